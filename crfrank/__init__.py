@@ -1,0 +1,24 @@
+"""Rank whole label sets over a taxonomy, with exact probabilities."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from crfrank.errors import InputError
+
+__all__ = ["InputError"]
+
+# Imported on first use: numba and scikit-learn take a second, which `--help` must not pay.
+_HOMES = {
+    "InputError": "crfrank.errors",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'crfrank' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""Discourse connectives: documents, corpora, lexicons, features and the tagger."""

@@ -1,0 +1,1 @@
+"""The taxonomy, the allowable combinations, and the AND/OR forest that packs them."""

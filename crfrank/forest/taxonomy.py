@@ -1,0 +1,103 @@
+"""Where each label sits in the tree of labels."""
+
+import warnings
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from crfrank import limits
+from crfrank.errors import InputError, Notice
+
+LabelSet = tuple[str, ...]
+LabelPath = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Taxonomy:
+    """Turns a label into its path of steps; the first step is its coarse class.
+
+    With no separator, labels are flat. `declared` lists the paths of a hierarchy that the user
+    stated, and also places labels that are given by their last step alone.
+    """
+
+    separator: str | None = "."
+    declared: tuple[str, ...] = ()
+
+    @classmethod
+    def infer(
+        cls,
+        label_sets: Iterable[LabelSet],
+        separator: str | None = ".",
+        declared: Iterable[str] | None = None,
+    ) -> "Taxonomy":
+        """The taxonomy of these sets: flat, if they show that the separator marks no tree."""
+        taxonomy = cls(separator or None, tuple(declared or ()))
+        if taxonomy.declared or not taxonomy.separator:
+            return taxonomy
+        for labels in dict.fromkeys(label_sets):
+            if implied := taxonomy._implied(labels):
+                warnings.warn(
+                    f"{implied[0]!r} is listed together with a label below it, so {separator!r} "
+                    "marks no taxonomy: labels are read flat (declare a taxonomy to keep the tree)",
+                    Notice,
+                    stacklevel=2,
+                )
+                return cls(separator=None)
+        return taxonomy
+
+    def path(self, label: str) -> LabelPath:
+        if label not in self._paths:
+            self._paths[label] = self._place(label)
+        return self._paths[label]
+
+    def name(self, path: LabelPath) -> str:
+        """How a node is written, whether or not it occurs as a label."""
+        return (self.separator or "").join(path)
+
+    def reduce(self, labels: Sequence[str]) -> LabelSet:
+        """The labels in their order, without repeats and without ancestors of another."""
+        implied = self._implied(labels) if self.declared else ()
+        return tuple(label for label in dict.fromkeys(labels) if label not in implied)
+
+    def _implied(self, labels: Sequence[str]) -> list[str]:
+        if len(labels) < 2:
+            return []
+        paths = [self.path(label) for label in labels]
+        above = {path[:depth] for path in paths for depth in range(1, len(path))}
+        return [label for label, path in zip(labels, paths, strict=True) if path in above]
+
+    def _place(self, label: str) -> LabelPath:
+        steps = self._split(label)
+        places = self._places_by_last_step.get(label, set())
+        if not places or steps in places:
+            return steps
+        # In `anger.anger` the bare name means the leaf, so only unrelated places are ambiguous.
+        deepest = max(places, key=len)
+        if any(deepest[: len(place)] != place for place in places):
+            choices = " or ".join(sorted(map(self.name, places)))
+            raise InputError(f"the label {label!r} could be {choices}: write its whole path")
+        return deepest
+
+    def _split(self, label: str) -> LabelPath:
+        steps = tuple(label.split(self.separator)) if self.separator else (label,)
+        if not all(steps):  # `.net`, `etc.`
+            return (label,)
+        limits.LABEL_DEPTH.check(len(steps))
+        return steps
+
+    @cached_property
+    def _paths(self) -> dict[str, LabelPath]:
+        return {}
+
+    @cached_property
+    def _places_by_last_step(self) -> dict[str, set[LabelPath]]:
+        listed = set(map(self._split, self.declared))
+        listed_names = {path[-1] for path in listed}
+        places = defaultdict(set)
+        for path in listed:
+            places[path[-1]].add(path)
+            for depth in range(1, len(path)):
+                if path[depth - 1] not in listed_names:
+                    places[path[depth - 1]].add(path[:depth])
+        return dict(places)

@@ -1,0 +1,1 @@
+"""Instance files to and from a `Dataset`, and named corpora."""

@@ -1,0 +1,1 @@
+"""Objectives, matrix products and optimisers."""

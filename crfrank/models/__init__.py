@@ -1,0 +1,1 @@
+"""The estimators, their inputs and outputs, and the model file."""

@@ -1,0 +1,115 @@
+"""The model file: a zip of one JSON document and plain arrays. Loading it runs no code."""
+
+import json
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from crfrank.errors import InputError
+from crfrank.files import PathName, replacing
+
+FORMAT_VERSION = 1
+_MANIFEST = "model.json"
+_ARRAY_KEY = "$array"
+_SIGNS_OF_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    ArithmeticError,
+    AttributeError,
+    EOFError,
+    LookupError,
+    MemoryError,
+    OSError,
+    RuntimeError,
+    TypeError,
+    ValueError,
+)
+
+# JSON values, with numeric arrays allowed at any depth.
+State = Mapping[str, Any]
+
+
+def write_model(path: PathName, kind: str, state: State) -> None:
+    arrays: list[np.ndarray] = []
+
+    def set_aside(value: Any) -> Any:
+        if isinstance(value, np.generic):
+            return value.item()
+        if not isinstance(value, np.ndarray):
+            raise TypeError(f"a {type(value).__name__} cannot be saved in a model file")
+        arrays.append(value)
+        return {_ARRAY_KEY: len(arrays) - 1}
+
+    manifest = json.dumps(
+        {"format": FORMAT_VERSION, "kind": kind, "state": state}, default=set_aside
+    )
+    with replacing(path, binary=True) as stream, zipfile.ZipFile(stream, "w") as archive:
+        # A bare ZipInfo has a fixed date, so that equal models make equal files.
+        archive.writestr(zipfile.ZipInfo(_MANIFEST), manifest)
+        for number, array in enumerate(arrays):
+            with archive.open(zipfile.ZipInfo(f"{number}.npy"), "w", force_zip64=True) as member:
+                np.save(member, array, allow_pickle=False)
+
+
+@contextmanager
+def reading_model(path: PathName) -> Iterator[tuple[str, State]]:
+    """The kind and state in a model file.
+
+    Rebuild the model inside the block: whatever goes wrong there is reported as a damaged file.
+    """
+    with Path(path).open("rb") as stream:
+        try:
+            with zipfile.ZipFile(stream) as archive:
+                version, kind, state = _unpack(archive)
+            if version <= FORMAT_VERSION:
+                yield kind, state
+        except _SIGNS_OF_DAMAGE as error:
+            raise InputError(f"damaged, or not a crfrank model ({error})", path) from error
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"saved in model format {version}, but this crfrank reads up to format "
+            f"{FORMAT_VERSION}: upgrade crfrank",
+            path,
+        )
+
+
+def _unpack(archive: zipfile.ZipFile) -> tuple[int, str, State]:
+    # Nothing is compressed on writing, so a small file can never unpack to a huge one.
+    expect(all(m.compress_type == zipfile.ZIP_STORED for m in archive.infolist()), "compression")
+    expect(archive.testzip() is None, "checksum")
+
+    def fetch(entry: dict[str, Any]) -> Any:
+        if entry.keys() != {_ARRAY_KEY}:
+            return entry
+        with archive.open(f"{entry[_ARRAY_KEY]}.npy") as member:
+            return np.lib.format.read_array(member, allow_pickle=False)
+
+    manifest = json.loads(archive.read(_MANIFEST), object_hook=fetch)
+    return manifest["format"], manifest.get("kind"), manifest.get("state")
+
+
+def expect(condition: Any, what: str) -> None:
+    """Reject a loaded state in which `what` is not as it was saved."""
+    if not condition:
+        raise ValueError(f"bad {what}")
+
+
+def checked_array(
+    state: State, key: str, dtype: Any, shape: tuple[int | None, ...], below: int | None = None
+) -> np.ndarray:
+    """`state[key]`, fit for a kernel: finite, of this type and shape, and in `range(below)`."""
+    array = state[key]
+    expect(isinstance(array, np.ndarray) and array.dtype == dtype, f"type of {key}")
+    expect(
+        array.ndim == len(shape)
+        and all(wanted in (None, size) for wanted, size in zip(shape, array.shape, strict=True)),
+        f"shape of {key}",
+    )
+    expect(np.isfinite(array).all(), f"numbers in {key}")
+    expect(below is None or ((array >= 0) & (array < below)).all(), f"indexes in {key}")
+    return np.ascontiguousarray(array)
