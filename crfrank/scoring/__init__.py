@@ -1,1 +1,1 @@
-"""Metrics, folds and the bias curve."""
+"""Metrics, folds, the bias curve, the bootstrap and calibration."""

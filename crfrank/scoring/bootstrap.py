@@ -1,0 +1,40 @@
+"""How sure a difference between two systems on the same rows is."""
+
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from crfrank.scoring.metrics import number_distinct
+
+
+class Difference(NamedTuple):
+    """A mean difference and its 95% interval."""
+
+    mean: float
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        return f"{self.mean:+.3f} [{self.low:+.3f}, {self.high:+.3f}]"
+
+
+def paired_bootstrap(
+    scores: ArrayLike,
+    reference: ArrayLike,
+    groups: Sequence[Hashable] | None = None,
+    seed: int = 0,
+    samples: int = 2000,
+) -> Difference:
+    """The mean of `scores - reference` over rows, resampling whole groups where there are any."""
+    gaps = np.asarray(scores, float) - np.asarray(reference, float)
+    unit_of_row = np.arange(len(gaps)) if groups is None else number_distinct(groups)[1]
+    units = np.column_stack([np.bincount(unit_of_row, gaps), np.bincount(unit_of_row)])
+    # Most units are alike, so draw how often each kind comes up instead of drawing every unit.
+    kinds, counts = np.unique(units, axis=0, return_counts=True)
+    random = np.random.default_rng(seed)
+    chances = counts / len(units)
+    totals = np.array([random.multinomial(len(units), chances) @ kinds for _ in range(samples)])
+    low, high = np.quantile(totals[:, 0] / totals[:, 1], [0.025, 0.975])
+    return Difference(float(gaps.mean()), float(low), float(high))

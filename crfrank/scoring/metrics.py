@@ -1,0 +1,164 @@
+"""Dice and equal at every depth of the taxonomy, and precision, recall and F1 per label."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from crfrank.errors import InputError
+from crfrank.forest.taxonomy import LabelPath, LabelSet, Taxonomy
+
+Metric = Literal["dice", "equal"]
+_Paths = frozenset[LabelPath]
+
+
+@dataclass(frozen=True)
+class LabelScores:
+    precision: float
+    recall: float
+    f1: float
+    support: int  # rows that have the label in gold
+
+    @classmethod
+    def from_counts(cls, hits: int, gold: int, predicted: int) -> "LabelScores":
+        return cls(
+            precision=hits / max(predicted, 1),
+            recall=hits / max(gold, 1),
+            f1=2 * hits / max(gold + predicted, 1),
+            support=gold,
+        )
+
+
+@dataclass(frozen=True)
+class Scores:
+    n: int
+    dice: list[float]  # from depth 1 to the finest
+    equal: list[float]
+    micro_f1: float  # both averages are over the labels in gold or predicted, without ancestors
+    macro_f1: float
+    labels: dict[str, LabelScores]  # by whole path; an inner node counts the labels below it
+
+    def at(self, metric: Metric, depth: int | None = None) -> float:
+        """The score at a depth; by default, and past the deepest label, at the finest."""
+        by_depth = self.dice if metric == "dice" else self.equal
+        return by_depth[:depth][-1]
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def evaluate(
+    gold: Sequence[LabelSet],
+    predicted: Sequence[LabelSet],
+    taxonomy: Taxonomy,
+    *,
+    prefix: bool = False,
+) -> Scores:
+    """Score predicted sets against gold ones.
+
+    `prefix` gives Dice and equal as Versley (2011) computed them: a predicted label is right if
+    a gold label is a prefix of it, and labels that coincide at a depth are not merged.
+    """
+    if not len(gold):
+        raise InputError("there are no rows to score")
+    pairs = _Pairs(gold, predicted, taxonomy)
+    finest = max((len(path) for paths in pairs.sets for path in paths), default=1)
+    dice = [pairs.dice(depth, prefix) for depth in range(1, finest + 1)]
+    given = pairs.tally(pairs.sets)
+    with_ancestors = pairs.tally([_with_ancestors(paths) for paths in pairs.sets])
+    totals = [sum(counts[column] for counts in given.values()) for column in range(3)]
+    f1s = [LabelScores.from_counts(*counts).f1 for counts in given.values()]
+    return Scores(
+        n=len(gold),
+        dice=[float(np.average(scores, weights=pairs.counts)) for scores in dice],
+        equal=[float(np.average(scores == 1, weights=pairs.counts)) for scores in dice],
+        micro_f1=LabelScores.from_counts(*totals).f1,
+        macro_f1=sum(f1s) / max(len(f1s), 1),
+        labels={
+            taxonomy.name(path): LabelScores.from_counts(*counts)
+            for path, counts in with_ancestors.items()
+        },
+    )
+
+
+def row_scores(
+    gold: Sequence[LabelSet],
+    predicted: Sequence[LabelSet],
+    taxonomy: Taxonomy,
+    metric: Metric,
+    depth: int | None = None,
+    *,
+    prefix: bool = False,
+) -> np.ndarray:
+    """Each row's Dice or equal, with paths cut to `depth` steps (by default, whole)."""
+    if metric not in ("dice", "equal"):
+        raise InputError(f"the metric must be 'dice' or 'equal', not {metric!r}")
+    pairs = _Pairs(gold, predicted, taxonomy)
+    dice = pairs.dice(depth, prefix)[pairs.of_row]
+    return dice if metric == "dice" else (dice == 1).astype(float)
+
+
+def number_distinct(items: Iterable[Any]) -> tuple[list[Any], np.ndarray]:
+    """The distinct items in order of appearance, and each item's place among them."""
+    places: dict[Any, int] = {}
+    codes = [places.setdefault(item, len(places)) for item in items]
+    return list(places), np.array(codes, np.int64)
+
+
+class _Pairs:
+    """The distinct pairs of a gold and a predicted set, which are far fewer than the rows."""
+
+    def __init__(
+        self, gold: Sequence[LabelSet], predicted: Sequence[LabelSet], taxonomy: Taxonomy
+    ) -> None:
+        if len(gold) != len(predicted):
+            raise InputError(f"{len(gold)} gold sets, but {len(predicted)} predicted ones")
+        sets, codes = number_distinct(map(tuple, [*gold, *predicted]))
+        self.sets = [frozenset(map(taxonomy.path, taxonomy.reduce(labels))) for labels in sets]
+        keys = codes[: len(gold)] * len(sets) + codes[len(gold) :]
+        keys, self.of_row, self.counts = np.unique(keys, return_inverse=True, return_counts=True)
+        self.pairs = [divmod(key, len(sets)) for key in keys.tolist()]
+
+    def dice(self, depth: int | None, prefix: bool) -> np.ndarray:
+        collect: Any = list if prefix else frozenset
+        cut = [collect(path[:depth] for path in paths) for paths in self.sets]
+        common = _prefix_matches if prefix else _common
+        hits = np.array([common(cut[gold], cut[predicted]) for gold, predicted in self.pairs])
+        sizes = np.array([len(cut[gold]) + len(cut[predicted]) for gold, predicted in self.pairs])
+        return np.where(sizes == 0, 1.0, 2 * hits / np.maximum(sizes, 1))
+
+    def tally(self, sets: Sequence[_Paths]) -> dict[LabelPath, tuple[int, int, int]]:
+        """Per path, in tree order: the rows that have it on both sides, in gold, and predicted."""
+        hits: Counter[LabelPath] = Counter()
+        in_gold: Counter[LabelPath] = Counter()
+        in_predicted: Counter[LabelPath] = Counter()
+        for (gold, predicted), rows in zip(self.pairs, self.counts.tolist(), strict=True):
+            for path in sets[gold]:
+                in_gold[path] += rows
+            for path in sets[predicted]:
+                in_predicted[path] += rows
+                if path in sets[gold]:
+                    hits[path] += rows
+        return {
+            path: (hits[path], in_gold[path], in_predicted[path])
+            for path in sorted(in_gold.keys() | in_predicted.keys())
+        }
+
+
+def _with_ancestors(paths: _Paths) -> _Paths:
+    return frozenset(path[: depth + 1] for path in paths for depth in range(len(path)))
+
+
+def _common(gold: _Paths, predicted: _Paths) -> int:
+    return len(gold & predicted)
+
+
+def _prefix_matches(gold: Sequence[LabelPath], predicted: Sequence[LabelPath]) -> int:
+    """Pair each gold path with one predicted path at or below it, the choosiest first."""
+    unmatched = list(predicted)
+    for wanted in sorted(gold, key=len, reverse=True):
+        if match := next((path for path in unmatched if path[: len(wanted)] == wanted), None):
+            unmatched.remove(match)
+    return len(predicted) - len(unmatched)
