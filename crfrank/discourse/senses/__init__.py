@@ -1,0 +1,1 @@
+"""The relations that a connective signals: arguments, features and the sense model."""

@@ -1,0 +1,70 @@
+"""The built-in inventories of senses, as the paths of their leaves."""
+
+
+def _directed(parent: str, role: str) -> list[str]:
+    return [f"{parent}.Arg1-as-{role}", f"{parent}.Arg2-as-{role}"]
+
+
+def _below(parent: str, *children: str) -> list[str]:
+    return [f"{parent}.{child}" for child in children]
+
+
+# Table 1 of Versley (2011), and the classes that TüBa-D/Z uses for its other connectives.
+VERSLEY = (
+    "Temporal",
+    *_below("Result.situational", "enable", "cause"),
+    *_below("Result.rhetorical", "evidence", "speech-act"),
+    *_below("Comparison", "parallel", "contrast"),
+    *_below("Concession", "contraexpectation", "antithesis"),
+    "Condition",
+    "NonFactual",
+)
+
+PDTB2 = (
+    "Temporal.Synchrony",
+    *_below("Temporal.Asynchronous", "Precedence", "Succession"),
+    *_below("Contingency.Cause", "Reason", "Result"),
+    "Contingency.Pragmatic cause.Justification",
+    *_below("Contingency.Condition", "Hypothetical", "General", "Unreal present", "Unreal past"),
+    *_below("Contingency.Condition", "Factual present", "Factual past"),
+    *_below("Contingency.Pragmatic condition", "Relevance", "Implicit assertion"),
+    *_below("Comparison.Contrast", "Juxtaposition", "Opposition"),
+    *_below("Comparison.Concession", "Expectation", "Contra-expectation"),
+    *_below("Comparison", "Pragmatic contrast", "Pragmatic concession"),
+    *_below("Expansion", "Conjunction", "Instantiation", "Exception", "List"),
+    *_below("Expansion.Restatement", "Specification", "Equivalence", "Generalization"),
+    *_below("Expansion.Alternative", "Conjunctive", "Disjunctive", "Chosen alternative"),
+)
+
+PDTB3 = (
+    "Temporal.Synchronous",
+    *_below("Temporal.Asynchronous", "Precedence", "Succession"),
+    *_below("Contingency.Cause", "Reason", "Result", "NegResult"),
+    *_below("Contingency.Cause+Belief", "Reason+Belief", "Result+Belief"),
+    *_below("Contingency.Cause+SpeechAct", "Reason+SpeechAct", "Result+SpeechAct"),
+    *_directed("Contingency.Condition", "cond"),
+    "Contingency.Condition+SpeechAct",
+    *_directed("Contingency.Negative-condition", "negCond"),
+    "Contingency.Negative-condition+SpeechAct",
+    *_directed("Contingency.Purpose", "goal"),
+    *_directed("Comparison.Concession", "denier"),
+    "Comparison.Concession+SpeechAct.Arg2-as-denier+SpeechAct",
+    *_below("Comparison", "Contrast", "Similarity"),
+    *_below("Expansion", "Conjunction", "Disjunction", "Equivalence"),
+    *_directed("Expansion.Exception", "except"),
+    *_directed("Expansion.Instantiation", "instance"),
+    *_directed("Expansion.Level-of-detail", "detail"),
+    *_directed("Expansion.Manner", "manner"),
+    *_directed("Expansion.Substitution", "subst"),
+)
+
+
+def prefixes(sense: str) -> list[str]:
+    """The sense cut to one step, to two, and so on up to the whole of it."""
+    steps = sense.split(".")
+    return [".".join(steps[:depth]) for depth in range(1, len(steps) + 1)]
+
+
+def nodes(taxonomy: tuple[str, ...]) -> list[str]:
+    """Every leaf and inner node, parents first."""
+    return list(dict.fromkeys(node for leaf in taxonomy for node in prefixes(leaf)))
