@@ -1,0 +1,39 @@
+"""All that differs by language: a folder per ISO 639-1 code, with a TOML file per topic."""
+
+import tomllib
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+_FOLDER = Path(__file__).parent
+
+
+@cache
+def known_languages() -> list[str]:
+    return sorted({file.parent.name for file in _FOLDER.glob("*/*.toml")})
+
+
+@cache
+def language_data(language: str | None, topic: str) -> dict[str, Any]:
+    """The content of `<language>/<topic>.toml`; empty where there is no such file."""
+    if language not in known_languages():
+        return {}
+    file = _FOLDER / str(language) / f"{topic}.toml"
+    return tomllib.loads(file.read_text(encoding="utf-8")) if file.exists() else {}
+
+
+@cache
+def universal_tags(language: str | None) -> dict[str, str]:
+    """The universal part of speech of each of the language's treebank tags."""
+    table = language_data(language, "syntax").get("tags", {})
+    return {tag: upos for upos, tags in table.items() for tag in tags.split()}
+
+
+def language_of_tags(tags: Sequence[str]) -> str | None:
+    """The language whose treebank tags these are, for files that do not name theirs."""
+    sample = tags[:2000]
+    for language in known_languages():
+        if sum(map(universal_tags(language).__contains__, sample)) > 0.8 * len(sample):
+            return language
+    return None
