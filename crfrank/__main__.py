@@ -1,0 +1,3 @@
+from crfrank.cli import main
+
+main()

@@ -1,0 +1,87 @@
+"""The list of commands, and how a run reports trouble."""
+
+import io
+import os
+import sys
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Annotated, Any
+
+import typer
+
+from crfrank.cli.output import tell
+from crfrank.cli.registry import new_app
+from crfrank.errors import InputError, Notice
+from crfrank.progress import showing_progress
+
+app = new_app("Rank whole label sets over a taxonomy, and tag discourse connectives.")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print("crfrank", version("crfrank"))
+        raise typer.Exit
+
+
+@app.callback()
+def _common_options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a command, and exit with its status."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
+        with _warnings_as_lines(), showing_progress():
+            try:
+                app(arguments, prog_name="crfrank")
+            finally:
+                sys.stdout.flush()  # here, where a closed pipe or a full disk can be reported
+    except BrokenPipeError:
+        _discard_output()
+        sys.exit(1)
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except (InputError, OSError, MemoryError) as error:
+        tell(f"error: {_describe(error)}")
+        _discard_output()
+        sys.exit(1)
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return str(InputError(error.strerror, error.filename))
+    return f"out of memory ({error})" if isinstance(error, MemoryError) else str(error)
+
+
+def _discard_output() -> None:
+    """Keep Python from failing once more, at exit, on output that could not be written."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+@contextmanager
+def _warnings_as_lines() -> Iterator[None]:
+    told = set()
+
+    def show(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
+        line = f"{'note' if issubclass(category, Notice) else 'warning'}: {message}"
+        if line not in told:  # every fold would repeat it
+            told.add(line)
+            tell(line)
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", Notice)
+        warnings.showwarning = show
+        yield
