@@ -1,0 +1,37 @@
+# Every target installs what it needs into .venv.
+# To use an environment that you keep yourself, name it: make test VENV=path/to/it
+
+PYTHON ?= python3
+BIN := $(or $(VENV),.venv)/bin
+
+# $(call extras,a b): the prerequisites that install these extras, unless VENV is given.
+extras = $(if $(VENV),,$(addprefix .venv/with-,$(1)))
+
+.PHONY: demo test lint benchmark clean
+
+demo: $(call extras,nothing)
+	$(BIN)/python -m crfrank demo
+
+test: $(call extras,dev)
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: $(call extras,dev)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+benchmark: $(call extras,bench cluster)
+	$(BIN)/python -m benchmarks $(ARGS)
+
+clean:
+	rm -rf .venv build dist
+
+.venv/bin/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
+	    { echo 'crfrank needs Python 3.11 or later; name it: make PYTHON=python3.11' >&2; exit 1; }
+	$(PYTHON) -m venv .venv
+
+.venv/with-%: pyproject.toml | .venv/bin/pip
+	.venv/bin/pip install --quiet --editable '.$(if $(filter nothing,$*),,[$*])'
+	@touch $@
