@@ -1,14 +1,34 @@
 """Results go to standard output, as tables or JSON; everything else to standard error."""
 
 import json
+import os
 import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
 
+from crfrank.errors import InputError
+from crfrank.experiments.plots import plot_format
 from crfrank.experiments.tables import Style, Table, printable
+from crfrank.files import PathName, refuse_overwriting
+
+
+def _checked_plot(path: Path | None) -> Path | None:
+    if path:
+        plot_format(path)
+    return path
+
+
+PlotFile = Annotated[
+    Path | None,
+    Option(metavar="FILE", callback=_checked_plot, help="Draw a chart: .svg, .png or .pdf."),
+]
+ReportFile = Annotated[
+    Path | None, Option(metavar="FILE.html", help="Write a page with charts and mistakes.")
+]
 
 
 @dataclass(frozen=True)
@@ -34,3 +54,23 @@ def tell(message: str) -> None:
     if sys.stderr.isatty():
         sys.stderr.write("\r\x1b[K")  # a progress bar may be on this line
     print(printable(message), file=sys.stderr)
+
+
+def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[PathName | None]) -> None:
+    """Refuse now the files that could not be written after the work, or only at a loss."""
+    inputs, targets = list(inputs), set()
+    for output in filter(None, outputs):
+        refuse_overwriting(output, inputs)
+        if output.is_dir():
+            raise InputError("this is a folder; give the name of a file", output)
+        if output.exists() and not output.is_file():  # a pipe or a device
+            continue
+        target = output.resolve()
+        if target in targets:
+            raise InputError("two outputs would go to this file", output)
+        targets.add(target)
+        folder = next(parent for parent in target.parents if parent.exists())
+        if not folder.is_dir():
+            raise InputError(f"{folder} is not a folder", output)
+        if not all(os.access(path, os.W_OK) for path in (folder, target) if path.exists()):
+            raise InputError("no permission to write here", output)

@@ -31,6 +31,12 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], re.sub(r"\s*\n\s*", " ", text))
 
 
+def shortened(text: str, most: int) -> str:
+    """Printable text, without its middle if that is what makes it fit."""
+    text = printable(text)
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"
+
+
 def set_name(labels: Sequence[str]) -> str:
     return " + ".join(labels) or "(none)"
 

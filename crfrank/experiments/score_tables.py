@@ -1,0 +1,76 @@
+"""Scores as tables: one system in detail, or several side by side."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from crfrank.experiments.tables import Table
+from crfrank.scoring.metrics import Scores
+
+_MOST_LABEL_COLUMNS = 12
+
+
+def score_tables(scores: Scores, title: str, most_labels: int | None = None) -> list[Table]:
+    """The scores of whole sets, and those of the most frequent labels."""
+    depths = len(scores.dice)
+    headers = [f"depth {depth + 1}" for depth in range(depths)] if depths > 1 else ["score"]
+    above = [None] * (depths - 1)
+    overall: list[list[Any]] = [
+        ["Dice", *scores.dice],
+        ["equal", *scores.equal],
+        ["micro F1", *above, scores.micro_f1],
+        ["macro F1", *above, scores.macro_f1],
+    ]
+    shown = frequent_labels(scores, most_labels)
+    per_label = [
+        [name, label.precision, label.recall, label.f1, label.support]
+        for name, label in zip(shown, map(scores.labels.__getitem__, shown), strict=True)
+    ]
+    note = selection_note(len(shown), len(scores.labels))
+    return [
+        Table("Labels", ["label", "precision", "recall", "F1", "rows"], per_label, note),
+        Table(title, ["", *headers], overall),
+    ]
+
+
+def comparison_table(
+    title: str,
+    systems: Mapping[str, Scores],
+    labels: Sequence[str] | None = None,
+    extra: Mapping[str, Sequence[Any]] | None = None,
+    note: str = "",
+) -> Table:
+    """A row per system, as in Versley's Tables 2 to 4: Dice, equal, and F1 for some labels.
+
+    `extra` adds columns, each with a value per system.
+    """
+    first = next(iter(systems.values()))
+    labels = frequent_labels(first, _MOST_LABEL_COLUMNS) if labels is None else labels
+    depths = range(1, max(len(scores.dice) for scores in systems.values()) + 1)
+    columns = [
+        (f"{metric}[{depth}]" if len(depths) > 1 else metric, [row[depth - 1] for row in values])
+        for metric, values in [
+            ("Dice", [[scores.at("dice", at) for at in depths] for scores in systems.values()]),
+            ("equal", [[scores.at("equal", at) for at in depths] for scores in systems.values()]),
+        ]
+        for depth in depths
+    ]
+    for label in labels:
+        columns.append((label, [label_f1(scores, label) for scores in systems.values()]))
+    headers, values = zip(*columns, *(extra or {}).items(), strict=True)
+    return Table(title, ["", *headers], list(zip(systems, *values, strict=True)), note)
+
+
+def label_f1(scores: Scores, label: str) -> float:
+    return scores.labels[label].f1 if label in scores.labels else 0.0
+
+
+def frequent_labels(scores: Scores, most: int | None) -> list[str]:
+    """The labels with most gold rows, in tree order."""
+    kept = set(sorted(scores.labels, key=lambda name: -scores.labels[name].support)[:most])
+    return [name for name in scores.labels if name in kept]
+
+
+def selection_note(shown: int, total: int) -> str:
+    if shown >= total:
+        return ""
+    return f"The {shown} most frequent of {total:,} labels; --json has them all."
