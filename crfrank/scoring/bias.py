@@ -20,7 +20,8 @@ class BiasChoices:
     multi: list[LabelSet]  # the best set with several
     margin: np.ndarray  # score(single) - score(multi): +inf without a multi, -inf without a single
 
-    def predict(self, bias: float) -> list[LabelSet]:
+    def predict(self, bias: float | np.ndarray) -> list[LabelSet]:
+        """The sets under one bias, or under one for each row."""
         several = bias > np.asarray(self.margin, float)
         sides = zip(self.single, self.multi, several.tolist(), strict=True)
         return [multi if switched else single for single, multi, switched in sides]
@@ -67,18 +68,25 @@ def bias_curve(
     *,
     prefix: bool = False,
 ) -> BiasCurve:
-    weights = np.ones(len(gold)) if sample_weight is None else np.asarray(sample_weight, float)
-    weights = weights / weights.sum()
     single, multi = (
-        weights * row_scores(gold, sets, taxonomy, metric, depth, prefix=prefix)
+        row_scores(gold, sets, taxonomy, metric, depth, prefix=prefix)
         for sets in (choices.single, choices.multi)
     )
-    margin = np.asarray(choices.margin, float)
+    return switching_curve(single, multi, choices.margin, sample_weight)
+
+
+def switching_curve(
+    single: np.ndarray, multi: np.ndarray, margin: ArrayLike, sample_weight: ArrayLike | None = None
+) -> BiasCurve:
+    """The mean over rows of a value that goes from `single` to `multi` at the row's margin."""
+    weights = np.ones(len(single)) if sample_weight is None else np.asarray(sample_weight, float)
+    single, multi = (values * weights / weights.sum() for values in (single, multi))
+    margin = np.asarray(margin, float)
     start = np.where(margin == -np.inf, multi, single).sum()
     switching = np.isfinite(margin)
     steps, step_of_row = np.unique(margin[switching], return_inverse=True)
     gains = np.bincount(step_of_row, (multi - single)[switching], len(steps))
-    real = np.abs(gains) > _TIE / len(gold)
+    real = np.abs(gains) > _TIE / len(single)
     return BiasCurve(steps[real], start + np.concatenate([[0], np.cumsum(gains[real])]))
 
 

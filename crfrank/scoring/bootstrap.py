@@ -8,6 +8,8 @@ from numpy.typing import ArrayLike
 
 from crfrank.scoring.metrics import number_distinct
 
+_MOST_DRAWS_AT_ONCE = 1_000_000
+
 
 class Difference(NamedTuple):
     """A mean difference and its 95% interval."""
@@ -17,7 +19,7 @@ class Difference(NamedTuple):
     high: float
 
     def __str__(self) -> str:
-        return f"{self.mean:+.3f} [{self.low:+.3f}, {self.high:+.3f}]"
+        return f"{self.mean:+z.3f} [{self.low:+z.3f}, {self.high:+z.3f}]"
 
 
 def paired_bootstrap(
@@ -35,6 +37,7 @@ def paired_bootstrap(
     kinds, counts = np.unique(units, axis=0, return_counts=True)
     random = np.random.default_rng(seed)
     chances = counts / len(units)
-    totals = np.array([random.multinomial(len(units), chances) @ kinds for _ in range(samples)])
+    batches = np.array_split(np.arange(samples), 1 + samples * len(kinds) // _MOST_DRAWS_AT_ONCE)
+    totals = np.vstack([random.multinomial(len(units), chances, len(b)) @ kinds for b in batches])
     low, high = np.quantile(totals[:, 0] / totals[:, 1], [0.025, 0.975])
     return Difference(float(gaps.mean()), float(low), float(high))

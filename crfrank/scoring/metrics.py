@@ -11,6 +11,7 @@ from crfrank.errors import InputError
 from crfrank.forest.taxonomy import LabelPath, LabelSet, Taxonomy
 
 Metric = Literal["dice", "equal"]
+METRIC_NAMES: dict[Metric, str] = {"dice": "Dice", "equal": "equal"}
 _Paths = frozenset[LabelPath]
 
 
