@@ -1,0 +1,45 @@
+"""Reading XML of any size without loading a DTD, an entity or anything from the network."""
+
+import gzip
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from lxml import etree
+
+from crfrank.errors import InputError
+from crfrank.files import PathName
+
+Element = Any  # lxml has no annotations
+
+
+def stream_elements(path: PathName, *tags: str) -> Iterator[Element]:
+    """Each element with one of these tags, once it is complete. The next step empties it."""
+    opener: Any = gzip.open if Path(path).suffix == ".gz" else open
+    try:
+        with opener(path, "rb") as stream:
+            # Collecting ids would reject the releases of TüBa-D/Z that repeat one.
+            for _, element in etree.iterparse(
+                stream,
+                tag=tags,
+                load_dtd=False,
+                no_network=True,
+                resolve_entities=False,
+                collect_ids=False,
+            ):
+                yield element
+                element.clear()
+    except etree.XMLSyntaxError as error:
+        raise InputError(f"not well-formed XML: {error.msg}", path, error.lineno or None) from error
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(getattr(error, "strerror", None) or str(error), path) from error
+
+
+def attribute(element: Element, name: str, path: PathName) -> str:
+    """An attribute that the format requires."""
+    value = element.get(name)
+    if value is None:
+        missing = name.rpartition("}")[2]
+        raise InputError(f"<{element.tag}> has no {missing!r} attribute", path, element.sourceline)
+    return value
