@@ -13,7 +13,7 @@ def _below(parent: str, *children: str) -> list[str]:
 VERSLEY = (
     "Temporal",
     *_below("Result.situational", "enable", "cause"),
-    *_below("Result.rhetorical", "evidence", "speech-act"),
+    *_below("Result.rhetorical", "evidence", "speech_act"),
     *_below("Comparison", "parallel", "contrast"),
     *_below("Concession", "contraexpectation", "antithesis"),
     "Condition",

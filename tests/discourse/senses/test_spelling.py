@@ -32,7 +32,7 @@ def test_every_built_in_sense_keeps_its_spelling():
 @pytest.mark.parametrize(
     ("name", "taxonomy", "path"),
     [
-        ("speech_act", VERSLEY, "Result.rhetorical.speech-act"),
+        ("speech-act", VERSLEY, "Result.rhetorical.speech_act"),
         ("epistemic_cause", VERSLEY, "Result.rhetorical.evidence"),
         ("Result", VERSLEY, "Result"),
         ("result", PDTB3, "Contingency.Cause.Result"),

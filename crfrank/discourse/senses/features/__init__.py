@@ -1,0 +1,1 @@
+"""The sense features. Each group is one function from an occurrence to feature names."""

@@ -1,0 +1,154 @@
+"""The model that gives each connective its set of senses."""
+
+import warnings
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import islice
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import clone
+
+from crfrank.discourse.document import Document, Relation, fold
+from crfrank.discourse.senses.features.catalogue import SELECTION, SenseFeatures
+from crfrank.discourse.senses.occurrence import Occurrence
+from crfrank.discourse.senses.taxonomies import nodes
+from crfrank.errors import InputError, Notice
+from crfrank.forest.taxonomy import Taxonomy
+from crfrank.formats.dataset import Dataset
+from crfrank.models.archive import State
+from crfrank.models.base import Ranker
+from crfrank.models.crf import CRFRanker
+from crfrank.models.instances import Instances
+from crfrank.models.named_features import from_named_features
+
+# From occurrences to a row of numbers for each, such as an encoder's vectors.
+Dense = Callable[[Sequence[Occurrence]], np.ndarray]
+
+
+def default_ranker() -> CRFRanker:
+    # Unscaled, because the features' values set how far each group is trusted.
+    return CRFRanker(l2=1.0, scale=False, select=SELECTION)
+
+
+@dataclass(eq=False)
+class SenseModel:
+    """One ranker for all connectives, or for the few that `connectives` names."""
+
+    features: SenseFeatures = field(default_factory=SenseFeatures)
+    ranker: Ranker | None = None  # a CRF unless given
+    connectives: Collection[str] = ()
+    dense: Dense | None = None
+
+    def fit(
+        self, documents: Sequence[Document], weights: Sequence[float] | None = None
+    ) -> "SenseModel":
+        """Train on the relations that have senses. `weights` has one for each document."""
+        counts = [len(self.labelled(document)) for document in documents]
+        rows_weights = None if weights is None else np.repeat(weights, counts)
+        return self.fit_dataset(self.dataset(documents), rows_weights)
+
+    def fit_dataset(self, data: Dataset, weights: np.ndarray | None = None) -> "SenseModel":
+        ranker = default_ranker() if self.ranker is None else clone(self.ranker)
+        ranker.set_params(taxonomy=data.taxonomy)
+        self.ranker = ranker.fit(data.instances, data.gold, weights, groups=data.groups)
+        return self
+
+    def predict(self, documents: Iterable[Document]) -> list[Document]:
+        """The documents with arguments on each relation, and senses on those that it covers."""
+        documents = list(documents)
+        found = [self._occurrence(d, relation) for d in documents for relation in d.relations]
+        covered = [occurrence for occurrence in found if self.covers(occurrence.form)]
+        rows = iter(self._fitted.predict_rows(self.instances(covered)) if covered else ())
+
+        def tagged(relation: Relation, occurrence: Occurrence) -> Relation:
+            row = next(rows) if self.covers(occurrence.form) else None
+            return replace(
+                relation,
+                senses=tuple(row.labels) if row else (),
+                sense_probability=row.probability if row else None,
+                arg1=occurrence.arg1.tokens,
+                arg2=occurrence.arg2.tokens,
+            )
+
+        unused = iter(found)
+        return [
+            replace(d, relations=list(map(tagged, d.relations, islice(unused, len(d.relations)))))
+            for d in documents
+        ]
+
+    def covers(self, form: str) -> bool:
+        return not self.connectives or form in map(fold, self.connectives)
+
+    def labelled(self, document: Document) -> list[Relation]:
+        """The relations that the model trains on and is scored on."""
+        return [
+            relation
+            for relation in document.relations
+            if relation.senses and self.covers(document.form(relation.connective))
+        ]
+
+    def occurrences(self, documents: Iterable[Document]) -> list[Occurrence]:
+        """One for each row of `dataset`."""
+        return [self._occurrence(d, relation) for d in documents for relation in self.labelled(d)]
+
+    def dataset(self, documents: Sequence[Document], source: str = "senses") -> Dataset:
+        """A row for each labelled relation, grouped by document."""
+        rows = [(d, relation) for d in documents for relation in self.labelled(d)]
+        if not rows:
+            which = " or ".join(map(repr, self.connectives)) or "connective"
+            raise InputError(f"the corpus has no {which} with a sense")
+        self._name_groups_off(documents)
+        labels = [relation.senses for _, relation in rows]
+        return Dataset(
+            source,
+            self.instances(self.occurrences(documents)),
+            ids=[f"{d.name}:{(r.connective or r.arg2 or (0,))[0] + 1}" for d, r in rows],
+            labels=labels,
+            groups=[document.name for document, _ in rows],
+            taxonomy=tuple(sorted(nodes(tuple({sense for row in labels for sense in row})))),
+        )
+
+    def instances(self, occurrences: Sequence[Occurrence]) -> Instances:
+        named = from_named_features(map(self.features.of, occurrences))
+        if self.dense is None:
+            return named
+        vectors = self.dense(occurrences)
+        names = [*(named.names or ()), *(f"encoder:{n}" for n in range(vectors.shape[1]))]
+        values = sparse.hstack([named.values, sparse.csr_array(vectors)], format="csr")
+        return Instances(values.astype(np.float32), names)
+
+    @property
+    def taxonomy(self) -> Taxonomy:
+        return self._fitted.taxonomy_
+
+    def to_state(self) -> State:
+        return {
+            "features": self.features.to_state(),
+            "connectives": list(self.connectives),
+            "ranker": self._fitted.to_state(),
+        }
+
+    @classmethod
+    def from_state(cls, state: State, dense: Dense | None = None) -> "SenseModel":
+        features = SenseFeatures.from_state(state["features"])
+        connectives = tuple(map(fold, state["connectives"]))
+        return cls(features, CRFRanker.from_state(state["ranker"]), connectives, dense)
+
+    @property
+    def _fitted(self) -> Ranker:
+        if self.ranker is None:
+            raise InputError("this sense model has not been trained: call fit first")
+        return self.ranker
+
+    def _occurrence(self, document: Document, relation: Relation) -> Occurrence:
+        return Occurrence.of(document, relation, self.features.gold_arguments)
+
+    def _name_groups_off(self, documents: Sequence[Document]) -> None:
+        by_reason = defaultdict(list)
+        for group, reason in self.features.groups_off(documents).items():
+            by_reason[reason].append(group)
+        if by_reason:
+            listed = "; ".join(f"{', '.join(names)} ({why})" for why, names in by_reason.items())
+            warnings.warn(f"sense features that are off: {listed}", Notice, stacklevel=3)
