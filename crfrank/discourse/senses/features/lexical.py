@@ -59,4 +59,6 @@ def productions(occurrence: Occurrence) -> Iterator[str]:
                     parts = [document.lowered[node.token]] if node.token in inside else []
                 if parts:
                     kept.add(node)
+                    if len(parts) == 1 < len(node.children):
+                        continue  # a node above the argument
                     yield f"{name}={node.category}→{' '.join(parts)}"
