@@ -60,6 +60,8 @@ class Document:
     relations: Sequence[Relation] = ()  # one per connective, with all of its senses
     unaligned: Sequence[Unaligned] = ()
     exhaustive: bool = True  # False: a word outside `relations` may yet be a connective
+    rejected: Sequence[Tokens] = ()  # known to be no connectives, where not `exhaustive`
+    gapless: bool = False  # the source lists each part of "if … then" as a connective
     language: str | None = None  # names a folder in `languages`
     parser: str | None = None  # the spaCy pipeline behind the syntax; None for the file's own
     _projected: dict[int, Node] = field(default_factory=dict, init=False, repr=False)

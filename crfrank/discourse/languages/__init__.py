@@ -37,3 +37,15 @@ def language_of_tags(tags: Sequence[str]) -> str | None:
         if sum(map(universal_tags(language).__contains__, sample)) > 0.8 * len(sample):
             return language
     return None
+
+
+def language_of_words(words: Sequence[str]) -> str | None:
+    """The language whose most frequent words make up a good part of these."""
+    sample = [word.lower() for word in words[:5000]]
+
+    def hits(language: str) -> int:
+        common = set(language_data(language, "syntax").get("common_words", "").split())
+        return sum(map(common.__contains__, sample))
+
+    best = max(known_languages(), key=hits)
+    return best if hits(best) > 0.1 * len(sample) else None

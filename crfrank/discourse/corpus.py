@@ -1,0 +1,101 @@
+"""Loading an annotated corpus by its name or path, whatever its layout."""
+
+import re
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+
+from crfrank.discourse.document import Document
+from crfrank.discourse.readers import conll2016, conllu, gum, pcc, pdtb
+from crfrank.discourse.readers.options import CorpusOptions
+from crfrank.errors import InputError, Notice
+from crfrank.files import PathName
+from crfrank.formats.corpora import CORPORA, locate
+
+_LAYOUTS = (
+    "PCC (connectives/, syntax/), GUM (dep/, rst/gdtb/), PDTB pipe files (gold/ or ann/, beside "
+    "raw/), CoNLL-2016 (relations.json, parses.json), and CoNLL-U with DISRPT's marks"
+)
+
+
+def load_corpus(source: PathName, options: CorpusOptions | None = None) -> list[Document]:
+    """The documents of a folder, a file or a name such as `pcc`, `gum:dev` or `gum:train+dev`."""
+    options = options or CorpusOptions()
+    path, splits = resolve(source)
+    documents = []
+    for split in splits:
+        if not (found := _read(path, split, options)):
+            raise InputError(
+                f"no documents in the split {split!r}" if split else "no documents", path
+            )
+        documents += found
+    _report_unaligned(documents)
+    return options.annotate(documents)
+
+
+def resolve(source: PathName) -> tuple[Path, list[str]]:
+    """The path that a source means, and the splits named after its colon."""
+    if Path(source).exists():
+        return Path(source), [""]
+    name, _, splits = str(source).rpartition(":") if ":" in str(source) else (str(source), "", "")
+    if name and Path(name).exists():
+        return Path(name), list(dict.fromkeys(splits.split("+")))
+    if name.lower() in CORPORA:
+        return locate(name), list(dict.fromkeys(splits.split("+")))
+    raise InputError("no such file, folder or corpus: see `crfrank corpus list`", source)
+
+
+def corpus_files(source: PathName) -> list[Path]:
+    """All files that loading may read, so that no command writes over one."""
+    path, _ = resolve(source)
+    return [path] if path.is_file() else list(path.rglob("*"))
+
+
+def _read(path: Path, split: str, options: CorpusOptions) -> list[Document]:
+    if gum.is_gum(path):
+        return gum.read_gum(path, split, options)
+    if pdtb.is_pdtb(path):
+        return pdtb.read_pdtb(path, split, options)
+    folders = sorted(child for child in path.glob("[!.]*") if child.is_dir())
+    if chosen := [folder for folder in folders if folder.name.lower() == split.lower()]:
+        return _read(chosen[0], "", options)
+    if pcc.is_pcc(path):
+        return [] if split else pcc.read_pcc(path, options)
+    if conll2016.is_conll2016(path):
+        return [] if split else conll2016.read_conll2016(path, options)
+    if parts := [f.name for f in folders if pdtb.is_pdtb(f) or conll2016.is_conll2016(f)]:
+        raise InputError(f"name one of its parts after a colon: {', '.join(parts)}", path)
+    if files := _conllu_files(path):
+        return _read_marked([file for file in files if _in_split(file, split)], options)
+    raise InputError(f"not a corpus in a known layout. Those are {_LAYOUTS}", path)
+
+
+def _conllu_files(path: Path) -> list[Path]:
+    """DISRPT has each text twice: parsed, and as a `.tok` file of bare tokens."""
+    files = [path] if path.is_file() else sorted(path.rglob("[!.]*"))
+    for suffix in conllu.SUFFIXES:
+        if found := [f for f in files if f.name.lower().removesuffix(".gz").endswith(suffix)]:
+            return found
+    return []
+
+
+def _in_split(file: Path, split: str) -> bool:
+    named = re.search(rf"(^|[._-]){re.escape(split)}[._-]", file.name, re.IGNORECASE)
+    return not split or bool(named)
+
+
+def _read_marked(files: Sequence[Path], options: CorpusOptions) -> list[Document]:
+    documents = [d for file in files for d in conllu.read_conllu(file, options.encoding)]
+    if documents and not any(document.relations for document in documents):
+        raise InputError(f"no connective is marked ({conllu.BEGIN} in the last column)", files[0])
+    return documents
+
+
+def _report_unaligned(documents: Sequence[Document]) -> None:
+    unaligned = [item for document in documents for item in document.unaligned]
+    for item in unaligned[:10]:
+        message = f"{item.place}: {item.text!r} matches no tokens, and counts as missed"
+        warnings.warn(message, Notice, stacklevel=3)
+    if len(unaligned) > 10:
+        message = f"{len(unaligned) - 10} more connectives match no tokens, and count as missed"
+        warnings.warn(message, Notice, stacklevel=3)

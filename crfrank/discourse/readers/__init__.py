@@ -1,0 +1,1 @@
+"""One reader per corpus layout, each giving `Document`s."""

@@ -1,0 +1,233 @@
+"""CoNLL-U, with or without DISRPT's connective marks.
+
+Of MISC and the comments, only spacing, names and those marks are read: corpora keep further
+answers there, which must not reach a feature.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from crfrank import limits
+from crfrank.discourse.document import ROOT, Document, Relation, Span
+from crfrank.errors import InputError
+from crfrank.files import PathName
+from crfrank.formats.text import Line, composed, read_lines, source_name
+
+SUFFIXES = (".conllu", ".conll", ".tok")
+BEGIN, INSIDE = "Conn=B-conn", "Conn=I-conn"
+SENSES, PROBABILITY = "ConnSenses", "ConnProb"
+CONTINUES = "ConnContinues"  # on a later part: how many words back its connective starts
+
+_COMMENT = re.compile(r"#\s*(newdoc|sent_id)\b(?:\s*id)?\s*=?(.*)")
+_MARK = re.compile(r"(?:^|\|)\s*(?:Conn|Seg)=([BIO])(?:-conn)?\s*(?=\||$)", re.IGNORECASE)
+_RANGE, _EMPTY_NODE = re.compile(r"(\d{1,9})-(\d{1,9})"), re.compile(r"\d+\.\d+")
+_COLUMNS = {"lemmas": 2, "upos": 3, "tags": 4, "morphs": 5, "deprels": 7}
+_UNNAMED_DOCUMENT_TOKENS = 1000
+
+
+@dataclass
+class Sentence:
+    lines: list[Line] = field(default_factory=list)  # with its comments and the blank lines after
+    rows: list[list[str]] = field(default_factory=list)  # the columns of its words
+    numbers: list[int] = field(default_factory=list)  # the line of each word
+    fused: dict[int, tuple[int, list[str]]] = field(default_factory=dict)  # first: count, row
+    name: str | None = None
+    opens: str | None = None  # the name of the document that starts here, perhaps empty
+
+
+@dataclass(frozen=True)
+class Section:
+    """A document or a part of one, with the sentences it was read from."""
+
+    document: Document
+    sentences: Sequence[Sentence]
+    offset: int  # of its text within that of the whole document
+
+
+def read_conllu(path: PathName, encoding: str = "utf-8") -> list[Document]:
+    """The documents with their marked connectives.
+
+    Where the file names no documents, runs of sentences stand in for them, to make folds from.
+    """
+    sentences = list(read_sentences(path, encoding))
+    named = any(sentence.opens is not None for sentence in sentences)
+    sections = sections_of(sentences, path, None if named else _UNNAMED_DOCUMENT_TOKENS)
+    documents = []
+    for number, section in enumerate(sections, 1):
+        relations = _marked(section, path)
+        name = section.document.name if named else f"{section.document.name}-{number}"
+        documents.append(replace(section.document, name=name, relations=relations))
+    gapless = not any(CONTINUES in row[9] for sentence in sentences for row in sentence.rows)
+    return [replace(document, gapless=gapless) for document in documents if document.words]
+
+
+def read_sentences(source: PathName, encoding: str = "utf-8") -> Iterator[Sentence]:
+    name, sentence, ended = source_name(source), Sentence(), False
+    for line in read_lines(source, encoding):
+        number, text = line
+        if text.isspace():
+            ended = bool(sentence.rows)
+        else:
+            if ended or (sentence.rows and text.startswith(("# newdoc", "1\t"))):
+                yield sentence
+                sentence, ended = Sentence(), False
+            row = text.rstrip().split("\t")
+            if len(row) == 10 and row[0] == str(len(sentence.rows) + 1) and row[1].strip():
+                sentence.rows.append(row)
+                sentence.numbers.append(number)
+            else:
+                _add_other(sentence, line, name)
+        sentence.lines.append(line)
+    if sentence.lines:
+        yield sentence
+
+
+def _add_other(sentence: Sentence, line: Line, source: str) -> None:
+    number, text = line[0], line[1].strip()
+    row = text.split("\t")
+    if text.startswith(("#", "\ufeff#")):
+        if (comment := _COMMENT.search(text)) and comment.start() < 2:
+            setattr(sentence, "opens" if comment[1] == "newdoc" else "name", comment[2].strip())
+    elif len(row) != 10:
+        raise InputError(f"CoNLL-U has 10 columns between tabs, not {len(row)}", source, number)
+    elif not row[1].strip():
+        raise InputError("this word has no form", source, number)
+    elif fused := _RANGE.fullmatch(row[0]):
+        sentence.fused[int(fused[1]) - 1] = (int(fused[2]) - int(fused[1]) + 1, row)
+    elif not _EMPTY_NODE.fullmatch(row[0]):
+        expected = len(sentence.rows) + 1
+        raise InputError(f"the word ID {expected} is due here, not {row[0][:20]!r}", source, number)
+
+
+def sections_of(
+    sentences: Iterable[Sentence], source: PathName, most_tokens: int | None = None
+) -> Iterator[Section]:
+    """The documents, each cut at the first sentence end past `most_tokens`."""
+    file = "stdin" if source == "-" else Path(source).name.removesuffix(".gz").rsplit(".", 1)[0]
+    name, count, offset, size = file, 0, 0, 0
+    gathered: list[Sentence] = []
+    for sentence in sentences:
+        if gathered and (sentence.opens is not None or (most_tokens and size >= most_tokens)):
+            document = _document(name, gathered, source_name(source))
+            yield Section(document, gathered, offset)
+            gathered, size, offset = [], 0, offset + len(document.text) + 1
+        if sentence.opens is not None:
+            count, offset = count + 1, 0
+            name = sentence.opens or f"{file}-{count}"
+        gathered.append(sentence)
+        size += len(sentence.rows)
+    if gathered:
+        yield Section(_document(name, gathered, source_name(source)), gathered, offset)
+
+
+def _document(name: str, sentences: list[Sentence], source: str) -> Document:
+    rows: list[list[str]] = []
+    starts: list[int] = []
+    heads: list[int] = []
+    parsed = any(row[6] != "_" for sentence in sentences for row in sentence.rows)
+    for sentence in sentences:
+        if sentence.rows:
+            if parsed:
+                limits.SENTENCE_LENGTH.check(len(sentence.rows), source, sentence.numbers[0])
+                heads += _heads(sentence, len(rows), source)
+            starts.append(len(rows))
+            rows += sentence.rows
+    text, spans = _text(sentences)
+    columns = list(zip(*rows, strict=True)) or [()] * 10
+    annotation = {kind: _annotation(columns[column]) for kind, column in _COLUMNS.items()}
+    annotation["deprels"] = (annotation["deprels"] or [""] * len(rows)) if parsed else []
+    words = composed("\t".join(columns[1])).split("\t") if rows else []
+    return Document(name, text, words, spans, starts, heads=heads, **annotation)  # type: ignore[arg-type]
+
+
+def _annotation(column: Sequence[str]) -> list[str]:
+    values = ["" if value == "_" else value for value in composed("\t".join(column)).split("\t")]
+    return values if any(values) else []
+
+
+def _heads(sentence: Sentence, start: int, source: str) -> list[int]:
+    heads, size = [], len(sentence.rows)
+    for row, number in zip(sentence.rows, sentence.numbers, strict=True):
+        head = row[6]
+        if head == "_":
+            heads.append(ROOT)
+        elif head.isdecimal() and len(head) < 10 and int(head) <= size:
+            heads.append(int(head) - 1)
+        else:
+            raise InputError(f"the head {head[:20]!r} is no word of this sentence", source, number)
+    check_dependencies(heads, source, sentence.numbers[0])
+    return [head if head == ROOT else start + head for head in heads]
+
+
+def check_dependencies(heads: Sequence[int], source: PathName, line: int | None = None) -> None:
+    """Refuse a sentence whose heads run in a circle or are nested too deeply."""
+    depths = [0] * len(heads) + [1]  # the last is ROOT's; 0 is not yet known
+    for token in range(len(heads)):
+        path = []
+        while not depths[token]:
+            depths[token] = -1
+            path.append(token)
+            token = heads[token]
+        depth = depths[token]
+        if depth < 0:
+            raise InputError("the heads of this sentence form a cycle", source, line)
+        for token in reversed(path):
+            depth += 1
+            depths[token] = depth
+    limits.TREE_DEPTH.check(max(depths) - 1, source, line)
+
+
+def _text(sentences: list[Sentence]) -> tuple[str, list[Span]]:
+    """The sentences as their `# text` comments should have them, with a space between two."""
+    pieces: list[str] = []
+    spans: list[Span] = []
+    position = 0
+    for sentence in sentences:
+        rows, word = sentence.rows, 0
+        while word < len(rows):
+            row = rows[word]
+            if word in sentence.fused:
+                count, row = sentence.fused[word]
+                parts = [part[1] for part in rows[word : word + max(count, 1)]]
+                spans += _fused_spans(row[1], parts, position)
+                word += len(parts)
+            else:
+                spans.append((position, position + len(row[1])))
+                word += 1
+            piece = row[1] if "SpaceAfter=No" in row[9] and word < len(rows) else row[1] + " "
+            pieces.append(piece)
+            position += len(piece)
+    return "".join(pieces)[:-1], spans
+
+
+def _fused_spans(form: str, parts: list[str], start: int) -> list[Span]:
+    """The words of "don't" have their own characters; those of "im" (in dem) share them."""
+    if "".join(parts) != form:
+        return [(start, start + len(form))] * len(parts)
+    return [(start, start := start + len(part)) for part in parts]
+
+
+def _marked(section: Section, source: PathName) -> list[Relation]:
+    words = (pair for s in section.sentences for pair in zip(s.rows, s.numbers, strict=True))
+    connectives: dict[int, list[int]] = {}
+    senses: dict[int, tuple[str, ...]] = {}
+    current: list[int] | None = None
+    for token, (row, number) in enumerate(words):
+        mark = _MARK.search(row[9])
+        if not mark or mark[1].upper() == "O":
+            current = None
+            continue
+        if mark[1].upper() == "B" or current is None:
+            items = dict(item.partition("=")[::2] for item in row[9].split("|"))
+            if CONTINUES in items:
+                back = items[CONTINUES]
+                current = connectives.get(token - int(back[:9])) if back.isdecimal() else None
+                if current is None:
+                    raise InputError(f"{CONTINUES} points to no connective", source, number)
+            else:
+                current = connectives[token] = []
+                senses[token] = tuple(filter(None, items.get(SENSES, "").split(";")))
+        current.append(token)
+    return [Relation(tuple(tokens), senses[first]) for first, tokens in connectives.items()]

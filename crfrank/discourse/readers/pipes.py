@@ -1,0 +1,96 @@
+"""The pipe files of PDTB-2 and PDTB-3: a relation a line, as offsets into a raw text."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from crfrank.discourse.document import Document, Relation, Span, Unaligned, fold, merge_relations
+from crfrank.discourse.senses.spelling import normalise_sense
+from crfrank.errors import InputError
+from crfrank.files import PathName
+from crfrank.formats.text import read_lines
+
+
+class _Fields(NamedTuple):
+    connective: int
+    text: int
+    senses: slice
+    arg1: int
+    arg2: int
+    verdict: int | None
+
+
+_PDTB3, _PDTB3_WIDTH = _Fields(1, 7, slice(8, 10), 14, 20, 27), 32
+_PDTB2, _PDTB2_WIDTH = _Fields(3, 5, slice(11, 13), 22, 32, None), 48
+_TYPES = {"explicit", "implicit", "altlex", "altlexc", "entrel", "hypophora", "norel"}
+_SPAN = re.compile(r"\s*(\d{1,12})\.\.(\d{1,12})\s*")
+
+
+class Standoff(NamedTuple):
+    """An explicit relation as character offsets."""
+
+    place: str
+    text: str  # the connective, where the file spells it out
+    senses: tuple[str, ...]
+    connective: list[Span]
+    arg1: list[Span]
+    arg2: list[Span]
+
+
+def is_pipe_line(line: str) -> bool:
+    return line.count("|") >= 20 and line.partition("|")[0].strip().lower() in _TYPES
+
+
+def read_pipes(path: PathName, encoding: str = "utf-8") -> Iterator[Standoff]:
+    """The explicit relations, but for those that the annotators rejected or left unfinished."""
+    for number, line in read_lines(path, encoding):
+        if line.isspace():
+            continue
+        row = [cell.strip() for cell in line.split("|")]
+        if len(row) < _PDTB3_WIDTH:
+            cause = f"a PDTB relation has 34 or 48 fields between bars, not {len(row)}"
+            raise InputError(cause, path, number)
+        if row[0].lower() not in _TYPES:
+            raise InputError(f"{row[0][:40]!r} is no type of PDTB relation", path, number)
+        fields = _PDTB2 if len(row) >= _PDTB2_WIDTH else _PDTB3
+        senses = tuple(normalise_sense(sense) for sense in row[fields.senses] if sense)
+        rejected = fields.verdict is not None and row[fields.verdict].lower() == "rejected"
+        if row[0].lower() == "explicit" and senses and row[fields.connective] and not rejected:
+            columns = (fields.connective, fields.arg1, fields.arg2)
+            spans = (_spans(row[column], path, number) for column in columns)
+            yield Standoff(f"{path}:{number}", row[fields.text], senses, *spans)
+
+
+def _spans(cell: str, path: PathName, line: int) -> list[Span]:
+    spans = []
+    for piece in filter(None, cell.split(";")):
+        if not (match := _SPAN.fullmatch(piece)):
+            raise InputError(f"{piece[:40]!r} is no span of the form start..end", path, line)
+        spans.append((int(match[1]), int(match[2])))
+    return spans
+
+
+def with_relations(
+    document: Document, standoffs: Iterable[Standoff], layout: Document | None = None
+) -> Document:
+    """The document with these relations. Offsets count in the text of `layout`, if given."""
+    layout = layout or document
+    relations, unaligned = [], []
+    for standoff in standoffs:
+        tokens = layout.tokens_in(standoff.connective)
+        marked = "".join(layout.text[start:end] for start, end in standoff.connective)
+        # One character too many or too few at an edge is a common slip that leaves no doubt.
+        if tokens and abs(_letters(marked) - _letters(layout.quote(tokens))) <= 1:
+            arguments = layout.tokens_in(standoff.arg1), layout.tokens_in(standoff.arg2)
+            relations.append(Relation(tokens, standoff.senses, *arguments))
+        else:
+            text = standoff.text or marked.strip()
+            unaligned.append(Unaligned(standoff.place, text, standoff.senses))
+    return replace(
+        document, relations=merge_relations(relations), unaligned=unaligned, gapless=False
+    )
+
+
+def _letters(text: str) -> int:
+    return sum(map(str.isalnum, fold(text)))
