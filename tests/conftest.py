@@ -15,6 +15,33 @@ def corpora():
     return Path(os.environ["CRFRANK_CORPORA"])
 
 
+@pytest.fixture(scope="session")
+def tiny_encoder(tmp_path_factory):
+    """The folder of an untrained BERT that reads letters, 40 at a time. Its cache is temporary."""
+    reason = "needs the encoder extra"
+    torch = pytest.importorskip("torch", reason=reason)
+    transformers = pytest.importorskip("transformers", reason=reason)
+    folder = tmp_path_factory.mktemp("encoder")
+    letters = "abcdefghijklmnopqrstuvwxyzäöüß.,[]"
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *letters, *(f"##{c}" for c in letters)]
+    vocabulary = {piece: number for number, piece in enumerate(pieces)}
+    transformers.BertTokenizer(vocab=vocabulary, strip_accents=False).save_pretrained(folder)
+    torch.manual_seed(0)
+    config = transformers.BertConfig(
+        vocab_size=len(pieces),
+        hidden_size=32,
+        num_hidden_layers=3,
+        num_attention_heads=2,
+        intermediate_size=32,
+        max_position_embeddings=44,
+        initializer_range=0.1,
+    )
+    transformers.BertModel(config).save_pretrained(folder)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CRFRANK_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield str(folder)
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
     """With CRFRANK_NO_SKIPS set, as in CI, a test that skips has failed."""

@@ -1,0 +1,1 @@
+"""Frozen contextual vectors from a Hugging Face encoder."""

@@ -1,0 +1,146 @@
+"""Running the transformer: the only module that needs torch."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from crfrank.encoder.source import Source
+from crfrank.encoder.windows import windows
+from crfrank.errors import InputError, import_extra
+
+WINDOW = 512  # subwords at most, also where the encoder takes more: attention costs their square
+BATCH = {"cpu": 512, "gpu": 16_384}  # subwords; a CPU is fastest while a batch fits its cache
+_SAFELY = {"trust_remote_code": False, "local_files_only": True}
+_UNUSED_PARTS = ("pooler.", "decoder.")
+
+
+class _DeepEnough(Exception):
+    """Ends a forward pass at the last layer that is wanted."""
+
+
+class Network:
+    def __init__(self, source: Source) -> None:
+        self._torch = import_extra("torch", "encoder")
+        self._tokenizer, model = _load(source)
+        self._device = self._torch.accelerator.current_accelerator(check_available=True) or "cpu"
+        self._model = model.to(self._device).eval()
+        self._depth, self._width = source.depth, source.width
+        lists = (m for m in model.modules() if isinstance(m, self._torch.nn.ModuleList))
+        self._blocks = next((blocks for blocks in lists if len(blocks) == source.depth), None)
+
+        framed = self._tokenizer("a", return_special_tokens_mask=True)
+        inner = np.flatnonzero(np.equal(framed["special_tokens_mask"], 0))
+        self._opening = framed["input_ids"][: inner[0]]
+        self._closing = framed["input_ids"][inner[-1] + 1 :]
+        # RoBERTa and its kin keep two positions for themselves.
+        positions = getattr(model.config, "max_position_embeddings", WINDOW + 2) - 2
+        self._window = min(WINDOW, positions) - len(self._opening) - len(self._closing)
+
+    def encode(self, passages: Sequence[Sequence[str]], layers: Sequence[int]) -> list[np.ndarray]:
+        """Per passage (layers, words, width): the sum of each word's subword vectors."""
+        subwords, owners = self._split(passages)
+        sums = [np.zeros((len(layers), len(p), self._width), np.float32) for p in passages]
+        jobs = [(n, w) for n, ids in enumerate(subwords) for w in windows(len(ids), self._window)]
+        jobs.sort(key=lambda job: -len(job[1].read))
+        budget = BATCH["cpu" if self._device == "cpu" else "gpu"]
+        while jobs:
+            size = max(1, budget // len(jobs[0][1].read))
+            batch, jobs = jobs[:size], jobs[size:]
+            states = self._run([subwords[n][w.read.start : w.read.stop] for n, w in batch], layers)
+            for state, (number, (read, kept)) in zip(states, batch, strict=True):
+                first = len(self._opening) + kept.start - read.start
+                words, starts = np.unique(owners[number][kept], return_index=True)
+                own = state[:, first : first + len(kept)]
+                sums[number][:, words] += np.add.reduceat(own, starts, axis=1)
+        return sums
+
+    def _split(self, passages: Sequence[Sequence[str]]) -> tuple[list[list[int]], list[np.ndarray]]:
+        """Each passage's subwords, and the word that each belongs to."""
+        split = self._tokenizer(
+            [" ".join(words) for words in passages],
+            add_special_tokens=False,
+            split_special_tokens=True,  # a "[SEP]" in the user's text is text
+            return_offsets_mapping=True,
+            verbose=False,
+        )
+        owners = []
+        for words, offsets in zip(passages, split["offset_mapping"], strict=True):
+            word_ends = np.cumsum([len(word) + 1 for word in words]) - 1
+            owners.append(np.searchsorted(word_ends, [end for _, end in offsets]))
+        return split["input_ids"], owners
+
+    def _run(self, rows: Sequence[list[int]], layers: Sequence[int]) -> np.ndarray:
+        """(rows, layers, positions, width)"""
+        torch = self._torch
+        framed = [torch.tensor(self._opening + row + self._closing) for row in rows]
+        pad = partial(torch.nn.utils.rnn.pad_sequence, batch_first=True)
+        inputs = {
+            "input_ids": pad(framed, padding_value=self._tokenizer.pad_token_id or 0),
+            "attention_mask": pad([torch.ones_like(row) for row in framed]),
+        }
+        with torch.inference_mode():
+            states = self._states({k: v.to(self._device) for k, v in inputs.items()}, layers)
+            return torch.stack([states[layer] for layer in layers], dim=1).cpu().numpy()
+
+    def _states(self, inputs: dict[str, Any], layers: Sequence[int]) -> Any:
+        """The hidden states by layer, without running the layers above those wanted."""
+        if self._blocks is None or self._depth in layers:
+            return self._model(**inputs, output_hidden_states=True).hidden_states
+        states = {}
+
+        def keep(layer: int, _: Any, arguments: tuple, named: dict[str, Any]) -> None:
+            states[layer] = arguments[0] if arguments else named["hidden_states"]
+            if layer == max(layers):
+                raise _DeepEnough
+
+        with ExitStack() as hooks, suppress(_DeepEnough):
+            for layer in layers:
+                watch = self._blocks[layer].register_forward_pre_hook
+                hooks.enter_context(watch(partial(keep, layer), with_kwargs=True))
+            self._model(**inputs)
+        return states
+
+
+def _load(source: Source) -> tuple[Any, Any]:
+    transformers = import_extra("transformers", "encoder")
+    try:
+        with _quiet(transformers.logging):
+            options = {**_SAFELY, "config": _config(transformers, source)}
+            tokenizer = transformers.AutoTokenizer.from_pretrained(source.folder, **options)
+            model, report = transformers.AutoModel.from_pretrained(
+                source.folder, dtype="float32", output_loading_info=True, **options
+            )
+    except Exception as error:  # each file format and architecture has errors of its own
+        cause = str(error).strip().partition("\n")[0]
+        raise InputError(f"this encoder cannot be loaded: {cause}", source.name) from error
+    if len(tokenizer) <= len(tokenizer.all_special_ids) or not tokenizer.is_fast:
+        raise InputError("this encoder needs a tokenizer.json", source.name)
+    # transformers fills what is missing with random numbers.
+    if missing := [key for key in report["missing_keys"] if not key.startswith(_UNUSED_PARTS)]:
+        raise InputError(f"this encoder has no weights for {min(missing)}", source.name)
+    return tokenizer, model.get_encoder() if model.config.is_encoder_decoder else model
+
+
+def _config(transformers: Any, source: Source) -> Any:
+    settings, _ = transformers.PretrainedConfig.get_config_dict(source.folder)
+    if "model_type" in settings:
+        return transformers.AutoConfig.from_pretrained(source.folder, **_SAFELY)
+    # Older models, deepset/gbert-base among them, name only their architecture.
+    return getattr(transformers, settings["architectures"][0]).config_class.from_dict(settings)
+
+
+@contextmanager
+def _quiet(logging: Any) -> Iterator[None]:
+    """Without this, transformers reports the prediction head that it rightly leaves out."""
+    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if bars:
+            logging.enable_progress_bar()

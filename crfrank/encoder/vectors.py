@@ -1,0 +1,121 @@
+"""Vectors for words in their context and for whole texts, each computed once."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from functools import lru_cache
+from threading import Lock
+from typing import Any
+from unicodedata import normalize
+
+import numpy as np
+
+from crfrank.encoder import cache
+from crfrank.encoder.network import Network
+from crfrank.encoder.source import Source, locate
+from crfrank.errors import InputError
+from crfrank.progress import track
+
+Passage = Sequence[str]  # words that are read together
+
+_CHUNK = 40_000  # characters encoded, and then cached, at a time
+_RECIPE = 1  # part of each cache key: raise it when the same input gets other vectors
+
+# Parallel folds want the same vectors, so all but the first find them in the cache.
+_encoding = Lock()
+_network = lru_cache(maxsize=1)(Network)
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """Some layers of a pretrained model. Its weights are loaded only if the cache falls short."""
+
+    name: str
+    layers: tuple[int, ...]  # 0 is the embeddings
+    fingerprint: str
+
+    @classmethod
+    def named(cls, name: str, depths: Sequence[float]) -> "Encoder":
+        """A model on the Hugging Face hub or in a folder, read at these shares of its depth."""
+        source = locate(name)
+        layers = sorted({round(depth * source.depth) for depth in depths})
+        return cls(source.name, tuple(layers), source.fingerprint)
+
+    @property
+    def width(self) -> int:
+        return self._source().width
+
+    def to_state(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> "Encoder":
+        layers = tuple(state["layers"])
+        if not layers or not all(type(layer) is int and layer >= 0 for layer in layers):
+            raise ValueError("bad encoder layers")
+        return cls(str(state["name"]), layers, str(state["fingerprint"]))
+
+    def words(self, passages: Sequence[Passage]) -> Iterator[np.ndarray]:
+        """Per passage, (words, layers, width): the direction of the mean of a word's subwords.
+
+        A word that the tokenizer drops has a vector of zeros.
+        """
+        source = self._source()
+        for chunk in track(list(_chunks(passages)), "encoding"):
+            yield from self._encode(source, [tuple(map(_cleaned, words)) for words in chunk])
+
+    def texts(self, texts: Sequence[str]) -> np.ndarray:
+        """(texts, layers × width): the direction of the mean of a text's subwords."""
+        # Neighbours of like length leave next to no padding in a batch.
+        order = np.argsort([len(text) for text in texts], kind="stable")
+        rows = [vectors.ravel() for vectors in self.words([[texts[row]] for row in order])]
+        return np.array(rows, np.float32)[np.argsort(order)]
+
+    def _source(self) -> Source:
+        source = locate(self.name)
+        if source.fingerprint != self.fingerprint or max(self.layers) > source.depth:
+            raise InputError("this is not the encoder that the model was trained with", self.name)
+        return source
+
+    def _encode(self, source: Source, passages: list[tuple[str, ...]]) -> Iterator[np.ndarray]:
+        keys = {words: [self._key(words, layer) for layer in self.layers] for words in passages}
+        with _encoding:
+            entries = cache.fetch(key for own in keys.values() for key in own)
+            missing = [words for words, own in keys.items() if not all(k in entries for k in own)]
+            if missing:
+                encoded = _network(source).encode(missing, self.layers)
+                fresh = {
+                    key: unit(layer).astype("<f2").tobytes()
+                    for words, layers in zip(missing, encoded, strict=True)
+                    for key, layer in zip(keys[words], layers, strict=True)
+                }
+                cache.store(fresh)
+                entries |= fresh
+        for words in passages:
+            layers = [np.frombuffer(entries[k], "<f2").reshape(len(words), -1) for k in keys[words]]
+            yield np.stack(layers, axis=1).astype(np.float32)
+
+    def _key(self, words: Passage, layer: int) -> bytes:
+        return hashlib.sha256(
+            json.dumps([_RECIPE, self.fingerprint, layer, words]).encode()
+        ).digest()
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    """The vectors along the last axis, at length 1. Zeros stay zeros."""
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
+
+
+def _cleaned(word: str) -> str:
+    """One spelling for what looks the same: subword vocabularies know composed accents only."""
+    return " ".join(normalize("NFC", word).split()).encode(errors="replace").decode()
+
+
+def _chunks(passages: Sequence[Passage]) -> Iterator[Sequence[Passage]]:
+    start = size = 0
+    for stop, words in enumerate(passages, 1):
+        size += sum(len(word) + 1 for word in words)
+        if size >= _CHUNK or stop == len(passages):
+            yield passages[start:stop]
+            start, size = stop, 0
