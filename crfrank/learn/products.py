@@ -1,0 +1,152 @@
+"""The two matrix products of training, in float32 on all cores."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache, cached_property
+from itertools import pairwise
+from threading import Lock
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from threadpoolctl import ThreadpoolController
+
+from crfrank.forest.compiling import inlined, kernel
+from crfrank.forest.lanes import aligned_zeros, filled, load, store
+from crfrank.forest.workers import Workers, count_pieces, cut
+
+Matrix = np.ndarray | sparse.csr_array  # float32; if dense, in C order
+
+STRIP = 8  # a width that is a multiple of this runs wholly in vector registers
+
+
+def padded(width: int) -> int:
+    return -(-width // STRIP) * STRIP
+
+
+def times(matrix: Matrix, weights: np.ndarray) -> np.ndarray:
+    """`matrix @ weights`, on the calling thread."""
+    product = np.empty((matrix.shape[0], weights.shape[1]), np.float32)
+    _Rows(matrix).multiply(slice(0, len(product)), weights, product)
+    return product
+
+
+class Design:
+    """A training matrix, laid out for repeated products with it and with its transpose."""
+
+    def __init__(self, matrix: Matrix, workers: Workers) -> None:
+        self.matrix, self.workers = matrix, workers
+        self.shape = matrix.shape
+        self.rows = _Rows(matrix)
+
+    @cached_property
+    def columns(self) -> "_Rows":
+        # With a copy by columns each output has one writer, whatever the number of threads.
+        return _Rows(self.matrix.T.tocsr() if sparse.issparse(self.matrix) else self.matrix.T)
+
+    def times(self, weights: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+        return self._product(self.rows, weights, out)
+
+    def transposed_times(self, residuals: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+        return self._product(self.columns, residuals, out)
+
+    def _product(self, left: "_Rows", right: np.ndarray, out: np.ndarray | None) -> np.ndarray:
+        product = aligned_zeros(left.shape[0], right.shape[1]) if out is None else out
+        with blas_on_one_thread(left.dense is not None):
+            self.workers.run(
+                lambda rows: left.multiply(rows, right, product[rows]), left.tasks(right.shape[1])
+            )
+        return product
+
+
+class _Rows:
+    """The left side of a product, with the index widths that the kernel is compiled for."""
+
+    def __init__(self, matrix: Any) -> None:
+        self.shape, self.size = matrix.shape, matrix.size
+        self.dense = matrix if isinstance(matrix, np.ndarray) else None
+        self._tasks: dict[int, list[slice]] = {}
+        if self.dense is None:
+            self.starts = matrix.indptr.astype(np.int64, copy=False)
+            self.indices = np.require(matrix.indices, np.int32, "CW")
+            self.values = np.require(matrix.data, np.float32, "CW")
+
+    def tasks(self, width: int) -> list[slice]:
+        if width not in self._tasks:
+            self._tasks[width] = self._cut(self.size * width)
+        return self._tasks[width]
+
+    def _cut(self, work: int) -> list[slice]:
+        if self.dense is not None:
+            return cut(self.shape[0], work / 4, 32)
+        cost = self.starts + 4 * np.arange(len(self.starts))
+        edges = np.searchsorted(cost, np.linspace(0, cost[-1], count_pieces(work) + 1))
+        return [slice(start, stop) for start, stop in pairwise(edges.tolist())]
+
+    def multiply(self, rows: slice, right: np.ndarray, out: np.ndarray) -> None:
+        if len(right) != self.shape[1] or out.shape != (rows.stop - rows.start, right.shape[1]):
+            raise ValueError(f"cannot multiply {self.shape} by {right.shape} into {out.shape}")
+        right = np.ascontiguousarray(right, np.float32)
+        if self.dense is not None:
+            np.matmul(self.dense[rows], right, out=out)
+        else:
+            starts = self.starts[rows.start : rows.stop + 1]
+            _sparse_times(starts, self.indices, self.values, right, out)
+
+
+@kernel
+def _sparse_times(
+    starts: np.ndarray, indices: np.ndarray, values: np.ndarray, right: np.ndarray, out: np.ndarray
+) -> None:
+    width = right.shape[1]
+    for row in range(len(out)):
+        row_entries = (np.uint64(starts[row]), np.uint64(starts[row + 1]), indices, values)
+        column, place = 0, row * width
+        while column + 64 <= width:
+            store(out, place + column, _strip(row_entries, right, column, filled(64, 0)))
+            column += 64
+        if column + 32 <= width:
+            store(out, place + column, _strip(row_entries, right, column, filled(32, 0)))
+            column += 32
+        if column + 16 <= width:
+            store(out, place + column, _strip(row_entries, right, column, filled(16, 0)))
+            column += 16
+        if column + 8 <= width:
+            store(out, place + column, _strip(row_entries, right, column, filled(8, 0)))
+            column += 8
+        for single in range(column, width):
+            store(out, place + single, _strip(row_entries, right, single, filled(1, 0)))
+
+
+@inlined
+def _strip(row_entries: Any, right: np.ndarray, column: int, total: Any) -> Any:
+    start, stop, indices, values = row_entries
+    for entry in range(start, stop):
+        total += values[entry] * load(right, indices[entry] * right.shape[1] + column, total)
+    return total
+
+
+_blas_lock = Lock()
+_blas_users: list[Any] = []
+
+
+@contextmanager
+def blas_on_one_thread(needed: bool = True) -> Iterator[None]:
+    """Keep BLAS from starting threads beside ours. The setting is global, so fits share it."""
+    if not needed:
+        yield
+        return
+    with _blas_lock:
+        _blas_users.append(_blas_users[0] if _blas_users else _libraries().limit(limits=1))
+    try:
+        yield
+    finally:
+        with _blas_lock:
+            limit = _blas_users.pop()
+            if not _blas_users:
+                limit.restore_original_limits()
+
+
+@cache
+def _libraries() -> Any:
+    return ThreadpoolController().select(user_api="blas")
