@@ -6,15 +6,27 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from crfrank.discourse.document import Document
-from crfrank.discourse.readers import conll2016, conllu, gum, pcc, pdtb
+from crfrank.discourse.readers import (
+    conll2016,
+    conllu,
+    discogem,
+    examples,
+    gum,
+    pcc,
+    pdtb,
+    spreadsheet,
+    tueba,
+)
 from crfrank.discourse.readers.options import CorpusOptions
 from crfrank.errors import InputError, Notice
 from crfrank.files import PathName
 from crfrank.formats.corpora import CORPORA, locate
+from crfrank.formats.sheets import read_table
 
 _LAYOUTS = (
     "PCC (connectives/, syntax/), GUM (dep/, rst/gdtb/), PDTB pipe files (gold/ or ann/, beside "
-    "raw/), CoNLL-2016 (relations.json, parses.json), and CoNLL-U with DISRPT's marks"
+    "raw/), CoNLL-2016 (relations.json, parses.json), CoNLL-U with DISRPT's marks, "
+    "TüBa-D/Z ExportXML, DiscoGeM's QA files, and spreadsheets (.csv, .tsv, .xlsx)"
 )
 
 
@@ -37,6 +49,8 @@ def resolve(source: PathName) -> tuple[Path, list[str]]:
     """The path that a source means, and the splits named after its colon."""
     if Path(source).exists():
         return Path(source), [""]
+    if source == examples.NAME:
+        return examples.examples_folder(), [""]
     name, _, splits = str(source).rpartition(":") if ":" in str(source) else (str(source), "", "")
     if name and Path(name).exists():
         return Path(name), list(dict.fromkeys(splits.split("+")))
@@ -52,6 +66,10 @@ def corpus_files(source: PathName) -> list[Path]:
 
 
 def _read(path: Path, split: str, options: CorpusOptions) -> list[Document]:
+    if examples.is_examples(path):
+        return [] if split else examples.read_examples(path)
+    if files := discogem.discogem_files(path, split):
+        return discogem.read_discogem(files, options)
     if gum.is_gum(path):
         return gum.read_gum(path, split, options)
     if pdtb.is_pdtb(path):
@@ -67,7 +85,22 @@ def _read(path: Path, split: str, options: CorpusOptions) -> list[Document]:
         raise InputError(f"name one of its parts after a colon: {', '.join(parts)}", path)
     if files := _conllu_files(path):
         return _read_marked([file for file in files if _in_split(file, split)], options)
+    for suffixes, read in ((spreadsheet.SUFFIXES, _read_sheet), (tueba.SUFFIXES, _read_export)):
+        listed = [path] if path.is_file() else sorted(path.glob("[!.~]*"))
+        if files := [file for file in listed if file.name.lower().endswith(suffixes)]:
+            return [d for file in files if _in_split(file, split) for d in read(file, options)]
     raise InputError(f"not a corpus in a known layout. Those are {_LAYOUTS}", path)
+
+
+def _read_sheet(file: Path, options: CorpusOptions) -> list[Document]:
+    table = read_table(file, options.encoding, spreadsheet.COLUMNS + discogem.COLUMNS)
+    if discogem.is_discogem(table):
+        return discogem.read_discogem([file], options)
+    return spreadsheet.read_spreadsheet(table, options)
+
+
+def _read_export(file: Path, _: CorpusOptions) -> list[Document]:
+    return list(tueba.read_tueba(file))
 
 
 def _conllu_files(path: Path) -> list[Path]:
@@ -93,6 +126,10 @@ def _read_marked(files: Sequence[Path], options: CorpusOptions) -> list[Document
 
 def _report_unaligned(documents: Sequence[Document]) -> None:
     unaligned = [item for document in documents for item in document.unaligned]
+    for item in unaligned:
+        if item.cause:
+            warnings.warn(f"{item.place}: {item.cause}; it counts as missed", Notice, stacklevel=3)
+    unaligned = [item for item in unaligned if not item.cause]
     for item in unaligned[:10]:
         message = f"{item.place}: {item.text!r} matches no tokens, and counts as missed"
         warnings.warn(message, Notice, stacklevel=3)

@@ -36,6 +36,7 @@ class Unaligned:
     place: str  # file and line, for the message
     text: str
     senses: tuple[str, ...] = ()
+    cause: str = ""  # where the reader can tell the user what to correct
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,80 @@
+"""Finding in a sentence the connective that a person names: "während", "um … zu"."""
+
+import re
+from itertools import pairwise
+
+from crfrank.discourse.document import GAP, Document, Tokens, runs
+from crfrank.formats.text import folded
+
+_GAP = re.compile(r"…|\.\s?\.\s?\.+")
+
+
+class NotLocated(ValueError):
+    """The words are not in the sentence, or are there more than once."""
+
+
+def locate_mention(document: Document, name: str, occurrence: str, context: range) -> Tokens:
+    """`occurrence` says which match of each part is meant, counting from 1. It may be empty."""
+    parts = [part.strip() for part in _GAP.split(name) if part.strip()]
+    if not parts or not context:
+        raise NotLocated(f"the {'sentence' if parts else 'connective'} is empty")
+    matches = [_matches(document, part, context) for part in parts]
+    if len(parts) == 1 and not matches[0]:  # typed as "um zu" or "entweder - oder"
+        parts = re.findall(r"[^\s,/–-]+", name) or parts
+        matches = [_matches(document, part, context) for part in parts]
+    if occurrence:
+        numbers = re.findall(r"\d{1,9}", occurrence.removesuffix(".0"))
+        if len(numbers) != len(parts):
+            example = GAP.join("1" * len(parts))
+            raise NotLocated(f"the occurrence is {occurrence!r}, where one like {example!r} is due")
+        matches = [found[int(n) - 1 : int(n)] for found, n in zip(matches, numbers, strict=True)]
+    earliest = _in_order(matches, 1)
+    if earliest is None:
+        which = f" as occurrence {occurrence}" if occurrence else ""
+        raise NotLocated(f"{name!r} is not in the sentence{which}")
+    if earliest != _in_order(matches, -1):
+        raise NotLocated(
+            f"{name!r} is in the sentence more than once: say which is meant in a column named "
+            f"occurrence ({GAP.join('1' * len(parts))} is the first)"
+        )
+    return tuple(token for part in earliest for token in part)
+
+
+def occurrence_of(document: Document, tokens: Tokens, context: range) -> str:
+    """What `locate_mention` needs to find these tokens again: nothing, if they are unique."""
+    parts = runs(tokens)
+    matches = [_matches(document, document.quote(tuple(part)), context) for part in parts]
+    if all(len(found) < 2 for found in matches):
+        return ""
+    pairs = zip(parts, matches, strict=True)
+    return GAP.join(str(1 + sum(m.start < part.start for m in found)) for part, found in pairs)
+
+
+def _matches(document: Document, part: str, context: range) -> list[range]:
+    """The runs of tokens that spell the part, whatever its case and spacing."""
+    wanted, found = _letters(part), []
+    words = [_letters(document.words[token]) for token in context]
+    for start in range(len(words)):
+        spelled, stop = "", start
+        while stop < len(words) and spelled != wanted and wanted.startswith(spelled):
+            spelled, stop = spelled + words[stop], stop + 1
+        if spelled == wanted:
+            found.append(context[start:stop])
+    return found
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"[ \u00ad\u200b\u2060\ufeff]", "", folded(text)).replace("’", "'")
+
+
+def _in_order(matches: list[list[range]], direction: int) -> list[range] | None:
+    """One match of each part, in order: the earliest such choice, or for -1 the latest."""
+    chosen: list[range] = []
+    for found in matches[::direction]:
+        for match in found[::direction]:
+            if all(a.stop <= b.start for a, b in pairwise([*chosen[-1:], match][::direction])):
+                chosen.append(match)
+                break
+        else:
+            return None
+    return chosen[::direction]

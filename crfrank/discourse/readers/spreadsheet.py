@@ -1,0 +1,145 @@
+"""A linguist's table of sentences, connectives and senses, and the one that `tag` writes."""
+
+import re
+import warnings
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from crfrank.discourse.columns import find_column, require_column
+from crfrank.discourse.document import (
+    Document,
+    Relation,
+    Tokens,
+    Unaligned,
+    merge_relations,
+)
+from crfrank.discourse.readers.mentions import NotLocated, locate_mention, occurrence_of
+from crfrank.discourse.readers.options import CorpusOptions
+from crfrank.discourse.senses.spelling import normalise_sense
+from crfrank.errors import InputError, Notice
+from crfrank.formats.sheets import Table
+from crfrank.formats.text import composed, folded
+
+SUFFIXES = (".csv", ".tsv", ".xlsx", ".csv.gz", ".tsv.gz")
+HEADER = ("file", "sentence", "connective", "probability", "senses", "occurrence", "previous")
+NO_CONNECTIVE = "none"  # in place of a sense
+
+_SENTENCE = ("sentence", "text", "satz")
+_CONNECTIVE = ("connective", "konnektor")
+COLUMNS = (*HEADER, *_SENTENCE, *_CONNECTIVE, "sense")
+_SENSE_COLUMN = re.compile(r"(sense|label|relation|rel)(s|\(s\))?[ _.-]?\d*")
+# A plus without spaces is part of a name, as in Cause+Belief.
+_BETWEEN_SENSES = re.compile(r"[;,|\n]|\s\+\s")
+
+
+class _Row(NamedTuple):
+    line: int
+    connective: str
+    occurrence: str
+    senses: list[str]
+
+
+def read_spreadsheet(table: Table, options: CorpusOptions) -> list[Document]:
+    """A document for each distinct sentence. Its words without a row are unknown."""
+    sentences = _rows_by_sentence(table)
+    spelling = _one_spelling(s for rows in sentences.values() for row in rows for s in row.senses)
+    names = [f"{Path(table.source).name}:{rows[0].line}" for rows in sentences.values()]
+    texts = ["\n\n".join(filter(None, context)) for context in sentences]
+    documents = options.from_texts(names, texts)
+    return [
+        _with_rows(document, len(document.text) - len(sentence), rows, spelling, table.source)
+        for document, ((_, sentence), rows) in zip(documents, sentences.items(), strict=True)
+    ]
+
+
+def spreadsheet_rows(document: Document, file: str | None = None) -> Iterator[list[Any]]:
+    """The document's relations under `HEADER`, so that they can be corrected and read again."""
+    for relation in document.relations:
+        first, last = (document.sentence_of(relation.connective[end]) for end in (0, -1))
+        context = range(document.sentences[first].start, document.sentences[last].stop)
+        needs_previous = relation.arg1 and relation.arg1[0] < context.start
+        yield [
+            file or document.name,
+            _one_line(document.quote(tuple(context))),
+            _one_line(document.quote(relation.connective)),
+            "" if relation.probability is None else round(relation.probability, 4),
+            "; ".join(relation.senses),
+            occurrence_of(document, relation.connective, context),
+            _one_line(document.quote(tuple(document.sentences[first - 1]))) * bool(needs_previous),
+        ]
+
+
+def _rows_by_sentence(table: Table) -> dict[tuple[str, str], list[_Row]]:
+    columns = [
+        find_column(table, "previous"),
+        require_column(table, *_SENTENCE),
+        require_column(table, *_CONNECTIVE),
+        find_column(table, "occurrence"),
+    ]
+    sense_columns = [
+        n for n, name in enumerate(table.header) if _SENSE_COLUMN.fullmatch(folded(name))
+    ]
+    sense_columns = sense_columns or [require_column(table, "senses")]
+    sentences = defaultdict(list)
+    for line, cells in table:
+        previous, sentence, connective, occurrence = (
+            "" if column is None else _one_line(cells[column]) for column in columns
+        )
+        named = (name for n in sense_columns for name in _BETWEEN_SENSES.split(cells[n]))
+        senses = [_one_line(name) for name in named if name.strip()]
+        sentences[previous, sentence].append(_Row(line, connective, occurrence, senses))
+    if not sentences:
+        raise InputError("there are no rows below the header", table.source)
+    return sentences
+
+
+def _one_spelling(senses: Iterable[str]) -> dict[str, str]:
+    """For each sense as typed, the most frequent of those that differ from it in case alone."""
+    counts = Counter(senses)
+    usual: dict[str, str] = {}
+    return {
+        sense: usual.setdefault(folded(tidy), normalise_sense(tidy))
+        for sense, _ in counts.most_common()
+        for tidy in [re.sub(r" ?\. ?", ".", sense)]
+    }
+
+
+def _with_rows(
+    document: Document, start: int, rows: list[_Row], spelling: dict[str, str], source: str
+) -> Document:
+    sentence = document.tokens_in([(start, len(document.text))])
+    context = range(len(document) - len(sentence), len(document))
+    relations, unaligned = [], []
+    verdicts: dict[Tokens, tuple[bool, int]] = {}  # whether it is a connective, and on what line
+    for row in rows:
+        senses = tuple(spelling[s] for s in row.senses if folded(s) != NO_CONNECTIVE)
+        accepted = bool(senses) or not row.senses
+        try:
+            tokens = locate_mention(document, row.connective, row.occurrence, context)
+        except NotLocated as trouble:
+            place = f"{source}:{row.line}"
+            if accepted:
+                unaligned.append(Unaligned(place, row.connective, senses, str(trouble)))
+            else:
+                warnings.warn(f"{place}: {trouble}; the row is not used", Notice, stacklevel=2)
+            continue
+        earlier, line = verdicts.setdefault(tokens, (accepted, row.line))
+        if earlier != accepted:
+            cause = f"this row and line {line} disagree on whether the word is a connective"
+            raise InputError(cause, source, row.line)
+        if accepted:
+            relations.append(Relation(tokens, senses))
+    return replace(
+        document,
+        relations=merge_relations(relations),
+        unaligned=unaligned,
+        rejected=[tokens for tokens, (accepted, _) in verdicts.items() if not accepted],
+        exhaustive=False,
+    )
+
+
+def _one_line(text: str) -> str:
+    return " ".join(composed(text).split())
