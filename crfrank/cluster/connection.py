@@ -1,0 +1,155 @@
+"""Reaching a Dask cluster, and running tasks on it so that losing a worker loses no result."""
+
+import logging
+import pickle
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from importlib.metadata import version
+from tempfile import TemporaryDirectory
+from typing import Any, TypeVar
+
+from joblib import cpu_count
+
+from crfrank.errors import InputError, Notice, import_extra
+from crfrank.experiments.parallel import tasks_run_by
+
+Result = TypeVar("Result")
+Future = Any
+
+_CONNECT_SECONDS = 10
+_SETTINGS = {
+    # Tasks carry their data, so that the scheduler can send it again.
+    "distributed.admin.large-graph-warning-threshold": "1TB",
+}
+_LOCAL_SETTINGS = {
+    "distributed.scheduler.http.routes": [],
+    "distributed.worker.http.routes": [],
+    "distributed.worker.profile.enabled": False,
+}
+
+
+class Cluster:
+    """Nothing is scattered: all that a worker holds comes from a task that Dask can repeat."""
+
+    def __init__(self, client: Any) -> None:
+        self.client = client
+
+    @property
+    def threads(self) -> int:
+        return max(sum(self.client.nthreads().values()), 1)
+
+    def share(self, value: Any) -> Future:
+        """A value for several tasks, sent once."""
+        import cloudpickle
+
+        # As bytes, or Dask would search every list for tasks and the scheduler import crfrank.
+        return self.client.submit(pickle.loads, cloudpickle.dumps(value), pure=False)
+
+    def map(
+        self, function: Callable[..., Result], tasks: Sequence[tuple[Any, ...]]
+    ) -> Iterator[Result]:
+        """`function(*task)` for each task, in order."""
+        return map(self.result, self.start(function, tasks))
+
+    def start(self, function: Callable[..., Any], tasks: Sequence[tuple[Any, ...]]) -> list[Future]:
+        """Start the tasks, for `result` to collect. An argument that they share travels once."""
+        values = {id(value): value for task in tasks for value in (function, *task)}
+        shared = {key: self.share(value) for key, value in values.items()}
+        return [
+            self.client.submit(
+                _noting_warnings,
+                *(shared[id(value)] for value in (function, *task)),
+                pure=False,
+                priority=-place,
+            )
+            for place, task in enumerate(tasks)
+        ]
+
+    @staticmethod
+    def result(future: Future) -> Any:
+        """Wait for a started task, and repeat here what it warned of."""
+        result, warned = future.result()
+        future.release()
+        for warning in warned:
+            warnings.warn(warning, stacklevel=2)
+        return result
+
+
+@contextmanager
+def connect(scheduler: str) -> Iterator[Cluster]:
+    """Inside the block, folds, ablations and grids run on the cluster at this address.
+
+    "local" starts a worker process for each core, and stops them at the end.
+    """
+    distributed = import_extra("distributed", "cluster")
+    import dask
+
+    with ExitStack() as stack:
+        stack.enter_context(dask.config.set(_SETTINGS))
+        address: Any = scheduler
+        if scheduler == "local":
+            address = stack.enter_context(local_cluster(cpu_count()))
+        try:
+            client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError, TypeError) as error:
+            raise InputError(
+                f"no Dask scheduler can be reached at {scheduler!r} ({error}): "
+                "give its address, such as tcp://HOST:8786, or `local`"
+            ) from error
+        stack.callback(client.close)
+        _check_workers(client)
+        cluster = Cluster(client)
+        try:
+            with tasks_run_by(cluster.map):
+                yield cluster
+        except distributed.KilledWorker as error:
+            raise InputError(
+                "one task ended each worker that tried it; workers may be short of memory"
+            ) from error
+        except distributed.client.FutureCancelledError as error:
+            raise InputError(f"the scheduler at {scheduler} was lost") from error
+
+
+@contextmanager
+def local_cluster(workers: int) -> Iterator[Any]:
+    """On loopback only, and with throwaway keys, since whoever reaches a worker can run code."""
+    distributed = import_extra("distributed", "cluster")
+    import_extra("cryptography", "cluster")
+    import dask
+
+    with (
+        dask.config.set(_LOCAL_SETTINGS),
+        TemporaryDirectory(prefix="crfrank-") as scratch,
+        distributed.LocalCluster(
+            n_workers=workers,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            security=True,
+            dashboard_address="127.0.0.1:0",
+            scheduler_kwargs={"dashboard": False},
+            memory_limit=None,
+            local_directory=scratch,
+            silence_logs=logging.CRITICAL,
+        ) as cluster,
+    ):
+        yield cluster
+
+
+def _check_workers(client: Any) -> None:
+    if not client.nthreads():
+        warnings.warn("the cluster has no workers yet: waiting for one", Notice, stacklevel=2)
+        client.wait_for_workers(1)
+    own = version("crfrank")
+    for worker, found in client.run(version, "crfrank", on_error="return").items():
+        if found != own:
+            has = f"crfrank {found}" if isinstance(found, str) else "no crfrank"
+            raise InputError(f"the worker {worker} has {has}: install {own} on every worker")
+
+
+def _noting_warnings(
+    function: Callable[..., Result], *arguments: Any
+) -> tuple[Result, list[Warning | str]]:
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", Notice)
+        return function(*arguments), [warning.message for warning in caught]

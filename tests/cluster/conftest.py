@@ -1,0 +1,33 @@
+from contextlib import contextmanager
+
+import pytest
+
+from crfrank.cluster import connection
+
+
+@pytest.fixture(scope="module")
+def workers():
+    """Two worker processes on loopback."""
+    pytest.importorskip("distributed", reason='needs pip install ".[cluster]"')
+    with connection.local_cluster(2) as started:
+        yield started
+
+
+@pytest.fixture
+def local(workers, monkeypatch, tmp_path):
+    """Makes `local` mean the running workers, and gives the test a cache of its own."""
+
+    @contextmanager
+    def running(_):
+        workers.wait_for_workers(2)
+        yield workers
+
+    monkeypatch.setattr(connection, "local_cluster", running)
+    monkeypatch.setattr("crfrank.cluster.resuming.user_cache_path", lambda _: tmp_path / "cache")
+    return "local"
+
+
+@pytest.fixture
+def cluster(local):
+    with connection.connect(local) as connected:
+        yield connected
