@@ -8,6 +8,7 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from crfrank.errors import InputError
+from crfrank.files import PathName
 
 
 @dataclass(frozen=True)
@@ -272,3 +273,19 @@ def locate(name: str) -> Path:
     if CORPORA[corpus].elsewhere:
         advice = f"{CORPORA[corpus].elsewhere}, and put it in {homes()[0] / corpus}"
     raise InputError(f"the corpus {corpus} is not on this machine: {advice}")
+
+
+def instance_files(source: PathName) -> list[PathName]:
+    """The files meant by a path, or a name such as `enron:test`, `enron:train+test` or `enron`."""
+    name, _, wanted = str(source).lower().partition(":")
+    if Path(source).is_file() or name not in INSTANCE_SETS:
+        if name in CORPORA and not Path(source).exists():
+            raise InputError(
+                f"{name} is no set of instances: see `crfrank corpus list`, "
+                "and `crfrank connectives extract` for discourse corpora"
+            )
+        return [source]
+    splits = INSTANCE_SETS[name].splits
+    if unknown := [split for split in wanted.split("+") if wanted and split not in splits]:
+        raise InputError(f"{name} has the splits {', '.join(splits)}, but not {unknown[0]!r}")
+    return [locate(name) / splits[split] for split in (wanted.split("+") if wanted else splits)]

@@ -1,7 +1,7 @@
 """What every instance file is read into."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ class Dataset:
     groups: Sequence[str] | None = None  # rows of one group stay in one fold
     separator: str | None = "."  # between the steps of a label's path; None for flat labels
     taxonomy: tuple[str, ...] = ()  # the paths of a declared hierarchy
+    reading: Mapping[str, Any] = field(default_factory=dict)  # JSON, for `ReadOptions.like`
 
     def __len__(self) -> int:
         return len(self.instances)

@@ -1,11 +1,12 @@
 """Tables as spreadsheets save them: CSV, TSV and XLSX in, and CSV out."""
 
 import csv
+import math
 import re
 import warnings
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
 from statistics import median_low
@@ -14,16 +15,12 @@ from typing import IO, Any, NamedTuple
 from crfrank import limits
 from crfrank.errors import InputError, Notice
 from crfrank.files import PathName
-from crfrank.formats.text import Line, composed, folded, read_lines, source_name
+from crfrank.formats.text import Block, Line, Lines, composed, folded
 
 _DELIMITERS = "\t;,|"
-_HEAD_ROWS = 60
+_HEAD_ROWS = 40
 _FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@])")
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?(e[+-]?\d+)?")
-
-# A line without quotes stays a string until its cells are needed, so that numbers can be
-# parsed from it in bulk.
-Record = tuple[int, str | list[str]]
 
 
 class Row(NamedTuple):
@@ -38,24 +35,29 @@ class Table:
     source: str
     header: list[str]
     delimiter: str
-    records: Iterator[Record]
+    rows: Iterator[Row]
+    lines: Lines | None = None  # what `rows` has not yet taken, unless this is a workbook
 
     def __iter__(self) -> Iterator[Row]:
-        for record in self.records:
-            yield Row(record[0], [cell_text(cell) for cell in self.cells(record)])
+        return map(self._fitted, self.rows)
 
-    def cells(self, record: Record) -> list[str]:
-        cells, width = _split(record, self.delimiter), len(self.header)
-        if len(cells) == width:
-            return cells
-        if _extent(cells) > width:
+    def rows_of(self, block: Block) -> list[Row]:
+        """The rows that start in a block taken from `lines`. The last may go on beyond it."""
+        assert self.lines
+        taken = list(block.lines())
+        self.lines.unread(taken)
+        return list(map(self._fitted, _rows(self.lines, self.delimiter, taken[-1][0])))
+
+    def _fitted(self, row: Row) -> Row:
+        cells, width = row.cells, len(self.header)
+        if len(cells) > width and _extent(cells) > width:
             raise InputError(
                 f"this row has {_extent(cells)} cells but the header has {width}: "
                 f"put a cell that contains {self.delimiter!r} in double quotes",
                 self.source,
-                record[0],
+                row.line,
             )
-        return cells[:width] + [""] * (width - len(cells))
+        return Row(row.line, [*map(cell_text, cells[:width]), *[""] * (width - len(cells))])
 
     def column(self, name: str) -> int | None:
         """The position of a column, in whatever case and spacing the header has it."""
@@ -67,17 +69,26 @@ def read_table(source: PathName, encoding: str = "utf-8", expected: Collection[s
     """Find the delimiter and the header, which `expected` column names help to recognise."""
     if Path(source).suffix.lower() == ".xlsx":
         return workbook_table(source, expected)
-    return delimited_table(read_lines(source, encoding), source_name(source), expected)
+    return delimited_table(Lines(source, encoding), expected)
 
 
-def delimited_table(lines: Iterator[Line], name: str, expected: Collection[str] = ()) -> Table:
-    head = list(islice(lines, _HEAD_ROWS))
-    delimiter = _find_delimiter([text for _, text in head], expected)
-    return _below_header(_records(chain(head, lines), delimiter, name), delimiter, name, expected)
+def delimited_table(lines: Lines, expected: Collection[str] = ()) -> Table:
+    head = [text for _, text in lines.peek(_HEAD_ROWS)]
+    if head and (stated := re.fullmatch(r"sep=([\t;,|])\s*", head[0])):  # Excel's own hint
+        next(lines)
+        delimiter = stated[1]
+    else:
+        delimiter = _find_delimiter(head, expected)
+    table = _below_header(_rows(lines, delimiter), delimiter, lines.name, expected)
+    return replace(table, lines=lines)
+
+
+def headless_table(lines: Lines, header: list[str], delimiter: str) -> Table:
+    return Table(lines.name, header, delimiter, _rows(lines, delimiter), lines)
 
 
 def workbook_table(path: PathName, expected: Collection[str] = ()) -> Table:
-    return _below_header(_worksheet_records(path), "\t", str(path), expected)
+    return _below_header(_worksheet_rows(path), "\t", str(path), expected)
 
 
 def cell_text(cell: str) -> str:
@@ -95,11 +106,6 @@ def write_table(stream: IO[str], rows: Iterable[Iterable[Any]], delimiter: str =
 def _guarded(cell: Any) -> Any:
     risky = isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell)
     return f"'{cell}" if risky else cell
-
-
-def _split(record: Record, delimiter: str) -> list[str]:
-    content = record[1]
-    return content.split(delimiter) if isinstance(content, str) else content
 
 
 def _extent(cells: list[str]) -> int:
@@ -126,43 +132,44 @@ def _find_delimiter(head: list[str], expected: Collection[str]) -> str:
     return max(_DELIMITERS, key=agreement)
 
 
-def _records(lines: Iterator[Line], delimiter: str, name: str) -> Iterator[Record]:
-    """Rows that are not empty. A quoted cell may span lines."""
+def _rows(lines: Lines, delimiter: str, last: float = math.inf) -> Iterator[Row]:
+    """The rows that are not empty and start no later than line `last`."""
     csv.field_size_limit(limits.LINE_LENGTH.most)
-    blank = f" \t\n\xa0{delimiter}"
-    unread: deque[Line] = deque()
+    for number, text in lines:
+        if number > last:
+            lines.unread([(number, text)])
+            return
+        cells = text.rstrip("\n").split(delimiter)
+        if '"' in text:
+            cells = _quoted_cells((number, text), lines, delimiter)
+        if _extent(cells):
+            yield Row(number, cells)
+
+
+def _quoted_cells(first: Line, lines: Lines, delimiter: str) -> list[str]:
+    """A quoted cell may span lines."""
+    number, text = first
     taken: list[Line] = []
 
-    def take() -> str | None:
-        line = unread.popleft() if unread else next(lines, None)
-        if line is None:
-            return None
-        taken.append(line)
-        return line[1]
+    def texts() -> Iterator[str]:
+        yield text
+        for line in islice(lines, limits.CELL_LINES.most):
+            taken.append(line)
+            yield line[1]
 
-    while line := unread.popleft() if unread else next(lines, None):
-        number, text = line
-        if '"' not in text:
-            if text.strip(blank):
-                yield number, text.rstrip("\n")
-            continue
-        taken.clear()
-        texts: Any = chain([text], iter(take, None))
-        try:
-            cells = next(csv.reader(texts, delimiter=delimiter, strict=True, skipinitialspace=True))
-        except csv.Error as error:
-            unread.extendleft(reversed(taken))
-            if delimiter in "\t\0":  # many tools write tab-separated text without quoting it
-                cells = text.rstrip("\n").split(delimiter)
-            elif taken or text.count('"') % 2:
-                raise InputError("a quote in this row is never closed", name, number) from error
-            else:
-                cells = next(csv.reader([text], delimiter=delimiter, skipinitialspace=True))
-        if _extent(cells):
-            yield number, cells
+    try:
+        return next(csv.reader(texts(), delimiter=delimiter, strict=True, skipinitialspace=True))
+    except csv.Error as error:
+        lines.unread(taken)
+        if delimiter in "\t\0":  # many tools write tab-separated text without quoting it
+            return text.rstrip("\n").split(delimiter)
+        if taken or text.count('"') % 2:
+            cause = f"a quote in this row is not closed within {len(taken) + 1:,} lines"
+            raise InputError(cause, lines.name, number) from error
+        return next(csv.reader([text], delimiter=delimiter, skipinitialspace=True))
 
 
-def _worksheet_records(path: PathName) -> Iterator[Record]:
+def _worksheet_rows(path: PathName) -> Iterator[Row]:
     from openpyxl import load_workbook
 
     try:
@@ -175,7 +182,7 @@ def _worksheet_records(path: PathName) -> Iterator[Record]:
             for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
                 cells = ["" if value is None else str(value) for value in values]
                 if _extent(cells):
-                    yield number, cells
+                    yield Row(number, cells)
     except OSError as error:
         raise InputError(error.strerror or str(error), path) from error
     except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise
@@ -183,16 +190,16 @@ def _worksheet_records(path: PathName) -> Iterator[Record]:
 
 
 def _below_header(
-    records: Iterator[Record], delimiter: str, name: str, expected: Collection[str]
+    records: Iterator[Row], delimiter: str, name: str, expected: Collection[str]
 ) -> Table:
     head = list(islice(records, _HEAD_ROWS))
     if not head:
         raise InputError("the file is empty", name)
-    rows = [_split(record, delimiter) for record in head]
+    rows = [row.cells for row in head]
     position = _header_position(rows, set(map(folded, expected)))
     if position:
         warnings.warn(
-            f"{name}: taking line {head[position][0]} as the header, and what is above as a title",
+            f"{name}: taking line {head[position].line} as the header, and those above as a title",
             Notice,
             stacklevel=2,
         )

@@ -6,10 +6,12 @@ import io
 import sys
 import unicodedata
 import zlib
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from functools import partial
-from typing import IO, Any
+from itertools import islice
+from pathlib import Path
+from typing import IO, Any, NamedTuple
 
 from crfrank import limits
 from crfrank.errors import InputError
@@ -17,11 +19,64 @@ from crfrank.files import PathName
 
 Line = tuple[int, str]  # its number, counted from 1, and its text with the line end
 
-_ENCODING_HINT = "name the file's encoding with --encoding, such as cp1252 or utf-16"
+BLOCK_BYTES = 1 << 21
 
 
-def source_name(source: PathName) -> str:
-    return "standard input" if source == "-" else str(source)
+class Block(NamedTuple):
+    """Whole lines."""
+
+    start: int  # the number of the first
+    text: str
+
+    def lines(self) -> Iterator[Line]:
+        return enumerate(io.StringIO(self.text, newline="\n"), self.start)
+
+    def filled_lines(self) -> list[Line]:
+        """The lines that are not blank, without their ends."""
+        lines = enumerate(self.text.split("\n"), self.start)
+        return [line for line in lines if line[1] and not line[1].isspace()]
+
+
+class Lines:
+    """A file's numbered lines, taken one by one or, for parsing in bulk, a block at a time."""
+
+    def __init__(self, source: PathName, encoding: str = "utf-8") -> None:
+        self.name = source_name(source)
+        self._blocks = _read_blocks(source, encoding)
+        self._waiting: deque[Line] = deque()
+
+    def __iter__(self) -> "Lines":
+        return self
+
+    def __next__(self) -> Line:
+        if not self._waiting:
+            self._waiting.extend(next(self._blocks).lines())
+        return self._waiting.popleft()
+
+    def blocks(self) -> Iterator[Block]:
+        """The lines not yet taken."""
+        while True:
+            if self._waiting:
+                block = Block(self._waiting[0][0], "".join(text for _, text in self._waiting))
+                self._waiting.clear()
+                yield block
+            elif following := next(self._blocks, None):
+                yield following
+            else:
+                return
+
+    def unread(self, lines: Sequence[Line]) -> None:
+        self._waiting.extendleft(reversed(lines))
+
+    def peek(self, count: int) -> list[Line]:
+        lines = list(islice(self, count))
+        self.unread(lines)
+        return lines
+
+
+def read_lines(source: PathName, encoding: str = "utf-8") -> Iterator[Line]:
+    """The numbered lines of `open_text`, refusing one that is past the limit."""
+    return Lines(source, encoding)
 
 
 @contextmanager
@@ -29,41 +84,20 @@ def open_text(
     source: PathName, encoding: str = "utf-8", newline: str | None = None
 ) -> Iterator[IO[str]]:
     """A file's text, or standard input's for `-`: gunzipped, and without a byte order mark."""
-    name = source_name(source)
-    try:
-        codec = codecs.lookup(encoding).name
-        "".encode(codec)
-    except (LookupError, ValueError):
-        raise InputError(f"--encoding {encoding} names no text encoding") from None
-    with ExitStack() as stack:
-        try:
-            raw = _open_bytes(source, stack)
-        except (OSError, EOFError, zlib.error) as error:
-            raise InputError(getattr(error, "strerror", None) or str(error), name) from error
-        stream = io.TextIOWrapper(raw, "utf-8-sig" if codec == "utf-8" else codec, newline=newline)
-        stack.callback(stream.detach)  # standard input stays open
+    codec = _codec(encoding)
+    with _open_bytes(source) as raw:
+        stream = io.TextIOWrapper(raw, codec, newline=newline)
         try:
             yield stream
         except UnicodeError as error:
-            raise _not_text(encoding, name) from error
-        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-            raise InputError(f"the gzip file is damaged or cut short: {error}", name) from error
+            raise _not_text(encoding, source_name(source)) from error
+        finally:
+            if not raw.closed:
+                stream.detach()  # standard input stays open
 
 
-def read_lines(source: PathName, encoding: str = "utf-8") -> Iterator[Line]:
-    """The numbered lines of `open_text`, refusing one that is past the limit."""
-    name, longest, number = source_name(source), limits.LINE_LENGTH.most, 0
-    with open_text(source, encoding) as stream:
-        try:
-            for number, line in enumerate(iter(partial(stream.readline, longest + 1), ""), 1):
-                if len(line) > longest:
-                    limits.LINE_LENGTH.check(len(line), name, number)
-                if "\0" in line:
-                    raise _not_text(encoding, name, number)
-                yield number, line
-        except UnicodeDecodeError as error:
-            number += 1 + error.object.count(b"\n", 0, error.start)
-            raise _not_text(encoding, name, number) from error
+def source_name(source: PathName) -> str:
+    return "standard input" if source == "-" else str(source)
 
 
 def composed(text: str) -> str:
@@ -76,12 +110,62 @@ def folded(name: str) -> str:
     return " ".join(composed(name).casefold().split())
 
 
-def _open_bytes(source: PathName, stack: ExitStack) -> Any:
-    raw: Any = sys.stdin.buffer if source == "-" else stack.enter_context(open(source, "rb"))  # noqa: PTH123, SIM115
-    if not hasattr(raw, "peek"):
-        raw = io.BufferedReader(raw)
-    return stack.enter_context(gzip.open(raw)) if raw.peek(2)[:2] == b"\x1f\x8b" else raw
+def _read_blocks(source: PathName, encoding: str) -> Iterator[Block]:
+    name, number, rest = source_name(source), 1, ""
+    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(_codec(encoding))(), True)
+    with _open_bytes(source) as raw:
+        while True:
+            data = raw.read(BLOCK_BYTES)
+            try:
+                text = rest + decoder.decode(data, final=not data)
+            except UnicodeDecodeError as error:
+                number += error.object.count(b"\n", 0, error.start)
+                raise _not_text(encoding, name, number) from error
+            except UnicodeError as error:
+                raise _not_text(encoding, name) from error
+            if "\0" in text:
+                raise _not_text(encoding, name, number + text.count("\n", 0, text.index("\0")))
+            end = text.rfind("\n") + 1 if data else len(text)
+            # Only the first line can be longer than a block.
+            limits.LINE_LENGTH.check(text.find("\n") + 1 or len(text), name, number)
+            if end:
+                yield Block(number, text[:end])
+            if not data:
+                return
+            number, rest = number + text.count("\n"), text[end:]
+
+
+def _codec(encoding: str) -> str:
+    try:
+        codec = codecs.lookup(encoding).name
+        "".encode(codec)
+    except (LookupError, ValueError):
+        raise InputError(f"--encoding {encoding} names no text encoding") from None
+    return "utf-8-sig" if codec == "utf-8" else codec
+
+
+@contextmanager
+def _open_bytes(source: PathName) -> Iterator[Any]:
+    name = source_name(source)
+    with ExitStack() as stack:
+        try:
+            raw: Any = (
+                sys.stdin.buffer if source == "-" else stack.enter_context(Path(source).open("rb"))
+            )
+        except OSError as error:
+            raise InputError(error.strerror or str(error), name) from error
+        if not hasattr(raw, "peek"):
+            raw = io.BufferedReader(raw)
+        try:
+            yield stack.enter_context(gzip.open(raw)) if raw.peek(2)[:2] == b"\x1f\x8b" else raw
+        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+            raise InputError(f"the gzip file is damaged or cut short: {error}", name) from error
 
 
 def _not_text(encoding: str, name: str, line: int | None = None) -> InputError:
-    return InputError(f"this is not {encoding.upper()} text: {_ENCODING_HINT}", name, line)
+    return InputError(
+        f"this is not {encoding.upper()} text: name the file's encoding with --encoding, "
+        "such as cp1252 or utf-16",
+        name,
+        line,
+    )

@@ -1,0 +1,115 @@
+"""The options of every command that reads instance files."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from crfrank.cli.output import tell
+from crfrank.files import PathName
+from crfrank.formats.options import Format, ReadOptions
+
+if TYPE_CHECKING:
+    from crfrank.formats.dataset import Dataset
+
+Columns = list[str] | None
+
+
+def _columns(summary: str) -> Any:
+    return Option(metavar="COLUMNS", help=summary)
+
+
+@dataclass(frozen=True)
+class Reading:
+    format: Annotated[
+        Format | None, Option(metavar="NAME", help="The file's format, if it is not recognised.")
+    ] = None
+    labels: Annotated[
+        Columns, _columns("A column of tags, or 0/1 columns: a,b,c or first..last or 'tag_*'.")
+    ] = None
+    text: Annotated[Columns, _columns("Columns of text.")] = None
+    id: Annotated[str | None, Option(metavar="COLUMN", help="The column that names each row.")] = (
+        None
+    )
+    group: Annotated[
+        str | None, Option(metavar="COLUMN", help="Rows that agree here stay in one fold.")
+    ] = None
+    ignore: Annotated[Columns, _columns("Columns or features to leave out.")] = None
+    numeric: Annotated[Columns, _columns("Columns of numbers.")] = None
+    categorical: Annotated[Columns, _columns("Columns whose values are categories.")] = None
+    tag_separator: Annotated[
+        str | None, Option(metavar="MARK", help="Between the tags in a cell, or 'none'.")
+    ] = None
+    path_separator: Annotated[
+        str | None,
+        Option(
+            "--path-separator",
+            "--separator",
+            metavar="MARK",
+            help="Between the steps of a label's path, or 'none' for flat labels.",
+        ),
+    ] = None
+    decimal: Annotated[str | None, Option(metavar="MARK", help="The decimal mark: . or ,")] = None
+    keep_case: Annotated[
+        bool, Option("--keep-case", help="Keep labels and categories apart that differ in case.")
+    ] = False
+    taxonomy: Annotated[
+        Path | None, Option(metavar="FILE", help="A hierarchy in which to place the labels.")
+    ] = None
+    encoding: Annotated[str, Option(metavar="NAME", help="The text encoding.")] = "utf-8"
+
+    def options(self, like: Mapping[str, Any] | None = None) -> ReadOptions:
+        """With `like`, a training set's `reading`, the options for a file to test or predict on."""
+        given = {
+            name: tuple(value) if isinstance(value, list) else value
+            for name, value in asdict(self).items()
+            if value is not None
+        }
+        none = {
+            name: "" for name in ("tag_separator", "path_separator") if given.get(name) == "none"
+        }
+        options = ReadOptions(**given | none)  # type: ignore[arg-type]
+        return options if like is None else options.like(like)
+
+    def dataset(self, source: PathName, like: Mapping[str, Any] | None = None) -> "Dataset":
+        from crfrank.formats.read import read_dataset
+
+        dataset = read_dataset(source, self.options(like))
+        _tell_roles(dataset)
+        return dataset
+
+    def batches(
+        self, source: PathName, like: Mapping[str, Any] | None = None
+    ) -> Iterator["Dataset"]:
+        from crfrank.formats.read import read_batches
+
+        for number, batch in enumerate(read_batches(source, self.options(like))):
+            if number == 0:
+                _tell_roles(batch)
+            yield batch
+
+    def inputs(self, *sources: PathName | None) -> list[PathName]:
+        """The files that reading these sources opens, and that no output may replace."""
+        from crfrank.formats.read import input_files
+
+        return [
+            file for source in sources if source for file in input_files(source, self.options())
+        ]
+
+
+def _tell_roles(dataset: "Dataset") -> None:
+    from crfrank.formats.roles import listing
+
+    columns = defaultdict(list)
+    for name, role in dataset.reading["roles"].items():
+        columns[role].append(name)
+    if all(names == [role] for role, names in columns.items()):
+        return  # the names say it all
+    tell(f"{dataset.source}, read as {dataset.reading['format']}:")
+    for role, names in columns.items():
+        tell(
+            f"  {role + ':':<13}{listing(names, 20 if len(dataset.reading['roles']) <= 40 else 4)}"
+        )

@@ -1,0 +1,217 @@
+"""ARFF's rows, dense and sparse."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from crfrank.errors import InputError
+from crfrank.files import PathName
+from crfrank.formats import bulk
+from crfrank.formats import roles as role
+from crfrank.formats.arff_header import Header, read_header, split_items, unquoted
+from crfrank.formats.cells import finite_number
+from crfrank.formats.options import ReadOptions
+from crfrank.formats.parts import Part, marked_labels, with_categories, with_texts
+from crfrank.formats.roles import quoted
+from crfrank.formats.text import Line, Lines, composed
+from crfrank.models.instances import Instances
+from crfrank.models.named_features import narrowed
+
+Codes = np.ndarray | sparse.csr_array
+
+
+def read(lines: Lines, source: PathName, options: ReadOptions) -> Iterator[Part]:
+    header = read_header(lines, source, options)
+    rows = _Rows(header, lines.name)
+    for block in lines.blocks():
+        filled = [(number, line.strip()) for number, line in block.filled_lines()]
+        if filled := [line for line in filled if not line[1].startswith("%")]:
+            yield rows.part(filled)
+
+
+class _Rows:
+    """Reads a block into a matrix of codes, and that into a part.
+
+    As in Weka, a nominal value's code is its position in the declaration, so that what a sparse row
+    omits is the first value. Strings are coded likewise, in the order of their use in the block.
+    """
+
+    def __init__(self, header: Header, source: str) -> None:
+        self.header, self.attributes, self.source = header, header.attributes, source
+        self.roles = dict(zip((a.name for a in self.attributes), header.roles, strict=True))
+        self.binary = np.array(
+            [a.kind == "nominal" and a.values == ("0", "1") for a in self.attributes]
+        )
+        self.plain = self.binary | [a.kind == "numeric" for a in self.attributes]
+        self.inverted = np.array([attribute.on == 0 for attribute in self.attributes])
+        self.codes: dict[int, dict[str, int]] = {
+            position: {value: code for code, value in enumerate(attribute.values)}
+            for position, attribute in enumerate(self.attributes)
+            if attribute.kind == "nominal"
+        }
+        self.open = [
+            p for p, a in enumerate(self.attributes) if a.kind not in ("numeric", "nominal")
+        ]
+        self.positions: dict[str, list[int]] = {}
+        for position, given in enumerate(header.roles):
+            self.positions.setdefault(given, []).append(position)
+
+    def part(self, lines: list[Line]) -> Part:
+        self.codes |= {position: {"": 0} for position in self.open}
+        try:
+            codes = self._in_bulk([text for _, text in lines])
+        except (bulk.Irregular, InputError):
+            codes = self._line_by_line(lines)
+
+        def cells(wanted: str) -> dict[str, list[Any]]:
+            positions = self.positions.get(wanted, [])
+            return {self.attributes[p].name: self._decoded(codes, p) for p in positions}
+
+        numeric = self.positions.get(role.NUMERIC, [])
+        values = self._numbers(codes, numeric)
+        if isinstance(values, np.ndarray):
+            values = np.ascontiguousarray(narrowed(values))
+        else:
+            values.data = narrowed(values.data)
+        instances = Instances(values, [self.attributes[position].name for position in numeric])
+        texts = [[text or "" for text in column] for column in cells(role.TEXT).values()]
+        labels = self._labels(codes, list(cells(role.LABELS).values()), lines)
+        hierarchy = self.header.hierarchy
+        return Part(
+            with_texts(with_categories(instances, cells(role.CATEGORICAL)), texts),
+            labels,
+            next(iter(cells(role.ID).values()), None),
+            next(iter(cells(role.GROUP).values()), None),
+            self.roles,
+            lines[labels.index(None)][0] if labels and None in labels else None,
+            hierarchy,
+        )
+
+    def _in_bulk(self, texts: list[str]) -> Codes:
+        text, width = "\n".join(texts), len(self.attributes)
+        if any(character in text for character in "'\"%"):
+            raise bulk.Irregular
+        if "{" in text:
+            if not all(row[0] == "{" and row[-1] == "}" for row in texts):
+                raise bulk.Irregular
+            values, indexes, ends = bulk.pairs([row[1:-1] for row in texts], ",", " ")
+            if indexes.max(initial=0) >= width or not self.plain[indexes].all():
+                raise bulk.Irregular
+            codes = sparse.csr_array((values, indexes, ends.copy()), shape=(len(texts), width))
+            binary = values[self.binary[indexes]]
+            if not codes.has_canonical_format:
+                raise bulk.Irregular
+        else:
+            types = {p: bulk.NUMBER if plain else bulk.STRING for p, plain in enumerate(self.plain)}
+            columns = bulk.columns(text, ",", width, types, missing=["?"])
+            for position in np.flatnonzero(~self.plain).tolist():
+                cells = bulk.strings(columns[position])
+                columns[position] = np.array([self._code(position, cell) for cell in cells], float)
+            codes = bulk.matrix(list(columns.values()), len(texts))
+            binary = codes[:, self.binary]
+        if not ((binary == 0) | (binary == 1) | np.isnan(binary)).all():
+            raise bulk.Irregular
+        return codes
+
+    def _line_by_line(self, lines: list[Line]) -> Codes:
+        values: list[float] = []
+        indexes: list[int] = []
+        ends = [0]
+        for number, text in lines:
+            try:
+                row = self._sparse_row(text) if text.startswith("{") else self._dense_row(text)
+            except InputError as error:
+                raise InputError(error.cause, self.source, number) from error
+            indexes += row
+            values += row.values()
+            ends.append(len(values))
+        shape = (len(lines), len(self.attributes))
+        arrays = np.array(values, float), np.array(indexes, np.int32), np.array(ends, np.int32)
+        codes = sparse.csr_array(arrays, shape=shape).sorted_indices()
+        return codes if any(text.startswith("{") for _, text in lines) else codes.toarray()
+
+    def _dense_row(self, text: str) -> dict[int, float]:
+        items = split_items(text)
+        if len(items) == 1 and "\t" in text:
+            items = text.split("\t")
+        if len(items) != len(self.attributes):
+            raise InputError(
+                f"this row has {len(items)} values but there are {len(self.attributes)} attributes"
+            )
+        return {position: self._code(position, item) for position, item in enumerate(items)}
+
+    def _sparse_row(self, text: str) -> dict[int, float]:
+        items = split_items(text[1 : text.rfind("}")]) if "}" in text else []
+        if not items or text[text.rfind("}") + 1 :].lstrip()[:1] not in ("", "%"):
+            raise InputError("a sparse row ends with `}`")
+        row: dict[int, float] = {}
+        for item in filter(str.strip, items):
+            index, value = (*item.split(None, 1), "")[:2]
+            position = int(index) if index.isdecimal() and len(index) < 12 else -1
+            if not 0 <= position < len(self.attributes) or position in row:
+                raise InputError(
+                    f"{quoted(item)} is not a new attribute index "
+                    f"below {len(self.attributes)} with a value"
+                )
+            row[position] = self._code(position, value)
+        return row
+
+    def _code(self, position: int, item: str) -> float:
+        if item.strip() == "?":
+            return math.nan
+        attribute, value = self.attributes[position], composed(unquoted(item))
+        if attribute.kind not in ("numeric", "nominal"):
+            return self.codes[position].setdefault(value, len(self.codes[position]))
+        if attribute.kind == "nominal" and value in self.codes[position]:
+            return self.codes[position][value]
+        number = finite_number(value) if self.plain[position] else None
+        if number is not None and (attribute.kind == "numeric" or number in (0, 1)):
+            return number
+        expected = "a number" if attribute.kind == "numeric" else "among the declared values"
+        raise InputError(f"{quoted(value)} is not {expected} (attribute {quoted(attribute.name)})")
+
+    def _numbers(self, codes: Codes, positions: list[int]) -> Codes:
+        numbers = codes[:, np.array(positions, np.intp)]
+        inverted = self.inverted[positions]
+        if inverted.any():
+            numbers = numbers if isinstance(numbers, np.ndarray) else numbers.toarray()
+            numbers[:, inverted] = 1 - numbers[:, inverted]
+        if not isinstance(numbers, np.ndarray):
+            numbers.eliminate_zeros()
+        return numbers
+
+    def _decoded(self, codes: Codes, position: int) -> list[str | None]:
+        column = codes[:, [position]]
+        numbers = (column if isinstance(column, np.ndarray) else column.toarray()).ravel().tolist()
+        attribute = self.attributes[position]
+        if attribute.kind == "numeric":
+            return [None if n != n else repr(n).removesuffix(".0") for n in numbers]
+        values = attribute.values if attribute.kind == "nominal" else list(self.codes[position])
+        return [None if code != code else values[int(code)] for code in numbers]
+
+    def _labels(
+        self, codes: Codes, columns: list[list[Any]], lines: list[Line]
+    ) -> list[Any] | None:
+        positions = self.positions.get(role.MARK, [])
+        if not positions and not columns:
+            return None
+        marks = sparse.csr_array(self._numbers(codes, positions))
+        labels: list[Any] = marked_labels(marks, [self.attributes[p].name for p in positions])
+        entries = marks.tocoo()
+        for entry in np.flatnonzero(entries.data != 1).tolist():
+            row, value = entries.row[entry], entries.data[entry]
+            if not math.isnan(value):
+                name = quoted(self.attributes[positions[entries.col[entry]]].name)
+                cause = f"the label {name} is {value:g}, not 0 or 1"
+                raise InputError(cause, self.source, lines[row][0])
+            labels[row] = None
+        for position, cells in zip(self.positions.get(role.LABELS, []), columns, strict=True):
+            joined = self.attributes[position].kind == "hierarchical"
+            labels = [
+                None if None in (tags, cell) else (*tags, *(cell.split("@") if joined else [cell]))
+                for tags, cell in zip(labels, cells, strict=True)
+            ]
+        return labels

@@ -1,0 +1,98 @@
+"""Parsing whole blocks with Arrow.
+
+These raise `Irregular` for whatever they cannot read with certainty. The caller then goes through
+the block line by line, which is lenient and knows where a fault is.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import compute, csv
+
+from crfrank.formats.cells import FALSE, MISSING, TRUE
+
+Irregular = pa.ArrowInvalid
+
+NUMBER, STRING, BOOLEAN = pa.float64(), pa.string(), pa.bool_()
+
+
+def columns(
+    text: str,
+    delimiter: str,
+    width: int,
+    types: Mapping[int, Any],
+    decimal: str = ".",
+    missing: Iterable[str] = MISSING,
+) -> dict[int, Any]:
+    """The columns at the given positions."""
+    data = text.encode()
+    if text.startswith("\ufeff") or delimiter == "\0" or not types:
+        raise Irregular
+    if '"' in text:
+        _require_standard_quotes(np.frombuffer(b"\n" + data + b"\n", np.uint8), delimiter)
+    table = csv.read_csv(
+        pa.py_buffer(data),
+        # No threads: a process that has Arrow's pool running cannot be forked safely.
+        csv.ReadOptions(
+            use_threads=False, block_size=len(data) + 1, column_names=list(map(str, range(width)))
+        ),
+        csv.ParseOptions(delimiter=delimiter, newlines_in_values=True),
+        csv.ConvertOptions(
+            check_utf8=False,
+            column_types={str(position): kind for position, kind in types.items()},
+            include_columns=list(map(str, types)),
+            null_values=sorted(missing),
+            true_values=sorted(TRUE),
+            false_values=sorted(FALSE),
+            decimal_point=decimal,
+        ),
+    )
+    return dict(zip(types, table.columns, strict=True))
+
+
+def matrix(numbers: Sequence[Any], rows: int) -> np.ndarray:
+    """Numeric columns side by side, with NaN for what is missing."""
+    if not numbers:
+        return np.empty((rows, 0))
+    table = pa.table(numbers, list(map(str, range(len(numbers))))).combine_chunks()
+    values = np.asarray(table.to_batches()[0].to_tensor(null_to_nan=True)) if rows else None
+    if values is None or np.isinf(values).any():
+        raise Irregular
+    return values
+
+
+def strings(column: Any) -> list[str]:
+    return column.to_numpy(zero_copy_only=False).tolist()
+
+
+def any_start(column: Any, prefix: str) -> bool:
+    return bool(compute.any(compute.starts_with(column, prefix)).as_py())
+
+
+def pairs(rows: list[str], between: str, within: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The values, indexes and row ends of rows such as `3:0.5 7:1`."""
+    texts = pa.array([row or None for row in rows], STRING)
+    items = compute.split_pattern(texts, between)
+    halves = compute.split_pattern(compute.ascii_trim_whitespace(items.values), within)
+    if (np.diff(halves.offsets.to_numpy()) != 2).any():
+        raise Irregular
+    first = np.arange(0, len(halves.values), 2)
+    indexes = halves.values.take(first)
+    if not compute.all(compute.ascii_is_decimal(indexes), min_count=0).as_py():
+        raise Irregular
+    values = (
+        halves.values.take(first + 1).cast(NUMBER).to_numpy(zero_copy_only=False, writable=True)
+    )
+    if np.isinf(values).any():
+        raise Irregular
+    return values, indexes.cast(pa.int32()).to_numpy().copy(), items.offsets.to_numpy()
+
+
+def _require_standard_quotes(data: np.ndarray, delimiter: str) -> None:
+    """Quotes open at the start of a cell and close at its end, or are doubled."""
+    quotes = np.flatnonzero(data == ord('"'))
+    neighbours = np.concatenate([data[quotes[::2] - 1], data[quotes[1::2] + 1]])
+    if len(quotes) % 2 or not np.isin(neighbours, list(f'"\n{delimiter}'.encode())).all():
+        raise Irregular

@@ -1,0 +1,71 @@
+"""Numbers and yes-or-no marks, as people and spreadsheets write them."""
+
+import math
+import re
+from collections.abc import Iterable
+
+
+def _cased(words: str) -> frozenset[str]:
+    return frozenset(form for w in words.split() for form in (w, w.lower(), w.upper(), w.title()))
+
+
+MISSING = _cased("NA N/A NaN null none #N/A <NA> #NV ? - – — .") | {""}
+TRUE = _cased("1 1.0 1,0 1.00 1,00 true yes y x wahr ja ✓")
+FALSE = _cased("0 0.0 0,0 0.00 0,00 false no n falsch nein")
+
+_DECORATION = re.compile(r"[$€£¥]|\b(?:EUR|USD|GBP|CHF)\b")
+_GROUP_SPACE = re.compile(r"(?<=\d)[ \xa0\u202f\u2009'’](?=\d{3}(?!\d))")
+_SHAPES = {
+    mark: re.compile(
+        rf"[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:\{other}\d{{3}})+)(?:\{mark}\d*)?|\{mark}\d+)"
+        r"(?:[eE][+-]?\d+)?"
+    )
+    for mark, other in (".,", ",.")
+}
+
+
+def number(cell: str, decimal: str) -> float | None:
+    """The cell's value, NaN if it is missing, or None if it is no finite number."""
+    if cell in MISSING:
+        return math.nan
+    scale = ""
+    if not _SHAPES[decimal].fullmatch(cell):
+        cell = _GROUP_SPACE.sub("", _DECORATION.sub("", cell)).strip()
+        if cell.startswith("(") and cell.endswith(")"):  # accountants' minus
+            cell = "-" + cell[1:-1]
+        elif cell.endswith("-"):
+            cell = "-" + cell[:-1]
+        if cell.endswith("%"):
+            cell, scale = cell[:-1].strip(), "" if "e" in cell.lower() else "e-2"
+        if cell[:1] in ("-", "−", "–"):
+            cell = "-" + cell[1:].strip()
+        if not _SHAPES[decimal].fullmatch(cell):
+            return None
+    value = float(cell.replace("," if decimal == "." else ".", "").replace(",", ".") + scale)
+    return value if math.isfinite(value) else None
+
+
+def is_number(cell: str) -> bool:
+    return number(cell, ".") is not None or number(cell, ",") is not None
+
+
+def decimal_evidence(cells: Iterable[str]) -> tuple[str | None, list[str]]:
+    """The decimal mark that the first telling cell has, and the cells that two marks would fit."""
+    ambiguous = []
+    for cell in cells:
+        if "." in cell or "," in cell:
+            fits = [mark for mark in ".," if number(cell, mark) is not None]
+            if len(fits) == 1:
+                return fits[0], []
+            if fits and cell not in MISSING:
+                ambiguous.append(cell)
+    return None, ambiguous
+
+
+def finite_number(text: str) -> float | None:
+    """A number as programs write it; NaN is one, standing for a missing value."""
+    try:
+        value = float(text)
+    except ValueError:
+        return None
+    return None if math.isinf(value) or "_" in text else value

@@ -1,0 +1,222 @@
+"""JSON Lines: `{"id", "group", "labels", "features", "text"}`, an object a line."""
+
+import json
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import orjson
+
+from crfrank import limits
+from crfrank.errors import InputError
+from crfrank.formats import roles as role
+from crfrank.formats.options import ReadOptions
+from crfrank.formats.parts import Part, no_features, with_categories, with_texts
+from crfrank.formats.roles import quoted
+from crfrank.formats.text import Line, Lines, folded
+from crfrank.models.instances import Instances
+from crfrank.models.named_features import from_named_features
+
+Record = dict[str, Any]
+
+
+def read(lines: Lines, options: ReadOptions) -> Iterator[Part]:
+    roles: dict[str, str] = {}
+    for numbers, records in _records(lines):
+        keys = list(dict.fromkeys(chain.from_iterable(records)))
+        if not roles:
+            role.chosen_roles(keys, options, lines.name)  # refuses a misspelt option
+        if not roles.keys() >= set(keys):
+            roles = _roles(list(dict.fromkeys([*roles, *keys])), options, lines.name) | roles
+        try:
+            part = _part(records, numbers, roles, options)
+        except InputError:
+            # Whole columns are converted at once, so the row at fault is still to be found.
+            for number, record in zip(numbers, records, strict=True):
+                try:
+                    _part([record], [number], roles, options)
+                except InputError as error:
+                    raise InputError(error.cause, lines.name, number) from error
+            raise
+        yield part
+
+
+def _records(lines: Lines) -> Iterator[tuple[Sequence[int], list[Record]]]:
+    first = next((text for _, text in lines.peek(60) if text.strip()), "")
+    if first.lstrip().startswith("["):
+        yield from _array(lines)
+        return
+    for block in lines.blocks():
+        if filled := block.filled_lines():
+            numbers, texts = zip(*filled, strict=True)
+            try:
+                records = list(map(orjson.loads, texts))
+            except orjson.JSONDecodeError:
+                records = [_parse(line, lines.name) for line in filled]
+            yield numbers, _objects(records, numbers, lines.name)
+
+
+def _array(lines: Lines) -> Iterator[tuple[Sequence[int], list[Record]]]:
+    """One JSON array of objects, which has to be parsed as a whole."""
+    text = ""
+    for block in lines.blocks():
+        text += block.text
+        limits.JSON_ARRAY.check(len(text), lines.name)
+    if records := _parse((1, text), lines.name):
+        numbers = [1] * len(records)
+        yield numbers, _objects(records, numbers, lines.name)
+
+
+def _parse(line: Line, name: str) -> Any:
+    """Slower than orjson, but takes the NaN that Python's own writer produces."""
+    try:
+        value = json.loads(line[1])
+        json.dumps(value, ensure_ascii=False).encode()
+    except json.JSONDecodeError as error:
+        cause = f"this is not one JSON object a line: {error.msg} (column {error.colno})"
+        raise InputError(cause, name, line[0] + error.lineno - 1) from error
+    except UnicodeError as error:
+        raise InputError("a \\u escape gives only half a character", name, line[0]) from error
+    except (RecursionError, ValueError) as error:
+        raise InputError("a value is too deeply nested or too long", name, line[0]) from error
+    return value
+
+
+def _objects(records: list[Any], numbers: Sequence[int], name: str) -> list[Record]:
+    for number, record in zip(numbers, records, strict=True):
+        if type(record) is not dict:
+            raise InputError(f"expected a JSON object, not {quoted(record)}", name, number)
+    return records
+
+
+def _roles(keys: list[str], options: ReadOptions, source: str) -> dict[str, str]:
+    roles = {
+        keys[position]: chosen
+        for chosen, patterns in role.choices(options).items()
+        for pattern in patterns
+        for position in role.matching(pattern, keys)
+    }
+    taken = set(roles.values()) & {role.LABELS, role.TEXT, role.ID, role.GROUP}
+    for position, name in role.trained_columns(keys, options).items():
+        if options.training.roles[name] not in (*taken, role.MARK):
+            roles.setdefault(keys[position], options.training.roles[name])
+    native = {"features": role.FEATURES} | {n: n for n in ("id", "group", "labels", "text")}
+    for named in (lambda key: native.get(folded(key)), role.role_by_name):
+        taken = set(roles.values())
+        found = {key: named(key) for key in keys if key not in roles}
+        roles |= {key: guess for key, guess in found.items() if guess and guess not in taken}
+        if role.FEATURES in roles.values() and role.LABELS in roles.values():
+            break  # a native file's further keys are notes, whatever they are called
+    labels = [key for key in keys if roles.get(key) == role.LABELS]
+    if len(set(map(folded, labels))) > 1 and not options.labels and not options.training.roles:
+        cause = f"the labels could be in {role.listing(labels)}: choose with --labels"
+        raise InputError(cause, source)
+    flat = {role.FEATURES, role.TEXT}.isdisjoint(roles.values())
+    for key in keys:
+        plain = flat and role.role_by_name(key) != role.ID and not options.training.roles.get(key)
+        roles.setdefault(key, role.NUMERIC if plain else role.IGNORED)
+    return {key: roles[key] for key in keys}
+
+
+def _part(
+    records: list[Record], numbers: Sequence[int], roles: dict[str, str], options: ReadOptions
+) -> Part:
+    def keys(wanted: str) -> list[str]:
+        return [key for key, given in roles.items() if given == wanted]
+
+    def column(wanted: str) -> list[Any] | None:
+        cells = None
+        for key in keys(wanted):
+            found = [record.get(key) for record in records]
+            pairs = zip(cells or (), found, strict=False)
+            cells = [b if a is None else a for a, b in pairs] if cells else found
+        return cells
+
+    instances = _features(column(role.FEATURES), keys(role.NUMERIC), records)
+    categories = {
+        key: [None if cell is None else str(cell) for cell in _scalars(records, key)]
+        for key in keys(role.CATEGORICAL)
+    }
+    texts = [_texts(records, key) for key in keys(role.TEXT)]
+    labels = _labels(records, keys(role.LABELS), options)
+    ids, groups = column(role.ID), column(role.GROUP)
+    _require_scalars(ids or (), "an id")
+    _require_scalars(groups or (), "a group")
+    return Part(
+        with_texts(with_categories(instances, categories), texts),
+        labels,
+        ids,
+        groups and [None if group is None else str(group) for group in groups],
+        roles,
+        numbers[labels.index(None)] if None in labels else None,
+    )
+
+
+def _features(rows: list[Any] | None, keys: list[str], records: list[Record]) -> Instances:
+    if rows is None and not keys:
+        return no_features(len(records))
+    rows = [_named(row) for row in rows or [None] * len(records)]
+    if keys:
+        wanted = set(keys)
+        rows = [
+            {key: value for key, value in record.items() if key in wanted}
+            | (row if type(row) is dict else dict.fromkeys(map(str, row), 1))
+            for record, row in zip(records, rows, strict=True)
+        ]
+    try:
+        instances = from_named_features(rows)
+    except RecursionError as error:
+        raise InputError("the features are too deeply nested") from error
+    if np.isinf(instances.values.data).any():
+        raise InputError("a feature is infinite")
+    return instances
+
+
+def _named(row: Any) -> Any:
+    """A row of features with names: a vector's are its positions."""
+    if type(row) is list:
+        return dict(enumerate(row)) if row and not isinstance(row[0], str) else row
+    if row is None or type(row) is dict:
+        return row or []
+    raise InputError(f"features are an object or a list, not {quoted(row)}")
+
+
+def _texts(records: list[Record], key: str) -> list[str]:
+    cells = _scalars(records, key)
+    return [cell if type(cell) is str else "" if cell is None else str(cell) for cell in cells]
+
+
+def _scalars(records: list[Record], key: str) -> list[Any]:
+    cells = [record.get(key) for record in records]
+    _require_scalars(cells, quoted(key))
+    return [None if cell != cell else cell for cell in cells]
+
+
+def _require_scalars(cells: Sequence[Any], what: str) -> None:
+    if not {list, dict}.isdisjoint(map(type, cells)):
+        raise InputError(f"{what} is a string or a number, not {quoted(cells[0])}")
+
+
+def _labels(records: list[Record], keys: list[str], options: ReadOptions) -> list[Any]:
+    labels: list[Any] = [None] * len(records)
+    for key in keys:
+        cells = [record.get(key) for record in records]
+        if set(map(type, cells)) == {list} and set(map(type, chain(*cells))) <= {str}:
+            found = list(map(tuple, cells))  # type: ignore[arg-type]
+        else:
+            found = [_tags(cell, options) for cell in cells]
+        pairs = zip(labels, found, strict=True)
+        labels = [b if a is None else (*a, *(b or ())) for a, b in pairs]
+    return labels
+
+
+def _tags(cell: Any, options: ReadOptions) -> Any:
+    if cell is None or cell != cell:
+        return None
+    if isinstance(cell, str) and options.tag_separator:
+        return tuple(cell.split(options.tag_separator))
+    tags = cell if isinstance(cell, list) else [cell]
+    if not all(isinstance(tag, str | int | float) for tag in tags):
+        raise InputError(f"labels are a list of strings, not {quoted(cell)}")
+    return tuple(map(str, tags))

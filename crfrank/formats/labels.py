@@ -1,0 +1,176 @@
+"""From labels as they were typed to labels as they are meant."""
+
+import ast
+import re
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+
+from crfrank import limits
+from crfrank.errors import InputError, Notice
+from crfrank.forest.taxonomy import LabelSet, Taxonomy
+from crfrank.formats.hierarchy import Hierarchy
+from crfrank.formats.options import ReadOptions
+from crfrank.formats.parts import Tags
+from crfrank.formats.roles import listing, quoted
+from crfrank.formats.text import composed, folded
+
+_TAG_SEPARATORS = ";|,"
+
+
+def label_sets(
+    rows: Sequence[Tags],
+    options: ReadOptions,
+    hierarchy: Hierarchy | None,
+    *,
+    typed: bool,
+    source: str,
+) -> tuple[list[LabelSet], str | None]:
+    """Each row's labels, and the separator within their paths.
+
+    Where people may have `typed` the labels, spellings that differ in case or spacing become one.
+    """
+    counts = Counter(rows)
+    known = list(options.training.labels)
+    whole = set(known)  # a known label is never split
+    cells = [row for row in counts if isinstance(row, str) and row not in whole]
+    mark = _tag_separator(cells, options, source)
+    split: dict[Tags, Sequence[str]] = {cell: _split(cell, mark) for cell in cells}
+    split |= {row: (row,) if isinstance(row, str) else row for row in counts if row not in split}
+    uses = Counter[str]()
+    for row, tags in split.items():
+        limits.SET_SIZE.check(len(tags), source)
+        for tag in tags:
+            uses[tag] += counts[row]
+    limits.LABELS.check(len(uses), source)
+
+    separator = _path_separator(uses, options, hierarchy)
+    tidy = {tag: _tidied(tag, separator) for tag in uses}
+    if typed and not options.keep_case:
+        tidy_uses = Counter[str]()
+        for tag, label in tidy.items():
+            tidy_uses[label] += uses[tag]
+        spelling = usual_spellings(tidy_uses, [*known, *_declared_names(hierarchy)], source)
+        tidy = {tag: spelling[label] for tag, label in tidy.items()}
+
+    taxonomy = Taxonomy(separator, hierarchy.paths if hierarchy else ())
+    ancestors = hierarchy.ancestors if hierarchy else {}
+    meant = {}
+    try:
+        for row, tags in split.items():
+            labels = [tidy[tag] for tag in tags if tidy[tag]]
+            if ancestors:
+                labels += [above for label in labels for above in ancestors.get(label, ())]
+            meant[row] = taxonomy.reduce(labels)
+        for label in tidy.values():
+            taxonomy.path(label)  # refuses one that is too deep or has two places
+    except InputError as error:
+        raise InputError(error.cause, source) from error
+    if options.taxonomy:
+        _mention_unplaced(tidy.values(), hierarchy, options)
+    return list(map(meant.__getitem__, rows)), separator
+
+
+def usual_spellings(uses: Mapping[str, int], known: Sequence[str], source: str) -> dict[str, str]:
+    """For each name the known spelling, or else the most frequent one."""
+
+    def key(name: str) -> str:
+        return name if len(name.rpartition("=")[2]) == 1 else folded(name)  # `a` is not `A`
+
+    usual: dict[str, str] = {}
+    for name in [*known, *sorted(uses, key=lambda name: -uses[name])]:
+        usual.setdefault(key(name), name)
+    exact = set(known)
+    spelling = {name: name if name in exact else usual[key(name)] for name in uses}
+    if changed := [name for name in uses if spelling[name] != name]:
+        others = f", and {len(changed) - 1:,} more likewise" if changed[1:] else ""
+        warnings.warn(
+            f"{source}: reading {quoted(changed[0])} as {quoted(spelling[changed[0]])}{others} "
+            "(--keep-case keeps them apart)",
+            Notice,
+            stacklevel=2,
+        )
+    return spelling
+
+
+def _tag_separator(cells: list[str], options: ReadOptions, source: str) -> str:
+    if options.tag_separator is not None:
+        return options.tag_separator
+    text = "\n".join(cell for cell in cells if _list_literal(cell) is None)
+    found = [mark for mark in _TAG_SEPARATORS if mark in text and mark != options.path_separator]
+    if len(found) > 1:
+        warnings.warn(
+            f"{source}: splitting tags at {found[0]!r} and not at {found[1]!r} "
+            "(--tag-separator chooses)",
+            Notice,
+            stacklevel=2,
+        )
+    return found[0] if found else ""
+
+
+def _split(cell: str, mark: str) -> Sequence[str]:
+    listed = _list_literal(cell)
+    if listed is not None:
+        return listed
+    return (cell.replace(mark, "\n") if mark else cell).split("\n")
+
+
+def _list_literal(cell: str) -> list[str] | None:
+    """The items of `['a', 'b']`, as pandas writes a list, and of `[a, b]` and `['a' 'b']`."""
+    if cell[:1] + cell[-1:] not in ("[]", "()", "{}"):
+        return None
+    if not re.match(r".\s*['\"]", cell):
+        inner = cell[1:-1]
+        is_list = cell[0] == "[" and "]" not in inner and re.search(r",|^[\d\s]*$", inner)
+        return inner.split(",") if is_list else None
+    items = re.findall(r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+\"""", cell[:100_000])
+    try:
+        with warnings.catch_warnings(action="ignore"):  # of unknown escapes
+            return [ast.literal_eval(item).encode().decode() for item in items] or None
+    except (SyntaxError, ValueError):
+        return None
+
+
+def _path_separator(
+    tags: Iterable[str], options: ReadOptions, hierarchy: Hierarchy | None
+) -> str | None:
+    if options.path_separator == "":
+        return None
+    if hierarchy:
+        return hierarchy.separator
+    text = "\n".join([*options.training.labels, *tags])
+    if options.path_separator is None:
+        return " > " if " > " in text else "."
+    spaced = f" {options.path_separator.strip()} "
+    return spaced if spaced in text else options.path_separator
+
+
+def _tidied(tag: str, separator: str | None) -> str:
+    tag = composed(tag).strip()
+    if separator and separator != "." and separator.strip():
+        steps = [step.strip() for step in tag.split(separator.strip())]
+        return separator.join(steps) if all(steps) else tag
+    return tag
+
+
+def _declared_names(hierarchy: Hierarchy | None) -> list[str]:
+    if hierarchy is None or not hierarchy.separator:
+        return list(hierarchy.ancestors) if hierarchy else []
+    names = []
+    for path in hierarchy.paths:
+        steps = path.split(hierarchy.separator)
+        names += steps + [hierarchy.separator.join(steps[: n + 1]) for n in range(len(steps))]
+    return names
+
+
+def _mention_unplaced(
+    labels: Iterable[str], hierarchy: Hierarchy | None, options: ReadOptions
+) -> None:
+    used = set(labels) - {""}
+    unplaced = sorted(used.difference(_declared_names(hierarchy)))
+    if unplaced and len(unplaced) == len(used) and not options.labels_optional:
+        cause = f"none of the labels, such as {quoted(unplaced[0])}, is in this taxonomy"
+        raise InputError(cause, options.taxonomy)
+    if unplaced:
+        message = f"{options.taxonomy} has no place for {listing(unplaced)}: kept at the top level"
+        warnings.warn(message, Notice, stacklevel=2)

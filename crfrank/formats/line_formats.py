@@ -1,0 +1,149 @@
+"""The formats without columns: SVMlight, fastText and CRFsuite items."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from crfrank import limits
+from crfrank.errors import InputError
+from crfrank.formats import bulk
+from crfrank.formats.cells import finite_number
+from crfrank.formats.options import ReadOptions
+from crfrank.formats.parts import Part, no_features, with_texts
+from crfrank.formats.roles import quoted
+from crfrank.formats.text import Line, Lines
+from crfrank.models.instances import Instances
+from crfrank.models.named_features import from_named_features, sparse_rows
+
+_SIZES = re.compile(r"\s*(\d{1,12})\s+\d+\s+\d+\s*")
+_SPACED_COMMA = re.compile(r"\s*,\s*")
+_LABEL = "__label__"
+_LABEL_TOKEN = re.compile(rf"(?<!\S){_LABEL}(\S*)\s*")
+
+
+def read_svmlight(lines: Lines) -> Iterator[Part]:
+    """`1,3 qid:2 1:0.5 7:1 # comment`. A feature is named by its index, and a qid is the group."""
+    promised, count, first = None, 0, True
+    for block in lines.blocks():
+        rows = block.filled_lines()
+        if "#" in block.text:
+            rows = [
+                (number, row) for number, text in rows if (row := text.partition("#")[0]).strip()
+            ]
+        if rows and first:
+            first = False
+            if sizes := _SIZES.fullmatch(rows[0][1]):  # the extreme-classification header
+                promised, rows = int(sizes[1]), rows[1:]
+        if rows:
+            count += len(rows)
+            yield _svmlight_part(rows, lines.name)
+    if promised is not None and promised != count:
+        cause = f"the first line announces {promised:,} rows, but there are {count:,}"
+        raise InputError(cause, lines.name)
+
+
+def _svmlight_part(rows: list[Line], name: str) -> Part:
+    labels, groups, features = [], [], []
+    for number, text in rows:
+        colon = text.find(":")
+        head = text[:colon] if colon >= 0 else text + " 0"
+        tags, key = ("", *head.rsplit(None, 1))[-2:] if head.strip() else ("", "")
+        rest = text[colon - len(key) :].rstrip() if colon >= 0 else ""
+        group = None
+        if key == "qid":
+            group, rest = (*rest[4:].split(None, 1), "", "")[:2]
+        if len(tags.split()) > 1 and len(_SPACED_COMMA.sub(",", tags).split()) > 1:
+            raise InputError(f"expected labels such as 1,3, not {quoted(tags)}", name, number)
+        labels.append(tuple(tags.split(",")))
+        groups.append(group)
+        features.append(rest)
+    try:
+        values, indexes, ends = bulk.pairs(features, " ", ":")
+        if indexes.max(initial=0) > limits.FEATURE_INDEX.most:
+            raise bulk.Irregular
+    except bulk.Irregular:
+        numbered = zip(rows, features, strict=True)
+        features = [_regular_pairs(text, name, number) for (number, _), text in numbered]
+        values, indexes, ends = bulk.pairs(features, " ", ":")
+    coded = pa.array(indexes).dictionary_encode()
+    order = np.argsort(coded.dictionary.to_numpy())
+    places = np.argsort(order).astype(np.int32)[coded.indices.to_numpy()]
+    names = bulk.strings(coded.dictionary.take(order).cast(bulk.STRING))
+    spelt = {tags: tuple(map(_numeric_label, tags)) for tags in set(labels)}
+    return Part(
+        Instances(sparse_rows(values, places, ends, len(names)), names),
+        list(map(spelt.__getitem__, labels)),
+        groups=groups if any(groups) else None,
+    )
+
+
+def _numeric_label(tag: str) -> str:
+    """`+1`, `1.0` and `1` are one label."""
+    whole = re.fullmatch(r"\s*\+?(-?\d+)(\.0*)?\s*", tag)
+    return whole[1] if whole else tag
+
+
+def _regular_pairs(text: str, name: str, line: int) -> str:
+    pairs = []
+    for item in text.split():
+        index, _, written = item.partition(":")
+        value = finite_number(written)
+        if not index.isdecimal() or len(index) > 100 or value is None:
+            raise InputError(f"expected INDEX:NUMBER, not {quoted(item)}", name, line)
+        limits.FEATURE_INDEX.check(int(index), name, line)
+        pairs.append(f"{int(index)}:{value!r}")
+    return " ".join(pairs)
+
+
+def read_fasttext(lines: Lines) -> Iterator[Part]:
+    """A text a line, in which each word that starts with `__label__` is a label."""
+    for block in lines.blocks():
+        labels, texts = [], []
+        for _, line in block.filled_lines():
+            # A search from the last label on would try the pattern at every letter.
+            end = line.find(" ", line.rfind(_LABEL)) + 1 or len(line) if _LABEL in line else 0
+            pieces = _LABEL_TOKEN.split(line[:end])
+            labels.append(tuple(pieces[1::2]))
+            texts.append(("".join(pieces[::2]) + line[end:]).strip())
+        if texts:
+            yield Part(with_texts(no_features(len(texts)), [texts]), labels)
+
+
+def read_crfsuite(lines: Lines, options: ReadOptions) -> Iterator[Part]:
+    """`label<TAB>name<TAB>name:2.5`. Blank lines end sequences, which become groups."""
+    mark = "|" if options.tag_separator is None else options.tag_separator
+    sequence, previous = 0, -1
+    for block in lines.blocks():
+        labels, groups, features = [], [], []
+        for number, line in block.filled_lines():
+            sequence, previous = sequence + (number > previous + 1), number
+            label, _, rest = line.partition("\t")
+            items = list(filter(None, rest.rstrip(" ").split("\t")))
+            labels.append(tuple(label.split(mark)) if mark else (label,))
+            groups.append(str(sequence))
+            features.append(items)
+        if features:
+            yield Part(_with_weights(from_named_features(features)), labels, groups=groups)
+
+
+def _with_weights(items: Instances) -> Instances:
+    """Split `name:2.5` once for each distinct item, and not for each use."""
+    names, weights = [], []
+    for item in items.names or ():
+        weight = None
+        if ":" in item or "\\" in item:
+            name, colon, written = item.rpartition(":")
+            escaped = (len(name) - len(name.rstrip("\\"))) % 2
+            weight = finite_number(written) if colon and not escaped else None
+            item = item if weight is None else name
+            item = re.sub(r"\\([:\\])", r"\1", item) if "\\" in item else item
+        names.append(item)
+        weights.append(1.0 if weight is None else weight)
+    matrix = items.values
+    values = matrix.data * np.array(weights)[matrix.indices]
+    return replace(
+        items, values=sparse_rows(values, matrix.indices, matrix.indptr, len(names)), names=names
+    )

@@ -1,0 +1,96 @@
+"""What each column is for: as the user chose, as it was in training, or as its name says."""
+
+import re
+import reprlib
+from collections.abc import Sequence
+from difflib import get_close_matches
+from fnmatch import fnmatchcase
+
+from crfrank.errors import InputError
+from crfrank.formats.options import ReadOptions
+from crfrank.formats.text import folded
+
+ID, GROUP, TEXT, IGNORED = "id", "group", "text", "ignored"
+NUMERIC, CATEGORICAL, FEATURES = "numeric", "categorical", "features"
+LABELS, MARK = "labels", "0/1 label"
+
+_NAMES = {
+    ID: "id _id identifier uuid guid idx itemid docid rowid",
+    GROUP: "group",
+    LABELS: "labels label tags tag class classes category categories target targets "
+    "senses sense topics topic",
+    TEXT: "text texts sentence body content comment message title subject description abstract "
+    "review tweet",
+}
+ROLE_BY_NAME = {name: role for role, names in _NAMES.items() for name in names.split()}
+_ID_NAME = re.compile(r"(?i:.*[ _.-](id|uuid|guid)|id[ _.-].*|unnamed: \d+)|.*[a-z]I[Dd]")
+
+
+def role_by_name(name: str) -> str | None:
+    return ID if _ID_NAME.fullmatch(name.strip()) else ROLE_BY_NAME.get(folded(name))
+
+
+def choices(options: ReadOptions) -> dict[str, tuple[str, ...]]:
+    """The columns that the user named for each role. A later role overrides an earlier one."""
+    return {
+        NUMERIC: options.numeric,
+        CATEGORICAL: options.categorical,
+        TEXT: options.text,
+        LABELS: options.labels,
+        IGNORED: options.ignore,
+        GROUP: (options.group,) if options.group else (),
+        ID: (options.id,) if options.id else (),
+    }
+
+
+def chosen_roles(names: Sequence[str], options: ReadOptions, source: str) -> dict[int, str]:
+    """The roles that options give to columns, by position."""
+    roles = {}
+    for role, patterns in choices(options).items():
+        for pattern in patterns:
+            found = matching(pattern, names)
+            if not found and not (options.labels_optional and role != TEXT and role != ID):
+                raise no_such_column(pattern, names, source)
+            roles.update(dict.fromkeys(found, role))
+    return roles
+
+
+def trained_columns(names: Sequence[str], options: ReadOptions) -> dict[int, str]:
+    """The training file's name for each column that it had too, by position."""
+    known = options.training.roles
+    by_folded = {folded(name): name for name in known}
+    pairs = enumerate(name if name in known else by_folded.get(folded(name)) for name in names)
+    return {position: name for position, name in pairs if name is not None}
+
+
+def matching(pattern: str, names: Sequence[str]) -> list[int]:
+    """The columns meant by a name, a pattern with `*`, a range `a..b`, or a list of those."""
+    if pattern in names:
+        return [position for position, name in enumerate(names) if name == pattern]
+    plain, wanted = list(map(folded, names)), folded(pattern)
+    if wanted in plain:
+        return [plain.index(wanted)]
+    if "," in pattern:
+        found = [matching(piece.strip(), names) for piece in pattern.split(",") if piece.strip()]
+        return [position for positions in found for position in positions] if all(found) else []
+    first, _, last = map(str.strip, wanted.partition(".."))
+    if last and first in plain and last in plain:
+        start, end = sorted([plain.index(first), plain.index(last)])
+        return list(range(start, end + 1))
+    return [position for position, name in enumerate(plain) if fnmatchcase(name, wanted)]
+
+
+def no_such_column(pattern: str, names: Sequence[str], source: str) -> InputError:
+    close = get_close_matches(pattern, names[:5000], 1)
+    hint = f"did you mean {close[0]!r}?" if close else f"there are {listing(names)}"
+    return InputError(f"there is no column {pattern!r}: {hint}", source)
+
+
+def listing(names: Sequence[str], most: int = 8) -> str:
+    shown = ", ".join(map(quoted, names[:most]))
+    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
+
+
+_SHORT = reprlib.Repr()
+_SHORT.maxstring = 60
+quoted = _SHORT.repr
