@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -20,7 +20,7 @@ from crfrank.formats.text import Line, Lines, composed
 from crfrank.models.instances import Instances
 from crfrank.models.named_features import narrowed
 
-Codes = np.ndarray | sparse.csr_array
+Codes: TypeAlias = np.ndarray | sparse.csr_array
 
 
 def read(lines: Lines, source: PathName, options: ReadOptions) -> Iterator[Part]:

@@ -54,19 +54,19 @@ def read_header(lines: Lines, source: PathName, options: ReadOptions) -> Header:
     roles = role.chosen_roles(names, plain, lines.name)
     taken = set(roles.values()) & {role.LABELS, role.TEXT, role.ID, role.GROUP}
     for position, name in role.trained_columns(names, options).items():
-        trained = options.training.roles[name].replace(role.MARK, role.LABELS)
-        if trained not in (*taken, role.FEATURES):
+        trained = options.training.roles[name]
+        if trained.replace(role.MARK, role.LABELS) not in (*taken, role.FEATURES):
             roles.setdefault(position, trained)
     label_list = Path(lists[0]) if lists else label_list_beside(source, names)
     parents = mulan_labels(label_list) if label_list else {}
-    if role.LABELS not in roles.values():
+    if {role.LABELS, role.MARK}.isdisjoint(roles.values()):
         absent = sorted(parents.keys() - set(names))
         if absent and not options.labels_optional:
             raise InputError(f"{lines.name} has no attribute {quoted(absent[0])}", label_list)
-        found = [position for position, name in enumerate(names) if name in parents]
-        if not parents and not options.training.roles:
+        found: Sequence[int] = [position for position, name in enumerate(names) if name in parents]
+        if not parents:
             found = _declared_labels(relation, attributes, options, lines.name)
-        roles = dict.fromkeys(found, role.LABELS) | roles
+        roles = {p: role.LABELS if attributes[p].on is None else role.MARK for p in found} | roles
     hierarchy = None
     if any(parents.values()):
         hierarchy = Hierarchy.from_edges([(up, name) for name, up in parents.items()], lines.name)
@@ -175,7 +175,8 @@ def _declared_labels(
         if abs(count) > len(attributes):
             raise InputError(f"-C {count} asks for more labels than there are attributes", name)
         return positions[:count] if count >= 0 else positions[count:]
-    if attributes[-1].kind == "nominal" and any(a.on is None for a in attributes[-2:]):
+    is_class = attributes[-1].kind == "nominal" and any(a.on is None for a in attributes[-2:])
+    if is_class and not options.training.roles:
         return positions[-1:]  # Weka's class attribute
     if options.labels_optional:
         return []
@@ -195,8 +196,8 @@ def _clus_hierarchy(items: Sequence[str], name: str) -> Hierarchy:
 
 
 def _settled(attributes: list[Attribute], chosen: dict[int, str], source: str) -> list[str]:
-    roles = []
-    several = sum(given == role.LABELS for given in chosen.values()) > 1
+    roles: list[str] = []
+    several = sum(given in (role.LABELS, role.MARK) for given in chosen.values()) > 1
     for position, attribute in enumerate(attributes):
         given, named = chosen.get(position), role.role_by_name(attribute.name)
         is_switch = attribute.on is not None

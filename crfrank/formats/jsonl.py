@@ -126,7 +126,7 @@ def _part(
         return [key for key, given in roles.items() if given == wanted]
 
     def column(wanted: str) -> list[Any] | None:
-        cells = None
+        cells: list[Any] | None = None
         for key in keys(wanted):
             found = [record.get(key) for record in records]
             pairs = zip(cells or (), found, strict=False)
@@ -201,9 +201,9 @@ def _require_scalars(cells: Sequence[Any], what: str) -> None:
 def _labels(records: list[Record], keys: list[str], options: ReadOptions) -> list[Any]:
     labels: list[Any] = [None] * len(records)
     for key in keys:
-        cells = [record.get(key) for record in records]
+        cells: list[Any] = [record.get(key) for record in records]
         if set(map(type, cells)) == {list} and set(map(type, chain(*cells))) <= {str}:
-            found = list(map(tuple, cells))  # type: ignore[arg-type]
+            found = list(map(tuple, cells))
         else:
             found = [_tags(cell, options) for cell in cells]
         pairs = zip(labels, found, strict=True)

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
+from scipy import sparse
 
 from crfrank import limits
 from crfrank.errors import InputError
@@ -142,7 +143,7 @@ def _with_weights(items: Instances) -> Instances:
             item = re.sub(r"\\([:\\])", r"\1", item) if "\\" in item else item
         names.append(item)
         weights.append(1.0 if weight is None else weight)
-    matrix = items.values
+    matrix = sparse.csr_array(items.values)
     values = matrix.data * np.array(weights)[matrix.indices]
     return replace(
         items, values=sparse_rows(values, matrix.indices, matrix.indptr, len(names)), names=names

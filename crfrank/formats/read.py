@@ -154,7 +154,7 @@ class _Reader:
         for pattern in self.options.ignore:
             found = role.matching(pattern, names) + role.matching(f"{pattern}[=:]*", names)
             if not (
-                found or role.matching(pattern, list(part.roles)) or self.options.labels_optional
+                found or role.matching(pattern, list(part.roles)) or self.options.training.format
             ):
                 raise role.no_such_column(pattern, [*part.roles, *names], self.name)
             ignored.update(found)

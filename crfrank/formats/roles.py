@@ -49,7 +49,7 @@ def chosen_roles(names: Sequence[str], options: ReadOptions, source: str) -> dic
     for role, patterns in choices(options).items():
         for pattern in patterns:
             found = matching(pattern, names)
-            if not found and not (options.labels_optional and role != TEXT and role != ID):
+            if not found and (role in (TEXT, ID) or not options.training.format):
                 raise no_such_column(pattern, names, source)
             roles.update(dict.fromkeys(found, role))
     return roles
