@@ -113,3 +113,11 @@ def checked_array(
     expect(np.isfinite(array).all(), f"numbers in {key}")
     expect(below is None or ((array >= 0) & (array < below)).all(), f"indexes in {key}")
     return np.ascontiguousarray(array)
+
+
+def checked_strings(state: State, key: str, length: int | None = None) -> list[str]:
+    """`state[key]`, if it is a list of strings of this length."""
+    strings = state[key]
+    expect(isinstance(strings, list) and set(map(type, strings)) <= {str}, f"type of {key}")
+    expect(length in (None, len(strings)), f"length of {key}")
+    return strings

@@ -1,0 +1,258 @@
+"""What every estimator shares: reading X and y, answering in their form, scoring and saving."""
+
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from itertools import chain
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import NotFittedError
+
+from crfrank import limits
+from crfrank.errors import InputError
+from crfrank.files import PathName
+from crfrank.forest.taxonomy import LabelSet, Taxonomy
+from crfrank.models.archive import State, checked_strings, expect, write_model
+from crfrank.models.inputs import InputForm
+from crfrank.models.instances import Instances
+from crfrank.models.labels import LabelForm
+from crfrank.models.linear_scorer import WeightTable
+from crfrank.models.parameters import check_count
+from crfrank.scoring.metrics import row_scores
+
+__all__ = ["Prediction", "Ranker", "WeightTable"]
+
+
+class Prediction(NamedTuple):
+    labels: LabelSet
+    probability: float | None  # of exactly this set, if the model gives one
+    marginals: dict[str, float]  # by label name; empty if the model has none
+    ranked: list[tuple[LabelSet, float]]  # the most probable sets, if asked for
+
+
+class Ranker(ClassifierMixin, BaseEstimator):
+    """A predictor of label sets.
+
+    Subclasses see only `Instances` and tuples of label names. They give `kind`, `_fit`,
+    `_predict_sets`, `_state` and `_restore`, and may extend `_check_parameters`.
+    """
+
+    kind: ClassVar[str]  # in the model file
+    separator: str | None
+    taxonomy: Sequence[str] | None
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        groups: Sequence[Hashable] | None = None,
+    ) -> Self:
+        """Train. Rows of one of the `groups` stay together in any folds that tuning makes."""
+        self._check_parameters()
+        input_form, instances = InputForm.read_training(X)
+        label_form, gold = LabelForm.read(y)
+        weights = _checked_weights(sample_weight, len(instances))
+        groups = None if groups is None else list(groups)
+        for name, column in (("y", gold), ("groups", groups)):
+            if column is not None and len(column) != len(instances):
+                raise InputError(f"X has {len(instances)} rows, but {name} has {len(column)}")
+        if not weights.all():
+            rows = np.flatnonzero(weights)
+            instances, weights, gold = instances[rows], weights[rows], [gold[row] for row in rows]
+            groups = None if groups is None else [groups[row] for row in rows]
+        distinct = dict.fromkeys(gold)
+        if not any(distinct):
+            raise InputError("no row has a label, so there is nothing to learn")
+        taxonomy = Taxonomy.infer(distinct, self._separator_for(label_form), self.taxonomy)
+        reduced = {labels: taxonomy.reduce(labels) for labels in distinct}
+        limits.SET_SIZE.check(max(map(len, reduced.values())))
+        lists_ancestors = label_form.is_indicator and any(
+            len(labels) > len(kept) for labels, kept in reduced.items()
+        )
+        # A fit that fails must not leave an old model answering with new labels.
+        self._fitted = False
+        self._adopt(input_form, label_form, taxonomy, lists_ancestors)
+        self.converged_ = True
+        self.metadata_: dict[str, Any] = {}
+        self._fit(instances, list(map(reduced.__getitem__, gold)), weights, groups)
+        self._fitted = True
+        return self
+
+    def predict(self, X: Any) -> Any:
+        """The labels of each row, in the form that y had."""
+        sets = self.predict_sets(X)
+        if self._lists_ancestors:
+            sets = self._with_ancestors(sets)
+        return self._label_form.write(sets, X.index if hasattr(X, "iloc") else None)
+
+    def predict_sets(self, X: Any) -> list[LabelSet]:
+        """The labels of each row as a tuple of names, whatever form y had."""
+        return self._predict_sets(self._instances(X))
+
+    def predict_rows(self, X: Any, top: int = 0) -> list[Prediction]:
+        """Each row's labels, with the probabilities the model has and its `top` best sets."""
+        check_count("top", top)
+        return self._predict_rows(self._instances(X), top)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Mean Dice of the predicted and the true sets; with one label a row, the accuracy."""
+        predicted = self.predict_sets(X)
+        dice = row_scores(self._label_form.read_like(y), predicted, self.taxonomy_, "dice")
+        return float(np.average(dice, weights=_checked_weights(sample_weight, len(dice))))
+
+    def known_share(self, X: Any) -> float:
+        """The share of X's non-zero values and words that the model has a feature for."""
+        self._instances(X)
+        return 1.0
+
+    def save(self, path: PathName) -> None:
+        """Write the model to one file, which `crfrank.load` reads."""
+        write_model(path, self.kind, self.to_state())
+
+    def to_state(self) -> State:
+        self._check_fitted()
+        return {
+            "parameters": _savable(self.get_params(deep=False)),
+            "input": self._input_form.to_state(),
+            "labels": self._label_form.to_state(),
+            "separator": self.taxonomy_.separator,
+            "declared": list(self.taxonomy_.declared),
+            "lists_ancestors": self._lists_ancestors,
+            "converged": bool(self.converged_),
+            "metadata": self.metadata_,
+            "model": self._state(),
+        }
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        model = cls(**state["parameters"])
+        model._check_parameters()
+        separator = state["separator"]
+        expect(separator is None or isinstance(separator, str), "separator")
+        expect(isinstance(state["metadata"], dict), "metadata")
+        model._adopt(
+            InputForm.from_state(state["input"]),
+            LabelForm.from_state(state["labels"]),
+            Taxonomy(separator, tuple(checked_strings(state, "declared"))),
+            bool(state["lists_ancestors"]),
+        )
+        model.converged_, model.metadata_ = bool(state["converged"]), state["metadata"]
+        model._restore(state["model"])
+        model._fitted = True
+        return model
+
+    def _fit(
+        self,
+        instances: Instances,
+        gold: list[LabelSet],
+        weights: np.ndarray,
+        groups: list[Hashable] | None,
+    ) -> None:
+        """Train on rows of positive weight. Some of `label_names_` may occur in no gold set."""
+        raise NotImplementedError
+
+    def _predict_sets(self, instances: Instances) -> list[LabelSet]:
+        raise NotImplementedError
+
+    def _predict_rows(self, instances: Instances, top: int) -> list[Prediction]:
+        return [Prediction(labels, None, {}, []) for labels in self._predict_sets(instances)]
+
+    def _state(self) -> State:
+        raise NotImplementedError
+
+    def _restore(self, state: State) -> None:
+        """Take back `_state()`, checking all of it. Labels and taxonomy are already in place."""
+        raise NotImplementedError
+
+    def _check_parameters(self) -> None:
+        """Runs before fitting, and on the parameters in a model file."""
+        if not isinstance(self.separator, str | None):
+            raise InputError(f"separator must be a string or None, not {self.separator!r}")
+        paths = () if self.taxonomy is None else self.taxonomy
+        if not isinstance(paths, list | tuple) or not all(isinstance(p, str) for p in paths):
+            raise InputError("taxonomy must be a list of paths such as 'Result.cause', or None")
+
+    def _instances(self, X: Any) -> Instances:
+        """X, read for prediction."""
+        self._check_fitted()
+        return self._input_form.read(X, type(self).__name__)
+
+    def _check_fitted(self) -> None:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"this {type(self).__name__} is not fitted yet: call fit first")
+
+    def _separator_for(self, form: LabelForm) -> str | None:
+        # The dot in 1.0 makes no path.
+        has_paths = self.taxonomy or any(isinstance(label, str) for label in form.classes)
+        return self.separator if has_paths else None
+
+    def _adopt(
+        self, inputs: InputForm, labels: LabelForm, taxonomy: Taxonomy, lists_ancestors: bool
+    ) -> None:
+        self._input_form, self._label_form = inputs, labels
+        self._lists_ancestors = lists_ancestors
+        self.taxonomy_ = taxonomy
+        self.classes_, self.label_names_ = labels.class_array, labels.names
+        places: dict[tuple[str, ...], str] = {}
+        for name in labels.names:
+            if places.setdefault(taxonomy.path(name), name) != name:
+                other = places[taxonomy.path(name)]
+                raise InputError(f"{other!r} and {name!r} are the same label: write it one way")
+        self._label_at = places
+        for attribute in ("n_features_in_", "feature_names_in_"):
+            vars(self).pop(attribute, None)
+        if inputs.width is not None:
+            self.n_features_in_ = inputs.width
+        if inputs.columns is not None:
+            self.feature_names_in_ = np.array(inputs.columns, object)
+
+    def _with_ancestors(self, sets: list[LabelSet]) -> list[LabelSet]:
+        def lineage(label: str) -> Iterable[str]:
+            path = self.taxonomy_.path(label)
+            nodes = (path[: depth + 1] for depth in range(len(path)))
+            return (self._label_at[node] for node in nodes if node in self._label_at)
+
+        closed = {
+            labels: tuple(dict.fromkeys(chain.from_iterable(map(lineage, labels))))
+            for labels in set(sets)
+        }
+        return list(map(closed.__getitem__, sets))
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return getattr(self, "_fitted", False)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.target_tags.multi_output = True
+        tags.classifier_tags.multi_label = True
+        return tags
+
+
+def _checked_weights(sample_weight: Any, rows: int) -> np.ndarray:
+    if not rows:
+        raise InputError("X has no rows")
+    if sample_weight is None:
+        return np.ones(rows)
+    weights = np.array(sample_weight, np.float64)
+    if weights.ndim == 0:
+        weights = np.full(rows, weights)
+    if weights.shape != (rows,):
+        raise InputError(f"X has {rows} rows, but sample_weight has the shape {weights.shape}")
+    if not (np.isfinite(weights) & (weights >= 0)).all():
+        raise InputError("sample_weight must be finite and not negative")
+    if not weights.any():
+        raise InputError("every sample weight is zero")
+    return weights
+
+
+def _savable(value: Any) -> Any:
+    """A parameter as JSON. A random generator has done its work by now, and is left out."""
+    if isinstance(value, np.random.RandomState | np.random.Generator):
+        return None
+    if isinstance(value, Mapping):
+        return {key: _savable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | set | frozenset):
+        return list(map(_savable, value))
+    return value

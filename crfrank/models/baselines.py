@@ -1,0 +1,98 @@
+"""Versley's two baselines, which look at no feature."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+from crfrank.forest.taxonomy import LabelSet
+from crfrank.models.archive import State, checked_array, expect
+from crfrank.models.base import Prediction, Ranker
+from crfrank.models.instances import Instances
+
+
+class _SetCounter(Ranker):
+    """Knows the training sets and their shares, most frequent first."""
+
+    def _fit(
+        self,
+        instances: Instances,
+        gold: list[LabelSet],
+        weights: np.ndarray,
+        groups: list[Hashable] | None,
+    ) -> None:
+        totals: defaultdict[frozenset[str], float] = defaultdict(float)
+        spellings: dict[frozenset[str], LabelSet] = {}
+        for labels, weight in zip(gold, weights.tolist(), strict=True):
+            members = frozenset(labels)
+            totals[members] += weight
+            spellings.setdefault(members, labels)
+        ranked = sorted(totals, key=lambda members: (-totals[members], sorted(members)))
+        self.sets_ = [spellings[members] for members in ranked]
+        self.shares_ = np.array([totals[members] for members in ranked]) / weights.sum()
+
+    def _choose(self, rows: int) -> list[int]:
+        raise NotImplementedError
+
+    def _predict_sets(self, instances: Instances) -> list[LabelSet]:
+        return [self.sets_[choice] for choice in self._choose(len(instances))]
+
+    def _predict_rows(self, instances: Instances, top: int) -> list[Prediction]:
+        ranked = list(zip(self.sets_, self.shares_.tolist(), strict=True))
+        return [
+            Prediction(*ranked[choice], {}, ranked[:top]) for choice in self._choose(len(instances))
+        ]
+
+    def _state(self) -> State:
+        return {"sets": [list(labels) for labels in self.sets_], "shares": self.shares_}
+
+    def _restore(self, state: State) -> None:
+        self.sets_ = [tuple(labels) for labels in state["sets"]]
+        self.shares_ = checked_array(state, "shares", np.float64, (len(self.sets_),))
+        expect(set().union(*self.sets_) <= set(self.label_names_), "label sets")
+        expect((self.shares_ >= 0).all() and abs(self.shares_.sum() - 1) < 1e-8, "shares")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.poor_score = True
+        return tags
+
+
+class MostFrequentSet(_SetCounter):
+    """Always predicts the set that was most frequent in training."""
+
+    kind = "most-frequent"
+
+    def __init__(self, *, separator: str | None = ".", taxonomy: Sequence[str] | None = None):
+        self.separator = separator
+        self.taxonomy = taxonomy
+
+    def _choose(self, rows: int) -> list[int]:
+        return [0] * rows
+
+
+class RandomSet(_SetCounter):
+    """Draws training sets, each as often as it occurred."""
+
+    kind = "random"
+
+    def __init__(
+        self,
+        *,
+        random_state: Any = 0,
+        separator: str | None = ".",
+        taxonomy: Sequence[str] | None = None,
+    ):
+        self.random_state = random_state
+        self.separator = separator
+        self.taxonomy = taxonomy
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_random_state(self.random_state)
+
+    def _choose(self, rows: int) -> list[int]:
+        random = check_random_state(self.random_state)
+        return random.choice(len(self.sets_), rows, p=self.shares_).tolist()

@@ -1,0 +1,50 @@
+"""What the three learners share: a vectoriser, and weights on its features."""
+
+from collections.abc import Mapping
+from numbers import Integral
+from typing import Any
+
+from crfrank.errors import InputError
+from crfrank.models.base import Ranker
+from crfrank.models.linear_scorer import LinearScorer, WeightTable
+from crfrank.models.parameters import check_choice, check_count
+from crfrank.models.vectoriser import Vectoriser
+
+
+class LinearRanker(Ranker):
+    """A ranker whose `_fit` and `_restore` set `scorer_`."""
+
+    degree: int
+    scale: bool
+    select: Mapping[str, int] | None
+    select_min_count: int
+    n_jobs: int | None
+    scorer_: LinearScorer
+
+    def weight_table(self) -> WeightTable:
+        """The weight of every feature for every column of scores."""
+        self._check_fitted()
+        return self.scorer_.weight_table(self._column_names())
+
+    def known_share(self, X: Any) -> float:
+        instances = self._instances(X)
+        return self.scorer_.vectoriser.known_share(instances)
+
+    def _column_names(self) -> list[str]:
+        """What each column of scores stands for."""
+        raise NotImplementedError
+
+    def _new_vectoriser(self) -> Vectoriser:
+        return Vectoriser(bool(self.scale), self.degree, self.select, self.select_min_count)
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_choice("degree", self.degree, (1, 2))
+        check_choice("scale", self.scale, (True, False))
+        check_count("select_min_count", self.select_min_count)
+        if not isinstance(self.select, Mapping | None):
+            raise InputError("select must map feature groups to numbers, as in {'pairs': 500}")
+        for group, most in (self.select or {}).items():
+            check_count(f"select[{group!r}]", most)
+        if not isinstance(self.n_jobs, Integral | None) or self.n_jobs == 0:
+            raise InputError(f"n_jobs must be a number of threads or -1, not {self.n_jobs!r}")

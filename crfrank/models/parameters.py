@@ -1,0 +1,28 @@
+"""Checks of estimators' parameters, with messages that name the parameter."""
+
+import math
+from collections.abc import Collection, Hashable
+from numbers import Integral, Real
+from typing import Any
+
+from crfrank.errors import InputError
+
+
+def check_number(name: str, value: Any, least: float = -math.inf, *, above: bool = False) -> None:
+    """Require a finite number of at least, or `above`, `least`."""
+    if isinstance(value, Real) and math.isfinite(value):
+        number = float(value)
+        if number > least or (number == least and not above):
+            return
+    bound = "" if least == -math.inf else f" {'above' if above else 'of at least'} {least:g}"
+    raise InputError(f"{name} must be a number{bound}, not {value!r}")
+
+
+def check_count(name: str, value: Any, least: int = 0) -> None:
+    if not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}")
+
+
+def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
+    if not isinstance(value, Hashable) or value not in choices:
+        raise InputError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}")

@@ -1,0 +1,143 @@
+"""From instances to the matrix that learners multiply: float32, CSR or C-ordered dense."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from scipy import sparse
+
+from crfrank import limits
+from crfrank.errors import InputError
+from crfrank.learn.pair_products import pairs_per_row
+from crfrank.learn.scaling import Matrix
+from crfrank.models.archive import State
+from crfrank.models.column_statistics import ColumnStatistics
+from crfrank.models.columns import Columns
+from crfrank.models.instances import Instances
+from crfrank.models.pairs import GramFactor, Pairs, sorted_rows
+from crfrank.models.text import TextFeatures
+
+_PAIRS_PER_BATCH = 4_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingMatrix:
+    """What a learner fits. Its columns are the features, unless it is a factor of their kernel."""
+
+    matrix: Matrix
+    to_feature_weights: Callable[[np.ndarray], np.ndarray] = np.asarray
+
+
+class Vectoriser:
+    """The features are the numeric columns, then the text's terms, then pairs of those."""
+
+    columns: Columns
+    text: TextFeatures | None = None
+    pairs: Pairs | None = None
+
+    def __init__(
+        self,
+        scale: bool = True,
+        degree: int = 1,
+        select: Mapping[str, int] | None = None,
+        select_min_count: int = 5,
+    ) -> None:
+        self.scale, self.degree = scale, degree
+        self.select, self.select_min_count = select, select_min_count
+
+    def fit(self, instances: Instances, weights: np.ndarray, gram: bool = True) -> TrainingMatrix:
+        """Learn the features from rows of positive weight.
+
+        Pass `gram=False` if the learner needs the features themselves, as an L1 penalty does.
+        """
+        limits.FEATURE_INDEX.check(instances.shape[1] - 1)
+        statistics = ColumnStatistics.of(instances.values, weights)
+        self.columns = Columns.fit(
+            statistics, instances.names, self.scale, self.select, self.select_min_count
+        )
+        self.text = self.pairs = terms = None
+        if instances.texts is not None:
+            self.text, terms = TextFeatures.fit(instances.texts, weights)
+        matrix = self._joined(instances, terms)
+        if self.degree == 1:
+            return TrainingMatrix(matrix)
+        rows = sorted_rows(matrix)
+        factored = gram and GramFactor.pays(rows)
+        if not factored:
+            limits.FEATURE_PAIRS.check(pairs_per_row(rows).sum())
+        self.pairs = Pairs.observed(rows)
+        if not factored:
+            return TrainingMatrix(self.pairs.expand(rows))
+        factor = GramFactor(rows, self.pairs)
+        return TrainingMatrix(factor.matrix, factor.to_feature_weights)
+
+    @property
+    def width(self) -> int:
+        """The number of features."""
+        return sum(len(part) for part in (self.columns, self.text, self.pairs) if part is not None)
+
+    def feature_names(self) -> list[str]:
+        names = self.columns.feature_names() + (self.text.feature_names() if self.text else [])
+        return names + (self.pairs.names(names) if self.pairs else [])
+
+    def transform(self, instances: Instances) -> Matrix:
+        matrix = self._singles(instances)
+        return matrix if self.pairs is None else self.pairs.expand(sorted_rows(matrix))
+
+    def batches(self, instances: Instances) -> Iterator[Matrix]:
+        """`transform`, in runs of rows whose pairs fit in little memory."""
+        matrix = self._singles(instances)
+        if self.pairs is None:
+            yield matrix
+            return
+        rows = sorted_rows(matrix)
+        batch_of_row = np.cumsum(pairs_per_row(rows)) // _PAIRS_PER_BATCH
+        cuts = np.flatnonzero(np.diff(batch_of_row)) + 1
+        for start, end in pairwise([0, *cuts, len(instances)]):
+            yield self.pairs.expand(rows[start:end] if len(cuts) else rows)
+
+    def known_share(self, instances: Instances) -> float:
+        """The share of non-zero values and tokens that are features here; 1 if there are none."""
+        known, total = self.columns.count_known(instances)
+        if instances.texts is not None and self.text is not None:
+            known_tokens, tokens = self.text.count_known(instances.texts)
+            known, total = known + known_tokens, total + tokens
+        elif instances.texts is not None and not total:
+            return 0.0
+        return known / total if total else 1.0
+
+    def _singles(self, instances: Instances) -> Matrix:
+        if self.text is None:
+            if instances.texts is not None and len(self.columns) and not instances.shape[1]:
+                raise InputError("these rows have only text, but the model was trained without")
+            return self.columns.transform(instances)
+        if instances.texts is None:
+            raise InputError("the model was trained on text, but these rows have none")
+        return self._joined(instances, self.text.transform(instances.texts))
+
+    def _joined(self, instances: Instances, terms: sparse.csr_array | None) -> Matrix:
+        if terms is None:
+            return self.columns.transform(instances)
+        if not len(self.columns):
+            return terms
+        joined = sparse.hstack([sparse.csr_array(self.columns.transform(instances)), terms], "csr")
+        if self.columns.scaling.normalise:
+            joined.data *= np.float32(0.5**0.5)  # both halves have unit length
+        return joined
+
+    def to_state(self) -> State:
+        parts = {"columns": self.columns, "text": self.text, "pairs": self.pairs}
+        return {key: None if part is None else part.to_state() for key, part in parts.items()}
+
+    @classmethod
+    def from_state(cls, state: State) -> "Vectoriser":
+        vectoriser = cls()
+        vectoriser.columns = Columns.from_state(state["columns"])
+        vectoriser.scale = vectoriser.columns.scaling.normalise
+        if state["text"] is not None:
+            vectoriser.text = TextFeatures.from_state(state["text"])
+        if state["pairs"] is not None:
+            vectoriser.degree = 2
+            vectoriser.pairs = Pairs.from_state(state["pairs"], vectoriser.width)
+        return vectoriser
