@@ -4,13 +4,21 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from crfrank.errors import InputError
+    from crfrank.errors import InputError, Notice
+    from crfrank.loading import load
+    from crfrank.models.baselines import MostFrequentSet, RandomSet
+    from crfrank.models.instances import Instances
 
-__all__ = ["InputError"]
+__all__ = ["InputError", "Instances", "MostFrequentSet", "Notice", "RandomSet", "load"]
 
 # Imported on first use: numba and scikit-learn take a second, which `--help` must not pay.
 _HOMES = {
     "InputError": "crfrank.errors",
+    "Instances": "crfrank.models.instances",
+    "MostFrequentSet": "crfrank.models.baselines",
+    "Notice": "crfrank.errors",
+    "RandomSet": "crfrank.models.baselines",
+    "load": "crfrank.loading",
 }
 
 

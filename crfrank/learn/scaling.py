@@ -6,8 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from crfrank.forest.compiling import kernel
-
-Matrix = np.ndarray | sparse.csr_array
+from crfrank.learn.products import Matrix
 
 _LARGEST_INPUT = 1e100  # sums of its square are still finite
 _LARGEST_OUTPUT = 1e15  # products of two are still finite in float32

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crfrank.learn.scaling import Matrix, column_sums
+from crfrank.learn.products import Matrix
+from crfrank.learn.scaling import column_sums
 
 
 @dataclass(frozen=True, eq=False)

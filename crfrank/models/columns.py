@@ -9,7 +9,8 @@ import numpy as np
 
 from crfrank import limits
 from crfrank.errors import InputError
-from crfrank.learn.scaling import ColumnMap, Matrix, map_columns
+from crfrank.learn.products import Matrix
+from crfrank.learn.scaling import ColumnMap, map_columns
 from crfrank.models.archive import State, checked_array, checked_strings, expect
 from crfrank.models.column_statistics import ColumnStatistics
 from crfrank.models.instances import Instances

@@ -24,9 +24,7 @@ def text_columns(frame: Any) -> list[str]:
     return [str(name) for name, cells in sample.items() if _is_text(cells)]
 
 
-def from_frame(
-    frame: Any, columns: Sequence[str] | None, texts: Sequence[str] | None
-) -> Instances:
+def from_frame(frame: Any, columns: Sequence[str] | None, texts: Sequence[str] | None) -> Instances:
     """The frame's rows. `columns` and `texts` are those of training, if that was on a frame."""
     places = {str(name): place for place, name in enumerate(frame.columns)}
     if len(places) < frame.shape[1]:

@@ -29,7 +29,8 @@ class LabelForm:
     classes: list[Label]  # sorted, or in the order of an indicator's columns
 
     @classmethod
-    def read(cls, y: Any) -> tuple["LabelForm", list[LabelSet]]:
+    def read(cls, y: Any, tables: bool = True) -> tuple["LabelForm", list[LabelSet]]:
+        """With `tables`, equally long lists of 0 and 1 are an indicator matrix."""
         if y is None:
             raise InputError("fit requires y to be passed, but the target y is None")
         if sparse.issparse(y):
@@ -44,7 +45,7 @@ class LabelForm:
         ):
             raise InputError(f"y must hold the labels of each row, not be a {type(y).__name__}")
         if not hasattr(y, "__array__"):
-            return cls._read_rows(list(y))
+            return cls._read_rows(list(y), tables)
         array = np.asarray(y)
         if array.ndim == 2 and array.shape[1] == 1:
             warnings.warn(
@@ -56,12 +57,14 @@ class LabelForm:
             array = array.ravel()
         if array.ndim == 2 and array.dtype.kind in "biuf":
             return cls._read_indicator("array", array, range(array.shape[1]))
-        return cls._read_rows(np.atleast_1d(array).tolist())
+        return cls._read_rows(np.atleast_1d(array).tolist(), tables)
 
     @classmethod
-    def _read_rows(cls, rows: list[Any]) -> tuple["LabelForm", list[LabelSet]]:
+    def _read_rows(cls, rows: list[Any], tables: bool) -> tuple["LabelForm", list[LabelSet]]:
         types = set(map(type, rows))
-        nested = {kind for kind in types if issubclass(kind, Iterable) and not issubclass(kind, str)}
+        nested = {
+            kind for kind in types if issubclass(kind, Iterable) and not issubclass(kind, str)
+        }
         if nested and nested != types:
             raise InputError("y mixes lists of labels with single labels: give every row a list")
         if any(issubclass(kind, Mapping | bytes) for kind in nested):
@@ -79,7 +82,7 @@ class LabelForm:
         labels = dict.fromkeys(chain.from_iterable(distinct))
         lengths = set(map(len, distinct))
         is_table = len(lengths) == 1 and max(lengths) > 1 and not types & {set, frozenset}
-        if is_table and labels.keys() <= {0, 1}:
+        if tables and is_table and labels.keys() <= {0, 1}:
             return cls._read_indicator("array", np.array(sets), range(max(lengths)))
         names = {label: str(_plain(label)) for label in labels}
         classes = sorted(map(_plain, labels), key=lambda label: (isinstance(label, str), label))
@@ -131,10 +134,12 @@ class LabelForm:
 
     def read_like(self, y: Any) -> list[LabelSet]:
         """Further gold labels, under the names that they had in training."""
-        form, sets = self.read(y)
+        form, sets = self.read(y, tables=self.kind != "lists")
         if form.is_indicator and form.kind != "frame":
             if len(form.classes) != len(self.classes):
-                raise InputError(f"y has {len(form.classes)} columns for {len(self.classes)} labels")
+                raise InputError(
+                    f"y has {len(form.classes)} columns for {len(self.classes)} labels"
+                )
             own = self.names
         else:
             known = dict(zip(self.classes, self.names, strict=True))  # 1.0 finds 1

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from crfrank.learn.products import times
 from crfrank.models.archive import State, checked_array, expect
 from crfrank.models.instances import Instances
 from crfrank.models.vectoriser import Vectoriser
@@ -32,7 +33,7 @@ class LinearScorer:
 
     def scores(self, instances: Instances) -> np.ndarray:
         """A float32 array of (rows, columns)."""
-        parts = [matrix @ self.weights for matrix in self.vectoriser.batches(instances)]
+        parts = [times(matrix, self.weights) for matrix in self.vectoriser.batches(instances)]
         scores = parts[0] if len(parts) == 1 else np.concatenate(parts)
         scores += self.intercepts
         return scores

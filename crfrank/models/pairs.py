@@ -8,7 +8,7 @@ from scipy import linalg, sparse
 
 from crfrank import limits
 from crfrank.learn.pair_products import pairs_per_row, weighted_sums, with_pairs
-from crfrank.learn.scaling import Matrix
+from crfrank.learn.products import Matrix
 from crfrank.models.archive import State, checked_array, expect
 
 _MOST_GRAM_ROWS = 6_000

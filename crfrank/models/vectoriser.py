@@ -10,7 +10,7 @@ from scipy import sparse
 from crfrank import limits
 from crfrank.errors import InputError
 from crfrank.learn.pair_products import pairs_per_row
-from crfrank.learn.scaling import Matrix
+from crfrank.learn.products import Matrix
 from crfrank.models.archive import State
 from crfrank.models.column_statistics import ColumnStatistics
 from crfrank.models.columns import Columns
