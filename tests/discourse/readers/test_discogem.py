@@ -1,0 +1,35 @@
+import pytest
+
+from crfrank.discourse.corpus import load_corpus
+from crfrank.discourse.readers.options import CorpusOptions
+from crfrank.errors import InputError
+
+TOKENS_ONLY = CorpusOptions(parser="none")
+HEADER = "datasource\tmajority_distrlabel20_qa\tsent1\tsent2\n"
+
+
+def test_the_sentences_are_the_arguments(tmp_path):
+    rows = "a\tresult;precedence\tIt rained.\tWe left.\na\tnorel\t\tBye.\n"
+    (tmp_path / "items.tsv").write_text(HEADER + rows)
+    [document] = load_corpus(tmp_path / "items.tsv", TOKENS_ONLY)
+    assert [(document.quote(r.arg1), document.quote(r.arg2), *r.senses) for r in document.relations] == [
+        ("It rained.", "We left.", "Contingency.Cause.Result", "Temporal.Asynchronous.Precedence"),
+        ("", "Bye.", "norel"),
+    ]
+
+
+def test_a_row_without_a_sense_is_reported(tmp_path):
+    (tmp_path / "items.tsv").write_text(HEADER + "a\t\tIt rained.\tWe left.\n")
+    with pytest.raises(InputError, match=r"items.tsv:2: this row has no sense"):
+        load_corpus(tmp_path / "items.tsv", TOKENS_ONLY)
+
+
+@pytest.mark.parametrize(
+    ("name", "rows", "multi"),
+    [(":europarl", 296, 235), (":novel", 304, 244), (":wikipedia", 300, 264), ("", 900, 743)],
+)
+def test_published_counts(corpora, name, rows, multi):
+    documents = load_corpus("discogem" + name, TOKENS_ONLY)
+    sets = [relation.senses for document in documents for relation in document.relations]
+    assert (len(sets), sum(len(senses) > 1 for senses in sets)) == (rows, multi)
+    assert {sense for senses in sets for sense in senses if "." not in sense} <= {"norel"}

@@ -1,0 +1,109 @@
+from contextlib import suppress
+from dataclasses import replace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from openpyxl import Workbook
+
+from crfrank.discourse.corpus import load_corpus
+from crfrank.discourse.document import Relation
+from crfrank.discourse.readers.options import CorpusOptions
+from crfrank.discourse.readers.spreadsheet import HEADER, spreadsheet_rows
+from crfrank.discourse.tokenising import tokenise
+from crfrank.errors import InputError, Notice
+from crfrank.files import replacing
+from crfrank.formats.sheets import write_table
+
+TOKENS_ONLY = CorpusOptions(parser="none")
+CLEAN = """sentence,connective,senses
+"Während er schlief, las sie, um wach zu bleiben.",während,Zeit; Kontrast
+"Während er schlief, las sie, um wach zu bleiben.",um … zu,Grund.Zweck
+Es schneite während der Nacht.,während,none
+"Er ging, während sie blieb.",während,Zeit
+"""
+EXPECTED = [
+    ([((0,), ("Zeit", "Kontrast")), ((7, 9), ("Grund.Zweck",))], []),
+    ([], [(2,)]),
+    ([((3,), ("Zeit",))], []),
+]
+
+
+@pytest.fixture(scope="module")
+def file(tmp_path_factory):
+    return tmp_path_factory.mktemp("sheet") / "sheet.csv"
+
+
+def read(file, text=None):
+    if text is not None:
+        file.write_text(text, encoding="utf-8")
+    documents = load_corpus(file, TOKENS_ONLY)
+    assert not any(document.exhaustive for document in documents)
+    return [([(r.connective, r.senses) for r in d.relations], d.rejected) for d in documents]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("", ""),
+        ("sentence,connective,senses", "\ufeffSatz, Konnektor ,Sense(s)"),
+        ("Zeit; Kontrast", "Zeit + Kontrast"),
+        ("Zeit; Kontrast", '"Zeit, Kontrast,"'),
+        ("während,Zeit\n", "Während ,zeit\n"),
+        ("um … zu", "um...zu"),
+        ("um … zu", "um zu"),
+        ("Grund.Zweck", "Grund . Zweck"),
+        ("none", "None"),
+        ("ä", "a\u0308"),
+    ],
+)
+def test_a_sheet_as_people_type_it(file, old, new):
+    assert read(file, CLEAN.replace(old, new)) == EXPECTED
+
+
+def test_a_workbook_with_a_column_for_each_sense(tmp_path):
+    workbook = Workbook()
+    workbook.active.append(["Sentence", "Connective", "Occurrence", "Sense 1", "Sense 2"])
+    workbook.active.append(["As he left as planned", "as", 2, "temporal", "Cause+Belief"])
+    workbook.save(tmp_path / "sheet.xlsx")
+    assert read(tmp_path / "sheet.xlsx") == [([((3,), ("Temporal", "Cause+Belief"))], [])]
+
+
+def test_every_row_that_cannot_be_placed_is_named(file):
+    rows = "Er kam und sah und siegte.,und,A\n" + "Er wundert sich.,und,A\n" * 11
+    with pytest.warns(Notice) as notices:
+        assert read(file, CLEAN + rows)[:3] == EXPECTED
+    messages = [str(notice.message) for notice in notices]
+    assert "sheet.csv:6: 'und' is in the sentence more than once" in messages[0]
+    assert "sheet.csv:17: 'und' is not in the sentence" in messages[11]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (CLEAN.replace("senses", "meaning"), "no column is named 'senses'"),
+        (CLEAN + "Es schneite während der Nacht.,während,Zeit", "csv:6: this row and line 4"),
+        ("sentence,connective,senses\n", "no rows"),
+    ],
+)
+def test_what_cannot_be_read_is_refused(file, text, message):
+    with pytest.raises(InputError, match=message):
+        read(file, text)
+
+
+@given(st.data())
+def test_what_tag_writes_is_read_back(file, data):
+    words = data.draw(st.lists(st.sampled_from(["so", "So", "um", "zu", "=", ",", '"']), min_size=1))
+    document = tokenise("text", "Davor.\n\n" + " ".join(words))
+    tokens = tuple(sorted(data.draw(st.sets(st.integers(2, len(words) + 1), min_size=1))))
+    tagged = replace(document, relations=[Relation(tokens, ("Zeit", "A.b"), (0,), probability=0.5)])
+    with replacing(file) as stream:
+        write_table(stream, [HEADER, *spreadsheet_rows(tagged)])
+    assert read(file) == [([(tokens, ("Zeit", "A.b"))], [])]
+
+
+@pytest.mark.filterwarnings("ignore::crfrank.errors.Notice")
+@given(st.integers(0, len(CLEAN)), st.integers(0, 12), st.text(',;"\n… .a1', max_size=4))
+def test_a_damaged_sheet_gives_documents_or_an_input_error(file, start, length, new):
+    with suppress(InputError):
+        assert read(file, CLEAN[:start] + new + CLEAN[start + length :])
