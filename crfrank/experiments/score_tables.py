@@ -9,8 +9,8 @@ from crfrank.scoring.metrics import Scores
 _MOST_LABEL_COLUMNS = 12
 
 
-def score_tables(scores: Scores, title: str, most_labels: int | None = None) -> list[Table]:
-    """The scores of whole sets, and those of the most frequent labels."""
+def score_tables(scores: Scores, title: str, labels: Sequence[str] | None = None) -> list[Table]:
+    """The scores of these labels (by default, all), and those of whole sets."""
     depths = len(scores.dice)
     headers = [f"depth {depth + 1}" for depth in range(depths)] if depths > 1 else ["score"]
     above = [None] * (depths - 1)
@@ -20,12 +20,13 @@ def score_tables(scores: Scores, title: str, most_labels: int | None = None) -> 
         ["micro F1", *above, scores.micro_f1],
         ["macro F1", *above, scores.macro_f1],
     ]
-    shown = frequent_labels(scores, most_labels)
+    shown = list(scores.labels if labels is None else labels)
     per_label = [
         [name, label.precision, label.recall, label.f1, label.support]
         for name, label in zip(shown, map(scores.labels.__getitem__, shown), strict=True)
     ]
-    note = selection_note(len(shown), len(scores.labels))
+    left_out = len(scores.labels) - len(shown)
+    note = f"{left_out:,} more are not shown; --show-labels chooses." if left_out else ""
     return [
         Table("Labels", ["label", "precision", "recall", "F1", "rows"], per_label, note),
         Table(title, ["", *headers], overall),
@@ -68,9 +69,3 @@ def frequent_labels(scores: Scores, most: int | None) -> list[str]:
     """The labels with most gold rows, in tree order."""
     kept = set(sorted(scores.labels, key=lambda name: -scores.labels[name].support)[:most])
     return [name for name in scores.labels if name in kept]
-
-
-def selection_note(shown: int, total: int) -> str:
-    if shown >= total:
-        return ""
-    return f"The {shown} most frequent of {total:,} labels; --json has them all."

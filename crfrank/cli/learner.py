@@ -1,0 +1,154 @@
+"""The estimators' parameters as options. One that is not given keeps the estimator's default."""
+
+from dataclasses import asdict, dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from typer import Argument, Option
+
+from crfrank.errors import InputError
+
+if TYPE_CHECKING:
+    from crfrank.formats.dataset import Dataset
+
+Data = Annotated[str, Argument(metavar="DATA", help="A file, or a corpus such as enron:train.")]
+Primary = Annotated[
+    bool, Option("--primary", help="Train and score on each row's first label alone.")
+]
+LearnerName = Literal["crf", "greedy", "ova"]
+Learner = Annotated[
+    LearnerName, Option(help="The CRF, Versley's greedy SVMs, or one-vs-all logistic regression.")
+]
+
+_CLASSES = {
+    "crf": ("crfrank.models.crf", "CRFRanker"),
+    "greedy": ("crfrank.models.greedy", "GreedyRanker"),
+    "ova": ("crfrank.models.one_vs_all", "OneVsAll"),
+}
+_NAMED_COMBINATIONS = ("auto", "seen", "open")
+
+
+def _number(summary: str, *names: str) -> Any:
+    return Option(*names, metavar="NUMBER", help=summary)
+
+
+@dataclass(frozen=True)
+class Running:
+    seed: Annotated[int, Option(metavar="N", min=0, max=2**32 - 1, help="For all that is random.")] = 0
+    jobs: Annotated[
+        int | None, Option("--jobs", "--n-jobs", metavar="N", help="Cores to use.  [default: all]")
+    ] = None
+
+    @property
+    def n_jobs(self) -> int:
+        return self.jobs or -1
+
+
+@dataclass(frozen=True)
+class Settings:
+    tune: Annotated[
+        Literal["dice", "equal", "none"] | None,
+        Option(help="Choose the other settings for this metric, on the training data."),
+    ] = None
+    l2: Annotated[float | None, _number("Penalty on squared weights (crf, ova).")] = None
+    l1: Annotated[float | None, _number("Penalty that makes weights zero (crf).")] = None
+    C: Annotated[float | None, _number("Cost of errors (greedy).", "--C", "-C")] = None
+    bias: Annotated[float | None, _number("Bonus for sets with several labels (crf).")] = None
+    decode: Annotated[
+        Literal["map", "dice"] | None,
+        Option(help="Predict the most probable set, or that of highest expected Dice (crf)."),
+    ] = None
+    combinations: Annotated[
+        str | None,
+        Option(
+            metavar="WHICH",
+            help="Allowable sets of coarse classes: auto, seen, open, a largest size, "
+            "or a file that lists them (crf).",
+        ),
+    ] = None
+    inner_labels: Annotated[
+        Literal["own", "below"] | None,
+        Option(help="A label on an inner node is its own class, or some label below it (crf)."),
+    ] = None
+    degree: Annotated[
+        int | None, Option(metavar="N", min=1, max=2, help="2 adds all pairs of features.")
+    ] = None
+    scale: Annotated[
+        bool | None,
+        Option("--scale/--no-scale", help="Make the features' units irrelevant.  [default: scale]"),
+    ] = None
+    select: Annotated[
+        list[str] | None,
+        Option(metavar="GROUP=N", help="Keep a feature group's N features of highest entropy."),
+    ] = None
+    select_min_count: Annotated[
+        int | None, Option(metavar="N", min=0, help="The fewest rows that such a feature needs.")
+    ] = None
+    max_iter: Annotated[
+        int | None, Option(metavar="N", min=1, help="The most steps that a fit takes.")
+    ] = None
+    tol: Annotated[float | None, _number("How close to the optimum a fit stops.")] = None
+
+    @property
+    def files(self) -> list[Path]:
+        """What these options read."""
+        wish = self.combinations
+        return [] if not wish or wish in _NAMED_COMBINATIONS or wish.isdecimal() else [Path(wish)]
+
+    def model(
+        self, learner: LearnerName, data: "Dataset", running: Running, *, lenient: bool = False
+    ) -> Any:
+        """An unfitted estimator. If `lenient`, options that it does not have are left out."""
+        module, name = _CLASSES[learner]
+        model = getattr(import_module(module), name)()
+        accepted = model.get_params()
+        given = self._parameters(data)
+        if not lenient and (foreign := [name for name in given if name not in accepted]):
+            option = "--" + foreign[0].replace("_", "-")
+            raise InputError(f"{option} does not apply to --learner {learner}")
+        given |= {"separator": data.separator, "taxonomy": data.taxonomy or None}
+        given |= {"n_jobs": running.n_jobs, "random_state": running.seed}
+        return model.set_params(**{name: given[name] for name in given.keys() & accepted})
+
+    def _parameters(self, data: "Dataset") -> dict[str, Any]:
+        given = {name: value for name, value in asdict(self).items() if value not in (None, [])}
+        if self.tune == "none":
+            given["tune"] = None
+        if self.select:
+            given["select"] = _selection(self.select, data)
+        if self.files:
+            given["combinations"] = _listed_combinations(self.files[0], data)
+        elif self.combinations and self.combinations.isdecimal():
+            given["combinations"] = int(self.combinations)
+        return given
+
+
+def _selection(wishes: list[str], data: "Dataset") -> dict[str, int]:
+    from crfrank.experiments.ablation import choose_groups
+
+    selection = {}
+    for wish in split_lists(wishes):
+        pattern, _, count = wish.rpartition("=")
+        if not pattern or not count.strip().isdecimal():
+            raise InputError(f"--select takes GROUP=N, such as pairs=500, not {wish!r}")
+        selection |= dict.fromkeys(choose_groups([pattern.strip()], data), int(count))
+    return selection
+
+
+def _listed_combinations(path: Path, data: "Dataset") -> list[list[str]]:
+    from crfrank.forest.taxonomy import Taxonomy
+    from crfrank.formats.combinations import read_combinations
+
+    if not path.exists():
+        raise InputError(
+            f"--combinations takes auto, seen, open, a size or a file, and {str(path)!r} is none"
+        )
+    taxonomy = Taxonomy.infer(data.gold, data.separator, data.taxonomy)
+    labels = set(taxonomy.declared).union(*set(data.gold))
+    return read_combinations(path, {taxonomy.path(label)[0] for label in labels})
+
+
+def split_lists(values: list[str] | None) -> list[str]:
+    """The items of an option that may be repeated, and may list several with commas."""
+    return [item.strip() for value in values or () for item in value.split(",") if item.strip()]

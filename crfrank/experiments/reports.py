@@ -1,0 +1,71 @@
+"""The page that `--report` writes for an experiment on instances."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from scipy import sparse
+
+from crfrank.experiments.diagnosis import diagnose
+from crfrank.experiments.pages import Block, write_page
+from crfrank.experiments.tables import shortened
+from crfrank.experiments.validation import Outcome
+from crfrank.files import PathName
+from crfrank.formats.dataset import Dataset
+from crfrank.models.base import Ranker
+
+_MOST_CHARACTERS = 600
+_MOST_FEATURES = 30
+_NO_SETTINGS = {"separator", "taxonomy", "n_jobs", "random_state"}
+
+
+def write_report(
+    path: PathName,
+    title: str,
+    model: Ranker,
+    sections: Mapping[str, Sequence[Block]],
+    outcome: Outcome,
+    system: str = "",
+) -> None:
+    """The sections, and then a diagnosis of one outcome, which the headings call `system`."""
+    plan = outcome.plan
+    locate = partial(_locate, plan.tested)
+    diagnosis = diagnose(
+        plan.tested.gold, outcome.predicted, outcome.probabilities, plan.taxonomy, locate
+    )
+    suffix = f" ({system})" if system else ""
+    sources = [Path(data.source).name for data in (plan.data, plan.test) if data is not None]
+    write_page(
+        path,
+        f"{title}: {' → '.join(sources)}",
+        f"{_settings(model)}; {plan.describe()}; seed {plan.seed}.",
+        {**sections, **{heading + suffix: blocks for heading, blocks in diagnosis.items()}},
+    )
+
+
+def _settings(model: Ranker) -> str:
+    defaults = type(model)().get_params()
+    changed = [
+        f"{name}={shortened(str(value), 80)}"
+        for name, value in model.get_params().items()
+        if value != defaults[name] and name not in _NO_SETTINGS
+    ]
+    return f"{type(model).__name__} with {', '.join(changed) or 'default settings'}"
+
+
+def _locate(data: Dataset, row: int) -> tuple[str, list[str]]:
+    """A row's id, and its text or else its first features."""
+    instances = data.instances
+    if instances.texts is not None and instances.texts[row]:
+        return str(data.ids[row]), [shortened(instances.texts[row], _MOST_CHARACTERS)]
+    values = sparse.csr_array(instances.values[[row]])
+    names = instances.names or range(instances.shape[1])
+    features = [
+        str(names[column]) if value == 1 else f"{names[column]} = {value:.4g}"
+        for column, value in zip(values.indices.tolist(), values.data.tolist(), strict=True)
+        if not np.isnan(value)
+    ]
+    more = len(features) - _MOST_FEATURES
+    shown = features[:_MOST_FEATURES] + ([f"and {more:,} more"] if more > 0 else [])
+    return str(data.ids[row]), [" · ".join(shown) or "(no features)"]

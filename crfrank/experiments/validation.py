@@ -1,0 +1,107 @@
+"""Fitting a model afresh on each split of a plan, and collecting what it says of the test rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from statistics import fmean
+from time import perf_counter
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+from joblib import effective_n_jobs
+from sklearn.base import clone
+
+from crfrank.experiments.parallel import run_tasks
+from crfrank.experiments.plans import Plan
+from crfrank.forest.taxonomy import LabelSet
+from crfrank.formats.dataset import Dataset
+from crfrank.models.base import Ranker
+from crfrank.models.instances import Instances
+from crfrank.scoring.metrics import Scores
+
+Model = TypeVar("Model", bound=Ranker)
+
+
+class Answers(NamedTuple):
+    """What one split's model says of its test rows."""
+
+    predicted: list[LabelSet]
+    probabilities: list[float] | None  # of those sets
+    fit_seconds: float
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """A prediction for each tested row, from a model that did not train on it."""
+
+    plan: Plan
+    predicted: list[LabelSet]
+    probabilities: list[float] | None = None
+    fit_seconds: float = 0.0  # for one split, on average
+
+    @classmethod
+    def of_splits(cls, plan: Plan, answers: Sequence[Answers]) -> "Outcome":
+        predicted, probabilities, seconds = zip(*answers, strict=True)
+        in_order = None if None in probabilities else plan.in_row_order(probabilities)
+        return cls(plan, plan.in_row_order(predicted), in_order, fmean(seconds))
+
+    @cached_property
+    def scores(self) -> Scores:
+        return self.plan.score(self.predicted)
+
+
+def cross_validate(
+    model: Ranker, plan: Plan, n_jobs: int = -1, *, probabilities: bool = False
+) -> Outcome:
+    return cross_validate_each(model, [plan], n_jobs, probabilities=probabilities)[0]
+
+
+def cross_validate_each(
+    model: Ranker, plans: Sequence[Plan], n_jobs: int = -1, *, probabilities: bool = False
+) -> list[Outcome]:
+    """An outcome per plan. All their splits share one pool of workers."""
+    n_tasks = sum(len(plan.splits) for plan in plans)
+    tasks = [
+        (configured(model, plan, n_jobs, n_tasks), plan, *split)
+        for plan in plans
+        for split in plan.splits
+    ]
+    task = partial(train_and_test, probabilities=probabilities)
+    answers = iter(run_tasks(task, tasks, "fitting", n_jobs))
+    return [Outcome.of_splits(plan, [next(answers) for _ in plan.splits]) for plan in plans]
+
+
+def configured(model: Model, plan: Plan, n_jobs: int = -1, n_tasks: int = 1) -> Model:
+    """An unfitted copy that reads labels as the plan does, and takes its share of the cores."""
+    taxonomy = plan.taxonomy
+    model = clone(model).set_params(
+        separator=taxonomy.separator, taxonomy=taxonomy.declared or None
+    )
+    if "n_jobs" in model.get_params():
+        model.set_params(n_jobs=max(1, effective_n_jobs(n_jobs) // n_tasks))
+    return model
+
+
+def train_and_test(
+    model: Ranker, plan: Plan, train: np.ndarray, test: np.ndarray, *, probabilities: bool = False
+) -> Answers:
+    fitted, seconds = fit_rows(model, plan.data[train])
+    instances = plan.tested.instances[test]
+    if probabilities:
+        return Answers(*sets_and_probabilities(fitted, instances), seconds)
+    return Answers(fitted.predict_sets(instances), None, seconds)
+
+
+def fit_rows(model: Model, rows: Dataset) -> tuple[Model, float]:
+    """A fitted copy of the model, and the seconds that took."""
+    start = perf_counter()
+    fitted = clone(model).fit(rows.instances, rows.gold, groups=rows.groups)
+    return fitted, perf_counter() - start
+
+
+def sets_and_probabilities(
+    model: Ranker, instances: Instances
+) -> tuple[list[LabelSet], list[float] | None]:
+    rows = model.predict_rows(instances)
+    chances = [row.probability for row in rows if row.probability is not None]
+    return [row.labels for row in rows], chances or None
