@@ -59,27 +59,15 @@ class Parser:
         """The documents with this parser's annotation. Tokens and sentences stay as they are."""
         keys = [[list(d.words), _spaces(d), list(d.sentence_starts)] for d in documents]
         found = self._cached(keys, self._parse_tokens)
-        return [
-            replace(
-                document,
-                **columns | {"language": document.language or columns["language"]},
-                trees=(),
-                parser=self.name,
-            )
-            for document, columns in zip(documents, found, strict=True)
-        ]
+        for document, columns in zip(documents, found, strict=True):
+            columns.update(language=document.language or columns["language"], parser=self.name)
+        return [replace(d, trees=(), **c) for d, c in zip(documents, found, strict=True)]
 
     def parse_texts(self, names: Sequence[str], texts: Sequence[str]) -> list[Document]:
         found = self._cached(texts, self._parse_texts)
-        return [
-            Document(
-                name,
-                text,
-                **columns | {"spans": list(map(tuple, columns["spans"]))},
-                parser=self.name,
-            )
-            for name, text, columns in zip(names, texts, found, strict=True)
-        ]
+        for columns in found:
+            columns.update(spans=list(map(tuple, columns["spans"])), parser=self.name)
+        return [Document(n, text, **c) for n, text, c in zip(names, texts, found, strict=True)]
 
     def _cached(
         self, inputs: Sequence[Any], compute: Callable[[Sequence[Any]], Iterator[Columns]]

@@ -1,7 +1,6 @@
 """Cutting raw text into passages and tokens, with offsets into the text as it was given."""
 
 import re
-import sys
 from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cache
@@ -17,6 +16,7 @@ _WEAKER_BREAKS = [
     re.compile(pattern)
     for pattern in (SENTENCE_END + r"[^\S\r\n]*[\r\n]", SENTENCE_END + r"\s", r"\s")
 ]
+_NEXT_SENTENCE = re.compile(SENTENCE_END + " |(?<=。)")
 _INVISIBLE = "\u00ad\u200b\u2060\ufeff"
 _UNTIDY = re.compile(rf"(?P<space>[\s{_INVISIBLE}]{{2,}}|[^\S ])|[{_INVISIBLE}]|\S[\u0300-\u036f]+")
 
@@ -79,7 +79,7 @@ def tokenise(name: str, text: str, language: str | None = None) -> Document:
     for span in passages(text):
         passage = TidyPassage(text, span)
         openings = {match.end() for match in _NEXT_SENTENCE.finditer(passage.text)}
-        for number, match in enumerate(_token_pattern().finditer(passage.text)):
+        for number, match in enumerate(token_pattern().finditer(passage.text)):
             if not number or (match.start() in openings and not match[0].islower()):
                 starts.append(len(words))
             words.append(match[0])
@@ -87,14 +87,11 @@ def tokenise(name: str, text: str, language: str | None = None) -> Document:
     return Document(name, text, words, spans, starts, language=language)
 
 
-_NEXT_SENTENCE = re.compile(SENTENCE_END + " |(?<=。)")
-
-
 @cache
-def _token_pattern() -> re.Pattern[str]:
+def token_pattern() -> re.Pattern[str]:
     """A word or any other character. Scripts without spaces give a token per character."""
     # To `re`, the vowel signs of scripts such as Bangla are no part of a word.
-    codes = range(0x300, min(0x2000, sys.maxunicode))
+    codes = range(0x300, 0x2000)
     marks = "".join(chr(code) for code in codes if category(chr(code)).startswith("M"))
     letter = rf"(?:[^\W\u3040-\u30ff\u4e00-\u9fff]|[{marks}])"
     return re.compile(rf"{letter}+(?:[-'’]{letter}+)*|\S")

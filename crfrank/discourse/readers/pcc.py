@@ -40,7 +40,7 @@ def read_pcc(folder: Path, options: CorpusOptions) -> list[Document]:
 def _read_document(file: Path, syntax: Path) -> Document:
     words: list[str] = []
     positions: dict[str, int] = {}
-    relations, unaligned = [], []
+    found = []
     for element in stream_elements(file, "token", "relation"):
         if element.tag == "token":
             positions[element.get("id")] = len(words)
@@ -48,8 +48,7 @@ def _read_document(file: Path, syntax: Path) -> Document:
             if not words[-1]:
                 raise InputError("this token is empty", file, element.sourceline)
         elif element.get("type", "").strip().lower() == "explicit":
-            found = _relation(element, positions, words, file)
-            (relations if isinstance(found, Relation) else unaligned).append(found)
+            found.append(_relation(element, positions, words, file))
     text, spans = join_words(words)
     starts = [token for token in range(len(words)) if not token or words[token - 1] in ".!?"]
     document = Document(
@@ -58,8 +57,8 @@ def _read_document(file: Path, syntax: Path) -> Document:
         words,
         spans,
         starts,
-        relations=merge_relations(relations),
-        unaligned=unaligned,
+        relations=merge_relations(item for item in found if isinstance(item, Relation)),
+        unaligned=[item for item in found if isinstance(item, Unaligned)],
     )
     if not syntax.exists():
         return document

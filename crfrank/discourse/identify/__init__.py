@@ -1,0 +1,1 @@
+"""Finding connectives: candidates from a lexicon, their features, and the learners."""

@@ -1,0 +1,103 @@
+"""Where known forms occur in a document, and one consistent reading of those that overlap."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from typing import Any
+
+from crfrank.discourse.document import GAP, Document, Relation, Tokens
+from crfrank.discourse.tokenising import token_pattern
+
+# Words and punctuation marks, so that "z.B." matches however it was tokenised.
+Atoms = tuple[str, ...]
+
+# These keep the number of discontinuous candidates linear in the length of the text.
+_WIDEST_GAP = 50  # tokens
+_CONTINUATIONS = 2  # the nearest occurrences of a second part that are tried
+_MOST_PARTS = 4
+_MOST_ATOMS = 20
+_END = ""  # the key, in a node of the trie, of the part that ends there
+
+
+class Matcher:
+    """Finds forms such as "weil", "so that" and "entweder … oder", whatever their case."""
+
+    def __init__(self, forms: Iterable[str]) -> None:
+        self.forms = sorted(set(forms))
+        self._trie: dict[str, Any] = {}
+        self._sequels: defaultdict[Atoms, set[tuple[Atoms, ...]]] = defaultdict(set)
+        for form in self.forms:
+            parts = [atoms(part) for part in form.split(GAP)]
+            if len(parts) > _MOST_PARTS or not all(0 < len(p) <= _MOST_ATOMS for p in parts):
+                continue
+            self._sequels[parts[0]].add(tuple(parts[1:]))
+            for part in parts:
+                node = self._trie
+                for atom in part:
+                    node = node.setdefault(atom, {})
+                node[_END] = part
+
+    def __call__(self, document: Document) -> list[Tokens]:
+        """All occurrences in text order, also those that overlap."""
+        occurrences = self._parts_in(document)
+        found: set[Tokens] = set()
+        for part, starts in occurrences.items():
+            for sequel in self._sequels.get(part, ()):
+                if not sequel:
+                    found.update(starts)
+                elif all(map(occurrences.__contains__, sequel)):
+                    later = [occurrences[other] for other in sequel]
+                    for start in starts:
+                        found.update(_continued(document, start, later, _CONTINUATIONS))
+        return sorted(found)
+
+    def _parts_in(self, document: Document) -> dict[Atoms, list[Tokens]]:
+        words, trie = list(map(atoms, document.lowered)), self._trie
+        openings = {*document.sentence_starts, len(words)}
+        found = defaultdict(list)
+        for start in [token for token, word in enumerate(words) if word and word[0] in trie]:
+            node, stop = trie, start
+            while node and words[stop]:
+                for atom in words[stop]:
+                    node = node.get(atom, {})
+                stop += 1
+                if _END in node:
+                    found[node[_END]].append(tuple(range(start, stop)))
+                if stop in openings:
+                    break
+        return found
+
+
+@lru_cache(maxsize=50_000)
+def atoms(text: str) -> Atoms:
+    return tuple(token_pattern().findall(text.casefold().replace("’", "'").replace("\u0307", "")))
+
+
+def _continued(
+    document: Document, tokens: Tokens, later: list[list[Tokens]], choices: int
+) -> Iterator[Tokens]:
+    """The tokens with one occurrence of each later part, in their sentence or the next."""
+    if not later:
+        yield tokens
+        return
+    nearest = bisect_left(later[0], (tokens[-1] + 1,))
+    last_sentence = document.sentence_of(tokens[0]) + 1
+    for part in later[0][nearest : nearest + choices]:
+        if part[0] - tokens[-1] <= _WIDEST_GAP and document.sentence_of(part[0]) <= last_sentence:
+            yield from _continued(document, tokens + part, later[1:], 1)
+
+
+def resolve_overlaps(
+    candidates: Sequence[Tokens], probabilities: Sequence[float], threshold: float
+) -> list[Relation]:
+    """The candidates above the threshold that share no token with a more probable one."""
+    pairs = zip(probabilities, candidates, strict=True)
+    likely = [(probability, tokens) for probability, tokens in pairs if probability > threshold]
+    taken: set[int] = set()
+    chosen = []
+    for probability, tokens in sorted(likely, key=lambda pair: (-pair[0], -len(pair[1]))):
+        if taken.isdisjoint(tokens):
+            taken.update(tokens)
+            chosen.append(Relation(tokens, probability=float(probability)))
+    return sorted(chosen, key=lambda relation: relation.connective)

@@ -1,0 +1,91 @@
+"""What the features of one document's candidates share, each part worked out once."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cached_property
+
+from crfrank.discourse.constituents import Node
+from crfrank.discourse.document import ROOT, Document, Tokens
+from crfrank.discourse.lexicon import Lexicon
+
+EDGE = "#"  # stands for a word or tag beyond the sentence
+PREPOSITION = "preposition"
+_GROUPS = {
+    "ADP": PREPOSITION,
+    "CCONJ": "coordinating",
+    "SCONJ": "subordinating",
+    "ADV": "adverbial",
+}
+_VERB_PHRASES = frozenset(["VP", "CVP", "VC"])
+
+
+def syntactic_group(document: Document, tokens: Tokens) -> str:
+    """Bourgonje and Stede's five groups. "other" takes phrases and discontinuous connectives."""
+    if len(tokens) > 1 or not document.upos:
+        return "other"
+    return _GROUPS.get(document.upos[tokens[0]], "other")
+
+
+class Context:
+    def __init__(self, document: Document, candidates: Sequence[Tokens], lexicon: Lexicon) -> None:
+        self.document, self.candidates, self.lexicon = document, candidates, lexicon
+        self.words = document.lowered
+        self.tags = document.tags or document.upos
+        self._trees: dict[int, tuple[dict[int, Node], set[Node]]] = {}
+        self._frames: dict[int, list[str]] = {}
+
+    @cached_property
+    def sentence(self) -> list[range]:
+        """Each token's sentence."""
+        return [sentence for sentence in self.document.sentences for _ in sentence]
+
+    def around(self, values: Sequence[str], tokens: Tokens, distance: int = 1) -> tuple[str, str]:
+        """The values so far before the candidate and after it."""
+        first, last = tokens[0], tokens[-1]
+        return (
+            values[first - distance] if first - distance in self.sentence[first] else EDGE,
+            values[last + distance] if last + distance in self.sentence[last] else EDGE,
+        )
+
+    @cached_property
+    def sharing(self) -> dict[int, list[Tokens]]:
+        """The candidates that each token is part of."""
+        sharing = defaultdict(list)
+        for tokens in self.candidates:
+            for token in tokens:
+                sharing[token].append(tokens)
+        return sharing
+
+    def constituents(self, token: int) -> tuple[dict[int, Node], set[Node]]:
+        """The leaves of the token's sentence, and the nodes that are or hold a verb phrase."""
+        sentence = self.document.sentence_of(token)
+        if sentence not in self._trees:
+            nodes = self.document.tree(sentence).walk()
+            verbal: set[Node] = set()
+            for node in reversed(nodes):
+                if node.parent and (node.category in _VERB_PHRASES or node in verbal):
+                    verbal.update((node, node.parent))
+            self._trees[sentence] = {n.token: n for n in nodes if n.token is not None}, verbal
+        return self._trees[sentence]
+
+    @cached_property
+    def kinds(self) -> list[str]:
+        """A coarse class for each token, by which finite verbs and punctuation stand out."""
+        document = self.document
+        morphs = document.morphs or [""] * len(document)
+        return [
+            word if upos == "PUNCT" else "FIN" if "VerbForm=Fin" in morph else upos
+            for word, upos, morph in zip(self.words, document.upos, morphs, strict=True)
+        ]
+
+    def frame(self, head: int) -> list[str]:
+        """The relations in which words depend on this one."""
+        if head not in self._frames:
+            deprels = self.document.deprels
+            self._frames[head] = sorted({deprels[child] for child in self.document.children[head]})
+        return self._frames[head]
+
+    def top(self, tokens: Tokens) -> int:
+        """The first of the tokens whose head lies outside them."""
+        heads = self.document.heads
+        return next(token for token in tokens if heads[token] == ROOT or heads[token] not in tokens)

@@ -1,0 +1,109 @@
+"""Connective lexicons in the format of DiMLex and Connective-Lex."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from crfrank.discourse.document import GAP, fold
+from crfrank.discourse.languages import language_data
+from crfrank.discourse.senses.spelling import normalise_sense
+from crfrank.discourse.xml_stream import Element, stream_elements
+from crfrank.errors import InputError
+from crfrank.files import PathName
+from crfrank.formats.corpora import CORPORA, find, locate
+from crfrank.models.archive import State, expect
+
+NO_LEXICON = "none"
+_WRITTEN_GAP = re.compile(r"\.\.\.+|…")
+
+
+class Entry(NamedTuple):
+    categories: tuple[str, ...] = ()  # in the lexicon's own terms
+    senses: tuple[str, ...] = ()
+    unambiguous: bool = False  # said to have no other reading
+
+
+@dataclass(frozen=True)
+class Lexicon:
+    name: str = NO_LEXICON
+    entries: Mapping[str, Entry] = field(default_factory=dict)  # by form, as in `Document.form`
+
+    @property
+    def senses(self) -> dict[str, tuple[str, ...]]:
+        return {form: entry.senses for form, entry in self.entries.items() if entry.senses}
+
+    def to_state(self) -> State:
+        return {"name": self.name, "entries": dict(self.entries)}
+
+    @classmethod
+    def from_state(cls, state: State) -> "Lexicon":
+        entries = {
+            form: Entry(tuple(categories), tuple(senses), bool(unambiguous))
+            for form, (categories, senses, unambiguous) in state["entries"].items()
+        }
+        names = [state["name"], *(n for e in entries.values() for n in e.categories + e.senses)]
+        expect(all(isinstance(name, str) for name in names), "lexicon")
+        return cls(state["name"], entries)
+
+
+def read_lexicon(source: PathName) -> Lexicon:
+    """A lexicon by its file, or by a name such as `dimlex` or `connective-lex:lexconn_d`."""
+    if str(source) == NO_LEXICON:
+        return Lexicon()
+    path = lexicon_file(source)
+    entries: dict[str, Entry] = {}
+    for element in stream_elements(path, "entry"):
+        entry = _entry(element)
+        for form in _forms(element):
+            known = entries.get(form, entry)
+            entries[form] = Entry(
+                _distinct(known.categories + entry.categories),
+                _distinct(known.senses + entry.senses),
+                known.unambiguous and entry.unambiguous,
+            )
+    if not entries:
+        raise InputError("no lexicon in DiMLex's format: it has no entry/orths/orth/part", path)
+    return Lexicon(path.name, entries)
+
+
+def usual_lexicon(language: str | None) -> str | None:
+    """The name of the language's lexicon, if there is one and it is on this machine."""
+    name = language_data(language, "syntax").get("lexicon")
+    return name if name and find(name) else None
+
+
+def lexicon_file(source: PathName) -> Path:
+    name, _, member = str(source).partition(":")
+    path = locate(name) if name.lower() in CORPORA and not Path(source).exists() else Path(source)
+    if not path.is_dir():
+        return path
+    files = {file.stem.lower(): file for file in sorted(path.glob("*.xml"))}
+    if member.lower() in files or (len(files) == 1 and not member):
+        return files.get(member.lower()) or next(iter(files.values()))
+    raise InputError(f"name one lexicon after a colon: {', '.join(files) or 'it has none'}", path)
+
+
+def _entry(element: Element) -> Entry:
+    relations = (child for child in element.iter() if str(child.tag).endswith("_relation"))
+    return Entry(
+        _distinct((category.text or "").strip() for category in element.iter("cat")),
+        _distinct(normalise_sense(relation.get("sense", "")) for relation in relations),
+        element.findtext("ambiguity/non_conn", "").strip() == "0",
+    )
+
+
+def _forms(element: Element) -> Iterator[str]:
+    for orth in element.iter("orth"):
+        texts = [part.text or "" for part in orth.iter("part")]
+        # A continuous spelling with several parts lists alternatives.
+        continuous = orth.get("type", "").strip().lower() == "cont"
+        for text in texts if continuous else [GAP.join(texts)]:
+            parts = (" ".join(fold(part).split()) for part in _WRITTEN_GAP.split(text))
+            if form := GAP.join(filter(None, parts)):
+                yield form
+
+
+def _distinct(names: Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(filter(None, names)))
