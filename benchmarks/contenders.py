@@ -1,0 +1,117 @@
+"""How each library is fitted. Input is converted to its liking first, outside the timing."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from tempfile import mkdtemp
+from typing import Any
+
+import numpy as np
+from hiclass import LocalClassifierPerParentNode
+from joblib import parallel_config
+from libmultilabel import linear
+from napkinxc.models import BR, PLT
+from scipy import sparse
+from sklearn.linear_model import LogisticRegression
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.svm import LinearSVC
+from skmultilearn.problem_transform import LabelPowerset
+
+import crfrank
+from benchmarks.measure import CORES
+from benchmarks.problems import Problem
+
+Predict = Callable[[Any], Any]  # rows to lists of labels, or to an indicator matrix
+Fit = Callable[[], Predict]
+
+
+@dataclass(frozen=True)
+class Contender:
+    name: str
+    prepare: Callable[[Problem], Fit]
+
+
+def estimator(problem: Problem, kind: str = "CRFRanker", **options: Any) -> Any:
+    taxonomy = problem.taxonomy
+    return getattr(crfrank, kind)(
+        separator=taxonomy.separator, taxonomy=taxonomy.declared or None, **options
+    )
+
+
+def ours(name: str, kind: str = "CRFRanker", **options: Any) -> Contender:
+    def prepare(problem: Problem) -> Fit:
+        return lambda: estimator(problem, kind, **options).fit(problem.x, problem.labels).predict
+
+    return Contender(name, prepare)
+
+
+def train_liblinear(x: Any, indicator: Any, options: str = "-s 1") -> Callable[[Any], np.ndarray]:
+    """LibMultiLabel's one-vs-rest, as a function from rows to a score per label."""
+    model = linear.train_1vsrest(indicator, x, options=f"{options} -B 1 -m {CORES}", verbose=False)
+    return lambda rows: model.predict_values(sparse.csr_matrix(rows))
+
+
+def _libmultilabel(problem: Problem) -> Fit:
+    x, indicator = sparse.csr_matrix(problem.x), problem.indicator
+
+    def fit() -> Predict:
+        scores = train_liblinear(x, indicator)
+        return lambda rows: scores(rows) > 0
+
+    return fit
+
+
+def _scikit_learn(problem: Problem) -> Fit:
+    indicator = problem.indicator
+
+    def fit() -> Predict:
+        with parallel_config(backend="threading"):
+            return OneVsRestClassifier(LinearSVC(), n_jobs=CORES).fit(problem.x, indicator).predict
+
+    return fit
+
+
+def _napkinxc(kind: type, **options: Any) -> Callable[[Problem], Fit]:
+    def prepare(problem: Problem) -> Fit:
+        x = sparse.csr_matrix(problem.x, dtype=np.float32)
+        numbers, names = list(problem.indicator.tolil().rows), problem.binarizer.classes_
+
+        def fit() -> Predict:
+            model = kind(mkdtemp(), threads=CORES, seed=0, **options)
+            model.fit(x, numbers)
+            return lambda rows: [
+                names[found].tolist()
+                for found in model.predict(sparse.csr_matrix(rows, dtype=np.float32), threshold=0.5)
+            ]
+
+        return fit
+
+    return prepare
+
+
+def _hiclass(problem: Problem) -> Fit:
+    """It gives one path a row, so it learns each row's first label."""
+    label_of = {problem.taxonomy.path(labels[0]): labels[0] for labels in problem.labels}
+    paths = [problem.taxonomy.path(labels[0]) for labels in problem.labels]
+
+    def fit() -> Predict:
+        model = LocalClassifierPerParentNode(LogisticRegression()).fit(problem.x, paths)
+        return lambda rows: [[label_of[tuple(filter(None, path))]] for path in model.predict(rows)]
+
+    return fit
+
+
+def _label_powerset(problem: Problem) -> Fit:
+    dense = [not sparse.issparse(problem.x), True]
+    indicator = problem.indicator
+    return lambda: LabelPowerset(LinearSVC(), dense).fit(problem.x, indicator).predict
+
+
+CRF = ours("crfrank")
+CRF_FOR_DICE = ours('crfrank, decode="dice"', decode="dice")
+GREEDY = ours("GreedyRanker", "GreedyRanker")
+LIBMULTILABEL = Contender("LibMultiLabel", _libmultilabel)
+SCIKIT_LEARN = Contender("scikit-learn", _scikit_learn)
+NAPKINXC = Contender("napkinXC", _napkinxc(BR, loss="l2", liblinear_c=1.0))
+LABEL_TREE = Contender("napkinXC label tree", _napkinxc(PLT))
+HICLASS = Contender("HiClass per parent node", _hiclass)
+POWERSET = Contender("scikit-multilearn-ng label powerset", _label_powerset)

@@ -1,0 +1,98 @@
+"""The data that every contender gets: one matrix with rows of unit length, and its label sets."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any
+
+import numpy as np
+from crfrank.formats.read import read_dataset
+from scipy import sparse
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MultiLabelBinarizer, Normalizer, StandardScaler
+
+from benchmarks import generated
+from crfrank.forest.taxonomy import LabelSet, Taxonomy
+from crfrank.formats.dataset import Dataset
+from crfrank.formats.options import ReadOptions
+from crfrank.scoring.metrics import evaluate
+
+STANDARD = ("medical", "enron", "yeast", "tmc2007-500", "bibtex", "goemotions")
+FURTHER = ("emotions", "enron_corr", "imclef07a", "cellcycle_fun", "delicious", *generated.SETS)
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    name: str
+    x: Any
+    labels: Sequence[LabelSet]
+    test_x: Any
+    test_labels: Sequence[LabelSet]
+    taxonomy: Taxonomy
+
+    @cached_property
+    def binarizer(self) -> MultiLabelBinarizer:
+        return MultiLabelBinarizer(sparse_output=True).fit(self.labels)
+
+    @cached_property
+    def indicator(self) -> sparse.csr_matrix:
+        return sparse.csr_matrix(self.binarizer.transform(self.labels))
+
+    def sets_of(self, predicted: Any) -> Sequence[LabelSet]:
+        """Label sets from lists of labels or from an indicator matrix."""
+        if isinstance(predicted, list):
+            return [tuple(labels) for labels in predicted]
+        return self.binarizer.inverse_transform(sparse.csr_matrix(predicted, dtype=int))
+
+    def score(self, predicted: Sequence[LabelSet]) -> tuple[float, float]:
+        """Dice and equal on the test rows, on whole labels."""
+        scores = evaluate(self.test_labels, predicted, Taxonomy(separator=None))
+        return scores.at("dice"), scores.at("equal")
+
+    def unseen_share(self, predicted: Sequence[LabelSet]) -> float:
+        seen = set(map(frozenset, self.labels))
+        return float(np.mean([frozenset(labels) not in seen for labels in predicted]))
+
+
+@cache
+def load(name: str) -> Problem:
+    if name in generated.SETS:
+        return hold_out(name, generated.SETS[name]())
+    train, test = (
+        read_dataset(f"{name}:{split}", ReadOptions())
+        for split in ("train", "dev" if name == "goemotions" else "test")
+    )
+    return _prepare(name, train, test)
+
+
+def hold_out(name: str, dataset: Dataset) -> Problem:
+    """A problem from generated rows, the last of which are kept for testing."""
+    return _prepare(name, dataset[: -generated.TEST_ROWS], dataset[-generated.TEST_ROWS :])
+
+
+def _prepare(name: str, train: Dataset, test: Dataset) -> Problem:
+    if train.instances.texts is not None:
+        rows = [part.instances.texts for part in (train, test)]
+        steps = TfidfVectorizer(ngram_range=(1, 2), min_df=5, sublinear_tf=True)
+    elif sparse.issparse(train.instances.values) or _is_binary(train.instances.values):
+        rows = [_as_csr(part.instances.values) for part in (train, test)]
+        steps = Normalizer()
+    else:
+        rows = [part.instances.values.astype(float) for part in (train, test)]
+        steps = make_pipeline(SimpleImputer(), StandardScaler(), Normalizer())
+    x, test_x = steps.fit_transform(rows[0]), steps.transform(rows[1])
+    taxonomy = Taxonomy.infer(train.gold, train.separator, train.taxonomy)
+    labels, test_labels = (list(map(taxonomy.reduce, part.gold)) for part in (train, test))
+    return Problem(name, x, labels, test_x, test_labels, taxonomy)
+
+
+def _is_binary(values: np.ndarray) -> bool:
+    return bool(np.isin(values, (0, 1)).all())
+
+
+def _as_csr(values: Any) -> sparse.csr_matrix:
+    """With the narrow indices that LIBLINEAR needs."""
+    matrix = sparse.csr_matrix(values, dtype=float)
+    return sparse.csr_matrix((matrix.data, matrix.indices, matrix.indptr), matrix.shape)
