@@ -11,11 +11,14 @@ from typing import Annotated, Any
 import typer
 
 from crfrank.cli.output import tell
-from crfrank.cli.registry import new_app
+from crfrank.cli.predict import predict
+from crfrank.cli.registry import add_commands, new_app
+from crfrank.cli.train import train
 from crfrank.errors import InputError, Notice
 from crfrank.progress import showing_progress
 
 app = new_app("Rank whole label sets over a taxonomy, and tag discourse connectives.")
+add_commands(app, train, predict)
 
 
 def _print_version(wanted: bool) -> None:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -14,6 +15,7 @@ from crfrank.formats.options import Format, ReadOptions
 
 if TYPE_CHECKING:
     from crfrank.formats.dataset import Dataset
+    from crfrank.models.base import Ranker
 
 Columns = list[str] | None
 
@@ -81,15 +83,23 @@ class Reading:
         _tell_roles(dataset)
         return dataset
 
-    def batches(
-        self, source: PathName, like: Mapping[str, Any] | None = None
-    ) -> Iterator["Dataset"]:
+    def dataset_for(self, model: "Ranker", source: PathName) -> "Dataset":
+        """Rows for a fitted model, read as its training file was. They need not have labels."""
+        from crfrank.formats.model_input import check_usable
+
+        dataset = self.dataset(source, _training_record(model))
+        check_usable(model, dataset)
+        return dataset
+
+    def batches_for(self, model: "Ranker", source: PathName) -> Iterator["Dataset"]:
+        """The rows of `dataset_for`, a few megabytes at a time."""
+        from crfrank.formats.model_input import usable_batches
         from crfrank.formats.read import read_batches
 
-        for number, batch in enumerate(read_batches(source, self.options(like))):
-            if number == 0:
-                _tell_roles(batch)
-            yield batch
+        batches = read_batches(source, self.options(_training_record(model)))
+        first = next(batches)
+        _tell_roles(first)
+        return usable_batches(model, chain([first], batches))
 
     def inputs(self, *sources: PathName | None) -> list[PathName]:
         """The files that reading these sources opens, and that no output may replace."""
@@ -98,6 +108,11 @@ class Reading:
         return [
             file for source in sources if source for file in input_files(source, self.options())
         ]
+
+
+def _training_record(model: "Ranker") -> Mapping[str, Any]:
+    """A model that was fitted in Python has no record of a file, only its labels."""
+    return model.metadata_.get("reading") or {"labels": list(model.label_names_)}
 
 
 def _tell_roles(dataset: "Dataset") -> None:

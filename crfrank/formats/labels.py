@@ -1,6 +1,7 @@
 """From labels as they were typed to labels as they are meant."""
 
 import ast
+import json
 import re
 import warnings
 from collections import Counter
@@ -69,6 +70,13 @@ def label_sets(
     if options.taxonomy:
         _mention_unplaced(tidy.values(), hierarchy, options)
     return list(map(meant.__getitem__, rows)), separator
+
+
+def label_cell(labels: Sequence[str]) -> str:
+    """One cell that is read back as these labels."""
+    if any(re.search(rf"[{_TAG_SEPARATORS}\n\r]|^[\[({{]", label) for label in labels):
+        return json.dumps(labels, ensure_ascii=False)
+    return "; ".join(labels)
 
 
 def usual_spellings(uses: Mapping[str, int], known: Sequence[str], source: str) -> dict[str, str]:

@@ -17,6 +17,8 @@ from crfrank.errors import InputError, Notice
 from crfrank.files import PathName
 from crfrank.formats.text import Block, Line, Lines, composed, folded
 
+DELIMITER_OF = {"csv": ",", "tsv": "\t"}
+
 _DELIMITERS = "\t;,|"
 _HEAD_ROWS = 40
 _FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@])")

@@ -1,4 +1,4 @@
-"""Turning a path or standard input into text."""
+"""Turning a path or a standard stream into text, and back."""
 
 import codecs
 import gzip
@@ -15,7 +15,7 @@ from typing import IO, Any, NamedTuple
 
 from crfrank import limits
 from crfrank.errors import InputError
-from crfrank.files import PathName
+from crfrank.files import PathName, replacing
 
 Line = tuple[int, str]  # its number, counted from 1, and its text with the line end
 
@@ -94,6 +94,23 @@ def open_text(
         finally:
             if not raw.closed:
                 stream.detach()  # standard input stays open
+
+
+@contextmanager
+def open_output(path: PathName | None) -> Iterator[IO[str]]:
+    """Standard output, or a file that appears only when it is whole, gzipped if it ends in .gz."""
+    if path is None or str(path) == "-":
+        yield sys.stdout
+    elif Path(path).suffix.lower() == ".gz":
+        with (
+            replacing(path, binary=True) as raw,
+            gzip.GzipFile("", "wb", 6, raw, mtime=0) as packed,
+            io.TextIOWrapper(packed, "utf-8", newline="") as stream,
+        ):
+            yield stream
+    else:
+        with replacing(path) as stream:
+            yield stream
 
 
 def source_name(source: PathName) -> str:
