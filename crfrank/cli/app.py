@@ -10,6 +10,8 @@ from typing import Annotated, Any
 
 import typer
 
+from crfrank.cli import corpus
+from crfrank.cli.convert import convert
 from crfrank.cli.output import tell
 from crfrank.cli.predict import predict
 from crfrank.cli.registry import add_commands, new_app
@@ -18,7 +20,8 @@ from crfrank.errors import InputError, Notice
 from crfrank.progress import showing_progress
 
 app = new_app("Rank whole label sets over a taxonomy, and tag discourse connectives.")
-add_commands(app, train, predict)
+add_commands(app, train, predict, convert)
+app.add_typer(corpus.app, name="corpus")
 
 
 def _print_version(wanted: bool) -> None:

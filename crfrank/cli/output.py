@@ -22,6 +22,9 @@ def _checked_plot(path: Path | None) -> Path | None:
     return path
 
 
+OutputFile = Annotated[
+    Path | None, Option("--output", "-o", metavar="FILE", help="[default: standard output]")
+]
 PlotFile = Annotated[
     Path | None,
     Option(metavar="FILE", callback=_checked_plot, help="Draw a chart: .svg, .png or .pdf."),

@@ -1,12 +1,11 @@
 """The command that labels new rows."""
 
-from pathlib import Path
 from typing import Annotated, Literal
 
 from typer import Option
 
 from crfrank.cli.learner import Data
-from crfrank.cli.output import check_outputs
+from crfrank.cli.output import OutputFile, check_outputs
 from crfrank.cli.reading import Reading
 from crfrank.cli.saved import ModelFile, load_ranker
 from crfrank.errors import InputError
@@ -17,9 +16,7 @@ def predict(
     model: ModelFile,
     data: Data,
     *,
-    output: Annotated[
-        Path | None, Option("--output", "-o", metavar="FILE", help="[default: standard output]")
-    ] = None,
+    output: OutputFile = None,
     to: Annotated[
         Literal["jsonl", "csv", "tsv"] | None,
         Option(help="What to write.  [default: by the output's ending, else jsonl]"),
@@ -35,6 +32,7 @@ def predict(
 ) -> None:
     """Label new rows, in their order and in constant memory."""
     from crfrank.formats import predictions
+    from crfrank.formats.jsonl import write_json_lines
     from crfrank.formats.recognise import format_by_name
     from crfrank.formats.sheets import DELIMITER_OF
     from crfrank.formats.text import open_output
@@ -50,6 +48,6 @@ def predict(
     records = iter(track(records, "predicting")) if output else records
     with open_output(output) as stream:
         if written == "jsonl":
-            predictions.write_json_lines(stream, records)
+            write_json_lines(stream, records)
         else:
             predictions.write_prediction_table(stream, records, DELIMITER_OF[written])

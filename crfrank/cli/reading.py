@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -76,10 +76,19 @@ class Reading:
         options = ReadOptions(**given | none)  # type: ignore[arg-type]
         return options if like is None else options.like(like)
 
-    def dataset(self, source: PathName, like: Mapping[str, Any] | None = None) -> "Dataset":
+    def dataset(
+        self,
+        source: PathName,
+        like: Mapping[str, Any] | None = None,
+        *,
+        labels_optional: bool = False,
+    ) -> "Dataset":
         from crfrank.formats.read import read_dataset
 
-        dataset = read_dataset(source, self.options(like))
+        options = self.options(like)
+        dataset = read_dataset(
+            source, replace(options, labels_optional=True) if labels_optional else options
+        )
         _tell_roles(dataset)
         return dataset
 

@@ -22,13 +22,13 @@ def new_app(summary: str) -> typer.Typer:
 
 
 def add_commands(app: typer.Typer, *functions: Callable[..., None]) -> None:
-    """Add each function under its own name.
+    """Add each function under its own name, less a trailing underscore as in `list_`.
 
     A parameter whose type is a dataclass stands for one option per field of that class, and
     receives them as an instance of it.
     """
     for function in functions:
-        app.command()(_with_groups_spread(function))
+        app.command(function.__name__.rstrip("_").replace("_", "-"))(_with_groups_spread(function))
 
 
 def _with_groups_spread(function: Callable[..., None]) -> Callable[..., None]:

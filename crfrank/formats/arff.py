@@ -76,7 +76,8 @@ class _Rows:
             values = np.ascontiguousarray(narrowed(values))
         else:
             values.data = narrowed(values.data)
-        instances = Instances(values, [self.attributes[position].name for position in numeric])
+        names = [role.feature_name(self.attributes[position].name) for position in numeric]
+        instances = Instances(values, names)
         texts = [[text or "" for text in column] for column in cells(role.TEXT).values()]
         labels = self._labels(codes, list(cells(role.LABELS).values()), lines)
         hierarchy = self.header.hierarchy

@@ -199,7 +199,8 @@ def _settled(attributes: list[Attribute], chosen: dict[int, str], source: str) -
     roles: list[str] = []
     several = sum(given in (role.LABELS, role.MARK) for given in chosen.values()) > 1
     for position, attribute in enumerate(attributes):
-        given, named = chosen.get(position), role.role_by_name(attribute.name)
+        given = chosen.get(position) or role.stated_role(attribute.name)
+        named = role.role_by_name(attribute.name)
         is_switch = attribute.on is not None
         if given == role.LABELS and several and (is_switch or attribute.kind == "numeric"):
             given = role.MARK

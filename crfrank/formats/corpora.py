@@ -29,6 +29,12 @@ class Corpus:
     layout: str = "same"  # "flat": without the source's folders; "paragraphs": TEI as plain text
     elsewhere: str = ""  # how to get a resource that has no repository
 
+    def advice(self, folder: Path) -> str:
+        """How to come by it."""
+        if self.elsewhere:
+            return f"{self.elsewhere}, and put it in {folder}"
+        return f"run `crfrank corpus get {folder.name}`"
+
 
 @dataclass(frozen=True)
 class InstanceSet:
@@ -269,9 +275,7 @@ def locate(name: str) -> Path:
     if folder := find(name):
         return folder
     corpus = corpus_of(name)
-    advice = f"run `crfrank corpus get {corpus}`"
-    if CORPORA[corpus].elsewhere:
-        advice = f"{CORPORA[corpus].elsewhere}, and put it in {homes()[0] / corpus}"
+    advice = CORPORA[corpus].advice(homes()[0] / corpus)
     raise InputError(f"the corpus {corpus} is not on this machine: {advice}")
 
 

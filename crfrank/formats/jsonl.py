@@ -1,9 +1,9 @@
 """JSON Lines: `{"id", "group", "labels", "features", "text"}`, an object a line."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 import orjson
@@ -40,6 +40,11 @@ def read(lines: Lines, options: ReadOptions) -> Iterator[Part]:
                     raise InputError(error.cause, lines.name, number) from error
             raise
         yield part
+
+
+def write_json_lines(stream: IO[str], records: Iterable[Record]) -> None:
+    options = orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY
+    stream.writelines(orjson.dumps(record, option=options).decode() for record in records)
 
 
 def _records(lines: Lines) -> Iterator[tuple[Sequence[int], list[Record]]]:

@@ -79,6 +79,11 @@ def label_cell(labels: Sequence[str]) -> str:
     return "; ".join(labels)
 
 
+def usual_separator(labels: Iterable[str]) -> str:
+    """What stands between the steps of a path, if no option says."""
+    return " > " if any(" > " in label for label in labels) else "."
+
+
 def usual_spellings(uses: Mapping[str, int], known: Sequence[str], source: str) -> dict[str, str]:
     """For each name the known spelling, or else the most frequent one."""
 
@@ -146,11 +151,11 @@ def _path_separator(
         return None
     if hierarchy:
         return hierarchy.separator
-    text = "\n".join([*options.training.labels, *tags])
+    labels = [*options.training.labels, *tags]
     if options.path_separator is None:
-        return " > " if " > " in text else "."
+        return usual_separator(labels)
     spaced = f" {options.path_separator.strip()} "
-    return spaced if spaced in text else options.path_separator
+    return spaced if any(spaced in label for label in labels) else options.path_separator
 
 
 def _tidied(tag: str, separator: str | None) -> str:

@@ -2,9 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
+from urllib.parse import unquote
 
 import numpy as np
+import orjson
 import pyarrow as pa
 from scipy import sparse
 
@@ -19,15 +22,19 @@ from crfrank.formats.text import Line, Lines
 from crfrank.models.instances import Instances
 from crfrank.models.named_features import from_named_features, sparse_rows
 
+Legend = dict[str, dict[str, str]]  # the names of label numbers and of feature indexes
+
+_NAMING = re.compile(r'# (label|feature) (\d+) (".*")')
 _SIZES = re.compile(r"\s*(\d{1,12})\s+\d+\s+\d+\s*")
 _SPACED_COMMA = re.compile(r"\s*,\s*")
-_LABEL = "__label__"
-_LABEL_TOKEN = re.compile(rf"(?<!\S){_LABEL}(\S*)\s*")
+FASTTEXT_LABEL = "__label__"
+_TOKEN = re.compile(rf"(?<!\S){FASTTEXT_LABEL}(\S*)\s*")
 
 
 def read_svmlight(lines: Lines) -> Iterator[Part]:
     """`1,3 qid:2 1:0.5 7:1 # comment`. A feature is named by its index, and a qid is the group."""
     promised, count, first = None, 0, True
+    legend = _legend(lines)
     for block in lines.blocks():
         rows = block.filled_lines()
         if "#" in block.text:
@@ -40,13 +47,26 @@ def read_svmlight(lines: Lines) -> Iterator[Part]:
                 promised, rows = int(sizes[1]), rows[1:]
         if rows:
             count += len(rows)
-            yield _svmlight_part(rows, lines.name)
+            yield _svmlight_part(rows, legend, lines.name)
     if promised is not None and promised != count:
         cause = f"the first line announces {promised:,} rows, but there are {count:,}"
         raise InputError(cause, lines.name)
 
 
-def _svmlight_part(rows: list[Line], name: str) -> Part:
+def _legend(lines: Lines) -> Legend:
+    """Take the opening comments that name numbers, as in `# label 0 "Temporal"`."""
+    legend: Legend = {"label": {}, "feature": {}}
+    for line in lines:
+        if line[1].strip() and not line[1].startswith("#"):
+            lines.unread([line])
+            break
+        if found := _NAMING.fullmatch(line[1].rstrip()):
+            with suppress(orjson.JSONDecodeError):  # then it is any other comment
+                legend[found[1]][found[2]] = orjson.loads(found[3])
+    return legend
+
+
+def _svmlight_part(rows: list[Line], legend: Legend, name: str) -> Part:
     labels, groups, features = [], [], []
     for number, text in rows:
         colon = text.find(":")
@@ -73,7 +93,9 @@ def _svmlight_part(rows: list[Line], name: str) -> Part:
     order = np.argsort(coded.dictionary.to_numpy())
     places = np.argsort(order).astype(np.int32)[coded.indices.to_numpy()]
     names = bulk.strings(coded.dictionary.take(order).cast(bulk.STRING))
-    spelt = {tags: tuple(map(_numeric_label, tags)) for tags in set(labels)}
+    names = list(map(legend["feature"].get, names, names))
+    numbers = {tags: list(map(_numeric_label, tags)) for tags in set(labels)}
+    spelt = {tags: tuple(map(legend["label"].get, found, found)) for tags, found in numbers.items()}
     return Part(
         Instances(sparse_rows(values, places, ends, len(names)), names),
         list(map(spelt.__getitem__, labels)),
@@ -105,12 +127,24 @@ def read_fasttext(lines: Lines) -> Iterator[Part]:
         labels, texts = [], []
         for _, line in block.filled_lines():
             # A search from the last label on would try the pattern at every letter.
-            end = line.find(" ", line.rfind(_LABEL)) + 1 or len(line) if _LABEL in line else 0
-            pieces = _LABEL_TOKEN.split(line[:end])
-            labels.append(tuple(pieces[1::2]))
+            end = (
+                line.find(" ", line.rfind(FASTTEXT_LABEL)) + 1 or len(line)
+                if FASTTEXT_LABEL in line
+                else 0
+            )
+            pieces = _TOKEN.split(line[:end])
+            tags = pieces[1::2]
+            labels.append(
+                tuple(map(_with_spaces, tags) if "%20" in line or "%25" in line else tags)
+            )
             texts.append(("".join(pieces[::2]) + line[end:]).strip())
         if texts:
             yield Part(with_texts(no_features(len(texts)), [texts]), labels)
+
+
+def _with_spaces(tag: str) -> str:
+    """A label can have a space only as `%20`."""
+    return unquote(tag) if "%20" in tag or "%2520" in tag else tag
 
 
 def read_crfsuite(lines: Lines, options: ReadOptions) -> Iterator[Part]:

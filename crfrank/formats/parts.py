@@ -11,6 +11,7 @@ from scipy import sparse
 
 from crfrank.forest.taxonomy import LabelSet
 from crfrank.formats.hierarchy import Hierarchy
+from crfrank.formats.roles import feature_name
 from crfrank.models.instances import Instances
 from crfrank.models.named_features import from_named_features
 
@@ -44,7 +45,8 @@ def with_categories(instances: Instances, columns: Mapping[str, Sequence[str | N
     """Add a feature `column=value` for each cell that is not empty."""
     if not columns:
         return instances
-    named = [[cell and f"{name}={cell}" for cell in cells] for name, cells in columns.items()]
+    pairs = zip(map(feature_name, columns), columns.values(), strict=True)
+    named = [[cell and f"{name}={cell}" for cell in cells] for name, cells in pairs]
     added = from_named_features(list(filter(None, row)) for row in zip(*named, strict=True))
     values = sparse.hstack([sparse.csr_array(instances.values), added.values], format="csr")
     return Instances(values, [*(instances.names or ()), *(added.names or ())], instances.texts)

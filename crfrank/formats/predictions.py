@@ -4,15 +4,12 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import IO, Any
 
-import orjson
-
 from crfrank.errors import InputError
 from crfrank.formats.dataset import Dataset
+from crfrank.formats.jsonl import Record
 from crfrank.formats.labels import label_cell
 from crfrank.formats.sheets import write_table
 from crfrank.models.base import Prediction, Ranker
-
-Record = dict[str, Any]
 
 _NUMBERS_AT_ONCE = 200_000  # marginals and ranked sets, which outweigh the rows they describe
 
@@ -42,11 +39,6 @@ def _record(row_id: Any, prediction: Prediction, top: int, min_probability: floa
     if top:
         record["ranked"] = [{"labels": labels, "probability": share} for labels, share in ranked]
     return record
-
-
-def write_json_lines(stream: IO[str], records: Iterable[Record]) -> None:
-    options = orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY
-    stream.writelines(orjson.dumps(record, option=options).decode() for record in records)
 
 
 def write_prediction_table(stream: IO[str], records: Iterator[Record], delimiter: str) -> None:

@@ -37,8 +37,10 @@ def read_dataset(source: PathName, options: ReadOptions | None = None) -> Datase
             cause = "this row does not say what its labels are, though others do"
             raise InputError(cause, reader.name, part.unlabelled_line)
         part = replace(part, labels=None)
+    if reader.format in (*TABLES, "fasttext", "svmlight") and not any(map(any, part.labels or ())):
+        part = replace(part, labels=None)  # here a row that is not labelled yet looks like that
     if part.labels is None and not reader.options.labels_optional:
-        raise InputError("there are no labels: say where they are with --labels", reader.name)
+        raise InputError("no row has a label: say where the labels are with --labels", reader.name)
     return reader.finished(part, 0)
 
 
@@ -61,6 +63,7 @@ def input_files(source: PathName, options: ReadOptions) -> list[PathName]:
     folders = {Path(file).parent for file in files if file != "-"}
     beside = [file for folder in folders for file in (*folder.glob("*.xml"), folder / "labels.txt")]
     lists = [name for name in options.labels if name.lower().endswith(".xml")]
+    files = ["/dev/stdin" if file == "-" else file for file in files]
     return [*files, *beside, *lists, *filter(None, [options.taxonomy])]
 
 
@@ -164,7 +167,9 @@ class _Reader:
         self, instances: Instances, part: Part
     ) -> tuple[Instances, list[str]]:
         """`colour=Red` and `colour=red` as one feature, and the names of all such features."""
-        prefixes = tuple(f"{name}=" for name, r in part.roles.items() if r == role.CATEGORICAL)
+        prefixes = tuple(
+            f"{role.feature_name(n)}=" for n, r in part.roles.items() if r == role.CATEGORICAL
+        )
         if not prefixes or self.format not in TABLES or self.options.keep_case:
             return instances, []
         names = list(instances.names or ())

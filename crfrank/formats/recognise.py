@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 
 from crfrank.files import PathName
+from crfrank.formats import roles as role
 from crfrank.formats.options import ReadOptions
-from crfrank.formats.roles import role_by_name
 from crfrank.formats.text import folded
 
 _ENDINGS = {
@@ -24,7 +24,7 @@ def format_by_name(path: PathName) -> str | None:
 
 def format_by_content(head: list[str], options: ReadOptions) -> str:
     """The format that a file's first lines suggest."""
-    lines = [line[:2000].rstrip("\n") for line in head if line.strip()]
+    lines = [line[:20_000].rstrip("\n") for line in head if line.strip()]
     if not lines or re.match(r'\s*(\{\s*("|\}|$)|\[\s*(\{|$))', lines[0]):
         return "jsonl"
     declaration = next((line for line in lines if not line.lstrip().startswith("%")), "@relation")
@@ -33,22 +33,40 @@ def format_by_content(head: list[str], options: ReadOptions) -> str:
     if any(re.search(r"(^|\s)__label__", line) for line in lines[:10]):
         return "fasttext"
     rows = [line for line in lines if not line.lstrip().startswith("#")]
-    if options.training.format == "fasttext" and not _has_header(lines, options):
-        return "fasttext"
     paired = [row for row in rows if ":" in row or len(row.split()) > 3 or "\t" in row]
-    if paired and all(map(_SVMLIGHT.match, paired)):
+    if not rows or (paired and all(map(_SVMLIGHT.match, paired))):
         return "svmlight"
+    has_header = _has_header(lines, options)
+    if not has_header and _is_plain_text(lines, options):
+        return "fasttext"
     if "\t" not in "".join(lines[:10]):
         return "csv"
     is_ragged = len({row.rstrip().count("\t") for row in rows}) > 1
-    has_items = bool(rows) and any(re.search("[=:]", item) for item in rows[0].split("\t")[1:])
-    if (is_ragged or has_items) and not _has_header(lines, options):
-        return "crfsuite"
-    return "tsv"
+    has_items = any(re.search("[=:]", item) for item in rows[0].split("\t")[1:])
+    is_like_training = options.training.format == "crfsuite"
+    return "crfsuite" if (is_ragged or has_items or is_like_training) and not has_header else "tsv"
 
 
 def _has_header(lines: list[str], options: ReadOptions) -> bool:
-    named = {*map(folded, (*options.training.roles, *options.labels, *options.text))}
-    cells = [cell.strip('" ') for line in lines[:5] for cell in re.split("[\t,;]", line)]
+    """Whether one of the first lines names a column, and is as wide as those below it."""
+    named = {*map(folded, (*options.training.roles, *options.text))}
+    widths = [line.rstrip().count("\t") for line in lines]
+    usual = sorted(widths)[len(widths) * 9 // 10]
+    wide = [line for line, width in zip(lines[:5], widths, strict=False) if width >= usual]
+    cells = [cell.strip('" ') for line in wide for cell in re.split("[\t,;]", line)]
     plain = [cell for cell in cells if "=" not in cell and cell.count(" ") < 2]
-    return bool(options.labels) or any(folded(c) in named or role_by_name(c) for c in plain)
+    is_named = any(folded(cell) in named for cell in cells) or any(map(role.role_by_name, plain))
+    return bool(options.labels or options.text) or is_named
+
+
+def _is_plain_text(lines: list[str], options: ReadOptions) -> bool:
+    """A text a line, for a model that reads nothing but text."""
+    if options.training.format == "fasttext":
+        return True
+    features = {role.TEXT, role.NUMERIC, role.CATEGORICAL, role.FEATURES}
+    has_prose = any(len(cell.split()) > 2 for cell in re.split("[,;]", lines[0]))
+    return (
+        features.intersection(options.training.roles.values()) == {role.TEXT}
+        and "\t" not in lines[0]
+        and (has_prose or len(lines) == 1)
+    )

@@ -24,6 +24,22 @@ _NAMES = {
 }
 ROLE_BY_NAME = {name: role for role, names in _NAMES.items() for name in names.split()}
 _ID_NAME = re.compile(r"(?i:.*[ _.-](id|uuid|guid)|id[ _.-].*|unnamed: \d+)|.*[a-z]I[Dd]")
+_STATED = re.compile(rf"(.+) \(({NUMERIC}|{CATEGORICAL})\)", re.DOTALL)
+
+
+def stated_role(header: str) -> str | None:
+    """A header such as `title (numeric)` says itself what kind of feature it is."""
+    found = _STATED.fullmatch(header)
+    return found[2] if found else None
+
+
+def with_stated_role(name: str, given: str) -> str:
+    return f"{name} ({given})"
+
+
+def feature_name(header: str) -> str:
+    found = _STATED.fullmatch(header)
+    return found[1] if found else header
 
 
 def role_by_name(name: str) -> str | None:

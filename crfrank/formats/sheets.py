@@ -144,7 +144,7 @@ def _rows(lines: Lines, delimiter: str, last: float = math.inf) -> Iterator[Row]
         cells = text.rstrip("\n").split(delimiter)
         if '"' in text:
             cells = _quoted_cells((number, text), lines, delimiter)
-        if _extent(cells):
+        if _extent(cells) or (delimiter == "\0" and text.strip() == '""'):  # a lone, empty cell
             yield Row(number, cells)
 
 

@@ -18,12 +18,11 @@ from crfrank.formats.options import TABLES, ReadOptions
 from crfrank.formats.parts import Part, marked_labels, with_categories, with_texts
 from crfrank.formats.roles import listing, quoted
 from crfrank.formats.sheets import Row, Table, cell_text
-from crfrank.formats.table_roles import table_roles
+from crfrank.formats.table_roles import sample_size, table_roles
 from crfrank.formats.text import Block
 from crfrank.models.instances import Instances
 from crfrank.models.named_features import narrowed
 
-_SAMPLE_CELLS = 20_000
 _BATCH_CELLS = 200_000
 
 
@@ -36,7 +35,7 @@ def expected_names(options: ReadOptions) -> list[str]:
 def read(table: Table, options: ReadOptions) -> Iterator[Part]:
     width = len(table.header)
     limits.COLUMNS.check(width, table.source)
-    sample = list(islice(table, max(50, min(2000, _SAMPLE_CELLS // width))))
+    sample = list(islice(table, sample_size(width)))
     if not sample:
         return
     reader = _Reader(table, sample, options)
@@ -115,7 +114,8 @@ class _Reader:
     def _part(self, values: np.ndarray, marks: np.ndarray, cells: dict[int, Any]) -> Part:
         if self.absent:
             values = np.hstack([values, np.full((len(values), len(self.absent)), math.nan)])
-        names = [self.names[position] for position in self.at(role.NUMERIC)] + self.absent
+        headers = [self.names[position] for position in self.at(role.NUMERIC)] + self.absent
+        names = list(map(role.feature_name, headers))
         categories = {
             self.names[p]: [None if cell in _NO_CATEGORY else cell for cell in cells[p]]
             for p in self.at(role.CATEGORICAL)

@@ -18,10 +18,16 @@ _COUNTER_NAME = re.compile(r"(.*[ _.-])?(nr|no|num|number|nummer|key|index|row|t
 _LABEL_PREFIX = re.compile(r"(label|tag|class|target|topic)s?([ _.:-].*|\d+)")
 
 
+def sample_size(width: int) -> int:
+    """How many rows decide the roles."""
+    return max(50, min(2000, 20_000 // width))
+
+
 def table_roles(
     header: list[str], columns: list[Column], options: ReadOptions, source: str
 ) -> list[str]:
-    chosen = role.chosen_roles(header, options, source)
+    chosen = {at: stated for at, stated in enumerate(map(role.stated_role, header)) if stated}
+    chosen |= role.chosen_roles(header, options, source)
     chosen |= dict.fromkeys(_marks_among(chosen, columns), role.MARK)
     taken = {given.replace(role.MARK, role.LABELS) for given in chosen.values()}
     taken &= {role.LABELS, role.TEXT, role.ID, role.GROUP}
@@ -31,7 +37,7 @@ def table_roles(
             chosen.setdefault(position, trained)
 
     guessed = {
-        position: _guess(name, column, position)
+        position: guessed_role(name, column, position)
         for position, (name, column) in enumerate(zip(header, columns, strict=True))
         if position not in chosen
     }
@@ -57,7 +63,7 @@ def _marks_among(roles: dict[int, str], columns: list[Column]) -> list[int]:
     return positions if len(positions) > 1 and 2 * marks >= len(cells) else []
 
 
-def _guess(name: str, column: Column, position: int) -> str:
+def guessed_role(name: str, column: Column, position: int) -> str:
     """A column's role, if it does not hold the labels."""
     named, filled = role.role_by_name(name), [cell for cell in column if cell not in MISSING]
     distinct = set(filled)
