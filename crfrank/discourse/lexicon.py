@@ -1,6 +1,7 @@
 """Connective lexicons in the format of DiMLex and Connective-Lex."""
 
 import re
+import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,7 +11,7 @@ from crfrank.discourse.document import GAP, fold
 from crfrank.discourse.languages import language_data
 from crfrank.discourse.senses.spelling import normalise_sense
 from crfrank.discourse.xml_stream import Element, stream_elements
-from crfrank.errors import InputError
+from crfrank.errors import InputError, Notice
 from crfrank.files import PathName
 from crfrank.formats.corpora import CORPORA, find, locate
 from crfrank.models.archive import State, expect
@@ -68,10 +69,14 @@ def read_lexicon(source: PathName) -> Lexicon:
     return Lexicon(path.name, entries)
 
 
-def usual_lexicon(language: str | None) -> str | None:
-    """The name of the language's lexicon, if there is one and it is on this machine."""
+def usual_lexicon(language: str | None) -> Lexicon:
+    """The language's lexicon, if there is one and it is on this machine; else an empty one."""
     name = language_data(language, "syntax").get("lexicon")
-    return name if name and find(name) else None
+    if name and not find(name):
+        message = f"no lexicon is used; `crfrank corpus get {name}` fetches one for this language"
+        warnings.warn(message, Notice, stacklevel=2)
+        name = None
+    return read_lexicon(name) if name else Lexicon()
 
 
 def lexicon_file(source: PathName) -> Path:

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -88,16 +88,14 @@ def _continued(
             yield from _continued(document, tokens + part, later[1:], 1)
 
 
-def resolve_overlaps(
-    candidates: Sequence[Tokens], probabilities: Sequence[float], threshold: float
-) -> list[Relation]:
+def resolve_overlaps(candidates: Iterable[Relation], threshold: float) -> list[Relation]:
     """The candidates above the threshold that share no token with a more probable one."""
-    pairs = zip(probabilities, candidates, strict=True)
-    likely = [(probability, tokens) for probability, tokens in pairs if probability > threshold]
+    likely = [candidate for candidate in candidates if (candidate.probability or 0) > threshold]
+    likely.sort(key=lambda candidate: (candidate.probability, len(candidate.connective)))
     taken: set[int] = set()
     chosen = []
-    for probability, tokens in sorted(likely, key=lambda pair: (-pair[0], -len(pair[1]))):
-        if taken.isdisjoint(tokens):
-            taken.update(tokens)
-            chosen.append(Relation(tokens, probability=float(probability)))
+    for candidate in reversed(likely):
+        if taken.isdisjoint(candidate.connective):
+            taken.update(candidate.connective)
+            chosen.append(candidate)
     return sorted(chosen, key=lambda relation: relation.connective)

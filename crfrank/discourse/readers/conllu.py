@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from urllib.parse import unquote
 
 from crfrank import limits
 from crfrank.discourse.document import ROOT, Document, Relation, Span
@@ -16,7 +17,7 @@ from crfrank.files import PathName
 from crfrank.formats.text import Line, composed, read_lines, source_name
 
 SUFFIXES = (".conllu", ".conll", ".tok")
-BEGIN, INSIDE = "Conn=B-conn", "Conn=I-conn"
+BEGIN, INSIDE, OUTSIDE = "Conn=B-conn", "Conn=I-conn", "Conn=O"
 SENSES, PROBABILITY = "ConnSenses", "ConnProb"
 CONTINUES = "ConnContinues"  # on a later part: how many words back its connective starts
 
@@ -35,6 +36,7 @@ class Sentence:
     fused: dict[int, tuple[int, list[str]]] = field(default_factory=dict)  # first: count, row
     name: str | None = None
     opens: str | None = None  # the name of the document that starts here, perhaps empty
+    is_last: bool = False  # of its file
 
 
 @dataclass(frozen=True)
@@ -64,8 +66,12 @@ def read_conllu(path: PathName, encoding: str = "utf-8") -> list[Document]:
 
 
 def read_sentences(source: PathName, encoding: str = "utf-8") -> Iterator[Sentence]:
-    name, sentence, ended = source_name(source), Sentence(), False
-    for line in read_lines(source, encoding):
+    return sentences_in(read_lines(source, encoding), source_name(source))
+
+
+def sentences_in(lines: Iterable[Line], name: str) -> Iterator[Sentence]:
+    sentence, ended = Sentence(), False
+    for line in lines:
         number, text = line
         if text.isspace():
             ended = bool(sentence.rows)
@@ -81,6 +87,7 @@ def read_sentences(source: PathName, encoding: str = "utf-8") -> Iterator[Senten
                 _add_other(sentence, line, name)
         sentence.lines.append(line)
     if sentence.lines:
+        sentence.is_last = True
         yield sentence
 
 
@@ -228,6 +235,6 @@ def _marked(section: Section, source: PathName) -> list[Relation]:
                     raise InputError(f"{CONTINUES} points to no connective", source, number)
             else:
                 current = connectives[token] = []
-                senses[token] = tuple(filter(None, items.get(SENSES, "").split(";")))
+                senses[token] = tuple(unquote(s) for s in items.get(SENSES, "").split(";") if s)
         current.append(token)
     return [Relation(tuple(tokens), senses[first]) for first, tokens in connectives.items()]

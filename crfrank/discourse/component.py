@@ -1,0 +1,68 @@
+"""The tagger as a component of a spaCy pipeline. spaCy finds it through an entry point."""
+
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from spacy.language import Language
+from spacy.tokens import Doc, Span
+from spacy.util import minibatch
+
+from crfrank.discourse.document import ROOT, Document, Relation, runs
+from crfrank.discourse.parsing import syntax_of
+from crfrank.discourse.tagger import ConnectiveTagger
+
+SPANS_KEY = "connectives"
+
+
+@Language.factory("crfrank_connectives", assigns=["doc.spans"])
+class ConnectiveComponent:
+    """Sets `doc._.connectives`, and a span for each part in `doc.spans["connectives"]`."""
+
+    def __init__(self, nlp: Language, name: str, model: str) -> None:
+        self.language = nlp.lang
+        self.tagger = ConnectiveTagger.load(model)
+        self.tagger.cache = False
+        if not Doc.has_extension(SPANS_KEY):
+            Doc.set_extension(SPANS_KEY, default=None)
+
+    def __call__(self, doc: Doc) -> Doc:
+        return next(self.pipe([doc]))
+
+    def pipe(self, docs: Iterable[Doc], batch_size: int = 128) -> Iterator[Doc]:
+        for batch in minibatch(docs, batch_size):
+            # The model has never seen a token that is only white space.
+            kept = [[token.i for token in doc if not token.is_space] for doc in batch]
+            tagged = self.tagger.tag(list(map(self._document, batch, kept)))
+            for doc, positions, document in zip(batch, kept, tagged, strict=True):
+                found = [_record(relation, positions) for relation in document.relations]
+                doc._.set(SPANS_KEY, found)
+                doc.spans[SPANS_KEY] = [
+                    Span(doc, run.start, run.stop, "+".join(record["senses"]) or "connective")
+                    for record in found
+                    for run in runs(record["tokens"])
+                ]
+                yield doc
+
+    def _document(self, doc: Doc, kept: list[int]) -> Document:
+        tokens, places = [doc[i] for i in kept], {i: place for place, i in enumerate(kept)}
+        syntax = syntax_of([doc])
+        columns = {name: values and [values[i] for i in kept] for name, values in syntax.items()}
+        columns["heads"] = [places.get(head, ROOT) for head in columns["heads"]]
+        words = [token.text for token in tokens]
+        spans = [(token.idx, token.idx + len(token)) for token in tokens]
+        sentences = doc.sents if doc.has_annotation("SENT_START") else [doc[:]]
+        starts = sorted({bisect_left(kept, sentence.start) for sentence in sentences} - {len(kept)})
+        return Document("text", doc.text, words, spans, starts, language=self.language, **columns)
+
+
+def _record(relation: Relation, positions: list[int]) -> dict[str, Any]:
+    """Plain values, which spaCy can serialise with the document."""
+    return {
+        "tokens": [positions[token] for token in relation.connective],
+        "probability": relation.probability,
+        "senses": list(relation.senses),
+        "sense_probability": relation.sense_probability,
+        "arg1": [positions[token] for token in relation.arg1],
+        "arg2": [positions[token] for token in relation.arg2],
+    }

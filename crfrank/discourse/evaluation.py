@@ -1,0 +1,178 @@
+"""Scoring a tagger: identification, senses of the annotated connectives, and both together."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from crfrank.discourse.document import Document, Relation, Tokens, Unaligned, fold, runs
+from crfrank.discourse.identify.context import syntactic_group
+from crfrank.discourse.tagger import ConnectiveTagger, Pipeline
+from crfrank.errors import InputError
+from crfrank.forest.taxonomy import LabelSet, Taxonomy
+from crfrank.scoring.metrics import LabelScores, Scores, evaluate
+
+
+class SenseRow(NamedTuple):
+    """An annotated connective, and the senses that the model gives it."""
+
+    gold: Relation | Unaligned
+    predicted: LabelSet
+    probability: float | None
+
+
+@dataclass(frozen=True)
+class Tested:
+    """What a tagger made of one document, as far as the annotation can judge it."""
+
+    document: Document  # with the annotated relations
+    candidates: Sequence[Relation]
+    found: Sequence[Relation]
+    senses: Sequence[SenseRow]
+
+
+@dataclass
+class _Tally:
+    hits: int = 0
+    gold: int = 0
+    found: int = 0
+
+    def add(self, gold: set[Any], found: set[Any], unaligned: int = 0) -> None:
+        self.hits += len(gold & found)
+        self.gold += len(gold) + unaligned
+        self.found += len(found)
+
+    @property
+    def scores(self) -> LabelScores:
+        return LabelScores.from_counts(self.hits, self.gold, self.found)
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    tested: Sequence[Tested]
+
+    @cached_property
+    def identification(self) -> LabelScores:
+        """Exact spans, over all annotated connectives."""
+        tally = _Tally()
+        for test in self.tested:
+            document = test.document
+            tally.add(_spans(document.relations), _spans(test.found), len(document.unaligned))
+        return tally.scores
+
+    @cached_property
+    def candidates(self) -> LabelScores:
+        """As Bourgonje and Stede score: a connective that is no candidate does not count."""
+        tally = _Tally()
+        for test in self.tested:
+            tally.add(_spans(test.document.relations) & _spans(test.candidates), _spans(test.found))
+        return tally.scores
+
+    @cached_property
+    def senses(self) -> Scores | None:
+        """On the annotated connectives. None if the model or the corpus has no senses."""
+        rows = [row for test in self.tested for row in test.senses]
+        gold = [row.gold.senses for row in rows]
+        return evaluate(gold, [row.predicted for row in rows], Taxonomy(".")) if rows else None
+
+    @cached_property
+    def end_to_end(self) -> LabelScores | None:
+        """A connective is right if its span and its whole set of senses are."""
+        tally = _Tally()
+        for test in self.tested:
+            gold = [row.gold for row in test.senses if isinstance(row.gold, Relation)]
+            unjudged = _spans(test.document.relations) - _spans(gold)
+            found = [r for r in test.found if r.senses and r.connective not in unjudged]
+            tally.add(_readings(gold), _readings(found), len(test.senses) - len(gold))
+        return tally.scores if self.senses else None
+
+    @cached_property
+    def by_connective(self) -> dict[str, LabelScores]:
+        return self._by(Document.form, lambda unaligned: fold(unaligned.text))
+
+    @cached_property
+    def by_group(self) -> dict[str, LabelScores]:
+        return self._by(syntactic_group, lambda _: "other")
+
+    def _by(
+        self, key: Callable[[Document, Tokens], str], key_of_unaligned: Callable[[Unaligned], str]
+    ) -> dict[str, LabelScores]:
+        """Identification scores for each key, the most frequent first."""
+        tallies: defaultdict[str, _Tally] = defaultdict(_Tally)
+        for test in self.tested:
+            gold, found = _spans(test.document.relations), _spans(test.found)
+            for tokens in gold | found:
+                tallies[key(test.document, tokens)].add(gold & {tokens}, found & {tokens})
+            for unaligned in test.document.unaligned:
+                tallies[key_of_unaligned(unaligned)].gold += 1
+        names = sorted(tallies, key=lambda name: (-tallies[name].gold, name))
+        return {name: tallies[name].scores for name in names}
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "identification": asdict(self.identification),
+            "senses": self.senses and self.senses.to_json(),
+            "end_to_end": self.end_to_end and asdict(self.end_to_end),
+            "candidates": asdict(self.candidates),
+            "groups": {name: asdict(scores) for name, scores in self.by_group.items()},
+            "connectives": {name: asdict(scores) for name, scores in self.by_connective.items()},
+        }
+
+
+def evaluate_tagger(tagger: ConnectiveTagger, documents: Sequence[Document]) -> Evaluation:
+    if not documents:
+        raise InputError("there are no documents to score")
+    tested: dict[int, Tested] = {}
+    for pipeline, places, prepared in tagger.route(documents):
+        tested.update(zip(places, _test(pipeline, prepared), strict=True))
+    return Evaluation([tested[place] for place in range(len(documents))])
+
+
+def _test(pipeline: Pipeline, documents: Sequence[Document]) -> list[Tested]:
+    identifier = pipeline.identifier
+    candidates = identifier.score(documents)
+    found = pipeline.with_senses(list(map(identifier.choose, documents, candidates)))
+    gold = [
+        replace(d, relations=[r for r in d.relations if identifier.covers(d, r.connective)])
+        for d in documents
+    ]
+    return [
+        Tested(document, _judged(document, scored), _judged(document, tagged.relations), senses)
+        for document, scored, tagged, senses in zip(
+            gold, candidates, found, _sense_rows(pipeline, gold), strict=True
+        )
+    ]
+
+
+def _judged(document: Document, relations: Sequence[Relation]) -> Sequence[Relation]:
+    """The relations as the document's annotation would have them, and none it is silent on."""
+    if document.gapless:
+        relations = [replace(r, connective=tuple(p)) for r in relations for p in runs(r.connective)]
+    if document.exhaustive:
+        return relations
+    known = _spans(document.relations).union(document.rejected)
+    return [relation for relation in relations if relation.connective in known]
+
+
+def _sense_rows(pipeline: Pipeline, documents: Sequence[Document]) -> list[list[SenseRow]]:
+    if not (model := pipeline.senses):
+        return [[] for _ in documents]
+    labelled = [replace(document, relations=model.labelled(document)) for document in documents]
+    rows = []
+    for document, tagged in zip(labelled, model.predict(labelled), strict=True):
+        pairs = zip(document.relations, tagged.relations, strict=True)
+        missed = [u for u in document.unaligned if u.senses and model.covers(fold(u.text))]
+        rows.append(
+            [SenseRow(gold, given.senses, given.sense_probability) for gold, given in pairs]
+            + [SenseRow(unaligned, (), None) for unaligned in missed]
+        )
+    return rows
+
+
+def _spans(relations: Iterable[Relation]) -> set[Tokens]:
+    return {relation.connective for relation in relations}
+
+
+def _readings(relations: Iterable[Relation]) -> set[tuple[Tokens, frozenset[str]]]:
+    return {(relation.connective, frozenset(relation.senses)) for relation in relations}

@@ -1,0 +1,112 @@
+"""Learners that give a candidate's probability of being a connective."""
+
+from dataclasses import dataclass
+from typing import Protocol, Self
+
+import numpy as np
+
+from crfrank.models.archive import State, checked_array, expect
+from crfrank.models.crf import CRFRanker
+from crfrank.models.instances import Instances
+from crfrank.models.vectoriser import Vectoriser
+
+_LABEL = "connective"
+
+
+@dataclass(frozen=True)
+class Training:
+    instances: Instances
+    is_connective: np.ndarray  # bool
+    weights: np.ndarray
+    l2: float
+    seed: int
+
+
+class Classifier(Protocol):
+    @classmethod
+    def fit(cls, training: Training) -> Self: ...
+
+    def probabilities(self, instances: Instances) -> np.ndarray: ...
+
+    def to_state(self) -> State: ...
+
+    @classmethod
+    def from_state(cls, state: State) -> Self: ...
+
+
+@dataclass(frozen=True)
+class RankerClassifier:
+    """The ranker over two sets, of which the empty one means "no connective"."""
+
+    ranker: CRFRanker
+
+    @classmethod
+    def fit(cls, training: Training) -> Self:
+        ranker = CRFRanker(l2=training.l2, scale=False, tune=None, random_state=training.seed)
+        sets = [[_LABEL] if answer else [] for answer in training.is_connective]
+        return cls(ranker.fit(training.instances, sets, training.weights))
+
+    def probabilities(self, instances: Instances) -> np.ndarray:
+        return self.ranker.predict_proba(instances)[:, 0]
+
+    def to_state(self) -> State:
+        return self.ranker.to_state()
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        ranker = CRFRanker.from_state(state)
+        expect(list(ranker.label_names_) == [_LABEL], "labels of the identifier")
+        return cls(ranker)
+
+
+@dataclass(frozen=True, eq=False)
+class MajorityVote:
+    """For rows whose one feature is the candidate's spelling: how often that was a connective."""
+
+    vectoriser: Vectoriser
+    shares: np.ndarray
+
+    @classmethod
+    def fit(cls, training: Training) -> Self:
+        vectoriser, weights = Vectoriser(scale=False), training.weights
+        by_spelling = vectoriser.fit(training.instances, weights).matrix.T
+        shares = (by_spelling @ (weights * training.is_connective)) / (by_spelling @ weights)
+        return cls(vectoriser, shares)
+
+    def probabilities(self, instances: Instances) -> np.ndarray:
+        return self.vectoriser.transform(instances) @ self.shares
+
+    def to_state(self) -> State:
+        return {"vectoriser": self.vectoriser.to_state(), "shares": self.shares}
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        vectoriser = Vectoriser.from_state(state["vectoriser"])
+        return cls(vectoriser, checked_shares(state, "shares", vectoriser.width))
+
+
+@dataclass(frozen=True)
+class Unanimous:
+    """Stands in for any learner where training shows only one of the two answers."""
+
+    answer: bool
+
+    @classmethod
+    def fit(cls, training: Training) -> Self:
+        return cls(bool(training.is_connective.any()))
+
+    def probabilities(self, instances: Instances) -> np.ndarray:
+        return np.full(len(instances), float(self.answer))
+
+    def to_state(self) -> State:
+        return {"answer": self.answer}
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        return cls(bool(state["answer"]))
+
+
+def checked_shares(state: State, key: str, length: int) -> np.ndarray:
+    shares = checked_array(state, key, np.float64, (length,))
+    expect(((shares >= 0) & (shares <= 1)).all(), key)
+    return shares

@@ -1,0 +1,178 @@
+"""Finding connectives as Bourgonje and Stede do: look up known forms, then classify each."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+
+from crfrank.discourse.document import Document, Relation, Tokens
+from crfrank.discourse.identify.base import Identifier
+from crfrank.discourse.identify.candidates import Matcher
+from crfrank.discourse.identify.classifiers import (
+    Classifier,
+    MajorityVote,
+    RankerClassifier,
+    Training,
+    Unanimous,
+)
+from crfrank.discourse.identify.context import syntactic_group
+from crfrank.discourse.identify.features import ALL, candidate_instances, groups_named
+from crfrank.discourse.identify.random_forest import RandomForest
+from crfrank.errors import InputError, Notice
+from crfrank.models.archive import State, checked_strings
+from crfrank.models.instances import Instances
+from crfrank.models.parameters import check_choice
+
+Candidate = tuple[Document, Tokens]
+# From candidates to a row of numbers for each, such as an encoder's vectors.
+Dense = Callable[[Sequence[Candidate]], np.ndarray]
+
+LEARNERS: dict[str, type[Classifier]] = {
+    "crf": RankerClassifier,
+    "random-forest": RandomForest,
+    "majority": MajorityVote,
+}
+_CLASSIFIERS: dict[str, type[Classifier]] = {**LEARNERS, "unanimous": Unanimous}
+_NAMES = {classifier: name for name, classifier in _CLASSIFIERS.items()}
+
+
+@dataclass(eq=False, kw_only=True)
+class CandidateIdentifier(Identifier):
+    """The candidates are the lexicon's forms and those of the training data."""
+
+    kind = "candidates"
+    learner: str = "crf"
+    groups: Sequence[str] = ALL
+    l2: float = 2.0
+    per_group: bool = False  # a classifier for each syntactic group
+    seed: int = 0
+    dense: Dense | None = None
+    matcher: Matcher = field(default=Matcher(()), init=False, repr=False)
+    classifiers: dict[str, Classifier] = field(default_factory=dict, init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_choice("learner", self.learner, tuple(LEARNERS))
+        self.groups = groups_named(["token"] if self.learner == "majority" else self.groups)
+
+    def fit(self, documents: Sequence[Document], weights: Sequence[float] | None = None) -> Self:
+        self.matcher = Matcher(self._forms(documents))
+        instances, answers, of_document, candidates = self._examples(documents)
+        row_weights = np.array([1.0] * len(documents) if weights is None else weights)[of_document]
+        if not (answers * row_weights).any():
+            raise InputError("the training data has no connective to learn from")
+        if answers.all():
+            message = (
+                "the training data shows no word that is not a connective, so every occurrence of "
+                "its connectives is tagged; add a fully annotated corpus to tell the two apart"
+            )
+            warnings.warn(message, Notice, stacklevel=2)
+        self.classifiers = {}
+        for part, rows in self._parts(candidates).items():
+            rows = rows[row_weights[rows] > 0]
+            training = Training(
+                instances[rows], answers[rows], row_weights[rows], self.l2, self.seed
+            )
+            learner = LEARNERS[self.learner] if len(set(answers[rows])) == 2 else Unanimous
+            self.classifiers[part] = learner.fit(training)
+        return self
+
+    def score(self, documents: Sequence[Document]) -> list[list[Relation]]:
+        if not self.classifiers:
+            raise InputError("this model has not been trained: call fit first")
+        found = list(map(self.candidates, documents))
+        candidates = _flattened(documents, found)
+        probabilities = np.zeros(len(candidates))
+        if candidates:
+            instances = self.instances(documents, found)
+            for part, rows in self._parts(candidates).items():
+                if classifier := self.classifiers.get(part):
+                    own = instances if len(rows) == len(instances) else instances[rows]
+                    probabilities[rows] = classifier.probabilities(own)
+        unused = iter(probabilities.tolist())
+        return [[Relation(tokens, probability=next(unused)) for tokens in row] for row in found]
+
+    def candidates(self, document: Document) -> list[Tokens]:
+        return [tokens for tokens in self.matcher(document) if self.covers(document, tokens)]
+
+    def instances(
+        self, documents: Sequence[Document], found: Sequence[Sequence[Tokens]]
+    ) -> Instances:
+        """A row for each of the candidates found in each document."""
+        named = candidate_instances(documents, found, self.groups, self.lexicon)
+        if self.dense is None:
+            return named
+        vectors = self.dense(_flattened(documents, found))
+        names = [*(named.names or ()), *(f"encoder:{n}" for n in range(vectors.shape[1]))]
+        values = sparse.hstack([named.values, sparse.csr_array(vectors)], format="csr")
+        return Instances(values.astype(np.float32), names)
+
+    def _forms(self, documents: Sequence[Document]) -> set[str]:
+        seen = {d.form(relation.connective) for d in documents for relation in d.relations}
+        # A few judged words say nothing about the rest of the lexicon.
+        return seen.union(self.lexicon.entries) if any(d.exhaustive for d in documents) else seen
+
+    def _examples(
+        self, documents: Sequence[Document]
+    ) -> tuple[Instances, np.ndarray, np.ndarray, list[Candidate]]:
+        """The candidates whose reading is known: rows, answers, document numbers, themselves."""
+        # Connectives listed without any counter-example would only tilt what a full corpus shows.
+        use_partial = any(d.rejected for d in documents) or not any(d.exhaustive for d in documents)
+        found, answers = [], []
+        for document in documents:
+            found.append(self.candidates(document) if document.exhaustive or use_partial else [])
+            answers += _answers(document, found[-1])
+        known = np.flatnonzero([answer is not None for answer in answers])
+        candidates = _flattened(documents, found)
+        return (
+            self.instances(documents, found)[known],
+            np.array(answers, bool)[known],
+            np.repeat(np.arange(len(documents)), list(map(len, found)))[known],
+            [candidates[row] for row in known],
+        )
+
+    def _parts(self, candidates: Sequence[Candidate]) -> dict[str, np.ndarray]:
+        """The rows of each classifier."""
+        if not self.per_group:
+            return {"all": np.arange(len(candidates))}
+        groups = np.array([syntactic_group(*candidate) for candidate in candidates])
+        return {str(group): np.flatnonzero(groups == group) for group in np.unique(groups)}
+
+    def to_state(self) -> State:
+        return {
+            **super().to_state(),
+            "learner": self.learner,
+            "groups": list(self.groups),
+            "per_group": self.per_group,
+            "forms": self.matcher.forms,
+            "classifiers": {
+                part: [_NAMES[type(classifier)], classifier.to_state()]
+                for part, classifier in self.classifiers.items()
+            },
+        }
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        model = super().from_state(state)
+        model.learner, model.per_group = str(state["learner"]), bool(state["per_group"])
+        model.groups = groups_named(state["groups"])
+        model.matcher = Matcher(checked_strings(state, "forms"))
+        model.classifiers = {
+            part: _CLASSIFIERS[name].from_state(saved)
+            for part, (name, saved) in state["classifiers"].items()
+        }
+        return model
+
+
+def _flattened(documents: Sequence[Document], found: Sequence[Sequence[Tokens]]) -> list[Candidate]:
+    return [(d, tokens) for d, row in zip(documents, found, strict=True) for tokens in row]
+
+
+def _answers(document: Document, candidates: Sequence[Tokens]) -> list[bool | None]:
+    """Whether each candidate is a connective; None where the annotation does not say."""
+    known = dict.fromkeys(document.rejected, False)
+    known.update((relation.connective, True) for relation in document.relations)
+    return [known.get(tokens, False if document.exhaustive else None) for tokens in candidates]

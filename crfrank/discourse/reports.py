@@ -1,0 +1,102 @@
+"""An evaluation as tables, and as the sections of a page."""
+
+from collections.abc import Mapping, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from crfrank.discourse.document import Document, Relation, Tokens
+from crfrank.discourse.evaluation import Evaluation
+from crfrank.experiments.diagnosis import diagnose
+from crfrank.experiments.pages import Block
+from crfrank.experiments.score_tables import score_tables
+from crfrank.experiments.tables import Table
+from crfrank.forest.taxonomy import LabelSet, Taxonomy
+from crfrank.scoring.metrics import LabelScores
+
+_CONTEXT = 30  # tokens on each side of a connective
+_YES = ("connective",)
+
+
+class _Decision(NamedTuple):
+    document: Document
+    tokens: Tokens
+    gold: LabelSet
+    predicted: LabelSet
+    probability: float
+
+
+def evaluation_tables(
+    evaluation: Evaluation, title: str, most_connectives: int | None = None
+) -> list[Table]:
+    """The details first and the headline last, where a terminal leaves it in view."""
+    by_connective = dict(islice(evaluation.by_connective.items(), most_connectives))
+    left_out = len(evaluation.by_connective) - len(by_connective)
+    note = f"{left_out:,} more are not shown; --show-connectives chooses." if left_out else ""
+    overall = {
+        "identification": evaluation.identification,
+        "identification, candidates only": evaluation.candidates,
+    }
+    if evaluation.end_to_end:
+        overall["end to end"] = evaluation.end_to_end
+    senses = evaluation.senses
+    return [
+        _table("Identification by connective", by_connective, note),
+        _table("Identification by syntactic group", evaluation.by_group),
+        *(score_tables(senses, "Senses of the annotated connectives") if senses else []),
+        _table(title, overall),
+    ]
+
+
+def diagnosis(evaluation: Evaluation) -> dict[str, list[Block]]:
+    """Calibration, confusion and confident mistakes, of identification and of senses."""
+    tasks = {"identification": _identifications(evaluation), "senses": _senses(evaluation)}
+    return {
+        f"{heading} ({task})": blocks
+        for task, decisions in tasks.items()
+        if decisions
+        for heading, blocks in _diagnosed(decisions).items()
+    }
+
+
+def _table(title: str, scores: Mapping[str, LabelScores], note: str = "") -> Table:
+    rows = [[name, s.precision, s.recall, s.f1, s.support] for name, s in scores.items()]
+    return Table(title, ["", "precision", "recall", "F1", "annotated"], rows, note)
+
+
+def _identifications(evaluation: Evaluation) -> list[_Decision]:
+    decisions = []
+    for test in evaluation.tested:
+        gold = {relation.connective for relation in test.document.relations}
+        found = {relation.connective for relation in test.found}
+        for candidate in test.candidates:
+            tokens, probability = candidate.connective, candidate.probability or 0.0
+            answers = _YES * (tokens in gold), _YES * (tokens in found)
+            confidence = probability if tokens in found else 1 - probability
+            decisions.append(_Decision(test.document, tokens, *answers, confidence))
+    return decisions
+
+
+def _senses(evaluation: Evaluation) -> list[_Decision]:
+    return [
+        _Decision(test.document, gold.connective, gold.senses, predicted, probability or 0.0)
+        for test in evaluation.tested
+        for gold, predicted, probability in test.senses
+        if isinstance(gold, Relation)
+    ]
+
+
+def _diagnosed(decisions: Sequence[_Decision]) -> dict[str, list[Block]]:
+    documents, tokens, gold, predicted, probabilities = zip(*decisions, strict=True)
+
+    def locate(row: int) -> tuple[str, list[str]]:
+        return f"{documents[row].name}:{tokens[row][0] + 1}", _context(documents[row], tokens[row])
+
+    return diagnose(gold, predicted, probabilities, Taxonomy("."), locate)
+
+
+def _context(document: Document, tokens: Tokens) -> list[str]:
+    """The text around the tokens, cut so that every second piece is one of their runs."""
+    first, last = max(tokens[0] - _CONTEXT, 0), min(tokens[-1] + _CONTEXT, len(document) - 1)
+    inner = [offset for span in document.character_spans(tokens) for offset in span]
+    starts, ends = [document.spans[first][0], *inner], [*inner, document.spans[last][1]]
+    return [document.text[start:end] for start, end in zip(starts, ends, strict=True)]

@@ -1,0 +1,153 @@
+"""Tagging files of any size, a bounded piece at a time."""
+
+import io
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import IO, Literal, NamedTuple
+
+from crfrank import limits
+from crfrank.discourse.document import Document
+from crfrank.discourse.languages import language_data, language_of_words
+from crfrank.discourse.readers import conllu
+from crfrank.discourse.readers.options import bare
+from crfrank.discourse.tagger import ConnectiveTagger
+from crfrank.discourse.tokenising import passages
+from crfrank.errors import InputError
+from crfrank.files import PathName
+from crfrank.formats.text import open_text, source_name
+
+InputFormat = Literal["text", "conllu"]
+
+PIECE_TOKENS = 10_000
+PIECE_CHARACTERS = 100_000
+_CONLLU_SUFFIXES = (".conllu", ".conll")
+_SUFFIXES = (".txt", ".text", ".md", ".tok", "", *_CONLLU_SUFFIXES)
+_CONLLU_START = re.compile(r"(?:[^\S\r\n]*(?:#[^\r\n]*)?[\r\n])*\d[\d.-]*(?:\t[^\t\r\n]*){5}")
+_WORDS_TO_TELL_LANGUAGE = 50
+
+
+class Piece(NamedTuple):
+    """A document, or a stretch of a long one."""
+
+    file: str
+    document: Document
+    offset: int  # of its text within that of the whole document
+    sentences: Sequence[conllu.Sentence] | None = None  # as read, if the file is CoNLL-U
+
+
+def input_files(sources: Iterable[PathName]) -> list[PathName]:
+    """The sources, with each folder replaced by the text and CoNLL-U files anywhere below it."""
+    files: list[PathName] = []
+    for source in sources:
+        if source != "-" and not Path(source).exists():
+            raise InputError("no such file or folder", source)
+        if source == "-" or not Path(source).is_dir():
+            files.append(source)
+        elif found := _files_below(Path(source)):
+            files += found
+        else:
+            raise InputError("this folder has no .txt or .conllu files", source)
+    return files
+
+
+def tag_files(
+    tagger: ConnectiveTagger,
+    files: Iterable[PathName],
+    encoding: str = "utf-8",
+    input_format: InputFormat | None = None,
+    *,
+    reparse: bool = False,
+) -> Iterator[Piece]:
+    """The files' pieces in order, with the connectives found in them as their relations.
+
+    `reparse` sets aside the tags and dependencies that CoNLL-U files have.
+    """
+    pieces = chain.from_iterable(read_pieces(file, encoding, input_format) for file in files)
+    for batch in _batches(pieces):
+        documents = [bare(piece.document) if reparse else piece.document for piece in batch]
+        raw = {place: p.document for place, p in enumerate(batch) if p.sentences is None}
+        for document in raw.values():
+            _check_language(tagger, document)
+        read = tagger.read_texts([d.name for d in raw.values()], [d.text for d in raw.values()])
+        for place, document in zip(raw, read, strict=True):
+            documents[place] = document
+        try:
+            tagged = tagger.tag(documents)
+        except InputError as error:  # it names a document, and the user knows the file
+            file = next((p.file for p in batch if p.document.name == error.file), error.file)
+            raise InputError(error.cause, file, error.line) from error
+        for piece, document in zip(batch, tagged, strict=True):
+            yield piece._replace(document=document)
+
+
+def read_pieces(
+    file: PathName, encoding: str = "utf-8", input_format: InputFormat | None = None
+) -> Iterator[Piece]:
+    """Pieces of raw text have no tokens yet. Line ends are kept, since offsets count them."""
+    name = source_name(file)
+    with open_text(file, encoding, newline="") as stream:
+        head = stream.read(PIECE_CHARACTERS)
+        if "\0" in head:
+            raise InputError("this is not plain text, or it needs --encoding utf-16", name)
+        is_conllu = _suffix(Path(file)) in _CONLLU_SUFFIXES or _CONLLU_START.match(head)
+        if input_format == "text" or not (input_format or is_conllu):
+            yield from _text_pieces(name, head, stream)
+            return
+        read_line = partial(stream.readline, limits.LINE_LENGTH.most)
+        lines = chain(io.StringIO(head + read_line(), newline=""), iter(read_line, ""))
+        sentences = conllu.sentences_in(enumerate(lines, 1), name)
+        for section in conllu.sections_of(sentences, file, PIECE_TOKENS):
+            yield Piece(name, section.document, section.offset, section.sentences)
+
+
+def _text_pieces(name: str, text: str, stream: IO[str]) -> Iterator[Piece]:
+    offset = 0
+    while text:
+        more = stream.read(PIECE_CHARACTERS)
+        cut = max(passages(text))[0] if more else len(text)  # the last passage may go on
+        if cut:
+            yield Piece(name, Document(name, text[:cut], (), (), ()), offset)
+        text, offset = text[cut:] + more, offset + cut
+
+
+def _batches(pieces: Iterable[Piece]) -> Iterator[list[Piece]]:
+    batch, size = [], 0
+    for piece in pieces:
+        batch.append(piece)
+        size += len(piece.document.text) + 100  # empty documents take room too
+        if size >= PIECE_CHARACTERS:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def _check_language(tagger: ConnectiveTagger, text: Document) -> None:
+    """A parser gives familiar tags to any language, so the tag set cannot show this mistake."""
+    trained, words = tagger.pipelines[-1].syntax, text.text.split()
+    expected = language_data(trained.language, "syntax").get("name")
+    if expected and trained.parser and not tagger.parser and len(words) >= _WORDS_TO_TELL_LANGUAGE:
+        found = language_data(language_of_words(words), "syntax").get("name", expected)
+        if found != expected:
+            raise InputError(
+                f"this text seems to be {found}, but the model is for {expected}; "
+                f"--parser {trained.parser} tags it all the same",
+                text.name,
+            )
+
+
+def _files_below(folder: Path) -> list[Path]:
+    return [
+        file
+        for file in sorted(folder.rglob("*"))
+        if file.is_file()
+        and _suffix(file) in _SUFFIXES
+        and not any(part.startswith(".") for part in file.relative_to(folder).parts)
+    ]
+
+
+def _suffix(file: Path) -> str:
+    return Path(file.name.lower().removesuffix(".gz")).suffix

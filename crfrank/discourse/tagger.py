@@ -1,0 +1,199 @@
+"""The model that takes text to its connectives and their senses."""
+
+import warnings
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+from crfrank.discourse.document import Document
+from crfrank.discourse.heads import completed
+from crfrank.discourse.identify.base import Identifier
+from crfrank.discourse.identify.bio import BioIdentifier
+from crfrank.discourse.identify.identifier import CandidateIdentifier
+from crfrank.discourse.languages import language_data
+from crfrank.discourse.parsing import Parser
+from crfrank.discourse.readers.options import NO_PARSER, CorpusOptions, bare
+from crfrank.discourse.senses.model import SenseModel
+from crfrank.discourse.syntax import Syntax
+from crfrank.discourse.tokenising import tokenise
+from crfrank.errors import InputError, Notice
+from crfrank.files import PathName
+from crfrank.models.archive import State, expect, reading_model, write_model
+
+_KIND = "connectives"
+_IDENTIFIERS: dict[str, type[Identifier]] = {
+    identifier.kind: identifier for identifier in (CandidateIdentifier, BioIdentifier)
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Pipeline:
+    """Identification and then senses, trained on one kind of syntax."""
+
+    syntax: Syntax
+    identifier: Identifier
+    senses: SenseModel | None
+
+    def with_senses(self, documents: Sequence[Document]) -> list[Document]:
+        return self.senses.predict(documents) if self.senses else list(documents)
+
+    def to_state(self) -> State:
+        return {
+            "syntax": self.syntax.to_state(),
+            "identifier": [self.identifier.kind, self.identifier.to_state()],
+            "senses": self.senses and self.senses.to_state(),
+        }
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        kind, identifier = state["identifier"]
+        return cls(
+            Syntax.from_state(state["syntax"]),
+            _IDENTIFIERS[kind].from_state(identifier),
+            None if state["senses"] is None else SenseModel.from_state(state["senses"]),
+        )
+
+
+@dataclass(eq=False)
+class ConnectiveTagger:
+    """`identifier` and `senses` are settings: `fit` trains copies, which `pipelines` holds.
+
+    No parser gives raw text the syntax of a treebank. After training on one, there is therefore a
+    second pipeline, trained on a parser's analysis of the same words.
+    """
+
+    identifier: Identifier = field(default_factory=CandidateIdentifier)
+    senses: SenseModel | None = field(default_factory=SenseModel)
+    parser: str | None = None  # a spaCy pipeline in place of the one that the model records
+    cache: bool = True  # keep parses on disk
+    pipelines: list[Pipeline] = field(default_factory=list, init=False, repr=False)
+
+    def fit(
+        self,
+        documents: Sequence[Document],
+        weights: Sequence[float] | None = None,
+        *,
+        for_text: bool = True,
+    ) -> Self:
+        """`weights` has one for each document. `for_text=False` trains no second pipeline."""
+        pipelines = [self._trained(documents, weights)]
+        if for_text and not pipelines[0].syntax.is_reproducible:
+            pipelines.append(self._trained(self._as_from_text(documents), weights))
+        self.pipelines = pipelines
+        return self
+
+    def tag(self, documents: Sequence[Document]) -> list[Document]:
+        """The documents with the connectives that the model finds as their relations."""
+        tagged = list(documents)
+        for pipeline, places, prepared in self.route(documents):
+            found = pipeline.with_senses(pipeline.identifier.predict(prepared))
+            for place, document in zip(places, found, strict=True):
+                tagged[place] = document
+        return tagged
+
+    def tag_text(self, text: str, name: str = "text") -> Document:
+        return self.tag(self.read_texts([name], [text]))[0]
+
+    def read_texts(self, names: Sequence[str], texts: Sequence[str]) -> list[Document]:
+        """Raw texts with the syntax that the model needs."""
+        if texts and (parser := self._text_parser()):
+            return parser.parse_texts(names, texts)
+        language = self._fitted[-1].syntax.language
+        return [tokenise(name, text, language) for name, text in zip(names, texts, strict=True)]
+
+    def corpus_options(self, encoding: str = "utf-8") -> CorpusOptions:
+        """How to load a corpus so that its syntax is of the kind that training had."""
+        trained, for_text = self._fitted[0].syntax, self._fitted[-1].syntax
+        parser = self.parser or (NO_PARSER if trained.is_bare else trained.parser)
+        return CorpusOptions(
+            parser, trained.trees and not parser, None, encoding, fallback_parser=for_text.parser
+        )
+
+    def route(
+        self, documents: Sequence[Document]
+    ) -> Iterator[tuple[Pipeline, list[int], list[Document]]]:
+        """Each pipeline with the documents that fit it: their places, and they as it needs them."""
+        prepared = list(map(self._completed, documents))
+        lacking = [
+            place
+            for place, document in enumerate(prepared)
+            if document.words and not any(p.syntax.is_present_in(document) for p in self._fitted)
+        ]
+        if lacking and (parser := self._text_parser()):
+            parsed = parser.parse([prepared[place] for place in lacking])
+            for place, document in zip(lacking, parsed, strict=True):
+                prepared[place] = document
+        shares = defaultdict(list)
+        for place, document in enumerate(prepared):
+            shares[self._pipeline_for(document)].append(place)
+        for pipeline, places in shares.items():
+            own = [prepared[place] for place in places]
+            yield pipeline, places, list(map(bare, own)) if pipeline.syntax.is_bare else own
+
+    def save(self, path: PathName) -> None:
+        """Write the model to one file, which `crfrank.load` reads."""
+        write_model(path, _KIND, {"pipelines": [p.to_state() for p in self._fitted]})
+
+    @classmethod
+    def load(cls, path: PathName) -> Self:
+        with reading_model(path) as (kind, state):
+            if kind == _KIND:
+                return cls.from_state(state)
+        raise InputError("this model is no connective tagger; `crfrank predict` applies it", path)
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        pipelines = list(map(Pipeline.from_state, state["pipelines"]))
+        expect(pipelines, "pipelines")
+        tagger = cls(pipelines[0].identifier, pipelines[0].senses)
+        tagger.pipelines = pipelines
+        return tagger
+
+    @property
+    def _fitted(self) -> list[Pipeline]:
+        if not self.pipelines:
+            raise InputError("this tagger has not been trained: call fit first")
+        return self.pipelines
+
+    def _trained(self, documents: Sequence[Document], weights: Sequence[float] | None) -> Pipeline:
+        identifier = replace(self.identifier).fit(documents, weights)
+        senses = None
+        if self.senses and any(r.senses for document in documents for r in document.relations):
+            senses = replace(self.senses).fit(documents, weights)
+        return Pipeline(Syntax.of(documents), identifier, senses)
+
+    def _as_from_text(self, documents: Sequence[Document]) -> list[Document]:
+        usual = (d.parser or language_data(d.language, "syntax").get("parser") for d in documents)
+        name = self.parser or Counter(usual).most_common(1)[0][0]
+        if name and (parser := Parser(name, cache=self.cache)).version:
+            return parser.parse(documents)
+        cause = f"{name} is not installed" if name else "no parser is known for this language"
+        message = f"{cause}, so the model will tag raw text by its tokens alone"
+        warnings.warn(message, Notice, stacklevel=3)
+        return list(map(bare, documents))
+
+    def _text_parser(self) -> Parser | None:
+        syntax = self._fitted[-1].syntax
+        name = None if syntax.is_bare else self.parser or syntax.parser
+        return Parser(name, cache=self.cache) if name else None
+
+    def _completed(self, document: Document) -> Document:
+        language = document.language or self._fitted[0].syntax.language
+        return completed(replace(document, language=language))
+
+    def _pipeline_for(self, document: Document) -> Pipeline:
+        if not document.words:
+            return self._fitted[0]
+        present = [p for p in self._fitted if p.syntax.is_present_in(document)]
+        present = [p for p in present if not p.syntax.is_bare] or present
+        present.sort(key=lambda pipeline: pipeline.syntax.parser != document.parser)
+        reasons = []
+        for pipeline in present:
+            if not (reason := pipeline.syntax.misfit(document)):
+                return pipeline
+            reasons.append(reason)
+        if not reasons:
+            raise InputError("the model needs tags and dependencies that this lacks", document.name)
+        advice = "name another --parser" if document.parser else "--reparse ignores them"
+        raise InputError(f"{reasons[0]}; {advice}", document.name)

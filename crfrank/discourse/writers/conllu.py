@@ -1,0 +1,88 @@
+"""CoNLL-U with DISRPT's marks in the last column."""
+
+import re
+from collections.abc import Iterator, Sequence
+from urllib.parse import quote
+
+from crfrank.discourse.document import ROOT, Document, runs
+from crfrank.discourse.readers.conllu import (
+    BEGIN,
+    CONTINUES,
+    INSIDE,
+    OUTSIDE,
+    PROBABILITY,
+    SENSES,
+    Sentence,
+)
+from crfrank.discourse.streaming import Piece
+
+Marks = dict[int, list[str]]  # the items to add to each token's MISC
+
+_OLD_MARK = re.compile(rf"\s*(?:(?:Conn|{SENSES}|{PROBABILITY}|{CONTINUES})=|Seg=[BI]-conn)", re.I)
+_RESERVED = re.compile(r"[|;=%]|[^\S ]")
+
+
+def marked_lines(piece: Piece) -> str:
+    """The lines as they were read, or new ones for raw text."""
+    marks = _marks(piece.document)
+    if piece.sentences is None:
+        return "".join(_new_lines(piece, marks))
+    return "".join(_changed_lines(piece.sentences, marks))
+
+
+def _marks(document: Document) -> Marks:
+    marks = {}
+    for relation in document.relations:
+        first = relation.connective[0]
+        for run in runs(relation.connective):
+            marks.update({token: [INSIDE] for token in run})
+            marks[run.start] = [BEGIN, f"{CONTINUES}={run.start - first}"]
+        marks[first] = [BEGIN, f"{PROBABILITY}={relation.probability or 0:.4f}"]
+        if senses := [_RESERVED.sub(lambda found: quote(found[0]), s) for s in relation.senses]:
+            marks[first].append(f"{SENSES}={';'.join(senses)}")
+    return marks
+
+
+def _changed_lines(sentences: Sequence[Sentence], marks: Marks) -> Iterator[str]:
+    start = 0
+    for sentence in sentences:
+        lines = dict(sentence.lines)
+        for token, number in enumerate(sentence.numbers, start):
+            misc = sentence.rows[token - start][9]
+            if token in marks or "conn" in misc.lower():
+                before, _, after = lines[number].rpartition(misc)
+                lines[number] = before + _with_marks(misc, marks.get(token)) + after
+        start += len(sentence.rows)
+        yield from lines.values()
+        last = sentence.lines[-1][1]
+        if sentence.is_last and not last.isspace():  # or the next file would join this sentence
+            yield last[len(last.rstrip("\r\n")) :] or "\n\n"
+
+
+def _with_marks(misc: str, marks: list[str] | None) -> str:
+    """Earlier marks give way; a word that had one and is no connective is marked as outside."""
+    items = [] if misc == "_" else misc.split("|")
+    kept = [item for item in items if not _OLD_MARK.match(item)]
+    return "|".join(kept + (marks or [OUTSIDE] * (len(kept) < len(items))))
+
+
+def _new_lines(piece: Piece, marks: Marks) -> Iterator[str]:
+    document, spans = piece.document, piece.document.spans
+    layers = [document.words, document.lemmas, document.upos, document.tags, document.morphs]
+    if document.words and not piece.offset:
+        yield f"# newdoc id = {' '.join(document.name.split())}\n"
+    for sentence in document.sentences:
+        rows, text = [], ""
+        for token in sentence:
+            joined = token + 1 < len(document) and spans[token][1] == spans[token + 1][0]
+            text += document.words[token] + " " * (not joined)
+            row = [str(token - sentence.start + 1), *(c[token] if c else "" for c in layers)]
+            if document.parsed:
+                head = document.heads[token]
+                row += [str(0 if head == ROOT else head - sentence.start + 1)]
+                row += [document.deprels[token], ""]
+            else:
+                row += [""] * 3
+            row.append("|".join(["SpaceAfter=No"] * joined + marks.get(token, [])))
+            rows.append("\t".join(cell or "_" for cell in row) + "\n")
+        yield f"# text = {text.rstrip()}\n{''.join(rows)}\n"
