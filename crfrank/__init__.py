@@ -4,21 +4,34 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from crfrank.discourse.corpus import load_corpus
+    from crfrank.discourse.tagger import ConnectiveTagger
     from crfrank.errors import InputError, Notice
     from crfrank.loading import load
     from crfrank.models.baselines import MostFrequentSet, RandomSet
     from crfrank.models.instances import Instances
 
-__all__ = ["InputError", "Instances", "MostFrequentSet", "Notice", "RandomSet", "load"]
+__all__ = [
+    "ConnectiveTagger",
+    "InputError",
+    "Instances",
+    "MostFrequentSet",
+    "Notice",
+    "RandomSet",
+    "load",
+    "load_corpus",
+]
 
 # Imported on first use: numba and scikit-learn take a second, which `--help` must not pay.
 _HOMES = {
+    "ConnectiveTagger": "crfrank.discourse.tagger",
     "InputError": "crfrank.errors",
     "Instances": "crfrank.models.instances",
     "MostFrequentSet": "crfrank.models.baselines",
     "Notice": "crfrank.errors",
     "RandomSet": "crfrank.models.baselines",
     "load": "crfrank.loading",
+    "load_corpus": "crfrank.discourse.corpus",
 }
 
 

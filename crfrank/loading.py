@@ -8,6 +8,7 @@ from crfrank.models.archive import expect, reading_model
 
 # Each class has `from_state`. Only the one that a file names is imported.
 _CLASSES = {
+    "connectives": ("crfrank.discourse.tagger", "ConnectiveTagger"),
     "crf": ("crfrank.models.crf", "CRFRanker"),
     "greedy": ("crfrank.models.greedy", "GreedyRanker"),
     "one-vs-all": ("crfrank.models.one_vs_all", "OneVsAll"),

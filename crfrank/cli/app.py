@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
-from crfrank.cli import corpus
+from crfrank.cli import connectives, corpus
 from crfrank.cli.convert import convert
 from crfrank.cli.output import tell
 from crfrank.cli.predict import predict
@@ -22,6 +22,7 @@ from crfrank.progress import showing_progress
 app = new_app("Rank whole label sets over a taxonomy, and tag discourse connectives.")
 add_commands(app, train, predict, convert)
 app.add_typer(corpus.app, name="corpus")
+app.add_typer(connectives.app, name="connectives")
 
 
 def _print_version(wanted: bool) -> None:

@@ -113,7 +113,9 @@ def evaluate(applying: Applying, corpora: Corpora, showing: Showing) -> None:
     tagger = applying.tagger()
     options = tagger.corpus_options(applying.encoding)
     documents = [document for corpus in corpora for document in load_corpus(corpus, options)]
-    evaluation = evaluate_tagger(tagger, list(map(bare, documents)) if applying.reparse else documents)
+    evaluation = evaluate_tagger(
+        tagger, list(map(bare, documents)) if applying.reparse else documents
+    )
     showing.evaluation(evaluation, _names(corpora), f"{len(documents):,} documents")
 
 
@@ -170,7 +172,9 @@ def tag(
     applying: Applying,
     files: Annotated[
         list[str],
-        Argument(metavar="FILE...", help="Text or CoNLL-U files, folders, or - for standard input."),
+        Argument(
+            metavar="FILE...", help="Text or CoNLL-U files, folders, or - for standard input."
+        ),
     ],
     *,
     to: Annotated[

@@ -83,5 +83,8 @@ def _point(folds: Sequence[_Fold]) -> dict[str, float]:
         "F1 on candidates": pooled.candidates.f1,
     }
     if pooled.senses and pooled.end_to_end:
-        scores |= {"senses, equal": pooled.senses.at("equal"), "end-to-end F1": pooled.end_to_end.f1}
+        scores |= {
+            "senses, equal": pooled.senses.at("equal"),
+            "end-to-end F1": pooled.end_to_end.f1,
+        }
     return scores

@@ -143,7 +143,9 @@ def _sentence_features(document: Document) -> Iterator[list[list[str]]]:
                 for place, row in enumerate(rows):
                     window = padded[place : place + 5]
                     row += [f"{kind}{at}={value}" for at, value in enumerate(window, -2)]
-                    row += [f"{kind}s{at}={a} {b}" for at, (a, b) in enumerate(pairwise(window), -2)]
+                    row += [
+                        f"{kind}s{at}={a} {b}" for at, (a, b) in enumerate(pairwise(window), -2)
+                    ]
         yield rows
 
 

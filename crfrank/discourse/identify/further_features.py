@@ -85,9 +85,14 @@ def overlaps(context: Context, tokens: Tokens) -> list[str]:
         if len(rival) > len(tokens):
             found += [f"overlaps:in {document.form(rival)}", f"overlaps:in {_fit(context, rival)}"]
         elif len(rival) == len(tokens):
-            found.append(f"overlaps:rival {'narrower' if _width(rival) < _width(tokens) else 'wider'}")
+            found.append(
+                f"overlaps:rival {'narrower' if _width(rival) < _width(tokens) else 'wider'}"
+            )
     if len(tokens) > 1:
-        found += [f"overlaps:is {_fit(context, tokens)}", f"overlaps:width={_bucket(_width(tokens))}"]
+        found += [
+            f"overlaps:is {_fit(context, tokens)}",
+            f"overlaps:width={_bucket(_width(tokens))}",
+        ]
     return found or ["overlaps:none"]
 
 
