@@ -69,7 +69,7 @@ def _arff_header(features: int) -> str:
 
 def _arrow_table(path: Path) -> Any:
     delimiter = "\t" if path.suffix == ".tsv" else ","
-    table = pyarrow.csv.read_csv(path, parse_options=pyarrow.csv.ParseOptions(delimiter))
+    table = pyarrow.csv.read_csv(path, parse_options=pyarrow.csv.ParseOptions(delimiter=delimiter))
     labels, rest = table["labels"].to_numpy(), table.drop_columns("labels")
     if "text" in rest.column_names:
         return labels, rest["text"].to_numpy()

@@ -17,6 +17,9 @@ Irregular = pa.ArrowInvalid
 
 NUMBER, STRING, BOOLEAN = pa.float64(), pa.string(), pa.bool_()
 
+_WEIGHT = r"^(?:[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?|nan)$"
+_OPEN_ESCAPE = r"(?:^|[^\\])(?:\\\\)*\\$"
+
 
 def columns(
     text: str,
@@ -88,6 +91,24 @@ def pairs(rows: list[str], between: str, within: str) -> tuple[np.ndarray, np.nd
     if np.isinf(values).any():
         raise Irregular
     return values, indexes.cast(pa.int32()).to_numpy().copy(), items.offsets.to_numpy()
+
+
+def weighted_names(rows: list[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[str]]:
+    """The values, indexes, row ends and names of rows such as `a<TAB>b:2.5<TAB>c\\:3`."""
+    lists = compute.split_pattern(pa.array(rows, STRING), "\t")
+    filled = compute.not_equal(lists.values, "")
+    counts = np.concatenate([[0], np.cumsum(filled.to_numpy(zero_copy_only=False))])
+    items = lists.values.filter(filled)
+    halves = compute.split_pattern(items, ":", max_splits=1, reverse=True)
+    bounds = halves.offsets.to_numpy()
+    heads, tails = halves.values.take(bounds[:-1]), halves.values.take(bounds[1:] - 1)
+    weighted = compute.and_(np.diff(bounds) == 2, compute.match_substring_regex(tails, _WEIGHT))
+    if compute.any(compute.ends_with(heads, "\\")).as_py():
+        weighted = compute.and_not(weighted, compute.match_substring_regex(heads, _OPEN_ESCAPE))
+    values = compute.if_else(weighted, tails, "1").cast(NUMBER).to_numpy().copy()
+    names = compute.if_else(weighted, heads, items).dictionary_encode()
+    indexes = names.indices.to_numpy().copy()
+    return values, indexes, counts[lists.offsets.to_numpy()], strings(names.dictionary)
 
 
 def _require_standard_quotes(data: np.ndarray, delimiter: str) -> None:

@@ -3,13 +3,11 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 from urllib.parse import unquote
 
 import numpy as np
 import orjson
 import pyarrow as pa
-from scipy import sparse
 
 from crfrank import limits
 from crfrank.errors import InputError
@@ -20,11 +18,12 @@ from crfrank.formats.parts import Part, no_features, with_texts
 from crfrank.formats.roles import quoted
 from crfrank.formats.text import Line, Lines
 from crfrank.models.instances import Instances
-from crfrank.models.named_features import from_named_features, sparse_rows
+from crfrank.models.named_features import sparse_rows
 
 Legend = dict[str, dict[str, str]]  # the names of label numbers and of feature indexes
 
 _NAMING = re.compile(r'# (label|feature) (\d+) (".*")')
+_ESCAPE = re.compile(r"\\([:\\])")
 _SIZES = re.compile(r"\s*(\d{1,12})\s+\d+\s+\d+\s*")
 _SPACED_COMMA = re.compile(r"\s*,\s*")
 FASTTEXT_LABEL = "__label__"
@@ -156,29 +155,14 @@ def read_crfsuite(lines: Lines, options: ReadOptions) -> Iterator[Part]:
         for number, line in block.filled_lines():
             sequence, previous = sequence + (number > previous + 1), number
             label, _, rest = line.partition("\t")
-            items = list(filter(None, rest.rstrip(" ").split("\t")))
             labels.append(tuple(label.split(mark)) if mark else (label,))
             groups.append(str(sequence))
-            features.append(items)
+            features.append(rest.rstrip(" "))
         if features:
-            yield Part(_with_weights(from_named_features(features)), labels, groups=groups)
-
-
-def _with_weights(items: Instances) -> Instances:
-    """Split `name:2.5` once for each distinct item, and not for each use."""
-    names, weights = [], []
-    for item in items.names or ():
-        weight = None
-        if ":" in item or "\\" in item:
-            name, colon, written = item.rpartition(":")
-            escaped = (len(name) - len(name.rstrip("\\"))) % 2
-            weight = finite_number(written) if colon and not escaped else None
-            item = item if weight is None else name
-            item = re.sub(r"\\([:\\])", r"\1", item) if "\\" in item else item
-        names.append(item)
-        weights.append(1.0 if weight is None else weight)
-    matrix = sparse.csr_array(items.values)
-    values = matrix.data * np.array(weights)[matrix.indices]
-    return replace(
-        items, values=sparse_rows(values, matrix.indices, matrix.indptr, len(names)), names=names
-    )
+            values, indexes, ends, names = bulk.weighted_names(features)
+            if np.isinf(values).any():
+                row = np.searchsorted(ends, np.isinf(values).argmax(), "right") - 1
+                raise InputError("a weight is infinite", lines.name, block.filled_lines()[row][0])
+            names = [_ESCAPE.sub(r"\1", name) if "\\" in name else name for name in names]
+            instances = Instances(sparse_rows(values, indexes, ends, len(names)), names)
+            yield Part(instances, labels, groups=groups)

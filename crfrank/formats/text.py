@@ -7,8 +7,9 @@ import sys
 import unicodedata
 import zlib
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any, NamedTuple
@@ -117,9 +118,8 @@ def source_name(source: PathName) -> str:
     return "standard input" if source == "-" else str(source)
 
 
-def composed(text: str) -> str:
-    """The text with each accent joined to its letter, as most systems write it."""
-    return unicodedata.normalize("NFC", text)
+# Joins each accent to its letter, as most systems write it.
+composed: Callable[[str], str] = partial(unicodedata.normalize, "NFC")
 
 
 def folded(name: str) -> str:

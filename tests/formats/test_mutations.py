@@ -22,11 +22,11 @@ pytestmark = [
 
 MUTATIONS = int(os.environ.get("CRFRANK_MUTATIONS", 50))
 TABLE = (
-    'id,text,size,colour,labels\n1,"Hi, you ""two""",1.5,red,A.x; B\n2,"two\nlines of it",2,blue,B\n'
+    'id,text,size,colour,labels\n1,"Hi, you ""two""",1.5,red,A.x; B\n2,"two\nlines",2,blue,B\n'
     "3,später dann mal,,red,\"['A.y', 'B']\"\n4,just some more words,-3e2,,\n" * 2
 )
 SAMPLES = {
-    "native.jsonl": '{"id": 1, "group": "g", "labels": ["A.x", "B"], "features": {"f": 1.5, "c": "v"}}\n'
+    "native.jsonl": '{"id": 1, "group": 2, "labels": ["A.x"], "features": {"f": 1.5, "c": "v"}}\n'
     '{"id": "b", "labels": [], "features": ["f", "g"], "text": "sp\\u00e4ter"}\n'
     '{"labels": "B", "features": [0.5, null]}\n',
     "array.json": '[{"a": 1, "b": {"c": [1, 2]}, "tags": ["x"]},\n{"a": "v", "tags": [2]}]',
