@@ -9,9 +9,11 @@ if TYPE_CHECKING:
     from crfrank.errors import InputError, Notice
     from crfrank.loading import load
     from crfrank.models.baselines import MostFrequentSet, RandomSet
+    from crfrank.models.crf import CRFRanker
     from crfrank.models.instances import Instances
 
 __all__ = [
+    "CRFRanker",
     "ConnectiveTagger",
     "InputError",
     "Instances",
@@ -24,6 +26,7 @@ __all__ = [
 
 # Imported on first use: numba and scikit-learn take a second, which `--help` must not pay.
 _HOMES = {
+    "CRFRanker": "crfrank.models.crf",
     "ConnectiveTagger": "crfrank.discourse.tagger",
     "InputError": "crfrank.errors",
     "Instances": "crfrank.models.instances",

@@ -126,6 +126,38 @@ def store(_: Any, array: Any, start: Any, lanes: Any) -> Any:
 
 
 @intrinsic
+def transposed(_: Any, source: Any, start: Any, target: Any, place: Any) -> Any:
+    """Copy the 8 by 8 tile at `source.flat[start]` to `target.flat[place]`, transposed."""
+    eight = Lanes(8)
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        def tile_rows(array: Any, first: Any, pair: Any) -> list[Any]:
+            corner = _address(context, builder, (array, first, eight), pair)
+            corner = builder.bitcast(corner, _FLOAT.as_pointer())
+            shape = context.make_array(array)(context, builder, pair[0]).shape
+            width = builder.extract_value(shape, 1)
+            steps = (builder.mul(width, width.type(row)) for row in range(8))
+            return [builder.gep(corner, [step]) for step in steps]
+
+        def zipped(upper: Any, lower: Any, half: int) -> Any:
+            order = [side + half + lane for lane in range(4) for side in (0, 8)]
+            return builder.shuffle_vector(upper, lower, ir.VectorType(_INT, 8)(order))
+
+        pointer = eight.llvm.as_pointer()
+        rows = [
+            builder.load(builder.bitcast(address, pointer), align=4, typ=eight.llvm)
+            for address in tile_rows(source, start, values[:2])
+        ]
+        for _ in range(3):  # three perfect shuffles swap the row and column digits
+            rows = [zipped(rows[row], rows[row + 4], half) for row in range(4) for half in (0, 4)]
+        for row, address in zip(rows, tile_rows(target, place, values[2:]), strict=True):
+            builder.store(row, builder.bitcast(address, pointer), align=4)
+
+    fits = all(_is_plain_float32(array) and array.ndim == 2 for array in (source, target))
+    return (types.void(source, start, target, place), generate) if fits else None
+
+
+@intrinsic
 def if_greater(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
     """`then` in the lanes where `left > right`; `otherwise` in the rest, and where one is NaN."""
 

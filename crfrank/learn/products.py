@@ -21,7 +21,7 @@ STRIP = 8  # a width that is a multiple of this runs wholly in vector registers
 
 
 def padded(width: int) -> int:
-    return -(-width // STRIP) * STRIP
+    return width if width <= 2 else -(-width // STRIP) * STRIP
 
 
 def times(matrix: Matrix, weights: np.ndarray) -> np.ndarray:
@@ -50,6 +50,14 @@ class Design:
     def transposed_times(self, residuals: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
         return self._product(self.columns, residuals, out)
 
+    def column_moments(self, row_weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The weighted sum of each column, and of its squares."""
+        if self.rows.dense is not None:
+            squares = np.einsum("r,rc,rc->c", row_weights, self.matrix, self.matrix)
+            return np.einsum("r,rc->c", row_weights, self.matrix), squares
+        columns = self.columns
+        return _row_moments(columns.starts, columns.indices, columns.values, row_weights)
+
     def _product(self, left: "_Rows", right: np.ndarray, out: np.ndarray | None) -> np.ndarray:
         product = aligned_zeros(left.shape[0], right.shape[1]) if out is None else out
         with blas_on_one_thread(left.dense is not None):
@@ -71,14 +79,18 @@ class _Rows:
             self.indices = np.require(matrix.indices, np.int32, "CW")
             self.values = np.require(matrix.data, np.float32, "CW")
 
+    def work(self, width: int) -> int:
+        """The cost of a product, in sparse multiply-adds."""
+        return self.size * max(width, STRIP) // (1 if self.dense is None else 4)
+
     def tasks(self, width: int) -> list[slice]:
         if width not in self._tasks:
-            self._tasks[width] = self._cut(self.size * width)
+            self._tasks[width] = self._cut(self.work(width))
         return self._tasks[width]
 
     def _cut(self, work: int) -> list[slice]:
         if self.dense is not None:
-            return cut(self.shape[0], work / 4, 32)
+            return cut(self.shape[0], work, 32)
         cost = self.starts + 4 * np.arange(len(self.starts))
         edges = np.searchsorted(cost, np.linspace(0, cost[-1], count_pieces(work) + 1))
         return [slice(start, stop) for start, stop in pairwise(edges.tolist())]
@@ -124,6 +136,20 @@ def _strip(row_entries: Any, right: np.ndarray, column: int, total: Any) -> Any:
     for entry in range(start, stop):
         total += values[entry] * load(right, indices[entry] * right.shape[1] + column, total)
     return total
+
+
+@kernel
+def _row_moments(
+    starts: np.ndarray, indices: np.ndarray, values: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    sums, squares = np.zeros(len(starts) - 1), np.zeros(len(starts) - 1)
+    for row in range(len(sums)):
+        total = square = 0.0
+        for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+            weighted = weights[np.uint32(indices[entry])] * values[entry]
+            total, square = total + weighted, square + weighted * values[entry]
+        sums[row], squares[row] = total, square
+    return sums, squares
 
 
 _blas_lock = Lock()

@@ -1,0 +1,81 @@
+"""The shared nodes "choose k labels at or below this place in the taxonomy"."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from crfrank.forest.graph import Edge, GraphBuilder
+from crfrank.forest.taxonomy import LabelPath
+
+
+class Chooser:
+    """Builds each such node when it is first needed. Label `i` is terminal `i`.
+
+    A place gives itself or labels below it, never both. Siblings are halved again and again,
+    which takes fewer edges than adding them one by one.
+    """
+
+    def __init__(self, builder: GraphBuilder, paths: Sequence[LabelPath]) -> None:
+        self._builder = builder
+        self._terminals = {path: terminal for terminal, path in enumerate(paths)}
+        self._children: defaultdict[LabelPath, list[LabelPath]] = defaultdict(list)
+        for place in sorted({path[: end + 1] for path in paths for end in range(len(path))}):
+            self._children[place[:-1]].append(place)
+        self._leaves_before: dict[LabelPath, list[int]] = {}
+        self._count_leaves(())
+        self._runs: dict[tuple[LabelPath, int, int, int], int] = {}
+        self.made: defaultdict[LabelPath, dict[int, int]] = defaultdict(dict)  # nodes, by their k
+
+    def most(self, place: LabelPath) -> int:
+        """How many labels the place can give at once."""
+        if place in self._leaves_before:
+            return self._leaves_before[place][-1]
+        return int(place in self._terminals)
+
+    def choose(self, place: LabelPath, k: int) -> int:
+        made = self.made[place]
+        if k not in made:
+            made[k] = self._make(place, k)
+        return made[k]
+
+    def _make(self, place: LabelPath, k: int) -> int:
+        if k == 0:
+            return self._builder.empty
+        if place not in self._children:
+            return self._terminals[place]
+        below = self._choose_in_run(place, 0, len(self._children[place]), k)
+        if k > 1 or place not in self._terminals:
+            return below
+        return self._either([self._terminals[place], below])
+
+    def _choose_in_run(self, parent: LabelPath, start: int, stop: int, k: int) -> int:
+        if k == 0:
+            return self._builder.empty
+        if stop - start == 1:
+            return self.choose(self._children[parent][start], k)
+        key = parent, start, stop, k
+        if key not in self._runs:
+            middle, before = (start + stop) // 2, self._leaves_before[parent]
+            fewest = max(k - (before[stop] - before[middle]), 0)
+            most = min(k, before[middle] - before[start])
+            pairs = [
+                (
+                    self._choose_in_run(parent, start, middle, share),
+                    self._choose_in_run(parent, middle, stop, k - share),
+                )
+                for share in range(fewest, most + 1)
+            ]
+            # The kernels skip work on an empty right side.
+            edges = [Edge(*(p[::-1] if p[0] == self._builder.empty else p)) for p in pairs]
+            self._runs[key] = self._builder.any_of(edges)
+        return self._runs[key]
+
+    def _either(self, nodes: list[int]) -> int:
+        return self._builder.any_of(Edge(node, self._builder.empty) for node in nodes)
+
+    def _count_leaves(self, place: LabelPath) -> int:
+        if place not in self._children:
+            return 1
+        before = self._leaves_before[place] = [0]
+        for child in self._children[place]:
+            before.append(before[-1] + self._count_leaves(child))
+        return before[-1]

@@ -1,0 +1,154 @@
+"""The forest of all allowable label sets."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from itertools import chain, groupby
+
+import numpy as np
+from scipy import sparse
+
+from crfrank.forest.choosing import Chooser
+from crfrank.forest.combinations import Allowable, Combination, combination_of, name_combination
+from crfrank.forest.graph import Edge, GraphBuilder, count_derivations
+from crfrank.forest.sums import Gold
+from crfrank.forest.taxonomy import LabelPath, LabelSet, Taxonomy
+
+
+class Forest:
+    """The root chooses a size, the size a combination, and the combination its labels.
+
+    Columns are the labels, then the weighted combinations. Offsets are the sizes, then the plain
+    combinations. *Constants* are an intercept for each column, then the offsets.
+
+    A weighted combination of an open size is reached both ways, so with the score z it multiplies
+    a set's weight by 1 + exp(z) instead of exp(z).
+    """
+
+    def __init__(
+        self,
+        labels: Iterable[str],
+        taxonomy: Taxonomy,
+        allowable: Allowable,
+        inner_is_own: bool = True,
+    ) -> None:
+        """Unless `inner_is_own`, a label on an inner node means "some label below"."""
+        self.taxonomy, self.allowable = taxonomy, allowable
+        self.all_labels = sorted(labels, key=taxonomy.path)
+        paths = list(map(taxonomy.path, self.all_labels))
+        self._inner = {path[:depth] for path in paths for depth in range(1, len(path))}
+        self.labels = [
+            label
+            for label, path in zip(self.all_labels, paths, strict=True)
+            if inner_is_own or path not in self._inner
+        ]
+        self.columns = len(self.labels) + len(allowable.weighted)
+        self._builder = GraphBuilder(self.columns)
+        self._chooser = Chooser(self._builder, list(map(taxonomy.path, self.labels)))
+        self._node_of_label = {label: terminal for terminal, label in enumerate(self.labels)}
+        for label in sorted(set(self.all_labels).difference(self.labels)):
+            self._node_of_label[label] = self._chooser.choose(taxonomy.path(label), 1)
+        self._add_root()
+        self.graph = self._builder.finish()
+
+    def _add_root(self) -> None:
+        builder, allowable = self._builder, self.allowable
+        listed = allowable.weighted + allowable.plain
+        factors = self._factors(listed)
+        open_sizes = [size for size in allowable.open_sizes if size <= self._chooser.most(())]
+        self.sizes = sorted({*open_sizes, *map(len, factors)})
+        self.plain = [c for c in allowable.plain if c in factors and self._needs_offset(c)]
+        self._offset_of = {c: offset for offset, c in enumerate(self.plain, len(self.sizes))}
+        self._node_of_combination: dict[Combination, int] = {}
+        alternatives: dict[int, list[Edge]] = {size: [] for size in self.sizes}
+        for size in open_sizes:
+            alternatives[size].append(Edge(self._chooser.choose((), size), builder.empty))
+        for column, combination in enumerate(allowable.weighted, len(self.labels)):
+            alternatives[len(combination)].append(
+                Edge(builder.all_of(factors[combination]), column)
+            )
+            if len(combination) in open_sizes:
+                either_way = [Edge(column, builder.empty), Edge(builder.empty, builder.empty)]
+                column = builder.any_of(either_way)
+            self._node_of_combination[combination] = column
+        for combination in filter(factors.__contains__, allowable.plain):
+            *first, last = factors[combination] or [builder.empty]
+            offset = (self._offset_of[combination],) if combination in self._offset_of else ()
+            alternatives[len(combination)].append(Edge(last, builder.all_of(first), *offset))
+        self.size_nodes = [builder.any_of(edges) for edges in alternatives.values()]
+        builder.any_of(Edge(node, builder.empty, at) for at, node in enumerate(self.size_nodes))
+
+    def _factors(self, combinations: Sequence[Combination]) -> dict[Combination, list[int]]:
+        """The nodes whose AND is each combination, for those that the labels can fill."""
+        parts = [[(name, len(list(run))) for name, run in groupby(each)] for each in combinations]
+        # Frequent parts come first, so that many combinations share their beginning.
+        ranked = [part for part, _ in Counter(chain.from_iterable(parts)).most_common()]
+        rank = {part: place for place, part in enumerate(ranked)}
+        nodes = {
+            (name, k): self._chooser.choose((name,), k)
+            for name, k in ranked
+            if k <= self._chooser.most((name,))
+        }
+        return {
+            combination: [nodes[part] for part in sorted(own, key=rank.__getitem__)]
+            for combination, own in zip(combinations, parts, strict=True)
+            if all(map(nodes.__contains__, own))
+        }
+
+    def _needs_offset(self, combination: Combination) -> bool:
+        """The empty set has its size's intercept, and a class with one label has that label's."""
+        if len(combination) != 1:
+            return bool(combination)
+        return self._chooser.choose(combination, 1) >= self.columns
+
+    @property
+    def n_constants(self) -> int:
+        return self.columns + len(self.sizes) + len(self.plain)
+
+    @property
+    def is_open(self) -> bool:
+        return bool(self.allowable.open_sizes)
+
+    def column_names(self) -> list[str]:
+        return self.labels + [f"[{name_combination(each)}]" for each in self.allowable.weighted]
+
+    def constants_of(self, labels: LabelSet) -> list[int]:
+        """Which constants add to this allowable set's score, as far as the set is definite."""
+        return [at for at in self._terms(labels)[0] if at < self.columns] + self._terms(labels)[1]
+
+    def _terms(self, labels: LabelSet) -> tuple[list[int], list[int]]:
+        """The nodes whose AND is this set, and its offsets as places among the constants."""
+        combination = combination_of(labels, self.taxonomy)
+        nodes = [self._node_of_label[label] for label in labels]
+        places = [self.columns + self.sizes.index(len(labels))]
+        if combination in self._node_of_combination:
+            nodes.append(self._node_of_combination[combination])
+        elif combination in self._offset_of:
+            places.append(self.columns + self._offset_of[combination])
+        return nodes, places
+
+    def encode(self, sets: Sequence[LabelSet]) -> tuple[Gold, sparse.csr_array]:
+        """Allowable sets as gold nodes, and as a 0/1 matrix over the constants with the offsets."""
+        numbers: dict[LabelSet, int] = {}
+        rows = [numbers.setdefault(labels, len(numbers)) for labels in sets]
+        nodes, places = zip(*map(self._terms, numbers), strict=True)
+        by_row = _incidence(nodes, len(self.graph.starts))[rows]
+        gold = Gold(by_row.indptr.astype(np.int64), by_row.indices.astype(np.uint32))
+        return gold, _incidence(places, self.n_constants)[rows]
+
+    def nodes_at_or_below(self, label: str) -> list[int]:
+        """Nodes whose flows add up to the probability of this label or any below it."""
+        place: LabelPath = self.taxonomy.path(label)
+        if place in self._inner:
+            return [node for k, node in self._chooser.made.get(place, {}).items() if k]
+        return [self._node_of_label[label]] if label in self._node_of_label else []
+
+    @cached_property
+    def n_derivations(self) -> int:
+        return count_derivations(self.graph)
+
+
+def _incidence(rows: Sequence[list[int]], width: int) -> sparse.csr_array:
+    starts = np.cumsum([0, *map(len, rows)])
+    indices = np.fromiter(chain.from_iterable(rows), np.int64, starts[-1])
+    return sparse.csr_array((np.ones(len(indices)), indices, starts), (len(rows), width))

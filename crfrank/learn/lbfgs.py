@@ -1,0 +1,250 @@
+"""L-BFGS on float32 vectors, with a diagonal preconditioner and an optional L1 penalty (OWL-QN).
+
+The vectors can be far larger than any cache, so a step reads the history only twice: once for
+all inner products, and once to add up the direction. The two-loop recursion between the two
+runs on the inner products alone.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from crfrank.forest.compiling import kernel
+from crfrank.forest.lanes import add_lanes, aligned_zeros, filled, load, store
+from crfrank.forest.workers import Workers, cut
+from crfrank.progress import track
+
+# Writes the gradient at its first argument into its second, and returns the value.
+Objective = Callable[[np.ndarray, np.ndarray], float]
+
+UNIT = 32  # a vector's length is a multiple of this
+_RUN = 1024  # numbers of each vector that are worked on together, in the nearest cache
+_PAIRS = 5
+_SUFFICIENT_DECREASE = 1e-4
+_MOST_RETREATS = 20
+_WINDOW = 3  # steps over which progress is averaged
+_ROUNDING = 2e-7  # relative noise of a value that is summed from float32 terms
+
+
+class Outcome(NamedTuple):
+    value: float
+    steps: int
+    converged: bool
+
+
+def minimise(
+    objective: Objective,
+    point: np.ndarray,
+    scales: np.ndarray,
+    workers: Workers,
+    tol: float,
+    max_steps: int,
+    l1: np.ndarray | None = None,
+) -> Outcome:
+    """Move `point` to the minimum of `objective + l1 · |point|`.
+
+    `scales` estimate the inverse of the Hessian's diagonal. The search has converged when steps
+    promise to lower the value by less than `tol` of it.
+    """
+    search = (_Search if l1 is None else _OrthantSearch)(objective, point, scales, workers, l1)
+    promised: list[float] = []
+    for step in track(range(max_steps), "Fitting", total=0):
+        slope = search.aim()
+        promised.append(-slope / 2)
+        enough = tol * abs(search.value)
+        if slope >= 0 or (step >= _WINDOW and sum(promised[-_WINDOW:]) <= _WINDOW * enough):
+            return Outcome(search.value, step, True)
+        if not search.advance(slope):
+            return Outcome(search.value, step, promised[-1] <= 1e-4 * abs(search.value))
+    return Outcome(search.value, max_steps, False)
+
+
+class _Search:
+    def __init__(
+        self,
+        objective: Objective,
+        point: np.ndarray,
+        scales: np.ndarray,
+        workers: Workers,
+        l1: np.ndarray | None,
+    ) -> None:
+        self.objective, self.point, self.scales, self.workers = objective, point, scales, workers
+        self.l1 = l1
+        self.tasks = cut(len(point), len(point) * 16 * _PAIRS, _RUN)
+        self.history = aligned_zeros(_PAIRS, 2, len(point))  # a step, and its change of gradient
+        self.gradient, self.previous = aligned_zeros(2, len(point))
+        self.slots: list[int] = []  # of the pairs in use, oldest first
+        self.curvatures = np.zeros((_PAIRS, _PAIRS))  # step · change
+        self.overlaps = np.zeros((_PAIRS, _PAIRS))  # change · scales · change
+        self.mixture = np.zeros(2 * _PAIRS + 1)  # the direction, from the history and the gradient
+        self.value = self._evaluate()
+
+    def aim(self) -> float:
+        """Learn from the last step and choose the next. Returns the slope along it."""
+        downhill = self._downhill()
+        slots = np.array(self.slots, np.int64)
+        vectors = self.history, self.scales, self.gradient, self.previous, downhill
+        parts = self.workers.run(
+            lambda part: _inner_products(*vectors, slots, part.start, part.stop), self.tasks
+        )
+        products = sum(parts[1:], parts[0])
+        if self.slots:
+            newest = self.slots[-1]
+            self.curvatures[:, newest] = products[:-1, 0]
+            self.overlaps[:, newest] = self.overlaps[newest] = products[:-1, 1]
+            if not self.curvatures[newest, newest] > 0 < self.overlaps[newest, newest]:
+                self.slots.pop()
+        slots = np.array(self.slots, np.int64)
+        return _two_loops(self.curvatures, self.overlaps, products, slots, self.mixture)
+
+    def advance(self, slope: float) -> bool:
+        """Take the step, shortened until it lowers the value enough. False if none does."""
+        used = np.array(self.slots, np.int64)
+        free = [slot for slot in range(_PAIRS) if slot not in self.slots]
+        slot = free[0] if free else self.slots.pop(0)
+        self.slots.append(slot)
+        self._take_step(used, slot)
+        self.gradient, self.previous = self.previous, self.gradient
+        step = self.history[slot, 0]
+        for _ in range(_MOST_RETREATS):
+            value = self._evaluate()
+            if value <= self.value + _SUFFICIENT_DECREASE * slope + _ROUNDING * abs(self.value):
+                self.value = value
+                return True
+            # The minimum of the parabola through both values, within safe bounds.
+            share = slope / (2 * (slope + self.value - value)) if np.isfinite(value) else 0.1
+            share = min(max(share, 0.1), 0.5)
+            self.point -= np.float32(1 - share) * step
+            step *= np.float32(share)
+            slope *= share
+        self.point -= step
+        return False
+
+    def _take_step(self, used: np.ndarray, slot: int) -> None:
+        vectors = self.history, self.scales, self._downhill(), self.point
+        mixture = self.mixture.astype(np.float32)
+        self.workers.run(
+            lambda part: _step(*vectors, mixture, used, slot, part.start, part.stop), self.tasks
+        )
+
+    def _downhill(self) -> np.ndarray:
+        return self.gradient
+
+    def _evaluate(self) -> float:
+        return self.objective(self.point, self.gradient)
+
+
+class _OrthantSearch(_Search):
+    """Steps along the steepest subgradient, and stops each weight at zero."""
+
+    l1: np.ndarray
+
+    def _downhill(self) -> np.ndarray:
+        at_zero = np.clip(-self.gradient, -self.l1, self.l1)
+        return self.gradient + np.where(self.point, np.sign(self.point) * self.l1, at_zero)
+
+    def _take_step(self, used: np.ndarray, slot: int) -> None:
+        start, downhill = self.point.copy(), self._downhill()
+        super()._take_step(used, slot)
+        orthant = np.sign(np.where(start, start, -downhill))
+        self.point[(self.l1 > 0) & (self.point * orthant <= 0)] = 0
+        self.history[slot, 0] = self.point - start
+
+    def _evaluate(self) -> float:
+        return super()._evaluate() + float(np.sum(self.l1 * np.abs(self.point), dtype=np.float64))
+
+
+@kernel
+def _inner_products(
+    history: np.ndarray,
+    scales: np.ndarray,
+    gradient: np.ndarray,
+    previous: np.ndarray,
+    downhill: np.ndarray,
+    slots: np.ndarray,
+    start: int,
+    stop: int,
+) -> np.ndarray:
+    """Record the newest change of gradient, y. With g = `downhill`, each pair's row of the result
+    is step · y, change · scales · y, step · g, change · scales · g. Last is g · scales · g.
+    """
+    length, zero = len(gradient), filled(UNIT, 0)
+    products = np.zeros((_PAIRS + 1, 4))
+    newest = (2 * slots[-1] + 1) * length if len(slots) else 0
+    for first in range(start, stop, _RUN):
+        run = range(first, min(first + _RUN, stop), UNIT)
+        square = zero
+        for at in run:
+            if len(slots):
+                store(history, newest + at, load(gradient, at, zero) - load(previous, at, zero))
+            g = load(downhill, at, zero)
+            square += g * g * load(scales, at, zero)
+        products[_PAIRS, 0] += add_lanes(square)
+        for slot in slots:
+            step_y = change_y = step_g = change_g = zero
+            for at in run:
+                y, g = load(history, newest + at, zero), load(downhill, at, zero)
+                step = load(history, 2 * slot * length + at, zero)
+                change = load(history, (2 * slot + 1) * length + at, zero) * load(scales, at, zero)
+                step_y, change_y = step_y + step * y, change_y + change * y
+                step_g, change_g = step_g + step * g, change_g + change * g
+            products[slot, 0] += add_lanes(step_y)
+            products[slot, 1] += add_lanes(change_y)
+            products[slot, 2] += add_lanes(step_g)
+            products[slot, 3] += add_lanes(change_g)
+    return products
+
+
+@kernel
+def _two_loops(
+    curvatures: np.ndarray,
+    overlaps: np.ndarray,
+    products: np.ndarray,
+    slots: np.ndarray,
+    mixture: np.ndarray,
+) -> float:
+    """Write how much of each step, each scaled change and the scaled gradient the direction has."""
+    count = len(slots)
+    scale = curvatures[slots[-1], slots[-1]] / overlaps[slots[-1], slots[-1]] if count else 1.0
+    alphas = np.zeros(_PAIRS)
+    for i in range(count - 1, -1, -1):
+        total = products[slots[i], 2]
+        for j in range(i + 1, count):
+            total -= alphas[slots[j]] * curvatures[slots[i], slots[j]]
+        alphas[slots[i]] = total / curvatures[slots[i], slots[i]]
+    mixture[-1] = -scale
+    slope = -scale * products[_PAIRS, 0]
+    for i, slot in enumerate(slots):
+        total = scale * products[slot, 3]
+        for j, other in enumerate(slots):
+            total -= scale * alphas[other] * overlaps[slot, other]
+            if j < i:
+                total -= mixture[2 * other] * curvatures[other, slot]
+        mixture[2 * slot] = total / curvatures[slot, slot] - alphas[slot]
+        mixture[2 * slot + 1] = scale * alphas[slot]
+        slope += mixture[2 * slot] * products[slot, 2] + mixture[2 * slot + 1] * products[slot, 3]
+    return slope
+
+
+@kernel
+def _step(
+    history: np.ndarray,
+    scales: np.ndarray,
+    downhill: np.ndarray,
+    point: np.ndarray,
+    mixture: np.ndarray,
+    used: np.ndarray,
+    slot: int,
+    start: int,
+    stop: int,
+) -> None:
+    length, zero = len(point), filled(UNIT, 0)
+    for at in range(start, stop, UNIT):
+        step, unscaled = zero, mixture[-1] * load(downhill, at, zero)
+        for pair in used:
+            step += mixture[2 * pair] * load(history, 2 * pair * length + at, zero)
+            unscaled += mixture[2 * pair + 1] * load(history, (2 * pair + 1) * length + at, zero)
+        step += unscaled * load(scales, at, zero)
+        store(history, 2 * slot * length + at, step)
+        store(point, at, load(point, at, zero) + step)

@@ -1,0 +1,193 @@
+"""Fitting weights to any loss of the scores `matrix @ weights`.
+
+The objective is `loss + Σ l2/2 · weight² + l1 · |weight| + Σ penalty/2 · constant²`, where the
+*constants* are an intercept for each column of weights, then whatever else the loss takes.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from crfrank import limits
+from crfrank.forest.compiling import kernel
+from crfrank.forest.lanes import aligned_zeros
+from crfrank.forest.workers import Workers, cut
+from crfrank.learn.lbfgs import UNIT, minimise
+from crfrank.learn.products import Design, blas_on_one_thread, padded
+
+# Given some rows, their scores and the constants: writes the scores' derivatives into its last
+# argument, and returns the loss and the constants' gradient. All count each row by its weight.
+RowLoss = Callable[[slice, np.ndarray, np.ndarray, np.ndarray], tuple[float, np.ndarray]]
+
+import os
+
+_CONFIDENCE = float(os.environ.get("CONF", 0.5))
+
+
+class Moments(NamedTuple):
+    """Weighted sums over the rows, so that those of shards add up."""
+
+    weight: float
+    sums: np.ndarray  # float64 (features,)
+    squares: np.ndarray  # float64 (features,)
+
+
+class DataTerm(Protocol):
+    @property
+    def moments(self) -> Moments: ...
+
+    def __call__(
+        self, weights: np.ndarray, constants: np.ndarray, gradient: np.ndarray
+    ) -> tuple[float, np.ndarray]:
+        """Write the weights' gradient. Return the loss and the constants' gradient."""
+
+
+class Penalty(NamedTuple):
+    l2: np.ndarray  # (columns,)
+    constants: np.ndarray
+    l1: float = 0.0
+
+
+class Start(NamedTuple):
+    constants: np.ndarray
+    curvatures: np.ndarray  # the loss's second derivative in each constant, roughly
+    weights: np.ndarray | None = None
+
+
+class Fit(NamedTuple):
+    weights: np.ndarray  # float32 (features, columns)
+    constants: np.ndarray  # float64
+    value: float
+    steps: int
+    converged: bool
+
+
+class MatrixTerm:
+    """The loss of the rows of one matrix. Weights come `padded` to whole strips of columns."""
+
+    def __init__(
+        self, design: Design, row_weights: np.ndarray, columns: int, loss: RowLoss, cost: int = 0
+    ) -> None:
+        """`cost` is the number of multiply-adds that `loss` spends on a row."""
+        self.design, self.loss = design, loss
+        rows, width = design.shape[0], padded(columns)
+        self.moments = Moments(float(row_weights.sum()), *design.column_moments(row_weights))
+        self._scores, self._residuals = (aligned_zeros(rows, width) for _ in range(2))
+        self._tasks = cut(rows, design.rows.work(width) + rows * cost, 32)
+
+    def __call__(
+        self, weights: np.ndarray, constants: np.ndarray, gradient: np.ndarray
+    ) -> tuple[float, np.ndarray]:
+        def forward(rows: slice) -> tuple[float, np.ndarray]:
+            self.design.rows.multiply(rows, weights, self._scores[rows])
+            return self.loss(rows, self._scores[rows], constants, self._residuals[rows])
+
+        losses, gradients = zip(*self.design.workers.run(forward, self._tasks), strict=True)
+        self.design.transposed_times(self._residuals, gradient)
+        return sum(losses), sum(gradients)
+
+
+def fit_linear(
+    term: DataTerm, penalty: Penalty, start: Start, workers: Workers, tol: float, max_steps: int
+) -> Fit:
+    objective = _Objective(term, penalty, workers)
+    with blas_on_one_thread():
+        point = objective.pack(start)
+        scales = objective.scales(start.curvatures)
+        outcome = minimise(objective, point, scales, workers, tol, max_steps, objective.l1())
+        weights, constants = objective.unpack(point)
+    return Fit(np.ascontiguousarray(weights[:, : len(penalty.l2)]), constants, *outcome)
+
+
+class _Objective:
+    """The objective as a function of one flat vector: the weights, then the constants.
+
+    The vector's intercepts are those that centred features would have. That leaves the optimum
+    as it is, and spares the search a long, narrow valley.
+    """
+
+    def __init__(self, term: DataTerm, penalty: Penalty, workers: Workers) -> None:
+        self.term, self.penalty, self.workers = term, penalty, workers
+        self.columns = len(penalty.l2)
+        self.shape = len(term.moments.sums), padded(self.columns)
+        self.size = self.shape[0] * self.shape[1]
+        limits.WEIGHTS.check(self.shape[0] * self.columns)
+        self.length = -(-(self.size + len(penalty.constants)) // UNIT) * UNIT
+        self.means = (term.moments.sums / term.moments.weight).astype(np.float32)
+        self.l2 = self._padded(penalty.l2)
+        self.tasks = cut(self.shape[0], self.size * 16)
+
+    def pack(self, start: Start) -> np.ndarray:
+        point = aligned_zeros(self.length)
+        weights, constants = self._parts(point)
+        constants[:] = start.constants
+        if start.weights is not None:
+            weights[:, : self.columns] = start.weights
+            constants[: self.columns] += self.means @ start.weights
+        return point
+
+    def unpack(self, point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        weights, centred = self._parts(point)
+        constants = centred.astype(np.float64)
+        shifts = self.workers.run(lambda rows: self.means[rows] @ weights[rows], self.tasks)
+        constants[: self.columns] -= sum(shifts[1:], shifts[0])[: self.columns]
+        return weights, constants
+
+    def scales(self, curvatures: np.ndarray) -> np.ndarray:
+        scales = aligned_zeros(self.length)
+        weights, constants = self._parts(scales)
+        moments, curvatures = self.term.moments, _CONFIDENCE * curvatures
+        variances = np.maximum(moments.squares / moments.weight - self.means**2, 0)
+        np.outer(variances.astype(np.float32), self._padded(curvatures[: self.columns]), weights)
+        weights += np.maximum(self.l2, 1e-6)
+        np.reciprocal(weights, out=weights)
+        constants[:] = 1 / (curvatures + self.penalty.constants + 1e-6)
+        return scales
+
+    def l1(self) -> np.ndarray | None:
+        if not self.penalty.l1:
+            return None
+        return np.where(np.arange(self.length) < self.size, np.float32(self.penalty.l1), 0)
+
+    def __call__(self, point: np.ndarray, gradient: np.ndarray) -> float:
+        weights, constants = self.unpack(point)
+        of_weights, of_constants = self._parts(gradient)
+        loss, slopes = self.term(weights, constants, of_weights)
+        pulls = self.penalty.constants * constants
+        of_constants[:] = slopes + pulls
+        of_intercepts = self._padded(of_constants[: self.columns])
+
+        def penalise(rows: slice) -> float:
+            return _penalise(
+                weights[rows], self.l2, self.means[rows], of_intercepts, of_weights[rows]
+            )
+
+        return loss + (sum(self.workers.run(penalise, self.tasks)) + pulls @ constants) / 2
+
+    def _parts(self, vector: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        constants = vector[self.size : self.size + len(self.penalty.constants)]
+        return vector[: self.size].reshape(self.shape), constants
+
+    def _padded(self, values: np.ndarray) -> np.ndarray:
+        row = np.zeros(self.shape[1], np.float32)
+        row[: self.columns] = values
+        return row
+
+
+@kernel
+def _penalise(
+    weights: np.ndarray,
+    l2: np.ndarray,
+    means: np.ndarray,
+    of_intercepts: np.ndarray,
+    gradient: np.ndarray,
+) -> float:
+    """Add the penalty's and the centring's share to `gradient`. Returns Σ l2 · weight²."""
+    squares = np.zeros(len(l2))
+    for row in range(len(weights)):
+        for column in range(len(l2)):
+            pull = l2[column] * weights[row, column]
+            squares[column] += pull * weights[row, column]
+            gradient[row, column] += pull - means[row] * of_intercepts[column]
+    return squares.sum()

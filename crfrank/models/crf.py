@@ -1,0 +1,264 @@
+"""The estimator that ranks whole label sets."""
+
+import warnings
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import chain
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from crfrank.errors import InputError
+from crfrank.forest.combinations import Allowable, Wish, choose_allowable
+from crfrank.forest.forest import Forest
+from crfrank.forest.taxonomy import LabelSet
+from crfrank.forest.workers import Workers
+from crfrank.learn.likelihood import likelihood_term
+from crfrank.learn.linear import Fit
+from crfrank.learn.products import Design
+from crfrank.models.archive import State, checked_array, checked_strings, expect
+from crfrank.models.base import Prediction
+from crfrank.models.crf_training import Solution, Trainer, count_sets
+from crfrank.models.instances import Instances
+from crfrank.models.linear_ranker import LinearRanker
+from crfrank.models.linear_scorer import LinearScorer
+from crfrank.models.parameters import check_choice, check_count, check_number
+from crfrank.models.posterior import Posterior
+from crfrank.models.vectoriser import TrainingMatrix, Vectoriser
+from crfrank.scoring.bias import BiasChoices
+
+
+class CRFRanker(LinearRanker):
+    """A conditional random field over all allowable sets of labels from a taxonomy.
+
+    Parameters
+    ----------
+    l2, l1 : the penalties `l2 / 2 * weight ** 2` and `l1 * abs(weight)`. The second makes
+        weights zero.
+    bias : added, in prediction, to the score of sets with several labels.
+    degree : 2 adds all pairs of features.
+    decode : "map" predicts the most probable set, "dice" that of the highest expected Dice.
+    tune : "dice" or "equal" chooses `l2`, `bias` and `decode` on folds of the training data.
+    scale : whether to make the features' units irrelevant, and rows equally long.
+    separator : what divides a label into its path. None reads labels flat.
+    taxonomy : the paths of a declared hierarchy.
+    combinations : which combinations of coarse classes are allowable: those "seen" in training,
+        any ("open"), "auto" for the one that suits the data, a largest size, or a list of lists
+        of classes.
+    inner_labels : a label on an inner node is its "own" class, or some label "below" it.
+    select, select_min_count : for each feature group, how many features of the highest entropy
+        to keep, among those in that many rows.
+    warm_start : start from the last fit, if its features and forest are the same.
+    max_iter, tol : the most L-BFGS steps, and the relative gain per step at which to stop.
+    random_state : the seed of the folds that `tune` makes.
+    n_jobs : threads; -1 uses all cores. The result does not depend on it.
+    """
+
+    kind = "crf"
+
+    def __init__(
+        self,
+        l2: float = 0.3,
+        bias: float = 0.0,
+        degree: int = 1,
+        decode: str = "map",
+        tune: str | None = None,
+        scale: bool = True,
+        separator: str | None = ".",
+        n_jobs: int | None = -1,
+        *,
+        l1: float = 0.0,
+        taxonomy: Sequence[str] | None = None,
+        combinations: Wish = "auto",
+        inner_labels: str = "own",
+        select: Mapping[str, int] | None = None,
+        select_min_count: int = 5,
+        warm_start: bool = False,
+        max_iter: int = 1000,
+        tol: float | None = None,
+        random_state: int = 0,
+    ) -> None:
+        self.l2, self.l1, self.bias, self.degree = l2, l1, bias, degree
+        self.decode, self.tune, self.scale = decode, tune, scale
+        self.separator, self.taxonomy = separator, taxonomy
+        self.combinations, self.inner_labels = combinations, inner_labels
+        self.select, self.select_min_count = select, select_min_count
+        self.warm_start, self.max_iter, self.tol = warm_start, max_iter, tol
+        self.random_state, self.n_jobs = random_state, n_jobs
+
+    @property
+    def bias_(self) -> float:
+        """The bias in use: the tuned one, or else `bias`, which may change after fitting."""
+        self._check_fitted()
+        return float(self._tuned.get("bias", self.bias))
+
+    @property
+    def decode_(self) -> str:
+        self._check_fitted()
+        return str(self._tuned.get("decode", self.decode))
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """For each row and each of `classes_`, the probability of that label or one below it."""
+        with self._posterior(self._instances(X)) as posterior:
+            return posterior.marginals(self.label_names_)
+
+    def rank(self, X: Any, k: int = 5) -> list[list[tuple[tuple[Any, ...], float]]]:
+        """For each row, its `k` most probable sets as (labels, probability), the best first."""
+        check_count("k", k, 1)
+        with self._posterior(self._instances(X)) as posterior:
+            rankings = posterior.ranked(k)
+        given = dict(zip(self.label_names_, self._label_form.classes, strict=True))
+        if all(isinstance(label, str) for label in given.values()):
+            return rankings
+        return [[(tuple(map(given.get, names)), p) for names, p in row] for row in rankings]
+
+    def bias_choices(self, X: Any) -> BiasChoices:
+        """The most probable sets under every value of the bias at once."""
+        with self._posterior(self._instances(X)) as posterior:
+            return posterior.bias_choices()
+
+    def _predict_sets(self, instances: Instances) -> list[LabelSet]:
+        with self._posterior(instances) as posterior:
+            return self._decoded(posterior)
+
+    def _predict_rows(self, instances: Instances, top: int) -> list[Prediction]:
+        with self._posterior(instances) as posterior:
+            sets = self._decoded(posterior)
+            chances = posterior.probabilities(sets).tolist()
+            marginals = posterior.marginals(self.label_names_).tolist()
+            rankings = posterior.ranked(top) if top else [[] for _ in sets]
+        by_name = (dict(zip(self.label_names_, row, strict=True)) for row in marginals)
+        return list(map(Prediction, sets, chances, by_name, rankings))
+
+    def _decoded(self, posterior: Posterior) -> list[LabelSet]:
+        check_choice("decode", self.decode_, ("map", "dice"))
+        if self.decode_ == "dice":
+            return posterior.best_expected_dice()
+        return posterior.most_probable(self.bias_)
+
+    @contextmanager
+    def _posterior(self, instances: Instances) -> Iterator[Posterior]:
+        with Workers(self.n_jobs) as workers:
+            yield Posterior(self.forest_, self.scorer_.scores(instances), self.offsets_, workers)
+
+    def _fit(
+        self,
+        instances: Instances,
+        gold: list[LabelSet],
+        weights: np.ndarray,
+        groups: list[Hashable] | None,
+    ) -> None:
+        self._tuned: dict[str, Any] = {}
+        with Workers(self.n_jobs) as workers:
+            vectoriser = self._new_vectoriser()
+            training = vectoriser.fit(instances, weights, gram=not (self.l1 or self.warm_start))
+            trainer = self._trainer(training, gold, weights, workers)
+            self.l2_ = float(self._tuned.get("l2", self.l2))
+            fit = trainer.fit(self.l2_, self.l1, self._warm_solution(vectoriser, trainer.forest))
+        self._keep(
+            vectoriser,
+            trainer.forest,
+            fit._replace(weights=training.to_feature_weights(fit.weights)),
+        )
+
+    def _trainer(
+        self, training: TrainingMatrix, gold: list[LabelSet], weights: np.ndarray, workers: Workers
+    ) -> Trainer:
+        counts = count_sets(gold, weights)
+        forest = self._new_forest(counts)
+        term = likelihood_term(forest, Design(training.matrix, workers), gold, weights)
+        return Trainer(forest, counts, term, workers, self.tol, self.max_iter)
+
+    def _new_forest(self, counts: Mapping[LabelSet, float]) -> Forest:
+        wish = self.combinations
+        allowable = choose_allowable(
+            counts, self.taxonomy_, int(wish) if isinstance(wish, Integral) else wish
+        )
+        labels = set(chain.from_iterable(counts))
+        return Forest(labels, self.taxonomy_, allowable, self.inner_labels == "own")
+
+    def _warm_solution(self, vectoriser: Vectoriser, forest: Forest) -> Solution | None:
+        if not (self.warm_start and hasattr(self, "scorer_")):
+            return None
+        last = self.forest_.labels, self.forest_.allowable, self.scorer_.vectoriser.width
+        if last != (forest.labels, forest.allowable, vectoriser.width):
+            return None
+        return Solution(self.scorer_.weights, np.append(self.scorer_.intercepts, self.offsets_))
+
+    def _keep(self, vectoriser: Vectoriser, forest: Forest, fit: Fit) -> None:
+        intercepts, self.offsets_ = np.split(fit.constants, [forest.columns])
+        self.forest_, self.scorer_ = forest, LinearScorer(vectoriser, fit.weights, intercepts)
+        self.n_iter_, self.converged_, self.objective_ = fit.steps, fit.converged, fit.value
+        if not fit.converged:
+            warnings.warn(
+                f"the fit did not converge in {fit.steps} steps: raise max_iter or l2",
+                ConvergenceWarning,
+                stacklevel=4,
+            )
+
+    def _column_names(self) -> list[str]:
+        return self.forest_.column_names()
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_number("l2", self.l2, 0)
+        check_number("l1", self.l1, 0)
+        check_number("bias", self.bias)
+        check_choice("decode", self.decode, ("map", "dice"))
+        check_choice("tune", self.tune, (None, "dice", "equal"))
+        check_choice("inner_labels", self.inner_labels, ("own", "below"))
+        check_count("max_iter", self.max_iter, 1)
+        if self.tol is not None:
+            check_number("tol", self.tol, 0)
+        if isinstance(self.combinations, str):
+            check_choice("combinations", self.combinations, ("auto", "seen", "open"))
+        elif not isinstance(self.combinations, list | tuple):
+            check_count("combinations", self.combinations, 1)
+        elif not all(map(_is_combination, self.combinations)):
+            raise InputError("combinations must be lists of classes, as in [['A'], ['A', 'B']]")
+
+    def _state(self) -> State:
+        allowable = self.forest_.allowable
+        return {
+            "scorer": self.scorer_.to_state(),
+            "offsets": self.offsets_,
+            "labels": self.forest_.all_labels,
+            "inner_is_own": self.forest_.labels == self.forest_.all_labels,
+            "weighted": allowable.weighted,
+            "plain": allowable.plain,
+            "open_sizes": allowable.open_sizes,
+            "tuned": self._tuned,
+            "l2": self.l2_,
+            "steps": self.n_iter_,
+            "objective": self.objective_,
+        }
+
+    def _restore(self, state: State) -> None:
+        labels = checked_strings(state, "labels")
+        expect(len(labels) == len(set(labels).intersection(self.label_names_)) > 0, "labels")
+        listed = [tuple(map(tuple, state[key])) for key in ("weighted", "plain")]
+        expect(all(map(_is_combination, chain(*listed))), "combinations")
+        sizes = tuple(state["open_sizes"])
+        expect(all(type(size) is int and size >= 0 for size in sizes), "sizes")
+        allowable = Allowable(listed[0], listed[1], sizes)
+        forest = Forest(labels, self.taxonomy_, allowable, bool(state["inner_is_own"]))
+        expect(forest.sizes[-1] > 0, "sizes")
+        self.forest_, self.scorer_ = (
+            forest,
+            LinearScorer.from_state(state["scorer"], forest.columns),
+        )
+        shape = (forest.n_constants - forest.columns,)
+        self.offsets_ = checked_array(state, "offsets", np.float64, shape)
+        expect(np.abs(self.offsets_).max() < 1e15, "offsets")
+        self._tuned = dict(state["tuned"])
+        check_number("bias", self._tuned.get("bias", 0))
+        check_choice("decode", self._tuned.get("decode", "map"), ("map", "dice"))
+        self.l2_, self.n_iter_ = float(state["l2"]), int(state["steps"])
+        self.objective_ = float(state["objective"])
+
+
+def _is_combination(classes: Any) -> bool:
+    is_list = isinstance(classes, list | tuple | set | frozenset)
+    return is_list and all(isinstance(name, str) for name in classes)

@@ -1,0 +1,61 @@
+"""Fitting a forest's weights to one training set, under one penalty after another."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from crfrank.forest.forest import Forest
+from crfrank.forest.taxonomy import LabelSet
+from crfrank.forest.workers import Workers
+from crfrank.learn.likelihood import forest_penalty, prior_start
+from crfrank.learn.linear import DataTerm, Fit, fit_linear
+
+import os
+
+_LOOSE_TOL, _TIGHT_TOL = float(os.environ.get("TOL", 2e-4)), 1e-10
+_CHEAP_WEIGHTS = 20_000  # rows times features times columns for which all digits come free
+
+
+class Solution(NamedTuple):
+    weights: np.ndarray
+    constants: np.ndarray
+
+
+def count_sets(sets: Sequence[LabelSet], weights: np.ndarray) -> dict[LabelSet, float]:
+    if (weights == 1).all():
+        return dict(Counter(sets))
+    counts = dict.fromkeys(sets, 0.0)
+    for labels, weight in zip(sets, weights.tolist(), strict=True):
+        counts[labels] += weight
+    return counts
+
+
+class Trainer:
+    """`term` is the likelihood of rows whose label sets have these `counts`, wherever they lie."""
+
+    def __init__(
+        self,
+        forest: Forest,
+        counts: Mapping[LabelSet, float],
+        term: DataTerm,
+        workers: Workers,
+        tol: float | None,
+        max_iter: int,
+    ) -> None:
+        self.forest, self.counts, self.term, self.workers = forest, counts, term, workers
+        self.tol, self.max_iter = self._default_tol() if tol is None else tol, max_iter
+        self._prior = prior_start(forest, counts)
+
+    def fit(self, l2: float, l1: float = 0.0, start: Solution | Fit | None = None) -> Fit:
+        penalty = forest_penalty(self.forest, self.counts, l2, l1)
+        begin = self._prior
+        if start is not None:
+            begin = begin._replace(weights=start.weights, constants=start.constants)
+        return fit_linear(self.term, penalty, begin, self.workers, self.tol, self.max_iter)
+
+    def _default_tol(self) -> float:
+        moments = self.term.moments
+        size = moments.weight * len(moments.sums) * self.forest.columns
+        return float(np.clip(_TIGHT_TOL * (size / _CHEAP_WEIGHTS) ** 2, _TIGHT_TOL, _LOOSE_TOL))

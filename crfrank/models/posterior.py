@@ -1,0 +1,147 @@
+"""The distribution over label sets that a forest gives to rows of scores, and its decoders."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from crfrank import limits
+from crfrank.forest.best import UNUSED, Best, k_best_pass, max_pass
+from crfrank.forest.blocks import BLOCK
+from crfrank.forest.forest import Forest
+from crfrank.forest.sums import Gold, sum_pass
+from crfrank.forest.taxonomy import LabelSet
+from crfrank.forest.workers import Workers, cut
+from crfrank.scoring.bias import BiasChoices
+
+Ranking = list[tuple[LabelSet, float]]
+
+_NO_NODES = np.empty(0, np.uint32)
+
+
+class Posterior:
+    def __init__(
+        self, forest: Forest, scores: np.ndarray, offsets: np.ndarray, workers: Workers
+    ) -> None:
+        """`scores` is float32 (rows, columns), with the intercepts in it."""
+        self.forest, self.scores, self.offsets, self.workers = forest, scores, offsets, workers
+        self._sizes = np.array(forest.sizes)
+
+    def marginals(self, labels: Sequence[str]) -> np.ndarray:
+        """(rows, labels): the probability that a label, or one below it, is in the set."""
+        groups = list(map(self.forest.nodes_at_or_below, labels))
+        nodes = np.array([node for group in groups for node in group], np.uint32)
+        flows = self._sums(nodes)[1].astype(np.float64)
+        if any(len(group) != 1 for group in groups):
+            ends = np.cumsum([len(group) for group in groups])[:-1]
+            flows = np.column_stack([part.sum(axis=1) for part in np.split(flows, ends, axis=1)])
+        return np.minimum(flows, 1, out=flows)
+
+    def probabilities(self, sets: Sequence[LabelSet]) -> np.ndarray:
+        """The probability of one allowable set for each row."""
+        gold, offsets_used = self.forest.encode(sets)
+        losses = self._sums(_NO_NODES, gold)[0] - offsets_used @ self._constants
+        return np.exp(-np.maximum(losses, 0))
+
+    def most_probable(self, bias: float = 0.0) -> list[LabelSet]:
+        """Each row's best set, after `bias` is added to the score of sets with several labels."""
+        return self._named(self._best(np.where(self._sizes > 1, bias, 0)).terminals)
+
+    def bias_choices(self) -> BiasChoices:
+        single, multi = (
+            self._best(np.where((self._sizes > 1) == several, 0, -np.inf))
+            for several in (False, True)
+        )
+        margin = single.scores - multi.scores
+        return BiasChoices(self._named(single.terminals), self._named(multi.terminals), margin)
+
+    def best_expected_dice(self) -> list[LabelSet]:
+        """Each row's allowable set of the highest expected Dice."""
+        return self._named(self._by_rows(self._best_dice, 4 * len(self._sizes))[1])
+
+    def ranked(self, k: int) -> list[Ranking]:
+        """Each row's `k` most probable sets, with their probabilities."""
+        forest = self.forest
+        k = min(k, forest.n_derivations)
+        limits.RANKED_SETS.check(k)
+        # An open forest derives some sets twice; the better derivation has the set's score.
+        derivations = 2 * k if forest.is_open and forest.allowable.weighted else k
+        shape = len(forest.labels), forest.sizes[-1], derivations
+        scores, terminals = self._by_rows(
+            lambda rows: k_best_pass(forest.graph, self._set_scores[rows], self.offsets, *shape),
+            16 * derivations,
+        )
+        chances = np.exp(np.minimum(scores - self._sums(_NO_NODES)[0][:, None], 0)).tolist()
+        sets = self._named(terminals.reshape(-1, forest.sizes[-1]))
+        rankings = []
+        for row, count in enumerate(np.isfinite(scores).sum(axis=1).tolist()):
+            ranking: dict[LabelSet, float] = {}
+            for place in range(count):
+                ranking.setdefault(sets[row * derivations + place], chances[row][place])
+            rankings.append(list(ranking.items())[:k])
+        return rankings
+
+    def _best(self, size_bonuses: np.ndarray) -> Best:
+        offsets = self.offsets.copy()
+        offsets[: len(self._sizes)] += size_bonuses
+        return Best(*self._by_rows(lambda rows: self._max(self._set_scores[rows], offsets)))
+
+    def _best_dice(self, rows: slice) -> Best:
+        """A set of k labels expects the Dice Σ over its labels and sizes s of 2 P(label, s) / (k + s)."""
+        forest, scores, sizes = self.forest, self.scores[rows], self._sizes
+        nodes = np.array([*range(len(forest.labels)), forest.size_nodes[0]], np.uint32)
+        best = Best(np.full(len(scores), -1.0), np.full((len(scores), sizes[-1]), UNUSED, np.int32))
+        rewards = np.zeros((len(scores), forest.columns), np.float32)
+        gains, offsets = np.ones(len(self.offsets)), np.zeros(len(self.offsets))
+        for k in sizes:
+            gains[: len(sizes)] = 2 / (sizes + k) if k else sizes == 0
+            flows = sum_pass(forest.graph, scores, self._constants, nodes, gains=gains).flows
+            if k == 0:
+                best.scores[:] = flows[:, -1]
+                continue
+            rewards[:, : len(forest.labels)] = flows[:, :-1]
+            offsets[: len(sizes)] = np.where(sizes == k, 0, -np.inf)
+            rival = self._max(rewards, offsets)
+            wins = rival.scores > best.scores
+            best.scores[wins], best.terminals[wins] = rival.scores[wins], rival.terminals[wins]
+        return best
+
+    def _max(self, scores: np.ndarray, offsets: np.ndarray) -> Best:
+        forest = self.forest
+        return max_pass(forest.graph, scores, offsets, len(forest.labels), forest.sizes[-1])
+
+    def _sums(self, nodes: np.ndarray, gold: Gold | None = None) -> tuple[np.ndarray, ...]:
+        def run(rows: slice) -> tuple[np.ndarray, ...]:
+            own = gold and gold.rows(rows)
+            return sum_pass(self.forest.graph, self.scores[rows], self._constants, nodes, own)[:2]
+
+        return self._by_rows(run, 3)
+
+    def _by_rows(self, function: Callable[[slice], Any], passes: int = 1) -> tuple[np.ndarray, ...]:
+        work = 2 * passes * len(self.scores) * (len(self.forest.graph.left) + self.forest.columns)
+        parts = self.workers.run(function, cut(len(self.scores), work, BLOCK))
+        return parts[0] if len(parts) == 1 else tuple(map(np.concatenate, zip(*parts, strict=True)))
+
+    @cached_property
+    def _constants(self) -> np.ndarray:
+        return np.concatenate([np.zeros(self.forest.columns), self.offsets])
+
+    @cached_property
+    def _set_scores(self) -> np.ndarray:
+        """Scores under which a set's best derivation scores what all of them do together."""
+        if not self.forest.is_open:
+            return self.scores
+        scores = self.scores.copy()
+        combinations = scores[:, len(self.forest.labels) :]
+        np.logaddexp(combinations, 0, out=combinations)
+        return scores
+
+    def _named(self, terminals: np.ndarray) -> list[LabelSet]:
+        keys = terminals.view(f"V{terminals.shape[1] * terminals.itemsize}").ravel().tolist()
+        labels = self.forest.labels
+        names = {
+            key: tuple([labels[at] for at in memoryview(key).cast("i") if at != UNUSED])
+            for key in set(keys)
+        }
+        return list(map(names.__getitem__, keys))

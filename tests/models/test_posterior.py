@@ -1,0 +1,55 @@
+import numpy as np
+import pytest
+
+from crfrank.forest.workers import Workers
+from crfrank.models.posterior import Posterior
+from tests import oracle
+
+
+@pytest.fixture(params=[(seed, wish) for seed in range(8) for wish in ("seen", "open", 3)], ids=str)
+def case(request):
+    """A posterior, and each row's probability of every allowable set."""
+    seed, wish = request.param
+    random = np.random.default_rng(seed)
+    forest, _ = oracle.random_forest(random, wish)
+    scores = (2 * random.normal(size=(35, forest.columns))).astype(np.float32)
+    offsets = random.normal(size=forest.n_constants - forest.columns)
+    tables = [oracle.probabilities(forest, row, offsets) for row in scores]
+    return Posterior(forest, scores, offsets, Workers(1)), tables
+
+
+@pytest.mark.parametrize("k", [1, 4, 10**9])
+def test_ranked_sets_equal_enumeration(case, k):
+    posterior, tables = case
+    for ranking, table in zip(posterior.ranked(k), tables, strict=True):
+        best = sorted(table.values(), reverse=True)[:k]
+        assert [chance for _, chance in ranking] == pytest.approx(best, rel=1e-4)
+        assert [table[labels] for labels in dict(ranking)] == pytest.approx(best, rel=1e-4)
+
+
+def test_an_inner_node_has_the_probability_of_any_label_below(case):
+    posterior, tables = case
+    nodes = ["a", "b", "a.a", "c.b", "unknown", *posterior.forest.labels]
+    for found, table in zip(posterior.marginals(nodes), tables, strict=True):
+        expected = [
+            sum(p for labels, p in table.items() if any(oracle.is_below(x, node) for x in labels))
+            for node in nodes
+        ]
+        assert found == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize("bias", [-1.5, 0, 2])
+def test_the_most_probable_set_under_a_bias(case, bias):
+    posterior, tables = case
+    expected = [max(t, key=lambda y, t=t: np.log(t[y]) + bias * (len(y) > 1)) for t in tables]
+    assert posterior.most_probable(bias) == expected
+    assert posterior.bias_choices().predict(bias) == expected
+    chances = [table[labels] for table, labels in zip(tables, expected, strict=True)]
+    assert posterior.probabilities(expected) == pytest.approx(chances, rel=1e-4)
+
+
+def test_the_dice_decoder_maximises_expected_dice(case):
+    posterior, tables = case
+    for found, table in zip(posterior.best_expected_dice()[::5], tables[::5], strict=True):
+        expected = {y: sum(p * oracle.dice(y, gold) for gold, p in table.items()) for y in table}
+        assert expected[found] == pytest.approx(max(expected.values()), abs=1e-5)
