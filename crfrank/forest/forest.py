@@ -113,8 +113,12 @@ class Forest:
         return self.labels + [f"[{name_combination(each)}]" for each in self.allowable.weighted]
 
     def constants_of(self, labels: LabelSet) -> list[int]:
-        """Which constants add to this allowable set's score, as far as the set is definite."""
-        return [at for at in self._terms(labels)[0] if at < self.columns] + self._terms(labels)[1]
+        """The columns and offsets that score a set of `self.labels`, as places among constants."""
+        columns = [self._node_of_label[label] for label in labels]
+        combination = combination_of(labels, self.taxonomy)
+        if combination in self._node_of_combination:
+            columns.append(len(self.labels) + self.allowable.weighted.index(combination))
+        return columns + self._terms(labels)[1]
 
     def _terms(self, labels: LabelSet) -> tuple[list[int], list[int]]:
         """The nodes whose AND is this set, and its offsets as places among the constants."""

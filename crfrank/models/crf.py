@@ -21,6 +21,7 @@ from crfrank.learn.products import Design
 from crfrank.models.archive import State, checked_array, checked_strings, expect
 from crfrank.models.base import Prediction
 from crfrank.models.crf_training import Solution, Trainer, count_sets
+from crfrank.models.explaining import Explanation, explain_rows
 from crfrank.models.instances import Instances
 from crfrank.models.linear_ranker import LinearRanker
 from crfrank.models.linear_scorer import LinearScorer
@@ -118,6 +119,13 @@ class CRFRanker(LinearRanker):
         """The most probable sets under every value of the bias at once."""
         with self._posterior(self._instances(X)) as posterior:
             return posterior.bias_choices()
+
+    def explain(self, X: Any, k: int = 5) -> list[Explanation]:
+        """For each row, its `k` best sets, and the features that put the first above the second."""
+        check_count("k", k, 1)
+        instances = self._instances(X)
+        with self._posterior(instances) as posterior:
+            return explain_rows(posterior, self.scorer_, instances, k)
 
     def _predict_sets(self, instances: Instances) -> list[LabelSet]:
         with self._posterior(instances) as posterior:

@@ -1,0 +1,62 @@
+"""Why a row's most probable set beats the second."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from crfrank.forest.forest import Forest
+from crfrank.forest.taxonomy import LabelSet
+from crfrank.models.instances import Instances
+from crfrank.models.linear_scorer import LinearScorer
+from crfrank.models.posterior import Posterior, Ranking
+
+PRIOR = "(intercepts)"
+
+
+class Explanation(NamedTuple):
+    ranked: Ranking
+    difference: float  # the first set's score less the second's: the log of their odds
+    parts: list[tuple[str, float]]  # features and PRIOR, largest first; they add up to it
+
+
+def explain_rows(
+    posterior: Posterior, scorer: LinearScorer, instances: Instances, k: int
+) -> list[Explanation]:
+    forest, names = posterior.forest, scorer.vectoriser.feature_names()
+    matrix = sparse.csr_array(scorer.vectoriser.transform(instances))
+    constants = np.append(scorer.intercepts, posterior.offsets)
+    explanations = []
+    for row, ranked in enumerate(posterior.ranked(max(k, 2))):
+        if len(ranked) < 2:
+            explanations.append(Explanation(ranked, 0.0, []))
+            continue
+        (first, first_prior), (second, second_prior) = (
+            _linear_form(forest, labels, posterior.scores[row], constants)
+            for labels, _ in ranked[:2]
+        )
+        entries = slice(*matrix.indptr[row : row + 2])
+        features = matrix.indices[entries]
+        shares = matrix.data[entries] * (scorer.weights[features] @ (first - second))
+        parts = [(names[at], x) for at, x in zip(features, shares.tolist(), strict=True) if x]
+        parts.append((PRIOR, first_prior - second_prior))
+        parts.sort(key=lambda part: -abs(part[1]))
+        explanations.append(Explanation(ranked[:k], sum(share for _, share in parts), parts))
+    return explanations
+
+
+def _linear_form(
+    forest: Forest, labels: LabelSet, scores: np.ndarray, constants: np.ndarray
+) -> tuple[np.ndarray, float]:
+    """How much each column's features count in a set's score, and the rest of that score."""
+    terms = forest.constants_of(labels)
+    slopes = np.isin(np.arange(forest.columns), terms).astype(float)
+    prior = float(constants[terms].sum())
+    for column in terms:
+        if forest.is_open and len(forest.labels) <= column < forest.columns:
+            # This column counts as log(1 + exp(score)): its features share what they add to that.
+            intercept, score = constants[column], float(scores[column])
+            without, with_features = np.logaddexp(0, [intercept, score])
+            slopes[column] = (with_features - without) / (score - intercept or 1)
+            prior += float(without - intercept)
+    return slopes, prior
