@@ -13,6 +13,7 @@ from crfrank.errors import InputError, import_extra
 
 WINDOW = 512  # subwords at most, also where the encoder takes more: attention costs their square
 BATCH = {"cpu": 512, "gpu": 16_384}  # subwords; a CPU is fastest while a batch fits its cache
+_WIDE = 256  # narrower encoders spend little of their time on products
 _SAFELY = {"trust_remote_code": False, "local_files_only": True}
 _UNUSED_PARTS = ("pooler.", "decoder.")
 
@@ -24,8 +25,8 @@ class _DeepEnough(Exception):
 class Network:
     def __init__(self, source: Source) -> None:
         self._torch = import_extra("torch", "encoder")
-        self._tokenizer, model = _load(source)
         self._device = self._torch.accelerator.current_accelerator(check_available=True) or "cpu"
+        self._tokenizer, model = _load(source, self._precision(source))
         self._model = model.to(self._device).eval()
         self._depth, self._width = source.depth, source.width
         lists = (m for m in model.modules() if isinstance(m, self._torch.nn.ModuleList))
@@ -57,6 +58,11 @@ class Network:
                 sums[number][:, words] += np.add.reduceat(own, starts, axis=1)
         return sums
 
+    def _precision(self, source: Source) -> str:
+        """A processor that multiplies bfloat16 gives the same directions three times as fast."""
+        able = self._device == "cpu" and self._torch.cpu._is_avx512_bf16_supported()
+        return "bfloat16" if able and source.width >= _WIDE else "float32"
+
     def _split(self, passages: Sequence[Sequence[str]]) -> tuple[list[list[int]], list[np.ndarray]]:
         """Each passage's subwords, and the word that each belongs to."""
         split = self._tokenizer(
@@ -83,7 +89,7 @@ class Network:
         }
         with torch.inference_mode():
             states = self._states({k: v.to(self._device) for k, v in inputs.items()}, layers)
-            return torch.stack([states[layer] for layer in layers], dim=1).cpu().numpy()
+            return torch.stack([states[layer] for layer in layers], dim=1).float().cpu().numpy()
 
     def _states(self, inputs: dict[str, Any], layers: Sequence[int]) -> Any:
         """The hidden states by layer, without running the layers above those wanted."""
@@ -104,14 +110,14 @@ class Network:
         return states
 
 
-def _load(source: Source) -> tuple[Any, Any]:
+def _load(source: Source, precision: str) -> tuple[Any, Any]:
     transformers = import_extra("transformers", "encoder")
     try:
         with _quiet(transformers.logging):
             options = {**_SAFELY, "config": _config(transformers, source)}
             tokenizer = transformers.AutoTokenizer.from_pretrained(source.folder, **options)
             model, report = transformers.AutoModel.from_pretrained(
-                source.folder, dtype="float32", output_loading_info=True, **options
+                source.folder, dtype=precision, output_loading_info=True, **options
             )
     except Exception as error:  # each file format and architecture has errors of its own
         cause = str(error).strip().partition("\n")[0]
