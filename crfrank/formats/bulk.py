@@ -52,6 +52,8 @@ def columns(
             decimal_point=decimal,
         ),
     )
+    if delimiter == "\t" and '"' in text and len(table) <= text.count("\n", 0, -1):
+        raise Irregular  # a cell of several lines, or two stray quotes
     return dict(zip(types, table.columns, strict=True))
 
 

@@ -30,6 +30,8 @@ def number(cell: str, decimal: str) -> float | None:
         return math.nan
     scale = ""
     if not _SHAPES[decimal].fullmatch(cell):
+        if len(cell) > 60:  # prose
+            return None
         cell = _GROUP_SPACE.sub("", _DECORATION.sub("", cell)).strip()
         if cell.startswith("(") and cell.endswith(")"):  # accountants' minus
             cell = "-" + cell[1:-1]

@@ -60,6 +60,13 @@ class Hierarchy:
         separator = next((s for s in (".", "/", " > ") if s.strip() not in names), " → ")
         return cls(separator, tuple(separator.join((*ancestors[n], n)) for n in order))
 
+    def written_with(self, separator: str) -> "Hierarchy":
+        """The same tree, for labels whose paths have this separator."""
+        if not self.separator:
+            return self
+        paths = (path.replace(self.separator, separator) for path in self.paths)
+        return Hierarchy(separator, tuple(paths))
+
 
 def read_hierarchy(path: PathName, separator: str | None, encoding: str = "utf-8") -> Hierarchy:
     """A `--taxonomy` file: paths, an indented outline, a parent and child table, JSON or XML."""

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain
 from typing import IO, Any
 
@@ -26,7 +27,8 @@ def read(lines: Lines, options: ReadOptions) -> Iterator[Part]:
     for numbers, records in _records(lines):
         keys = list(dict.fromkeys(chain.from_iterable(records)))
         if not roles:
-            role.chosen_roles(keys, options, lines.name)  # refuses a misspelt option
+            # Refuses a misspelt option. `--ignore` may name features, which are not known yet.
+            role.chosen_roles(keys, replace(options, ignore=()), lines.name)
         if not roles.keys() >= set(keys):
             roles = _roles(list(dict.fromkeys([*roles, *keys])), options, lines.name) | roles
         try:

@@ -79,6 +79,13 @@ def label_cell(labels: Sequence[str]) -> str:
     return "; ".join(labels)
 
 
+def separator_in_use(rows: Sequence[Tags], options: ReadOptions) -> str | None:
+    """The path separator, if the labels themselves or an option settle it."""
+    tags = (tag for row in set(rows) for tag in ([row] if isinstance(row, str) else row))
+    separator = _path_separator(tags, options, None)
+    return separator if options.path_separator or separator != "." else None
+
+
 def usual_separator(labels: Iterable[str]) -> str:
     """What stands between the steps of a path, if no option says."""
     return " > " if any(" > " in label for label in labels) else "."

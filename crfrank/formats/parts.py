@@ -63,6 +63,7 @@ def join(parts: Iterable[Part]) -> Part:
     """All rows in one part, with features matched by name."""
     columns: defaultdict[str, int] = defaultdict(count().__next__)
     kept: list[Part] = []
+    distinct: dict[Tags | None, Tags | None] = {}
     for part in parts:
         values, names = part.instances.values, part.instances.names or ()
         places = np.fromiter(map(columns.__getitem__, names), np.int32, len(names))
@@ -70,8 +71,10 @@ def join(parts: Iterable[Part]) -> Part:
             values = sparse.csr_array(values)
             values = _widened(values, len(columns), places[values.indices])
             values.sort_indices()
-        # Each part has its own copy of the names, which would outweigh its values.
-        kept.append(replace(part, instances=Instances(values, None, part.instances.texts)))
+        # Each part has its own copy of names and labels, which would outweigh its values.
+        labels = part.labels and list(map(distinct.setdefault, part.labels, part.labels))
+        instances = Instances(values, None, part.instances.texts)
+        kept.append(replace(part, instances=instances, labels=labels))
 
     def chained(cells: list[Any], absent: Any = None) -> Any:
         if all(column is None for column in cells):

@@ -1,5 +1,6 @@
 """Reading instance files, whole or in batches."""
 
+import gc
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -15,7 +16,7 @@ from crfrank.formats import corpora
 from crfrank.formats import roles as role
 from crfrank.formats.dataset import Dataset
 from crfrank.formats.hierarchy import Hierarchy, read_hierarchy
-from crfrank.formats.labels import label_sets, usual_spellings
+from crfrank.formats.labels import label_sets, separator_in_use, usual_spellings
 from crfrank.formats.options import TABLES, ReadOptions
 from crfrank.formats.parts import Part, join
 from crfrank.formats.recognise import format_by_content, format_by_name
@@ -80,7 +81,7 @@ class _Reader:
     def parts(self) -> Iterator[Part]:
         empty = True
         for file in self.files:
-            for part in self._parts_of(file):
+            for part in _without_collections(self._parts_of(file)):
                 if len(part.instances):
                     empty = False
                     yield replace(part, instances=_composed(part.instances))
@@ -92,6 +93,8 @@ class _Reader:
         hierarchy = self.hierarchy or part.hierarchy
         typed = self.format in (*TABLES, "jsonl", "fasttext")
         tags: Any = part.labels or ()
+        if self.hierarchy and (wanted := separator_in_use(tags, options)):
+            hierarchy = self.hierarchy.written_with(wanted)
         labels, separator = label_sets(tags, options, hierarchy, typed=typed, source=self.name)
         instances, categories = self._with_usual_categories(self._without_ignored(part), part)
         groups = None
@@ -183,6 +186,21 @@ class _Reader:
 def _module(name: str) -> Any:
     # Most readers load Arrow, which JSON Lines need not wait for.
     return import_module(f"crfrank.formats.{name}")
+
+
+def _without_collections(parts: Iterator[Part]) -> Iterator[Part]:
+    """Parsing makes many objects and no cycles: looking for some would triple JSON's time."""
+    while True:
+        was_enabled = gc.isenabled()
+        gc.disable()
+        try:
+            part = next(parts, None)
+        finally:
+            if was_enabled:
+                gc.enable()
+        if part is None:
+            return
+        yield part
 
 
 def _composed(instances: Instances) -> Instances:

@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from statistics import mode
 
 from crfrank.files import PathName
 from crfrank.formats import roles as role
@@ -15,7 +16,9 @@ _ENDINGS = {
     **dict.fromkeys([".crfsuite", ".crf"], "crfsuite"),
     **{f".{name}": name for name in ("csv", "tsv", "xlsx", "arff")},
 }
-_SVMLIGHT = re.compile(r"\s*(?:[^\s:]+(?:, [^\s:]+)*\s+)?(?:qid:\S+\s*)?\d+:[-+.\d]\S*(?:\s|$)")
+_SVMLIGHT = re.compile(
+    r"\s*(?:[^\s:]+(?:, [^\s:]+)*\s+)?(?:qid:\S+\s*)?\d+:[-+.\den][-+.\deEan]*(?:\s|$)"
+)
 
 
 def format_by_name(path: PathName) -> str | None:
@@ -34,9 +37,9 @@ def format_by_content(head: list[str], options: ReadOptions) -> str:
         return "fasttext"
     rows = [line for line in lines if not line.lstrip().startswith("#")]
     paired = [row for row in rows if ":" in row or len(row.split()) > 3 or "\t" in row]
-    if not rows or (paired and all(map(_SVMLIGHT.match, paired))):
+    has_header = bool(rows) and _has_header(rows, options)
+    if not rows or (paired and all(map(_SVMLIGHT.match, paired)) and not has_header):
         return "svmlight"
-    has_header = _has_header(lines, options)
     if not has_header and _is_plain_text(lines, options):
         return "fasttext"
     if "\t" not in "".join(lines[:10]):
@@ -51,8 +54,8 @@ def _has_header(lines: list[str], options: ReadOptions) -> bool:
     """Whether one of the first lines names a column, and is as wide as those below it."""
     named = {*map(folded, (*options.training.roles, *options.text))}
     widths = [line.rstrip().count("\t") for line in lines]
-    usual = sorted(widths)[len(widths) * 9 // 10]
-    wide = [line for line, width in zip(lines[:5], widths, strict=False) if width >= usual]
+    usual = (max(widths), mode(widths))
+    wide = [line for line, width in zip(lines[:5], widths, strict=False) if width in usual]
     cells = [cell.strip('" ') for line in wide for cell in re.split("[\t,;]", line)]
     plain = [cell for cell in cells if "=" not in cell and cell.count(" ") < 2]
     is_named = any(folded(cell) in named for cell in cells) or any(map(role.role_by_name, plain))

@@ -160,7 +160,11 @@ def _quoted_cells(first: Line, lines: Lines, delimiter: str) -> list[str]:
             yield line[1]
 
     try:
-        return next(csv.reader(texts(), delimiter=delimiter, strict=True, skipinitialspace=True))
+        cells = next(csv.reader(texts(), delimiter=delimiter, strict=True, skipinitialspace=True))
+        tabs = {line.count("\t") for line in (text, *(line for _, line in taken))}
+        if delimiter == "\t" and taken and tabs == {len(cells) - 1}:
+            raise csv.Error("these are whole rows, two of which happen to have a quote")
+        return cells
     except csv.Error as error:
         lines.unread(taken)
         if delimiter in "\t\0":  # many tools write tab-separated text without quoting it

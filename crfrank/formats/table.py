@@ -91,6 +91,8 @@ class _Reader:
             raise bulk.Irregular  # these are the first fractions, which settle the decimal mark
         cells = {p: _cleaned(columns[p]) for p, kind in types.items() if kind is bulk.STRING}
         first = next(iter(cells.values()), None)
+        if any(self.table.header[position] in cells[position] for position in list(cells)[:1]):
+            raise bulk.Irregular  # perhaps the header once more
         if first is None or "" in first:
             blank = np.isnan(values).all(axis=1) & np.isnan(marks).all(axis=1)
             if any(not any(c[row] for c in cells.values()) for row in np.flatnonzero(blank)):

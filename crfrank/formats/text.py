@@ -146,7 +146,8 @@ def _read_blocks(source: PathName, encoding: str) -> Iterator[Block]:
             # Only the first line can be longer than a block.
             limits.LINE_LENGTH.check(text.find("\n") + 1 or len(text), name, number)
             if end:
-                yield Block(number, text[:end])
+                # Files that were joined with `cat` each bring their byte order mark.
+                yield Block(number, text[:end].removeprefix("\ufeff").replace("\n\ufeff", "\n"))
             if not data:
                 return
             number, rest = number + text.count("\n"), text[end:]

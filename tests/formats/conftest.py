@@ -44,7 +44,7 @@ def saved(tmp_path):
 
 @pytest.fixture
 def dataset(saved):
-    def dataset(name, text, like=None, **options):
+    def dataset(name, text, /, like=None, **options):
         options = ReadOptions(**options)
         return read_dataset(saved(name, text), options.like(like.reading) if like else options)
 
