@@ -2,7 +2,6 @@
 
 import re
 from pathlib import Path
-from statistics import mode
 
 from crfrank.files import PathName
 from crfrank.formats import roles as role
@@ -54,7 +53,7 @@ def _has_header(lines: list[str], options: ReadOptions) -> bool:
     """Whether one of the first lines names a column, and is as wide as those below it."""
     named = {*map(folded, (*options.training.roles, *options.text))}
     widths = [line.rstrip().count("\t") for line in lines]
-    usual = (max(widths), mode(widths))
+    usual = {max(widths)} | {width for width in widths if 2 * widths.count(width) > len(widths)}
     wide = [line for line, width in zip(lines[:5], widths, strict=False) if width in usual]
     cells = [cell.strip('" ') for line in wide for cell in re.split("[\t,;]", line)]
     plain = [cell for cell in cells if "=" not in cell and cell.count(" ") < 2]
