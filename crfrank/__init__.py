@@ -10,15 +10,19 @@ if TYPE_CHECKING:
     from crfrank.loading import load
     from crfrank.models.baselines import MostFrequentSet, RandomSet
     from crfrank.models.crf import CRFRanker
+    from crfrank.models.greedy import GreedyRanker
     from crfrank.models.instances import Instances
+    from crfrank.models.one_vs_all import OneVsAll
 
 __all__ = [
     "CRFRanker",
     "ConnectiveTagger",
+    "GreedyRanker",
     "InputError",
     "Instances",
     "MostFrequentSet",
     "Notice",
+    "OneVsAll",
     "RandomSet",
     "load",
     "load_corpus",
@@ -28,10 +32,12 @@ __all__ = [
 _HOMES = {
     "CRFRanker": "crfrank.models.crf",
     "ConnectiveTagger": "crfrank.discourse.tagger",
+    "GreedyRanker": "crfrank.models.greedy",
     "InputError": "crfrank.errors",
     "Instances": "crfrank.models.instances",
     "MostFrequentSet": "crfrank.models.baselines",
     "Notice": "crfrank.errors",
+    "OneVsAll": "crfrank.models.one_vs_all",
     "RandomSet": "crfrank.models.baselines",
     "load": "crfrank.loading",
     "load_corpus": "crfrank.discourse.corpus",

@@ -1,10 +1,14 @@
 """What the three learners share: a vectoriser, and weights on its features."""
 
+import warnings
 from collections.abc import Mapping
 from numbers import Integral
 from typing import Any
 
+from sklearn.exceptions import ConvergenceWarning
+
 from crfrank.errors import InputError
+from crfrank.models.archive import State, checked_strings, expect
 from crfrank.models.base import Ranker
 from crfrank.models.linear_scorer import LinearScorer, WeightTable
 from crfrank.models.parameters import check_choice, check_count
@@ -36,6 +40,21 @@ class LinearRanker(Ranker):
 
     def _new_vectoriser(self) -> Vectoriser:
         return Vectoriser(bool(self.scale), self.degree, self.select, self.select_min_count)
+
+    def _record_steps(self, steps: int, converged: bool, remedy: str) -> None:
+        self.n_iter_, self.converged_ = steps, converged
+        if not converged:
+            warnings.warn(
+                f"the fit did not converge in {steps} steps: raise max_iter, or {remedy}",
+                ConvergenceWarning,
+                stacklevel=4,
+            )
+
+    def _checked_labels(self, state: State) -> list[str]:
+        """The labels that a saved model can predict."""
+        labels = checked_strings(state, "labels")
+        expect(len(labels) == len(set(labels).intersection(self.label_names_)) > 0, "labels")
+        return labels
 
     def _check_parameters(self) -> None:
         super()._check_parameters()

@@ -8,13 +8,16 @@ from typing import Any
 from crfrank.errors import InputError
 
 
-def check_number(name: str, value: Any, least: float = -math.inf, *, above: bool = False) -> None:
-    """Require a finite number of at least, or `above`, `least`."""
+def check_number(
+    name: str, value: Any, least: float = -math.inf, *, above: bool = False, below: float = math.inf
+) -> None:
+    """Require a finite number of at least, or `above`, `least`, and less than `below`."""
     if isinstance(value, Real) and math.isfinite(value):
         number = float(value)
-        if number > least or (number == least and not above):
+        if least < number < below or (number == least and not above):
             return
     bound = "" if least == -math.inf else f" {'above' if above else 'of at least'} {least:g}"
+    bound += "" if below == math.inf else f" and below {below:g}"
     raise InputError(f"{name} must be a number{bound}, not {value!r}")
 
 

@@ -1,0 +1,213 @@
+"""The usual way to predict label sets: a logistic regression for each label, and a threshold."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from itertools import chain, count
+from typing import Any
+
+import numpy as np
+from scipy import sparse, special
+
+from crfrank.forest.taxonomy import LabelSet
+from crfrank.forest.workers import Workers
+from crfrank.learn.linear import Fit
+from crfrank.learn.logistic import Logistic
+from crfrank.learn.products import Design, Matrix, times
+from crfrank.models.archive import State
+from crfrank.models.base import Prediction
+from crfrank.models.instances import Instances
+from crfrank.models.linear_ranker import LinearRanker
+from crfrank.models.linear_scorer import LinearScorer
+from crfrank.models.parameters import check_choice, check_count, check_number
+from crfrank.models.thresholds import Cutoff, best_cutoff
+from crfrank.progress import track
+from crfrank.scoring.folds import Split, make_folds
+
+_FOLDS = 3
+_L2_FACTORS = 10.0 ** np.arange(1, -2.1, -0.5)  # falling, so that each fit starts near its end
+_TUNING_TOL = 1e-3
+
+
+class OneVsAll(LinearRanker):
+    """Predicts the labels whose own probability passes a threshold.
+
+    It takes no fewer and no more labels than training sets have.
+
+    Parameters
+    ----------
+    l2 : the penalty `l2 / 2 * weight ** 2`; scikit-learn's C is `1 / l2`.
+    threshold : the probability that a label must exceed.
+    tune : "dice" or "equal" chooses `threshold`, and `l2` between a hundredth and ten times its
+        value, on three folds of the training data. None keeps both as given.
+
+    The others are those of `CRFRanker`.
+    """
+
+    kind = "one-vs-all"
+
+    def __init__(
+        self,
+        l2: float = 0.3,
+        threshold: float = 0.5,
+        degree: int = 1,
+        tune: str | None = "dice",
+        scale: bool = True,
+        separator: str | None = ".",
+        n_jobs: int | None = -1,
+        *,
+        taxonomy: Sequence[str] | None = None,
+        select: Mapping[str, int] | None = None,
+        select_min_count: int = 5,
+        max_iter: int = 1000,
+        tol: float = 1e-4,
+        random_state: int = 0,
+    ) -> None:
+        self.l2, self.threshold, self.degree = l2, threshold, degree
+        self.tune, self.scale = tune, scale
+        self.separator, self.taxonomy = separator, taxonomy
+        self.select, self.select_min_count = select, select_min_count
+        self.max_iter, self.tol = max_iter, tol
+        self.random_state, self.n_jobs = random_state, n_jobs
+
+    @property
+    def threshold_(self) -> float:
+        self._check_fitted()
+        return float(special.expit(self._cutoff.threshold))
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """For each row and each of `classes_`, the probability of that label or one below it.
+
+        If every training row had one label, each row's probabilities are scaled to add up to 1.
+        """
+        instances = self._instances(X)
+        return self._marginals(self.scorer_.scores(instances))
+
+    def _predict_sets(self, instances: Instances) -> list[LabelSet]:
+        return self._named(self._cutoff.choose(self.scorer_.scores(instances)))
+
+    def _predict_rows(self, instances: Instances, top: int) -> list[Prediction]:
+        scores = self.scorer_.scores(instances)
+        chosen = self._cutoff.choose(scores)
+        if self._one_label_a_row:
+            chances = _shares(scores).max(axis=1)
+        else:
+            signs = 2 * _indicator(chosen, scores.shape[1]).toarray() - 1
+            chances = np.exp(special.log_expit(signs * scores).sum(axis=1))
+        rows = zip(self._named(chosen), chances.tolist(), self._marginals(scores), strict=True)
+        return [
+            Prediction(labels, chance, dict(zip(self.label_names_, row.tolist(), strict=True)), [])
+            for labels, chance, row in rows
+        ]
+
+    @property
+    def _one_label_a_row(self) -> bool:
+        return self._cutoff.fewest == self._cutoff.most == 1
+
+    def _marginals(self, scores: np.ndarray) -> np.ndarray:
+        if self._one_label_a_row:
+            return np.minimum(_shares(scores) @ self._at_or_above, 1)
+        return -np.expm1(special.log_expit(-scores.astype(np.float64)) @ self._at_or_above)
+
+    def _named(self, chosen: list[tuple[int, ...]]) -> list[LabelSet]:
+        """The labels of these columns. One that is chosen with a label below it is left out."""
+        names = {}
+        for columns in set(chosen):
+            implied = set().union(*map(self._ancestors.__getitem__, columns))
+            labels = map(self._labels.__getitem__, columns)
+            names[columns] = tuple([label for label in labels if label not in implied])
+        return list(map(names.__getitem__, chosen))
+
+    def _fit(
+        self,
+        instances: Instances,
+        gold: list[LabelSet],
+        weights: np.ndarray,
+        groups: list[Hashable] | None,
+    ) -> None:
+        self._use_labels(sorted(set().union(*set(gold))))
+        columns = dict(zip(self._labels, count()))
+        targets = _indicator([[columns[label] for label in row] for row in gold], len(columns))
+        vectoriser = self._new_vectoriser()
+        training = vectoriser.fit(instances, weights)
+        self.l2_ = float(self.l2)
+        self._cutoff = Cutoff.like(gold)._replace(threshold=float(special.logit(self.threshold)))
+        with Workers(self.n_jobs) as workers:
+            groups = groups if len(set(groups or ())) > 1 else None
+            if self.tune and len(gold) >= 2 * _FOLDS:
+                folds = make_folds(gold, _FOLDS, self.random_state, groups)
+                self._tune(training.matrix, targets, weights, folds, workers)
+            logistic = Logistic(Design(training.matrix, workers), targets, weights)
+            fit = logistic.fit(self.l2_, self.tol, self.max_iter)
+        feature_weights = training.to_feature_weights(fit.weights)
+        self.scorer_ = LinearScorer(vectoriser, feature_weights, fit.constants)
+        self._record_steps(fit.steps, fit.converged, "raise l2")
+
+    def _tune(
+        self,
+        matrix: Matrix,
+        targets: sparse.csr_array,
+        weights: np.ndarray,
+        folds: list[Split],
+        workers: Workers,
+    ) -> None:
+        """Lower the penalty until the held-out score has fallen twice."""
+        learners = [
+            Logistic(Design(matrix[train], workers), targets[train], weights[train])
+            for train, _ in folds
+        ]
+        fits: list[Fit | None] = [None] * len(folds)
+        scores = np.empty(targets.shape, np.float32)
+        trials = []
+        for l2 in track((self.l2 * _L2_FACTORS).tolist(), "Tuning"):
+            for fold, (_, test) in enumerate(folds):
+                fit = fits[fold] = learners[fold].fit(l2, _TUNING_TOL, self.max_iter, fits[fold])
+                scores[test] = times(matrix[test], fit.weights) + fit.constants
+            score, cutoff = best_cutoff(scores, targets, weights, self._cutoff, self.tune)
+            trials.append((score, -abs(len(trials) - 2), l2, cutoff))  # ties go to the given l2
+            if len(trials) > 2 and max(trials[-2:]) < max(trials[:-2]):
+                break
+        self.l2_, self._cutoff = max(trials)[2:]
+
+    def _use_labels(self, labels: list[str]) -> None:
+        self._labels = labels
+        lineages = self._with_ancestors([(label,) for label in labels])
+        self._ancestors = [lineage[:-1] for lineage in lineages]
+        classes = self._label_form.columns
+        self._at_or_above = _indicator(
+            [[classes[x] for x in row] for row in lineages], len(classes)
+        )
+
+    def _column_names(self) -> list[str]:
+        return self._labels
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_number("l2", self.l2, 0)
+        check_number("threshold", self.threshold, 0, above=True, below=1)
+        check_choice("tune", self.tune, (None, "dice", "equal"))
+        check_count("max_iter", self.max_iter, 1)
+        check_number("tol", self.tol, 0)
+
+    def _state(self) -> State:
+        return {
+            "labels": self._labels,
+            "cutoff": self._cutoff.to_state(),
+            "scorer": self.scorer_.to_state(),
+            "l2": self.l2_,
+            "steps": self.n_iter_,
+        }
+
+    def _restore(self, state: State) -> None:
+        self._use_labels(self._checked_labels(state))
+        self._cutoff = Cutoff.from_state(state["cutoff"], len(self._labels))
+        self.scorer_ = LinearScorer.from_state(state["scorer"], len(self._labels))
+        self.l2_, self.n_iter_ = float(state["l2"]), int(state["steps"])
+
+
+def _shares(scores: np.ndarray) -> np.ndarray:
+    return special.softmax(special.log_expit(scores.astype(np.float64)), axis=1)
+
+
+def _indicator(rows: Sequence[Sequence[int]], width: int) -> sparse.csr_array:
+    columns = np.fromiter(chain.from_iterable(rows), np.int64)
+    ends = np.cumsum([0, *map(len, rows)])
+    return sparse.csr_array((np.ones(len(columns)), columns, ends), (len(rows), width))
