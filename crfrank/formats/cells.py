@@ -22,6 +22,16 @@ _SHAPES = {
     )
     for mark, other in (".,", ",.")
 }
+_DAY, _MONTH, _YEAR = r"[0-3]?\d", r"[^\W\d]{3,9}\.?", r"(?:19|20)\d\d"
+_DATE = re.compile(
+    rf"(?:{_YEAR}[-/.]{_DAY}[-/.]{_DAY}|{_DAY}[-/.]{_DAY}[-/.]{_YEAR}|{_DAY}/{_DAY}/\d\d"
+    rf"|{_DAY}\.?[ -]{_MONTH}[ -]{_YEAR}|{_MONTH} {_DAY}, {_YEAR})"
+    r"(?:,?[ T]\d\d?:\d\d[\d:.+\- A-Z]*)?"
+)
+
+
+def is_date(cell: str) -> bool:
+    return bool(_DATE.fullmatch(cell))
 
 
 def number(cell: str, decimal: str) -> float | None:

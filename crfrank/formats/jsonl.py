@@ -1,6 +1,8 @@
 """JSON Lines: `{"id", "group", "labels", "features", "text"}`, an object a line."""
 
 import json
+import warnings
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
@@ -10,11 +12,13 @@ import numpy as np
 import orjson
 
 from crfrank import limits
-from crfrank.errors import InputError
+from crfrank.errors import InputError, Notice
+from crfrank.formats import cells as written
 from crfrank.formats import roles as role
 from crfrank.formats.options import ReadOptions
 from crfrank.formats.parts import Part, no_features, with_categories, with_texts
 from crfrank.formats.roles import quoted
+from crfrank.formats.table_roles import guessed_role, sample_size
 from crfrank.formats.text import Line, Lines, folded
 from crfrank.models.instances import Instances
 from crfrank.models.named_features import from_named_features
@@ -30,7 +34,7 @@ def read(lines: Lines, options: ReadOptions) -> Iterator[Part]:
             # Refuses a misspelt option. `--ignore` may name features, which are not known yet.
             role.chosen_roles(keys, replace(options, ignore=()), lines.name)
         if not roles.keys() >= set(keys):
-            roles = _roles(list(dict.fromkeys([*roles, *keys])), options, lines.name) | roles
+            roles = _roles([*dict.fromkeys([*roles, *keys])], records, options, lines.name) | roles
         try:
             part = _part(records, numbers, roles, options)
         except InputError:
@@ -42,6 +46,19 @@ def read(lines: Lines, options: ReadOptions) -> Iterator[Part]:
                     raise InputError(error.cause, lines.name, number) from error
             raise
         yield part
+
+
+def mention_quoted_numbers(names: Sequence[str], source: str) -> None:
+    """In `features` a string is a category, which is seldom meant for measurements."""
+    values = defaultdict(list)
+    for key, _, value in (name.partition("=") for name in names if "=" in name):
+        values[key].append(value)
+    for key, found in values.items():
+        if len(found) > 2 and "." in "".join(found) and all(map(written.is_number, found)):
+            message = f"the values of {quoted(key)} are in quotes, so each is a category"
+            warnings.warn(
+                f"{source}: {message}: write numbers without quotes", Notice, stacklevel=2
+            )
 
 
 def write_json_lines(stream: IO[str], records: Iterable[Record]) -> None:
@@ -97,7 +114,9 @@ def _objects(records: list[Any], numbers: Sequence[int], name: str) -> list[Reco
     return records
 
 
-def _roles(keys: list[str], options: ReadOptions, source: str) -> dict[str, str]:
+def _roles(
+    keys: list[str], records: list[Record], options: ReadOptions, source: str
+) -> dict[str, str]:
     roles = {
         keys[position]: chosen
         for chosen, patterns in role.choices(options).items()
@@ -120,10 +139,19 @@ def _roles(keys: list[str], options: ReadOptions, source: str) -> dict[str, str]
         cause = f"the labels could be in {role.listing(labels)}: choose with --labels"
         raise InputError(cause, source)
     flat = {role.FEATURES, role.TEXT}.isdisjoint(roles.values())
-    for key in keys:
-        plain = flat and role.role_by_name(key) != role.ID and not options.training.roles.get(key)
-        roles.setdefault(key, role.NUMERIC if plain else role.IGNORED)
+    for position, key in enumerate(keys):
+        if key not in roles:
+            plain = flat and role.role_by_name(key) != role.ID and key not in options.training.roles
+            roles[key] = _flat_role(key, records, position) if plain else role.IGNORED
     return {key: roles[key] for key in keys}
+
+
+def _flat_role(key: str, records: list[Record], position: int) -> str:
+    """Records without `features` or text are the rows of a table."""
+    cells = [record.get(key) for record in records[: sample_size(1)]]
+    if not set(map(type, cells)) <= {str, int, float, type(None)}:
+        return role.NUMERIC  # switches, vectors and nested objects
+    return guessed_role(key, ["" if cell is None else str(cell) for cell in cells], position)
 
 
 def _part(
@@ -167,7 +195,7 @@ def _features(rows: list[Any] | None, keys: list[str], records: list[Record]) ->
     if keys:
         wanted = set(keys)
         rows = [
-            {key: value for key, value in record.items() if key in wanted}
+            {key: _number(value) for key, value in record.items() if key in wanted}
             | (row if type(row) is dict else dict.fromkeys(map(str, row), 1))
             for record, row in zip(records, rows, strict=True)
         ]
@@ -178,6 +206,14 @@ def _features(rows: list[Any] | None, keys: list[str], records: list[Record]) ->
     if np.isinf(instances.values.data).any():
         raise InputError("a feature is infinite")
     return instances
+
+
+def _number(cell: Any) -> Any:
+    """A numeric key's value, which tools that convert tables write as a string."""
+    value = written.number(cell.strip(), ".") if isinstance(cell, str) else cell
+    if value is None and cell is not None:
+        raise InputError(f"{quoted(cell)} is not a number: correct it, or use --categorical")
+    return value
 
 
 def _named(row: Any) -> Any:

@@ -17,6 +17,7 @@ from crfrank.formats.roles import listing, quoted
 from crfrank.formats.text import composed, folded
 
 _TAG_SEPARATORS = ";|,"
+_NARROW = {code + 0xFEE0: code for code in range(0x21, 0x7F)}  # from full-width letters
 
 
 def label_sets(
@@ -95,7 +96,9 @@ def usual_spellings(uses: Mapping[str, int], known: Sequence[str], source: str) 
     """For each name the known spelling, or else the most frequent one."""
 
     def key(name: str) -> str:
-        return name if len(name.rpartition("=")[2]) == 1 else folded(name)  # `a` is not `A`
+        if len(name.rpartition("=")[2]) == 1:  # `a` is not `A`
+            return name
+        return folded(name.translate(_NARROW)).removesuffix(".")
 
     usual: dict[str, str] = {}
     for name in [*known, *sorted(uses, key=lambda name: -uses[name])]:

@@ -40,6 +40,8 @@ def read_dataset(source: PathName, options: ReadOptions | None = None) -> Datase
         part = replace(part, labels=None)
     if reader.format in (*TABLES, "fasttext", "svmlight") and not any(map(any, part.labels or ())):
         part = replace(part, labels=None)  # here a row that is not labelled yet looks like that
+    if reader.format == "jsonl":
+        _module("jsonl").mention_quoted_numbers(part.instances.names, reader.name)
     if part.labels is None and not reader.options.labels_optional:
         raise InputError("no row has a label: say where the labels are with --labels", reader.name)
     return reader.finished(part, 0)

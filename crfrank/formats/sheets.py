@@ -7,7 +7,7 @@ import warnings
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from pathlib import Path
 from statistics import median_low
 from typing import IO, Any, NamedTuple
@@ -15,6 +15,7 @@ from typing import IO, Any, NamedTuple
 from crfrank import limits
 from crfrank.errors import InputError, Notice
 from crfrank.files import PathName
+from crfrank.formats.cells import is_number
 from crfrank.formats.text import Block, Line, Lines, composed, folded
 
 DELIMITER_OF = {"csv": ",", "tsv": "\t"}
@@ -22,6 +23,9 @@ DELIMITER_OF = {"csv": ",", "tsv": "\t"}
 _DELIMITERS = "\t;,|"
 _HEAD_ROWS = 40
 _FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@])")
+_TOTAL = re.compile(
+    r"(?:Grand )?(?:Totals?|TOTAL|Sum|SUM|Summe|Gesamt(?:summe|ergebnis)?|total(?=:))\W*"
+)
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?(e[+-]?\d+)?")
 
 
@@ -90,7 +94,9 @@ def headless_table(lines: Lines, header: list[str], delimiter: str) -> Table:
 
 
 def workbook_table(path: PathName, expected: Collection[str] = ()) -> Table:
-    return _below_header(_worksheet_rows(path), "\t", str(path), expected)
+    return _below_header(
+        _worksheet_rows(path, set(map(folded, expected))), "\t", str(path), expected
+    )
 
 
 def cell_text(cell: str) -> str:
@@ -108,6 +114,19 @@ def write_table(stream: IO[str], rows: Iterable[Iterable[Any]], delimiter: str =
 def _guarded(cell: Any) -> Any:
     risky = isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell)
     return f"'{cell}" if risky else cell
+
+
+def is_total(cells: list[str]) -> bool:
+    """Whether a row has nothing but sums, after a word that says so."""
+    filled = filter(None, map(str.strip, cells))
+    if not _TOTAL.fullmatch(next(filled, "")):
+        return False
+    sums = list(filled)
+    return bool(sums) and all(map(is_number, sums))
+
+
+def _mention_total(source: PathName, line: int) -> None:
+    warnings.warn(f"{source}:{line}: leaving out the closing row of totals", Notice, stacklevel=2)
 
 
 def _extent(cells: list[str]) -> int:
@@ -144,7 +163,11 @@ def _rows(lines: Lines, delimiter: str, last: float = math.inf) -> Iterator[Row]
         cells = text.rstrip("\n").split(delimiter)
         if '"' in text:
             cells = _quoted_cells((number, text), lines, delimiter)
-        if _extent(cells) or (delimiter == "\0" and text.strip() == '""'):  # a lone, empty cell
+        if len(cells) == 1 and re.fullmatch(r"```\w*\s*", text):  # pasted from Markdown
+            continue
+        if is_total(cells) and not any(t.strip(f'\n "{delimiter}') for _, t in lines.peek(50)):
+            _mention_total(lines.name, number)
+        elif _extent(cells) or (delimiter == "\0" and text.strip() == '""'):  # a lone, empty cell
             yield Row(number, cells)
 
 
@@ -175,24 +198,39 @@ def _quoted_cells(first: Line, lines: Lines, delimiter: str) -> list[str]:
         return next(csv.reader([text], delimiter=delimiter, skipinitialspace=True))
 
 
-def _worksheet_rows(path: PathName) -> Iterator[Row]:
+def _worksheet_rows(path: PathName, expected: set[str]) -> Iterator[Row]:
     from openpyxl import load_workbook
 
     try:
         with Path(path).open("rb") as stream:
             sheets = load_workbook(stream, read_only=True, data_only=True).worksheets
-            sheet = next(sheet for sheet in sheets if sheet.sheet_state == "visible")
+            visible = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
+            sheet = max(visible, key=lambda sheet: _has_any(sheet, expected))
             if len(sheets) > 1:
                 warnings.warn(f"{path}: reading the sheet {sheet.title!r} only", Notice, 2)
-            sheet.reset_dimensions()
-            for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
-                cells = ["" if value is None else str(value) for value in values]
-                if _extent(cells):
-                    yield Row(number, cells)
+            for row, following in pairwise(chain(_filled_rows(sheet), [None])):
+                assert row
+                if following is None and is_total(row.cells):
+                    _mention_total(path, row.line)
+                else:
+                    yield row
     except OSError as error:
         raise InputError(error.strerror or str(error), path) from error
     except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise
         raise InputError(f"this is not a readable XLSX workbook: {error}", path) from error
+
+
+def _filled_rows(sheet: Any) -> Iterator[Row]:
+    sheet.reset_dimensions()
+    for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
+        cells = ["" if value is None else str(value) for value in values]
+        if _extent(cells):
+            yield Row(number, cells)
+
+
+def _has_any(sheet: Any, names: set[str]) -> bool:
+    head = islice(_filled_rows(sheet), _HEAD_ROWS)
+    return any(folded(cell) in names for row in head for cell in row.cells)
 
 
 def _below_header(

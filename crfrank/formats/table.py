@@ -17,7 +17,7 @@ from crfrank.formats.cells import FALSE, MISSING, TRUE, decimal_evidence, is_num
 from crfrank.formats.options import TABLES, ReadOptions
 from crfrank.formats.parts import Part, marked_labels, with_categories, with_texts
 from crfrank.formats.roles import listing, quoted
-from crfrank.formats.sheets import Row, Table, cell_text
+from crfrank.formats.sheets import Row, Table, cell_text, is_total
 from crfrank.formats.table_roles import sample_size, table_roles
 from crfrank.formats.text import Block
 from crfrank.models.instances import Instances
@@ -69,7 +69,7 @@ class _Reader:
         order = {name: place for place, name in enumerate(options.training.roles)}
         self.at(role.TEXT).sort(key=lambda position: order.get(self.names[position], len(order)))
         self.absent = self._absent_numbers(options)
-        self.decimal = options.decimal or ("." if table.lines is None else None)
+        self.decimal = options.decimal
 
     def at(self, wanted: str) -> list[int]:
         return self.positions.get(wanted, [])
@@ -83,6 +83,9 @@ class _Reader:
             if given != role.IGNORED
         }
         delimiter, width = self.table.delimiter, len(self.names)
+        last = block.text.rstrip(f'\n "{delimiter}').rpartition("\n")[2]
+        if is_total(last.replace('"', "").split(delimiter)):
+            raise bulk.Irregular
         columns = bulk.columns(block.text, delimiter, width, types, self.decimal or ".")
         rows = len(next(iter(columns.values())))
         values = bulk.matrix([columns[position] for position in self.at(role.NUMERIC)], rows)

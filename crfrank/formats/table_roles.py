@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from crfrank.errors import InputError
 from crfrank.formats import roles as role
-from crfrank.formats.cells import FALSE, MISSING, TRUE, is_number
+from crfrank.formats.cells import FALSE, MISSING, TRUE, is_date, is_number
 from crfrank.formats.options import TABLES, ReadOptions
 from crfrank.formats.roles import listing, quoted
 from crfrank.formats.text import folded
@@ -73,6 +73,8 @@ def guessed_role(name: str, column: Column, position: int) -> str:
         len(column) > 2 and distinct <= {"0", "1"} and folded(name) != named
     ):
         return named
+    if 2 * sum(map(is_date, filled)) > len(filled):
+        return role.IGNORED  # later rows have other dates
     numbers = {cell for cell in distinct if is_number(cell)}
     if named == role.TEXT and (not distinct or 2 * len(numbers) <= len(distinct)):
         return role.TEXT

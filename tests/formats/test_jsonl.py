@@ -1,5 +1,7 @@
 import pytest
 
+from crfrank.errors import Notice
+
 
 def test_native_rows(read):
     rows = read(
@@ -14,6 +16,16 @@ def test_native_rows(read):
 def test_flat_records_in_one_array(read):
     rows = read("t.json", '[{"doc_id": "a", "size": 2, "colour": "red",\n"tags": [1, 2]}]')
     assert rows == ([("1", "2")], [{"size": 2, "colour=red": 1}], None, ["a"], None)
+
+
+def test_flat_records_with_numbers_in_quotes(read):
+    assert read("t.jsonl", '{"size": "2.5", "label": "a"}').features == [{"size": 2.5}]
+
+
+def test_measurements_in_quotes_among_features_are_mentioned(read):
+    rows = [f'{{"labels": ["a"], "features": {{"size": "{n}.5"}}}}\n' for n in range(3)]
+    with pytest.warns(Notice, match="'size' are in quotes"):
+        assert read("t.jsonl", "".join(rows)).features[0] == {"size=0.5": 1}
 
 
 def test_a_vector_is_named_by_position(read):

@@ -31,10 +31,13 @@ AS_SAVED = {
     "Excel's hint": "sep=;\n" + GERMAN,
     "title": "Tickets, March,,,,\n\n" + TICKETS,
     "empty rows": TICKETS.replace("\nt3", "\n\n,,,,\nt3") + ",,,,\n",
+    "totals": TICKETS + "Total,,1253.75,,\n\n",
+    "Markdown fence": f"```csv\n{TICKETS}```\n",
     "empty columns": TICKETS.replace("\n", ",,\n"),
     "repeated header": TICKETS.replace("t4", TICKETS.splitlines()[0] + "\nt4"),
     "spaces": TICKETS.replace(",Pro,", " , Pro , ").replace("tags", " Tags "),
     "case": TICKETS.replace("Free,Login", "Free,login ").replace("3,Pro", "3,PRO"),
+    "full stop and wide letters": TICKETS.replace("3,Pro", "3,Pro.").replace("25,Pro", "25,Ｐｒｏ"),
     "tight paths": TICKETS.replace("Billing > Invoice", "Billing>Invoice"),
     "decomposed umlauts": TICKETS.replace("ü", "u\u0308").replace("ä", "a\u0308"),
     "a list as pandas writes it": TICKETS.replace("Free,Login", "Free,['Login']"),
@@ -93,11 +96,25 @@ def test_stray_quotes_in_tab_separated_text_swallow_no_row(read, small_blocks):
 
 def test_a_workbook(tmp_path, content):
     book = Workbook()
-    for row in [["id", "size", "labels"], ["a", 1.234, "x;y"], ["b", None, "y"]]:
-        book.active.append(row)
+    book.active.append(["Exported in March"])
+    sheet = book.create_sheet("Data")
+    for row in [["id", "size", "labels"], ["a", 1.234, "x;y"], ["b", None, "y"], ["Total", 1.234]]:
+        sheet.append(row)
     book.save(tmp_path / "t.xlsx")
-    rows = content(read_dataset(tmp_path / "t.xlsx"))
+    with pytest.warns(Notice, match="'Data' only|row of totals"):
+        rows = content(read_dataset(tmp_path / "t.xlsx"))
     assert (rows.labels, rows.features) == ([("x", "y"), ("y",)], [{"size": 1.234}, {"size": None}])
+
+
+@pytest.mark.parametrize(
+    "date", ["2024-03-14", "14.03.2024", "3/14/24", "14 Mar 2024", "2024-03-14T09:30:00+01:00"]
+)
+def test_a_date_is_no_feature(read, date):
+    assert read("t.csv", f"when,x,labels\n{date},2,a\n")[1:3] == ([{"x": 2}], None)
+
+
+def test_only_the_last_row_can_be_one_of_totals(read):
+    assert read("t.csv", "labels,x\nTotal,2\nPartial,1\n").labels == [("Total",), ("Partial",)]
 
 
 @pytest.mark.parametrize("choice", ["toxic..hate", "toxic,threat,hate", "t?[xr]*,hate"])
