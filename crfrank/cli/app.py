@@ -12,6 +12,10 @@ import typer
 
 from crfrank.cli import connectives, corpus
 from crfrank.cli.convert import convert
+from crfrank.cli.evaluate import evaluate
+from crfrank.cli.experiments import ablate, benchmark, curve, cv, sweep
+from crfrank.cli.explain import explain
+from crfrank.cli.inspect import inspect
 from crfrank.cli.output import tell
 from crfrank.cli.predict import predict
 from crfrank.cli.registry import add_commands, new_app
@@ -20,7 +24,8 @@ from crfrank.errors import InputError, Notice
 from crfrank.progress import showing_progress
 
 app = new_app("Rank whole label sets over a taxonomy, and tag discourse connectives.")
-add_commands(app, train, predict, convert)
+add_commands(app, train, predict, evaluate, inspect, explain)
+add_commands(app, cv, sweep, benchmark, ablate, curve, convert)
 app.add_typer(corpus.app, name="corpus")
 app.add_typer(connectives.app, name="connectives")
 

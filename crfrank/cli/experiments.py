@@ -1,15 +1,16 @@
 """The commands that fit many models and keep none: cv, sweep, benchmark, ablate and curve."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from typer import Argument, Option
+from typer import Option
 
 from crfrank.cli.learner import Data, Learner, Primary, Running, Settings, split_lists
 from crfrank.cli.output import PlotFile, Printing, ReportFile, check_outputs
 from crfrank.cli.reading import Reading
+from crfrank.cli.scheduling import Scheduler, connected
 from crfrank.cli.scores import MOST_LABEL_ROWS, ShownLabels, outcome_tables, shown_labels
 from crfrank.errors import InputError
 
@@ -27,6 +28,7 @@ class Splitting:
     ] = None
     folds: Annotated[int, Option(metavar="N", min=2, help="The number of folds.")] = 10
     primary: Primary = False
+    scheduler: Scheduler = None
 
 
 def cv(
@@ -48,7 +50,8 @@ def cv(
     plan = _plan(data, splitting, settings, running, reading, [report])
     labels = shown_labels(show_labels, plan.tested.gold, plan.taxonomy, MOST_LABEL_ROWS)
     model = settings.model(learner, plan.data, running)
-    outcome = cross_validate(model, plan, running.n_jobs, probabilities=bool(report))
+    with connected(splitting.scheduler):
+        outcome = cross_validate(model, plan, running.n_jobs, probabilities=bool(report))
     tables = outcome_tables(outcome.scores, plan.describe(), labels, splitting.primary)
     if report:
         write_report(report, "Cross-validation", model, {"Scores": tables[::-1]}, outcome)
@@ -84,7 +87,8 @@ def sweep(
         raise InputError("--range takes two finite numbers, the lower one first")
     plan = _plan(data, splitting, settings, running, reading, [plot, report])
     model = settings.model("crf", plan.data, running)
-    result = sweep_bias(model, plan, metric, running.n_jobs, probabilities=bool(report))
+    with connected(splitting.scheduler):
+        result = sweep_bias(model, plan, metric, running.n_jobs, probabilities=bool(report))
     biases = result.grid(steps, span)
     curve, choice = result.tables(biases)
     if plot:
@@ -123,7 +127,8 @@ def benchmark(
             "ova", plan.data, running, lenient=True
         ),
     }
-    result = compare(plan, crf, rivals, metric, running.n_jobs)
+    with connected(splitting.scheduler):
+        result = compare(plan, crf, rivals, metric, running.n_jobs, probabilities=bool(report))
     tables = result.tables(labels, timed=True)
     if plot:
         result.chart().save(plot)
@@ -164,9 +169,15 @@ def ablate(
     plan = _plan(data, splitting, settings, running, reading, [plot, report])
     labels = shown_labels(show_labels, plan.tested.gold, plan.taxonomy, _MOST_LABEL_COLUMNS)
     model = settings.model(learner, plan.data, running)
-    result = ablation.ablate(
-        model, plan, split_lists(base), split_lists(vary), running.n_jobs, probabilities=bool(report)
-    )
+    with connected(splitting.scheduler):
+        result = ablation.ablate(
+            model,
+            plan,
+            split_lists(base),
+            split_lists(vary),
+            running.n_jobs,
+            probabilities=bool(report),
+        )
     tables = result.tables(labels)
     if plot:
         result.chart().save(plot)
@@ -198,7 +209,8 @@ def curve(
     plan = _plan(data, splitting, settings, running, reading, [plot])
     labels = shown_labels(show_labels, plan.tested.gold, plan.taxonomy, 12)
     model = settings.model(learner, plan.data, running)
-    result = label_curves(model, plan, labels, points, running.n_jobs)
+    with connected(splitting.scheduler):
+        result = label_curves(model, plan, labels, points, running.n_jobs)
     if plot:
         result.chart().save(plot)
     printing.show(result.to_json(), [result.table(plan.describe())])
@@ -221,13 +233,17 @@ def _plan(
 ) -> "Plan":
     from crfrank.experiments.plans import Plan, primary_only
     from crfrank.experiments.transfer import check_test_set
+    from crfrank.forest.taxonomy import Taxonomy
 
     check_outputs(outputs, [*reading.inputs(data, splitting.test), *settings.files])
     train = reading.dataset(data)
-    train = primary_only(train) if splitting.primary else train
+    taxonomy = Taxonomy.infer(train.gold, train.separator, train.taxonomy)
+    train = primary_only(train, taxonomy) if splitting.primary else train
     if splitting.test is None:
         return Plan.folds(train, splitting.folds, running.seed)
     test = reading.dataset(splitting.test, like=train.reading)
-    plan = Plan.holdout(train, primary_only(test) if splitting.primary else test, running.seed)
+    plan = Plan.holdout(
+        train, primary_only(test, taxonomy) if splitting.primary else test, running.seed
+    )
     check_test_set(plan)
     return plan

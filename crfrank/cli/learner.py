@@ -35,7 +35,9 @@ def _number(summary: str, *names: str) -> Any:
 
 @dataclass(frozen=True)
 class Running:
-    seed: Annotated[int, Option(metavar="N", min=0, max=2**32 - 1, help="For all that is random.")] = 0
+    seed: Annotated[
+        int, Option(metavar="N", min=0, max=2**32 - 1, help="For all that is random.")
+    ] = 0
     jobs: Annotated[
         int | None, Option("--jobs", "--n-jobs", metavar="N", help="Cores to use.  [default: all]")
     ] = None

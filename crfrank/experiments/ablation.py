@@ -12,7 +12,7 @@ from crfrank.experiments.validation import cross_validate_each
 from crfrank.formats.dataset import Dataset
 from crfrank.formats.roles import listing
 from crfrank.models.base import Ranker
-from crfrank.models.instances import feature_group
+from crfrank.models.selection import feature_group
 
 TEXT_GROUP = "text"
 # More than this means that features have no groups, and each would be one of its own.

@@ -12,7 +12,14 @@ from crfrank.experiments.comparison import Comparison
 from crfrank.experiments.parallel import run_tasks
 from crfrank.experiments.plans import Plan
 from crfrank.experiments.sweep import held_out_choices
-from crfrank.experiments.validation import Answers, Outcome, configured, cross_validate, fit_rows, sets_and_probabilities
+from crfrank.experiments.validation import (
+    Answers,
+    Outcome,
+    configured,
+    cross_validate,
+    fit_rows,
+    sets_and_probabilities,
+)
 from crfrank.formats.dataset import Dataset
 from crfrank.models.base import Ranker
 from crfrank.models.baselines import MostFrequentSet, RandomSet
@@ -32,6 +39,8 @@ def compare(
     rivals: Mapping[str, Ranker],
     metric: Metric = "dice",
     n_jobs: int = -1,
+    *,
+    probabilities: bool = False,
 ) -> Comparison:
     """Measure every system against the last of the `rivals`, or else the most frequent set.
 
@@ -46,9 +55,11 @@ def compare(
         name: cross_validate(model, plan, n_jobs)
         for name, model in track(others.items(), "other systems")
     }
-    outcomes |= crf_outcomes(plain, plan, crf.bias or None, metric, n_jobs)
+    outcomes |= crf_outcomes(
+        plain, plan, crf.bias or None, metric, n_jobs, probabilities=probabilities
+    )
     if crf.tune:
-        outcomes["CRF tuned"] = cross_validate(crf, plan, n_jobs, probabilities=True)
+        outcomes["CRF tuned"] = cross_validate(crf, plan, n_jobs)
     reference = list(others)[-1]
     return Comparison(
         "Benchmark", outcomes, {name: reference for name in outcomes if name != reference}
@@ -56,11 +67,17 @@ def compare(
 
 
 def crf_outcomes(
-    model: CRFRanker, plan: Plan, bias: float | None, metric: Metric = "dice", n_jobs: int = -1
+    model: CRFRanker,
+    plan: Plan,
+    bias: float | None,
+    metric: Metric = "dice",
+    n_jobs: int = -1,
+    *,
+    probabilities: bool = False,
 ) -> dict[str, Outcome]:
     """One fit per split, read three ways: as it is, with a bias, and for expected Dice."""
-    model = configured(model, plan, n_jobs, len(plan.splits))
-    task = partial(_read_three_ways, model, plan, bias, metric)
+    model = configured(model, plan, n_jobs, len(plan.splits)).set_params(tune=None)
+    task = partial(_read_three_ways, model, plan, bias, metric, probabilities)
     per_split = run_tasks(task, plan.splits, "CRF", n_jobs)
     return {
         name: Outcome.of_splits(plan, [readings[name] for readings in per_split])
@@ -73,6 +90,7 @@ def _read_three_ways(
     plan: Plan,
     bias: float | None,
     metric: Metric,
+    probabilities: bool,
     train: np.ndarray,
     test: np.ndarray,
 ) -> dict[str, Answers]:
@@ -88,8 +106,11 @@ def _read_three_ways(
         ("CRF+bias", bias, "map", fit_seconds + tuning_seconds),
         ("CRF expected Dice", 0.0, "dice", fit_seconds),
     ]:
-        fitted.bias_, fitted.decode_ = offset, decode
-        readings[name] = Answers(*sets_and_probabilities(fitted, instances), seconds)
+        fitted.set_params(bias=offset, decode=decode)
+        if probabilities and name == "CRF":
+            readings[name] = Answers(*sets_and_probabilities(fitted, instances), seconds)
+        else:
+            readings[name] = Answers(fitted.predict_sets(instances), None, seconds)
     return readings
 
 

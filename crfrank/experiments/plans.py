@@ -81,8 +81,8 @@ class Plan:
         return paired_bootstrap(ours, theirs, self.tested.groups, self.seed)
 
 
-def primary_only(data: Dataset) -> Dataset:
+def primary_only(data: Dataset, taxonomy: Taxonomy | None = None) -> Dataset:
     """Each row with its first label alone, so that equal is Versley's primary-relation accuracy."""
-    taxonomy = Taxonomy.infer(data.gold, data.separator, data.taxonomy)
+    taxonomy = taxonomy or Taxonomy.infer(data.gold, data.separator, data.taxonomy)
     first = [taxonomy.reduce(labels)[:1] for labels in data.gold]
     return replace(data, labels=first, separator=taxonomy.separator)

@@ -8,16 +8,17 @@ import numpy as np
 from scipy import sparse
 
 from crfrank.experiments.diagnosis import diagnose
+from crfrank.experiments.inspection import describe_settings
 from crfrank.experiments.pages import Block, write_page
 from crfrank.experiments.tables import shortened
 from crfrank.experiments.validation import Outcome
 from crfrank.files import PathName
+from crfrank.forest.taxonomy import LabelSet, Taxonomy
 from crfrank.formats.dataset import Dataset
 from crfrank.models.base import Ranker
 
 _MOST_CHARACTERS = 600
 _MOST_FEATURES = 30
-_NO_SETTINGS = {"separator", "taxonomy", "n_jobs", "random_state"}
 
 
 def write_report(
@@ -30,28 +31,24 @@ def write_report(
 ) -> None:
     """The sections, and then a diagnosis of one outcome, which the headings call `system`."""
     plan = outcome.plan
-    locate = partial(_locate, plan.tested)
-    diagnosis = diagnose(
-        plan.tested.gold, outcome.predicted, outcome.probabilities, plan.taxonomy, locate
-    )
+    diagnosis = diagnose_rows(plan.tested, outcome.predicted, outcome.probabilities, plan.taxonomy)
     suffix = f" ({system})" if system else ""
     sources = [Path(data.source).name for data in (plan.data, plan.test) if data is not None]
     write_page(
         path,
         f"{title}: {' → '.join(sources)}",
-        f"{_settings(model)}; {plan.describe()}; seed {plan.seed}.",
+        f"{describe_settings(model)}; {plan.describe()}; seed {plan.seed}.",
         {**sections, **{heading + suffix: blocks for heading, blocks in diagnosis.items()}},
     )
 
 
-def _settings(model: Ranker) -> str:
-    defaults = type(model)().get_params()
-    changed = [
-        f"{name}={shortened(str(value), 80)}"
-        for name, value in model.get_params().items()
-        if value != defaults[name] and name not in _NO_SETTINGS
-    ]
-    return f"{type(model).__name__} with {', '.join(changed) or 'default settings'}"
+def diagnose_rows(
+    data: Dataset,
+    predicted: Sequence[LabelSet],
+    probabilities: Sequence[float] | None,
+    taxonomy: Taxonomy,
+) -> dict[str, list[Block]]:
+    return diagnose(data.gold, predicted, probabilities, taxonomy, partial(_locate, data))
 
 
 def _locate(data: Dataset, row: int) -> tuple[str, list[str]]:

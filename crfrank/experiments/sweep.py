@@ -2,17 +2,22 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from crfrank.errors import InputError
+from crfrank.experiments.parallel import run_tasks
 from crfrank.experiments.plans import Plan
 from crfrank.experiments.plots import Lines
 from crfrank.experiments.tables import Table
-from crfrank.experiments.validation import Answers, Outcome, configured, fit_rows, sets_and_probabilities
-from crfrank.experiments.parallel import run_tasks
-from functools import partial
+from crfrank.experiments.validation import (
+    Answers,
+    Outcome,
+    configured,
+    fit_rows,
+)
 from crfrank.models.crf import CRFRanker
 from crfrank.scoring.bias import BiasChoices, BiasCurve, switching_curve
 from crfrank.scoring.bootstrap import Difference, paired_bootstrap
@@ -77,7 +82,9 @@ class Sweep:
 
     def chart(self, span: tuple[float, float] | None = None) -> Lines:
         biases = self.grid(_CHART_POINTS, span)
-        series = {METRIC_NAMES[name]: line.at(biases).tolist() for name, line in self.curves.items()}
+        series = {
+            METRIC_NAMES[name]: line.at(biases).tolist() for name, line in self.curves.items()
+        }
         shown = biases[0] <= self.bias <= biases[-1]
         return Lines(
             "Bias sweep",
@@ -90,7 +97,14 @@ class Sweep:
         )
 
 
-def sweep_bias(model: CRFRanker, plan: Plan, metric: Metric = "dice", n_jobs: int = -1, *, probabilities: bool = False) -> Sweep:
+def sweep_bias(
+    model: CRFRanker,
+    plan: Plan,
+    metric: Metric = "dice",
+    n_jobs: int = -1,
+    *,
+    probabilities: bool = False,
+) -> Sweep:
     parts = _parts(plan)
     choices, unbiased = held_out_choices(model, plan, n_jobs, probabilities=probabilities)
     margin = np.asarray(choices.margin, float)
@@ -142,12 +156,10 @@ def _choices(
     model: CRFRanker, plan: Plan, probabilities: bool, train: np.ndarray, test: np.ndarray
 ) -> tuple[BiasChoices, Answers]:
     fitted, seconds = fit_rows(model, plan.data[train])
-    fitted.bias_, fitted.decode_ = 0.0, "map"  # tuning may have chosen others
     instances = plan.tested.instances[test]
     choices = fitted.bias_choices(instances)
-    if probabilities:
-        return choices, Answers(*sets_and_probabilities(fitted, instances), seconds)
-    return choices, Answers(choices.predict(0), None, seconds)
+    chances = [best[1] for (best,) in fitted.rank(instances, 1)] if probabilities else None
+    return choices, Answers(choices.predict(0), chances, seconds)
 
 
 def _parts(plan: Plan) -> list[Split]:

@@ -19,6 +19,7 @@ from crfrank.models.base import Ranker
 from crfrank.models.instances import Instances
 from crfrank.scoring.metrics import Scores
 
+_MARGINALS_AT_ONCE = 500_000
 Model = TypeVar("Model", bound=Ranker)
 
 
@@ -102,6 +103,11 @@ def fit_rows(model: Model, rows: Dataset) -> tuple[Model, float]:
 def sets_and_probabilities(
     model: Ranker, instances: Instances
 ) -> tuple[list[LabelSet], list[float] | None]:
-    rows = model.predict_rows(instances)
-    chances = [row.probability for row in rows if row.probability is not None]
-    return [row.labels for row in rows], chances or None
+    sets, chances = [], []
+    step = 1 + _MARGINALS_AT_ONCE // len(model.label_names_)
+    for start in range(0, len(instances), step):
+        for row in model.predict_rows(instances[start : start + step]):
+            sets.append(row.labels)
+            if row.probability is not None:
+                chances.append(row.probability)
+    return sets, chances or None

@@ -1,11 +1,19 @@
 """Keeping the most informative features of a group (Versley 2011, section 4.2)."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 from scipy.special import entr
 
 from crfrank.models.column_statistics import ColumnStatistics
+
+_GROUP_END = re.compile("[:=]")
+
+
+def feature_group(name: str) -> str:
+    """`tense:main=past` and `tense=past` are in the group `tense`; a bare name is its own."""
+    return _GROUP_END.split(name, maxsplit=1)[0] or name
 
 
 def selected(

@@ -1,0 +1,40 @@
+"""The command that gives a model's reasons."""
+
+from typing import Annotated
+
+from typer import Option
+
+from crfrank.cli.learner import Data
+from crfrank.cli.output import Printing
+from crfrank.cli.reading import Reading
+from crfrank.cli.saved import ModelFile, load_ranker
+from crfrank.errors import InputError
+
+
+def explain(
+    model: ModelFile,
+    data: Data,
+    *,
+    row: Annotated[
+        list[str] | None, Option(metavar="ID", help="The row with this id.  [default: all rows]")
+    ] = None,
+    first: Annotated[int | None, Option(metavar="N", min=1, help="Stop after N rows.")] = None,
+    top: Annotated[int, Option(metavar="K", min=2, max=10_000, help="Sets to rank.")] = 5,
+    features: Annotated[
+        int, Option(metavar="N", min=0, help="Features to list in a table; JSON has all.")
+    ] = 10,
+    printing: Printing,
+    reading: Reading,
+) -> None:
+    """Show a row's best sets, and why the first beats the second."""
+    from crfrank.experiments.explanations import explain_batches
+    from crfrank.models.crf import CRFRanker
+
+    ranker = load_ranker(model)
+    if not isinstance(ranker, CRFRanker):
+        raise InputError(f"a {ranker.kind} model ranks no sets; try `crfrank inspect`", model)
+    rows = explain_batches(ranker, reading.batches_for(ranker, data), top, row or (), first)
+    for number, explained in enumerate(rows):
+        if number and not printing.json:
+            print("\n")
+        printing.show(explained.to_json(), explained.tables(features))

@@ -1,0 +1,48 @@
+"""The command that shows what a model has learnt."""
+
+from typing import Annotated
+
+from typer import Option
+
+from crfrank.cli.output import PlotFile, Printing, check_outputs
+from crfrank.cli.saved import ModelFile, load_ranker
+from crfrank.errors import InputError
+
+
+def inspect(
+    model: ModelFile,
+    *,
+    top: Annotated[
+        int, Option(metavar="N", min=0, help="Features to show for and against each label.")
+    ] = 5,
+    label: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="Show this label or combination, or those like 'Result*'."),
+    ] = None,
+    plot: PlotFile = None,
+    printing: Printing,
+) -> None:
+    """Show a model's strongest features, and draw its forest."""
+    from crfrank.experiments import inspection
+    from crfrank.experiments.forest_drawing import ForestDrawing, describe_forest, forest_table
+    from crfrank.models.linear_ranker import LinearRanker
+
+    check_outputs([plot], [model])
+    ranker = load_ranker(model)
+    if not isinstance(ranker, LinearRanker):
+        raise InputError(f"a {ranker.kind} model has no weights to show", model)
+    forest = getattr(ranker, "forest_", None)
+    if plot and not forest:
+        raise InputError(f"--plot draws a CRF's forest, and this is a {ranker.kind} model", model)
+    weights = ranker.weight_table()
+    columns = inspection.choose_columns(label or ["*"], weights) if top else []
+    strongest = inspection.strongest_features(weights, top, columns)
+    document = inspection.summary(ranker, weights)
+    tables = [*inspection.feature_tables(strongest), inspection.summary_table(document)]
+    document["strongest"] = {name: found._asdict() for name, found in strongest.items()}
+    if forest:
+        document["forest"] = describe_forest(forest)
+        tables.append(forest_table(forest))
+        if plot:
+            ForestDrawing.of(forest).save(plot)
+    printing.show(document, tables)
