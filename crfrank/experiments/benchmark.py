@@ -15,10 +15,10 @@ from crfrank.experiments.sweep import held_out_choices
 from crfrank.experiments.validation import (
     Answers,
     Outcome,
+    ask,
     configured,
     cross_validate,
     fit_rows,
-    sets_and_probabilities,
 )
 from crfrank.formats.dataset import Dataset
 from crfrank.models.base import Ranker
@@ -107,10 +107,7 @@ def _read_three_ways(
         ("CRF expected Dice", 0.0, "dice", fit_seconds),
     ]:
         fitted.set_params(bias=offset, decode=decode)
-        if probabilities and name == "CRF":
-            readings[name] = Answers(*sets_and_probabilities(fitted, instances), seconds)
-        else:
-            readings[name] = Answers(fitted.predict_sets(instances), None, seconds)
+        readings[name] = ask(fitted, instances, seconds, probabilities and name == "CRF")
     return readings
 
 

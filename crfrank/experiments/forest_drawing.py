@@ -64,7 +64,7 @@ class ForestDrawing(Chart):
         drawing = cls()
         allowable = forest.allowable
         listed = sorted(allowable.weighted, key=len) + sorted(allowable.plain, key=len)
-        shown = listed[:_MOST_COMBINATIONS]
+        shown = sorted(listed[:_MOST_COMBINATIONS], key=lambda each: (len(each), each))
         members = defaultdict(list)
         for label in forest.labels:
             members[forest.taxonomy.path(label)[0]].append(label)
@@ -81,12 +81,13 @@ class ForestDrawing(Chart):
 
     def _add(self, combination: Combination, members: dict[str, list[str]], room: int) -> Node:
         node = Node(_COMBINATIONS, name_combination(combination), "AND")
+        has_tree = any(len(labels) > 1 for labels in members.values())
         for name, k in Counter(combination).items():
             labels = [Node(_LABELS, label, "label") for label in members[name]]
             if len(labels) > room:
                 rest = Node(_LABELS, f"{len(labels) - room + 1:,} more in {name}", "left out")
                 labels[room - 1 :] = [rest]
-            if len(labels) > 1:
+            if has_tree:
                 choice = Node(_CHOICES, f"{k} of {name}", "OR")
                 self.children[choice], labels = labels, [choice]
             self.children[node] += labels

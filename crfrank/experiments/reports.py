@@ -10,6 +10,7 @@ from scipy import sparse
 from crfrank.experiments.diagnosis import diagnose
 from crfrank.experiments.inspection import describe_settings
 from crfrank.experiments.pages import Block, write_page
+from crfrank.experiments.sweep import bias_chart
 from crfrank.experiments.tables import shortened
 from crfrank.experiments.validation import Outcome
 from crfrank.files import PathName
@@ -32,6 +33,8 @@ def write_report(
     """The sections, and then a diagnosis of one outcome, which the headings call `system`."""
     plan = outcome.plan
     diagnosis = diagnose_rows(plan.tested, outcome.predicted, outcome.probabilities, plan.taxonomy)
+    if "Bias" not in sections and outcome.choices and np.isfinite(outcome.choices.margin).any():
+        diagnosis = {"Bias": [bias_chart(plan, outcome.choices)], **diagnosis}
     suffix = f" ({system})" if system else ""
     sources = [Path(data.source).name for data in (plan.data, plan.test) if data is not None]
     write_page(

@@ -19,7 +19,7 @@ from crfrank.experiments.validation import (
     fit_rows,
 )
 from crfrank.models.crf import CRFRanker
-from crfrank.scoring.bias import BiasChoices, BiasCurve, switching_curve
+from crfrank.scoring.bias import BiasChoices, BiasCurve, bias_curve, switching_curve
 from crfrank.scoring.bootstrap import Difference, paired_bootstrap
 from crfrank.scoring.folds import Split, make_folds
 from crfrank.scoring.metrics import METRIC_NAMES, Metric
@@ -41,8 +41,7 @@ class Sweep:
 
     def grid(self, steps: int = 13, span: tuple[float, float] | None = None) -> np.ndarray:
         """Evenly spaced values; by default around 0 and the chosen bias."""
-        reach = 3 * max(1, math.ceil(abs(self.bias) / 2))
-        return np.linspace(*(span or (-reach, reach)), steps)
+        return np.linspace(*(span or _span_around(self.bias)), steps)
 
     def to_json(self, biases: np.ndarray) -> dict[str, Any]:
         return {
@@ -76,25 +75,43 @@ class Sweep:
                 [name, float(self.curves[metric].at(0)), self.held_out_scores[metric], gain]
                 for name, (metric, gain) in zip(names, self.gains.items(), strict=True)
             ],
-            "Each part of the tested rows is scored with the bias that the other parts chose.",
+            "Each part of the tested rows is scored with the bias that the other parts chose."
+            + ("" if self.gains[self.metric].low > 0 else " There is no clear gain over no bias."),
         )
         return [curve, choice]
 
     def chart(self, span: tuple[float, float] | None = None) -> Lines:
-        biases = self.grid(_CHART_POINTS, span)
-        series = {
-            METRIC_NAMES[name]: line.at(biases).tolist() for name, line in self.curves.items()
-        }
-        shown = biases[0] <= self.bias <= biases[-1]
-        return Lines(
-            "Bias sweep",
-            "bias towards sets with several labels",
-            "score at the finest depth",
-            biases.tolist(),
-            series,
-            marker=None,
-            mark=(self.bias, f"chosen: {self.bias:z.2f}") if shown else None,
-        )
+        mark = self.bias, f"chosen: {self.bias:z.2f}"
+        return _chart(self.curves, span or _span_around(self.bias), mark)
+
+
+def bias_chart(plan: Plan, choices: BiasChoices) -> Lines:
+    """How the most probable sets would score under each bias."""
+    curves = {
+        name: bias_curve(choices, plan.tested.gold, plan.taxonomy, name, prefix=plan.prefix)
+        for name in METRIC_NAMES
+    }
+    return _chart(curves, _span_around(curves["dice"].best()[0]), (0.0, "no bias"))
+
+
+def _span_around(bias: float) -> tuple[float, float]:
+    reach = 3 * max(1, math.ceil(abs(bias) / 2))
+    return -reach, reach
+
+
+def _chart(
+    curves: dict[Metric, BiasCurve], span: tuple[float, float], mark: tuple[float, str]
+) -> Lines:
+    biases = np.linspace(*span, _CHART_POINTS)
+    return Lines(
+        "Bias sweep",
+        "bias towards sets with several labels",
+        "score at the finest depth",
+        biases.tolist(),
+        {METRIC_NAMES[name]: curve.at(biases).tolist() for name, curve in curves.items()},
+        marker=None,
+        mark=mark if span[0] <= mark[0] <= span[1] else None,
+    )
 
 
 def sweep_bias(
@@ -143,23 +160,19 @@ def held_out_choices(
     """The two sets that each tested row can get, and the one that it gets without a bias."""
     model = configured(model, plan, n_jobs, len(plan.splits))
     task = partial(_choices, model, plan, probabilities)
-    parts, answers = zip(*run_tasks(task, plan.splits, "fitting", n_jobs), strict=True)
-    choices = BiasChoices(
-        plan.in_row_order(part.single for part in parts),
-        plan.in_row_order(part.multi for part in parts),
-        np.array(plan.in_row_order(part.margin.tolist() for part in parts)),
-    )
-    return choices, Outcome.of_splits(plan, answers)
+    outcome = Outcome.of_splits(plan, run_tasks(task, plan.splits, "fitting", n_jobs))
+    assert outcome.choices is not None
+    return outcome.choices, outcome
 
 
 def _choices(
     model: CRFRanker, plan: Plan, probabilities: bool, train: np.ndarray, test: np.ndarray
-) -> tuple[BiasChoices, Answers]:
+) -> Answers:
     fitted, seconds = fit_rows(model, plan.data[train])
     instances = plan.tested.instances[test]
     choices = fitted.bias_choices(instances)
     chances = [best[1] for (best,) in fitted.rank(instances, 1)] if probabilities else None
-    return choices, Answers(choices.predict(0), chances, seconds)
+    return Answers(choices.predict(0), chances, seconds, choices)
 
 
 def _parts(plan: Plan) -> list[Split]:

@@ -16,7 +16,9 @@ from crfrank.experiments.plans import Plan
 from crfrank.forest.taxonomy import LabelSet
 from crfrank.formats.dataset import Dataset
 from crfrank.models.base import Ranker
+from crfrank.models.crf import CRFRanker
 from crfrank.models.instances import Instances
+from crfrank.scoring.bias import BiasChoices
 from crfrank.scoring.metrics import Scores
 
 _MARGINALS_AT_ONCE = 500_000
@@ -29,6 +31,7 @@ class Answers(NamedTuple):
     predicted: list[LabelSet]
     probabilities: list[float] | None  # of those sets
     fit_seconds: float
+    choices: BiasChoices | None = None  # what other biases would give
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,12 +42,20 @@ class Outcome:
     predicted: list[LabelSet]
     probabilities: list[float] | None = None
     fit_seconds: float = 0.0  # for one split, on average
+    choices: BiasChoices | None = None
 
     @classmethod
     def of_splits(cls, plan: Plan, answers: Sequence[Answers]) -> "Outcome":
-        predicted, probabilities, seconds = zip(*answers, strict=True)
+        predicted, probabilities, seconds, choices = zip(*answers, strict=True)
         in_order = None if None in probabilities else plan.in_row_order(probabilities)
-        return cls(plan, plan.in_row_order(predicted), in_order, fmean(seconds))
+        joined = None
+        if None not in choices:
+            joined = BiasChoices(
+                plan.in_row_order(part.single for part in choices),
+                plan.in_row_order(part.multi for part in choices),
+                np.array(plan.in_row_order(part.margin.tolist() for part in choices)),
+            )
+        return cls(plan, plan.in_row_order(predicted), in_order, fmean(seconds), joined)
 
     @cached_property
     def scores(self) -> Scores:
@@ -87,10 +98,15 @@ def train_and_test(
     model: Ranker, plan: Plan, train: np.ndarray, test: np.ndarray, *, probabilities: bool = False
 ) -> Answers:
     fitted, seconds = fit_rows(model, plan.data[train])
-    instances = plan.tested.instances[test]
-    if probabilities:
-        return Answers(*sets_and_probabilities(fitted, instances), seconds)
-    return Answers(fitted.predict_sets(instances), None, seconds)
+    return ask(fitted, plan.tested.instances[test], seconds, probabilities)
+
+
+def ask(fitted: Ranker, instances: Instances, fit_seconds: float, probabilities: bool) -> Answers:
+    """The predicted sets; with `probabilities`, also the rest of what a report shows."""
+    if not probabilities:
+        return Answers(fitted.predict_sets(instances), None, fit_seconds)
+    choices = fitted.bias_choices(instances) if isinstance(fitted, CRFRanker) else None
+    return Answers(*sets_and_probabilities(fitted, instances), fit_seconds, choices)
 
 
 def fit_rows(model: Model, rows: Dataset) -> tuple[Model, float]:
