@@ -1,0 +1,93 @@
+"""`crfrank demo`: the main job, on the example sentences."""
+
+import tempfile
+import warnings
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from crfrank.cli.output import PlotFile, check_outputs, print_tables
+from crfrank.errors import Notice
+from crfrank.experiments.tables import Table, set_name
+
+if TYPE_CHECKING:
+    from crfrank.discourse.document import Document
+
+_HELD_OUT = 6
+_FEATURES_SHOWN = 3
+
+
+def demo(plot: PlotFile = None) -> None:
+    """Run Versley's experiment on example sentences, and tag a few."""
+    from crfrank.discourse.readers.examples import examples_folder, read_examples
+    from crfrank.discourse.senses.features.catalogue import SenseFeatures
+    from crfrank.discourse.senses.paper import Study
+
+    check_outputs([plot], [])
+    # The examples come without a word net or lexicon, and nobody asked for one.
+    warnings.filterwarnings("ignore", "sense features that are off", Notice)
+    documents = read_examples(examples_folder())
+    print(
+        f"Which relations does German 'nachdem' (after, since) signal? It often has two at once.\n"
+        f"The {len(documents)} example sentences are model-written and model-labelled, so the "
+        f"scores only illustrate.\n"
+    )
+    _show_features(next(d for d in documents if any(len(r.senses) > 1 for r in d.relations)))
+
+    study = Study.of("nachdem", documents, SenseFeatures(), n_jobs=-1)
+    _show(study.tables(study.systems(baselines=False), leaves_only=True)[0])
+
+    sweep = study.sweep()
+    _show(sweep.tables(sweep.grid())[-1])
+    plot = plot or Path(tempfile.mkdtemp(prefix="crfrank-demo-")) / "sweep.svg"
+    sweep.chart().save(plot)
+    print(f"The whole curve is drawn in {plot}\n")
+
+    _show_tagged(documents[_HELD_OUT:], documents[:_HELD_OUT])
+    print("\nNext: `crfrank train --help` for your own labels, `crfrank connectives --help` for text.")
+
+
+def _show(table: Table) -> None:
+    print_tables([table])
+    print(flush=True)
+
+
+def _show_features(document: "Document") -> None:
+    from crfrank.discourse.senses.features.catalogue import PAPER, SenseFeatures
+    from crfrank.discourse.senses.occurrence import Occurrence
+
+    relation = document.relations[0]
+    occurrence = Occurrence.of(document, relation)
+    rows = [
+        ["relations", set_name(relation.senses)],
+        *([name, document.quote(clause.tokens)] for name, clause in occurrence.arguments),
+        *_by_group(SenseFeatures(PAPER, plain=True).of(occurrence)),
+    ]
+    _show(Table("One instance and its features", ["sentence", document.text], rows))
+
+
+def _by_group(features: Mapping[str, float]) -> list[list[str]]:
+    groups = defaultdict(list)
+    for feature in features:
+        group, _, name = feature.partition(":")
+        groups[group].append(name)
+    return [
+        [group, ", ".join(names[:_FEATURES_SHOWN]) + ", …" * (len(names) > _FEATURES_SHOWN)]
+        for group, names in groups.items()
+    ]
+
+
+def _show_tagged(training: Sequence["Document"], unseen: Sequence["Document"]) -> None:
+    from crfrank.discourse.tagger import ConnectiveTagger
+
+    print(f"A tagger for 'nachdem' and 'während', trained on the other {len(training)} sentences")
+    for gold, tagged in zip(unseen, ConnectiveTagger().fit(training).tag(unseen), strict=True):
+        print(f"\n{gold.text}")
+        for relation in tagged.relations:
+            senses, chance = set_name(relation.senses), relation.sense_probability
+            print(f"  tagged:   {tagged.quote(relation.connective)}: {senses} (p = {chance:.2f})")
+        if not tagged.relations:
+            print("  tagged:   no connective")
+        labelled = [set_name(relation.senses) for relation in gold.relations]
+        print(f"  labelled: {', '.join(labelled) or 'no connective'}")

@@ -1,0 +1,116 @@
+"""The connective commands that concern senses alone: extract, associations and paper."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from crfrank.cli.connective_options import (
+    Corpora,
+    CorpusReading,
+    Encoding,
+    Identifying,
+    corpus_inputs,
+)
+from crfrank.cli.learner import split_lists
+from crfrank.cli.output import OutputFile, check_outputs, print_tables, tell
+from crfrank.cli.sense_options import SenseOptions, SenseResources
+
+
+def extract(
+    corpora: Corpora,
+    *,
+    output: OutputFile = None,
+    lexicon: Annotated[
+        str | None,
+        Option(
+            metavar="NAME_OR_FILE",
+            help="In DiMLex's format, or none.  [default: the language's, if it has been fetched]",
+        ),
+    ] = None,
+    reading: CorpusReading,
+    sense_options: SenseOptions,
+) -> None:
+    """Write an instance for each connective with senses, for cv, sweep, ablate and so on."""
+    from crfrank.formats.writers import output_format, write_dataset
+
+    identifying = Identifying(lexicon)
+    check_outputs([output], [*corpus_inputs(corpora), *identifying.inputs, *sense_options.inputs])
+    output_format(output, None)
+    documents = reading.load(corpora)
+    data = sense_options.model(identifying._lexicon(documents).senses).dataset(documents)
+    write_dataset(data, output)
+    tell(f"{len(data):,} instances with {data.instances.shape[1]:,} features")
+
+
+def associations(
+    files: Annotated[
+        list[str],
+        Argument(
+            metavar="FILE...", help="Text or CoNLL-U files, folders, or a corpus such as eltec."
+        ),
+    ],
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The table to write.")],
+    *,
+    conjunctions: Annotated[
+        list[str] | None,
+        Option(metavar="WORDS", help="Joined by commas.  [default: four of the language's]"),
+    ] = None,
+    language: Annotated[
+        str | None, Option(metavar="CODE", help="Such as de or en.  [default: recognised]")
+    ] = None,
+    parser: Annotated[
+        str | None,
+        Option(metavar="NAME_OR_FOLDER", help="A spaCy pipeline.  [default: the language's]"),
+    ] = None,
+    encoding: Encoding = "utf-8",
+) -> None:
+    """Count which verbs occur with which conjunctions, in unlabelled text."""
+    from crfrank.discourse.readers.options import CorpusOptions
+    from crfrank.discourse.senses.counting import count_associations, text_files
+
+    sources = text_files(files)
+    check_outputs([output], sources)
+    options = CorpusOptions(parser, False, language and language.strip().lower(), encoding)
+    counted = count_associations(sources, split_lists(conjunctions), options)
+    counted.write(output)
+    tell(f"wrote {output}: {sum(counted.counts.values()):,} verbs beside a conjunction")
+
+
+def paper(
+    corpora: Corpora,
+    output: Annotated[
+        Path, Option("--output", "-o", metavar="FOLDER", help="For the tables and the figure.")
+    ],
+    *,
+    reading: CorpusReading,
+    resources: SenseResources,
+    jobs: Annotated[int, Option(metavar="N", help="Cores to use.  [default: all]")] = 0,
+) -> None:
+    """Make Tables 1 to 4 and Figure 2 of Versley (2011) from nachdem and während."""
+    from crfrank.discourse.readers import tueba
+    from crfrank.discourse.senses.paper import Study, numbered_tables
+    from crfrank.files import replacing
+
+    inputs = corpus_inputs(corpora)
+    styles = {"md": "markdown", "tex": "latex"}
+    tables = [{s: output / f"table{n}.{end}" for end, s in styles.items()} for n in range(1, 5)]
+    figures = [output / f"figure2.{ending}" for ending in ("svg", "pdf")]
+    outputs = [*(path for paths in tables for path in paths.values()), *figures]
+    check_outputs(outputs, [*inputs, *resources.inputs])
+    if not reading.parser and all(file.name.lower().endswith(tueba.SUFFIXES) for file in inputs):
+        reading = replace(reading, gold_trees=True)  # as he used the treebank's
+    documents, features = reading.load(corpora), resources.features()
+    nachdem, waehrend = (Study.of(c, documents, features, jobs or -1) for c in ("nachdem", "während"))
+    for number, (made, paths) in enumerate(zip(numbered_tables(nachdem, waehrend), tables, strict=True), 1):
+        made[0] = replace(made[0], title=f"Table {number}. {made[0].title}")
+        print_tables(made)
+        print(flush=True)
+        for style, path in paths.items():
+            with replacing(path) as stream:
+                print("\n\n".join(table.render(style) for table in made), file=stream)
+    chart = nachdem.learning_curves()
+    for figure in figures:
+        chart.save(figure)
+    tell(f"wrote the tables and Figure 2 to {output}")

@@ -1,0 +1,72 @@
+"""Counting associations in files of any size. Only the sentences that matter are parsed."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from crfrank.discourse.document import Document, fold
+from crfrank.discourse.heads import completed
+from crfrank.discourse.languages import language_data, language_of_words
+from crfrank.discourse.parsing import Parser
+from crfrank.discourse.readers.options import NO_PARSER, CorpusOptions
+from crfrank.discourse.senses.arguments import can_analyse
+from crfrank.discourse.senses.associations import Associations, Key
+from crfrank.discourse.senses.grammar import grammar_of
+from crfrank.discourse.streaming import Piece, input_files, read_pieces
+from crfrank.discourse.tokenising import tokenise
+from crfrank.errors import InputError
+from crfrank.files import PathName
+from crfrank.formats.corpora import CORPORA, locate
+from crfrank.progress import track
+
+
+def text_files(sources: Iterable[str]) -> list[PathName]:
+    """The files in these folders, files and named corpora."""
+    return input_files(
+        locate(source) if source.lower() in CORPORA and not Path(source).exists() else source
+        for source in sources
+    )
+
+
+def count_associations(
+    files: Sequence[PathName], conjunctions: Iterable[str] = (), options: CorpusOptions | None = None
+) -> Associations:
+    """Without `conjunctions`, those that the language's word lists name are counted."""
+    options = options or CorpusOptions()
+    language, wanted = options.language, tuple(map(fold, conjunctions))
+    counts: Counter[Key] = Counter()
+    for file in track(files, "files"):
+        for piece in read_pieces(file, options.encoding):
+            if not (words := piece.document.text.split()):
+                continue
+            language = language or language_of_words(words)
+            wanted = wanted or grammar_of(language).conjunctions
+            if not wanted:
+                cause = "no conjunctions are known for this text: give --language or --conjunctions"
+                raise InputError(cause, piece.file)
+            documents = _parsed(piece, wanted, language, options.parser)
+            counts.update(Associations.count(documents, wanted).counts)
+    if not counts:
+        raise InputError(f"no clause starts with {' or '.join(wanted) or 'a conjunction'}")
+    return Associations(counts)
+
+
+def _parsed(
+    piece: Piece, conjunctions: Sequence[str], language: str | None, parser: str | None
+) -> list[Document]:
+    document = completed(replace(piece.document, language=language))
+    if can_analyse(document) and not parser:
+        return [document]
+    parser = parser or language_data(language, "syntax").get("parser")
+    if parser in (None, NO_PARSER):
+        raise InputError("this text has no dependencies: name a --parser", piece.file)
+    if not document.words:
+        document = tokenise(document.name, document.text, language)
+    texts = [
+        document.quote(tuple(sentence))
+        for sentence in document.sentences
+        if any(document.lowered[token] in conjunctions for token in sentence)
+    ]
+    # Text that is read once would only fill the cache.
+    return Parser(parser, cache=False).parse_texts([document.name] * len(texts), texts)

@@ -1,0 +1,169 @@
+"""The experiments of Versley (2011), with his folds, learners and scoring."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from crfrank.discourse.document import Document
+from crfrank.discourse.senses.features.catalogue import BASE, PAPER, SELECTION, SenseFeatures
+from crfrank.discourse.senses.model import SenseModel
+from crfrank.discourse.senses.taxonomies import VERSLEY, nodes
+from crfrank.errors import InputError
+from crfrank.experiments.ablation import ablate, feature_groups, with_groups
+from crfrank.experiments.benchmark import crf_outcomes
+from crfrank.experiments.comparison import Comparison
+from crfrank.experiments.curves import f1_name, label_curves
+from crfrank.experiments.plans import Plan, primary_only
+from crfrank.experiments.plots import Lines
+from crfrank.experiments.score_tables import label_f1
+from crfrank.experiments.sweep import Sweep, sweep_bias
+from crfrank.experiments.tables import Table
+from crfrank.experiments.validation import cross_validate
+from crfrank.models.baselines import MostFrequentSet, RandomSet
+from crfrank.models.crf import CRFRanker
+from crfrank.models.greedy import GreedyRanker
+
+FOLDS = 10
+BEST = tuple(group for group in PAPER if group != "association")
+# His Gaussian prior has a deviation of 10.
+CRF = CRFRanker(l2=0.01, degree=2, scale=False, select=SELECTION)
+GREEDY = GreedyRanker(C=0.01, degree=2, scale=False, select=SELECTION)
+_MOST_FREQUENT = "most frequent set"
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """The experiments on one connective."""
+
+    connective: str
+    plan: Plan  # with all of the paper's features
+    n_jobs: int = -1
+
+    @classmethod
+    def of(
+        cls, connective: str, documents: Sequence[Document], features: SenseFeatures, n_jobs: int
+    ) -> Self:
+        model = SenseModel(replace(features, groups=PAPER, plain=True), connectives=[connective])
+        data = replace(model.dataset(documents, connective), groups=None)
+        if len(data) < FOLDS:
+            raise InputError(
+                f"{FOLDS} folds need more than the corpus's {len(data)} uses of {connective!r}"
+            )
+        fold_of_row = np.arange(len(data)) % FOLDS
+        splits = [
+            (np.flatnonzero(fold_of_row != fold), np.flatnonzero(fold_of_row == fold))
+            for fold in range(FOLDS)
+        ]
+        return cls(connective, Plan(data, splits, prefix=True), n_jobs)
+
+    @cached_property
+    def shares(self) -> dict[str, float]:
+        """Of the rows, those with each label or one below it, in the order of his Table 1."""
+        labels = self.plan.score(self.plan.data.gold).labels
+        return {name: labels[name].support / len(self.plan.data) for name in _in_order(labels)}
+
+    def systems(self, baselines: bool = True) -> Comparison:
+        """`baselines` adds both learners with the base features alone."""
+        base, best = self._with(BASE), self._with(BEST)
+        crf = crf_outcomes(CRF, best, None, "dice", self.n_jobs)
+        outcomes = {
+            "random": cross_validate(RandomSet(), best, self.n_jobs),
+            _MOST_FREQUENT: cross_validate(MostFrequentSet(), best, self.n_jobs),
+            "baseline (CRF)": baselines and cross_validate(CRF, base, self.n_jobs),
+            "best (CRF)": crf["CRF"],
+            "best (CRF+bias)": crf["CRF+bias"],
+            "baseline (greedy)": baselines and cross_validate(GREEDY, base, self.n_jobs),
+            "best (greedy)": cross_validate(GREEDY, best, self.n_jobs),
+        }
+        run = {name: outcome for name, outcome in outcomes.items() if outcome}
+        references = {name: _MOST_FREQUENT for name in run if name != _MOST_FREQUENT}
+        return Comparison(f"Results for {self.connective}", run, references)
+
+    def primary_relation(self) -> Table:
+        rows = []
+        for name, model, groups in [
+            ("most frequent", MostFrequentSet(), BASE),
+            ("baseline (CRF)", CRF, BASE),
+            ("best (CRF)", CRF, BEST),
+        ]:
+            plan = self._with(groups)
+            outcome = cross_validate(model, replace(plan, data=primary_only(plan.data)), self.n_jobs)
+            rows.append([name, outcome.scores.at("equal")])
+        return Table("Only the primary relation", ["", "accuracy"], rows)
+
+    def features(self) -> Comparison:
+        base = [group for group in feature_groups(self.plan.data) if group in BASE]
+        result = ablate(GREEDY, self.plan, base, n_jobs=self.n_jobs)
+        return replace(result, title=f"Impact of features for {self.connective}, greedy")
+
+    def sweep(self) -> Sweep:
+        return sweep_bias(CRF, self._with(BEST), "dice", self.n_jobs)
+
+    def learning_curves(self) -> Lines:
+        leaves = [label for label in self.shares if self._is_leaf(label)]
+        curve = label_curves(GREEDY, self._with(BEST), leaves, n_jobs=self.n_jobs)
+        series = {self._short(label): curve.scores[f1_name(label)] for label in leaves}
+        title = f"Learning curves for {self.connective}, greedy"
+        return Lines(title, "training instances", "F1", curve.sizes, series)
+
+    def tables(self, comparison: Comparison, leaves_only: bool = False) -> list[Table]:
+        """The scores in his columns, and then the differences with their intervals."""
+        labels = [
+            label
+            for label in self.shares
+            if self._is_leaf(label) or not (leaves_only or "." in label)
+        ]
+        depths = range(1, max(label.count(".") for label in self.shares) + 2)
+        rows = [
+            [
+                name,
+                *(outcome.scores.at("dice", depth) for depth in depths),
+                outcome.scores.at("equal", 1),
+                *(label_f1(outcome.scores, label) for label in labels),
+            ]
+            for name, outcome in comparison.outcomes.items()
+        ]
+        headers = ["", *(f"Dice[{d}]" for d in depths), "equal[1]", *map(self._short, labels)]
+        title = f"{comparison.title}: {self.plan.describe()}"
+        scores = Table(title, headers, rows, "A relation's column shows its F1.")
+        return [scores, *comparison.tables()[1:]]
+
+    def _with(self, groups: Collection[str]) -> Plan:
+        return replace(self.plan, data=with_groups(self.plan.data, groups))
+
+    def _is_leaf(self, label: str) -> bool:
+        return not any(other.startswith(f"{label}.") for other in self.shares)
+
+    def _short(self, label: str) -> str:
+        """The last step, if that names the label well enough."""
+        last = label.rpartition(".")[2]
+        return last if sum(other.endswith(f".{last}") for other in self.shares) == 1 else label
+
+
+def inventory(studies: Sequence[Study]) -> Table:
+    labels = _in_order({label for study in studies for label in study.shares})
+    return Table(
+        "Discourse relation inventory",
+        ["relation", *(study.connective for study in studies)],
+        [
+            *([label, *(study.shares.get(label) for study in studies)] for label in labels),
+            ["instances", *(len(study.plan.data) for study in studies)],
+        ],
+        "The share of instances with this relation, or one below it.",
+    )
+
+
+def numbered_tables(nachdem: Study, waehrend: Study) -> Iterator[list[Table]]:
+    """Tables 1 to 4, each with the smaller tables that go with it."""
+    yield [inventory([nachdem, waehrend])]
+    yield [*waehrend.tables(waehrend.systems()), waehrend.primary_relation()]
+    yield nachdem.tables(nachdem.systems())
+    yield nachdem.tables(nachdem.features())
+
+
+def _in_order(labels: Collection[str]) -> list[str]:
+    known = [label for label in nodes(VERSLEY) if label in labels]
+    return known + sorted(set(labels).difference(known))
