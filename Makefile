@@ -7,10 +7,15 @@ BIN := $(or $(VENV),.venv)/bin
 # $(call extras,a b): the prerequisites that install these extras, unless VENV is given.
 extras = $(if $(VENV),,$(addprefix .venv/with-,$(1)))
 
-.PHONY: demo test lint benchmark clean
+.PHONY: demo paper test lint benchmark clean
 
 demo: $(call extras,nothing)
-	$(BIN)/python -m crfrank demo
+	$(BIN)/python -m crfrank demo --plot build/sweep.svg
+
+# Versley's tables and figure: make paper CORPUS=tuebadz.xml ARGS="--wordnet germanet/"
+CORPUS ?= data
+paper: $(call extras,nothing)
+	$(BIN)/python -m crfrank connectives paper "$(CORPUS)" --output build/paper $(ARGS)
 
 test: $(call extras,dev)
 	$(BIN)/python -m pytest $(ARGS)

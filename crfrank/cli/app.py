@@ -12,6 +12,7 @@ import typer
 
 from crfrank.cli import connectives, corpus
 from crfrank.cli.convert import convert
+from crfrank.cli.demo import demo
 from crfrank.cli.evaluate import evaluate
 from crfrank.cli.experiments import ablate, benchmark, curve, cv, sweep
 from crfrank.cli.explain import explain
@@ -24,7 +25,7 @@ from crfrank.errors import InputError, Notice
 from crfrank.progress import showing_progress
 
 app = new_app("Rank whole label sets over a taxonomy, and tag discourse connectives.")
-add_commands(app, train, predict, evaluate, inspect, explain)
+add_commands(app, demo, train, predict, evaluate, inspect, explain)
 add_commands(app, cv, sweep, benchmark, ablate, curve, convert)
 app.add_typer(corpus.app, name="corpus")
 app.add_typer(connectives.app, name="connectives")

@@ -103,14 +103,14 @@ class Identifying:
         groups = [name.lower() for name in split_lists(self.features)] or None
         optional = {"l2": self.l2, "threshold": self.threshold, "groups": groups}
         given: dict[str, Any] = {name: v for name, v in optional.items() if v is not None}
-        given |= {"lexicon": self._lexicon(documents), "prepositions": self.prepositions}
+        given |= {"lexicon": self.chosen_lexicon(documents), "prepositions": self.prepositions}
         if self.learner == "bio":
             return BioIdentifier(**given)
         return CandidateIdentifier(
             learner=self.learner, per_group=self.per_group, seed=seed, **given
         )
 
-    def _lexicon(self, documents: Sequence["Document"]) -> "Lexicon":
+    def chosen_lexicon(self, documents: Sequence["Document"]) -> "Lexicon":
         from crfrank.discourse.lexicon import read_lexicon, usual_lexicon
 
         if self.lexicon:

@@ -20,6 +20,7 @@ from crfrank.cli.learner import Running
 from crfrank.cli.output import PlotFile, Printing, ReportFile, check_outputs, tell
 from crfrank.cli.registry import add_commands, new_app
 from crfrank.cli.sense_options import SenseOptions
+from crfrank.cli.senses import associations, extract, paper
 from crfrank.errors import InputError
 
 if TYPE_CHECKING:
@@ -225,4 +226,4 @@ def _names(corpora: Sequence[str]) -> str:
     return ", ".join(Path(corpus).name for corpus in corpora)
 
 
-add_commands(app, train, evaluate, cv, tag)
+add_commands(app, train, evaluate, cv, tag, extract, associations, paper)

@@ -45,7 +45,9 @@ def demo(plot: PlotFile = None) -> None:
     print(f"The whole curve is drawn in {plot}\n")
 
     _show_tagged(documents[_HELD_OUT:], documents[:_HELD_OUT])
-    print("\nNext: `crfrank train --help` for your own labels, `crfrank connectives --help` for text.")
+    print(
+        "\nNext: `crfrank train --help` for your own labels, `crfrank connectives --help` for text."
+    )
 
 
 def _show(table: Table) -> None:

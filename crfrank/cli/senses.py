@@ -39,7 +39,7 @@ def extract(
     check_outputs([output], [*corpus_inputs(corpora), *identifying.inputs, *sense_options.inputs])
     output_format(output, None)
     documents = reading.load(corpora)
-    data = sense_options.model(identifying._lexicon(documents).senses).dataset(documents)
+    data = sense_options.model(identifying.chosen_lexicon(documents).senses).dataset(documents)
     write_dataset(data, output)
     tell(f"{len(data):,} instances with {data.instances.shape[1]:,} features")
 
@@ -102,8 +102,12 @@ def paper(
     if not reading.parser and all(file.name.lower().endswith(tueba.SUFFIXES) for file in inputs):
         reading = replace(reading, gold_trees=True)  # as he used the treebank's
     documents, features = reading.load(corpora), resources.features()
-    nachdem, waehrend = (Study.of(c, documents, features, jobs or -1) for c in ("nachdem", "während"))
-    for number, (made, paths) in enumerate(zip(numbered_tables(nachdem, waehrend), tables, strict=True), 1):
+    nachdem, waehrend = (
+        Study.of(c, documents, features, jobs or -1) for c in ("nachdem", "während")
+    )
+    for number, (made, paths) in enumerate(
+        zip(numbered_tables(nachdem, waehrend), tables, strict=True), 1
+    ):
         made[0] = replace(made[0], title=f"Table {number}. {made[0].title}")
         print_tables(made)
         print(flush=True)

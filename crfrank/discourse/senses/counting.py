@@ -30,7 +30,9 @@ def text_files(sources: Iterable[str]) -> list[PathName]:
 
 
 def count_associations(
-    files: Sequence[PathName], conjunctions: Iterable[str] = (), options: CorpusOptions | None = None
+    files: Sequence[PathName],
+    conjunctions: Iterable[str] = (),
+    options: CorpusOptions | None = None,
 ) -> Associations:
     """Without `conjunctions`, those that the language's word lists name are counted."""
     options = options or CorpusOptions()

@@ -30,7 +30,7 @@ FOLDS = 10
 BEST = tuple(group for group in PAPER if group != "association")
 # His Gaussian prior has a deviation of 10.
 CRF = CRFRanker(l2=0.01, degree=2, scale=False, select=SELECTION)
-GREEDY = GreedyRanker(C=0.01, degree=2, scale=False, select=SELECTION)
+GREEDY = GreedyRanker(C=0.01, degree=2, scale=False, select=SELECTION, tol=0.1)
 _MOST_FREQUENT = "most frequent set"
 
 
@@ -90,7 +90,9 @@ class Study:
             ("best (CRF)", CRF, BEST),
         ]:
             plan = self._with(groups)
-            outcome = cross_validate(model, replace(plan, data=primary_only(plan.data)), self.n_jobs)
+            outcome = cross_validate(
+                model, replace(plan, data=primary_only(plan.data)), self.n_jobs
+            )
             rows.append([name, outcome.scores.at("equal")])
         return Table("Only the primary relation", ["", "accuracy"], rows)
 
