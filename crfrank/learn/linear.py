@@ -44,7 +44,7 @@ class DataTerm(Protocol):
 
 
 class Penalty(NamedTuple):
-    l2: np.ndarray  # (columns,)
+    l2: np.ndarray  # (columns,) or (features, columns)
     constants: np.ndarray
     l1: float = 0.0
 
@@ -97,7 +97,7 @@ def fit_linear(
         scales = objective.scales(start.curvatures)
         outcome = minimise(objective, point, scales, workers, tol, max_steps, objective.l1())
         weights, constants = objective.unpack(point)
-    return Fit(np.ascontiguousarray(weights[:, : len(penalty.l2)]), constants, *outcome)
+    return Fit(np.ascontiguousarray(weights[:, : objective.columns]), constants, *outcome)
 
 
 class _Objective:
@@ -109,13 +109,13 @@ class _Objective:
 
     def __init__(self, term: DataTerm, penalty: Penalty, workers: Workers) -> None:
         self.term, self.penalty, self.workers = term, penalty, workers
-        self.columns = len(penalty.l2)
+        self.columns = penalty.l2.shape[-1]
         self.shape = len(term.moments.sums), padded(self.columns)
         self.size = self.shape[0] * self.shape[1]
         limits.WEIGHTS.check(self.shape[0] * self.columns)
         self.length = -(-(self.size + len(penalty.constants)) // UNIT) * UNIT
         self.means = (term.moments.sums / term.moments.weight).astype(np.float32)
-        self.l2 = self._padded(penalty.l2)
+        self.l2 = self._padded(np.atleast_2d(penalty.l2))
         self.tasks = cut(self.shape[0], self.size * 16)
 
     def pack(self, start: Start) -> np.ndarray:
@@ -159,9 +159,8 @@ class _Objective:
         of_intercepts = self._padded(of_constants[: self.columns])
 
         def penalise(rows: slice) -> float:
-            return _penalise(
-                weights[rows], self.l2, self.means[rows], of_intercepts, of_weights[rows]
-            )
+            l2 = self.l2[rows] if len(self.l2) > 1 else self.l2
+            return _penalise(weights[rows], l2, self.means[rows], of_intercepts, of_weights[rows])
 
         return loss + (sum(self.workers.run(penalise, self.tasks)) + pulls @ constants) / 2
 
@@ -170,9 +169,9 @@ class _Objective:
         return vector[: self.size].reshape(self.shape), constants
 
     def _padded(self, values: np.ndarray) -> np.ndarray:
-        row = np.zeros(self.shape[1], np.float32)
-        row[: self.columns] = values
-        return row
+        wider = np.zeros((*values.shape[:-1], self.shape[1]), np.float32)
+        wider[..., : self.columns] = values
+        return wider
 
 
 @kernel
@@ -184,10 +183,11 @@ def _penalise(
     gradient: np.ndarray,
 ) -> float:
     """Add the penalty's and the centring's share to `gradient`. Returns Σ l2 · weight²."""
-    squares = np.zeros(len(l2))
+    squares = np.zeros(weights.shape[1])
     for row in range(len(weights)):
-        for column in range(len(l2)):
-            pull = l2[column] * weights[row, column]
+        own = min(row, len(l2) - 1)
+        for column in range(len(squares)):
+            pull = l2[own, column] * weights[row, column]
             squares[column] += pull * weights[row, column]
             gradient[row, column] += pull - means[row] * of_intercepts[column]
     return squares.sum()
