@@ -17,7 +17,7 @@ from crfrank.models.inputs import InputForm
 from crfrank.models.instances import Instances
 from crfrank.models.labels import LabelForm
 from crfrank.models.linear_scorer import WeightTable
-from crfrank.models.parameters import check_count
+from crfrank.models.parameters import check_count, check_seed
 from crfrank.scoring.metrics import row_scores
 
 __all__ = ["Prediction", "Ranker", "WeightTable"]
@@ -93,7 +93,8 @@ class Ranker(ClassifierMixin, BaseEstimator):
     def predict_rows(self, X: Any, top: int = 0) -> list[Prediction]:
         """Each row's labels, with the probabilities the model has and its `top` best sets."""
         check_count("top", top)
-        return self._predict_rows(self._instances(X), top)
+        instances = self._instances(X)
+        return self._predict_rows(instances, top) if len(instances) else []
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Mean Dice of the predicted and the true sets; with one label a row, the accuracy."""
@@ -169,6 +170,7 @@ class Ranker(ClassifierMixin, BaseEstimator):
         """Runs before fitting, and on the parameters in a model file."""
         if not isinstance(self.separator, str | None):
             raise InputError(f"separator must be a string or None, not {self.separator!r}")
+        check_seed(getattr(self, "random_state", None))
         paths = () if self.taxonomy is None else self.taxonomy
         if not isinstance(paths, list | tuple) or not all(isinstance(p, str) for p in paths):
             raise InputError("taxonomy must be a list of paths such as 'Result.cause', or None")
@@ -248,9 +250,7 @@ def _checked_weights(sample_weight: Any, rows: int) -> np.ndarray:
 
 
 def _savable(value: Any) -> Any:
-    """A parameter as JSON. A random generator has done its work by now, and is left out."""
-    if isinstance(value, np.random.RandomState | np.random.Generator):
-        return None
+    """A parameter as JSON."""
     if isinstance(value, Mapping):
         return {key: _savable(item) for key, item in value.items()}
     if isinstance(value, list | tuple | set | frozenset):

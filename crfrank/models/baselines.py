@@ -5,7 +5,6 @@ from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_random_state
 
 from crfrank.forest.taxonomy import LabelSet
 from crfrank.models.archive import State, checked_array, expect
@@ -81,7 +80,7 @@ class RandomSet(_SetCounter):
     def __init__(
         self,
         *,
-        random_state: Any = 0,
+        random_state: int | None = 0,
         separator: str | None = ".",
         taxonomy: Sequence[str] | None = None,
     ):
@@ -89,10 +88,6 @@ class RandomSet(_SetCounter):
         self.separator = separator
         self.taxonomy = taxonomy
 
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
-        check_random_state(self.random_state)
-
     def _choose(self, rows: int) -> list[int]:
-        random = check_random_state(self.random_state)
+        random = np.random.default_rng(self.random_state)
         return random.choice(len(self.sets_), rows, p=self.shares_).tolist()

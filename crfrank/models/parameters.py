@@ -26,6 +26,11 @@ def check_count(name: str, value: Any, least: int = 0) -> None:
         raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}")
 
 
+def check_seed(value: Any) -> None:
+    if not (value is None or (isinstance(value, Integral) and 0 <= int(value) < 2**32)):
+        raise InputError(f"random_state must be a whole number from 0 to 2**32 - 1, not {value!r}")
+
+
 def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
     if not isinstance(value, Hashable) or value not in choices:
         raise InputError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}")
