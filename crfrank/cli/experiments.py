@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -17,7 +18,7 @@ from crfrank.errors import InputError
 if TYPE_CHECKING:
     from crfrank.experiments.plans import Plan
 
-Goal = Annotated[Literal["dice", "equal"], Option(help="What the bias is chosen for.")]
+Goal = Annotated[Literal["dice", "equal"], Option(help="What choices are made for.")]
 _MOST_LABEL_COLUMNS = 6
 
 
@@ -112,7 +113,10 @@ def benchmark(
     running: Running,
     reading: Reading,
 ) -> None:
-    """Compare the CRF with one-vs-all, greedy SVMs and baselines."""
+    """Compare the CRF with one-vs-all, greedy SVMs and baselines.
+
+    One-vs-all and "CRF tuned" are tuned for --metric, unless --l2 or --tune none is given.
+    """
     from crfrank.experiments.benchmark import compare
     from crfrank.experiments.reports import write_report
 
@@ -120,13 +124,10 @@ def benchmark(
         raise InputError("a benchmark shows both ways to decode, so it takes no --decode")
     plan = _plan(data, splitting, settings, running, reading, [plot, report])
     labels = shown_labels(show_labels, plan.tested.gold, plan.taxonomy, _MOST_LABEL_COLUMNS)
-    crf = settings.model("crf", plan.data, running, lenient=True)
-    rivals = {
-        "greedy": settings.model("greedy", plan.data, running, lenient=True),
-        "one-vs-all": replace(settings, tune=settings.tune or metric).model(
-            "ova", plan.data, running, lenient=True
-        ),
-    }
+    if settings.tune is None:
+        settings = replace(settings, tune=metric if settings.l2 is None else "none")
+    build = partial(settings.model, data=plan.data, running=running, lenient=True)
+    crf, rivals = build("crf"), {"greedy": build("greedy"), "one-vs-all": build("ova")}
     with connected(splitting.scheduler):
         result = compare(plan, crf, rivals, metric, running.n_jobs, probabilities=bool(report))
     tables = result.tables(labels, timed=True)

@@ -6,6 +6,8 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from importlib.metadata import version
+from itertools import cycle
+from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
@@ -13,9 +15,11 @@ from joblib import cpu_count
 
 from crfrank.errors import InputError, Notice, import_extra
 from crfrank.experiments.parallel import tasks_run_by
+from crfrank.files import PathName
 
 Result = TypeVar("Result")
 Future = Any
+Noted = tuple[Any, list[Warning | str]]  # a result, and what its task warned of
 
 _CONNECT_SECONDS = 10
 _SETTINGS = {
@@ -36,15 +40,9 @@ class Cluster:
         self.client = client
 
     @property
-    def threads(self) -> int:
-        return max(sum(self.client.nthreads().values()), 1)
-
-    def share(self, value: Any) -> Future:
-        """A value for several tasks, sent once."""
-        import cloudpickle
-
-        # As bytes, or Dask would search every list for tasks and the scheduler import crfrank.
-        return self.client.submit(pickle.loads, cloudpickle.dumps(value), pure=False)
+    def workers(self) -> dict[str, int]:
+        """Each worker's address, and its threads."""
+        return dict(sorted(self.client.nthreads().items()))
 
     def map(
         self, function: Callable[..., Result], tasks: Sequence[tuple[Any, ...]]
@@ -55,25 +53,50 @@ class Cluster:
     def start(self, function: Callable[..., Any], tasks: Sequence[tuple[Any, ...]]) -> list[Future]:
         """Start the tasks, for `result` to collect. An argument that they share travels once."""
         values = {id(value): value for task in tasks for value in (function, *task)}
-        shared = {key: self.share(value) for key, value in values.items()}
+        shared = {key: self._submit(pickle.loads, _packed(value)) for key, value in values.items()}
         return [
-            self.client.submit(
+            self._submit(
                 _noting_warnings,
                 *(shared[id(value)] for value in (function, *task)),
-                pure=False,
                 priority=-place,
             )
             for place, task in enumerate(tasks)
         ]
 
+    def hold_one_each(
+        self, function: Callable[..., Any], tasks: Sequence[tuple[Any, ...]]
+    ) -> list[Future]:
+        """Start a task on each worker, whose result is to stay there."""
+        return [
+            self._submit(
+                _call_packed, _packed((function, task)), workers=[worker], allow_other_workers=True
+            )
+            for task, worker in zip(tasks, cycle(self.workers))
+        ]
+
+    def beside(self, held: Future, function: Callable[..., Any], *arguments: Any) -> Future:
+        """Start `function(held, *arguments)` on the worker that has `held`."""
+        return self._submit(_call_packed, _packed((function, arguments)), held)
+
+    def ask_each(
+        self, held: Sequence[Future], function: Callable[..., Result], *arguments: Any
+    ) -> list[Result]:
+        """The results of `beside` for several values. The arguments are packed once."""
+        call = _packed((function, arguments))
+        return self.results([self._submit(_call_packed, call, value) for value in held])
+
+    def results(self, futures: Sequence[Future]) -> list[Any]:
+        return [_after_warning(*noted) for noted in self.client.gather(futures)]
+
     @staticmethod
     def result(future: Future) -> Any:
-        """Wait for a started task, and repeat here what it warned of."""
-        result, warned = future.result()
+        """Wait for a started task, and let the cluster forget it."""
+        noted = future.result()
         future.release()
-        for warning in warned:
-            warnings.warn(warning, stacklevel=2)
-        return result
+        return _after_warning(*noted)
+
+    def _submit(self, *call: Any, **options: Any) -> Future:
+        return self.client.submit(*call, pure=False, **options)
 
 
 @contextmanager
@@ -147,9 +170,43 @@ def _check_workers(client: Any) -> None:
             raise InputError(f"the worker {worker} has {has}: install {own} on every worker")
 
 
-def _noting_warnings(
-    function: Callable[..., Result], *arguments: Any
-) -> tuple[Result, list[Warning | str]]:
+def for_workers(source: PathName) -> PathName:
+    """A file's whole path, since workers have another current folder. A corpus keeps its name."""
+    path = Path(source)
+    if str(source) == "-" or (path.exists() and not (path.is_file() or path.is_dir())):
+        raise InputError("workers cannot read a pipe: give --scheduler files", source)
+    return str(path.absolute()) if path.exists() else source
+
+
+def threads_of_worker() -> int:
+    from distributed import get_worker
+
+    return int(get_worker().state.nthreads)
+
+
+def _packed(value: Any) -> bytes:
+    """As bytes, or Dask would search every list for tasks and the scheduler import crfrank."""
+    import cloudpickle
+
+    return bytes(cloudpickle.dumps(value))
+
+
+def _call_packed(call: bytes, *held: Noted) -> Noted:
+    """The warnings of a held value go along with the first answer about it."""
+    function, arguments = pickle.loads(call)
+    result, warned = _noting_warnings(function, *(value for value, _ in held), *arguments)
+    for _, earlier in held:
+        warned[:0], earlier[:] = earlier, []
+    return result, warned
+
+
+def _noting_warnings(function: Callable[..., Any], *arguments: Any) -> Noted:
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", Notice)
         return function(*arguments), [warning.message for warning in caught]
+
+
+def _after_warning(result: Result, warned: list[Warning | str]) -> Result:
+    for warning in warned:
+        warnings.warn(warning, stacklevel=3)
+    return result

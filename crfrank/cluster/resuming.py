@@ -11,8 +11,8 @@ from typing import Any
 
 from platformdirs import user_cache_path
 
-from crfrank.cluster.connection import Cluster
-from crfrank.errors import InputError, Notice
+from crfrank.cluster.connection import Cluster, for_workers
+from crfrank.errors import Notice
 from crfrank.files import PathName, replacing
 from crfrank.progress import track
 
@@ -50,10 +50,8 @@ def results_by_file(
 
 def stamp(path: PathName) -> list[tuple[Path, int, int]]:
     """What changes when a file, or any file in a folder, does."""
-    place = Path(path).resolve()
+    place = Path(for_workers(path)).resolve()
     files = sorted(filter(Path.is_file, place.rglob("*"))) if place.is_dir() else [place]
-    if str(path) == "-" or (place.exists() and not (place.is_dir() or place.is_file())):
-        raise InputError("workers cannot read a pipe: give --scheduler files", path)
     return [(file, file.stat().st_size, file.stat().st_mtime_ns) for file in files]
 
 
@@ -71,7 +69,7 @@ def _as_finished(
             part_of[future] = part
             running.add(future)
 
-    start(_STARTED_PER_THREAD * cluster.threads)
+    start(_STARTED_PER_THREAD * max(sum(cluster.workers.values()), 1))
     for future in running:
         yield part_of.pop(future), cluster.result(future)
         start(1)

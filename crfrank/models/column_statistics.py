@@ -1,5 +1,6 @@
 """What scaling and selection need to know about each column."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,6 +27,24 @@ class ColumnStatistics:
         shift = distances / np.where(weight > 0, weight, 1)
         scatter = np.maximum(squares - shift * distances, 0)
         return cls(len(weights), weights.sum(), rows, weight, missing, first + shift, scatter)
+
+    @classmethod
+    def merged(
+        cls, parts: Sequence["ColumnStatistics"], places: Sequence[np.ndarray], width: int
+    ) -> "ColumnStatistics":
+        """Those of several shards together. `places` say where each one's columns belong."""
+        rows, weight, missing, mean, scatter = np.zeros((5, width))
+        for part, at in zip(parts, places, strict=True):
+            gap, together = part.mean - mean[at], weight[at] + part.weight
+            share = part.weight / np.where(together > 0, together, 1)
+            scatter[at] += part.scatter + gap**2 * weight[at] * share
+            mean[at] += gap * share
+            weight[at] = together
+            rows[at] += part.rows
+            missing[at] += part.missing_weight
+        total_rows = sum(part.total_rows for part in parts)
+        total_weight = sum(part.total_weight for part in parts)
+        return cls(total_rows, total_weight, rows, weight, missing, mean, scatter)
 
     def __getitem__(self, columns: np.ndarray) -> "ColumnStatistics":
         arrays = self.rows, self.weight, self.missing_weight, self.mean, self.scatter

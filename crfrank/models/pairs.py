@@ -31,6 +31,18 @@ class Pairs:
         shared.sort_indices()
         return cls(shared.indptr.astype(np.int64), shared.indices.astype(np.int32))
 
+    @classmethod
+    def merged(cls, parts: Sequence["Pairs"]) -> "Pairs":
+        """The pairs that any of several shards has."""
+        shape = (len(parts[0].starts) - 1,) * 2
+        tables = [
+            sparse.csr_array((np.ones(len(part), bool), part.partners, part.starts), shape)
+            for part in parts
+        ]
+        shared = sum(tables[1:], tables[0]).sorted_indices()
+        limits.FEATURE_PAIRS.check(shared.nnz)
+        return cls(shared.indptr.astype(np.int64), shared.indices.astype(np.int32))
+
     def __len__(self) -> int:
         return len(self.partners)
 

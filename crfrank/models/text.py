@@ -23,18 +23,18 @@ _MIN_PAIR_ROWS = 2
 
 
 @dataclass(frozen=True, eq=False)
-class TextFeatures:
-    """The columns are the words, then the bigrams."""
+class TermCounts:
+    """Every word of some texts, then every bigram. Those of several shards can be merged."""
 
     words: list[str]
     bigrams: np.ndarray  # int64, sorted: first word * len(words) + second word
-    idf: np.ndarray  # float64
+    rows: np.ndarray  # per term: how many texts have it
+    weight: np.ndarray  # per term: the weight of those texts
+    total_weight: float
 
     @classmethod
-    def fit(
-        cls, texts: Sequence[str], weights: np.ndarray
-    ) -> tuple["TextFeatures", sparse.csr_array]:
-        """The features of these texts, and their matrix."""
+    def of(cls, texts: Sequence[str], weights: np.ndarray) -> tuple["TermCounts", sparse.csr_array]:
+        """The totals, and how often each text has each term."""
         numbers: defaultdict[str, int] = defaultdict(count().__next__)
         rows, words = _numbered(texts, lambda tokens: map(numbers.__getitem__, tokens))
         pair_rows, pairs = _neighbours(rows, words, len(numbers))
@@ -45,12 +45,52 @@ class TextFeatures:
             (len(texts), len(numbers) + len(bigrams)),
         )
         row_weights = np.repeat(weights, np.diff(counts.indptr))
-        frequencies = np.bincount(counts.indices, row_weights, counts.shape[1])
-        kept = np.bincount(counts.indices, minlength=counts.shape[1]) >= _MIN_PAIR_ROWS
-        kept[: len(numbers)] = True
-        idf = 1 + np.log((1 + weights.sum()) / (1 + frequencies[kept]))
-        features = cls(list(numbers), bigrams[kept[len(numbers) :]], idf)
+        totals = (np.bincount(counts.indices, by, counts.shape[1]) for by in (None, row_weights))
+        return cls(list(numbers), bigrams, next(totals), next(totals), weights.sum()), counts
+
+    @classmethod
+    def merged(cls, parts: Sequence["TermCounts"]) -> "TermCounts":
+        numbers: defaultdict[str, int] = defaultdict(count().__next__)
+        words = [np.fromiter(map(numbers.__getitem__, part.words), np.int64) for part in parts]
+        codes = [
+            own[part.bigrams // len(own)] * len(numbers) + own[part.bigrams % len(own)]
+            for part, own in zip(parts, words, strict=True)
+        ]
+        bigrams = np.unique(np.concatenate(codes))
+        rows, weight = np.zeros((2, len(numbers) + len(bigrams)))
+        for part, own, pairs in zip(parts, words, codes, strict=True):
+            places = np.concatenate([own, len(numbers) + np.searchsorted(bigrams, pairs)])
+            rows[places] += part.rows
+            weight[places] += part.weight
+        return cls(list(numbers), bigrams, rows, weight, sum(part.total_weight for part in parts))
+
+    @cached_property
+    def kept(self) -> np.ndarray:
+        """Which terms become features."""
+        return (self.rows >= _MIN_PAIR_ROWS) | (np.arange(len(self.rows)) < len(self.words))
+
+
+@dataclass(frozen=True, eq=False)
+class TextFeatures:
+    """The columns are the words, then the bigrams."""
+
+    words: list[str]
+    bigrams: np.ndarray  # as in `TermCounts`
+    idf: np.ndarray  # float64
+
+    @classmethod
+    def fit(
+        cls, texts: Sequence[str], weights: np.ndarray
+    ) -> tuple["TextFeatures", sparse.csr_array]:
+        """The features of these texts, and their matrix."""
+        terms, counts = TermCounts.of(texts, weights)
+        features, kept = cls.from_counts(terms), terms.kept
         return features, features._weighted(counts, np.where(kept, np.cumsum(kept) - 1, -1))
+
+    @classmethod
+    def from_counts(cls, terms: TermCounts) -> "TextFeatures":
+        idf = 1 + np.log((1 + terms.total_weight) / (1 + terms.weight[terms.kept]))
+        return cls(terms.words, terms.bigrams[terms.kept[len(terms.words) :]], idf)
 
     def __len__(self) -> int:
         return len(self.idf)

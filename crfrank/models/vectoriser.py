@@ -16,7 +16,7 @@ from crfrank.models.column_statistics import ColumnStatistics
 from crfrank.models.columns import Columns
 from crfrank.models.instances import Instances
 from crfrank.models.pairs import GramFactor, Pairs, sorted_rows
-from crfrank.models.text import TextFeatures
+from crfrank.models.text import TermCounts, TextFeatures
 
 _PAIRS_PER_BATCH = 4_000_000
 
@@ -52,11 +52,8 @@ class Vectoriser:
         Pass `gram=False` if the learner needs the features themselves, as an L1 penalty does.
         """
         limits.FEATURE_INDEX.check(instances.shape[1] - 1)
-        statistics = ColumnStatistics.of(instances.values, weights)
-        self.columns = Columns.fit(
-            statistics, instances.names, self.scale, self.select, self.select_min_count
-        )
-        self.text = self.pairs = terms = None
+        self.fit_totals(ColumnStatistics.of(instances.values, weights), instances.names, None)
+        terms = None
         if instances.texts is not None:
             self.text, terms = TextFeatures.fit(instances.texts, weights)
         matrix = self._joined(instances, terms)
@@ -71,6 +68,15 @@ class Vectoriser:
             return TrainingMatrix(self.pairs.expand(rows))
         factor = GramFactor(rows, self.pairs)
         return TrainingMatrix(factor.matrix, factor.to_feature_weights)
+
+    def fit_totals(
+        self, statistics: ColumnStatistics, names: Sequence[str] | None, terms: TermCounts | None
+    ) -> None:
+        """Learn the features, but for pairs, from totals over rows that lie elsewhere."""
+        self.columns = Columns.fit(
+            statistics, names, self.scale, self.select, self.select_min_count
+        )
+        self.text, self.pairs = terms and TextFeatures.from_counts(terms), None
 
     @property
     def width(self) -> int:
