@@ -1,6 +1,6 @@
 """From instances to the matrix that learners multiply: float32, CSR or C-ordered dense."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
