@@ -23,8 +23,7 @@ def max_pass(graph: Graph, scores: np.ndarray, offsets: np.ndarray, kept: int, m
     An offset of -inf forbids its edge.
     """
     best = Best(np.empty(len(scores)), np.full((len(scores), most), UNUSED, np.int32))
-    inside, choices = (new_block(max(len(graph.starts), scores.shape[1])) for _ in range(2))
-    _max_blocks(graph, scores, offsets.astype(np.float32), kept, inside, choices, best)
+    _max_blocks(graph, scores, offsets.astype(np.float32), kept, best)
     return best
 
 
@@ -44,11 +43,11 @@ def _max_blocks(
     scores: np.ndarray,
     offsets: np.ndarray,
     kept: int,
-    inside: np.ndarray,
-    choices: np.ndarray,  # edge numbers, which float32 holds exactly within the limit on edges
     best: Best,
 ) -> None:
     root = len(graph.starts) - 2
+    inside = new_block(root + scores.shape[1])
+    choices = new_block(root)  # edge numbers, which float32 holds exactly within their limit
     pending = np.empty(root + 2, np.uint32)
     for first in range(0, len(scores), BLOCK):
         gather_rows(scores, first, inside)

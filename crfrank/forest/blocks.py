@@ -4,16 +4,19 @@ from typing import Any
 
 import numpy as np
 
-from crfrank.forest.compiling import inlined
-from crfrank.forest.lanes import aligned_zeros, filled, load, store, transposed
+from crfrank.forest.compiling import inlined, kernel
+from crfrank.forest.lanes import filled, load, store, transposed
 
 BLOCK = 32
 TILE = 8
 
 
-def new_block(nodes: int) -> np.ndarray:
-    """A float32 array of (nodes, BLOCK), with room for the tile that holds the last node."""
-    return aligned_zeros(nodes + TILE, BLOCK)
+@kernel
+def new_block(last: int) -> np.ndarray:
+    """Zeros for the nodes up to `last`, each starting on a cache line."""
+    spare = np.zeros((last + 2) * BLOCK, np.float32)
+    start = (64 - np.int64(spare.ctypes.data) % 64) // spare.itemsize
+    return spare[start : start + (last + 1) * BLOCK].reshape((last + 1, BLOCK))
 
 
 @inlined

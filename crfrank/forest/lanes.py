@@ -5,6 +5,7 @@ Numba vectorises a loop through memory, so a running sum is stored and reloaded 
 Arithmetic (`+`, `-`, `*`) works lane by lane, and takes a plain number on either side.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -36,7 +37,7 @@ class _InRegisters(models.PrimitiveModel):
 
 def aligned_zeros(*shape: int) -> np.ndarray:
     """A float32 array that starts on a cache line, so that no load straddles two."""
-    size = int(np.prod(shape))
+    size = math.prod(shape)
     spare = np.zeros(size + _CACHE_LINE, np.float32)
     start = -spare.ctypes.data // spare.itemsize % _CACHE_LINE
     return spare[start : start + size].reshape(shape)

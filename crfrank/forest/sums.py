@@ -11,7 +11,7 @@ import numpy as np
 from crfrank.forest.blocks import BLOCK, gather_rows, get, new_block, put, scatter_rows
 from crfrank.forest.compiling import inlined, kernel
 from crfrank.forest.graph import NO_OFFSET, Graph
-from crfrank.forest.lanes import clamped_exp, filled, if_greater, larger, load, magnitude, store
+from crfrank.forest.lanes import add_lanes, clamped_exp, filled, if_greater, larger, magnitude
 
 # An inside value is off by at most _FLOOR, which moves no flow by more than _FLOOR * _CEILING.
 _FLOOR, _CEILING = 1e-36, 1e28
@@ -41,12 +41,14 @@ class Sums(NamedTuple):
 
 class _Query(NamedTuple):
     scores: np.ndarray  # float32 (rows, at least columns)
-    intercepts: np.ndarray  # float32 (columns,), added to the scores
-    offsets: np.ndarray  # float64
-    gains: np.ndarray  # float32 (offsets,)
+    constants: np.ndarray  # float64
+    gains: np.ndarray  # float32: for the first few offsets
     gold: Gold
     weights: np.ndarray  # float32 (rows,)
     nodes: np.ndarray  # uint32
+
+
+_NO_GAINS = np.empty(0, np.float32)
 
 
 def sum_pass(
@@ -56,7 +58,7 @@ def sum_pass(
     nodes: np.ndarray,
     gold: Gold | None = None,
     weights: np.ndarray | None = None,
-    gains: np.ndarray | None = None,
+    gains: np.ndarray = _NO_GAINS,
     out: np.ndarray | None = None,
 ) -> Sums:
     """One inside and one outside pass. With `gold`, flows are the derivatives of the losses.
@@ -64,67 +66,64 @@ def sum_pass(
     `constants` are an intercept for each terminal, then the offsets. A row's flows are
     multiplied by its weight, and those through an edge by the gain of its offset.
     """
-    rows, offsets = len(scores), np.asarray(constants[graph.columns :], np.float64)
-    query = _Query(
-        scores,
-        constants[: graph.columns].astype(np.float32),
-        offsets,
-        np.ones(len(offsets), np.float32) if gains is None else gains.astype(np.float32),
-        gold or Gold.none(rows),
-        np.ones(rows, np.float32) if weights is None else weights,
-        nodes,
-    )
+    rows = len(scores)
+    weights = np.ones(rows, np.float32) if weights is None else weights
+    query = _Query(scores, constants, gains, gold or Gold.none(rows), weights, nodes)
     flows = np.empty((rows, len(nodes)), np.float32) if out is None else out
-    losses, totals = np.full(rows, np.nan), np.zeros(len(constants))
-    if np.abs(offsets).max() < _LARGEST_OFFSET:
-        heights = [max(len(graph.starts), scores.shape[1])] * 2 + [flows.shape[1], len(offsets)]
-        blocks = tuple(map(new_block, (*heights, len(constants), 3)))
-        _sum_blocks(graph, query, np.exp(offsets).astype(np.float32), blocks, losses, flows)
-        totals += blocks[4][: len(constants)].sum(axis=1, dtype=np.float64)
-    for_logarithms = np.isnan(losses)
-    if for_logarithms.any():
-        _sum_logarithms(graph, query, np.flatnonzero(for_logarithms), losses, flows, totals)
-    return Sums(losses, flows, totals)
+    sums = Sums(np.empty(rows), flows, np.empty(len(constants)))
+    if _sum_blocks(graph, query, sums):
+        out_of_range = np.isnan(sums.losses)
+        # Those rows have spoilt the totals.
+        _sum_blocks(graph, query._replace(weights=weights * ~out_of_range), sums)
+        _sum_logarithms(graph, query, np.flatnonzero(out_of_range), sums)
+    return sums
 
 
 @kernel
-def _sum_blocks(
-    graph: Graph,
-    query: _Query,
-    factors: np.ndarray,
-    blocks: tuple[np.ndarray, ...],
-    losses: np.ndarray,
-    flows: np.ndarray,
-) -> None:
-    inside, outside, asked, offset_flows, totals, per_row = blocks
-    row_weights, peaks = per_row[0], per_row[1]
-    root = len(graph.starts) - 2
-    for first in range(0, len(losses), BLOCK):
-        lanes = min(BLOCK, len(losses) - first)
+def _sum_blocks(graph: Graph, query: _Query, sums: Sums) -> int:
+    """Returns how many rows were out of range. Their losses are NaN."""
+    root, rows, failures = len(graph.starts) - 2, len(sums.losses), 0
+    inside, outside = new_block(root + query.scores.shape[1]), new_block(root)
+    asked, totals = new_block(sums.flows.shape[1]), new_block(len(sums.totals))
+    per_row = new_block(2)
+    intercepts = query.constants[: graph.columns].astype(np.float32)
+    factors, gained, floor = _factors(query.constants[graph.columns :], query.gains)
+    for first in range(0, rows, BLOCK):
+        lanes = min(BLOCK, rows - first)
         gather_rows(query.scores, first, inside)
-        peak = _inside(graph, query.intercepts, factors, inside)
+        peak = larger(_inside(graph, intercepts, factors, inside), floor)
+        for lane in range(BLOCK):
+            per_row[0, lane] = query.weights[first + lane] if lane < lanes else 0
+        for lane in range(lanes):
+            sums.losses[first + lane] = _seed(graph, query, first + lane, lane, inside, outside)
+        weight = get(per_row, 0)
+        put(per_row, 1, larger(peak, _outside(graph, gained, weight, inside, outside, totals)))
+        for lane in range(lanes):
+            if not per_row[1, lane] < _CEILING:
+                sums.losses[first + lane] = np.nan
+                failures += 1
+        for place in range(len(query.nodes)):
+            flow = get(inside, query.nodes[place]) * get(outside, query.nodes[place])
+            put(asked, place, if_greater(magnitude(flow), _NEGLIGIBLE, flow * weight, 0))
+        scatter_rows(asked, first, sums.flows)
         for node in range(root + 1):
             put(outside, node, filled(BLOCK, 0))
-        for lane in range(BLOCK):
-            row_weights[lane] = query.weights[first + lane] if lane < lanes else 0
-        for lane in range(lanes):
-            losses[first + lane] = _seed(graph, query, first + lane, lane, inside, outside)
-        peak = larger(peak, _outside(graph, factors, query.gains, inside, outside, offset_flows))
-        store(peaks, 0, peak)
-        for lane in range(lanes):
-            if not peaks[lane] < _CEILING:
-                losses[first + lane] = np.nan
-        weight = load(row_weights, 0, peak)
-        for column in range(graph.columns):
-            flow = get(inside, column) * get(outside, column)
-            put(totals, column, get(totals, column) + if_greater(_CEILING, peak, flow * weight, 0))
-        for offset in range(len(factors)):
-            flow, place = get(offset_flows, offset), graph.columns + offset
-            put(totals, place, get(totals, place) + if_greater(_CEILING, peak, flow * weight, 0))
-        for place, node in enumerate(query.nodes):
-            flow = get(inside, node) * get(outside, node)
-            put(asked, place, if_greater(magnitude(flow), _NEGLIGIBLE, flow * weight, 0))
-        scatter_rows(asked, first, flows)
+    for place in range(len(sums.totals)):
+        sums.totals[place] = add_lanes(get(totals, place))
+    return failures
+
+
+@inlined
+def _factors(offsets: np.ndarray, gains: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+    """exp(offsets) without and with gains, and a peak that fails all rows if one is too large."""
+    factors, gained = np.empty(len(offsets), np.float32), np.empty(len(offsets), np.float32)
+    peak = 0.0
+    for place in range(len(offsets)):
+        factors[place] = np.exp(offsets[place])
+        gained[place] = factors[place] * (gains[place] if place < len(gains) else 1)
+        if abs(offsets[place]) > _LARGEST_OFFSET:
+            peak = np.inf
+    return factors, gained, peak
 
 
 @inlined
@@ -157,10 +156,11 @@ def _seed(
     root = len(graph.starts) - 2
     outside[root, lane] = np.float32(1) / inside[root, lane]
     loss = np.log(np.float64(inside[root, lane]))
-    for node in query.gold.nodes[query.gold.starts[row] : query.gold.starts[row + 1]]:
+    for place in range(query.gold.starts[row], query.gold.starts[row + 1]):
+        node = query.gold.nodes[place]
         outside[node, lane] -= np.float32(1) / inside[node, lane]
         if node < graph.columns:
-            loss -= query.scores[row, node] + query.intercepts[node]
+            loss -= query.scores[row, node] + query.constants[node]
         else:
             loss -= np.log(np.float64(inside[node, lane]))
     return loss
@@ -170,14 +170,14 @@ def _seed(
 def _outside(
     graph: Graph,
     factors: np.ndarray,
-    gains: np.ndarray,
+    weight: Any,
     inside: np.ndarray,
     outside: np.ndarray,
-    offset_flows: np.ndarray,
+    totals: np.ndarray,
 ) -> Any:
     """Hand the seeds in `outside` down to the terminals. Returns each row's largest value."""
     peak = filled(BLOCK, 0)
-    for node in range(len(graph.starts) - 2, -1, -1):
+    for node in range(len(graph.starts) - 2, graph.columns, -1):
         above = get(outside, node)
         peak = larger(magnitude(above), peak)
         for edge in range(graph.starts[node], graph.starts[node + 1]):
@@ -185,36 +185,40 @@ def _outside(
             left_sum, right_sum = get(inside, left), get(inside, right)
             if graph.offset[edge] != NO_OFFSET:
                 offset = np.uint32(graph.offset[edge])
-                share = above * (factors[offset] * gains[offset])
+                share = above * factors[offset]
                 peak = larger(share, peak)
-                put(offset_flows, offset, left_sum * right_sum * share)
+                _count(totals, graph.columns + offset, left_sum * right_sum * share, weight)
             put(outside, left, get(outside, left) + share * right_sum)
             if right != graph.columns:
                 put(outside, right, get(outside, right) + share * left_sum)
+    for column in range(graph.columns):
+        peak = larger(magnitude(get(outside, column)), peak)
+        _count(totals, column, get(inside, column) * get(outside, column), weight)
     return peak
 
 
+@inlined
+def _count(totals: np.ndarray, place: int, flow: Any, weight: Any) -> None:
+    """Add the weighted flow. Weight 0 leaves a row out, even if its flow is not finite."""
+    total = get(totals, place)
+    put(totals, place, if_greater(weight, 0, total + flow * weight, total))
+
+
 @kernel
-def _sum_logarithms(
-    graph: Graph,
-    query: _Query,
-    rows: np.ndarray,
-    losses: np.ndarray,
-    flows: np.ndarray,
-    totals: np.ndarray,
-) -> None:
+def _sum_logarithms(graph: Graph, query: _Query, rows: np.ndarray, sums: Sums) -> None:
+    losses, flows, totals = sums
     root = len(graph.starts) - 2
     inside, through, of_edge = np.zeros(root + 1), np.zeros(root + 1), np.zeros(len(graph.left))
     for row in rows:
         for column in range(graph.columns):
-            inside[column] = np.float64(query.scores[row, column]) + query.intercepts[column]
+            inside[column] = query.scores[row, column] + query.constants[column]
         for node in range(graph.columns + 1, root + 1):
             edges = range(graph.starts[node], graph.starts[node + 1])
             best, total = -np.inf, 0.0
             for edge in edges:
                 of_edge[edge] = inside[graph.left[edge]] + inside[graph.right[edge]]
                 if graph.offset[edge] != NO_OFFSET:
-                    of_edge[edge] += query.offsets[graph.offset[edge]]
+                    of_edge[edge] += query.constants[graph.columns + graph.offset[edge]]
                 best = max(best, of_edge[edge])
             for edge in edges:
                 of_edge[edge] = np.exp(of_edge[edge] - best)
@@ -231,7 +235,8 @@ def _sum_logarithms(
             for edge in range(graph.starts[node], graph.starts[node + 1]):
                 flow = through[node] * of_edge[edge]
                 if graph.offset[edge] != NO_OFFSET:
-                    flow *= query.gains[graph.offset[edge]]
+                    if graph.offset[edge] < len(query.gains):
+                        flow *= query.gains[graph.offset[edge]]
                     totals[graph.columns + graph.offset[edge]] += flow
                 through[graph.left[edge]] += flow
                 through[graph.right[edge]] += flow

@@ -23,6 +23,7 @@ _RUN = 1024  # numbers of each vector that are worked on together, in the neares
 _PAIRS = 5
 _SUFFICIENT_DECREASE = 1e-4
 _MOST_RETREATS = 20
+_FIRST_GAIN = 0.5  # the most of the value that a step without history may expect to remove
 _WINDOW = 3  # steps over which progress is averaged
 _ROUNDING = 2e-7  # relative noise of a value that is summed from float32 terms
 
@@ -96,7 +97,11 @@ class _Search:
             if not self.curvatures[newest, newest] > 0 < self.overlaps[newest, newest]:
                 self.slots.pop()
         slots = np.array(self.slots, np.int64)
-        return _two_loops(self.curvatures, self.overlaps, products, slots, self.mixture)
+        slope = _two_loops(self.curvatures, self.overlaps, products, slots, self.mixture)
+        if not self.slots and -slope > _FIRST_GAIN * self.value > 0:
+            self.mixture *= _FIRST_GAIN * self.value / -slope
+            return -_FIRST_GAIN * self.value
+        return slope
 
     def advance(self, slope: float) -> bool:
         """Take the step, shortened until it lowers the value enough. False if none does."""

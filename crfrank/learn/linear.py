@@ -32,6 +32,15 @@ class Moments(NamedTuple):
     sums: np.ndarray  # float64 (features,)
     squares: np.ndarray  # float64 (features,)
 
+    @property
+    def means(self) -> np.ndarray:
+        return (self.sums / self.weight).astype(np.float32)
+
+    @property
+    def variances(self) -> np.ndarray:
+        spread = self.squares / self.weight - (self.sums / self.weight) ** 2
+        return np.maximum(spread, 0).astype(np.float32)
+
 
 class DataTerm(Protocol):
     @property
@@ -114,7 +123,7 @@ class _Objective:
         self.size = self.shape[0] * self.shape[1]
         limits.WEIGHTS.check(self.shape[0] * self.columns)
         self.length = -(-(self.size + len(penalty.constants)) // UNIT) * UNIT
-        self.means = (term.moments.sums / term.moments.weight).astype(np.float32)
+        self.means = term.moments.means
         self.l2 = self._padded(np.atleast_2d(penalty.l2))
         self.tasks = cut(self.shape[0], self.size * 16)
 
@@ -137,9 +146,8 @@ class _Objective:
     def scales(self, curvatures: np.ndarray) -> np.ndarray:
         scales = aligned_zeros(self.length)
         weights, constants = self._parts(scales)
-        moments, curvatures = self.term.moments, _CONFIDENCE * curvatures
-        variances = np.maximum(moments.squares / moments.weight - self.means**2, 0)
-        np.outer(variances.astype(np.float32), self._padded(curvatures[: self.columns]), weights)
+        curvatures = _CONFIDENCE * curvatures
+        np.outer(self.term.moments.variances, self._padded(curvatures[: self.columns]), weights)
         weights += np.maximum(self.l2, 1e-6)
         np.reciprocal(weights, out=weights)
         constants[:] = 1 / (curvatures + self.penalty.constants + 1e-6)

@@ -38,6 +38,8 @@ class CRFRanker(LinearRanker):
     ----------
     l2, l1 : the penalties `l2 / 2 * weight ** 2` and `l1 * abs(weight)`. The second makes
         weights zero.
+    adaptive : whether `l2` is lighter on a weight whose feature goes with its label in the
+        training data, and heavier on combinations. By default as `scale`; never at degree 2.
     bias : added, in prediction, to the score of sets with several labels.
     degree : 2 adds all pairs of features.
     decode : "map" predicts the most probable set, "dice" that of the highest expected Dice.
@@ -61,7 +63,7 @@ class CRFRanker(LinearRanker):
 
     def __init__(
         self,
-        l2: float = 0.3,
+        l2: float = 1.0,
         bias: float = 0.0,
         degree: int = 1,
         decode: str = "map",
@@ -71,6 +73,7 @@ class CRFRanker(LinearRanker):
         n_jobs: int | None = -1,
         *,
         l1: float = 0.0,
+        adaptive: bool | None = None,
         taxonomy: Sequence[str] | None = None,
         combinations: Wish = "auto",
         inner_labels: str = "own",
@@ -87,7 +90,7 @@ class CRFRanker(LinearRanker):
         self.combinations, self.inner_labels = combinations, inner_labels
         self.select, self.select_min_count = select, select_min_count
         self.warm_start, self.max_iter, self.tol = warm_start, max_iter, tol
-        self.random_state, self.n_jobs = random_state, n_jobs
+        self.adaptive, self.random_state, self.n_jobs = adaptive, random_state, n_jobs
 
     @property
     def bias_(self) -> float:
@@ -177,7 +180,8 @@ class CRFRanker(LinearRanker):
         counts = count_sets(gold, weights)
         forest = self._new_forest(counts)
         term = likelihood_term(forest, Design(training.matrix, workers), gold, weights)
-        return Trainer(forest, counts, term, workers, self.tol, self.max_iter)
+        adaptive = self.degree == 1 and (self.scale if self.adaptive is None else self.adaptive)
+        return Trainer(forest, counts, term, workers, self.tol, self.max_iter, adaptive)
 
     def _new_forest(self, counts: Mapping[LabelSet, float]) -> Forest:
         wish = self.combinations
@@ -215,6 +219,7 @@ class CRFRanker(LinearRanker):
         check_number("l1", self.l1, 0)
         check_number("bias", self.bias)
         check_choice("decode", self.decode, ("map", "dice"))
+        check_choice("adaptive", self.adaptive, (None, True, False))
         check_choice("tune", self.tune, (None, "dice", "equal"))
         check_choice("inner_labels", self.inner_labels, ("own", "below"))
         check_count("max_iter", self.max_iter, 1)

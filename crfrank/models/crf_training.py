@@ -11,10 +11,12 @@ from crfrank.forest.taxonomy import LabelSet
 from crfrank.forest.workers import Workers
 from crfrank.learn.likelihood import forest_penalty, prior_start
 from crfrank.learn.linear import DataTerm, Fit, fit_linear
+from crfrank.learn.relevance import relevance
 
 import os
 
 _LOOSE_TOL, _TIGHT_TOL = float(os.environ.get("TOL", 2e-4)), 1e-10
+_COMBINATION_VARIANCE = 1 / 3  # a combination mostly follows from its labels
 _CHEAP_WEIGHTS = 20_000  # rows times features times columns for which all digits come free
 
 
@@ -43,13 +45,19 @@ class Trainer:
         workers: Workers,
         tol: float | None,
         max_iter: int,
+        adaptive: bool = False,
     ) -> None:
         self.forest, self.counts, self.term, self.workers = forest, counts, term, workers
         self.tol, self.max_iter = self._default_tol() if tol is None else tol, max_iter
         self._prior = prior_start(forest, counts)
+        self._variances: np.ndarray | float = 1.0
+        if adaptive:
+            self._variances = relevance(term, self._prior, forest.columns)
+            self._variances[:, len(forest.labels) :] *= _COMBINATION_VARIANCE
 
     def fit(self, l2: float, l1: float = 0.0, start: Solution | Fit | None = None) -> Fit:
         penalty = forest_penalty(self.forest, self.counts, l2, l1)
+        penalty = penalty._replace(l2=np.float32(penalty.l2) / self._variances)
         begin = self._prior
         if start is not None:
             begin = begin._replace(weights=start.weights, constants=start.constants)

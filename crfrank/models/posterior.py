@@ -93,9 +93,9 @@ class Posterior:
         nodes = np.array([*range(len(forest.labels)), forest.size_nodes[0]], np.uint32)
         best = Best(np.full(len(scores), -1.0), np.full((len(scores), sizes[-1]), UNUSED, np.int32))
         rewards = np.zeros((len(scores), forest.columns), np.float32)
-        gains, offsets = np.ones(len(self.offsets)), np.zeros(len(self.offsets))
+        offsets = np.zeros(len(self.offsets))
         for k in sizes:
-            gains[: len(sizes)] = 2 / (sizes + k) if k else sizes == 0
+            gains = np.float32(2 / (sizes + k) if k else sizes == 0)
             flows = sum_pass(forest.graph, scores, self._constants, nodes, gains=gains).flows
             if k == 0:
                 best.scores[:] = flows[:, -1]

@@ -6,6 +6,11 @@ from crfrank.forest.sums import sum_pass
 from tests import oracle
 
 
+def give_up(graph, query, found):
+    found.losses[:], found.totals[:] = np.nan, 0
+    return len(found.losses)
+
+
 def draw(seed, wish, spread, rows=37, inner_is_own=True):
     random = np.random.default_rng(seed)
     forest, counts = oracle.random_forest(random, wish, inner_is_own)
@@ -41,7 +46,7 @@ def test_the_block_kernel_agrees_with_logarithms(seed, wish, inner_is_own, monke
     weights = np.linspace(0.1, 3, 70, dtype=np.float32)
     query = forest.graph, scores, constants, np.arange(forest.columns, dtype=np.uint32)
     fast = sum_pass(*query, gold, weights)
-    monkeypatch.setattr(sums, "_LARGEST_OFFSET", 0)
+    monkeypatch.setattr(sums, "_sum_blocks", give_up)
     for found, exact in zip(fast, sum_pass(*query, gold, weights), strict=True):
         assert found == pytest.approx(exact, abs=3e-4)
 
