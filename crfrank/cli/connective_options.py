@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from crfrank.discourse.document import Document
     from crfrank.discourse.identify.base import Identifier
     from crfrank.discourse.lexicon import Lexicon
+    from crfrank.discourse.tagger import ConnectiveTagger
 
 Corpora = Annotated[
     list[str], Argument(metavar="CORPUS...", help="Folders, files, or names such as gum:train.")
@@ -24,6 +25,32 @@ Threshold = Annotated[
     float | None,
     Option(metavar="P", min=0, max=0.999999, help="The probability a connective must exceed."),
 ]
+
+
+@dataclass(frozen=True)
+class Applying:
+    """A saved tagger, and how it meets new text."""
+
+    model: Annotated[Path, Argument(metavar="MODEL", help="From `connectives train`.")]
+    parser: Annotated[
+        str | None,
+        Option(metavar="NAME_OR_FOLDER", help="A spaCy pipeline in place of the model's."),
+    ] = None
+    reparse: Annotated[
+        bool, Option("--reparse", help="Ignore the input's own tags and dependencies.")
+    ] = False
+    threshold: Threshold = None
+    encoding: Encoding = "utf-8"
+
+    def tagger(self) -> "ConnectiveTagger":
+        from crfrank.discourse.tagger import ConnectiveTagger
+
+        tagger = ConnectiveTagger.load(self.model)
+        tagger.parser = self.parser
+        if self.threshold is not None:
+            for pipeline in tagger.pipelines:
+                pipeline.identifier.threshold = self.threshold
+        return tagger
 
 
 @dataclass(frozen=True)

@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, Option
 
 from crfrank.cli.connective_options import (
+    Applying,
     Corpora,
     CorpusReading,
-    Encoding,
     Identifying,
-    Threshold,
     corpus_inputs,
     describe_training,
 )
 from crfrank.cli.learner import Running
 from crfrank.cli.output import PlotFile, Printing, ReportFile, check_outputs, tell
+from crfrank.cli.project import project
 from crfrank.cli.registry import add_commands, new_app
 from crfrank.cli.sense_options import SenseOptions
 from crfrank.cli.senses import associations, extract, paper
@@ -34,32 +34,6 @@ app = new_app("Find discourse connectives in text, and give each its senses.")
 Output = Literal["jsonl", "conllu", "csv", "html"]
 WithSenses = Annotated[bool, Option("--senses/--no-senses", help="Model senses as well.")]
 _OUTPUTS: dict[str, Output] = {".conllu": "conllu", ".csv": "csv", ".html": "html", ".htm": "html"}
-
-
-@dataclass(frozen=True)
-class Applying:
-    """A saved tagger, and how it meets new text."""
-
-    model: Annotated[Path, Argument(metavar="MODEL", help="From `connectives train`.")]
-    parser: Annotated[
-        str | None,
-        Option(metavar="NAME_OR_FOLDER", help="A spaCy pipeline in place of the model's."),
-    ] = None
-    reparse: Annotated[
-        bool, Option("--reparse", help="Ignore the input's own tags and dependencies.")
-    ] = False
-    threshold: Threshold = None
-    encoding: Encoding = "utf-8"
-
-    def tagger(self) -> "ConnectiveTagger":
-        from crfrank.discourse.tagger import ConnectiveTagger
-
-        tagger = ConnectiveTagger.load(self.model)
-        tagger.parser = self.parser
-        if self.threshold is not None:
-            for pipeline in tagger.pipelines:
-                pipeline.identifier.threshold = self.threshold
-        return tagger
 
 
 @dataclass(frozen=True)
@@ -226,4 +200,4 @@ def _names(corpora: Sequence[str]) -> str:
     return ", ".join(Path(corpus).name for corpus in corpora)
 
 
-add_commands(app, train, evaluate, cv, tag, extract, associations, paper)
+add_commands(app, train, evaluate, cv, tag, project, extract, associations, paper)

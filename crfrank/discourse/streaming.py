@@ -92,8 +92,7 @@ def read_pieces(
         head = stream.read(PIECE_CHARACTERS)
         if "\0" in head:
             raise InputError("this is not plain text, or it needs --encoding utf-16", name)
-        is_conllu = _suffix(Path(file)) in _CONLLU_SUFFIXES or _CONLLU_START.match(head)
-        if input_format == "text" or not (input_format or is_conllu):
+        if input_format == "text" or not (input_format or is_conllu(file, head)):
             yield from _text_pieces(name, head, stream)
             return
         read_line = partial(stream.readline, limits.LINE_LENGTH.most)
@@ -101,6 +100,11 @@ def read_pieces(
         sentences = conllu.sentences_in(enumerate(lines, 1), name)
         for section in conllu.sections_of(sentences, file, PIECE_TOKENS):
             yield Piece(name, section.document, section.offset, section.sentences)
+
+
+def is_conllu(file: PathName, head: str) -> bool:
+    """By the file's name, or else by the start of its text."""
+    return _suffix(Path(file)) in _CONLLU_SUFFIXES or bool(_CONLLU_START.match(head))
 
 
 def _text_pieces(name: str, text: str, stream: IO[str]) -> Iterator[Piece]:

@@ -1,0 +1,1 @@
+"""Carrying connectives from one side of a parallel corpus to the other."""
