@@ -40,8 +40,9 @@ def replacing(path: PathName, *, binary: bool = False) -> Iterator[IO[Any]]:
 
 def refuse_overwriting(output: PathName | None, inputs: Iterable[PathName | None]) -> None:
     """Stop a command whose output is one of its own input files, under whatever name."""
-    if output is None or not Path(output).is_file():
+    # Resolved as `replacing` does it: `new/../data` names a file although `new` does not exist.
+    if output is None or not (target := Path(output).resolve()).is_file():
         return
     for source in inputs:
-        if source is not None and Path(source).exists() and Path(output).samefile(source):
+        if source is not None and Path(source).exists() and target.samefile(source):
             raise InputError("this is also an input; choose another output file", output)

@@ -21,9 +21,7 @@ def predict(
         Literal["jsonl", "csv", "tsv"] | None,
         Option(help="What to write.  [default: by the output's ending, else jsonl]"),
     ] = None,
-    top: Annotated[
-        int, Option(metavar="K", min=0, max=10_000, help="Also give the K most probable sets.")
-    ] = 0,
+    top: Annotated[int, Option(metavar="K", min=0, help="Also give the K most probable sets.")] = 0,
     min_probability: Annotated[
         float | None,
         Option(metavar="P", min=0, max=1, help="Give no labels where the set is less probable."),

@@ -130,9 +130,9 @@ def _tell_roles(dataset: "Dataset") -> None:
     columns = defaultdict(list)
     for name, role in dataset.reading["roles"].items():
         columns[role].append(name)
-    if all(names == [role] for role, names in columns.items()):
+    if columns and all(names == [role] for role, names in columns.items()):
         return  # the names say it all
-    tell(f"{dataset.source}, read as {dataset.reading['format']}:")
+    tell(f"{dataset.source}, read as {dataset.reading['format']}{':' if columns else ''}")
     for role, names in columns.items():
         tell(
             f"  {role + ':':<13}{listing(names, 20 if len(dataset.reading['roles']) <= 40 else 4)}"

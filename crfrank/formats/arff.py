@@ -89,6 +89,7 @@ class _Rows:
             self.roles,
             lines[labels.index(None)][0] if labels and None in labels else None,
             hierarchy,
+            omits_zeros=not isinstance(codes, np.ndarray),
         )
 
     def _in_bulk(self, texts: list[str]) -> Codes:

@@ -124,7 +124,10 @@ def _roles(
         for position in role.matching(pattern, keys)
     }
     taken = set(roles.values()) & {role.LABELS, role.TEXT, role.ID, role.GROUP}
-    for position, name in role.trained_columns(keys, options).items():
+    # A table's columns are among the `features` here, whatever they are called.
+    is_converted = "features" in keys and options.training.format != "jsonl"
+    trained = {} if is_converted else role.trained_columns(keys, options)
+    for position, name in trained.items():
         if options.training.roles[name] not in (*taken, role.MARK):
             roles.setdefault(keys[position], options.training.roles[name])
     native = {"features": role.FEATURES} | {n: n for n in ("id", "group", "labels", "text")}

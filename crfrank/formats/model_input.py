@@ -5,7 +5,7 @@ from itertools import chain
 
 from crfrank.errors import InputError
 from crfrank.formats.dataset import Dataset
-from crfrank.formats.options import TABLES
+from crfrank.formats.options import WITH_COLUMNS
 from crfrank.formats.roles import listing
 from crfrank.models.base import Ranker
 
@@ -47,7 +47,7 @@ def _require_fixed_columns(data: Dataset) -> None:
     """A model that was fitted on a bare matrix knows its features by position alone."""
     names = list(data.instances.names or ())
     is_vector = names == list(map(str, range(len(names))))
-    if names and not is_vector and data.reading.get("format") not in (*TABLES, "arff"):
+    if names and not is_vector and data.reading.get("format") not in WITH_COLUMNS:
         raise InputError(
             "the model was fitted on a matrix without column names, so it needs a table, ARFF, "
             "or JSON Lines with a list of numbers as features",

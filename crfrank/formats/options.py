@@ -10,6 +10,7 @@ from crfrank.files import PathName
 Format = Literal["jsonl", "csv", "tsv", "xlsx", "arff", "svmlight", "fasttext", "crfsuite"]
 FORMATS = get_args(Format)
 TABLES = ("csv", "tsv", "xlsx")
+WITH_COLUMNS = (*TABLES, "arff")
 
 
 @dataclass(frozen=True)

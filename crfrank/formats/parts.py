@@ -29,6 +29,7 @@ class Part:
     roles: Mapping[str, str] = field(default_factory=dict)
     unlabelled_line: int | None = None  # of the first row whose labels are None
     hierarchy: Hierarchy | None = None  # if the file itself declares one
+    omits_zeros: bool = False  # the file has columns, but its rows are sparse
 
 
 def no_features(rows: int) -> Instances:

@@ -23,9 +23,10 @@ def prediction_records(
         for start in range(0, len(batch), step):
             rows = slice(start, start + step)
             predictions = model.predict_rows(batch.instances[rows], top)
-            if predictions[0].probability is None and (top or min_probability is not None):
-                option = "--top" if top else "--min-probability"
-                raise InputError(f"{option} needs probabilities, which a {model.kind} model lacks")
+            if top and not predictions[0].ranked:
+                raise InputError(f"a {model.kind} model ranks no sets, so it takes no --top")
+            if min_probability is not None and predictions[0].probability is None:
+                raise InputError(f"a {model.kind} model has no probabilities to abstain by")
             for row_id, prediction in zip(batch.ids[rows], predictions, strict=True):
                 yield _record(row_id, prediction, top, min_probability)
 

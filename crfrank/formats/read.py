@@ -14,10 +14,11 @@ from crfrank.errors import InputError
 from crfrank.files import PathName
 from crfrank.formats import corpora
 from crfrank.formats import roles as role
+from crfrank.formats.absent import with_absent_columns
 from crfrank.formats.dataset import Dataset
 from crfrank.formats.hierarchy import Hierarchy, read_hierarchy
 from crfrank.formats.labels import label_sets, separator_in_use, usual_spellings
-from crfrank.formats.options import TABLES, ReadOptions
+from crfrank.formats.options import TABLES, WITH_COLUMNS, ReadOptions
 from crfrank.formats.parts import Part, join
 from crfrank.formats.recognise import format_by_content, format_by_name
 from crfrank.formats.sheets import delimited_table, workbook_table
@@ -86,6 +87,8 @@ class _Reader:
             for part in _without_collections(self._parts_of(file)):
                 if len(part.instances):
                     empty = False
+                    if self.format in WITH_COLUMNS:
+                        part = with_absent_columns(part, self.options, self.name)
                     yield replace(part, instances=_composed(part.instances))
         if empty:
             raise InputError("there are no instances in this file", self.name)
@@ -156,7 +159,7 @@ class _Reader:
     def _without_ignored(self, part: Part) -> Instances:
         """In formats without columns, `--ignore` names features."""
         names = list(part.instances.names or ())
-        if not self.options.ignore or self.format in (*TABLES, "arff"):
+        if not self.options.ignore or self.format in WITH_COLUMNS:
             return part.instances
         ignored = set()
         for pattern in self.options.ignore:

@@ -74,9 +74,19 @@ def chosen_roles(names: Sequence[str], options: ReadOptions, source: str) -> dic
 def trained_columns(names: Sequence[str], options: ReadOptions) -> dict[int, str]:
     """The training file's name for each column that it had too, by position."""
     known = options.training.roles
-    by_folded = {folded(name): name for name in known}
-    pairs = enumerate(name if name in known else by_folded.get(folded(name)) for name in names)
-    return {position: name for position, name in pairs if name is not None}
+    by_folded = {folded(spelling(n)): n for spelling in (feature_name, str) for n in known}
+    # Beside `id (numeric)`, the column `id` is not the feature of that name.
+    stated = {feature_name(name) for name in names if stated_role(name)}
+    found = {
+        position: name if name in known else by_folded.get(folded(name))
+        for position, name in enumerate(names)
+    }
+    return {
+        position: name
+        for position, name in found.items()
+        if name is not None
+        and not (names[position] in stated and known[name] in (NUMERIC, CATEGORICAL))
+    }
 
 
 def matching(pattern: str, names: Sequence[str]) -> list[int]:

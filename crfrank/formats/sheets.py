@@ -26,6 +26,7 @@ _FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@])")
 _TOTAL = re.compile(
     r"(?:Grand )?(?:Totals?|TOTAL|Sum|SUM|Summe|Gesamt(?:summe|ergebnis)?|total(?=:))\W*"
 )
+_UNIT = re.compile(r"\s*(?:[-$€£¥%]*|[(\[][^\d'\",]{1,12}[)\]]|[kcm]?[gm]|EUR|USD)\s*")
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?(e[+-]?\d+)?")
 
 
@@ -248,7 +249,10 @@ def _below_header(
             stacklevel=2,
         )
     header = [composed(cell_text(cell)) for cell in rows[position]]
-    return Table(name, header, delimiter, chain(head[position + 1 :], records))
+    below = head[position + 1 :]
+    if len(header) > 2 and below[1:] and all(map(_UNIT.fullmatch, below[0].cells)):
+        warnings.warn(f"{name}:{below.pop(0).line}: leaving out the row of units", Notice, 2)
+    return Table(name, header, delimiter, chain(below, records))
 
 
 def _header_position(rows: list[list[str]], expected: set[str]) -> int:

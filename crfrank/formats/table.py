@@ -1,7 +1,5 @@
 """Instances from a table with text, numeric and categorical columns."""
 
-import math
-import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -10,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from crfrank import limits
-from crfrank.errors import InputError, Notice
+from crfrank.errors import InputError
 from crfrank.formats import bulk
 from crfrank.formats import roles as role
 from crfrank.formats.cells import FALSE, MISSING, TRUE, decimal_evidence, is_number, number
-from crfrank.formats.options import TABLES, ReadOptions
+from crfrank.formats.options import ReadOptions
 from crfrank.formats.parts import Part, marked_labels, with_categories, with_texts
-from crfrank.formats.roles import listing, quoted
+from crfrank.formats.roles import quoted
 from crfrank.formats.sheets import Row, Table, cell_text, is_total
 from crfrank.formats.table_roles import sample_size, table_roles
 from crfrank.formats.text import Block
@@ -68,7 +66,6 @@ class _Reader:
         # Texts are joined in the order that they had in training.
         order = {name: place for place, name in enumerate(options.training.roles)}
         self.at(role.TEXT).sort(key=lambda position: order.get(self.names[position], len(order)))
-        self.absent = self._absent_numbers(options)
         self.decimal = options.decimal
 
     def at(self, wanted: str) -> list[int]:
@@ -117,10 +114,7 @@ class _Reader:
         return self._part(values, marks, dict(enumerate(columns)))
 
     def _part(self, values: np.ndarray, marks: np.ndarray, cells: dict[int, Any]) -> Part:
-        if self.absent:
-            values = np.hstack([values, np.full((len(values), len(self.absent)), math.nan)])
-        headers = [self.names[position] for position in self.at(role.NUMERIC)] + self.absent
-        names = list(map(role.feature_name, headers))
+        names = [role.feature_name(self.names[position]) for position in self.at(role.NUMERIC)]
         categories = {
             self.names[p]: [None if cell in _NO_CATEGORY else cell for cell in cells[p]]
             for p in self.at(role.CATEGORICAL)
@@ -180,24 +174,6 @@ class _Reader:
         if repeated := [name for name, count in Counter(names).items() if count > 1]:
             cause = f"several columns are called {quoted(repeated[0])}: rename or --ignore them"
             raise InputError(cause, self.source)
-
-    def _absent_numbers(self, options: ReadOptions) -> list[str]:
-        """Numeric columns that training had and this file lacks: missing values, not zeros."""
-        if options.training.format not in TABLES:
-            return []
-        used = {role.NUMERIC, role.CATEGORICAL} | ({role.TEXT} if not options.text else set())
-        trained = {name: given for name, given in options.training.roles.items() if given in used}
-        absent = [name for name in trained if name not in self.roles]
-        if absent and len(absent) == len(trained) and not self.at(role.TEXT):
-            raise InputError(
-                f"this file shares no feature with the model, which needs {listing(absent)}; "
-                f"it has {listing(self.table.header)}",
-                self.source,
-            )
-        if absent:
-            message = f"{self.source} lacks {listing(absent)}, which training had: taken as missing"
-            warnings.warn(message, Notice, stacklevel=2)
-        return [name for name in absent if trained[name] == role.NUMERIC]
 
 
 _MARKS = dict.fromkeys(MISSING | FALSE, False) | dict.fromkeys(TRUE, True)

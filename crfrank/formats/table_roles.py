@@ -13,7 +13,7 @@ from crfrank.formats.text import folded
 
 Column = Sequence[str]
 
-_MARKS = TRUE | FALSE | {""}
+_MARKS = TRUE | FALSE | {"", "-"}
 _COUNTER_NAME = re.compile(r"(.*[ _.-])?(nr|no|num|number|nummer|key|index|row|ticket|#)\.?")
 _LABEL_PREFIX = re.compile(r"(label|tag|class|target|topic)s?([ _.:-].*|\d+)")
 
@@ -46,6 +46,8 @@ def table_roles(
     if options.training.format in TABLES:  # the model has no use for further columns
         wanted = (role.ID, role.LABELS, role.MARK)
         guessed = {p: guess if guess in wanted else role.IGNORED for p, guess in guessed.items()}
+        if role.TEXT in options.training.roles.values() and role.TEXT not in chosen.values():
+            guessed |= {p: role.TEXT for p in guessed if folded(header[p]) == "text"}
     elif role.TEXT in chosen.values():
         guessed = {p: role.IGNORED if guess == role.TEXT else guess for p, guess in guessed.items()}
     for single in (role.ID, role.GROUP):

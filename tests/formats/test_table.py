@@ -31,6 +31,7 @@ AS_SAVED = {
     "Excel's hint": "sep=;\n" + GERMAN,
     "title": "Tickets, March,,,,\n\n" + TICKETS,
     "empty rows": TICKETS.replace("\nt3", "\n\n,,,,\nt3") + ",,,,\n",
+    "units": TICKETS.replace("\nt1", "\n,,[€],-,\nt1"),
     "totals": TICKETS + "Total,,1253.75,,\n\n",
     "Markdown fence": f"```csv\n{TICKETS}```\n",
     "empty columns": TICKETS.replace("\n", ",,\n"),
