@@ -29,10 +29,6 @@ class Allowable:
         return sorted({*self.open_sizes, *map(len, self.weighted + self.plain)})
 
 
-def combination_of(labels: LabelSet, taxonomy: Taxonomy) -> Combination:
-    return tuple(sorted([taxonomy.path(label)[0] for label in labels]))
-
-
 def name_combination(combination: Combination) -> str:
     return " + ".join(combination) or "(no label)"
 
@@ -46,7 +42,7 @@ def choose_allowable(
     """
     seen: Counter[Combination] = Counter()
     for labels, count in counts.items():
-        seen[combination_of(labels, taxonomy)] += count  # type: ignore[assignment]
+        seen[taxonomy.classes(labels)] += count  # type: ignore[assignment]
     total = sum(seen.values())
     if wish == "auto":
         # The rows with a combination of their own estimate how many new rows will have one.
@@ -54,7 +50,7 @@ def choose_allowable(
         is_varied = len(seen) > 1 / _SMALLEST_SHARE and loners > _MOST_LONERS * total
         wish = "open" if is_varied else "seen"
     # A class with one label would repeat that label's column.
-    paths = {taxonomy.path(label) for labels in counts for label in labels}
+    paths = set(map(taxonomy.path, set().union(*counts)))
     members = Counter(path[0] for path in paths)
     fewest = max(_FEWEST_ROWS, _SMALLEST_SHARE * total)
     weighted = tuple(
@@ -82,7 +78,7 @@ def _open_sizes(seen: Counter[Combination], wish: Wish, labels: int) -> tuple[in
 def _listed(
     wish: Sequence[Sequence[str]], seen: Counter[Combination], taxonomy: Taxonomy
 ) -> set[Combination]:
-    listed = {combination_of(tuple(classes), taxonomy) for classes in wish}
+    listed = {taxonomy.classes(classes) for classes in wish}
     if missing := sorted(seen.keys() - listed):
         raise InputError(
             f"the training data have the combination {name_combination(missing[0])}, "

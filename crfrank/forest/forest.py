@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from crfrank.forest.choosing import Chooser
-from crfrank.forest.combinations import Allowable, Combination, combination_of, name_combination
+from crfrank.forest.combinations import Allowable, Combination, name_combination
 from crfrank.forest.graph import Edge, GraphBuilder, count_derivations
 from crfrank.forest.sums import Gold
 from crfrank.forest.taxonomy import LabelPath, LabelSet, Taxonomy
@@ -115,15 +115,15 @@ class Forest:
     def constants_of(self, labels: LabelSet) -> list[int]:
         """The columns and offsets that score a set of `self.labels`, as places among constants."""
         columns = [self._node_of_label[label] for label in labels]
-        combination = combination_of(labels, self.taxonomy)
+        combination = self.taxonomy.classes(labels)
         if combination in self._node_of_combination:
             columns.append(len(self.labels) + self.allowable.weighted.index(combination))
         return columns + self._terms(labels)[1]
 
     def _terms(self, labels: LabelSet) -> tuple[list[int], list[int]]:
         """The nodes whose AND is this set, and its offsets as places among the constants."""
-        combination = combination_of(labels, self.taxonomy)
-        nodes = [self._node_of_label[label] for label in labels]
+        combination = self.taxonomy.classes(labels)
+        nodes = list(map(self._node_of_label.__getitem__, labels))
         places = [self.columns + self.sizes.index(len(labels))]
         if combination in self._node_of_combination:
             nodes.append(self._node_of_combination[combination])

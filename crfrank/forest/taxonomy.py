@@ -2,9 +2,9 @@
 
 import warnings
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 from crfrank import limits
 from crfrank.errors import InputError, Notice
@@ -51,6 +51,10 @@ class Taxonomy:
             self._paths[label] = self._place(label)
         return self._paths[label]
 
+    def classes(self, labels: Iterable[str]) -> tuple[str, ...]:
+        """The coarse class of each label, sorted."""
+        return tuple(sorted(map(self._class_of, labels)))
+
     def name(self, path: LabelPath) -> str:
         """How a node is written, whether or not it occurs as a label."""
         return (self.separator or "").join(path)
@@ -85,6 +89,13 @@ class Taxonomy:
             return (label,)
         limits.LABEL_DEPTH.check(len(steps))
         return steps
+
+    @cached_property
+    def _class_of(self) -> Callable[[str], str]:
+        return cache(lambda label: self.path(label)[0])
+
+    def __reduce__(self) -> tuple[type["Taxonomy"], tuple[str | None, tuple[str, ...]]]:
+        return Taxonomy, (self.separator, self.declared)  # without the caches
 
     @cached_property
     def _paths(self) -> dict[str, LabelPath]:

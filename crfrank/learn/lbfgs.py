@@ -25,6 +25,8 @@ _SUFFICIENT_DECREASE = 1e-4
 _MOST_RETREATS = 20
 _FIRST_GAIN = 0.5  # the most of the value that a step without history may expect to remove
 _WINDOW = 3  # steps over which progress is averaged
+_NEAR_ZERO = 1e-3  # of the first value: on separable data a relative gain never gets small
+_STALLED = 1e-4  # of the first value: a gain below this may be lost in float32
 _ROUNDING = 2e-7  # relative noise of a value that is summed from float32 terms
 
 
@@ -50,14 +52,15 @@ def minimise(
     """
     search = (_Search if l1 is None else _OrthantSearch)(objective, point, scales, workers, l1)
     promised: list[float] = []
+    first_value = max(search.value, 1.0)
     for step in track(range(max_steps), "Fitting", total=0):
         slope = search.aim()
         promised.append(-slope / 2)
-        enough = tol * abs(search.value)
+        enough = tol * max(search.value, _NEAR_ZERO * first_value)
         if slope >= 0 or (step >= _WINDOW and sum(promised[-_WINDOW:]) <= _WINDOW * enough):
             return Outcome(search.value, step, True)
         if not search.advance(slope):
-            return Outcome(search.value, step, promised[-1] <= 1e-4 * abs(search.value))
+            return Outcome(search.value, step, promised[-1] <= _STALLED * first_value)
     return Outcome(search.value, max_steps, False)
 
 

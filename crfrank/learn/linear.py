@@ -20,14 +20,13 @@ from crfrank.learn.products import Design, blas_on_one_thread, padded
 # argument, and returns the loss and the constants' gradient. All count each row by its weight.
 RowLoss = Callable[[slice, np.ndarray, np.ndarray, np.ndarray], tuple[float, np.ndarray]]
 
-import os
-
-_CONFIDENCE = float(os.environ.get("CONF", 0.5))
+_CONFIDENCE = 0.2  # curvature near the optimum, as a share of that at weights of zero
 
 
 class Moments(NamedTuple):
     """Weighted sums over the rows, so that those of shards add up."""
 
+    rows: int
     weight: float
     sums: np.ndarray  # float64 (features,)
     squares: np.ndarray  # float64 (features,)
@@ -81,7 +80,7 @@ class MatrixTerm:
         """`cost` is the number of multiply-adds that `loss` spends on a row."""
         self.design, self.loss = design, loss
         rows, width = design.shape[0], padded(columns)
-        self.moments = Moments(float(row_weights.sum()), *design.column_moments(row_weights))
+        self.moments = Moments(rows, float(row_weights.sum()), *design.column_moments(row_weights))
         self._scores, self._residuals = (aligned_zeros(rows, width) for _ in range(2))
         self._tasks = cut(rows, design.rows.work(width) + rows * cost, 32)
 

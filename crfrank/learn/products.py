@@ -21,7 +21,9 @@ STRIP = 8  # a width that is a multiple of this runs wholly in vector registers
 
 
 def padded(width: int) -> int:
-    return width if width <= 2 else -(-width // STRIP) * STRIP
+    """Wide rows fill whole cache lines; for the narrowest, padding would cost more than it gains."""
+    step = 1 if width <= 2 else STRIP if width <= 48 else 2 * STRIP
+    return -(-width // step) * step
 
 
 def times(matrix: Matrix, weights: np.ndarray) -> np.ndarray:

@@ -13,11 +13,7 @@ from crfrank.learn.likelihood import forest_penalty, prior_start
 from crfrank.learn.linear import DataTerm, Fit, fit_linear
 from crfrank.learn.relevance import relevance
 
-import os
-
-_LOOSE_TOL, _TIGHT_TOL = float(os.environ.get("TOL", 2e-4)), 1e-10
 _COMBINATION_VARIANCE = 1 / 3  # a combination mostly follows from its labels
-_CHEAP_WEIGHTS = 20_000  # rows times features times columns for which all digits come free
 
 
 class Solution(NamedTuple):
@@ -48,7 +44,8 @@ class Trainer:
         adaptive: bool = False,
     ) -> None:
         self.forest, self.counts, self.term, self.workers = forest, counts, term, workers
-        self.tol, self.max_iter = self._default_tol() if tol is None else tol, max_iter
+        self.tol = _default_tol(term, forest.columns, adaptive) if tol is None else tol
+        self.max_iter = max_iter
         self._prior = prior_start(forest, counts)
         self._variances: np.ndarray | float = 1.0
         if adaptive:
@@ -63,7 +60,13 @@ class Trainer:
             begin = begin._replace(weights=start.weights, constants=start.constants)
         return fit_linear(self.term, penalty, begin, self.workers, self.tol, self.max_iter)
 
-    def _default_tol(self) -> float:
-        moments = self.term.moments
-        size = moments.weight * len(moments.sums) * self.forest.columns
-        return float(np.clip(_TIGHT_TOL * (size / _CHEAP_WEIGHTS) ** 2, _TIGHT_TOL, _LOOSE_TOL))
+
+def _default_tol(term: DataTerm, columns: int, adaptive: bool) -> float:
+    """All the digits where they cost nothing; otherwise enough to leave the mean Dice in place.
+
+    A changed prediction moves that mean less the more rows there are. The uniform objective gets
+    more digits, since it is the one that people check against other tools.
+    """
+    rows = term.moments.rows
+    cost = rows * len(term.moments.sums) * columns / (10_000 if adaptive else 150_000)
+    return max(min(1e-10 * cost**4, 2e-7 * rows, 1e-3), 1e-10)
