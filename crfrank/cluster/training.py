@@ -20,7 +20,7 @@ from crfrank.learn.likelihood import likelihood_term
 from crfrank.learn.linear import MatrixTerm, Moments
 from crfrank.learn.products import Design, Matrix, blas_on_one_thread
 from crfrank.models.crf import CRFRanker
-from crfrank.models.crf_training import Trainer, count_sets
+from crfrank.models.crf_training import count_sets
 from crfrank.models.instances import Instances
 from crfrank.models.pairs import Pairs, sorted_rows
 from crfrank.models.vectoriser import Vectoriser
@@ -60,12 +60,9 @@ class _ShardedRanker(CRFRanker):
             vectoriser.pairs = Pairs.merged(cluster.ask_each(shards.held, _pairs, vectoriser))
         trained_as = dict(zip(shards.outline.gold, gold, strict=True))
         held = [cluster.beside(s, _Shard.of, vectoriser, forest, trained_as) for s in shards.held]
-        self._tuned, self.l2_ = {}, float(self.l2)
         with Workers(self.n_jobs) as workers:
-            term = ShardedTerm(cluster, held)
-            fit = Trainer(forest, counts, term, workers, self.tol, self.max_iter).fit(
-                self.l2, self.l1
-            )
+            trainer = self._trainer_for(forest, counts, ShardedTerm(cluster, held), workers)
+            fit = trainer.fit(self.l2, self.l1)
         self._keep(vectoriser, forest, fit)
 
 
@@ -74,8 +71,10 @@ class ShardedTerm:
 
     def __init__(self, cluster: Cluster, held: Sequence[Future]) -> None:
         self.cluster, self.held = cluster, held
-        weight, sums, squares = zip(*cluster.ask_each(held, _Shard.moments), strict=True)
-        self.moments = Moments(sum(weight), np.sum(sums, axis=0), np.sum(squares, axis=0))
+        rows, weight, sums, squares = zip(*cluster.ask_each(held, _Shard.moments), strict=True)
+        self.moments = Moments(
+            sum(rows), sum(weight), np.sum(sums, axis=0), np.sum(squares, axis=0)
+        )
 
     def __call__(
         self, weights: np.ndarray, constants: np.ndarray, gradient: np.ndarray

@@ -1,14 +1,13 @@
 """The estimator that ranks whole label sets."""
 
-import warnings
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from itertools import chain
 from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 
 from crfrank.errors import InputError
 from crfrank.forest.combinations import Allowable, Wish, choose_allowable
@@ -16,9 +15,9 @@ from crfrank.forest.forest import Forest
 from crfrank.forest.taxonomy import LabelSet
 from crfrank.forest.workers import Workers
 from crfrank.learn.likelihood import likelihood_term
-from crfrank.learn.linear import Fit
-from crfrank.learn.products import Design
-from crfrank.models.archive import State, checked_array, checked_strings, expect
+from crfrank.learn.linear import DataTerm, Fit
+from crfrank.learn.products import Design, Matrix
+from crfrank.models.archive import State, checked_array, expect
 from crfrank.models.base import Prediction
 from crfrank.models.crf_training import Solution, Trainer, count_sets
 from crfrank.models.explaining import Explanation, explain_rows
@@ -27,8 +26,10 @@ from crfrank.models.linear_ranker import LinearRanker
 from crfrank.models.linear_scorer import LinearScorer
 from crfrank.models.parameters import check_choice, check_count, check_number
 from crfrank.models.posterior import Posterior
-from crfrank.models.vectoriser import TrainingMatrix, Vectoriser
+from crfrank.models.tuning import Tuned, Tuner
+from crfrank.models.vectoriser import Vectoriser
 from crfrank.scoring.bias import BiasChoices
+from crfrank.scoring.metrics import Metric
 
 
 class CRFRanker(LinearRanker):
@@ -43,7 +44,8 @@ class CRFRanker(LinearRanker):
     bias : added, in prediction, to the score of sets with several labels.
     degree : 2 adds all pairs of features.
     decode : "map" predicts the most probable set, "dice" that of the highest expected Dice.
-    tune : "dice" or "equal" chooses `l2`, `bias` and `decode` on folds of the training data.
+    tune : "dice" or "equal" chooses `l2`, `bias` and `decode` on folds of the training data,
+        and calibrates the probabilities there.
     scale : whether to make the features' units irrelevant, and rows equally long.
     separator : what divides a label into its path. None reads labels flat.
     taxonomy : the paths of a declared hierarchy.
@@ -67,7 +69,7 @@ class CRFRanker(LinearRanker):
         bias: float = 0.0,
         degree: int = 1,
         decode: str = "map",
-        tune: str | None = None,
+        tune: Metric | None = None,
         scale: bool = True,
         separator: str | None = ".",
         n_jobs: int | None = -1,
@@ -96,12 +98,12 @@ class CRFRanker(LinearRanker):
     def bias_(self) -> float:
         """The bias in use: the tuned one, or else `bias`, which may change after fitting."""
         self._check_fitted()
-        return float(self._tuned.get("bias", self.bias))
+        return float((self._tuned or self).bias)
 
     @property
     def decode_(self) -> str:
         self._check_fitted()
-        return str(self._tuned.get("decode", self.decode))
+        return (self._tuned or self).decode
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """For each row and each of `classes_`, the probability of that label or one below it."""
@@ -161,25 +163,32 @@ class CRFRanker(LinearRanker):
         weights: np.ndarray,
         groups: list[Hashable] | None,
     ) -> None:
-        self._tuned: dict[str, Any] = {}
         with Workers(self.n_jobs) as workers:
             vectoriser = self._new_vectoriser()
             training = vectoriser.fit(instances, weights, gram=not (self.l1 or self.warm_start))
-            trainer = self._trainer(training, gold, weights, workers)
-            self.l2_ = float(self._tuned.get("l2", self.l2))
-            fit = trainer.fit(self.l2_, self.l1, self._warm_solution(vectoriser, trainer.forest))
-        self._keep(
-            vectoriser,
-            trainer.forest,
-            fit._replace(weights=training.to_feature_weights(fit.weights)),
-        )
+            new_trainer = partial(self._trainer, workers)
+            trainer = new_trainer(training.matrix, gold, weights)
+            settings = Tuned(float(self.l2), self.bias, self.decode)
+            if self.tune:
+                tuner = Tuner(
+                    new_trainer, training.matrix, gold, weights, groups, self.random_state
+                )
+                settings = tuner.choose(self.tune, settings, self.l1)
+            fit = trainer.fit(settings.l2, self.l1, self._warm_solution(vectoriser, trainer.forest))
+        fit = fit._replace(weights=training.to_feature_weights(fit.weights))
+        self._keep(vectoriser, trainer.forest, fit, settings if self.tune else None)
 
     def _trainer(
-        self, training: TrainingMatrix, gold: list[LabelSet], weights: np.ndarray, workers: Workers
+        self, workers: Workers, matrix: Matrix, gold: list[LabelSet], weights: np.ndarray
     ) -> Trainer:
         counts = count_sets(gold, weights)
         forest = self._new_forest(counts)
-        term = likelihood_term(forest, Design(training.matrix, workers), gold, weights)
+        term = likelihood_term(forest, Design(matrix, workers), gold, weights)
+        return self._trainer_for(forest, counts, term, workers)
+
+    def _trainer_for(
+        self, forest: Forest, counts: Mapping[LabelSet, float], term: DataTerm, workers: Workers
+    ) -> Trainer:
         adaptive = self.degree == 1 and (self.scale if self.adaptive is None else self.adaptive)
         return Trainer(forest, counts, term, workers, self.tol, self.max_iter, adaptive)
 
@@ -199,16 +208,14 @@ class CRFRanker(LinearRanker):
             return None
         return Solution(self.scorer_.weights, np.append(self.scorer_.intercepts, self.offsets_))
 
-    def _keep(self, vectoriser: Vectoriser, forest: Forest, fit: Fit) -> None:
-        intercepts, self.offsets_ = np.split(fit.constants, [forest.columns])
-        self.forest_, self.scorer_ = forest, LinearScorer(vectoriser, fit.weights, intercepts)
-        self.n_iter_, self.converged_, self.objective_ = fit.steps, fit.converged, fit.value
-        if not fit.converged:
-            warnings.warn(
-                f"the fit did not converge in {fit.steps} steps: raise max_iter or l2",
-                ConvergenceWarning,
-                stacklevel=4,
-            )
+    def _keep(
+        self, vectoriser: Vectoriser, forest: Forest, fit: Fit, tuned: Tuned | None = None
+    ) -> None:
+        self._tuned, self.forest_, self.objective_ = tuned, forest, fit.value
+        self.l2_, self.temperature_ = (tuned.l2, tuned.temperature) if tuned else (self.l2, 1.0)
+        intercepts, self.offsets_ = np.split(fit.constants / self.temperature_, [forest.columns])
+        self.scorer_ = LinearScorer(vectoriser, fit.weights / self.temperature_, intercepts)
+        self._record_steps(fit.steps, fit.converged, "raise l2")
 
     def _column_names(self) -> list[str]:
         return self.forest_.column_names()
@@ -249,8 +256,7 @@ class CRFRanker(LinearRanker):
         }
 
     def _restore(self, state: State) -> None:
-        labels = checked_strings(state, "labels")
-        expect(len(labels) == len(set(labels).intersection(self.label_names_)) > 0, "labels")
+        labels = self._checked_labels(state)
         listed = [tuple(map(tuple, state[key])) for key in ("weighted", "plain")]
         expect(all(map(_is_combination, chain(*listed))), "combinations")
         sizes = tuple(state["open_sizes"])
@@ -265,9 +271,11 @@ class CRFRanker(LinearRanker):
         shape = (forest.n_constants - forest.columns,)
         self.offsets_ = checked_array(state, "offsets", np.float64, shape)
         expect(np.abs(self.offsets_).max() < 1e15, "offsets")
-        self._tuned = dict(state["tuned"])
-        check_number("bias", self._tuned.get("bias", 0))
-        check_choice("decode", self._tuned.get("decode", "map"), ("map", "dice"))
+        self._tuned = Tuned(*state["tuned"]) if state["tuned"] else None
+        if self._tuned:
+            check_number("bias", self._tuned.bias)
+            check_choice("decode", self._tuned.decode, ("map", "dice"))
+        self.temperature_ = float(self._tuned.temperature) if self._tuned else 1.0
         self.l2_, self.n_iter_ = float(state["l2"]), int(state["steps"])
         self.objective_ = float(state["objective"])
 

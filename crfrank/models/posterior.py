@@ -44,6 +44,15 @@ class Posterior:
         losses = self._sums(_NO_NODES, gold)[0] - offsets_used @ self._constants
         return np.exp(-np.maximum(losses, 0))
 
+    def top_probabilities(self) -> np.ndarray:
+        """The probability of each row's most probable set."""
+        best = self._best(np.zeros(len(self._sizes)))
+        return np.exp(np.minimum(best.scores - self._sums(_NO_NODES)[0], 0))
+
+    def tempered(self, temperature: float) -> "Posterior":
+        scores, offsets = self.scores / np.float32(temperature), self.offsets / temperature
+        return Posterior(self.forest, scores, offsets, self.workers)
+
     def most_probable(self, bias: float = 0.0) -> list[LabelSet]:
         """Each row's best set, after `bias` is added to the score of sets with several labels."""
         return self._named(self._best(np.where(self._sizes > 1, bias, 0)).terminals)

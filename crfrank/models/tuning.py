@@ -1,0 +1,136 @@
+"""Choosing the CRF's penalty, temperature, bias and decoder on folds of the training data."""
+
+from collections.abc import Callable, Hashable, Sequence
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from crfrank.forest.taxonomy import LabelSet, Taxonomy
+from crfrank.learn.linear import Fit
+from crfrank.learn.products import Matrix, times
+from crfrank.models.crf_training import Trainer
+from crfrank.models.posterior import Posterior
+from crfrank.progress import track
+from crfrank.scoring.bias import BiasChoices, bias_curve
+from crfrank.scoring.folds import make_folds
+from crfrank.scoring.metrics import Metric, row_scores
+
+_FOLDS = 3
+_ENOUGH_ROWS = 3000  # once so many are held out, further folds are skipped
+_L2_RATIO, _MOST_L2_STEPS = 2.5, 6
+_TOL = 1e-3
+_BIASES = np.linspace(-4, 4, 81)
+_BIAS_BLUR = np.linspace(-0.4, 0.4, 9)  # a bias is rated with its neighbours, against flukes
+_LOG_TEMPERATURES = np.linspace(-0.6, 0.6, 5)
+_TEMPERATURE_SPREAD = 0.25  # of the prior on its logarithm, which decides when rows are few
+
+
+class Tuned(NamedTuple):
+    l2: float
+    bias: float
+    decode: str
+    temperature: float = 1.0  # all scores are divided by it
+
+
+class _Fold(NamedTuple):
+    trainer: Trainer
+    matrix: Matrix  # the held-out rows
+
+    def posterior(self, fit: Fit) -> Posterior:
+        forest = self.trainer.forest
+        intercepts, offsets = np.split(fit.constants, [forest.columns])
+        scores = times(self.matrix, fit.weights) + intercepts.astype(np.float32)
+        return Posterior(forest, scores, offsets, self.trainer.workers)
+
+
+class Tuner:
+    def __init__(
+        self,
+        new_trainer: Callable[[Matrix, list[LabelSet], np.ndarray], Trainer],
+        matrix: Matrix,
+        gold: Sequence[LabelSet],
+        weights: np.ndarray,
+        groups: Sequence[Hashable] | None,
+        seed: int,
+    ) -> None:
+        self.folds: list[_Fold] = []
+        held: list[int] = []
+        groups = groups if len(set(groups or ())) > 1 else None
+        splits = make_folds(gold, _FOLDS, seed, groups) if len(gold) >= 2 * _FOLDS else []
+        for train, test in splits:
+            sets = [gold[row] for row in train.tolist()]
+            if any(sets) and len(held) < _ENOUGH_ROWS:
+                trainer = new_trainer(matrix[train], sets, weights[train])
+                trainer.tol = max(trainer.tol, _TOL)
+                self.folds.append(_Fold(trainer, matrix[test]))
+                held += test.tolist()
+        self.gold, self.weights = [gold[row] for row in held], weights[held]
+
+    def choose(self, metric: Metric, given: Tuned, l1: float) -> Tuned:
+        """The best settings, searched from the `given` ones, which stay if the rows are too few."""
+        if not self.folds:
+            return given
+        l2, posteriors = self._best_penalty(metric, given.l2 or 1.0, l1)
+        temperature = self._calibrate(posteriors)
+        _, bias, decode = self._best_decoder([p.tempered(temperature) for p in posteriors], metric)
+        return Tuned(l2, bias, decode, temperature)
+
+    def _best_penalty(self, metric: Metric, l2: float, l1: float) -> tuple[float, list[Posterior]]:
+        """Walk along a geometric grid until the best penalty has a worse one on either side."""
+        fits: dict[int, list[Fit | None]] = {}
+        trials: dict[int, tuple[float, list[Posterior]]] = {}
+        best = 0
+        for _ in track(range(2 * _MOST_L2_STEPS), "Tuning", total=0):
+            untried = [step for step in (best, best + 1, best - 1) if step not in trials]
+            if not untried or abs(best) == _MOST_L2_STEPS:
+                break
+            step = untried[0]
+            starts = zip(self.folds, fits.get(best, [None] * len(self.folds)), strict=True)
+            found = [fold.trainer.fit(l2 * _L2_RATIO**step, l1, start) for fold, start in starts]
+            posteriors = list(map(_Fold.posterior, self.folds, found))
+            trials[step] = self._best_decoder(posteriors, metric)[0], posteriors
+            if step == best or trials[step][0] > trials[best][0]:
+                best, fits = step, {step: [*found]}
+        return l2 * _L2_RATIO**best, trials[best][1]
+
+    def _best_decoder(
+        self, posteriors: list[Posterior], metric: Metric
+    ) -> tuple[float, float, str]:
+        """The held-out score, bias and decoder."""
+        choices = BiasChoices.concatenate(posterior.bias_choices() for posterior in posteriors)
+        curve = bias_curve(choices, self.gold, self._taxonomy, metric, self.weights)
+        nearest_first = _BIASES[np.argsort(np.abs(_BIASES), kind="stable")].round(6)
+        scores = curve.at(nearest_first[:, None] + _BIAS_BLUR).mean(axis=1)
+        options = [(float(scores.max()), float(nearest_first[scores.argmax()]), "map")]
+        if metric == "dice":
+            sets = list(chain.from_iterable(p.best_expected_dice() for p in posteriors))
+            score = np.average(self._scores(sets, metric), weights=self.weights)
+            options.append((float(score) - 1e-9, 0.0, "dice"))
+        return max(options)
+
+    def _calibrate(self, posteriors: list[Posterior]) -> float:
+        """The temperature at which the top set's probability best says whether it is right."""
+        tops = [posterior.most_probable() for posterior in posteriors]
+        right = self._scores(list(chain.from_iterable(tops)), "equal") > 0
+        weights = self.weights / self.weights.mean()
+
+        def loss(log_temperature: float) -> float:
+            tempered = (p.tempered(np.exp(log_temperature)) for p in posteriors)
+            chances = np.concatenate([p.top_probabilities() for p in tempered])
+            surprise = -np.log(np.maximum(np.where(right, chances, 1 - chances), 1e-6))
+            return float(weights @ surprise + (log_temperature / _TEMPERATURE_SPREAD) ** 2 / 2)
+
+        # The loss is smooth, so a polynomial through a few values finds its minimum.
+        curve = np.polynomial.Polynomial.fit(
+            _LOG_TEMPERATURES, list(map(loss, _LOG_TEMPERATURES)), 4
+        )
+        places, losses = curve.linspace(121)
+        return float(np.exp(places[losses.argmin()]))
+
+    def _scores(self, sets: list[LabelSet], metric: Metric) -> np.ndarray:
+        return row_scores(self.gold, sets, self._taxonomy, metric)
+
+    @property
+    def _taxonomy(self) -> Taxonomy:
+        return self.folds[0].trainer.forest.taxonomy
