@@ -18,12 +18,16 @@ class Identifier:
 
     kind: ClassVar[str]  # in the model file
     lexicon: Lexicon = field(default_factory=Lexicon)
-    threshold: float = 0.5  # the probability that a connective must exceed
+    threshold: float | None = None  # the probability to exceed; by default the learner's own
     prepositions: bool = True  # False: they are neither tagged nor scored
 
     def __post_init__(self) -> None:
-        if not 0 <= self.threshold < 1:
+        if self.threshold is not None and not 0 <= self.threshold < 1:
             raise InputError(f"the threshold must be at least 0 and below 1, not {self.threshold}")
+
+    @property
+    def usual_threshold(self) -> float:
+        return 0.5
 
     def fit(self, documents: Sequence[Document], weights: Sequence[float] | None = None) -> Self:
         """Train on the documents' relations. `weights` has one for each document."""
@@ -35,7 +39,8 @@ class Identifier:
 
     def choose(self, document: Document, candidates: Sequence[Relation]) -> Document:
         """The document with one consistent reading of its candidates as its relations."""
-        return replace(document, relations=resolve_overlaps(candidates, self.threshold))
+        threshold = self.usual_threshold if self.threshold is None else self.threshold
+        return replace(document, relations=resolve_overlaps(candidates, threshold))
 
     def predict(self, documents: Sequence[Document]) -> list[Document]:
         return list(map(self.choose, documents, self.score(documents)))
@@ -54,6 +59,6 @@ class Identifier:
     def from_state(cls, state: State) -> Self:
         return cls(
             lexicon=Lexicon.from_state(state["lexicon"]),
-            threshold=float(state["threshold"]),
+            threshold=state["threshold"],
             prepositions=bool(state["prepositions"]),
         )

@@ -74,7 +74,7 @@ class MajorityVote:
         return cls(vectoriser, shares)
 
     def probabilities(self, instances: Instances) -> np.ndarray:
-        return self.vectoriser.transform(instances) @ self.shares
+        return (self.vectoriser.transform(instances) != 0) @ self.shares
 
     def to_state(self) -> State:
         return {"vectoriser": self.vectoriser.to_state(), "shares": self.shares}

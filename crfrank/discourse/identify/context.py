@@ -16,6 +16,8 @@ _GROUPS = {
     "SCONJ": "subordinating",
     "ADV": "adverbial",
 }
+_LARGEST_PHRASE = 32
+_SUBJECTS = frozenset(["nsubj", "nsubjpass", "csubj", "expl", "sb", "ep"])  # UD, ClearNLP, TIGER
 _VERB_PHRASES = frozenset(["VP", "CVP", "VC"])
 
 
@@ -33,6 +35,7 @@ class Context:
         self.tags = document.tags or document.upos
         self._trees: dict[int, tuple[dict[int, Node], set[Node]]] = {}
         self._frames: dict[int, list[str]] = {}
+        self._shapes: dict[int, str] = {}
 
     @cached_property
     def sentence(self) -> list[range]:
@@ -73,9 +76,10 @@ class Context:
         """A coarse class for each token, by which finite verbs and punctuation stand out."""
         document = self.document
         morphs = document.morphs or [""] * len(document)
+        classes = document.upos or self.tags or [""] * len(document)
         return [
             word if upos == "PUNCT" else "FIN" if "VerbForm=Fin" in morph else upos
-            for word, upos, morph in zip(self.words, document.upos, morphs, strict=True)
+            for word, upos, morph in zip(self.words, classes, morphs, strict=True)
         ]
 
     def frame(self, head: int) -> list[str]:
@@ -84,6 +88,33 @@ class Context:
             deprels = self.document.deprels
             self._frames[head] = sorted({deprels[child] for child in self.document.children[head]})
         return self._frames[head]
+
+    def is_word(self, token: int) -> bool:
+        return not self.document.upos or self.document.upos[token] != "PUNCT"
+
+    def shape(self, head: int) -> str:
+        """How much of a clause the word heads: whether that is finite, and has a subject."""
+        if head not in self._shapes:
+            children, kinds = self.document.children, self.kinds
+            finite = any(kinds[child] == "FIN" and not children[child] for child in children[head])
+            labels = (label.partition(":")[0] for label in self.frame(head))
+            has_subject = not _SUBJECTS.isdisjoint(labels)
+            self._shapes[head] = f"{'FIN' if finite else kinds[head]} {has_subject}"
+        return self._shapes[head]
+
+    def size(self, head: int) -> int:
+        """The number of tokens in the word's phrase, up to a bound."""
+        found = [head]
+        for token in found:
+            found += self.document.children[token][: _LARGEST_PHRASE - len(found)]
+        return len(found)
+
+    def opening(self, head: int) -> int:
+        """The first token of the word's phrase."""
+        children = self.document.children
+        while children[head] and children[head][0] < head:
+            head = children[head][0]
+        return head
 
     def top(self, tokens: Tokens) -> int:
         """The first of the tokens whose head lies outside them."""

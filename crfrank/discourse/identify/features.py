@@ -19,22 +19,27 @@ from crfrank.models.named_features import from_named_features
 class Group(NamedTuple):
     extract: Callable[[Context, Tokens], list[str]]
     needs: str = "words"  # the field of a Document without which the group is silent
+    value: float = 1.0  # of its features: the higher, the less a penalty holds their weights back
 
 
+# The values were chosen by log loss on folds of GUM's training set and of three quarters of PCC.
 GROUPS = {
-    "token": Group(paper.token),
-    "neighbours": Group(paper.neighbours),
-    "tags": Group(paper.tags, "upos"),
+    "token": Group(paper.token, value=2),
+    "neighbours": Group(paper.neighbours, value=0.7),
+    "tags": Group(paper.tags, "upos", 0.7),
     "constituents": Group(paper.constituents, "heads"),
-    "group": Group(paper.group, "upos"),
+    "group": Group(paper.group, "upos", 2),
     "initial": Group(paper.clause_initial, "heads"),
-    "length": Group(paper.sentence_length),
+    "length": Group(paper.sentence_length, value=0.3),
+    "form": Group(further.form, value=3),
     "window": Group(further.window),
-    "sequence": Group(further.sequence, "upos"),
-    "dependencies": Group(further.dependencies, "heads"),
-    "overlaps": Group(further.overlaps),
-    "lexicon": Group(further.lexicon_entry),
+    "sequence": Group(further.sequence, "upos", 0.6),
+    "dependencies": Group(further.dependencies, "heads", 0.7),
+    "clauses": Group(further.clauses, "heads", 0.8),
+    "overlaps": Group(further.overlaps, value=3),
+    "lexicon": Group(further.lexicon_entry, value=2),
 }
+_SHARED = 0.7  # the value of a feature for all connectives, relative to that of its cross
 CROSSES = "crosses"  # every other feature once more, for this connective alone
 BASE = ("token", "neighbours", "tags", "constituents")
 EXTENDED = (*BASE, "group", "initial", "length")
@@ -72,7 +77,8 @@ def candidate_instances(
             rows.append(row)
             forms.append(document.form(tokens).casefold())
     instances = from_named_features(rows)
-    instances.values.data[:] = 1
+    values = np.array([GROUPS[name.partition(":")[0]].value for name in instances.names or ()])
+    instances.values.data[:] = values[instances.values.indices]
     return _crossed(instances, forms) if CROSSES in groups else instances
 
 
@@ -87,4 +93,6 @@ def _crossed(instances: Instances, forms: list[str]) -> Instances:
     prefixes = [f"{CROSSES}:{form}&" for form in numbers]
     pairs = zip(*(part.tolist() for part in np.divmod(used, len(names))), strict=True)
     crossed_names = [prefixes[form] + names[name] for form, name in pairs]
-    return Instances(sparse.hstack([plain, crosses], format="csr"), [*names, *crossed_names])
+    return Instances(
+        sparse.hstack([plain * _SHARED, crosses], format="csr"), [*names, *crossed_names]
+    )

@@ -11,6 +11,10 @@ _MOST_CHILDREN = 6
 _LANDMARKS = frozenset(["FIN", "VERB", "AUX", "SCONJ", "CCONJ", *",;:–-"])
 
 
+def form(context: Context, tokens: Tokens) -> list[str]:
+    return [f"form:{context.document.form(tokens).casefold()}"]
+
+
 def window(context: Context, tokens: Tokens) -> list[str]:
     words, first = context.words, tokens[0]
     sentence = context.sentence[first]
@@ -73,6 +77,39 @@ def dependencies(context: Context, tokens: Tokens) -> list[str]:
     if place + 1 < len(row):
         following = row[place + 1]
         found.append(f"dependencies:next={deprels[following]} {context.kinds[following]}")
+    return found
+
+
+def clauses(context: Context, tokens: Tokens) -> list[str]:
+    """What the candidate would link: the phrase that it brings in, and what that attaches to.
+
+    A conjunction or preposition heads that phrase in some schemes, and depends on it in others.
+    """
+    document, top = context.document, context.top(tokens)
+    heads, deprels, lemmas = document.heads, document.deprels, document.lemmas or context.words
+    below = (c for c in reversed(document.children[top]) if c not in tokens and context.is_word(c))
+    inner = next(below, heads[top])
+    if inner == ROOT:
+        return ["clauses:none"]
+    outer = heads[inner if inner == heads[top] else top]
+    own, other = context.shape(inner), EDGE if outer == ROOT else context.shape(outer)
+    size, kind = _bucket(context.size(inner)), context.kinds[inner]
+    found = [
+        f"clauses:inner={own}",
+        f"clauses:outer={other}",
+        f"clauses:both={own}/{other}",
+        f"clauses:size={size}",
+        f"clauses:size={size} {kind}",
+        f"clauses:inner label={deprels[inner]} {own}",
+        f"clauses:inner ending={context.words[inner][-3:]} {kind}",
+        f"clauses:inner word={lemmas[inner]}",
+        f"clauses:opens={context.opening(inner) == tokens[0]}",
+    ]
+    found += [f"clauses:inner has={name}" for name in context.frame(inner)]
+    if outer != ROOT:
+        found.append(f"clauses:outer word={lemmas[outer]}")
+        found.append(f"clauses:outer label={deprels[outer]}")
+        found.append(f"clauses:distance={_bucket(abs(outer - inner))} {outer < inner}")
     return found
 
 

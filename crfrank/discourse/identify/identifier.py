@@ -46,7 +46,7 @@ class CandidateIdentifier(Identifier):
     kind = "candidates"
     learner: str = "crf"
     groups: Sequence[str] = ALL
-    l2: float = 2.0
+    l2: float = 4.0
     per_group: bool = False  # a classifier for each syntactic group
     seed: int = 0
     dense: Dense | None = None
@@ -57,6 +57,11 @@ class CandidateIdentifier(Identifier):
         super().__post_init__()
         check_choice("learner", self.learner, tuple(LEARNERS))
         self.groups = groups_named(["token"] if self.learner == "majority" else self.groups)
+
+    @property
+    def usual_threshold(self) -> float:
+        # F1 is best at a threshold below one half. The other learners vote, as in the paper.
+        return 0.35 if self.learner == "crf" else 0.5
 
     def fit(self, documents: Sequence[Document], weights: Sequence[float] | None = None) -> Self:
         self.matcher = Matcher(self._forms(documents))
