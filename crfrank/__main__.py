@@ -1,3 +1,3 @@
-from crfrank.cli import main
+from crfrank.cli import run_process
 
-main()
+run_process()

@@ -1,6 +1,6 @@
 """Progress bars on standard error: silent in the library, shown by the command line."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TypeVar
@@ -9,6 +9,9 @@ Item = TypeVar("Item")
 
 # Worker threads start with the default, so parallel folds draw no bars of their own.
 _shown = ContextVar("progress shown", default=False)
+
+# Each is told, from any thread, of a wait that has no bar.
+listeners: list[Callable[[str], None]] = []
 
 
 @contextmanager

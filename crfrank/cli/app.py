@@ -1,5 +1,7 @@
 """The list of commands, and how a run reports trouble."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -22,7 +24,7 @@ from crfrank.cli.predict import predict
 from crfrank.cli.registry import add_commands, new_app
 from crfrank.cli.train import train
 from crfrank.errors import InputError, Notice
-from crfrank.progress import showing_progress
+from crfrank.progress import listeners, showing_progress
 
 app = new_app("Rank whole label sets over a taxonomy, and tag discourse connectives.")
 add_commands(app, demo, train, predict, evaluate, inspect, explain)
@@ -46,6 +48,15 @@ def _common_options(
     ] = False,
 ) -> None:
     pass
+
+
+def run_process() -> None:
+    """`main`, in a process that does nothing else."""
+    # Searching the libraries' objects for cycles, on import and at exit, would take half a second.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    listeners.append(tell)
+    main()
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

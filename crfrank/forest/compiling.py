@@ -6,7 +6,9 @@ from functools import cache
 from typing import Any
 
 from numba import njit
+from numba.core import event
 
+from crfrank import progress
 from crfrank.errors import Notice
 
 # Only fused multiply-add: the other fast-math flags break tests for infinity and NaN.
@@ -27,6 +29,24 @@ def inlined(function: Callable[..., Any]) -> Any:
     return njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(
         function
     )
+
+
+class _Announcer(event.Listener):
+    """Numba calls this for kernels that it did not find on disk, one at a time."""
+
+    announced = False
+
+    def on_start(self, _: event.Event) -> None:
+        if not self.announced:
+            self.announced = True
+            for tell in progress.listeners:
+                tell("compiling kernels for this machine, which later runs reuse")
+
+    def on_end(self, _: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())
 
 
 @cache

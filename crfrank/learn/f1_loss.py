@@ -9,7 +9,7 @@ class F1Loss:
     """One yes-or-no question about weighted rows, of which some say yes and some no.
 
     A labelling loses `100 * (1 - F1)`. Its margin is `unit * Σ weight * ±score` over the rows that
-    it gets wrong, with + for positive rows. A heavy row is never split, as its repetitions could be.
+    it gets wrong, with + for positive rows. A row is right or wrong with all its weight.
     """
 
     def __init__(self, positive: np.ndarray, weights: np.ndarray, unit: float) -> None:
