@@ -82,9 +82,15 @@ def _arrow_json(path: Path) -> Any:
 
 
 def _json_features(path: Path) -> Any:
+    labels = []
+
+    def features(line: bytes) -> dict[str, float]:
+        record = orjson.loads(line)
+        labels.append(tuple(record["labels"]))
+        return record["features"]
+
     with path.open("rb") as lines:
-        labels, features = zip(*(orjson.loads(line).values() for line in lines), strict=True)
-    return labels, DictVectorizer().fit_transform(features)
+        return labels, DictVectorizer().fit_transform(map(features, lines))
 
 
 def _liac_dense(path: Path) -> Any:
@@ -99,10 +105,13 @@ def _liac_sparse(path: Path) -> Any:
 
 
 def _split_fasttext(path: Path) -> Any:
+    labels, texts = [], []
     with path.open() as lines:
-        rows = [line.split() for line in lines]
-    labels = [[word for word in row if word.startswith("__label__")] for row in rows]
-    return labels, [" ".join(w for w in row if not w.startswith("__label__")) for row in rows]
+        for line in lines:
+            end = line.index(" ", line.rindex("__label__"))
+            labels.append(tuple(line[:end].split()))
+            texts.append(line[end:].strip())
+    return labels, texts
 
 
 def _split_crfsuite(path: Path) -> Any:
@@ -175,14 +184,14 @@ KINDS = {
         "fasttext",
         "",
         lambda row: f"{row.tags(' ', '__label__')} {row.text}",
-        "str.split",
+        "plain Python",
         _split_fasttext,
     ),
     "CRFsuite": Kind(
         "crfsuite",
         "",
         lambda row: row.tags("|") + "\t" + row.pairs("\t", "w{}:{}"),
-        "str.split + DictVectorizer",
+        "plain Python + DictVectorizer",
         _split_crfsuite,
     ),
 }

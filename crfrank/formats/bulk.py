@@ -5,18 +5,21 @@ the block line by line, which is lenient and knows where a fault is.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from pyarrow import compute, csv
 
+from crfrank.forest.workers import Workers
 from crfrank.formats.cells import FALSE, MISSING, TRUE
 
 Irregular = pa.ArrowInvalid
 
 NUMBER, STRING, BOOLEAN = pa.float64(), pa.string(), pa.bool_()
 
+_SMALLEST_PIECE = 200_000  # bytes
 _WEIGHT = r"^(?:[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?|nan)$"
 _OPEN_ESCAPE = r"(?:^|[^\\])(?:\\\\)*\\$"
 
@@ -35,23 +38,26 @@ def columns(
         raise Irregular
     if '"' in text:
         _require_standard_quotes(np.frombuffer(b"\n" + data + b"\n", np.uint8), delimiter)
-    table = csv.read_csv(
-        pa.py_buffer(data),
-        # No threads: a process that has Arrow's pool running cannot be forked safely.
-        csv.ReadOptions(
-            use_threads=False, block_size=len(data) + 1, column_names=list(map(str, range(width)))
-        ),
-        csv.ParseOptions(delimiter=delimiter, newlines_in_values=True),
-        csv.ConvertOptions(
-            check_utf8=False,
-            column_types={str(position): kind for position, kind in types.items()},
-            include_columns=list(map(str, types)),
-            null_values=sorted(missing),
-            true_values=sorted(TRUE),
-            false_values=sorted(FALSE),
-            decimal_point=decimal,
-        ),
+    # Arrow's own threads would outlive the call, and make a later fork unsafe.
+    reading = csv.ReadOptions(
+        use_threads=False, block_size=len(data) + 1, column_names=list(map(str, range(width)))
     )
+    parsing = csv.ParseOptions(delimiter=delimiter, newlines_in_values=True)
+    converting = csv.ConvertOptions(
+        check_utf8=False,
+        column_types={str(position): kind for position, kind in types.items()},
+        include_columns=list(map(str, types)),
+        null_values=sorted(missing),
+        true_values=sorted(TRUE),
+        false_values=sorted(FALSE),
+        decimal_point=decimal,
+    )
+    with Workers() as workers:
+        pieces = _pieces(data, 1 if '"' in text else workers.count)
+        tables = workers.run(
+            lambda piece: csv.read_csv(piece, reading, parsing, converting), pieces
+        )
+    table = pa.concat_tables(tables)
     if delimiter == "\t" and '"' in text and len(table) <= text.count("\n", 0, -1):
         raise Irregular  # a cell of several lines, or two stray quotes
     return dict(zip(types, table.columns, strict=True))
@@ -111,6 +117,14 @@ def weighted_names(rows: list[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray,
     names = compute.if_else(weighted, heads, items).dictionary_encode()
     indexes = names.indices.to_numpy().copy()
     return values, indexes, counts[lists.offsets.to_numpy()], strings(names.dictionary)
+
+
+def _pieces(data: bytes, most: int) -> list[Any]:
+    """Runs of whole lines, each worth a thread."""
+    step = max(len(data) // most, _SMALLEST_PIECE) + 1
+    cuts = {data.find(b"\n", at) + 1 for at in range(step, len(data), step)}
+    edges = sorted({0, *cuts, len(data)})
+    return [pa.py_buffer(data)[start:end] for start, end in pairwise(edges)]
 
 
 def _require_standard_quotes(data: np.ndarray, delimiter: str) -> None:

@@ -5,7 +5,7 @@ import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, repeat
 from typing import IO, Any
 
 import numpy as np
@@ -19,7 +19,7 @@ from crfrank.formats.options import ReadOptions
 from crfrank.formats.parts import Part, no_features, with_categories, with_texts
 from crfrank.formats.roles import quoted
 from crfrank.formats.table_roles import guessed_role, sample_size
-from crfrank.formats.text import Line, Lines, folded
+from crfrank.formats.text import Block, Line, Lines, folded
 from crfrank.models.instances import Instances
 from crfrank.models.named_features import from_named_features
 
@@ -45,6 +45,7 @@ def read(lines: Lines, options: ReadOptions) -> Iterator[Part]:
                 except InputError as error:
                     raise InputError(error.cause, lines.name, number) from error
             raise
+        del records  # or else the garbage collector goes through them all
         yield part
 
 
@@ -71,14 +72,17 @@ def _records(lines: Lines) -> Iterator[tuple[Sequence[int], list[Record]]]:
     if first.lstrip().startswith("["):
         yield from _array(lines)
         return
-    for block in lines.blocks():
-        if filled := block.filled_lines():
-            numbers, texts = zip(*filled, strict=True)
-            try:
-                records = list(map(orjson.loads, texts))
-            except orjson.JSONDecodeError:
-                records = [_parse(line, lines.name) for line in filled]
-            yield numbers, _objects(records, numbers, lines.name)
+    for numbers, texts in map(Block.filled, lines.blocks()):
+        if texts:
+            yield numbers, _parse_all(numbers, texts, lines.name)
+
+
+def _parse_all(numbers: list[int], texts: list[str], name: str) -> list[Record]:
+    try:
+        records = list(map(orjson.loads, texts))
+    except orjson.JSONDecodeError:
+        records = [_parse(line, name) for line in zip(numbers, texts, strict=True)]
+    return _objects(records, numbers, name)
 
 
 def _array(lines: Lines) -> Iterator[tuple[Sequence[int], list[Record]]]:
@@ -108,9 +112,9 @@ def _parse(line: Line, name: str) -> Any:
 
 
 def _objects(records: list[Any], numbers: Sequence[int], name: str) -> list[Record]:
-    for number, record in zip(numbers, records, strict=True):
-        if type(record) is not dict:
-            raise InputError(f"expected a JSON object, not {quoted(record)}", name, number)
+    if set(map(type, records)) != {dict}:
+        at = next(at for at, record in enumerate(records) if type(record) is not dict)
+        raise InputError(f"expected a JSON object, not {quoted(records[at])}", name, numbers[at])
     return records
 
 
@@ -151,7 +155,7 @@ def _roles(
 
 def _flat_role(key: str, records: list[Record], position: int) -> str:
     """Records without `features` or text are the rows of a table."""
-    cells = [record.get(key) for record in records[: sample_size(1)]]
+    cells = _cells(records[: sample_size(1)], key)
     if not set(map(type, cells)) <= {str, int, float, type(None)}:
         return role.NUMERIC  # switches, vectors and nested objects
     return guessed_role(key, ["" if cell is None else str(cell) for cell in cells], position)
@@ -166,7 +170,7 @@ def _part(
     def column(wanted: str) -> list[Any] | None:
         cells: list[Any] | None = None
         for key in keys(wanted):
-            found = [record.get(key) for record in records]
+            found = _cells(records, key)
             pairs = zip(cells or (), found, strict=False)
             cells = [b if a is None else a for a, b in pairs] if cells else found
         return cells
@@ -229,12 +233,18 @@ def _named(row: Any) -> Any:
 
 
 def _texts(records: list[Record], key: str) -> list[str]:
-    cells = _scalars(records, key)
-    return [cell if type(cell) is str else "" if cell is None else str(cell) for cell in cells]
+    cells = _cells(records, key)
+    if set(map(type, cells)) == {str}:
+        return cells
+    return ["" if cell is None else str(cell) for cell in _scalars(records, key)]
+
+
+def _cells(records: list[Record], key: str) -> list[Any]:
+    return list(map(dict.get, records, repeat(key)))
 
 
 def _scalars(records: list[Record], key: str) -> list[Any]:
-    cells = [record.get(key) for record in records]
+    cells = _cells(records, key)
     _require_scalars(cells, quoted(key))
     return [None if cell != cell else cell for cell in cells]
 
@@ -247,13 +257,13 @@ def _require_scalars(cells: Sequence[Any], what: str) -> None:
 def _labels(records: list[Record], keys: list[str], options: ReadOptions) -> list[Any]:
     labels: list[Any] = [None] * len(records)
     for key in keys:
-        cells: list[Any] = [record.get(key) for record in records]
-        if set(map(type, cells)) == {list} and set(map(type, chain(*cells))) <= {str}:
+        cells = _cells(records, key)
+        if set(map(type, cells)) == {list} and set(map(type, chain.from_iterable(cells))) <= {str}:
             found = list(map(tuple, cells))
         else:
             found = [_tags(cell, options) for cell in cells]
         pairs = zip(labels, found, strict=True)
-        labels = [b if a is None else (*a, *(b or ())) for a, b in pairs]
+        labels = [b if a is None else (*a, *(b or ())) for a, b in pairs] if keys[1:] else found
     return labels
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from urllib.parse import unquote
 
 import numpy as np
@@ -124,26 +125,23 @@ def read_fasttext(lines: Lines) -> Iterator[Part]:
     """A text a line, in which each word that starts with `__label__` is a label."""
     for block in lines.blocks():
         labels, texts = [], []
-        for _, line in block.filled_lines():
-            # A search from the last label on would try the pattern at every letter.
-            end = (
-                line.find(" ", line.rfind(FASTTEXT_LABEL)) + 1 or len(line)
-                if FASTTEXT_LABEL in line
-                else 0
-            )
-            pieces = _TOKEN.split(line[:end])
-            tags = pieces[1::2]
-            labels.append(
-                tuple(map(_with_spaces, tags) if "%20" in line or "%25" in line else tags)
-            )
-            texts.append(("".join(pieces[::2]) + line[end:]).strip())
+        split_head = cache(_split_head)
+        for line in block.filled()[1]:
+            # Up to the last label. These heads repeat, so each is taken apart only once.
+            last = line.rfind(FASTTEXT_LABEL)
+            end = 0 if last < 0 else line.find(" ", last) + 1 or len(line)
+            tags, words = split_head(line[:end])
+            labels.append(tags)
+            texts.append((words + line[end:]).strip())
         if texts:
             yield Part(with_texts(no_features(len(texts)), [texts]), labels)
 
 
-def _with_spaces(tag: str) -> str:
-    """A label can have a space only as `%20`."""
-    return unquote(tag) if "%20" in tag or "%2520" in tag else tag
+def _split_head(head: str) -> tuple[tuple[str, ...], str]:
+    """The labels, which can have a space only as `%20`, and the words between them."""
+    pieces = _TOKEN.split(head)
+    tags = (unquote(tag) if "%20" in tag or "%2520" in tag else tag for tag in pieces[1::2])
+    return tuple(tags), "".join(pieces[::2])
 
 
 def read_crfsuite(lines: Lines, options: ReadOptions) -> Iterator[Part]:

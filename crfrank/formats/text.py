@@ -10,7 +10,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from itertools import islice
+from itertools import compress, count, islice
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -34,8 +34,13 @@ class Block(NamedTuple):
 
     def filled_lines(self) -> list[Line]:
         """The lines that are not blank, without their ends."""
-        lines = enumerate(self.text.split("\n"), self.start)
-        return [line for line in lines if line[1] and not line[1].isspace()]
+        return list(zip(*self.filled(), strict=True))
+
+    def filled(self) -> tuple[list[int], list[str]]:
+        """The numbers and the texts of `filled_lines`."""
+        texts = self.text.split("\n")
+        is_filled = list(map(str.lstrip, texts))
+        return list(compress(count(self.start), is_filled)), list(compress(texts, is_filled))
 
 
 class Lines:
@@ -69,8 +74,8 @@ class Lines:
     def unread(self, lines: Sequence[Line]) -> None:
         self._waiting.extendleft(reversed(lines))
 
-    def peek(self, count: int) -> list[Line]:
-        lines = list(islice(self, count))
+    def peek(self, most: int) -> list[Line]:
+        lines = list(islice(self, most))
         self.unread(lines)
         return lines
 
