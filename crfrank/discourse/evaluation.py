@@ -4,22 +4,15 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 from crfrank.discourse.document import Document, Relation, Tokens, Unaligned, fold, runs
 from crfrank.discourse.identify.context import syntactic_group
+from crfrank.discourse.senses.scores import SenseDetails, SenseRow
 from crfrank.discourse.tagger import ConnectiveTagger, Pipeline
 from crfrank.errors import InputError
-from crfrank.forest.taxonomy import LabelSet, Taxonomy
+from crfrank.forest.taxonomy import Taxonomy
 from crfrank.scoring.metrics import LabelScores, Scores, evaluate
-
-
-class SenseRow(NamedTuple):
-    """An annotated connective, and the senses that the model gives it."""
-
-    gold: Relation | Unaligned
-    predicted: LabelSet
-    probability: float | None
 
 
 @dataclass(frozen=True)
@@ -77,6 +70,10 @@ class Evaluation:
         return evaluate(gold, [row.predicted for row in rows], Taxonomy(".")) if rows else None
 
     @cached_property
+    def sense_details(self) -> SenseDetails:
+        return SenseDetails([(test.document, row) for test in self.tested for row in test.senses])
+
+    @cached_property
     def end_to_end(self) -> LabelScores | None:
         """A connective is right if its span and its whole set of senses are."""
         tally = _Tally()
@@ -114,6 +111,7 @@ class Evaluation:
             "identification": asdict(self.identification),
             "senses": self.senses and self.senses.to_json(),
             "end_to_end": self.end_to_end and asdict(self.end_to_end),
+            "sense_details": self.senses and self.sense_details.to_json(),
             "candidates": asdict(self.candidates),
             "groups": {name: asdict(scores) for name, scores in self.by_group.items()},
             "connectives": {name: asdict(scores) for name, scores in self.by_connective.items()},
@@ -161,10 +159,11 @@ def _sense_rows(pipeline: Pipeline, documents: Sequence[Document]) -> list[list[
     labelled = [replace(document, relations=model.labelled(document)) for document in documents]
     rows = []
     for document, tagged in zip(labelled, model.predict(labelled), strict=True):
-        pairs = zip(document.relations, tagged.relations, strict=True)
+        usual = [model.usual_senses(document.form(r.connective)) for r in document.relations]
+        found = zip(document.relations, tagged.relations, usual, strict=True)
         missed = [u for u in document.unaligned if u.senses and model.covers(fold(u.text))]
         rows.append(
-            [SenseRow(gold, given.senses, given.sense_probability) for gold, given in pairs]
+            [SenseRow(gold, r.senses, r.sense_probability, senses) for gold, r, senses in found]
             + [SenseRow(unaligned, (), None) for unaligned in missed]
         )
     return rows

@@ -43,6 +43,7 @@ def evaluation_tables(
         _table("Identification by connective", by_connective, note),
         _table("Identification by syntactic group", evaluation.by_group),
         *(score_tables(senses, "Senses of the annotated connectives") if senses else []),
+        *evaluation.sense_details.tables(),
         _table(title, overall),
     ]
 
@@ -80,7 +81,7 @@ def _senses(evaluation: Evaluation) -> list[_Decision]:
     return [
         _Decision(test.document, gold.connective, gold.senses, predicted, probability or 0.0)
         for test in evaluation.tested
-        for gold, predicted, probability in test.senses
+        for gold, predicted, probability, _ in test.senses
         if isinstance(gold, Relation)
     ]
 

@@ -1,7 +1,7 @@
 """The model that gives each connective its set of senses."""
 
 import warnings
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
@@ -15,9 +15,9 @@ from crfrank.discourse.senses.features.catalogue import SELECTION, SenseFeatures
 from crfrank.discourse.senses.occurrence import Occurrence
 from crfrank.discourse.senses.taxonomies import nodes
 from crfrank.errors import InputError, Notice
-from crfrank.forest.taxonomy import Taxonomy
+from crfrank.forest.taxonomy import LabelSet, Taxonomy
 from crfrank.formats.dataset import Dataset
-from crfrank.models.archive import State
+from crfrank.models.archive import State, expect
 from crfrank.models.base import Ranker
 from crfrank.models.crf import CRFRanker
 from crfrank.models.instances import Instances
@@ -25,6 +25,7 @@ from crfrank.models.named_features import from_named_features
 
 # From occurrences to a row of numbers for each, such as an encoder's vectors.
 Dense = Callable[[Sequence[Occurrence]], np.ndarray]
+_ANY_FORM = ""
 
 
 def default_ranker() -> CRFRanker:
@@ -40,6 +41,8 @@ class SenseModel:
     ranker: Ranker | None = None  # a CRF unless given
     connectives: Collection[str] = ()
     dense: Dense | None = None
+    _usual: dict[str, LabelSet] = field(default_factory=dict, init=False, repr=False)
+    _orders: dict[frozenset[str], LabelSet] = field(default_factory=dict, init=False, repr=False)
 
     def fit(
         self, documents: Sequence[Document], weights: Sequence[float] | None = None
@@ -47,16 +50,20 @@ class SenseModel:
         """Train on the relations that have senses. `weights` has one for each document."""
         counts = [len(self.labelled(document)) for document in documents]
         rows_weights = None if weights is None else np.repeat(weights, counts)
-        return self.fit_dataset(self.dataset(documents), rows_weights)
-
-    def fit_dataset(self, data: Dataset, weights: np.ndarray | None = None) -> "SenseModel":
+        data = self.dataset(documents)
         ranker = default_ranker() if self.ranker is None else clone(self.ranker)
         ranker.set_params(taxonomy=data.taxonomy)
-        self.ranker = ranker.fit(data.instances, data.gold, weights, groups=data.groups)
+        self.ranker = ranker.fit(data.instances, data.gold, rows_weights, groups=data.groups)
+        forms = (d.form(relation.connective) for d in documents for relation in self.labelled(d))
+        self._usual = _most_frequent(forms, data.gold)
+        self._orders = {frozenset(s): s for s, _ in reversed(Counter(data.gold).most_common())}
         return self
 
     def predict(self, documents: Iterable[Document]) -> list[Document]:
-        """The documents with arguments on each relation, and senses on those that it covers."""
+        """The documents with arguments on each relation, and senses on those that it covers.
+
+        Senses come in the order that annotators usually gave them, so the primary one is first.
+        """
         documents = list(documents)
         found = [self._occurrence(d, relation) for d in documents for relation in d.relations]
         covered = [occurrence for occurrence in found if self.covers(occurrence.form)]
@@ -66,7 +73,7 @@ class SenseModel:
             row = next(rows) if self.covers(occurrence.form) else None
             return replace(
                 relation,
-                senses=tuple(row.labels) if row else (),
+                senses=self._orders.get(frozenset(row.labels), row.labels) if row else (),
                 sense_probability=row.probability if row else None,
                 arg1=occurrence.arg1.tokens,
                 arg2=occurrence.arg2.tokens,
@@ -77,6 +84,10 @@ class SenseModel:
             replace(d, relations=list(map(tagged, d.relations, islice(unused, len(d.relations)))))
             for d in documents
         ]
+
+    def usual_senses(self, form: str) -> LabelSet:
+        """The baseline: this form's most frequent set in training, or else that of all forms."""
+        return self._usual.get(form) or self._usual[_ANY_FORM]
 
     def covers(self, form: str) -> bool:
         return not self.connectives or form in map(fold, self.connectives)
@@ -128,13 +139,19 @@ class SenseModel:
             "features": self.features.to_state(),
             "connectives": list(self.connectives),
             "ranker": self._fitted.to_state(),
+            "usual": {form: list(senses) for form, senses in self._usual.items()},
+            "orders": [list(senses) for senses in self._orders.values()],
         }
 
     @classmethod
     def from_state(cls, state: State, dense: Dense | None = None) -> "SenseModel":
         features = SenseFeatures.from_state(state["features"])
         connectives = tuple(map(fold, state["connectives"]))
-        return cls(features, CRFRanker.from_state(state["ranker"]), connectives, dense)
+        model = cls(features, CRFRanker.from_state(state["ranker"]), connectives, dense)
+        model._usual = {form: tuple(map(str, senses)) for form, senses in state["usual"].items()}
+        model._orders = {frozenset(senses): tuple(senses) for senses in state["orders"]}
+        expect(_ANY_FORM in model._usual, "most frequent senses")
+        return model
 
     @property
     def _fitted(self) -> Ranker:
@@ -152,3 +169,11 @@ class SenseModel:
         if by_reason:
             listed = "; ".join(f"{', '.join(names)} ({why})" for why, names in by_reason.items())
             warnings.warn(f"sense features that are off: {listed}", Notice, stacklevel=3)
+
+
+def _most_frequent(forms: Iterable[str], gold: Sequence[LabelSet]) -> dict[str, LabelSet]:
+    counts: defaultdict[str, Counter[LabelSet]] = defaultdict(Counter)
+    for form, senses in zip(forms, gold, strict=True):
+        for key in (form, _ANY_FORM):
+            counts[key][tuple(sorted(senses))] += 1
+    return {form: sets.most_common(1)[0][0] for form, sets in counts.items()}

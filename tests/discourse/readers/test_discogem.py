@@ -12,7 +12,9 @@ def test_the_sentences_are_the_arguments(tmp_path):
     rows = "a\tresult;precedence\tIt rained.\tWe left.\na\tnorel\t\tBye.\n"
     (tmp_path / "items.tsv").write_text(HEADER + rows)
     [document] = load_corpus(tmp_path / "items.tsv", TOKENS_ONLY)
-    assert [(document.quote(r.arg1), document.quote(r.arg2), *r.senses) for r in document.relations] == [
+    assert [
+        (document.quote(r.arg1), document.quote(r.arg2), *r.senses) for r in document.relations
+    ] == [
         ("It rained.", "We left.", "Contingency.Cause.Result", "Temporal.Asynchronous.Precedence"),
         ("", "Bye.", "norel"),
     ]

@@ -93,7 +93,9 @@ def test_what_cannot_be_read_is_refused(file, text, message):
 
 @given(st.data())
 def test_what_tag_writes_is_read_back(file, data):
-    words = data.draw(st.lists(st.sampled_from(["so", "So", "um", "zu", "=", ",", '"']), min_size=1))
+    words = data.draw(
+        st.lists(st.sampled_from(["so", "So", "um", "zu", "=", ",", '"']), min_size=1)
+    )
     document = tokenise("text", "Davor.\n\n" + " ".join(words))
     tokens = tuple(sorted(data.draw(st.sets(st.integers(2, len(words) + 1), min_size=1))))
     tagged = replace(document, relations=[Relation(tokens, ("Zeit", "A.b"), (0,), probability=0.5)])

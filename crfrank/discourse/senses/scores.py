@@ -1,0 +1,117 @@
+"""How a sense model compares with its baseline, and how good its arguments are."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from statistics import fmean
+from typing import Any, NamedTuple
+
+from crfrank.discourse.document import Document, Relation, Unaligned
+from crfrank.discourse.senses.occurrence import Occurrence
+from crfrank.experiments.tables import Table
+from crfrank.forest.taxonomy import LabelSet, Taxonomy
+from crfrank.scoring.bootstrap import Difference, paired_bootstrap
+from crfrank.scoring.metrics import METRIC_NAMES, Metric, row_scores
+
+_PATHS = Taxonomy(".")
+
+
+class SenseRow(NamedTuple):
+    """An annotated connective, and the senses that the model gives it."""
+
+    gold: Relation | Unaligned
+    predicted: LabelSet
+    probability: float | None
+    usual: LabelSet = ()  # the most frequent senses of its form in training
+
+
+@dataclass(frozen=True)
+class AgainstBaseline:
+    """One metric at the finest depth."""
+
+    model: float
+    baseline: float
+    gain: Difference
+
+    def to_json(self) -> dict[str, Any]:
+        return {"model": self.model, "baseline": self.baseline, "gain": self.gain._asdict()}
+
+
+@dataclass(frozen=True)
+class ArgumentScores:
+    """Over words: punctuation and the connective do not count."""
+
+    exact: float
+    overlap: float  # the mean Dice of the found and the annotated words
+    n: int
+
+
+@dataclass(frozen=True)
+class SenseDetails:
+    rows: Sequence[tuple[Document, SenseRow]]
+
+    @cached_property
+    def several(self) -> "SenseDetails":
+        return SenseDetails([(d, row) for d, row in self.rows if len(row.gold.senses) > 1])
+
+    @cached_property
+    def against_baseline(self) -> dict[Metric, AgainstBaseline]:
+        return {metric: self._compared(metric) for metric in METRIC_NAMES if self.rows}
+
+    @cached_property
+    def arguments(self) -> dict[str, ArgumentScores]:
+        """The found arguments, whichever the model uses. Empty if none are annotated."""
+        overlaps: dict[str, list[float]] = {"arg1": [], "arg2": []}
+        for document, row in self.rows:
+            relation = row.gold
+            if isinstance(relation, Relation) and relation.arg1 and relation.arg2:
+                found, gold = (Occurrence.of(document, relation, use) for use in (False, True))
+                overlaps["arg1"].append(_overlap(found.arg1.words, gold.arg1.words))
+                overlaps["arg2"].append(_overlap(found.arg2.words, gold.arg2.words))
+        overlaps["both"] = list(map(fmean, zip(*overlaps.values(), strict=True)))
+        return {
+            name: ArgumentScores(dice.count(1) / len(dice), fmean(dice), len(dice))
+            for name, dice in overlaps.items()
+            if dice
+        }
+
+    def to_json(self) -> dict[str, Any]:
+        def compared(details: SenseDetails) -> dict[str, Any]:
+            scores = details.against_baseline.items()
+            return {"n": len(details.rows)} | {metric: s.to_json() for metric, s in scores}
+
+        return {
+            "against_baseline": compared(self),
+            "several_senses": compared(self.several),
+            "arguments": {name: asdict(scores) for name, scores in self.arguments.items()},
+        }
+
+    def tables(self) -> list[Table]:
+        arguments = Table(
+            "Found arguments",
+            ["", "exact", "word overlap", "annotated"],
+            [[name, s.exact, s.overlap, s.n] for name, s in self.arguments.items()],
+        )
+        baseline = Table(
+            "Senses against each connective's most frequent ones",
+            ["", "model", "most frequent", "gain [95% interval]", "annotated"],
+            [
+                [METRIC_NAMES[metric] + which, s.model, s.baseline, s.gain, len(details.rows)]
+                for which, details in (("", self), (", with several senses", self.several))
+                for metric, s in details.against_baseline.items()
+            ],
+        )
+        return [table for table in (arguments, baseline) if table.rows]
+
+    def _compared(self, metric: Metric) -> AgainstBaseline:
+        documents, rows = zip(*self.rows, strict=True)
+        gold = [row.gold.senses for row in rows]
+        model = row_scores(gold, [row.predicted for row in rows], _PATHS, metric)
+        baseline = row_scores(gold, [row.usual for row in rows], _PATHS, metric)
+        gain = paired_bootstrap(model, baseline, documents)
+        return AgainstBaseline(float(model.mean()), float(baseline.mean()), gain)
+
+
+def _overlap(found: Sequence[int], gold: Sequence[int]) -> float:
+    size = len(found) + len(gold)
+    return 2 * len(set(found).intersection(gold)) / size if size else 1.0
