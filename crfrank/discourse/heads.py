@@ -42,9 +42,12 @@ def _dependencies(document: Document, rules: dict[str, Any]) -> tuple[list[int],
             head = _head_child(node, rules)
             head_words[node] = head_words[head]
             for child in node.children:
-                if child is not head:
-                    heads[head_words[child]] = head_words[head]
-                    labels[head_words[child]] = child.edge or child.category
+                # A topological field is no phrase: all that stands in it depends on the verb.
+                is_field = child.category in rules.get("fields", ())
+                for part in [] if child is head else child.children if is_field else [child]:
+                    heads[head_words[part]] = head_words[head]
+                    named = part.edge not in ("", "-")
+                    labels[head_words[part]] = part.edge if named else child.category
     return heads, labels
 
 

@@ -12,24 +12,24 @@ from crfrank.errors import InputError
 from crfrank.files import PathName
 
 Element = Any  # lxml has no annotations
+_CHUNK = 1 << 16
 
 
 def stream_elements(path: PathName, *tags: str) -> Iterator[Element]:
     """Each element with one of these tags, once it is complete. The next step empties it."""
     opener: Any = gzip.open if Path(path).suffix == ".gz" else open
+    # Some releases of TüBa-D/Z repeat an id, which `iterparse` rejects whatever `collect_ids` says.
+    parser = etree.XMLPullParser(
+        tag=tags, load_dtd=False, no_network=True, resolve_entities=False, collect_ids=False
+    )
     try:
         with opener(path, "rb") as stream:
-            # Collecting ids would reject the releases of TüBa-D/Z that repeat one.
-            for _, element in etree.iterparse(
-                stream,
-                tag=tags,
-                load_dtd=False,
-                no_network=True,
-                resolve_entities=False,
-                collect_ids=False,
-            ):
-                yield element
-                element.clear()
+            while chunk := stream.read(_CHUNK):
+                parser.feed(chunk)
+                for _, element in parser.read_events():
+                    yield element
+                    element.clear()
+        parser.close()
     except etree.XMLSyntaxError as error:
         raise InputError(f"not well-formed XML: {error.msg}", path, error.lineno or None) from error
     except (OSError, EOFError, zlib.error) as error:

@@ -81,7 +81,7 @@ def test_associations_are_counted_and_become_features(run, tmp_path):
     conllu = example_file("sentences.conllu")
     options = ["-o", counts, "--conjunctions", "Nachdem,während"]
     assert run("connectives", "associations", conllu, *options).status == 0
-    assert Associations.read(counts).counts["nachdem", "arg2", "ausfüllen"] >= 1
+    assert Associations.read(counts).counts["nachdem", "arg2", "verlieren"] >= 1
     out = run("connectives", "extract", "examples", "--associations", counts).out
     assert "association:arg2-nachdem=q" in out.splitlines()[0]
 

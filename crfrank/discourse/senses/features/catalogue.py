@@ -19,32 +19,35 @@ from crfrank.models.archive import State, expect
 class Group(NamedTuple):
     extract: Callable[..., Iterator[str]]
     needs: str  # of the document: "tokens", "parse", or "grammar", which is a parse and word lists
-    resource: str = ""  # the field of `SenseFeatures` that `extract` takes
     # In the model for all connectives, the values of a feature and of its copy for one connective.
-    # A smaller value is a stronger penalty on the weight.
-    shared: float = 0.3
-    specific: float = 0.6
+    # A smaller value is a stronger penalty on the weight. Chosen on folds of GUM's training set.
+    shared: float = 0.2
+    specific: float = 0.2
+    resource: str = ""  # the field of `SenseFeatures` that `extract` takes
 
 
 GROUPS = {
-    "order": Group(clause_type.clause_order, "tokens"),
-    "tense": Group(clause_type.tense, "grammar"),
+    "order": Group(clause_type.clause_order, "tokens", specific=0.5),
+    "tense": Group(clause_type.tense, "grammar", specific=0.4),
     "negation": Group(clause_type.negation, "grammar"),
-    "punctuation": Group(clause_type.punctuation, "tokens"),
+    "punctuation": Group(clause_type.punctuation, "tokens", specific=0.4),
     "adverbials": Group(clause_type.modifying_adverbials, "grammar"),
     "subject": Group(clause_type.compatible_subject, "grammar"),
-    "head": Group(lexical.semantic_head, "parse"),
-    "association": Group(lexical.association, "parse", "associations"),
-    "lexical": Group(lexical.lexical_relation, "parse", "wordnet", 0.15, 0),
-    "pairs": Group(lexical.lemma_pairs, "tokens", "", 0.1, 0),
-    "productions": Group(lexical.productions, "parse", "", 0.1, 0),
-    "connective": Group(context.connective, "tokens", "", 3, 0),
-    "lexicon": Group(context.lexicon_senses, "tokens", "lexicon", 1, 0),
+    "head": Group(lexical.semantic_head, "parse", specific=0.4),
+    "association": Group(lexical.association, "parse", 0.1, 0.1, "associations"),
+    "lexical": Group(lexical.lexical_relation, "parse", 0.1, 0, "wordnet"),
+    "pairs": Group(lexical.lemma_pairs, "tokens", 0.05, 0),
+    "productions": Group(lexical.productions, "parse", 0.03, 0),
+    "connective": Group(context.connective, "tokens", 2.5, 0),
+    "parts": Group(context.connective_words, "tokens", 0.8, 0),
+    "lexicon": Group(context.lexicon_senses, "tokens", 1, 0, "lexicon"),
     "attachment": Group(context.attachment, "parse"),
-    "neighbours": Group(context.neighbours, "tokens"),
-    "words": Group(context.words, "tokens", "", 0.15, 0.3),
-    "parallelism": Group(context.parallelism, "parse"),
-    "shape": Group(context.shape, "parse"),
+    "neighbours": Group(context.neighbours, "tokens", 0.3, 0.3),
+    "companions": Group(context.companions, "parse", shared=0.3),
+    "words": Group(context.words, "tokens", 0.06, 0.1),
+    "tags": Group(context.tags, "parse", 0.03, 0.15),
+    "parallelism": Group(context.parallelism, "parse", 0.1, 0.1),
+    "shape": Group(context.shape, "parse", shared=0.05),
 }
 BASE = ("order", "tense", "negation")
 PAPER = (*BASE, "punctuation", "adverbials", "subject", "head")

@@ -4,16 +4,23 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from crfrank.discourse.document import ROOT
 from crfrank.discourse.senses.arguments import is_word
-from crfrank.discourse.senses.dependencies import role
+from crfrank.discourse.senses.clauses import Clause
+from crfrank.discourse.senses.dependencies import SUBORDINATORS, role
 from crfrank.discourse.senses.occurrence import Occurrence
 from crfrank.discourse.senses.taxonomies import prefixes
 
 _CONTENT_WORDS = frozenset({"NOUN", "PROPN", "VERB", "ADJ", "NUM"})
+_SMALL_WORDS = frozenset({"ADV", "SCONJ", "CCONJ", "PART", "INTJ"})
 
 
 def connective(occurrence: Occurrence) -> Iterator[str]:
     if occurrence.form:
         yield occurrence.form
+
+
+def connective_words(occurrence: Occurrence) -> Iterator[str]:
+    """What *even though* shares with *though*."""
+    return (occurrence.document.lowered[token] for token in occurrence.connective)
 
 
 def lexicon_senses(occurrence: Occurrence, lexicon: Mapping[str, Sequence[str]]) -> Iterator[str]:
@@ -28,13 +35,13 @@ def lexicon_senses(occurrence: Occurrence, lexicon: Mapping[str, Sequence[str]])
 def attachment(occurrence: Occurrence) -> Iterator[str]:
     """How the connective hangs in the parse."""
     document = occurrence.document
-    tags = document.tags or document.upos
+    tag_of = document.tags or document.upos
     for token in occurrence.connective[:1]:
         yield f"link={occurrence.link}"
-        yield f"tag={tags[token]}"
+        yield f"tag={tag_of[token]}"
         yield f"role={role(document, token)}"
         if (head := document.heads[token]) != ROOT:
-            yield f"head-tag={tags[head]}"
+            yield f"head-tag={tag_of[head]}"
             yield f"head-role={role(document, head)}"
 
 
@@ -51,6 +58,25 @@ def neighbours(occurrence: Occurrence) -> Iterator[str]:
             yield f"{side}={document.lowered[token]}"
             if document.upos:
                 yield f"{side}-tag={document.upos[token]}"
+
+
+def companions(occurrence: Occurrence) -> Iterator[str]:
+    """The adverbs, particles and other conjunctions of each clause, as in *and thus*."""
+    document = occurrence.document
+    for name, clause in occurrence.arguments:
+        for token in clause.dependents:
+            if document.upos[token] in _SMALL_WORDS:
+                yield f"{name}={document.lowered[token]}"
+            for child in document.children[token]:
+                if role(document, child) in SUBORDINATORS and child not in occurrence.connective:
+                    yield f"{name}-below={document.lowered[child]}"
+
+
+def tags(occurrence: Occurrence) -> Iterator[str]:
+    document = occurrence.document
+    for name, clause in occurrence.arguments:
+        for word in clause.words:
+            yield f"{name}={(document.tags or document.upos)[word]}"
 
 
 def words(occurrence: Occurrence) -> Iterator[str]:
@@ -78,17 +104,30 @@ def parallelism(occurrence: Occurrence) -> Iterator[str]:
 
 
 def shape(occurrence: Occurrence) -> Iterator[str]:
-    """Each argument's length, its start, and the kinds of its subject and predicate."""
-    document = occurrence.document
+    """Each argument's length and start, and the kinds of subjects and predicates, in pairs."""
+    document, arg1, arg2 = occurrence.document, occurrence.arg1, occurrence.arg2
     for name, clause in occurrence.arguments:
-        yield f"{name}-length={len(clause.words).bit_length()}"
-        for first in clause.words[:1]:
-            yield f"{name}-first={document.lowered[first]}"
-            yield f"{name}-first-tag={document.upos[first]}"
-        if clause.main_word is not None:
-            yield f"{name}-predicate={document.upos[clause.main_word]}"
-        subject = clause.subject
-        kind = "none" if subject is None else document.upos[subject]
-        yield f"{name}-subject={kind}"
-        if subject is not None and clause.subject_is_pronoun:
-            yield f"{name}-subject={document.lowered[subject]}"
+        length = len(clause.words)
+        yield from (f"{name}-length>{least}" for least in (3, 6, 10, 16, 25) if length > least)
+        yield f"{name}-start={' '.join(document.lowered[word] for word in clause.words[:2])}"
+        yield f"{name}-start-tags={' '.join(document.upos[word] for word in clause.words[:3])}"
+        yield f"{name}-subject={_subject_kind(clause)}"
+        yield f"{name}-clause={_subject_kind(clause)} {clause.tense} {_predicate_kind(clause)}"
+    yield f"subjects={_subject_kind(arg1)}+{_subject_kind(arg2)}"
+    yield f"predicates={_predicate_kind(arg1)}+{_predicate_kind(arg2)}"
+    yield f"modals={bool(arg1.modals):d}+{bool(arg2.modals):d}"
+    ratio = (len(arg1.words) + 1) / (len(arg2.words) + 1)
+    yield from (f"length-ratio>{least}" for least in (0.25, 0.5, 1, 2, 4) if ratio > least)
+    for last in arg2.tokens[-1:]:
+        yield f"followed-by={' '.join(document.lowered[last + 1 : last + 2])}"
+
+
+def _subject_kind(clause: Clause) -> str:
+    if clause.subject is None:
+        return "none"
+    upos = clause.document.upos[clause.subject]
+    return clause.document.lowered[clause.subject] if upos == "PRON" else upos
+
+
+def _predicate_kind(clause: Clause) -> str:
+    return "none" if clause.main_word is None else clause.document.upos[clause.main_word]

@@ -34,4 +34,21 @@ def test_parallelism(coach):
 
 def test_shape(occurrence):
     found = set(context.shape(occurrence("copula", "since")))
-    assert {"arg1-predicate=ADJ", "arg2-subject=we", "arg2-length=3", "arg1-first=she"} <= found
+    assert {"predicates=ADJ+VERB", "subjects=she+we", "arg1-start=she has"} <= found
+    assert {"arg2-length>3", "length-ratio>0.5", "followed-by=."} <= found
+    assert not {"arg2-length>6", "length-ratio>1"} & found
+
+
+def test_the_words_of_a_connective(occurrence):
+    assert list(context.connective_words(occurrence("pair", "If", "then"))) == ["if", "then"]
+
+
+def test_companions(occurrence):
+    assert list(context.companions(occurrence("tiger"))) == [
+        *("arg1=wohl", "arg1=nicht", "arg2=gestern")
+    ]
+
+
+def test_tags(occurrence):
+    found = context.tags(occurrence("conjuncts", "and"))
+    assert list(found) == ["arg1=PRON", "arg1=VERB", "arg2=PRON", "arg2=VERB"]
