@@ -47,7 +47,7 @@ def measured(kind: Kind) -> list[Any]:
 def _best(read: Callable[[], Any]) -> Cost:
     """Each reading has a process of its own. Quick ones are repeated."""
     costs: list[Cost] = []
-    while len(costs) < 3 and sum(cost.seconds for cost in costs) < 1.5:
+    while len(costs) < 4 and sum(cost.seconds for cost in costs) < 4:
         costs.append(isolated(partial(_cost, read)))
     return min(costs)
 
