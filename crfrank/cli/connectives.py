@@ -163,6 +163,9 @@ def tag(
         Option("--format", help="The input's format, if it is not recognised."),
     ] = None,
     cache: Annotated[bool, Option("--cache/--no-cache", help="Keep parses on disk.")] = True,
+    jobs: Annotated[
+        int | None, Option(metavar="N", min=1, help="Cores to use.  [default: all]")
+    ] = None,
 ) -> None:
     """Find the connectives in text or CoNLL-U."""
     from crfrank.discourse.streaming import input_files, tag_files
@@ -176,11 +179,17 @@ def tag(
     tagger.cache = cache
     ending = Path(str(output).lower().removesuffix(".gz")).suffix
     writer = WRITERS[to or _OUTPUTS.get(ending, "jsonl")]
-    pieces = tag_files(
-        tagger, track(sources, "files"), applying.encoding, input_format, reparse=applying.reparse
+    parts = tag_files(
+        tagger,
+        track(sources, "files"),
+        writer.render,
+        applying.encoding,
+        input_format,
+        reparse=applying.reparse,
+        n_jobs=jobs or -1,
     )
     with open_output(output) as stream:
-        writer.write(stream, map(writer.render, pieces))
+        writer.write(stream, parts)
 
 
 def new_tagger(

@@ -2,14 +2,17 @@
 
 import io
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import IO, Literal, NamedTuple
 
+from joblib import effective_n_jobs
+
 from crfrank import limits
 from crfrank.discourse.document import Document
+from crfrank.discourse.forking import forked_map
 from crfrank.discourse.languages import language_data, language_of_words
 from crfrank.discourse.readers import conllu
 from crfrank.discourse.readers.options import bare
@@ -27,6 +30,7 @@ _CONLLU_SUFFIXES = (".conllu", ".conll")
 _SUFFIXES = (".txt", ".text", ".md", ".tok", "", *_CONLLU_SUFFIXES)
 _CONLLU_START = re.compile(r"(?:[^\S\r\n]*(?:#[^\r\n]*)?[\r\n])*\d[\d.-]*(?:\t[^\t\r\n]*){5}")
 _WORDS_TO_TELL_LANGUAGE = 50
+_MOST_PROCESSES = 6  # one process reads, and it cannot feed more
 
 
 class Piece(NamedTuple):
@@ -56,31 +60,39 @@ def input_files(sources: Iterable[PathName]) -> list[PathName]:
 def tag_files(
     tagger: ConnectiveTagger,
     files: Iterable[PathName],
+    render: Callable[[Piece], str],
     encoding: str = "utf-8",
     input_format: InputFormat | None = None,
     *,
     reparse: bool = False,
-) -> Iterator[Piece]:
-    """The files' pieces in order, with the connectives found in them as their relations.
+    n_jobs: int = 1,
+) -> Iterator[str]:
+    """What `render` makes of the files' pieces, once their relations are the connectives found.
 
     `reparse` sets aside the tags and dependencies that CoNLL-U files have.
     """
+
+    def rendered(batch: Sequence[Piece]) -> str:
+        return "".join(map(render, _tagged(tagger, batch, reparse)))
+
     pieces = chain.from_iterable(read_pieces(file, encoding, input_format) for file in files)
-    for batch in _batches(pieces):
-        documents = [bare(piece.document) if reparse else piece.document for piece in batch]
-        raw = {place: p.document for place, p in enumerate(batch) if p.sentences is None}
-        for document in raw.values():
-            _check_language(tagger, document)
-        read = tagger.read_texts([d.name for d in raw.values()], [d.text for d in raw.values()])
-        for place, document in zip(raw, read, strict=True):
-            documents[place] = document
-        try:
-            tagged = tagger.tag(documents)
-        except InputError as error:  # it names a document, and the user knows the file
-            file = next((p.file for p in batch if p.document.name == error.file), error.file)
-            raise InputError(error.cause, file, error.line) from error
-        for piece, document in zip(batch, tagged, strict=True):
-            yield piece._replace(document=document)
+    return forked_map(rendered, _batches(pieces), min(effective_n_jobs(n_jobs), _MOST_PROCESSES))
+
+
+def _tagged(tagger: ConnectiveTagger, batch: Sequence[Piece], reparse: bool) -> list[Piece]:
+    documents = [bare(piece.document) if reparse else piece.document for piece in batch]
+    raw = {place: piece.document for place, piece in enumerate(batch) if piece.sentences is None}
+    for document in raw.values():
+        _check_language(tagger, document)
+    read = tagger.read_texts([d.name for d in raw.values()], [d.text for d in raw.values()])
+    for place, document in zip(raw, read, strict=True):
+        documents[place] = document
+    try:
+        tagged = tagger.tag(documents)
+    except InputError as error:  # it names a document, and the user knows the file
+        file = next((p.file for p in batch if p.document.name == error.file), error.file)
+        raise InputError(error.cause, file, error.line) from error
+    return [piece._replace(document=d) for piece, d in zip(batch, tagged, strict=True)]
 
 
 def read_pieces(

@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain
-from typing import Self
+from typing import Any, Self
 
 from crfrank.discourse.document import Document
+from crfrank.discourse.readers.options import bare
 from crfrank.models.archive import State, checked_strings, expect
 
 _LAYERS = {"tags": "tags", "upos": "universal tags", "deprels": "dependency labels"}
@@ -49,6 +50,15 @@ class Syntax:
     def is_present_in(self, document: Document) -> bool:
         has_layers = all(getattr(document, layer) for layer in self.labels)
         return has_layers and (bool(document.trees) or not self.trees)
+
+    def restricted(self, document: Document) -> Document:
+        """The document without the layers that training lacked, which features would prefer."""
+        if self.is_bare:
+            return bare(document)
+        unwanted = [layer for layer in _LAYERS if layer not in self.labels]
+        unwanted += ["heads"] * ("deprels" in unwanted) + ["trees"] * (not self.trees)
+        emptied: dict[str, Any] = dict.fromkeys(unwanted, ())
+        return replace(document, **emptied)
 
     def misfit(self, document: Document) -> str | None:
         """Why the document's labels are of another scheme, if they are."""

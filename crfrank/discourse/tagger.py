@@ -128,8 +128,7 @@ class ConnectiveTagger:
         for place, document in enumerate(prepared):
             shares[self._pipeline_for(document)].append(place)
         for pipeline, places in shares.items():
-            own = [prepared[place] for place in places]
-            yield pipeline, places, list(map(bare, own)) if pipeline.syntax.is_bare else own
+            yield pipeline, places, [pipeline.syntax.restricted(prepared[p]) for p in places]
 
     def save(self, path: PathName) -> None:
         """Write the model to one file, which `crfrank.load` reads."""
@@ -166,6 +165,8 @@ class ConnectiveTagger:
     def _as_from_text(self, documents: Sequence[Document]) -> list[Document]:
         usual = (d.parser or language_data(d.language, "syntax").get("parser") for d in documents)
         name = self.parser or Counter(usual).most_common(1)[0][0]
+        if name == NO_PARSER:
+            return list(map(bare, documents))
         if name and (parser := Parser(name, cache=self.cache)).version:
             return parser.parse(documents)
         cause = f"{name} is not installed" if name else "no parser is known for this language"

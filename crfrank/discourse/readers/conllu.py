@@ -26,6 +26,7 @@ _MARK = re.compile(r"(?:^|\|)\s*(?:Conn|Seg)=([BIO])(?:-conn)?\s*(?=\||$)", re.I
 _RANGE, _EMPTY_NODE = re.compile(r"(\d{1,9})-(\d{1,9})"), re.compile(r"\d+\.\d+")
 _COLUMNS = {"lemmas": 2, "upos": 3, "tags": 4, "morphs": 5, "deprels": 7}
 _UNNAMED_DOCUMENT_TOKENS = 1000
+_UNSEGMENTED_TOKENS = 150  # a "sentence" this long is a whole text, as in DISRPT's .tok files
 
 
 @dataclass
@@ -140,6 +141,9 @@ def _document(name: str, sentences: list[Sentence], source: str) -> Document:
                 limits.SENTENCE_LENGTH.check(len(sentence.rows), source, sentence.numbers[0])
                 heads += _heads(sentence, len(rows), source)
             starts.append(len(rows))
+            if not parsed and len(sentence.rows) > _UNSEGMENTED_TOKENS:
+                ends = enumerate(sentence.rows[:-1], len(rows) + 1)
+                starts += [start for start, row in ends if row[1] in (".", "!", "?", "。")]
             rows += sentence.rows
     text, spans = _text(sentences)
     columns = list(zip(*rows, strict=True)) or [()] * 10

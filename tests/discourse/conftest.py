@@ -1,0 +1,22 @@
+import warnings
+
+import pytest
+
+from crfrank import ConnectiveTagger, Notice, load_corpus
+from tests.discourse.samples import invented_conllu
+
+
+@pytest.fixture(scope="session")
+def invented(tmp_path_factory):
+    """Eight documents to train on, and two more."""
+    file = tmp_path_factory.mktemp("invented") / "corpus.conllu"
+    file.write_text(invented_conllu(10), encoding="utf-8")
+    documents = load_corpus(file)
+    return documents[:8], documents[8:]
+
+
+@pytest.fixture(scope="session")
+def tagger(invented):
+    """For the invented documents' dependencies, and for raw text by its tokens alone."""
+    with warnings.catch_warnings(action="ignore", category=Notice):
+        return ConnectiveTagger(parser="none").fit(invented[0])

@@ -1,0 +1,29 @@
+import pytest
+
+from crfrank import InputError, Notice
+from crfrank.discourse.lexicon import Entry, read_lexicon, usual_lexicon
+from tests.discourse.samples import CAUSE, LEXICON, write_files
+
+
+def test_forms_and_entries(tmp_path):
+    entries = read_lexicon(write_files(tmp_path, {"a.xml": LEXICON}) / "a.xml").entries
+    assert list(entries) == ["weil", "um … zu", "so … dass", "mal", "ein mal"]
+    assert entries["weil"] == Entry(("subj",), (CAUSE,), unambiguous=True)
+
+
+def test_other_xml_is_no_lexicon(tmp_path):
+    with pytest.raises(InputError, match="no lexicon in DiMLex's format"):
+        read_lexicon(write_files(tmp_path, {"a.xml": "<words/>"}) / "a.xml")
+
+
+def test_a_lexicon_that_was_not_fetched_is_named(tmp_path, monkeypatch):
+    monkeypatch.setattr("crfrank.discourse.lexicon.find", lambda name: None)
+    with pytest.warns(Notice, match="corpus get dimlex"):
+        assert not usual_lexicon("de").entries
+
+
+def test_every_published_lexicon_is_read(corpora):
+    files = sorted((corpora / "connective-lex").glob("*.xml"))
+    assert len(files) == 17
+    assert all(len(read_lexicon(file).entries) > 40 for file in files)
+    assert {"entweder … oder", "während"} <= set(read_lexicon("dimlex").entries)

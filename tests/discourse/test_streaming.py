@@ -1,0 +1,73 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from crfrank import InputError
+from crfrank.discourse import streaming
+from crfrank.discourse.streaming import input_files, tag_files
+from crfrank.discourse.writers import WRITERS
+from tests.discourse.samples import invented_conllu, write_files
+
+SENTENCE = "Cafés closed so that owls slept."
+
+
+def records(tagger, file, **options):
+    lines = "".join(tag_files(tagger, [file], WRITERS["jsonl"].render, **options))
+    return list(map(json.loads, lines.splitlines()))
+
+
+@pytest.mark.parametrize("between", ["\n\n", "\r\n\r\n", " ", "\r\n", " \u00a0\t"])
+def test_offsets_hold_across_pieces(tagger, tmp_path, monkeypatch, between):
+    monkeypatch.setattr(streaming, "PIECE_CHARACTERS", 1000)
+    text = between.join([SENTENCE.replace("é", "e\u0301")] * 400)
+    found = records(tagger, write_files(tmp_path, {"a.txt": "\ufeff" + text}) / "a.txt")
+    assert [text[start:end] for r in found for start, end in r["spans"]] == ["so that"] * 400
+
+
+def test_a_long_conllu_document_is_tagged_as_if_whole(tagger, tmp_path, monkeypatch):
+    content = invented_conllu(marked=False).replace("# newdoc", "# part")
+    file = write_files(tmp_path, {"a.txt": content}) / "a.txt"
+    whole = records(tagger, file)
+    monkeypatch.setattr(streaming, "PIECE_TOKENS", 20)
+    monkeypatch.setattr(streaming, "PIECE_CHARACTERS", 300)
+    assert len(whole) == 32
+    assert records(tagger, file) == whole
+
+
+def test_input_is_read_only_as_far_as_output_is_taken(tagger, tmp_path, monkeypatch):
+    monkeypatch.setattr(streaming, "PIECE_CHARACTERS", 300)
+    file = write_files(tmp_path, {"a.conllu": invented_conllu(50) + "1\tcut short\n"}) / "a.conllu"
+    parts = tag_files(tagger, [file], WRITERS["jsonl"].render)
+    assert "so that" in next(parts)
+    with pytest.raises(InputError, match=r"a\.conllu:\d+: CoNLL-U has 10 columns"):
+        list(parts)
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
+def test_another_encoding_must_be_named(tagger, tmp_path, encoding):
+    file = write_files(tmp_path, {"a.txt": SENTENCE.encode(encoding)}) / "a.txt"
+    with pytest.raises(InputError, match="--encoding"):
+        records(tagger, file)
+    assert records(tagger, file, encoding=encoding)[0]["spans"] == [[13, 20]]
+
+
+def test_a_folder_gives_its_texts_in_order(tmp_path):
+    names = ["b/c.conllu.gz", "a.TXT", ".git/x", "picture.png"]
+    found = input_files([write_files(tmp_path, dict.fromkeys(names, ""))])
+    assert found == [tmp_path / "a.TXT", tmp_path / "b/c.conllu.gz"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems do not fork")
+def test_forked_workers_answer_in_order():
+    # In a new process, since PyTorch in this one would rule forking out.
+    script = """
+import json, os
+from crfrank.discourse.forking import forked_map
+print(json.dumps([os.getpid(), *forked_map(lambda n: [n, os.getpid()], range(30), 2)]))"""
+    output = subprocess.check_output([sys.executable, "-c", script], env=os.environ)
+    parent, *results = json.loads(output)
+    assert [n for n, _ in results] == list(range(30))
+    assert [pid == parent for _, pid in results] == [True] * 2 + [False] * 28
