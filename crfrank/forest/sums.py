@@ -16,6 +16,7 @@ from crfrank.forest.lanes import add_lanes, clamped_exp, filled, if_greater, lar
 # An inside value is off by at most _FLOOR, which moves no flow by more than _FLOOR * _CEILING.
 _FLOOR, _CEILING = 1e-36, 1e28
 _LARGEST_OFFSET = 80
+_FAR_BEHIND = -50
 _NEGLIGIBLE = 1e-18  # smaller flows become 0, since subnormal numbers slow later products
 
 
@@ -71,18 +72,19 @@ def sum_pass(
     query = _Query(scores, constants, gains, gold or Gold.none(rows), weights, nodes)
     flows = np.empty((rows, len(nodes)), np.float32) if out is None else out
     sums = Sums(np.empty(rows), flows, np.empty(len(constants)))
-    if _sum_blocks(graph, query, sums):
-        out_of_range = np.isnan(sums.losses)
-        # Those rows have spoilt the totals.
+    spoilt = _sum_blocks(graph, query, sums)
+    out_of_range = np.isnan(sums.losses)
+    if spoilt:
         _sum_blocks(graph, query._replace(weights=weights * ~out_of_range), sums)
+    if out_of_range.any():
         _sum_logarithms(graph, query, np.flatnonzero(out_of_range), sums)
     return sums
 
 
 @kernel
-def _sum_blocks(graph: Graph, query: _Query, sums: Sums) -> int:
-    """Returns how many rows were out of range. Their losses are NaN."""
-    root, rows, failures = len(graph.starts) - 2, len(sums.losses), 0
+def _sum_blocks(graph: Graph, query: _Query, sums: Sums) -> bool:
+    """Rows out of range get the loss NaN. Returns whether one was found too late for the totals."""
+    root, rows, spoilt = len(graph.starts) - 2, len(sums.losses), False
     inside, outside = new_block(root + query.scores.shape[1]), new_block(root)
     asked, totals = new_block(sums.flows.shape[1]), new_block(len(sums.totals))
     per_row = new_block(2)
@@ -96,12 +98,13 @@ def _sum_blocks(graph: Graph, query: _Query, sums: Sums) -> int:
             per_row[0, lane] = query.weights[first + lane] if lane < lanes else 0
         for lane in range(lanes):
             sums.losses[first + lane] = _seed(graph, query, first + lane, lane, inside, outside)
-        weight = get(per_row, 0)
+        weight = if_greater(_CEILING, peak, get(per_row, 0), 0)
+        put(per_row, 0, weight)
         put(per_row, 1, larger(peak, _outside(graph, gained, weight, inside, outside, totals)))
         for lane in range(lanes):
             if not per_row[1, lane] < _CEILING:
                 sums.losses[first + lane] = np.nan
-                failures += 1
+                spoilt |= per_row[0, lane] > 0
         for place in range(len(query.nodes)):
             flow = get(inside, query.nodes[place]) * get(outside, query.nodes[place])
             put(asked, place, if_greater(magnitude(flow), _NEGLIGIBLE, flow * weight, 0))
@@ -110,7 +113,7 @@ def _sum_blocks(graph: Graph, query: _Query, sums: Sums) -> int:
             put(outside, node, filled(BLOCK, 0))
     for place in range(len(sums.totals)):
         sums.totals[place] = add_lanes(get(totals, place))
-    return failures
+    return spoilt
 
 
 @inlined
@@ -208,7 +211,8 @@ def _count(totals: np.ndarray, place: int, flow: Any, weight: Any) -> None:
 def _sum_logarithms(graph: Graph, query: _Query, rows: np.ndarray, sums: Sums) -> None:
     losses, flows, totals = sums
     root = len(graph.starts) - 2
-    inside, through, of_edge = np.zeros(root + 1), np.zeros(root + 1), np.zeros(len(graph.left))
+    inside, through = np.zeros(root + 1), np.zeros(root + 1)
+    of_edge, of_node = np.zeros(len(graph.left)), np.zeros(root + 1)  # weights, and their sums
     for row in rows:
         for column in range(graph.columns):
             inside[column] = query.scores[row, column] + query.constants[column]
@@ -221,19 +225,21 @@ def _sum_logarithms(graph: Graph, query: _Query, rows: np.ndarray, sums: Sums) -
                     of_edge[edge] += query.constants[graph.columns + graph.offset[edge]]
                 best = max(best, of_edge[edge])
             for edge in edges:
-                of_edge[edge] = np.exp(of_edge[edge] - best)
+                behind = np.float32(of_edge[edge] - best)
+                of_edge[edge] = np.exp(behind) if behind > _FAR_BEHIND else 0
                 total += of_edge[edge]
-            for edge in edges:
-                of_edge[edge] /= total
-            inside[node] = best + np.log(total)
+            inside[node], of_node[node] = best + np.log(total), total
         through[:] = 0
         through[root], losses[row] = query.weights[row], inside[root]
         for node in query.gold.nodes[query.gold.starts[row] : query.gold.starts[row + 1]]:
             through[node] -= query.weights[row]
             losses[row] -= inside[node]
         for node in range(root, graph.columns, -1):
+            share = through[node] / of_node[node]
+            if not share:
+                continue
             for edge in range(graph.starts[node], graph.starts[node + 1]):
-                flow = through[node] * of_edge[edge]
+                flow = share * of_edge[edge]
                 if graph.offset[edge] != NO_OFFSET:
                     if graph.offset[edge] < len(query.gains):
                         flow *= query.gains[graph.offset[edge]]

@@ -20,7 +20,7 @@ Objective = Callable[[np.ndarray, np.ndarray], float]
 
 UNIT = 32  # a vector's length is a multiple of this
 _RUN = 1024  # numbers of each vector that are worked on together, in the nearest cache
-_PAIRS = 5
+_FEW_PAIRS, _MANY_PAIRS, _SHORT = 5, 16, 32_768  # a long history is cheap for short vectors
 _SUFFICIENT_DECREASE = 1e-4
 _MOST_RETREATS = 20
 _FIRST_GAIN = 0.5  # the most of the value that a step without history may expect to remove
@@ -75,13 +75,14 @@ class _Search:
     ) -> None:
         self.objective, self.point, self.scales, self.workers = objective, point, scales, workers
         self.l1 = l1
-        self.tasks = cut(len(point), len(point) * 16 * _PAIRS, _RUN)
-        self.history = aligned_zeros(_PAIRS, 2, len(point))  # a step, and its change of gradient
+        pairs = _MANY_PAIRS if len(point) <= _SHORT else _FEW_PAIRS
+        self.tasks = cut(len(point), len(point) * 8 * pairs, _RUN)
+        self.history = aligned_zeros(pairs, 2, len(point))  # a step, and its change of gradient
         self.gradient, self.previous = aligned_zeros(2, len(point))
         self.slots: list[int] = []  # of the pairs in use, oldest first
-        self.curvatures = np.zeros((_PAIRS, _PAIRS))  # step · change
-        self.overlaps = np.zeros((_PAIRS, _PAIRS))  # change · scales · change
-        self.mixture = np.zeros(2 * _PAIRS + 1)  # the direction, from the history and the gradient
+        self.curvatures = np.zeros((pairs, pairs))  # step · change
+        self.overlaps = np.zeros((pairs, pairs))  # change · scales · change
+        self.mixture = np.zeros(2 * pairs + 1)  # the direction, from the history and the gradient
         self.value = self._evaluate()
 
     def aim(self) -> float:
@@ -109,7 +110,7 @@ class _Search:
     def advance(self, slope: float) -> bool:
         """Take the step, shortened until it lowers the value enough. False if none does."""
         used = np.array(self.slots, np.int64)
-        free = [slot for slot in range(_PAIRS) if slot not in self.slots]
+        free = [slot for slot in range(len(self.history)) if slot not in self.slots]
         slot = free[0] if free else self.slots.pop(0)
         self.slots.append(slot)
         self._take_step(used, slot)
@@ -178,7 +179,7 @@ def _inner_products(
     is step · y, change · scales · y, step · g, change · scales · g. Last is g · scales · g.
     """
     length, zero = len(gradient), filled(UNIT, 0)
-    products = np.zeros((_PAIRS + 1, 4))
+    products = np.zeros((len(history) + 1, 4))
     newest = (2 * slots[-1] + 1) * length if len(slots) else 0
     for first in range(start, stop, _RUN):
         run = range(first, min(first + _RUN, stop), UNIT)
@@ -188,7 +189,7 @@ def _inner_products(
                 store(history, newest + at, load(gradient, at, zero) - load(previous, at, zero))
             g = load(downhill, at, zero)
             square += g * g * load(scales, at, zero)
-        products[_PAIRS, 0] += add_lanes(square)
+        products[-1, 0] += add_lanes(square)
         for slot in slots:
             step_y = change_y = step_g = change_g = zero
             for at in run:
@@ -215,14 +216,14 @@ def _two_loops(
     """Write how much of each step, each scaled change and the scaled gradient the direction has."""
     count = len(slots)
     scale = curvatures[slots[-1], slots[-1]] / overlaps[slots[-1], slots[-1]] if count else 1.0
-    alphas = np.zeros(_PAIRS)
+    alphas = np.zeros(len(curvatures))
     for i in range(count - 1, -1, -1):
         total = products[slots[i], 2]
         for j in range(i + 1, count):
             total -= alphas[slots[j]] * curvatures[slots[i], slots[j]]
         alphas[slots[i]] = total / curvatures[slots[i], slots[i]]
     mixture[-1] = -scale
-    slope = -scale * products[_PAIRS, 0]
+    slope = -scale * products[-1, 0]
     for i, slot in enumerate(slots):
         total = scale * products[slot, 3]
         for j, other in enumerate(slots):

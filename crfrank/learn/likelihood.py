@@ -10,7 +10,7 @@ from crfrank.forest.taxonomy import LabelSet
 from crfrank.learn.linear import MatrixTerm, Penalty, Start
 from crfrank.learn.products import Design
 
-_FREE = 1e-6  # keeps an intercept finite where the data would push it without end
+_FREE = 1e-9  # keeps an intercept finite where the data would push it without end
 _NEARLY_FREE = 0.05  # leaves an unseen size the probability of a fraction of one row
 _DEVIATION = 1.0  # the penalty on a combination's own intercept
 

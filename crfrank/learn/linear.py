@@ -78,6 +78,8 @@ class MatrixTerm:
         self, design: Design, row_weights: np.ndarray, columns: int, loss: RowLoss, cost: int = 0
     ) -> None:
         """`cost` is the number of multiply-adds that `loss` spends on a row."""
+        limits.WEIGHTS.check(design.shape[1] * columns)
+        limits.SCORES.check(design.shape[0] * columns)
         self.design, self.loss = design, loss
         rows, width = design.shape[0], padded(columns)
         self.moments = Moments(rows, float(row_weights.sum()), *design.column_moments(row_weights))
@@ -120,7 +122,6 @@ class _Objective:
         self.columns = penalty.l2.shape[-1]
         self.shape = len(term.moments.sums), padded(self.columns)
         self.size = self.shape[0] * self.shape[1]
-        limits.WEIGHTS.check(self.shape[0] * self.columns)
         self.length = -(-(self.size + len(penalty.constants)) // UNIT) * UNIT
         self.means = term.moments.means
         self.l2 = self._padded(np.atleast_2d(penalty.l2))

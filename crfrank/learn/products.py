@@ -21,7 +21,7 @@ STRIP = 8  # a width that is a multiple of this runs wholly in vector registers
 
 
 def padded(width: int) -> int:
-    """Wide rows fill whole cache lines; for the narrowest, padding would cost more than it gains."""
+    """Wide rows fill whole cache lines; the narrowest gain nothing from padding."""
     step = 1 if width <= 2 else STRIP if width <= 48 else 2 * STRIP
     return -(-width // step) * step
 

@@ -1,5 +1,6 @@
 """The estimator that ranks whole label sets."""
 
+import warnings
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -9,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from crfrank.errors import InputError
+from crfrank.errors import InputError, Notice
 from crfrank.forest.combinations import Allowable, Wish, choose_allowable
 from crfrank.forest.forest import Forest
 from crfrank.forest.taxonomy import LabelSet
@@ -30,6 +31,11 @@ from crfrank.models.tuning import Tuned, Tuner
 from crfrank.models.vectoriser import Vectoriser
 from crfrank.scoring.bias import BiasChoices
 from crfrank.scoring.metrics import Metric
+
+_VARIED = (
+    "most rows have a label set of their own, so any set is allowed. The most probable one will "
+    "be small and seldom exact: to overlap best with the true set, decode or tune for dice"
+)
 
 
 class CRFRanker(LinearRanker):
@@ -177,6 +183,13 @@ class CRFRanker(LinearRanker):
             fit = trainer.fit(settings.l2, self.l1, self._warm_solution(vectoriser, trainer.forest))
         fit = fit._replace(weights=training.to_feature_weights(fit.weights))
         self._keep(vectoriser, trainer.forest, fit, settings if self.tune else None)
+        if (
+            trainer.forest.is_open
+            and self.combinations == "auto"
+            and self.decode_ == "map"
+            and not self.tune
+        ):
+            warnings.warn(_VARIED, Notice, stacklevel=3)
 
     def _trainer(
         self, workers: Workers, matrix: Matrix, gold: list[LabelSet], weights: np.ndarray

@@ -69,4 +69,4 @@ def _default_tol(term: DataTerm, columns: int, adaptive: bool) -> float:
     """
     rows = term.moments.rows
     cost = rows * len(term.moments.sums) * columns / (10_000 if adaptive else 150_000)
-    return max(min(1e-10 * cost**4, 2e-7 * rows, 1e-3), 1e-10)
+    return max(min(1e-10 * cost**4, 2e-7 * rows, 1e-3), 1e-12)

@@ -97,7 +97,7 @@ class Posterior:
         return Best(*self._by_rows(lambda rows: self._max(self._set_scores[rows], offsets)))
 
     def _best_dice(self, rows: slice) -> Best:
-        """A set of k labels expects the Dice Σ over its labels and sizes s of 2 P(label, s) / (k + s)."""
+        """A set of k labels expects Σ 2 P(label, size) / (k + size), over its labels and sizes."""
         forest, scores, sizes = self.forest, self.scores[rows], self._sizes
         nodes = np.array([*range(len(forest.labels)), forest.size_nodes[0]], np.uint32)
         best = Best(np.full(len(scores), -1.0), np.full((len(scores), sizes[-1]), UNUSED, np.int32))

@@ -8,7 +8,6 @@ from tests import oracle
 
 def give_up(graph, query, found):
     found.losses[:], found.totals[:] = np.nan, 0
-    return len(found.losses)
 
 
 def draw(seed, wish, spread, rows=37, inner_is_own=True):

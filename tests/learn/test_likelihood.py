@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+from scipy import sparse
+
+from crfrank.forest.workers import Workers
+from crfrank.learn.likelihood import likelihood_term
+from crfrank.learn.products import Design, padded
+from tests import oracle
+
+
+def brute_force_loss(forest, matrix, sets, row_weights, weights, constants):
+    """A gold label that the forest cannot predict stands for any label below it."""
+    scores = matrix @ weights[:, : forest.columns] + constants[: forest.columns]
+    loss = 0
+    for own, gold, weight in zip(scores, sets, row_weights, strict=True):
+        table = oracle.probabilities(forest, own, constants[forest.columns :])
+
+        def fits(labels, gold=gold):
+            return len(labels) == len(gold) and all(
+                x in labels if x in forest.labels else any(oracle.is_below(y, x) for y in labels)
+                for x in gold
+            )
+
+        loss -= weight * np.log(sum(p for labels, p in table.items() if fits(labels)))
+    return loss
+
+
+@pytest.mark.parametrize("inner_is_own", [True, False])
+@pytest.mark.parametrize("wish", ["seen", "open"])
+@pytest.mark.parametrize("seed", range(6))
+def test_loss_equals_enumeration_and_gradient_its_finite_differences(seed, wish, inner_is_own):
+    random = np.random.default_rng(seed)
+    forest, counts = oracle.random_forest(random, wish, inner_is_own)
+    sets = list(counts)
+    matrix = random.normal(size=(len(sets), 3)).astype(np.float32)
+    row_weights = random.uniform(0.5, 2, len(sets))
+    weights = random.normal(size=(3, padded(forest.columns))).astype(np.float32)
+    constants = random.normal(size=forest.n_constants)
+    design = Design(sparse.csr_array(matrix) if seed % 2 else matrix, Workers(1))
+    gradient = np.empty_like(weights)
+
+    loss, slopes = likelihood_term(forest, design, sets, row_weights)(weights, constants, gradient)
+
+    towards, and_towards = random.normal(size=weights.shape), random.normal(size=len(constants))
+    before, here, after = (
+        brute_force_loss(
+            forest, matrix, sets, row_weights, weights + t * towards, constants + t * and_towards
+        )
+        for t in (-1e-5, 0, 1e-5)
+    )
+    assert loss == pytest.approx(here, abs=1e-4)
+    slope = (gradient * towards).sum() + slopes @ and_towards
+    assert slope == pytest.approx((after - before) / 2e-5, abs=2e-4)
