@@ -12,6 +12,7 @@ def _cased(words: str) -> frozenset[str]:
 MISSING = _cased("NA N/A NaN null none #N/A <NA> #NV ? - – — .") | {""}
 TRUE = _cased("1 1.0 1,0 1.00 1,00 true yes y x wahr ja ✓")
 FALSE = _cased("0 0.0 0,0 0.00 0,00 false no n falsch nein")
+NARROW = {code + 0xFEE0: code for code in range(0x21, 0x7F)}  # from full-width characters
 
 _DECORATION = re.compile(r"[$€£¥]|\b(?:EUR|USD|GBP|CHF)\b")
 _GROUP_SPACE = re.compile(r"(?<=\d)[ \xa0\u202f\u2009'’](?=\d{3}(?!\d))")
@@ -42,7 +43,7 @@ def number(cell: str, decimal: str) -> float | None:
     if not _SHAPES[decimal].fullmatch(cell):
         if len(cell) > 60:  # prose
             return None
-        cell = _GROUP_SPACE.sub("", _DECORATION.sub("", cell)).strip()
+        cell = _GROUP_SPACE.sub("", _DECORATION.sub("", cell.translate(NARROW))).strip()
         if cell.startswith("(") and cell.endswith(")"):  # accountants' minus
             cell = "-" + cell[1:-1]
         elif cell.endswith("-"):

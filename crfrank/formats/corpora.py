@@ -175,10 +175,11 @@ CORPORA = {
                 "tsoumakas/mulan",
                 "43f6389095ad71984264db4387a8074b22bc7d4a",
                 *(
-                    stem + ending
+                    f"{stem}-{split}.arff"
                     for stem in _MULAN.values()
-                    for ending in ("-train.arff", "-test.arff", ".xml")
+                    for split in ("train", "test")
                 ),
+                *(f"{stem.partition('/')[0]}/*.xml" for stem in _MULAN.values()),
                 root="data/multi-label",
             ),
         ),

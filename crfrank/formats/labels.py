@@ -10,6 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from crfrank import limits
 from crfrank.errors import InputError, Notice
 from crfrank.forest.taxonomy import LabelSet, Taxonomy
+from crfrank.formats.cells import NARROW
 from crfrank.formats.hierarchy import Hierarchy
 from crfrank.formats.options import ReadOptions
 from crfrank.formats.parts import Tags
@@ -17,7 +18,6 @@ from crfrank.formats.roles import listing, quoted
 from crfrank.formats.text import composed, folded
 
 _TAG_SEPARATORS = ";|,"
-_NARROW = {code + 0xFEE0: code for code in range(0x21, 0x7F)}  # from full-width letters
 
 
 def label_sets(
@@ -98,7 +98,7 @@ def usual_spellings(uses: Mapping[str, int], known: Sequence[str], source: str) 
     def key(name: str) -> str:
         if len(name.rpartition("=")[2]) == 1:  # `a` is not `A`
             return name
-        return folded(name.translate(_NARROW)).removesuffix(".")
+        return folded(name.translate(NARROW)).removesuffix(".")
 
     usual: dict[str, str] = {}
     for name in [*known, *sorted(uses, key=lambda name: -uses[name])]:

@@ -15,6 +15,8 @@ Column = Sequence[str]
 
 _MARKS = TRUE | FALSE | {"", "-"}
 _COUNTER_NAME = re.compile(r"(.*[ _.-])?(nr|no|num|number|nummer|key|index|row|ticket|#)\.?")
+_DATE_NAME = re.compile(r"(?i)(.*[ _])?(date|datum|created|updated|modified)([ _](at|on))?")
+_DAY_COUNT = re.compile(r"[2-5]\d{4}([.,]\d+)?")  # a date that a spreadsheet left unformatted
 _LABEL_PREFIX = re.compile(r"(label|tag|class|target|topic)s?([ _.:-].*|\d+)")
 
 
@@ -75,7 +77,8 @@ def guessed_role(name: str, column: Column, position: int) -> str:
         len(column) > 2 and distinct <= {"0", "1"} and folded(name) != named
     ):
         return named
-    if 2 * sum(map(is_date, filled)) > len(filled):
+    counts_days = _DATE_NAME.fullmatch(name) and all(map(_DAY_COUNT.fullmatch, filled))
+    if (counts_days and filled) or 2 * sum(map(is_date, filled)) > len(filled):
         return role.IGNORED  # later rows have other dates
     numbers = {cell for cell in distinct if is_number(cell)}
     if named == role.TEXT and (not distinct or 2 * len(numbers) <= len(distinct)):

@@ -146,7 +146,8 @@ def _read_blocks(source: PathName, encoding: str) -> Iterator[Block]:
             except UnicodeError as error:
                 raise _not_text(encoding, name) from error
             if "\0" in text:
-                raise _not_text(encoding, name, number + text.count("\n", 0, text.index("\0")))
+                cause = "a NUL character: remove it, or for UTF-16 give --encoding utf-16"
+                raise InputError(cause, name, number + text.count("\n", 0, text.index("\0")))
             end = text.rfind("\n") + 1 if data else len(text)
             # Only the first line can be longer than a block.
             limits.LINE_LENGTH.check(text.find("\n") + 1 or len(text), name, number)

@@ -32,6 +32,7 @@ AS_SAVED = {
     "title": "Tickets, March,,,,\n\n" + TICKETS,
     "empty rows": TICKETS.replace("\nt3", "\n\n,,,,\nt3") + ",,,,\n",
     "units": TICKETS.replace("\nt1", "\n,,[€],-,\nt1"),
+    "wide digits": TICKETS.replace("0.25", "０．２５"),
     "totals": TICKETS + "Total,,1253.75,,\n\n",
     "Markdown fence": f"```csv\n{TICKETS}```\n",
     "empty columns": TICKETS.replace("\n", ",,\n"),
@@ -108,10 +109,11 @@ def test_a_workbook(tmp_path, content):
 
 
 @pytest.mark.parametrize(
-    "date", ["2024-03-14", "14.03.2024", "3/14/24", "14 Mar 2024", "2024-03-14T09:30:00+01:00"]
+    "date",
+    ["2024-03-14", "14.03.2024", "3/14/24", "45365", "14 Mar 2024", "2024-03-14T09:30:00+01:00"],
 )
 def test_a_date_is_no_feature(read, date):
-    assert read("t.csv", f"when,x,labels\n{date},2,a\n")[1:3] == ([{"x": 2}], None)
+    assert read("t.csv", f"created,x,labels\n{date},2,a\n")[1:3] == ([{"x": 2}], None)
 
 
 def test_only_the_last_row_can_be_one_of_totals(read):
