@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
-from crfrank.cli.learner import split_lists
+from crfrank.cli.learner import EncoderName, split_lists
 from crfrank.cli.output import tell
 from crfrank.errors import InputError
 
@@ -103,6 +103,7 @@ class Identifying:
         float | None, Option(metavar="NUMBER", min=0, help="Penalty on weights (crf, bio).")
     ] = None
     threshold: Threshold = None
+    encoder: EncoderName = None
     per_group: Annotated[
         bool, Option("--per-group", help="Train one classifier for each syntactic group.")
     ] = False
@@ -122,13 +123,19 @@ class Identifying:
 
         for option, value, learners in [
             ("--features", self.features, ("crf", "random-forest")),
+            ("--encoder", self.encoder, ("crf", "random-forest")),
             ("--l2", self.l2, ("crf", "bio")),
             ("--per-group", self.per_group or None, ("crf", "random-forest", "majority")),
         ]:
             if value is not None and self.learner not in learners:
                 raise InputError(f"{option} does not apply to --learner {self.learner}")
         groups = [name.lower() for name in split_lists(self.features)] or None
-        optional = {"l2": self.l2, "threshold": self.threshold, "groups": groups}
+        optional = {
+            "l2": self.l2,
+            "threshold": self.threshold,
+            "groups": groups,
+            "encoder": self.encoder,
+        }
         given: dict[str, Any] = {name: v for name, v in optional.items() if v is not None}
         given |= {"lexicon": self.chosen_lexicon(documents), "prepositions": self.prepositions}
         if self.learner == "bio":

@@ -1,7 +1,7 @@
 """`crfrank connectives`: training, scoring and applying a tagger of discourse connectives."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -202,7 +202,8 @@ def new_tagger(
 
     identifier = identifying.identifier(documents, seed)
     describe_training(documents, identifier.lexicon)
-    return ConnectiveTagger(identifier, senses and senses.model(identifier.lexicon.senses))
+    model = senses and replace(senses.model(identifier.lexicon.senses), encoder=identifying.encoder)
+    return ConnectiveTagger(identifier, model)
 
 
 def _names(corpora: Sequence[str]) -> str:

@@ -16,6 +16,10 @@ Data = Annotated[str, Argument(metavar="DATA", help="A file, or a corpus such as
 Primary = Annotated[
     bool, Option("--primary", help="Train and score on each row's first label alone.")
 ]
+EncoderName = Annotated[
+    str | None,
+    Option(metavar="NAME_OR_FOLDER", help="Add frozen vectors from this Hugging Face encoder."),
+]
 LearnerName = Literal["crf", "greedy", "ova"]
 Learner = Annotated[
     LearnerName, Option(help="The CRF, Versley's greedy SVMs, or one-vs-all logistic regression.")
@@ -80,6 +84,7 @@ class Settings:
         bool | None,
         Option("--scale/--no-scale", help="Make the features' units irrelevant.  [default: scale]"),
     ] = None
+    encoder: EncoderName = None
     select: Annotated[
         list[str] | None,
         Option(metavar="GROUP=N", help="Keep a feature group's N features of highest entropy."),

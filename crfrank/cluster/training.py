@@ -30,6 +30,8 @@ def fit_on_shards(model: CRFRanker, shards: Shards, *, primary: bool = False) ->
     """A fitted copy of the model: what `fit` would make of all the rows in one place."""
     if model.tune:
         raise InputError("tune on a sample that one machine holds, and give its l2 for the shards")
+    if model.encoder:
+        raise InputError("an encoder needs all texts on one machine, so it cannot train on shards")
     ranker = _ShardedRanker(**model.get_params())
     ranker.shards = shards
     outline = primary_only(shards.outline) if primary else shards.outline

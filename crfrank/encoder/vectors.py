@@ -33,6 +33,7 @@ class Encoder:
 
     name: str
     layers: tuple[int, ...]  # 0 is the embeddings
+    width: int
     fingerprint: str
 
     @classmethod
@@ -40,11 +41,7 @@ class Encoder:
         """A model on the Hugging Face hub or in a folder, read at these shares of its depth."""
         source = locate(name)
         layers = sorted({round(depth * source.depth) for depth in depths})
-        return cls(source.name, tuple(layers), source.fingerprint)
-
-    @property
-    def width(self) -> int:
-        return self._source().width
+        return cls(source.name, tuple(layers), source.width, source.fingerprint)
 
     def to_state(self) -> dict[str, Any]:
         return asdict(self)
@@ -54,7 +51,7 @@ class Encoder:
         layers = tuple(state["layers"])
         if not layers or not all(type(layer) is int and layer >= 0 for layer in layers):
             raise ValueError("bad encoder layers")
-        return cls(str(state["name"]), layers, str(state["fingerprint"]))
+        return cls(str(state["name"]), layers, int(state["width"]), str(state["fingerprint"]))
 
     def words(self, passages: Sequence[Passage]) -> Iterator[np.ndarray]:
         """Per passage, (words, layers, width): the direction of the mean of a word's subwords.
@@ -66,15 +63,18 @@ class Encoder:
             yield from self._encode(source, [tuple(map(_cleaned, words)) for words in chunk])
 
     def texts(self, texts: Sequence[str]) -> np.ndarray:
-        """(texts, layers × width): the direction of the mean of a text's subwords."""
+        """(texts, layers, width): the direction of the mean of a text's subwords."""
         # Neighbours of like length leave next to no padding in a batch.
         order = np.argsort([len(text) for text in texts], kind="stable")
-        rows = [vectors.ravel() for vectors in self.words([[texts[row]] for row in order])]
-        return np.array(rows, np.float32)[np.argsort(order)]
+        rows = [vectors[0] for vectors in self.words([[texts[row]] for row in order])]
+        return np.array(rows, np.float32).reshape(len(texts), len(self.layers), self.width)[
+            np.argsort(order)
+        ]
 
     def _source(self) -> Source:
         source = locate(self.name)
-        if source.fingerprint != self.fingerprint or max(self.layers) > source.depth:
+        is_same = (source.fingerprint, source.width) == (self.fingerprint, self.width)
+        if not is_same or max(self.layers) > source.depth:
             raise InputError("this is not the encoder that the model was trained with", self.name)
         return source
 

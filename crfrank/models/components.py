@@ -26,7 +26,8 @@ class Components:
     @classmethod
     def fit(cls, vectors: np.ndarray, weights: np.ndarray, most: int, length: float = 1.0) -> Self:
         """At most `most` components. If all were kept, rows would typically have this `length`."""
-        shares = (weights / weights.sum()).astype(np.float32)
+        weights = weights * vectors.any(axis=1)
+        shares = (weights / (weights.sum() or 1)).astype(np.float32)
         with blas_on_one_thread(True):  # sums must not depend on the number of threads
             mean = shares @ vectors
             centred = (vectors - mean) * np.sqrt(shares)[:, None]

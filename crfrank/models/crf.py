@@ -59,6 +59,8 @@ class CRFRanker(LinearRanker):
         any ("open"), "auto" for the one that suits the data, a largest size, or a list of lists
         of classes.
     inner_labels : a label on an inner node is its "own" class, or some label "below" it.
+    encoder : a Hugging Face encoder, by name or folder, whose frozen vectors of the texts are
+        added to their words.
     select, select_min_count : for each feature group, how many features of the highest entropy
         to keep, among those in that many rows.
     warm_start : start from the last fit, if its features and forest are the same.
@@ -85,6 +87,7 @@ class CRFRanker(LinearRanker):
         taxonomy: Sequence[str] | None = None,
         combinations: Wish = "auto",
         inner_labels: str = "own",
+        encoder: str | None = None,
         select: Mapping[str, int] | None = None,
         select_min_count: int = 5,
         warm_start: bool = False,
@@ -96,6 +99,7 @@ class CRFRanker(LinearRanker):
         self.decode, self.tune, self.scale = decode, tune, scale
         self.separator, self.taxonomy = separator, taxonomy
         self.combinations, self.inner_labels = combinations, inner_labels
+        self.encoder = encoder
         self.select, self.select_min_count = select, select_min_count
         self.warm_start, self.max_iter, self.tol = warm_start, max_iter, tol
         self.adaptive, self.random_state, self.n_jobs = adaptive, random_state, n_jobs

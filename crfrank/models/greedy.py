@@ -46,6 +46,7 @@ class GreedyRanker(LinearRanker):
         n_jobs: int | None = -1,
         *,
         taxonomy: Sequence[str] | None = None,
+        encoder: str | None = None,
         select: Mapping[str, int] | None = None,
         select_min_count: int = 5,
         max_iter: int = 5000,
@@ -53,6 +54,7 @@ class GreedyRanker(LinearRanker):
     ) -> None:
         self.C, self.degree, self.scale = C, degree, scale
         self.separator, self.taxonomy = separator, taxonomy
+        self.encoder = encoder
         self.select, self.select_min_count = select, select_min_count
         self.max_iter, self.tol, self.n_jobs = max_iter, tol, n_jobs
 

@@ -20,6 +20,7 @@ class LinearRanker(Ranker):
 
     degree: int
     scale: bool
+    encoder: str | None
     select: Mapping[str, int] | None
     select_min_count: int
     n_jobs: int | None
@@ -39,7 +40,9 @@ class LinearRanker(Ranker):
         raise NotImplementedError
 
     def _new_vectoriser(self) -> Vectoriser:
-        return Vectoriser(bool(self.scale), self.degree, self.select, self.select_min_count)
+        return Vectoriser(
+            bool(self.scale), self.degree, self.select, self.select_min_count, self.encoder
+        )
 
     def _record_steps(self, steps: int, converged: bool, remedy: str) -> None:
         self.n_iter_, self.converged_ = steps, converged
@@ -60,6 +63,10 @@ class LinearRanker(Ranker):
         super()._check_parameters()
         check_choice("degree", self.degree, (1, 2))
         check_choice("scale", self.scale, (True, False))
+        if not isinstance(self.encoder, str | None):
+            raise InputError(f"encoder must be a name or a folder as a str, not {self.encoder!r}")
+        if self.encoder and self.degree == 2:
+            raise InputError("an encoder's vectors have too many pairs for degree 2")
         check_count("select_min_count", self.select_min_count)
         if not isinstance(self.select, Mapping | None):
             raise InputError("select must map feature groups to numbers, as in {'pairs': 500}")

@@ -55,6 +55,7 @@ class OneVsAll(LinearRanker):
         n_jobs: int | None = -1,
         *,
         taxonomy: Sequence[str] | None = None,
+        encoder: str | None = None,
         select: Mapping[str, int] | None = None,
         select_min_count: int = 5,
         max_iter: int = 1000,
@@ -64,6 +65,7 @@ class OneVsAll(LinearRanker):
         self.l2, self.threshold, self.degree = l2, threshold, degree
         self.tune, self.scale = tune, scale
         self.separator, self.taxonomy = separator, taxonomy
+        self.encoder = encoder
         self.select, self.select_min_count = select, select_min_count
         self.max_iter, self.tol = max_iter, tol
         self.random_state, self.n_jobs = random_state, n_jobs

@@ -11,12 +11,13 @@ from crfrank import limits
 from crfrank.errors import InputError
 from crfrank.learn.pair_products import pairs_per_row
 from crfrank.learn.products import Matrix
-from crfrank.models.archive import State
+from crfrank.models.archive import State, expect
 from crfrank.models.column_statistics import ColumnStatistics
 from crfrank.models.columns import Columns
 from crfrank.models.instances import Instances
 from crfrank.models.pairs import GramFactor, Pairs, sorted_rows
 from crfrank.models.text import TermCounts, TextFeatures
+from crfrank.models.text_vectors import TextVectors
 
 _PAIRS_PER_BATCH = 4_000_000
 
@@ -30,10 +31,11 @@ class TrainingMatrix:
 
 
 class Vectoriser:
-    """The features are the numeric columns, then the text's terms, then pairs of those."""
+    """The features are the numeric columns, then the text's terms, then its vector or pairs."""
 
     columns: Columns
     text: TextFeatures | None = None
+    vectors: TextVectors | None = None
     pairs: Pairs | None = None
 
     def __init__(
@@ -42,8 +44,9 @@ class Vectoriser:
         degree: int = 1,
         select: Mapping[str, int] | None = None,
         select_min_count: int = 5,
+        encoder: str | None = None,
     ) -> None:
-        self.scale, self.degree = scale, degree
+        self.scale, self.degree, self.encoder = scale, degree, encoder
         self.select, self.select_min_count = select, select_min_count
 
     def fit(self, instances: Instances, weights: np.ndarray, gram: bool = True) -> TrainingMatrix:
@@ -57,6 +60,9 @@ class Vectoriser:
         if instances.texts is not None:
             self.text, terms = TextFeatures.fit(instances.texts, weights)
         matrix = self._joined(instances, terms)
+        if self.encoder:
+            self.vectors, dense = TextVectors.fit(self.encoder, instances.texts, weights)
+            matrix = _widened(matrix, dense)
         if self.degree == 1:
             return TrainingMatrix(matrix)
         rows = sorted_rows(matrix)
@@ -81,10 +87,11 @@ class Vectoriser:
     @property
     def width(self) -> int:
         """The number of features."""
-        return sum(len(part) for part in (self.columns, self.text, self.pairs) if part is not None)
+        return sum(len(part) for part in self._parts.values() if part is not None)
 
     def feature_names(self) -> list[str]:
-        names = self.columns.feature_names() + (self.text.feature_names() if self.text else [])
+        singles = (part for part in (self.columns, self.text, self.vectors) if part is not None)
+        names = [name for part in singles for name in part.feature_names()]
         return names + (self.pairs.names(names) if self.pairs else [])
 
     def transform(self, instances: Instances) -> Matrix:
@@ -108,7 +115,8 @@ class Vectoriser:
         known, total = self.columns.count_known(instances)
         if instances.texts is not None and self.text is not None:
             known_tokens, tokens = self.text.count_known(instances.texts)
-            known, total = known + known_tokens, total + tokens
+            # An encoder reads every word.
+            known, total = known + (tokens if self.encoder else known_tokens), total + tokens
         elif instances.texts is not None and not total:
             return 0.0
         return known / total if total else 1.0
@@ -120,7 +128,10 @@ class Vectoriser:
             return self.columns.transform(instances)
         if instances.texts is None:
             raise InputError("the model was trained on text, but these rows have none")
-        return self._joined(instances, self.text.transform(instances.texts))
+        matrix = self._joined(instances, self.text.transform(instances.texts))
+        if self.vectors is None:
+            return matrix
+        return _widened(matrix, self.vectors.transform(instances.texts))
 
     def _joined(self, instances: Instances, terms: sparse.csr_array | None) -> Matrix:
         if terms is None:
@@ -132,8 +143,17 @@ class Vectoriser:
             joined.data *= np.float32(0.5**0.5)  # both halves have unit length
         return joined
 
+    @property
+    def _parts(self) -> dict[str, Columns | TextFeatures | TextVectors | Pairs | None]:
+        return {
+            "columns": self.columns,
+            "text": self.text,
+            "vectors": self.vectors,
+            "pairs": self.pairs,
+        }
+
     def to_state(self) -> State:
-        parts = {"columns": self.columns, "text": self.text, "pairs": self.pairs}
+        parts = self._parts
         return {key: None if part is None else part.to_state() for key, part in parts.items()}
 
     @classmethod
@@ -143,7 +163,15 @@ class Vectoriser:
         vectoriser.scale = vectoriser.columns.scaling.normalise
         if state["text"] is not None:
             vectoriser.text = TextFeatures.from_state(state["text"])
+        if state["vectors"] is not None:
+            expect(vectoriser.text is not None, "vectors")
+            vectoriser.vectors = TextVectors.from_state(state["vectors"])
+            vectoriser.encoder = vectoriser.vectors.encoder.name
         if state["pairs"] is not None:
             vectoriser.degree = 2
             vectoriser.pairs = Pairs.from_state(state["pairs"], vectoriser.width)
         return vectoriser
+
+
+def _widened(matrix: Matrix, dense: np.ndarray) -> sparse.csr_array:
+    return sparse.hstack([sparse.csr_array(matrix), sparse.csr_array(dense)], "csr")

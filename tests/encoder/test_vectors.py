@@ -57,7 +57,8 @@ def test_batched_vectors_are_those_of_a_plain_run(tiny_encoder, depths):
 
 def test_a_model_from_the_hub_tells_senses_apart():
     encoder = Encoder.named("sentence-transformers/all-MiniLM-L6-v2", [1])
-    happy, glad, tax = encoder.texts(["I am so happy today", "What a joy!", "Tax is due in May"])
+    texts = ["I am so happy today", "What a joy!", "Tax is due in May"]
+    happy, glad, tax = encoder.texts(texts)[:, 0]
     assert happy @ glad > happy @ tax + 0.2
 
 
@@ -92,7 +93,7 @@ def test_texts_keep_their_order_and_may_be_empty(encoder):
     vectors = encoder.texts(texts)
     alone = np.vstack([encoder.texts([text]) for text in texts])
     np.testing.assert_array_equal(vectors, alone)
-    assert vectors.any(axis=1).tolist() == [True, False, True, False]
+    assert vectors.any(axis=(1, 2)).tolist() == [True, False, True, False]
 
 
 def test_accents_and_spacing_do_not_matter(encoder):

@@ -1,14 +1,19 @@
 """Finding connectives as Bourgonje and Stede do: look up known forms, then classify each."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
-from scipy import sparse
 
 from crfrank.discourse.document import Document, Relation, Tokens
+from crfrank.discourse.encoder_features import (
+    IDENTIFICATION,
+    EncoderFeatures,
+    Subject,
+    side_by_side,
+)
 from crfrank.discourse.identify.base import Identifier
 from crfrank.discourse.identify.candidates import Matcher
 from crfrank.discourse.identify.classifiers import (
@@ -27,8 +32,6 @@ from crfrank.models.instances import Instances
 from crfrank.models.parameters import check_choice
 
 Candidate = tuple[Document, Tokens]
-# From candidates to a row of numbers for each, such as an encoder's vectors.
-Dense = Callable[[Sequence[Candidate]], np.ndarray]
 
 LEARNERS: dict[str, type[Classifier]] = {
     "crf": RankerClassifier,
@@ -49,7 +52,8 @@ class CandidateIdentifier(Identifier):
     l2: float = 4.0
     per_group: bool = False  # a classifier for each syntactic group
     seed: int = 0
-    dense: Dense | None = None
+    encoder: str | None = None  # on the Hugging Face hub, or a folder
+    vectors: EncoderFeatures | None = field(default=None, init=False, repr=False)
     matcher: Matcher = field(default=Matcher(()), init=False, repr=False)
     classifiers: dict[str, Classifier] = field(default_factory=dict, init=False, repr=False)
 
@@ -64,7 +68,7 @@ class CandidateIdentifier(Identifier):
         return 0.35 if self.learner == "crf" else 0.5
 
     def fit(self, documents: Sequence[Document], weights: Sequence[float] | None = None) -> Self:
-        self.matcher = Matcher(self._forms(documents))
+        self.matcher, self.vectors = Matcher(self._forms(documents)), None
         instances, answers, of_document, candidates = self._examples(documents)
         row_weights = np.array([1.0] * len(documents) if weights is None else weights)[of_document]
         if not (answers * row_weights).any():
@@ -75,6 +79,10 @@ class CandidateIdentifier(Identifier):
                 "its connectives is tagged; add a fully annotated corpus to tell the two apart"
             )
             warnings.warn(message, Notice, stacklevel=2)
+        if self.encoder:
+            unfitted = EncoderFeatures.named(self.encoder, IDENTIFICATION)
+            self.vectors, dense = unfitted.fit([Subject(*candidate) for candidate in candidates])
+            instances = side_by_side(instances, dense)
         self.classifiers = {}
         for part, rows in self._parts(candidates).items():
             rows = rows[row_weights[rows] > 0]
@@ -108,12 +116,10 @@ class CandidateIdentifier(Identifier):
     ) -> Instances:
         """A row for each of the candidates found in each document."""
         named = candidate_instances(documents, found, self.groups, self.lexicon)
-        if self.dense is None:
+        if self.vectors is None:
             return named
-        vectors = self.dense(_flattened(documents, found))
-        names = [*(named.names or ()), *(f"encoder:{n}" for n in range(vectors.shape[1]))]
-        values = sparse.hstack([named.values, sparse.csr_array(vectors)], format="csr")
-        return Instances(values.astype(np.float32), names)
+        subjects = [Subject(*candidate) for candidate in _flattened(documents, found)]
+        return side_by_side(named, self.vectors.instances(subjects))
 
     def _forms(self, documents: Sequence[Document]) -> set[str]:
         seen = {d.form(relation.connective) for d in documents for relation in d.relations}
@@ -152,6 +158,7 @@ class CandidateIdentifier(Identifier):
             "learner": self.learner,
             "groups": list(self.groups),
             "per_group": self.per_group,
+            "vectors": self.vectors and self.vectors.to_state(),
             "forms": self.matcher.forms,
             "classifiers": {
                 part: [_NAMES[type(classifier)], classifier.to_state()]
@@ -165,6 +172,9 @@ class CandidateIdentifier(Identifier):
         model.learner, model.per_group = str(state["learner"]), bool(state["per_group"])
         model.groups = groups_named(state["groups"])
         model.matcher = Matcher(checked_strings(state, "forms"))
+        if state["vectors"] is not None:
+            model.vectors = EncoderFeatures.from_state(state["vectors"])
+            model.encoder = model.vectors.encoder.name
         model.classifiers = {
             part: _CLASSIFIERS[name].from_state(saved)
             for part, (name, saved) in state["classifiers"].items()

@@ -2,15 +2,15 @@
 
 import warnings
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
 import numpy as np
-from scipy import sparse
 from sklearn.base import clone
 
 from crfrank.discourse.document import Document, Relation, fold
+from crfrank.discourse.encoder_features import SENSES, EncoderFeatures, Subject, side_by_side
 from crfrank.discourse.senses.features.catalogue import SELECTION, SenseFeatures
 from crfrank.discourse.senses.occurrence import Occurrence
 from crfrank.discourse.senses.taxonomies import nodes
@@ -23,8 +23,6 @@ from crfrank.models.crf import CRFRanker
 from crfrank.models.instances import Instances
 from crfrank.models.named_features import from_named_features
 
-# From occurrences to a row of numbers for each, such as an encoder's vectors.
-Dense = Callable[[Sequence[Occurrence]], np.ndarray]
 _ANY_FORM = ""
 
 
@@ -40,7 +38,8 @@ class SenseModel:
     features: SenseFeatures = field(default_factory=SenseFeatures)
     ranker: Ranker | None = None  # a CRF unless given
     connectives: Collection[str] = ()
-    dense: Dense | None = None
+    encoder: str | None = None  # on the Hugging Face hub, or a folder
+    vectors: EncoderFeatures | None = field(default=None, init=False, repr=False)
     _usual: dict[str, LabelSet] = field(default_factory=dict, init=False, repr=False)
     _orders: dict[frozenset[str], LabelSet] = field(default_factory=dict, init=False, repr=False)
 
@@ -50,7 +49,12 @@ class SenseModel:
         """Train on the relations that have senses. `weights` has one for each document."""
         counts = [len(self.labelled(document)) for document in documents]
         rows_weights = None if weights is None else np.repeat(weights, counts)
+        self.vectors = None
         data = self.dataset(documents)
+        if self.encoder:
+            unfitted = EncoderFeatures.named(self.encoder, SENSES)
+            self.vectors, dense = unfitted.fit(_subjects(self.occurrences(documents)))
+            data = replace(data, instances=side_by_side(data.instances, dense))
         ranker = default_ranker() if self.ranker is None else clone(self.ranker)
         ranker.set_params(taxonomy=data.taxonomy)
         self.ranker = ranker.fit(data.instances, data.gold, rows_weights, groups=data.groups)
@@ -123,12 +127,9 @@ class SenseModel:
 
     def instances(self, occurrences: Sequence[Occurrence]) -> Instances:
         named = from_named_features(map(self.features.of, occurrences))
-        if self.dense is None:
+        if self.vectors is None:
             return named
-        vectors = self.dense(occurrences)
-        names = [*(named.names or ()), *(f"encoder:{n}" for n in range(vectors.shape[1]))]
-        values = sparse.hstack([named.values, sparse.csr_array(vectors)], format="csr")
-        return Instances(values.astype(np.float32), names)
+        return side_by_side(named, self.vectors.instances(_subjects(occurrences)))
 
     @property
     def taxonomy(self) -> Taxonomy:
@@ -138,16 +139,20 @@ class SenseModel:
         return {
             "features": self.features.to_state(),
             "connectives": list(self.connectives),
+            "vectors": self.vectors and self.vectors.to_state(),
             "ranker": self._fitted.to_state(),
             "usual": {form: list(senses) for form, senses in self._usual.items()},
             "orders": [list(senses) for senses in self._orders.values()],
         }
 
     @classmethod
-    def from_state(cls, state: State, dense: Dense | None = None) -> "SenseModel":
+    def from_state(cls, state: State) -> "SenseModel":
         features = SenseFeatures.from_state(state["features"])
         connectives = tuple(map(fold, state["connectives"]))
-        model = cls(features, CRFRanker.from_state(state["ranker"]), connectives, dense)
+        model = cls(features, CRFRanker.from_state(state["ranker"]), connectives)
+        if state["vectors"] is not None:
+            model.vectors = EncoderFeatures.from_state(state["vectors"])
+            model.encoder = model.vectors.encoder.name
         model._usual = {form: tuple(map(str, senses)) for form, senses in state["usual"].items()}
         model._orders = {frozenset(senses): tuple(senses) for senses in state["orders"]}
         expect(_ANY_FORM in model._usual, "most frequent senses")
@@ -177,3 +182,7 @@ def _most_frequent(forms: Iterable[str], gold: Sequence[LabelSet]) -> dict[str, 
         for key in (form, _ANY_FORM):
             counts[key][tuple(sorted(senses))] += 1
     return {form: sets.most_common(1)[0][0] for form, sets in counts.items()}
+
+
+def _subjects(occurrences: Iterable[Occurrence]) -> list[Subject]:
+    return [Subject(o.document, o.connective, o.arg1.tokens, o.arg2.tokens) for o in occurrences]
