@@ -187,12 +187,8 @@ class CRFRanker(LinearRanker):
             fit = trainer.fit(settings.l2, self.l1, self._warm_solution(vectoriser, trainer.forest))
         fit = fit._replace(weights=training.to_feature_weights(fit.weights))
         self._keep(vectoriser, trainer.forest, fit, settings if self.tune else None)
-        if (
-            trainer.forest.is_open
-            and self.combinations == "auto"
-            and self.decode_ == "map"
-            and not self.tune
-        ):
+        by_default = (self.combinations, self.decode, self.tune) == ("auto", "map", None)
+        if by_default and trainer.forest.is_open:
             warnings.warn(_VARIED, Notice, stacklevel=3)
 
     def _trainer(

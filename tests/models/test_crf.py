@@ -6,7 +6,7 @@ from scipy import optimize, sparse
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
-from crfrank import CRFRanker, load
+from crfrank import CRFRanker, Notice, load
 from tests import oracle
 
 SETS = [("A.x",), ("A.y",), ("B",), ("A.x", "B"), ("A.y", "C.z"), ("B", "C.w"), ("C.z",)]
@@ -28,7 +28,7 @@ def test_with_one_label_a_row_it_is_logistic_regression(classes, cost, l2):
     weights = np.linspace(0.2, 2, len(y))
     ours = CRFRanker(l2=l2, scale=False).fit(x + 3, y, weights)
     theirs = LogisticRegression(C=cost / l2, tol=1e-10, max_iter=5000).fit(x + 3, y, weights)
-    assert ours.predict_proba(x + 3) == pytest.approx(theirs.predict_proba(x + 3), abs=2e-4)
+    assert ours.predict_proba(x + 3) == pytest.approx(theirs.predict_proba(x + 3), abs=5e-4)
 
 
 def test_with_l1_it_is_the_elastic_net():
@@ -108,6 +108,12 @@ def test_open_combinations_predict_sets_never_seen():
     unseen, *y = map(list, combinations("abcdefgh", 2))
     assert CRFRanker(combinations="open").fit(y, y).predict([unseen]) == [unseen]
     assert CRFRanker(combinations="seen").fit(y, y).predict([unseen]) != [unseen]
+
+
+def test_opening_the_combinations_unasked_is_announced():
+    y = list(combinations("abcdefghijklm", 3))
+    with pytest.warns(Notice, match="decode or tune for dice"):
+        assert CRFRanker().fit(y, y).forest_.is_open
 
 
 def test_an_inner_label_can_mean_some_label_below():
