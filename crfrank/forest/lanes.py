@@ -96,6 +96,11 @@ def filled(_: Any, width: Any, number: Any) -> Any:
     return lanes(width, number), generate
 
 
+@intrinsic
+def count_lanes(_: Any, lanes: Any) -> Any:
+    return types.int64(lanes), lambda *_: ir.IntType(64)(lanes.width)
+
+
 def _address(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
     array, start, lanes = kinds
     data = context.make_array(array)(context, builder, values[0]).data

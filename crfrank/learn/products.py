@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache, cached_property
+from functools import cache
 from itertools import pairwise
 from threading import Lock
 from typing import Any
@@ -12,12 +12,13 @@ from scipy import sparse
 from threadpoolctl import ThreadpoolController
 
 from crfrank.forest.compiling import inlined, kernel
-from crfrank.forest.lanes import aligned_zeros, filled, load, store
+from crfrank.forest.lanes import aligned_zeros, count_lanes, filled, load, store
 from crfrank.forest.workers import Workers, count_pieces, cut
 
 Matrix = np.ndarray | sparse.csr_array  # float32; if dense, in C order
 
 STRIP = 8  # a width that is a multiple of this runs wholly in vector registers
+_SLAB = 1_000_000  # residuals that stay in the cache together
 
 
 def padded(width: int) -> int:
@@ -40,33 +41,53 @@ class Design:
         self.matrix, self.workers = matrix, workers
         self.shape = matrix.shape
         self.rows = _Rows(matrix)
-
-    @cached_property
-    def columns(self) -> "_Rows":
-        # With a copy by columns each output has one writer, whatever the number of threads.
-        return _Rows(self.matrix.T.tocsr() if sparse.issparse(self.matrix) else self.matrix.T)
+        self._slabs: dict[int, list[tuple[slice, _Rows]]] = {}
 
     def times(self, weights: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
-        return self._product(self.rows, weights, out)
+        product = aligned_zeros(self.shape[0], weights.shape[1]) if out is None else out
+        self._multiply(self.rows, weights, product)
+        return product
 
     def transposed_times(self, residuals: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
-        return self._product(self.columns, residuals, out)
+        product = aligned_zeros(self.shape[1], residuals.shape[1]) if out is None else out
+        for rows, columns in self._transposed(residuals.shape[1]):
+            self._multiply(columns, residuals[rows], product, adding=rows.start > 0)
+        return product
 
     def column_moments(self, row_weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The weighted sum of each column, and of its squares."""
         if self.rows.dense is not None:
             squares = np.einsum("r,rc,rc->c", row_weights, self.matrix, self.matrix)
             return np.einsum("r,rc->c", row_weights, self.matrix), squares
-        columns = self.columns
-        return _row_moments(columns.starts, columns.indices, columns.values, row_weights)
+        rows, sums = self.rows, np.zeros((self.shape[1], 2))
+        _add_moments(rows.starts, rows.indices, rows.values, row_weights, sums)
+        return sums[:, 0], sums[:, 1]
 
-    def _product(self, left: "_Rows", right: np.ndarray, out: np.ndarray | None) -> np.ndarray:
-        product = aligned_zeros(left.shape[0], right.shape[1]) if out is None else out
+    def _transposed(self, width: int) -> list[tuple[slice, "_Rows"]]:
+        """A copy by columns, in which each output has one writer whatever the number of threads.
+
+        It reads the residuals in no order, so a tall matrix goes in slabs that fit the cache.
+        """
+        rows, features = self.shape
+        if self.rows.dense is not None:
+            return [(slice(0, rows), _Rows(self.matrix.T))]
+        height = _SLAB // width
+        if rows < 4 * height or self.rows.size / rows * height < 4 * features:
+            height = rows
+        if height not in self._slabs:
+            slabs = [slice(start, start + height) for start in range(0, rows, height)]
+            parts = [self.matrix[slab] for slab in slabs] if height < rows else [self.matrix]
+            columns = self.workers.run(lambda part: _Rows(part.T.tocsr()), parts)
+            self._slabs[height] = list(zip(slabs, columns, strict=True))
+        return self._slabs[height]
+
+    def _multiply(
+        self, left: "_Rows", right: np.ndarray, out: np.ndarray, adding: bool = False
+    ) -> None:
         with blas_on_one_thread(left.dense is not None):
             self.workers.run(
-                lambda rows: left.multiply(rows, right, product[rows]), left.tasks(right.shape[1])
+                lambda rows: left.multiply(rows, right, out[rows], adding), left.tasks(out.shape[1])
             )
-        return product
 
 
 class _Rows:
@@ -97,7 +118,9 @@ class _Rows:
         edges = np.searchsorted(cost, np.linspace(0, cost[-1], count_pieces(work) + 1))
         return [slice(start, stop) for start, stop in pairwise(edges.tolist())]
 
-    def multiply(self, rows: slice, right: np.ndarray, out: np.ndarray) -> None:
+    def multiply(
+        self, rows: slice, right: np.ndarray, out: np.ndarray, adding: bool = False
+    ) -> None:
         if len(right) != self.shape[1] or out.shape != (rows.stop - rows.start, right.shape[1]):
             raise ValueError(f"cannot multiply {self.shape} by {right.shape} into {out.shape}")
         right = np.ascontiguousarray(right, np.float32)
@@ -105,53 +128,67 @@ class _Rows:
             np.matmul(self.dense[rows], right, out=out)
         else:
             starts = self.starts[rows.start : rows.stop + 1]
-            _sparse_times(starts, self.indices, self.values, right, out)
+            _sparse_times(starts, self.indices, self.values, right, out, adding)
 
 
 @kernel
 def _sparse_times(
-    starts: np.ndarray, indices: np.ndarray, values: np.ndarray, right: np.ndarray, out: np.ndarray
+    starts: np.ndarray,
+    indices: np.ndarray,
+    values: np.ndarray,
+    right: np.ndarray,
+    out: np.ndarray,
+    adding: bool,
 ) -> None:
     width = right.shape[1]
     for row in range(len(out)):
-        row_entries = (np.uint64(starts[row]), np.uint64(starts[row + 1]), indices, values)
-        column, place = 0, row * width
+        entries = np.uint64(starts[row]), np.uint64(starts[row + 1]), indices, values
+        column = 0
         while column + 64 <= width:
-            store(out, place + column, _strip(row_entries, right, column, filled(64, 0)))
-            column += 64
+            column = _strip(entries, right, out, row, column, adding, filled(64, 0))
         if column + 32 <= width:
-            store(out, place + column, _strip(row_entries, right, column, filled(32, 0)))
-            column += 32
+            column = _strip(entries, right, out, row, column, adding, filled(32, 0))
         if column + 16 <= width:
-            store(out, place + column, _strip(row_entries, right, column, filled(16, 0)))
-            column += 16
+            column = _strip(entries, right, out, row, column, adding, filled(16, 0))
         if column + 8 <= width:
-            store(out, place + column, _strip(row_entries, right, column, filled(8, 0)))
-            column += 8
-        for single in range(column, width):
-            store(out, place + single, _strip(row_entries, right, single, filled(1, 0)))
+            column = _strip(entries, right, out, row, column, adding, filled(8, 0))
+        while column < width:
+            column = _strip(entries, right, out, row, column, adding, filled(1, 0))
 
 
 @inlined
-def _strip(row_entries: Any, right: np.ndarray, column: int, total: Any) -> Any:
-    start, stop, indices, values = row_entries
+def _strip(
+    entries: Any,
+    right: np.ndarray,
+    out: np.ndarray,
+    row: int,
+    column: int,
+    adding: bool,
+    zero: Any,
+) -> int:
+    """Some adjacent columns of one row of the product. Returns the column after them."""
+    start, stop, indices, values = entries
+    width = right.shape[1]
+    total = load(out, row * width + column, zero) if adding else zero
     for entry in range(start, stop):
-        total += values[entry] * load(right, indices[entry] * right.shape[1] + column, total)
-    return total
+        total += values[entry] * load(right, indices[entry] * width + column, zero)
+    store(out, row * width + column, total)
+    return column + count_lanes(zero)
 
 
 @kernel
-def _row_moments(
-    starts: np.ndarray, indices: np.ndarray, values: np.ndarray, weights: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    sums, squares = np.zeros(len(starts) - 1), np.zeros(len(starts) - 1)
-    for row in range(len(sums)):
-        total = square = 0.0
+def _add_moments(
+    starts: np.ndarray,
+    indices: np.ndarray,
+    values: np.ndarray,
+    weights: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    for row in range(len(weights)):
         for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
-            weighted = weights[np.uint32(indices[entry])] * values[entry]
-            total, square = total + weighted, square + weighted * values[entry]
-        sums[row], squares[row] = total, square
-    return sums, squares
+            column, weighted = np.uint32(indices[entry]), weights[row] * values[entry]
+            sums[column, 0] += weighted
+            sums[column, 1] += weighted * values[entry]
 
 
 _blas_lock = Lock()

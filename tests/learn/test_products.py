@@ -26,6 +26,15 @@ def test_products_match_float64_for_any_thread_count(width, dense):
     assert all(map(np.array_equal, *results))
 
 
+def test_a_tall_matrix_is_multiplied_in_slabs(monkeypatch):
+    monkeypatch.setattr("crfrank.learn.products._SLAB", 1000)
+    random = np.random.default_rng(0)
+    matrix = sparse.random_array((950, 20), density=0.2, rng=random, dtype=np.float32).tocsr()
+    residuals = random.normal(size=(950, 9)).astype(np.float32)
+    product = Design(matrix, Workers(1)).transposed_times(residuals, np.ones((20, 9), np.float32))
+    np.testing.assert_allclose(product, matrix.T @ residuals, atol=1e-4)
+
+
 def test_a_mismatched_shape_never_reaches_the_kernel():
     with pytest.raises(ValueError, match="cannot multiply"):
         times(sparse.eye_array(5, format="csr", dtype=np.float32), np.ones((4, 8), np.float32))
