@@ -7,7 +7,7 @@ BIN := $(or $(VENV),.venv)/bin
 # $(call extras,a b): the prerequisites that install these extras, unless VENV is given.
 extras = $(if $(VENV),,$(addprefix .venv/with-,$(1)))
 
-.PHONY: demo paper test lint benchmark clean
+.PHONY: demo paper identification test lint benchmark clean
 
 demo: $(call extras,nothing)
 	$(BIN)/python -m crfrank demo --plot build/sweep.svg
@@ -16,6 +16,10 @@ demo: $(call extras,nothing)
 CORPUS ?= data
 paper: $(call extras,nothing)
 	$(BIN)/python -m crfrank connectives paper "$(CORPUS)" --output build/paper $(ARGS)
+
+# Bourgonje and Stede's Table 1. It needs de_core_news_md, en_core_web_sm and the corpora.
+identification: $(call extras,text align)
+	$(BIN)/python -m benchmarks.identification $(ARGS)
 
 test: $(call extras,dev)
 	$(BIN)/python -m pytest $(ARGS)

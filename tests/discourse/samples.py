@@ -109,8 +109,9 @@ def _pcc():
 
     tokens = "".join(f'<token id="{n}">{word}</token>\n' for n, word in enumerate(WORDS, 1))
     relations = "".join(
-        f'<relation type="explicit" pdtb3_sense="{r.senses[0]}">\n{items("connective", r.connective)}'
-        f"{items('ext_arg', r.arg1)}{items('int_arg', r.arg2)}</relation>\n"
+        f'<relation type="explicit" pdtb3_sense="{r.senses[0]}">\n'
+        f"{items('connective', r.connective)}{items('ext_arg', r.arg1)}"
+        f"{items('int_arg', r.arg2)}</relation>\n"
         for r in RELATIONS
     )
     return f"<discourse><tokens>\n{tokens}</tokens><relations>\n{relations}</relations></discourse>"

@@ -1,0 +1,127 @@
+import gzip
+import io
+import json
+
+import lxml.html
+import pytest
+
+from tests.discourse.conftest import invented, tagger  # noqa: F401
+from tests.discourse.samples import CAUSE, LEXICON, invented_conllu, write_files
+
+TEXT = "Cafés closed so that owls slept.\n"
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch, tagger):  # noqa: F811
+    monkeypatch.chdir(tmp_path)
+    tagger.save("model")
+    files = {"corpus.conllu": invented_conllu(6, 1), "text.txt": TEXT, "lexicon.xml": LEXICON}
+    return write_files(tmp_path, files)
+
+
+@pytest.fixture
+def connectives(run, folder):
+    def connectives(line, status=0):
+        done = run("connectives", *line.split())
+        assert done.status == status, done.err
+        return done.err if status else done.out
+
+    return connectives
+
+
+def test_from_a_corpus_to_the_connectives_of_a_text(connectives):
+    connectives("train corpus.conllu --parser none --lexicon lexicon.xml -o new")
+    record = json.loads(connectives("tag new text.txt"))
+    assert record["document"] == "text.txt"
+    assert (record["connective"], record["spans"]) == ("so that", [[13, 20]])
+    assert record["senses"] == [CAUSE]
+    assert 0.5 < record["probability"] <= 1
+
+
+def test_evaluate_prints_all_three_scores(connectives):
+    scores = json.loads(connectives("evaluate model corpus.conllu --json"))
+    assert scores["identification"] == {"precision": 1, "recall": 1, "f1": 1, "support": 24}
+    assert scores["senses"]["equal"][-1] == scores["end_to_end"]["f1"] == 1
+    strict = json.loads(connectives("evaluate model corpus.conllu --json --threshold 0.999999"))
+    assert strict["identification"]["recall"] == 0
+
+
+@pytest.mark.parametrize(
+    ("options", "f1", "support"),
+    [
+        ("--learner majority", 2 / 3, 24),
+        ("--learner random-forest --features base", 1, 24),
+        ("--features extended,crosses --per-group --no-prepositions", 1, 18),
+        ("--learner bio", 2 / 3, 24),
+        ("--test corpus.conllu --extra corpus.conllu --extra-weight 0.5", 1, 24),
+    ],
+)
+def test_cv_runs_each_experiment(connectives, options, f1, support):
+    line = f"cv corpus.conllu --folds 2 --lexicon none --no-senses --json {options}"
+    scores = json.loads(connectives(line))["identification"]
+    assert (scores["f1"], scores["support"]) == (pytest.approx(f1), support)
+
+
+def test_cv_writes_a_report_and_a_curve(connectives):
+    common = "cv corpus.conllu --folds 2 --lexicon none"
+    assert "if … then" in connectives(f"{common} --learner majority --report report.html")
+    page = lxml.html.parse("report.html")
+    assert {mark.text for mark in page.iter("mark")} == {"since", "and"}
+    curve = json.loads(connectives(f"{common} --no-senses --curve --plot curve.svg --json"))
+    assert curve["sizes"] == [4, 4, 8, 8, 12]
+
+
+def test_tag_reads_standard_input_and_gzip(connectives, folder, monkeypatch):
+    content = invented_conllu(1, marked=False).encode()
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(content)))
+    write_files(folder, {"in.conllu.gz": gzip.compress(content)})
+    piped = connectives("tag model - --to conllu")
+    assert piped.count("ConnSenses") == 4
+    assert connectives("tag model in.conllu.gz --to conllu") == piped
+
+
+@pytest.mark.parametrize("to", ["jsonl", "conllu", "csv", "html"])
+def test_the_name_of_the_output_chooses_its_format(connectives, folder, to):
+    write_files(folder, {"empty.txt": "", "blank.conllu": "# nothing\n"})
+    connectives(f"tag model empty.txt text.txt blank.conllu -o out.{to}")
+    printed = connectives(f"tag model empty.txt text.txt blank.conllu --to {to}")
+    assert (folder / f"out.{to}").read_bytes().decode() == printed
+    assert CAUSE in printed
+
+
+def test_a_corrected_table_trains_again(connectives, folder):
+    table = connectives("tag model text.txt --to csv").replace(CAUSE, "Purpose")
+    write_files(folder, {"corrected.csv": table})
+    connectives("train corrected.csv --parser none -o new")
+    assert json.loads(connectives("tag new text.txt"))["senses"] == ["Purpose"]
+
+
+def test_another_tag_set_is_refused_unless_it_is_set_aside(connectives, folder):
+    write_files(folder, {"other.conllu": invented_conllu(1).replace("NNS", "Subst")})
+    message = connectives("tag model other.conllu", 1)
+    assert "other.conllu: " in message
+    assert "of its tags (Subst) are unknown" in message
+    assert "so that" in connectives("tag model other.conllu --reparse")
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("tag model text.txt -o text.txt", "also an input"),
+        ("tag model . -o text.txt", "also an input"),
+        ("tag model text.txt -o model", "also an input"),
+        ("train corpus.conllu -o corpus.conllu", "also an input"),
+        ("train corpus.conllu --lexicon lexicon.xml -o lexicon.xml", "also an input"),
+        ("cv corpus.conllu --report corpus.conllu", "also an input"),
+        ("tag model missing.txt", "missing.txt: no such file"),
+        ("tag text.txt text.txt", "not a crfrank model"),
+        ("train text.txt -o new", "not a corpus in a known layout"),
+        ("train corpus.conllu --gold-trees -o new", "no annotated constituent trees"),
+        ("cv corpus.conllu --learner majority --features base", "does not apply"),
+        ("cv corpus.conllu --plot curve.svg", "needs --curve"),
+    ],
+)
+def test_mistakes_get_a_message_and_change_no_file(connectives, folder, line, message):
+    before = {file: file.read_bytes() for file in folder.iterdir()}
+    assert message in connectives(line, 1)
+    assert {file: file.read_bytes() for file in folder.iterdir()} == before
