@@ -1,9 +1,10 @@
 """`crfrank connectives`: training, scoring and applying a tagger of discourse connectives."""
 
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
@@ -19,6 +20,7 @@ from crfrank.cli.learner import Running
 from crfrank.cli.output import PlotFile, Printing, ReportFile, check_outputs, tell
 from crfrank.cli.project import project
 from crfrank.cli.registry import add_commands, new_app
+from crfrank.cli.scheduling import Scheduler, connected
 from crfrank.cli.sense_options import SenseOptions
 from crfrank.cli.senses import associations, extract, paper
 from crfrank.errors import InputError
@@ -117,6 +119,7 @@ def cv(
     senses: WithSenses = True,
     sense_options: SenseOptions,
     running: Running,
+    scheduler: Scheduler = None,
 ) -> None:
     """Cross-validate a tagger, or draw its learning curve."""
     from crfrank.discourse.validation import Experiment
@@ -132,10 +135,11 @@ def cv(
     experiment = Experiment(
         tagger, documents, folds, running.seed, tested, added, extra_weight, running.n_jobs
     )
-    if not curve:
-        showing.evaluation(experiment.run(), _names(corpora), experiment.describe())
-        return
-    result = experiment.curve()
+    with connected(scheduler):
+        if not curve:
+            showing.evaluation(experiment.run(), _names(corpora), experiment.describe())
+            return
+        result = experiment.curve()
     table, chart = result.table(experiment.describe()), result.chart()
     if plot:
         chart.save(plot)
@@ -166,6 +170,7 @@ def tag(
     jobs: Annotated[
         int | None, Option(metavar="N", min=1, help="Cores to use.  [default: all]")
     ] = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Find the connectives in text or CoNLL-U."""
     from crfrank.discourse.streaming import input_files, tag_files
@@ -178,18 +183,26 @@ def tag(
     tagger = applying.tagger()
     tagger.cache = cache
     ending = Path(str(output).lower().removesuffix(".gz")).suffix
-    writer = WRITERS[to or _OUTPUTS.get(ending, "jsonl")]
-    parts = tag_files(
-        tagger,
-        track(sources, "files"),
-        writer.render,
-        applying.encoding,
-        input_format,
-        reparse=applying.reparse,
-        n_jobs=jobs or -1,
-    )
-    with open_output(output) as stream:
-        writer.write(stream, parts)
+    to = to or _OUTPUTS.get(ending, "jsonl")
+    writer = WRITERS[to]
+    how: Any = {
+        "encoding": applying.encoding,
+        "input_format": input_format,
+        "reparse": applying.reparse,
+    }
+    with connected(scheduler) as cluster, ExitStack() as stack:
+        if cluster:
+            from crfrank.cluster.resuming import stamp
+            from crfrank.cluster.texts import tagged_files
+
+            identity = applying, stamp(applying.model)
+            parts = stack.enter_context(tagged_files(cluster, tagger, sources, to, identity, **how))
+        else:
+            parts = tag_files(
+                tagger, track(sources, "files"), writer.render, **how, n_jobs=jobs or -1
+            )
+        with open_output(output) as stream:
+            writer.write(stream, parts)
 
 
 def new_tagger(

@@ -89,7 +89,7 @@ class Reading:
         dataset = read_dataset(
             source, replace(options, labels_optional=True) if labels_optional else options
         )
-        _tell_roles(dataset)
+        tell_roles(dataset)
         return dataset
 
     def dataset_for(self, model: "Ranker", source: PathName) -> "Dataset":
@@ -107,7 +107,7 @@ class Reading:
 
         batches = read_batches(source, self.options(_training_record(model)))
         first = next(batches)
-        _tell_roles(first)
+        tell_roles(first)
         return usable_batches(model, chain([first], batches))
 
     def inputs(self, *sources: PathName | None) -> list[PathName]:
@@ -124,7 +124,7 @@ def _training_record(model: "Ranker") -> Mapping[str, Any]:
     return model.metadata_.get("reading") or {"labels": list(model.label_names_)}
 
 
-def _tell_roles(dataset: "Dataset") -> None:
+def tell_roles(dataset: "Dataset") -> None:
     from crfrank.formats.roles import listing
 
     columns = defaultdict(list)

@@ -15,6 +15,7 @@ from crfrank.cli.connective_options import (
 )
 from crfrank.cli.learner import split_lists
 from crfrank.cli.output import OutputFile, check_outputs, print_tables, tell
+from crfrank.cli.scheduling import Scheduler, connected
 from crfrank.cli.sense_options import SenseOptions, SenseResources
 
 
@@ -65,6 +66,7 @@ def associations(
         Option(metavar="NAME_OR_FOLDER", help="A spaCy pipeline.  [default: the language's]"),
     ] = None,
     encoding: Encoding = "utf-8",
+    scheduler: Scheduler = None,
 ) -> None:
     """Count which verbs occur with which conjunctions, in unlabelled text."""
     from crfrank.discourse.readers.options import CorpusOptions
@@ -73,7 +75,13 @@ def associations(
     sources = text_files(files)
     check_outputs([output], sources)
     options = CorpusOptions(parser, False, language and language.strip().lower(), encoding)
-    counted = count_associations(sources, split_lists(conjunctions), options)
+    with connected(scheduler) as cluster:
+        if cluster:
+            from crfrank.cluster.texts import count_on_cluster
+
+            counted = count_on_cluster(cluster, sources, split_lists(conjunctions), options)
+        else:
+            counted = count_associations(sources, split_lists(conjunctions), options)
     counted.write(output)
     tell(f"wrote {output}: {sum(counted.counts.values()):,} verbs beside a conjunction")
 

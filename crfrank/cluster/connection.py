@@ -44,16 +44,24 @@ class Cluster:
         """Each worker's address, and its threads."""
         return dict(sorted(self.client.nthreads().items()))
 
+    def share(self, value: Any) -> Future:
+        """A value for several tasks, sent once."""
+        from distributed import Future
+
+        return value if isinstance(value, Future) else self._submit(pickle.loads, _packed(value))
+
     def map(
         self, function: Callable[..., Result], tasks: Sequence[tuple[Any, ...]]
     ) -> Iterator[Result]:
         """`function(*task)` for each task, in order."""
         return map(self.result, self.start(function, tasks))
 
-    def start(self, function: Callable[..., Any], tasks: Sequence[tuple[Any, ...]]) -> list[Future]:
+    def start(
+        self, function: Callable[..., Any] | Future, tasks: Sequence[tuple[Any, ...]]
+    ) -> list[Future]:
         """Start the tasks, for `result` to collect. An argument that they share travels once."""
         values = {id(value): value for task in tasks for value in (function, *task)}
-        shared = {key: self._submit(pickle.loads, _packed(value)) for key, value in values.items()}
+        shared = {key: self.share(value) for key, value in values.items()}
         return [
             self._submit(
                 _noting_warnings,

@@ -9,9 +9,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from platformdirs import user_cache_path
-
 from crfrank.cluster.connection import Cluster, for_workers
+from crfrank.discourse.cache import cache_folder
 from crfrank.errors import Notice
 from crfrank.files import PathName, replacing
 from crfrank.progress import track
@@ -22,18 +21,18 @@ _STARTED_PER_THREAD = 4  # enough to keep workers busy, and few enough to bound 
 @contextmanager
 def results_by_file(
     cluster: Cluster,
-    function: Callable[[PathName], str],
+    function: Callable[[PathName, PathName], str],
     files: Sequence[PathName],
     settings: Any,
 ) -> Iterator[Iterator[str]]:
-    """The text that `function` makes of each file, in order.
+    """The text that `function(path for workers, name as given)` makes of each file, in order.
 
     Finished results wait in the user's cache until the block ends without an error. They serve
     a later run only if the file is unchanged and `repr(settings)` is the same, so the settings
     hold all else that the result depends on: `stamp` stands for a file there.
     """
     job = _digest(version("crfrank"), settings)
-    folder = user_cache_path("crfrank") / "unfinished"
+    folder = cache_folder("unfinished")
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # it holds the user's text
     parts = [folder / _digest(job, str(file), stamp(file)) for file in files]
     left = {part: file for part, file in zip(parts, files, strict=True) if not part.exists()}
@@ -56,16 +55,17 @@ def stamp(path: PathName) -> list[tuple[Path, int, int]]:
 
 
 def _as_finished(
-    cluster: Cluster, function: Callable[[PathName], str], files: dict[Path, PathName]
+    cluster: Cluster, function: Callable[[PathName, PathName], str], files: dict[Path, PathName]
 ) -> Iterator[tuple[Path, str]]:
     from distributed import as_completed
 
     waiting, part_of = iter(files.items()), {}
+    shared = cluster.share(function)
     running = as_completed(loop=cluster.client.loop)
 
     def start(count: int) -> None:
         for part, file in islice(waiting, count):
-            (future,) = cluster.start(function, [(file,)])
+            (future,) = cluster.start(shared, [(for_workers(file), file)])
             part_of[future] = part
             running.add(future)
 

@@ -1,6 +1,6 @@
 """One CRF from rows that stay on the workers: weights go out, and gradients come back."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -11,31 +11,33 @@ from scipy import sparse
 from crfrank.cluster.connection import Cluster, Future, threads_of_worker
 from crfrank.cluster.shards import Shards
 from crfrank.errors import InputError
-from crfrank.experiments.plans import primary_only
 from crfrank.forest.forest import Forest
 from crfrank.forest.taxonomy import LabelSet
 from crfrank.forest.workers import Workers
 from crfrank.formats.dataset import Dataset
 from crfrank.learn.likelihood import likelihood_term
-from crfrank.learn.linear import MatrixTerm, Moments
+from crfrank.learn.linear import DataTerm, MatrixTerm, Moments
 from crfrank.learn.products import Design, Matrix, blas_on_one_thread
 from crfrank.models.crf import CRFRanker
-from crfrank.models.crf_training import count_sets
 from crfrank.models.instances import Instances
 from crfrank.models.pairs import Pairs, sorted_rows
-from crfrank.models.vectoriser import Vectoriser
+from crfrank.models.vectoriser import TrainingMatrix, Vectoriser
 
 
-def fit_on_shards(model: CRFRanker, shards: Shards, *, primary: bool = False) -> CRFRanker:
-    """A fitted copy of the model: what `fit` would make of all the rows in one place."""
+def fit_on_shards(
+    model: CRFRanker, shards: Shards, gold: Sequence[LabelSet] | None = None
+) -> CRFRanker:
+    """A fitted copy of the model: what `fit` would make of all the rows in one place.
+
+    `gold` gives the labels to learn in place of each set of `shards.outline`.
+    """
     if model.tune:
         raise InputError("tune on a sample that one machine holds, and give its l2 for the shards")
     if model.encoder:
         raise InputError("an encoder needs all texts on one machine, so it cannot train on shards")
     ranker = _ShardedRanker(**model.get_params())
     ranker.shards = shards
-    outline = primary_only(shards.outline) if primary else shards.outline
-    ranker.fit(outline.instances, outline.gold, shards.counts)
+    ranker.fit(shards.outline.instances, gold or shards.outline.gold, shards.counts)
     return CRFRanker.from_state(ranker.to_state())
 
 
@@ -44,28 +46,25 @@ class _ShardedRanker(CRFRanker):
 
     shards: Shards
 
-    def _fit(
-        self,
-        instances: Instances,
-        gold: list[LabelSet],
-        weights: np.ndarray,
-        groups: list[Hashable] | None,
-    ) -> None:
-        shards, counts = self.shards, count_sets(gold, weights)
-        cluster, vectoriser, forest = (
-            shards.cluster,
-            self._new_vectoriser(),
-            self._new_forest(counts),
-        )
+    def _vectorise(
+        self, vectoriser: Vectoriser, instances: Instances, weights: np.ndarray
+    ) -> TrainingMatrix:
+        shards, self._vectoriser = self.shards, vectoriser
         vectoriser.fit_totals(shards.statistics, instances.names, shards.terms)
         if self.degree == 2:
-            vectoriser.pairs = Pairs.merged(cluster.ask_each(shards.held, _pairs, vectoriser))
-        trained_as = dict(zip(shards.outline.gold, gold, strict=True))
-        held = [cluster.beside(s, _Shard.of, vectoriser, forest, trained_as) for s in shards.held]
-        with Workers(self.n_jobs) as workers:
-            trainer = self._trainer_for(forest, counts, ShardedTerm(cluster, held), workers)
-            fit = trainer.fit(self.l2, self.l1)
-        self._keep(vectoriser, forest, fit)
+            found = shards.cluster.ask_each(shards.held, _pairs, vectoriser)
+            vectoriser.pairs = Pairs.merged(found)
+        return TrainingMatrix(
+            sparse.csr_array((len(instances), vectoriser.width), dtype=np.float32)
+        )
+
+    def _likelihood(
+        self, forest: Forest, design: Design, gold: list[LabelSet], weights: np.ndarray
+    ) -> DataTerm:
+        shards = self.shards
+        recipe = self._vectoriser, forest, dict(zip(shards.outline.gold, gold, strict=True))
+        held = [shards.cluster.beside(datasets, _Shard.of, *recipe) for datasets in shards.held]
+        return ShardedTerm(shards.cluster, held)
 
 
 class ShardedTerm:
@@ -73,10 +72,8 @@ class ShardedTerm:
 
     def __init__(self, cluster: Cluster, held: Sequence[Future]) -> None:
         self.cluster, self.held = cluster, held
-        rows, weight, sums, squares = zip(*cluster.ask_each(held, _Shard.moments), strict=True)
-        self.moments = Moments(
-            sum(rows), sum(weight), np.sum(sums, axis=0), np.sum(squares, axis=0)
-        )
+        moments = cluster.ask_each(held, _Shard.moments)
+        self.moments = Moments._make(map(sum, zip(*moments, strict=True)))
 
     def __call__(
         self, weights: np.ndarray, constants: np.ndarray, gradient: np.ndarray

@@ -23,7 +23,7 @@ def local(workers, monkeypatch, tmp_path):
         yield workers
 
     monkeypatch.setattr(connection, "local_cluster", running)
-    monkeypatch.setattr("crfrank.cluster.resuming.user_cache_path", lambda _: tmp_path / "cache")
+    monkeypatch.setenv("CRFRANK_CACHE", str(tmp_path / "cache"))
     return "local"
 
 

@@ -19,7 +19,7 @@ def shout(cluster, tmp_path):
     """Runs a job; gives its results and the files that it had to read."""
     log = tmp_path / "log"
 
-    def upper(file):
+    def upper(_, file):
         with log.open("a") as stream:
             print(file, file=stream)
         return file.read_bytes().decode().upper()

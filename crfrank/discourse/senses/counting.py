@@ -35,7 +35,19 @@ def count_associations(
     options: CorpusOptions | None = None,
 ) -> Associations:
     """Without `conjunctions`, those that the language's word lists name are counted."""
-    options = options or CorpusOptions()
+    return associations_from(*count_verbs(files, conjunctions, options or CorpusOptions()))
+
+
+def associations_from(counts: Counter[Key], conjunctions: Sequence[str]) -> Associations:
+    if not counts:
+        raise InputError(f"no clause starts with {' or '.join(conjunctions) or 'a conjunction'}")
+    return Associations(counts)
+
+
+def count_verbs(
+    files: Sequence[PathName], conjunctions: Iterable[str], options: CorpusOptions
+) -> tuple[Counter[Key], Sequence[str]]:
+    """The counts, and the conjunctions that were sought."""
     language, wanted = options.language, tuple(map(fold, conjunctions))
     counts: Counter[Key] = Counter()
     for file in track(files, "files"):
@@ -49,9 +61,7 @@ def count_associations(
                 raise InputError(cause, piece.file)
             documents = _parsed(piece, wanted, language, options.parser)
             counts.update(Associations.count(documents, wanted).counts)
-    if not counts:
-        raise InputError(f"no clause starts with {' or '.join(wanted) or 'a conjunction'}")
-    return Associations(counts)
+    return counts, wanted
 
 
 def _parsed(
