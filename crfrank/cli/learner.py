@@ -85,6 +85,13 @@ class Settings:
         Option("--scale/--no-scale", help="Make the features' units irrelevant.  [default: scale]"),
     ] = None
     encoder: EncoderName = None
+    adaptive: Annotated[
+        bool | None,
+        Option(
+            "--adaptive/--no-adaptive",
+            help="Lighten l2 where a feature goes with a label (crf).  [default: as --scale]",
+        ),
+    ] = None
     select: Annotated[
         list[str] | None,
         Option(metavar="GROUP=N", help="Keep a feature group's N features of highest entropy."),

@@ -82,9 +82,11 @@ class Cluster:
             for task, worker in zip(tasks, cycle(self.workers))
         ]
 
-    def beside(self, held: Future, function: Callable[..., Any], *arguments: Any) -> Future:
-        """Start `function(held, *arguments)` on the worker that has `held`."""
-        return self._submit(_call_packed, _packed((function, arguments)), held)
+    def beside(
+        self, held: Sequence[Future], function: Callable[..., Any], *arguments: Any
+    ) -> Future:
+        """Start `function(*held, *arguments)` on a worker that has those values, or some."""
+        return self._submit(_call_packed, _packed((function, arguments)), *held)
 
     def ask_each(
         self, held: Sequence[Future], function: Callable[..., Result], *arguments: Any

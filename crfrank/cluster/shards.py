@@ -84,7 +84,7 @@ def _read_on_workers(
 ) -> tuple[list[Future], list[Survey]]:
     held = cluster.hold_one_each(_read, [(shard, options) for shard in shards])
     asked = zip(held, shards, strict=True)
-    surveys = cluster.results([cluster.beside(part, _survey, shard) for part, shard in asked])
+    surveys = cluster.results([cluster.beside([part], _survey, shard) for part, shard in asked])
     filled = [part for part, found in zip(held, surveys, strict=True) if found]
     return filled, sorted(chain.from_iterable(surveys), key=lambda survey: survey.stretch[:2])
 

@@ -1,12 +1,13 @@
 """One CRF from rows that stay on the workers: weights go out, and gradients come back."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.base import clone
 
 from crfrank.cluster.connection import Cluster, Future, threads_of_worker
 from crfrank.cluster.shards import Shards
@@ -16,12 +17,16 @@ from crfrank.forest.taxonomy import LabelSet
 from crfrank.forest.workers import Workers
 from crfrank.formats.dataset import Dataset
 from crfrank.learn.likelihood import likelihood_term
-from crfrank.learn.linear import DataTerm, MatrixTerm, Moments
+from crfrank.learn.linear import MatrixTerm, Moments
 from crfrank.learn.products import Design, Matrix, blas_on_one_thread
 from crfrank.models.crf import CRFRanker
+from crfrank.models.crf_training import count_sets
 from crfrank.models.instances import Instances
 from crfrank.models.pairs import Pairs, sorted_rows
-from crfrank.models.vectoriser import TrainingMatrix, Vectoriser
+from crfrank.models.tuning import Tuned, Tuner
+from crfrank.models.vectoriser import Vectoriser
+
+_TUNING_ROWS = 100_000  # a sample of all shards, which one worker tunes on
 
 
 def fit_on_shards(
@@ -31,8 +36,6 @@ def fit_on_shards(
 
     `gold` gives the labels to learn in place of each set of `shards.outline`.
     """
-    if model.tune:
-        raise InputError("tune on a sample that one machine holds, and give its l2 for the shards")
     if model.encoder:
         raise InputError("an encoder needs all texts on one machine, so it cannot train on shards")
     ranker = _ShardedRanker(**model.get_params())
@@ -46,25 +49,48 @@ class _ShardedRanker(CRFRanker):
 
     shards: Shards
 
-    def _vectorise(
-        self, vectoriser: Vectoriser, instances: Instances, weights: np.ndarray
-    ) -> TrainingMatrix:
-        shards, self._vectoriser = self.shards, vectoriser
+    def _fit(
+        self,
+        instances: Instances,
+        gold: list[LabelSet],
+        weights: np.ndarray,
+        groups: list[Hashable] | None,
+    ) -> None:
+        shards, cluster, counts = self.shards, self.shards.cluster, count_sets(gold, weights)
+        vectoriser, forest = self._new_vectoriser(), self._new_forest(counts)
         vectoriser.fit_totals(shards.statistics, instances.names, shards.terms)
         if self.degree == 2:
-            found = shards.cluster.ask_each(shards.held, _pairs, vectoriser)
-            vectoriser.pairs = Pairs.merged(found)
-        return TrainingMatrix(
-            sparse.csr_array((len(instances), vectoriser.width), dtype=np.float32)
-        )
+            vectoriser.pairs = Pairs.merged(cluster.ask_each(shards.held, _pairs, vectoriser))
+        trained_as = dict(zip(shards.outline.gold, gold, strict=True))
+        held = [cluster.beside([s], _Shard.of, vectoriser, forest, trained_as) for s in shards.held]
+        tuned = self._tune_on_a_worker(held) if self.tune else None
+        with Workers(self.n_jobs) as workers:
+            trainer = self._trainer_for(forest, counts, ShardedTerm(cluster, held), workers)
+            fit = trainer.fit(tuned.l2 if tuned else self.l2, self.l1)
+        self._keep(vectoriser, forest, fit, tuned)
 
-    def _likelihood(
-        self, forest: Forest, design: Design, gold: list[LabelSet], weights: np.ndarray
-    ) -> DataTerm:
-        shards = self.shards
-        recipe = self._vectoriser, forest, dict(zip(shards.outline.gold, gold, strict=True))
-        held = [shards.cluster.beside(datasets, _Shard.of, *recipe) for datasets in shards.held]
-        return ShardedTerm(shards.cluster, held)
+    def _tune_on_a_worker(self, held: Sequence[Future]) -> Tuned:
+        cluster, share = self.shards.cluster, min(_TUNING_ROWS / self.shards.counts.sum(), 1)
+        samples = [cluster.beside([s], _Shard.sample, share, self.random_state) for s in held]
+        portable = clone(self)  # without the shards
+        portable.taxonomy_ = self.taxonomy_
+        return cluster.results([cluster.beside(samples, portable._tune_on)])[0]
+
+    def _tune_on(self, *samples: "_Shard") -> Tuned:
+        assert self.tune
+        matrix = _stacked([sample.matrix for sample in samples])
+        gold = [labels for sample in samples for labels in sample.gold]
+        groups = [group for sample in samples for group in sample.groups]
+        with Workers(threads_of_worker()) as workers:
+            tuner = Tuner(
+                partial(self._trainer, workers),
+                matrix,
+                gold,
+                np.ones(len(gold)),
+                groups if len(groups) == len(gold) else None,
+                self.random_state,
+            )
+            return tuner.choose(self.tune, Tuned(float(self.l2), self.bias, self.decode), self.l1)
 
 
 class ShardedTerm:
@@ -90,6 +116,7 @@ class ShardedTerm:
 class _Shard:
     matrix: Matrix
     gold: list[LabelSet]
+    groups: list[str]  # empty, if the rows have none
     forest: Forest
 
     @classmethod
@@ -101,7 +128,13 @@ class _Shard:
         trained_as: Mapping[LabelSet, LabelSet],
     ) -> "_Shard":
         gold = [trained_as[labels] for data in datasets for labels in data.gold]
-        return cls(_matrix(datasets, vectoriser), gold, forest)
+        groups = [group for data in datasets for group in data.groups or ()]
+        return cls(_matrix(datasets, vectoriser), gold, groups * (len(groups) == len(gold)), forest)
+
+    def sample(self, share: float, seed: int) -> "_Shard":
+        rows = np.flatnonzero(np.random.default_rng(seed).random(len(self.gold)) < share)
+        groups = self.groups and [self.groups[row] for row in rows]
+        return _Shard(self.matrix[rows], [self.gold[row] for row in rows], groups, self.forest)
 
     @cached_property
     def term(self) -> MatrixTerm:
@@ -128,7 +161,10 @@ def _pairs(datasets: list[Dataset], vectoriser: Vectoriser) -> Pairs:
 
 
 def _matrix(datasets: list[Dataset], vectoriser: Vectoriser) -> Matrix:
-    blocks = [vectoriser.transform(data.instances) for data in datasets if len(data)]
+    return _stacked([vectoriser.transform(data.instances) for data in datasets if len(data)])
+
+
+def _stacked(blocks: list[Matrix]) -> Matrix:
     if len(blocks) == 1:
         return blocks[0]
     return sparse.vstack(blocks, "csr") if sparse.issparse(blocks[0]) else np.vstack(blocks)
