@@ -12,7 +12,7 @@ from crfrank.learn.products import Matrix, times
 from crfrank.models.crf_training import Trainer
 from crfrank.models.posterior import Posterior
 from crfrank.progress import track
-from crfrank.scoring.bias import BiasChoices, bias_curve
+from crfrank.scoring.bias import BiasChoices, switching_curve
 from crfrank.scoring.folds import make_folds
 from crfrank.scoring.metrics import Metric, row_scores
 
@@ -20,8 +20,8 @@ _FOLDS = 3
 _ENOUGH_ROWS = 3000  # once so many are held out, further folds are skipped
 _L2_RATIO, _MOST_L2_STEPS = 2.5, 6
 _TOL = 1e-3
-_BIASES = np.linspace(-4, 4, 81)
-_BIAS_BLUR = np.linspace(-0.4, 0.4, 9)  # a bias is rated with its neighbours, against flukes
+_BIASES = np.array(sorted(range(-40, 41), key=abs)) / 10  # ties go to the first
+_BIAS_BLUR = np.linspace(-0.4, 0.4, 9)
 _LOG_TEMPERATURES = np.linspace(-0.6, 0.6, 5)
 _TEMPERATURE_SPREAD = 0.25  # of the prior on its logarithm, which decides when rows are few
 
@@ -98,16 +98,23 @@ class Tuner:
         self, posteriors: list[Posterior], metric: Metric
     ) -> tuple[float, float, str]:
         """The held-out score, bias and decoder."""
-        choices = BiasChoices.concatenate(posterior.bias_choices() for posterior in posteriors)
-        curve = bias_curve(choices, self.gold, self._taxonomy, metric, self.weights)
-        nearest_first = _BIASES[np.argsort(np.abs(_BIASES), kind="stable")].round(6)
-        scores = curve.at(nearest_first[:, None] + _BIAS_BLUR).mean(axis=1)
-        options = [(float(scores.max()), float(nearest_first[scores.argmax()]), "map")]
+        score, bias = self._best_bias(posteriors, metric)
+        options = [(score, bias, "map")]
         if metric == "dice":
             sets = list(chain.from_iterable(p.best_expected_dice() for p in posteriors))
             score = np.average(self._scores(sets, metric), weights=self.weights)
             options.append((float(score) - 1e-9, 0.0, "dice"))
         return max(options)
+
+    def _best_bias(self, posteriors: list[Posterior], metric: Metric) -> tuple[float, float]:
+        """A bias is rated with its neighbours, and must gain more than its standard error."""
+        choices = BiasChoices.concatenate(posterior.bias_choices() for posterior in posteriors)
+        single, multi = (self._scores(sets, metric) for sets in (choices.single, choices.multi))
+        curve = switching_curve(single, multi, choices.margin, self.weights)
+        squares = switching_curve(0 * single, (multi - single) ** 2, choices.margin, self.weights)
+        errors = np.sqrt(np.abs(squares.at(_BIASES) - squares.at(0)) / len(single))
+        scores = curve.at(_BIASES[:, None] + _BIAS_BLUR).mean(axis=1) - errors
+        return float(scores.max()), float(_BIASES[scores.argmax()])
 
     def _calibrate(self, posteriors: list[Posterior]) -> float:
         """The temperature at which the top set's probability best says whether it is right."""
