@@ -44,7 +44,7 @@ def rows_of(markdown):
 
 def test_the_paper_from_export_xml(run, tmp_path):
     corpus = write_export(tmp_path / "tueba.xml", 49)
-    status, out, err = run("connectives", "paper", corpus, "-o", tmp_path)
+    status, out, err = run("connectives", "paper", corpus, "-o", tmp_path, "--jobs", 1)
     assert status == 0, err
     first, second, third, fourth = (rows_of(tmp_path / f"table{n}.md") for n in range(1, 5))
     assert first["instances"] == {"nachdem": "28", "während": "21"}

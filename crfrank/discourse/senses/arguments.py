@@ -55,7 +55,8 @@ def _subordinate(document: Document, part: range) -> Arguments | None:
         # Some schemes make "when" an adverb at the start of an adverbial clause.
         if role(document, head) not in ADVERBIAL_CLAUSES:
             return None
-        if _trimmed(document, document.subtree(head), ())[:1] != (part.start,):
+        before = (token for token in document.subtree(head) if token < part.start)
+        if any(is_word(document, t) and document.upos[t] != "CCONJ" for t in before):
             return None
     return _embedded(document, head, "subordinate")
 
@@ -159,12 +160,12 @@ def _without(tokens: Iterable[int], others: Iterable[int]) -> Tokens:
 
 
 def _trimmed(document: Document, tokens: Iterable[int], connective: Tokens) -> Tokens:
-    """Without the connective, and without punctuation or a conjunction at either end."""
+    """Without the connective, punctuation at either end, or a conjunction at the close."""
     kept = _without(tokens, connective)
 
     def is_content(token: int) -> bool:
         return is_word(document, token) and not (document.upos and document.upos[token] == "CCONJ")
 
-    first = next((place for place, token in enumerate(kept) if is_content(token)), len(kept))
+    first = next((place for place, token in enumerate(kept) if is_word(document, token)), len(kept))
     last = next((place for place in range(len(kept), first, -1) if is_content(kept[place - 1])), 0)
     return kept[first:last]

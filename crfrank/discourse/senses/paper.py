@@ -29,7 +29,7 @@ from crfrank.models.greedy import GreedyRanker
 FOLDS = 10
 BEST = tuple(group for group in PAPER if group != "association")
 # His Gaussian prior has a deviation of 10.
-CRF = CRFRanker(l2=0.01, degree=2, scale=False, select=SELECTION, tol=1e-3)
+CRF = CRFRanker(l2=0.01, degree=2, scale=False, select=SELECTION)
 GREEDY = GreedyRanker(C=0.01, degree=2, scale=False, select=SELECTION, tol=0.1)
 _MOST_FREQUENT = "most frequent set"
 
