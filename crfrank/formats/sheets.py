@@ -136,10 +136,14 @@ def _extent(cells: list[str]) -> int:
 
 
 def _find_delimiter(head: list[str], expected: Collection[str]) -> str:
-    """The delimiter that gives the most rows the same number of cells."""
+    """The delimiter that shows a known header, or else gives the most rows the same width."""
     first = next((text for text in head if text.strip()), "")
-    if folded(first).strip('"') in map(folded, expected):
+    names = set(map(folded, expected))
+    if folded(first).strip('"') in names:
         return "\0"  # a single column, whose cells may hold anything
+    for delimiter in _DELIMITERS:
+        if sum(folded(cell).strip('"') in names for cell in first.split(delimiter)[:50]) > 1:
+            return delimiter
     csv.field_size_limit(limits.LINE_LENGTH.most)
 
     def agreement(delimiter: str) -> int:

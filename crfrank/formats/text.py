@@ -151,9 +151,9 @@ def _read_blocks(source: PathName, encoding: str) -> Iterator[Block]:
             end = text.rfind("\n") + 1 if data else len(text)
             # Only the first line can be longer than a block.
             limits.LINE_LENGTH.check(text.find("\n") + 1 or len(text), name, number)
-            if end:
-                # Files that were joined with `cat` each bring their byte order mark.
-                yield Block(number, text[:end].removeprefix("\ufeff").replace("\n\ufeff", "\n"))
+            # Files that were joined with `cat` each bring their byte order mark.
+            if whole := text[:end].removeprefix("\ufeff").replace("\n\ufeff", "\n"):
+                yield Block(number, whole)
             if not data:
                 return
             number, rest = number + text.count("\n"), text[end:]

@@ -5,6 +5,7 @@ import io
 import os
 import random
 import re
+import traceback
 
 import numpy as np
 import pytest
@@ -97,7 +98,7 @@ def test_a_mutation_gives_rows_or_an_input_error(name, saved, tmp_path, request)
             list(read_batches(path, options.like(like))) if like else [read_dataset(path, options)]
         )
 
-    (original,), refused = read(sample, name), 0
+    (original,), refused, crashes = read(sample, name), 0, {}
     for number in range(MUTATIONS):
         if number == MUTATIONS // 2:
             request.getfixturevalue("small_blocks")
@@ -111,9 +112,9 @@ def test_a_mutation_gives_rows_or_an_input_error(name, saved, tmp_path, request)
                 write_dataset(batch, "-", rng.choice(formats))
         except InputError:
             refused += 1
-        except Exception as error:
-            error.add_note(f"mutation {number}: {data!r}")
-            raise
+        except Exception:
+            crashes[traceback.format_exc(limit=-2)] = data
+    assert not crashes, "\n".join(f"{data!r}\n{trace}" for trace, data in crashes.items())
     assert refused < MUTATIONS or name in packed
 
 

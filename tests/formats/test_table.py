@@ -23,6 +23,7 @@ GERMAN = (
 )
 AS_SAVED = {
     "byte order mark": "\ufeff" + TICKETS,
+    "an empty file joined on": TICKETS + "\ufeff",
     "CRLF": TICKETS.replace("\n", "\r\n"),
     "CR": TICKETS.replace("\n", "\r"),
     "no last line end": TICKETS.rstrip(),
@@ -158,6 +159,10 @@ def test_an_id_never_becomes_a_feature(read, name):
 )
 def test_what_is_unclear_is_refused_with_its_line(refusal, text, message):
     assert refusal("t.csv", text).startswith(message)
+
+
+def test_a_known_header_settles_the_delimiter(read):
+    assert read("t.tsv", 'labels\ttext\na\t"x|\n|y"\n').texts == ["x|\n|y"]
 
 
 def test_a_misspelt_column_gets_a_suggestion(refusal):

@@ -53,7 +53,7 @@ def datasets(draw, format):
     if format == "fasttext" or (format not in ("svmlight", "crfsuite") and draw(st.booleans())):
         inner = st.just(" ") if format == "fasttext" else st.sampled_from([" ", "\n", "\t"])
         texts = column(st.just("") | st.tuples(words, inner, words).map("".join))
-    tags = words.filter(lambda tag: format != "arff" or tag not in ("id", "group", "text"))
+    tags = words.filter(lambda tag: format != "arff" or tag not in AWKWARD)
     labels = column(st.lists(tags, max_size=3, unique=True).map(tuple))
     labels[0] = labels[0] or ("a",)
     return Dataset("drawn", Instances(values, names, texts), column(words), labels, column(words))
