@@ -11,6 +11,8 @@ from crfrank.discourse.heads import completed
 from crfrank.discourse.identify.base import Identifier
 from crfrank.discourse.identify.bio import BioIdentifier
 from crfrank.discourse.identify.identifier import CandidateIdentifier
+from crfrank.discourse.identify.runs import RunIdentifier
+from crfrank.discourse.joint import JointIdentifier
 from crfrank.discourse.languages import language_data
 from crfrank.discourse.parsing import Parser
 from crfrank.discourse.readers.options import NO_PARSER, CorpusOptions, bare
@@ -23,7 +25,8 @@ from crfrank.models.archive import State, expect, reading_model, write_model
 
 _KIND = "connectives"
 _IDENTIFIERS: dict[str, type[Identifier]] = {
-    identifier.kind: identifier for identifier in (CandidateIdentifier, BioIdentifier)
+    identifier.kind: identifier
+    for identifier in (CandidateIdentifier, BioIdentifier, RunIdentifier, JointIdentifier)
 }
 
 
@@ -33,7 +36,13 @@ class Pipeline:
 
     syntax: Syntax
     identifier: Identifier
-    senses: SenseModel | None
+    sense_model: SenseModel | None  # none beside a joint ranking
+
+    @property
+    def senses(self) -> SenseModel | None:
+        if isinstance(self.identifier, JointIdentifier):
+            return self.identifier.senses
+        return self.sense_model
 
     def with_senses(self, documents: Sequence[Document]) -> list[Document]:
         return self.senses.predict(documents) if self.senses else list(documents)
@@ -42,7 +51,7 @@ class Pipeline:
         return {
             "syntax": self.syntax.to_state(),
             "identifier": [self.identifier.kind, self.identifier.to_state()],
-            "senses": self.senses and self.senses.to_state(),
+            "senses": self.sense_model and self.sense_model.to_state(),
         }
 
     @classmethod
@@ -156,7 +165,11 @@ class ConnectiveTagger:
         return self.pipelines
 
     def _trained(self, documents: Sequence[Document], weights: Sequence[float] | None) -> Pipeline:
+        if not self.identifier.uses_syntax:
+            documents = list(map(bare, documents))
         identifier = replace(self.identifier).fit(documents, weights)
+        if isinstance(identifier, JointIdentifier):
+            return Pipeline(Syntax.of(documents), identifier, None)
         senses = None
         if self.senses and any(r.senses for document in documents for r in document.relations):
             senses = replace(self.senses).fit(documents, weights)

@@ -17,6 +17,7 @@ class Identifier:
     """Subclasses give `kind`, `fit` and `score`, and extend the state."""
 
     kind: ClassVar[str]  # in the model file
+    uses_syntax: ClassVar[bool] = True  # False: the whole tagger works on bare tokens
     lexicon: Lexicon = field(default_factory=Lexicon)
     threshold: float | None = None  # the probability to exceed; by default the learner's own
     prepositions: bool = True  # False: they are neither tagged nor scored

@@ -68,6 +68,21 @@ class CandidateIdentifier(Identifier):
         return 0.35 if self.learner == "crf" else 0.5
 
     def fit(self, documents: Sequence[Document], weights: Sequence[float] | None = None) -> Self:
+        instances, answers, row_weights, candidates = self.training_rows(documents, weights)
+        self.classifiers = {}
+        for part, rows in self._parts(candidates).items():
+            rows = rows[row_weights[rows] > 0]
+            training = Training(
+                instances[rows], answers[rows], row_weights[rows], self.l2, self.seed
+            )
+            learner = LEARNERS[self.learner] if len(set(answers[rows])) == 2 else Unanimous
+            self.classifiers[part] = learner.fit(training)
+        return self
+
+    def training_rows(
+        self, documents: Sequence[Document], weights: Sequence[float] | None
+    ) -> tuple[Instances, np.ndarray, np.ndarray, list[Candidate]]:
+        """Learn the forms and the vectors. Returns rows, answers, weights and their candidates."""
         self.matcher, self.vectors = Matcher(self._forms(documents)), None
         instances, answers, of_document, candidates = self._examples(documents)
         row_weights = np.array([1.0] * len(documents) if weights is None else weights)[of_document]
@@ -83,15 +98,7 @@ class CandidateIdentifier(Identifier):
             unfitted = EncoderFeatures.named(self.encoder, IDENTIFICATION)
             self.vectors, dense = unfitted.fit([Subject(*candidate) for candidate in candidates])
             instances = side_by_side(instances, dense)
-        self.classifiers = {}
-        for part, rows in self._parts(candidates).items():
-            rows = rows[row_weights[rows] > 0]
-            training = Training(
-                instances[rows], answers[rows], row_weights[rows], self.l2, self.seed
-            )
-            learner = LEARNERS[self.learner] if len(set(answers[rows])) == 2 else Unanimous
-            self.classifiers[part] = learner.fit(training)
-        return self
+        return instances, answers, row_weights, candidates
 
     def score(self, documents: Sequence[Document]) -> list[list[Relation]]:
         if not self.classifiers:

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
+from typing import Self
 
 import numpy as np
 from sklearn.base import clone
@@ -58,10 +59,15 @@ class SenseModel:
         ranker = default_ranker() if self.ranker is None else clone(self.ranker)
         ranker.set_params(taxonomy=data.taxonomy)
         self.ranker = ranker.fit(data.instances, data.gold, rows_weights, groups=data.groups)
-        forms = (d.form(relation.connective) for d in documents for relation in self.labelled(d))
-        self._usual = _most_frequent(forms, data.gold)
-        self._orders = {frozenset(s): s for s, _ in reversed(Counter(data.gold).most_common())}
+        self.count_senses(documents)
         return self
+
+    def count_senses(self, documents: Sequence[Document]) -> None:
+        """Note the usual senses of each form, and the usual order within each set."""
+        forms = (d.form(relation.connective) for d in documents for relation in self.labelled(d))
+        gold = [relation.senses for document in documents for relation in self.labelled(document)]
+        self._usual = _most_frequent(forms, gold)
+        self._orders = {frozenset(s): s for s, _ in reversed(Counter(gold).most_common())}
 
     def predict(self, documents: Iterable[Document]) -> list[Document]:
         """The documents with arguments on each relation, and senses on those that it covers.
@@ -71,14 +77,14 @@ class SenseModel:
         documents = list(documents)
         found = [self._occurrence(d, relation) for d in documents for relation in d.relations]
         covered = [occurrence for occurrence in found if self.covers(occurrence.form)]
-        rows = iter(self._fitted.predict_rows(self.instances(covered)) if covered else ())
+        rows = iter(self._most_probable(self.instances(covered)) if covered else ())
 
         def tagged(relation: Relation, occurrence: Occurrence) -> Relation:
-            row = next(rows) if self.covers(occurrence.form) else None
+            senses, probability = next(rows) if self.covers(occurrence.form) else ((), None)
             return replace(
                 relation,
-                senses=self._orders.get(frozenset(row.labels), row.labels) if row else (),
-                sense_probability=row.probability if row else None,
+                senses=self._orders.get(frozenset(senses), senses),
+                sense_probability=probability,
                 arg1=occurrence.arg1.tokens,
                 arg2=occurrence.arg2.tokens,
             )
@@ -146,7 +152,7 @@ class SenseModel:
         }
 
     @classmethod
-    def from_state(cls, state: State) -> "SenseModel":
+    def from_state(cls, state: State) -> Self:
         features = SenseFeatures.from_state(state["features"])
         connectives = tuple(map(fold, state["connectives"]))
         model = cls(features, CRFRanker.from_state(state["ranker"]), connectives)
@@ -163,6 +169,9 @@ class SenseModel:
         if self.ranker is None:
             raise InputError("this sense model has not been trained: call fit first")
         return self.ranker
+
+    def _most_probable(self, instances: Instances) -> list[tuple[LabelSet, float | None]]:
+        return [(row.labels, row.probability) for row in self._fitted.predict_rows(instances)]
 
     def _occurrence(self, document: Document, relation: Relation) -> Occurrence:
         return Occurrence.of(document, relation, self.features.gold_arguments)

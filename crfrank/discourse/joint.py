@@ -1,0 +1,112 @@
+"""One ranking of "no connective" and every set of senses, in place of two models in a row."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+
+from crfrank.discourse.document import Document, Relation, Tokens
+from crfrank.discourse.encoder_features import side_by_side
+from crfrank.discourse.identify.identifier import CandidateIdentifier
+from crfrank.discourse.readers.spreadsheet import NO_CONNECTIVE
+from crfrank.discourse.senses.model import SenseModel, default_ranker
+from crfrank.discourse.senses.occurrence import Occurrence
+from crfrank.discourse.senses.taxonomies import nodes
+from crfrank.errors import InputError
+from crfrank.forest.taxonomy import LabelSet
+from crfrank.models.archive import State
+from crfrank.models.crf import CRFRanker
+from crfrank.models.instances import Instances
+
+_REJECTED = (NO_CONNECTIVE,)
+_SENSE_VALUES = 2.0  # makes up for a penalty that is stronger than that of the sense model
+
+
+@dataclass(eq=False, kw_only=True)
+class JointIdentifier(CandidateIdentifier):
+    """Its ranker sees the features of both tasks. After `fit`, `senses` answers from it too."""
+
+    kind = "joint"
+    senses: SenseModel = field(default_factory=SenseModel)
+
+    def fit(self, documents: Sequence[Document], weights: Sequence[float] | None = None) -> Self:
+        if self.learner != "crf" or self.per_group or self.senses.connectives:
+            raise InputError("the joint ranking is one CRF for all connectives")
+        instances, answers, row_weights, candidates = self.training_rows(documents, weights)
+        annotated = {(d, r.connective): r.senses for d in documents for r in d.relations}
+        gold = [annotated.get(candidate, _REJECTED) for candidate in candidates]
+        # A connective whose senses are not annotated is no example of any one set.
+        row_weights = row_weights * np.array(list(map(bool, gold)))
+        if not (answers * row_weights).any():
+            raise InputError("the joint ranking needs connectives with senses")
+        taxonomy = sorted(nodes(tuple({sense for senses in gold for sense in senses})))
+        ranker = default_ranker().set_params(l2=self.l2, combinations="seen", taxonomy=taxonomy)
+        senses = _Conditional(self.senses.features, ranker, identifier=self)
+        occurrences = [Occurrence.of(d, Relation(tokens)) for d, tokens in candidates]
+        ranker.fit(senses.beside(instances, occurrences), gold, row_weights)
+        senses.count_senses(documents)
+        self.senses = senses
+        return self
+
+    def score(self, documents: Sequence[Document]) -> list[list[Relation]]:
+        if not isinstance(self.senses, _Conditional):
+            raise InputError("this model has not been trained: call fit first")
+        found = list(zip(documents, map(self.candidates, documents), strict=True))
+        occurrences = [Occurrence.of(d, Relation(tokens)) for d, row in found for tokens in row]
+        chances = self.senses.chances(self.senses.instances(occurrences)) if occurrences else ()
+        unused = iter(chances)
+        return [[Relation(t, probability=float(next(unused))) for t in row] for _, row in found]
+
+    def to_state(self) -> State:
+        return {**super().to_state(), "senses": self.senses.to_state()}
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        model = super().from_state(state)
+        model.senses = senses = _Conditional.from_state(state["senses"])
+        senses.identifier = model
+        return model
+
+
+@dataclass(eq=False)
+class _Conditional(SenseModel):
+    """The joint ranking, given that the words are a connective."""
+
+    identifier: CandidateIdentifier = field(default_factory=CandidateIdentifier, repr=False)
+
+    def instances(self, occurrences: Sequence[Occurrence]) -> Instances:
+        asked: dict[Document, set[Tokens]] = {}
+        for occurrence in occurrences:
+            asked.setdefault(occurrence.document, set()).add(occurrence.connective)
+        # A candidate's features depend on the other candidates around it.
+        found = [sorted(own.union(self.identifier.candidates(d))) for d, own in asked.items()]
+        listed = ((d, tokens) for d, row in zip(asked, found, strict=True) for tokens in row)
+        rows = {candidate: row for row, candidate in enumerate(listed)}
+        wanted = [rows[occurrence.document, occurrence.connective] for occurrence in occurrences]
+        return self.beside(self.identifier.instances(list(asked), found)[wanted], occurrences)
+
+    def beside(self, identifying: Instances, occurrences: Sequence[Occurrence]) -> Instances:
+        """Both tasks' features. Some of their groups have the same names."""
+        names = [f"identify-{name}" for name in identifying.names or ()]
+        own = super().instances(occurrences)
+        return side_by_side(
+            replace(identifying, names=names), replace(own, values=own.values * _SENSE_VALUES)
+        )
+
+    def chances(self, instances: Instances) -> np.ndarray:
+        """Each row's probability of being a connective."""
+        rejecting = np.equal(self._crf.label_names_, NO_CONNECTIVE)
+        return 1 - self._crf.predict_proba(instances)[:, rejecting].sum(axis=1)
+
+    def _most_probable(self, instances: Instances) -> list[tuple[LabelSet, float | None]]:
+        rankings = zip(self._crf.rank(instances, 2), self.chances(instances).tolist(), strict=True)
+        return [
+            next((senses, p / max(chance, p)) for senses, p in ranked if senses != _REJECTED)
+            for ranked, chance in rankings
+        ]
+
+    @property
+    def _crf(self) -> CRFRanker:
+        assert isinstance(self.ranker, CRFRanker)
+        return self.ranker
