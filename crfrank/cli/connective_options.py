@@ -92,16 +92,18 @@ class Identifying:
         ),
     ] = None
     learner: Annotated[
-        Literal["crf", "random-forest", "majority", "bio"],
-        Option(help="What identifies connectives. bio is CRFsuite, and needs no candidates."),
+        Literal["crf", "random-forest", "majority", "bio", "joint", "runs"],
+        Option(
+            help="What identifies connectives. bio is CRFsuite, and needs no candidates. joint "
+            "ranks senses in the same model. runs uses a multilingual encoder alone, to tag "
+            "other languages."
+        ),
     ] = "crf"
     features: Annotated[
         list[str] | None,
         Option(metavar="GROUPS", help="all, base, extended, or groups joined by commas."),
     ] = None
-    l2: Annotated[
-        float | None, Option(metavar="NUMBER", min=0, help="Penalty on weights (crf, bio).")
-    ] = None
+    l2: Annotated[float | None, Option(metavar="NUMBER", min=0, help="Penalty on weights.")] = None
     threshold: Threshold = None
     encoder: EncoderName = None
     per_group: Annotated[
@@ -120,11 +122,16 @@ class Identifying:
     def identifier(self, documents: Sequence["Document"], seed: int) -> "Identifier":
         from crfrank.discourse.identify.bio import BioIdentifier
         from crfrank.discourse.identify.identifier import CandidateIdentifier
+        from crfrank.discourse.identify.runs import RunIdentifier
+        from crfrank.discourse.joint import JointIdentifier
 
+        with_forms = ("crf", "random-forest", "majority", "bio", "joint")
         for option, value, learners in [
-            ("--features", self.features, ("crf", "random-forest")),
-            ("--encoder", self.encoder, ("crf", "random-forest")),
-            ("--l2", self.l2, ("crf", "bio")),
+            ("--features", self.features, ("crf", "random-forest", "joint")),
+            ("--encoder", self.encoder, ("crf", "random-forest", "joint", "runs")),
+            ("--l2", self.l2, ("crf", "bio", "joint", "runs")),
+            ("--lexicon", self.lexicon, with_forms),
+            ("--no-prepositions", not self.prepositions or None, with_forms),
             ("--per-group", self.per_group or None, ("crf", "random-forest", "majority")),
         ]:
             if value is not None and self.learner not in learners:
@@ -137,9 +144,13 @@ class Identifying:
             "encoder": self.encoder,
         }
         given: dict[str, Any] = {name: v for name, v in optional.items() if v is not None}
+        if self.learner == "runs":
+            return RunIdentifier(seed=seed, **given)
         given |= {"lexicon": self.chosen_lexicon(documents), "prepositions": self.prepositions}
         if self.learner == "bio":
             return BioIdentifier(**given)
+        if self.learner == "joint":
+            return JointIdentifier(**given)
         return CandidateIdentifier(
             learner=self.learner, per_group=self.per_group, seed=seed, **given
         )

@@ -211,11 +211,14 @@ def new_tagger(
     senses: SenseOptions | None,
     seed: int,
 ) -> "ConnectiveTagger":
+    from crfrank.discourse.identify.runs import RunIdentifier
     from crfrank.discourse.tagger import ConnectiveTagger
 
     identifier = identifying.identifier(documents, seed)
     describe_training(documents, identifier.lexicon)
     model = senses and replace(senses.model(identifier.lexicon.senses), encoder=identifying.encoder)
+    if model and isinstance(identifier, RunIdentifier):
+        model = identifier.sense_model()
     return ConnectiveTagger(identifier, model)
 
 

@@ -167,9 +167,12 @@ class ConnectiveTagger:
     def _trained(self, documents: Sequence[Document], weights: Sequence[float] | None) -> Pipeline:
         if not self.identifier.uses_syntax:
             documents = list(map(bare, documents))
+        if isinstance(self.identifier, JointIdentifier):
+            if not self.senses:
+                raise InputError("the joint ranking cannot do without senses")
+            joint = replace(self.identifier, senses=self.senses).fit(documents, weights)
+            return Pipeline(Syntax.of(documents), joint, None)
         identifier = replace(self.identifier).fit(documents, weights)
-        if isinstance(identifier, JointIdentifier):
-            return Pipeline(Syntax.of(documents), identifier, None)
         senses = None
         if self.senses and any(r.senses for document in documents for r in document.relations):
             senses = replace(self.senses).fit(documents, weights)

@@ -11,6 +11,8 @@ from crfrank.discourse.identify.base import Identifier
 from crfrank.discourse.identify.classifiers import RankerClassifier, Training
 from crfrank.discourse.pooling import pooled
 from crfrank.discourse.senses.arguments import is_word
+from crfrank.discourse.senses.features.catalogue import SenseFeatures
+from crfrank.discourse.senses.model import SenseModel
 from crfrank.encoder.vectors import Encoder
 from crfrank.errors import InputError
 from crfrank.models.archive import State
@@ -68,6 +70,10 @@ class RunIdentifier(Identifier):
 
     def score(self, documents: Sequence[Document]) -> list[list[Relation]]:
         return list(map(self._scored, documents))
+
+    def sense_model(self) -> SenseModel:
+        """An untrained model of senses that likewise knows no words."""
+        return SenseModel(SenseFeatures(groups=()), encoder=self.encoder)
 
     def _scored(self, document: Document) -> list[Relation]:
         if not (found := short_runs(document)):

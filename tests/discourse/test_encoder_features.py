@@ -1,0 +1,52 @@
+import random
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from crfrank.discourse.document import Relation
+from crfrank.discourse.encoder_features import EncoderFeatures, Pool, Recipe, Subject
+from crfrank.discourse.evaluation import evaluate_tagger
+from crfrank.discourse.identify.identifier import CandidateIdentifier
+from crfrank.discourse.senses.features.catalogue import SenseFeatures
+from crfrank.discourse.senses.model import SenseModel
+from crfrank.discourse.tagger import ConnectiveTagger
+from tests.discourse.samples import plain
+
+
+def spelled(count, seed):
+    """Only the letters of the next word, which never recurs, show what "as" is."""
+    chance, documents = random.Random(seed), []
+    for letters, senses in [("abc", ("Cause",)), ("klm", ("Time",)), ("xyz", ())] * count:
+        document = plain(f"it is as {''.join(chance.choices(letters, k=12))} .")
+        documents.append(replace(document, relations=[Relation((2,), senses)] if senses else []))
+    return documents
+
+
+@pytest.mark.filterwarnings("ignore:sense features that are off")
+def test_a_saved_tagger_draws_on_the_vectors(tiny_encoder, tmp_path):
+    def scores(encoder):
+        identifier = CandidateIdentifier(groups=["token"], encoder=encoder, l2=0.1)
+        senses = SenseModel(SenseFeatures(["connective"]), encoder=encoder)
+        ConnectiveTagger(identifier, senses).fit(spelled(30, 0)).save(tmp_path / "model")
+        found = evaluate_tagger(ConnectiveTagger.load(tmp_path / "model"), spelled(10, 1))
+        return found.identification.f1, found.senses.at("equal")
+
+    assert scores(None) == pytest.approx((0.8, 0.5))
+    assert min(scores(tiny_encoder)) > 0.9
+
+
+def test_crossed_components_are_each_connective_s_own(tiny_encoder):
+    document = plain("so it is as it was , so it is .")
+    subjects = [Subject(document, (token,)) for token in (0, 3, 7, 10)]
+    recipe = Recipe((1,), (Pool("connective", 1, 3, 2), Pool("before", 1, 1), Pool("after", 1, 1)))
+    features, rows = EncoderFeatures.named(tiny_encoder, recipe).fit(subjects)
+    column = dict(zip(rows.names, rows.values.toarray().T, strict=True))
+    shared = column["encoder:connective1"]
+    np.testing.assert_array_equal(column["encoder:so&connective1"], shared * [1, 0, 1, 0])
+    assert "encoder:so&connective2" not in column
+    assert (column["encoder:before0"] != 0).tolist() == [False, True, True, True]
+    assert (column["encoder:after0"] != 0).tolist() == [True, True, True, False]
+    alone = features.instances(subjects[1:2])
+    expected = [column[name][1] for name in alone.names]
+    np.testing.assert_allclose(alone.values.toarray()[0], expected, atol=1e-5)
