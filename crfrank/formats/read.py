@@ -39,7 +39,8 @@ def read_dataset(source: PathName, options: ReadOptions | None = None) -> Datase
             cause = "this row does not say what its labels are, though others do"
             raise InputError(cause, reader.name, part.unlabelled_line)
         part = replace(part, labels=None)
-    if reader.format in (*TABLES, "fasttext", "svmlight") and not any(map(any, part.labels or ())):
+    is_blank = not any(any(tags or ()) for tags in part.labels or ())
+    if is_blank and reader.format in (*TABLES, "fasttext", "svmlight"):
         part = replace(part, labels=None)  # here a row that is not labelled yet looks like that
     if reader.format == "jsonl":
         _module("jsonl").mention_quoted_numbers(part.instances.names, reader.name)
