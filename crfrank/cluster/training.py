@@ -22,7 +22,7 @@ from crfrank.learn.products import Design, Matrix, blas_on_one_thread
 from crfrank.models.crf import CRFRanker
 from crfrank.models.crf_training import count_sets
 from crfrank.models.instances import Instances
-from crfrank.models.pairs import Pairs, sorted_rows
+from crfrank.models.pairs import count_pairs, sorted_rows
 from crfrank.models.tuning import Tuned, Tuner
 from crfrank.models.vectoriser import Vectoriser
 
@@ -60,7 +60,8 @@ class _ShardedRanker(CRFRanker):
         vectoriser, forest = self._new_vectoriser(), self._new_forest(counts)
         vectoriser.fit_totals(shards.statistics, instances.names, shards.terms)
         if self.degree == 2:
-            vectoriser.pairs = Pairs.merged(cluster.ask_each(shards.held, _pairs, vectoriser))
+            first, *others = cluster.ask_each(shards.held, _pairs, vectoriser)
+            vectoriser.fit_pairs(sum(others, first))
         trained_as = dict(zip(shards.outline.gold, gold, strict=True))
         held = [cluster.beside([s], _Shard.of, vectoriser, forest, trained_as) for s in shards.held]
         tuned = self._tune_on_a_worker(held) if self.tune else None
@@ -156,8 +157,8 @@ class _Shard:
         return vars(replace(self))
 
 
-def _pairs(datasets: list[Dataset], vectoriser: Vectoriser) -> Pairs:
-    return Pairs.observed(sorted_rows(_matrix(datasets, vectoriser)))
+def _pairs(datasets: list[Dataset], vectoriser: Vectoriser) -> sparse.csr_array:
+    return count_pairs(sorted_rows(_matrix(datasets, vectoriser)))
 
 
 def _matrix(datasets: list[Dataset], vectoriser: Vectoriser) -> Matrix:

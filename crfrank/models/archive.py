@@ -2,10 +2,10 @@
 
 import json
 import zipfile
-import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,8 @@ _MANIFEST = "model.json"
 _ARRAY_KEY = "$array"
 _SIGNS_OF_DAMAGE = (
     zipfile.BadZipFile,
-    zlib.error,
+    SyntaxError,  # this and the next, from the header of an array
+    TokenError,
     ArithmeticError,
     AttributeError,
     EOFError,
@@ -65,7 +66,7 @@ def reading_model(path: PathName) -> Iterator[tuple[str, State]]:
     with Path(path).open("rb") as stream:
         try:
             with zipfile.ZipFile(stream) as archive:
-                version, kind, state = _unpack(archive)
+                version, kind, state = _unpack(archive, Path(path).stat().st_size)
             if version <= FORMAT_VERSION:
                 yield kind, state
         except _SIGNS_OF_DAMAGE as error:
@@ -78,15 +79,21 @@ def reading_model(path: PathName) -> Iterator[tuple[str, State]]:
         )
 
 
-def _unpack(archive: zipfile.ZipFile) -> tuple[int, str, State]:
-    # Nothing is compressed on writing, so a small file can never unpack to a huge one.
+def _unpack(archive: zipfile.ZipFile, size: int) -> tuple[int, str, State]:
+    # Nothing is compressed, shared or read twice, so a small file never unpacks to a huge one.
     expect(all(m.compress_type == zipfile.ZIP_STORED for m in archive.infolist()), "compression")
+    expect(sum(m.file_size for m in archive.infolist()) <= size, "sizes")
     expect(archive.testzip() is None, "checksum")
+
+    unread = set(archive.namelist())
 
     def fetch(entry: dict[str, Any]) -> Any:
         if entry.keys() != {_ARRAY_KEY}:
             return entry
-        with archive.open(f"{entry[_ARRAY_KEY]}.npy") as member:
+        name = f"{entry[_ARRAY_KEY]}.npy"
+        expect(name in unread, "list of arrays")
+        unread.remove(name)
+        with archive.open(name) as member:
             return np.lib.format.read_array(member, allow_pickle=False)
 
     manifest = json.loads(archive.read(_MANIFEST), object_hook=fetch)

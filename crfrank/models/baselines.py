@@ -51,7 +51,8 @@ class _SetCounter(Ranker):
         self.sets_ = [tuple(labels) for labels in state["sets"]]
         self.shares_ = checked_array(state, "shares", np.float64, (len(self.sets_),))
         expect(set().union(*self.sets_) <= set(self.label_names_), "label sets")
-        expect((self.shares_ >= 0).all() and abs(self.shares_.sum() - 1) < 1e-8, "shares")
+        expect(((self.shares_ >= 0) & (self.shares_ <= 1)).all(), "shares")
+        expect(abs(self.shares_.sum() - 1) < 1e-8, "shares")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

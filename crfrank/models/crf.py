@@ -239,6 +239,7 @@ class CRFRanker(LinearRanker):
         check_number("l1", self.l1, 0)
         check_number("bias", self.bias)
         check_choice("decode", self.decode, ("map", "dice"))
+        check_choice("warm_start", self.warm_start, (True, False))
         check_choice("adaptive", self.adaptive, (None, True, False))
         check_choice("tune", self.tune, (None, "dice", "equal"))
         check_choice("inner_labels", self.inner_labels, ("own", "below"))

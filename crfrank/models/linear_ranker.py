@@ -41,7 +41,12 @@ class LinearRanker(Ranker):
 
     def _new_vectoriser(self) -> Vectoriser:
         return Vectoriser(
-            bool(self.scale), self.degree, self.select, self.select_min_count, self.encoder
+            bool(self.scale),
+            self.degree,
+            self.select,
+            self.select_min_count,
+            self.encoder,
+            len(self.label_names_),
         )
 
     def _record_steps(self, steps: int, converged: bool, remedy: str) -> None:

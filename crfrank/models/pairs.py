@@ -1,5 +1,6 @@
 """Degree 2: the product of every two features that share a training row."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -7,6 +8,8 @@ import numpy as np
 from scipy import linalg, sparse
 
 from crfrank import limits
+from crfrank.errors import Notice
+from crfrank.forest.workers import cut
 from crfrank.learn.pair_products import pairs_per_row, weighted_sums, with_pairs
 from crfrank.learn.products import Matrix
 from crfrank.models.archive import State, checked_array, expect
@@ -21,27 +24,18 @@ class Pairs:
     partners: np.ndarray  # int32: the later feature of each pair
 
     @classmethod
-    def observed(cls, rows: sparse.csr_array) -> "Pairs":
-        width = rows.shape[1]
-        limits.FEATURE_PAIRS.check(min(pairs_per_row(rows).sum(), width * (width - 1) // 2))
-        present = sparse.csr_array((np.ones_like(rows.data), rows.indices, rows.indptr), rows.shape)
-        if _quicker_dense(rows) and width <= _MOST_GRAM_ROWS:
-            present = present.toarray()
-        shared = sparse.csr_array(sparse.triu(present.T @ present, 1))
-        shared.sort_indices()
-        return cls(shared.indptr.astype(np.int64), shared.indices.astype(np.int32))
-
-    @classmethod
-    def merged(cls, parts: Sequence["Pairs"]) -> "Pairs":
-        """The pairs that any of several shards has."""
-        shape = (len(parts[0].starts) - 1,) * 2
-        tables = [
-            sparse.csr_array((np.ones(len(part), bool), part.partners, part.starts), shape)
-            for part in parts
-        ]
-        shared = sum(tables[1:], tables[0]).sorted_indices()
-        limits.FEATURE_PAIRS.check(shared.nnz)
-        return cls(shared.indptr.astype(np.int64), shared.indices.astype(np.int32))
+    def frequent(cls, counts: sparse.csr_array, most: int) -> "Pairs":
+        """The pairs in `count_pairs`; if they are more than `most`, those in the most rows."""
+        limits.FEATURE_PAIRS.check(counts.nnz)
+        if counts.nnz > most:
+            too_rare = np.partition(counts.data, -most - 1)[-most - 1]
+            fewest = min(too_rare + 1, counts.data.max())
+            if fewest > counts.data.min():
+                message = f"degree 2 keeps only the feature pairs in {fewest:.0f} rows or more"
+                warnings.warn(f"{message}: all would take too much memory", Notice, stacklevel=2)
+                counts = counts >= fewest
+        counts.sort_indices()
+        return cls(counts.indptr.astype(np.int64), counts.indices.astype(np.int32))
 
     def __len__(self) -> int:
         return len(self.partners)
@@ -99,6 +93,23 @@ def sorted_rows(matrix: Matrix) -> sparse.csr_array:
     rows = sparse.csr_array(matrix)
     rows.sort_indices()
     return rows
+
+
+def count_pairs(rows: sparse.csr_array) -> sparse.csr_array:
+    """For each feature and each later one, how many rows have both. Those of shards add up."""
+    width = rows.shape[1]
+    limits.FEATURE_PAIRS.check(min(pairs_per_row(rows).sum(), width * (width - 1) // 2))
+    present = sparse.csr_array((np.ones_like(rows.data), rows.indices, rows.indptr), rows.shape)
+    if _quicker_dense(rows) and width <= _MOST_GRAM_ROWS:
+        dense = present.toarray()
+        return sparse.csr_array(np.triu(dense.T @ dense, 1))
+    # A band of features at a time, because the whole product holds each pair twice.
+    columns = present.T.tocsr()
+    bands = [
+        sparse.triu(columns[band] @ present, band.start + 1, "csr")
+        for band in cut(width, 100 * pairs_per_row(rows).sum())
+    ]
+    return sparse.vstack(bands, "csr")
 
 
 def _quicker_dense(rows: sparse.csr_array) -> bool:

@@ -15,11 +15,13 @@ from crfrank.models.archive import State, expect
 from crfrank.models.column_statistics import ColumnStatistics
 from crfrank.models.columns import Columns
 from crfrank.models.instances import Instances
-from crfrank.models.pairs import GramFactor, Pairs, sorted_rows
+from crfrank.models.pairs import GramFactor, Pairs, count_pairs, sorted_rows
 from crfrank.models.text import TermCounts, TextFeatures
 from crfrank.models.text_vectors import TextVectors
 
 _PAIRS_PER_BATCH = 4_000_000
+# Pairs times labels. Training holds some fifteen numbers for each, unless it takes the Gram route.
+_PAIR_WEIGHTS, _GRAM_PAIR_WEIGHTS = 15_000_000, 100_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,8 +47,10 @@ class Vectoriser:
         select: Mapping[str, int] | None = None,
         select_min_count: int = 5,
         encoder: str | None = None,
+        n_labels: int = 1,
     ) -> None:
-        self.scale, self.degree, self.encoder = scale, degree, encoder
+        self.scale, self.degree, self.n_labels = scale, degree, n_labels
+        self.encoder = encoder
         self.select, self.select_min_count = select, select_min_count
 
     def fit(self, instances: Instances, weights: np.ndarray, gram: bool = True) -> TrainingMatrix:
@@ -63,17 +67,26 @@ class Vectoriser:
         if self.encoder:
             self.vectors, dense = TextVectors.fit(self.encoder, instances.texts, weights)
             matrix = _widened(matrix, dense)
+        limits.WEIGHTS.check(matrix.shape[1] * self.n_labels)
         if self.degree == 1:
             return TrainingMatrix(matrix)
         rows = sorted_rows(matrix)
+        entries = pairs_per_row(rows).sum()
         factored = gram and GramFactor.pays(rows)
-        if not factored:
-            limits.FEATURE_PAIRS.check(pairs_per_row(rows).sum())
-        self.pairs = Pairs.observed(rows)
-        if not factored:
-            return TrainingMatrix(self.pairs.expand(rows))
-        factor = GramFactor(rows, self.pairs)
-        return TrainingMatrix(factor.matrix, factor.to_feature_weights)
+        limits.FEATURE_PAIRS.check(0 if factored else entries)
+        counts = count_pairs(rows)
+        too_many = entries > limits.FEATURE_PAIRS.most
+        if factored and (too_many or counts.nnz * self.n_labels <= _GRAM_PAIR_WEIGHTS):
+            limits.WEIGHTS.check(counts.nnz * self.n_labels)
+            self.pairs = Pairs.frequent(counts, counts.nnz)
+            factor = GramFactor(rows, self.pairs)
+            return TrainingMatrix(factor.matrix, factor.to_feature_weights)
+        return TrainingMatrix(self.fit_pairs(counts).expand(rows))
+
+    def fit_pairs(self, counts: sparse.csr_array) -> Pairs:
+        """Learn the pairs to expand rows with, from `count_pairs`."""
+        self.pairs = Pairs.frequent(counts, _PAIR_WEIGHTS // self.n_labels)
+        return self.pairs
 
     def fit_totals(
         self, statistics: ColumnStatistics, names: Sequence[str] | None, terms: TermCounts | None

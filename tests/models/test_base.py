@@ -8,6 +8,7 @@ import pytest
 from scipy import sparse
 
 from crfrank import CRFRanker, GreedyRanker, InputError, Instances, Notice, OneVsAll, load
+from crfrank.models import vectoriser
 from crfrank.models.pairs import GramFactor
 from crfrank.scoring.metrics import evaluate
 
@@ -183,6 +184,17 @@ def test_wide_sparse_features_stay_sparse(learner):
 def test_bad_input_is_explained(X, y, message):
     with pytest.raises(InputError, match=message):
         CRFRanker().fit(X, y)
+
+
+def test_large_sets_at_degree_2_keep_their_frequent_pairs(learner, monkeypatch):
+    monkeypatch.setattr(vectoriser, "_PAIR_WEIGHTS", 100)
+    X = [["ab"[row % 2], "cd"[row // 2 % 2], f"id{row}"] for row in range(60)]
+    y = list("pqqp") * 15
+    with pytest.warns(Notice, match="2 rows or more"):
+        model = learner(degree=2).fit(X, y)
+    pairs = {frozenset(name.split(" & ")) for name in model.weight_table().features if "&" in name}
+    assert pairs == set(map(frozenset, ["ac", "ad", "bc", "bd"]))
+    assert model.score([row[:2] for row in X], y) == 1
 
 
 def test_degree_2_learns_what_a_line_cannot(learner):

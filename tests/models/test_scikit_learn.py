@@ -89,7 +89,7 @@ def test_the_heavier_rows_win(ranker):
 
 @pytest.mark.parametrize("value", [-7.5, "high", np.nan, [[1]]])
 def test_a_bad_parameter_is_named(ranker, value):
-    free = {("bias", "-7.5"), ("separator", "high")}
+    free = {("bias", "-7.5"), ("separator", "high"), ("encoder", "high")}
     for name in ranker().get_params():
         if (name, str(value)) not in free:
             with pytest.raises(ValueError, match=name):
