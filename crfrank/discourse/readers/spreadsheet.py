@@ -31,8 +31,8 @@ _SENTENCE = ("sentence", "text", "satz")
 _CONNECTIVE = ("connective", "konnektor")
 COLUMNS = (*HEADER, *_SENTENCE, *_CONNECTIVE, "sense")
 _SENSE_COLUMN = re.compile(r"(sense|label|relation|rel)(s|\(s\))?[ _.-]?\d*")
-# A plus without spaces is part of a name, as in Cause+Belief.
-_BETWEEN_SENSES = re.compile(r"[;,|\n]|\s\+\s")
+# A plus joins two senses, except in the PDTB's own Cause+Belief and Cause+SpeechAct.
+_BETWEEN_SENSES = re.compile(r"[;,|\n]|\+(?!belief|speech.?act)|\s\+", re.IGNORECASE)
 
 
 class _Row(NamedTuple):
@@ -89,7 +89,7 @@ def _rows_by_sentence(table: Table) -> dict[tuple[str, str], list[_Row]]:
             "" if column is None else _one_line(cells[column]) for column in columns
         )
         named = (name for n in sense_columns for name in _BETWEEN_SENSES.split(cells[n]))
-        senses = [_one_line(name) for name in named if name.strip()]
+        senses = [_one_line(name) for name in named if any(map(str.isalnum, name))]
         sentences[previous, sentence].append(_Row(line, connective, occurrence, senses))
     if not sentences:
         raise InputError("there are no rows below the header", table.source)
@@ -103,7 +103,7 @@ def _one_spelling(senses: Iterable[str]) -> dict[str, str]:
     return {
         sense: usual.setdefault(folded(tidy), normalise_sense(tidy))
         for sense, _ in counts.most_common()
-        for tidy in [re.sub(r" ?\. ?", ".", sense)]
+        for tidy in [re.sub(r" ?[.>] ?", ".", sense).strip(".")]
     }
 
 
