@@ -3,35 +3,65 @@
 import argparse
 import sys
 import tempfile
+import traceback
 import warnings
 from time import perf_counter
 
 from benchmarks.manual import write_block
-from benchmarks.problems import FURTHER, STANDARD
-from benchmarks.sections import Settings, fitting, prediction, quality
+from benchmarks.problems import FURTHER, LARGE, STANDARD
+from benchmarks.sections import (
+    Settings,
+    cluster,
+    commands,
+    fitting,
+    machine,
+    methods,
+    prediction,
+    products,
+    quality,
+    reading,
+    scaling,
+)
 from crfrank.errors import InputError, Notice
 
-USUAL = (
+# What matters most comes first, and sections that share measurements follow each other.
+ALL = (
+    machine.machine,
     fitting.fit,
-    quality.tune,
-    fitting.crfsuite,
-    fitting.greedy,
     prediction.predict,
+    fitting.greedy,
+    quality.tune,
     quality.calibration,
-    quality.delicious,
+    fitting.crfsuite,
+    commands.startup,
+    fitting.convergence,
     fitting.further,
+    scaling.threads,
+    scaling.growth,
+    products.products,
     fitting.others,
+    methods.methods,
+    commands.commands,
+    quality.delicious,
+    fitting.large,
+    reading.reading,
+    cluster.cluster,
 )
-SECTIONS = {section.__name__: section for section in USUAL}
+SECTIONS = {section.__name__: section for section in ALL}
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     add = parser.add_argument
     add("sections", nargs="*", metavar="SECTION", help=f"of: {', '.join(SECTIONS)}")
-    add("--sets", nargs="+", default=(), choices=STANDARD + FURTHER, help="in place of the usual")
+    add(
+        "--sets",
+        nargs="+",
+        default=(),
+        choices=STANDARD + FURTHER + LARGE,
+        help="in place of the usual",
+    )
     add("--cap", type=float, default=12, help="seconds for CRFsuite on one set (default: 12)")
-    add("--ours-only", action="store_true", help="no peers in fit, further, tune and delicious")
     add("--tables", default="markdown", choices=("markdown", "text"))
     add("--write", action="store_true", help="also put each section's tables into docs/")
     arguments = parser.parse_args()
@@ -40,24 +70,31 @@ def parse_arguments() -> argparse.Namespace:
     return arguments
 
 
+def run_section(name: str, arguments: argparse.Namespace) -> None:
+    tables = list(SECTIONS[name](Settings(arguments.sets, arguments.cap)))
+    print(*(table.render(arguments.tables) for table in tables), "", sep="\n\n", flush=True)
+    if arguments.write:
+        write_block(name, "\n\n".join(table.render("markdown") for table in tables))
+
+
 def main() -> None:
-    arguments = parse_arguments()
-    settings = Settings(arguments.sets, arguments.cap, arguments.ours_only)
+    arguments, failed, start = parse_arguments(), [], perf_counter()
     warnings.simplefilter("ignore", Notice)
-    start = perf_counter()
     with tempfile.TemporaryDirectory() as scratch:
         tempfile.tempdir = scratch  # so that the files of stopped peers go too
-        for name in arguments.sections or [section.__name__ for section in USUAL]:
+        for name in arguments.sections or SECTIONS:
             print(f"{name}, at {perf_counter() - start:.0f} s", file=sys.stderr)
-            tables = list(SECTIONS[name](settings))
-            print(*(table.render(arguments.tables) for table in tables), "", sep="\n\n", flush=True)
-            if arguments.write:
-                write_block(name, "\n\n".join(table.render("markdown") for table in tables))
+            try:
+                run_section(name, arguments)
+            except InputError as error:
+                sys.exit(f"error: {error}")
+            except Exception:  # one broken peer must not cost the rest of a long run
+                traceback.print_exc()
+                failed.append(name)
     print(f"done in {perf_counter() - start:.0f} s", file=sys.stderr)
+    if failed:
+        sys.exit(f"failed: {', '.join(failed)}")
 
 
 if __name__ == "__main__":
-    try:
-        main()
-    except InputError as error:
-        sys.exit(f"error: {error}")
+    main()

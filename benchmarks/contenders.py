@@ -31,15 +31,27 @@ class Contender:
 
 
 def estimator(problem: Problem, kind: str = "CRFRanker", **options: Any) -> Any:
+    """At its defaults, except that it leaves the matrix as it is scaled for everyone."""
     taxonomy = problem.taxonomy
+    options |= {"scale": False, "adaptive": True} if kind == "CRFRanker" else {"scale": False}
     return getattr(crfrank, kind)(
         separator=taxonomy.separator, taxonomy=taxonomy.declared or None, **options
     )
 
 
+@dataclass(frozen=True)
+class Ours:
+    """A `Predict` that can also be asked for probabilities."""
+
+    model: Any
+
+    def __call__(self, rows: Any) -> Any:
+        return self.model.predict(rows)
+
+
 def ours(name: str, kind: str = "CRFRanker", **options: Any) -> Contender:
     def prepare(problem: Problem) -> Fit:
-        return lambda: estimator(problem, kind, **options).fit(problem.x, problem.labels).predict
+        return lambda: Ours(estimator(problem, kind, **options).fit(problem.x, problem.labels))
 
     return Contender(name, prepare)
 
@@ -70,7 +82,7 @@ def _scikit_learn(problem: Problem) -> Fit:
     return fit
 
 
-def _napkinxc(kind: type, **options: Any) -> Callable[[Problem], Fit]:
+def _napkinxc(kind: type, threshold: float, **options: Any) -> Callable[[Problem], Fit]:
     def prepare(problem: Problem) -> Fit:
         x = sparse.csr_matrix(problem.x, dtype=np.float32)
         numbers, names = list(problem.indicator.tolil().rows), problem.binarizer.classes_
@@ -80,7 +92,9 @@ def _napkinxc(kind: type, **options: Any) -> Callable[[Problem], Fit]:
             model.fit(x, numbers)
             return lambda rows: [
                 names[found].tolist()
-                for found in model.predict(sparse.csr_matrix(rows, dtype=np.float32), threshold=0.5)
+                for found in model.predict(
+                    sparse.csr_matrix(rows, dtype=np.float32), threshold=threshold
+                )
             ]
 
         return fit
@@ -107,11 +121,12 @@ def _label_powerset(problem: Problem) -> Fit:
 
 
 CRF = ours("crfrank")
-CRF_FOR_DICE = ours('crfrank, decode="dice"', decode="dice")
+FOR_DICE, FOR_EQUAL = (ours(f"crfrank, tuned for {goal}", tune=goal) for goal in ("dice", "equal"))
 GREEDY = ours("GreedyRanker", "GreedyRanker")
 LIBMULTILABEL = Contender("LibMultiLabel", _libmultilabel)
 SCIKIT_LEARN = Contender("scikit-learn", _scikit_learn)
-NAPKINXC = Contender("napkinXC", _napkinxc(BR, loss="l2", liblinear_c=1.0))
-LABEL_TREE = Contender("napkinXC label tree", _napkinxc(PLT))
+# It reports an SVM's margin of 0 as the probability 1/e.
+NAPKINXC = Contender("napkinXC", _napkinxc(BR, 1 / np.e, loss="l2", liblinear_c=1.0))
+LABEL_TREE = Contender("napkinXC label tree", _napkinxc(PLT, 0.5))
 HICLASS = Contender("HiClass per parent node", _hiclass)
 POWERSET = Contender("scikit-multilearn-ng label powerset", _label_powerset)

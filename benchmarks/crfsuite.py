@@ -9,7 +9,7 @@ import pycrfsuite
 from scipy import sparse
 from sklearn_crfsuite import CRF
 
-from benchmarks.measure import Seconds, isolated, timed
+from benchmarks.measure import Seconds, deadline, isolated, timed
 from benchmarks.problems import Problem
 
 ITERATIONS = 100  # as in its tutorial
@@ -26,7 +26,7 @@ def fit_whole_sets(problem: Problem, cap: float) -> WholeSets:
     progress = multiprocessing.RawArray("d", 3)  # iterations, and when the first and last ended
     started = multiprocessing.RawValue("d")
 
-    class Counting(pycrfsuite.BaseTrainer):
+    class Counting(pycrfsuite.Trainer):
         def message(self, text: str) -> None:
             if text.startswith("***** Iteration"):
                 now = perf_counter() - started.value
@@ -42,10 +42,11 @@ def fit_whole_sets(problem: Problem, cap: float) -> WholeSets:
         return CRF(c2=0.1, max_iterations=ITERATIONS, trainer_cls=Counting).fit(x, y)
 
     def measure() -> tuple[float, tuple[float, float]]:
-        seconds, model = timed(fit)
+        with deadline(cap):
+            seconds, model = timed(fit)
         return seconds, problem.score([sets[int(found)] for (found,) in model.predict(test_x)])
 
-    result = isolated(measure, cap)
+    result = isolated(measure)
     done, first, last = progress
     if result:
         seconds, (dice, equal) = Seconds(result[0]), result[1]

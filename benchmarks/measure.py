@@ -1,11 +1,10 @@
 """Timing a call, and running it where it can be stopped and disturbs nothing else."""
 
 import multiprocessing
-import os
 import signal
 import tracemalloc
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from statistics import geometric_mean
 from time import perf_counter
 from typing import Any, TypeVar
@@ -37,30 +36,35 @@ def peak_megabytes(call: Callable[[], Any]) -> float:
         tracemalloc.stop()
 
 
-def isolated(call: Callable[[], Result], cap: float | None = None) -> Result | None:
-    """The call's result from a forked process, or None if it takes over `cap` seconds.
+def isolated(call: Callable[[], Result]) -> Result | None:
+    """The call's result from a forked process, or None if a `deadline` in it has passed.
 
     The fork inherits the data and the loaded kernels; the threads that a library leaves
     spinning end with it.
     """
     context = multiprocessing.get_context("fork")
     receiver, sender = context.Pipe(duplex=False)
-
-    def run() -> None:
-        os.setpgrp()
-        sender.send(call())
-
-    child = context.Process(target=run)
+    child = context.Process(target=lambda: sender.send(call()))
     child.start()
     sender.close()
     try:
-        return receiver.recv() if receiver.poll(cap) else None
+        return receiver.recv()
     except EOFError:
-        raise RuntimeError("a measurement failed: its error is above") from None
-    finally:
-        with suppress(ProcessLookupError):
-            os.killpg(child.pid, signal.SIGKILL)
         child.join()
+        if child.exitcode == -signal.SIGALRM:
+            return None
+        raise RuntimeError(f"a measurement failed with status {child.exitcode}") from None
+    finally:
+        child.kill()
+        child.join()
+
+
+@contextmanager
+def deadline(seconds: float | None) -> Iterator[None]:
+    """End this process if the block takes longer, even in the middle of a peer's C code."""
+    signal.setitimer(signal.ITIMER_REAL, seconds or 0)
+    yield
+    signal.setitimer(signal.ITIMER_REAL, 0)
 
 
 class Seconds(float):

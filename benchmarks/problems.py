@@ -6,7 +6,6 @@ from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
-from crfrank.formats.read import read_dataset
 from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.impute import SimpleImputer
@@ -17,10 +16,13 @@ from benchmarks import generated
 from crfrank.forest.taxonomy import LabelSet, Taxonomy
 from crfrank.formats.dataset import Dataset
 from crfrank.formats.options import ReadOptions
+from crfrank.formats.read import read_dataset
+from crfrank.scoring.confidence import calibration_error
 from crfrank.scoring.metrics import evaluate
 
 STANDARD = ("medical", "enron", "yeast", "tmc2007-500", "bibtex", "goemotions")
-FURTHER = ("emotions", "enron_corr", "imclef07a", "cellcycle_fun", "delicious", *generated.SETS)
+FURTHER = ("emotions", "enron_corr", "imclef07a", "cellcycle_fun", "dense-768")
+LARGE = ("delicious", "million-rows", "500-tags")
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +52,10 @@ class Problem:
         """Dice and equal on the test rows, on whole labels."""
         scores = evaluate(self.test_labels, predicted, Taxonomy(separator=None))
         return scores.at("dice"), scores.at("equal")
+
+    def calibration_error(self, predicted: Sequence[LabelSet], chances: Sequence[float]) -> float:
+        pairs = zip(predicted, self.test_labels, strict=True)
+        return calibration_error(chances, [set(given) == set(gold) for given, gold in pairs])
 
     def unseen_share(self, predicted: Sequence[LabelSet]) -> float:
         seen = set(map(frozenset, self.labels))

@@ -5,10 +5,11 @@ import warnings
 from functools import cache
 from typing import NamedTuple
 
-from benchmarks.contenders import Contender, estimator
+from benchmarks.contenders import Contender, Ours, Predict, estimator
 from benchmarks.generated import dense_rows, sparse_rows
-from benchmarks.measure import Seconds, isolated, timed
+from benchmarks.measure import Seconds, deadline, isolated, timed
 from benchmarks.problems import Problem, hold_out, load
+from crfrank import CRFRanker
 
 
 class Trial(NamedTuple):
@@ -18,6 +19,7 @@ class Trial(NamedTuple):
     dice: float
     equal: float
     unseen: float  # the share of predicted sets that no training row has
+    calibration: float | None  # the error of the top set's probability, for the CRF
 
     @property
     def accuracy(self) -> str:
@@ -26,27 +28,36 @@ class Trial(NamedTuple):
 
 @cache
 def trial(contender: Contender, name: str, cap: float | None = None) -> Trial | None:
-    """None if fitting and predicting took over `cap` seconds."""
+    """None if fitting took over `cap` seconds."""
     return run_trial(contender, load(name), cap)
 
 
 def run_trial(contender: Contender, problem: Problem, cap: float | None = None) -> Trial | None:
     def measure() -> Trial:
         warnings.simplefilter("ignore")  # peers warn of each rare label
-        fit_seconds, predict = timed(contender.prepare(problem))
+        fit = contender.prepare(problem)
+        with deadline(cap):
+            fit_seconds, predict = timed(fit)
         batch, predicted = timed(lambda: predict(problem.test_x), 0.1)
         row = problem.test_x[:1]
         single, _ = timed(lambda: predict(row), 0.05, most=200)
         sets = problem.sets_of(predicted)
         scores = (*problem.score(sets), problem.unseen_share(sets))
-        return Trial(Seconds(fit_seconds), batch, single, *scores)
+        return Trial(Seconds(fit_seconds), batch, single, *scores, _calibration(predict, problem))
 
     load_kernels()
     problem.binarizer  # noqa: B018 - fitted here, so that every fork has it
-    result = isolated(measure, cap)
-    outcome = f"{result.fit:} s, {result.accuracy}" if result else f"stopped at {cap} s"
+    result = isolated(measure)
+    outcome = f"{result.fit:} s, {result.accuracy}" if result else f"stopped at {cap:.1f} s"
     print(f"  {problem.name}, {contender.name}: {outcome}", file=sys.stderr)
     return result
+
+
+def _calibration(predict: Predict, problem: Problem) -> float | None:
+    if not (isinstance(predict, Ours) and isinstance(predict.model, CRFRanker)):
+        return None
+    sets, chances = zip(*(best for (best,) in predict.model.rank(problem.test_x, 1)), strict=True)
+    return problem.calibration_error(sets, chances)
 
 
 @cache
@@ -54,7 +65,8 @@ def load_kernels() -> None:
     """Compile or load the kernels in this process, from which every measurement forks."""
     for dataset in (sparse_rows(300, (3, 2), features=300), dense_rows(300, 8)):
         problem = hold_out("warm-up", dataset)
-        for model in (estimator(problem), estimator(problem, decode="dice")):
+        for model in (estimator(problem), estimator(problem, tune="dice")):
             model.fit(problem.x, problem.labels).predict(problem.test_x[:5])
         model.rank(problem.test_x[:5], 2)
-        estimator(problem, "GreedyRanker").fit(problem.x, problem.labels)
+        for kind in ("GreedyRanker", "OneVsAll"):
+            estimator(problem, kind).fit(problem.x, problem.labels)

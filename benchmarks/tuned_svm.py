@@ -23,11 +23,12 @@ class TunedSvm(NamedTuple):
     equal: float  # when tuned for equal
 
 
-def tune_svm(problem: Problem) -> TunedSvm:
+def tune_svm(problem: Problem, folds_used: int = 3) -> TunedSvm:
     x, indicator = sparse.csr_matrix(problem.x), problem.indicator
+    train_liblinear(x[:20], indicator[:20])(x[:20])  # so that no first call is timed
     start = perf_counter()
     totals = np.zeros((2, len(COSTS), len(RULES)))
-    for train, held_out in make_folds(problem.labels, 3, seed=0):
+    for train, held_out in make_folds(problem.labels, 3, seed=0)[:folds_used]:
         for place, cost in enumerate(COSTS):
             scores = train_liblinear(x[train], indicator[train], f"-s 1 -c {cost}")(x[held_out])
             totals[:, place] += summed_dice_and_equal(scores, indicator[held_out])

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 class Settings:
     sets: Sequence[str]  # if empty, each section takes its own
     cap: float  # seconds after which a slow peer is stopped
-    ours_only: bool
 
     def among(self, usual: Sequence[str]) -> Sequence[str]:
         return self.sets or usual

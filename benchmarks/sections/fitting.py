@@ -5,59 +5,72 @@ from collections.abc import Iterator, Sequence
 from benchmarks import contenders
 from benchmarks.contenders import CRF, GREEDY, LIBMULTILABEL, NAPKINXC, SCIKIT_LEARN, Contender
 from benchmarks.crfsuite import ITERATIONS, fit_whole_sets
-from benchmarks.generated import SETS
-from benchmarks.measure import Ratio, mean_ratio
-from benchmarks.problems import FURTHER, STANDARD, load
+from benchmarks.measure import Ratio, Seconds, mean_ratio
+from benchmarks.problems import FURTHER, LARGE, STANDARD, load
 from benchmarks.sections import Settings
 from benchmarks.trials import Trial, trial
 from crfrank.experiments.tables import Table
 
 ACCURACY = "Dice / equal"
-ONE_VS_ALL = (LIBMULTILABEL, SCIKIT_LEARN, NAPKINXC)
+CONVERGED = contenders.ours("crfrank, converged", tol=1e-8)
+_PATIENCE = 2.5
 OTHER_MODELS = {
-    contenders.LABEL_TREE: ("bibtex", "goemotions", "delicious"),
+    contenders.LABEL_TREE: ("bibtex", "goemotions"),
     contenders.HICLASS: ("imclef07a",),
     contenders.POWERSET: ("emotions", "medical", "enron", "yeast"),
 }
 
 
 def fit(settings: Settings) -> Iterator[Table]:
-    yield _against_one_vs_all(settings, STANDARD, ONE_VS_ALL)
+    yield _against_one_vs_all(settings.among(STANDARD), (LIBMULTILABEL, SCIKIT_LEARN, NAPKINXC))
 
 
 def further(settings: Settings) -> Iterator[Table]:
-    yield _against_one_vs_all(settings, FURTHER, (LIBMULTILABEL, SCIKIT_LEARN))
+    yield _against_one_vs_all(settings.among(FURTHER), (LIBMULTILABEL, SCIKIT_LEARN))
+
+
+def large(settings: Settings) -> Iterator[Table]:
+    yield _against_one_vs_all(settings.among(LARGE), (LIBMULTILABEL,), _PATIENCE)
 
 
 def _against_one_vs_all(
-    settings: Settings, usual: Sequence[str], peers: Sequence[Contender]
+    names: Sequence[str], peers: Sequence[Contender], patience: float | None = None
 ) -> Table:
-    peers = () if settings.ours_only else peers
-    rows, ratios = [], []
-    for name in settings.among(usual):
+    """A peer is stopped once it has taken `patience` times as long as crfrank."""
+    rows, ratios, stopped = [], [], False
+    for name in names:
         problem, own = load(name), trial(CRF, name)
         size = f"{len(problem.labels):,} × {problem.x.shape[1]:,}, {problem.indicator.shape[1]}"
-        row, fastest = [name, size, own.fit, own.accuracy], None
+        row, times = [name, size, own.fit, own.accuracy], []
         for peer in peers:
-            # On the large sets, a peer that is already slower than another is not waited for.
-            large = name in SETS or name == "delicious"
-            result = trial(peer, name, fastest + 1) if fastest and large else trial(peer, name)
-            row += [result.fit, result.accuracy] if result else [None, "slower; stopped"]
-            fastest = min(filter(None, [fastest, result and result.fit]))
-        if peers:
-            ratios.append(Ratio(fastest / own.fit))
-        rows.append(row + ratios[-1:])
-    headers = ["Set", "Rows × features, labels"]
-    for contender in (CRF, *peers):
-        headers += [f"{contender.name}, s", ACCURACY]
-    if not peers:
-        return Table("Fit", headers, rows)
+            cap = patience and Seconds(patience * own.fit)
+            result = trial(peer, name, cap) if cap else trial(peer, name)
+            times.append(result.fit if result else cap)
+            row += [times[-1], result.accuracy if result else "stopped"]
+            stopped |= not result
+        ratios.append(Ratio(min(times) / own.fit))
+        rows.append([*row, ratios[-1]])
+    headers = [text for each in (CRF, *peers) for text in (f"{each.name}, s", ACCURACY)]
     return Table(
         "Fit, against one-vs-all SVMs",
-        [*headers, "Speed-up on the fastest"],
+        ["Set", "Rows × features, labels", *headers, "Speed-up on the fastest"],
         rows,
         f"Geometric mean {mean_ratio(ratios):}, worst set {min(ratios):}. "
-        "Target: 2x, and no set slower.",
+        + "Where a peer was stopped, the speed-up is a lower bound. " * stopped
+        + "Target: 2x, and no set slower.",
+    )
+
+
+def convergence(settings: Settings) -> Iterator[Table]:
+    rows = []
+    for name in settings.among(STANDARD):
+        own, exact = trial(CRF, name), trial(CONVERGED, name)
+        rows.append([name, own.fit, own.dice, exact.fit, exact.dice, own.dice - exact.dice])
+    yield Table(
+        "The default stopping rule, against tol=1e-8",
+        ["Set", "Default, s", "Dice", "Converged, s", "Dice", "Difference"],
+        rows,
+        f"Largest difference {max(abs(row[-1]) for row in rows):.4f}. Target: 0.003 at most.",
     )
 
 
@@ -104,5 +117,5 @@ def others(settings: Settings) -> Iterator[Table]:
     yield Table("Fit, against other kinds of model", headers, rows)
 
 
-def _side_by_side(own: Trial, peer: Trial) -> list:
+def _side_by_side(own: Trial, peer: Trial) -> list[object]:
     return [own.fit, own.accuracy, peer.fit, peer.accuracy, Ratio(peer.fit / own.fit)]

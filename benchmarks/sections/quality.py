@@ -7,30 +7,21 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit
 
-from benchmarks.contenders import CRF, CRF_FOR_DICE, estimator, ours, train_liblinear
+from benchmarks.contenders import CRF, FOR_DICE, FOR_EQUAL, ours, train_liblinear
 from benchmarks.measure import Ratio, isolated, mean_ratio
 from benchmarks.problems import STANDARD, Problem, load
 from benchmarks.sections import Settings
-from benchmarks.trials import load_kernels, trial
+from benchmarks.trials import trial
 from benchmarks.tuned_svm import tune_svm
 from crfrank.experiments.tables import Table
-from crfrank.scoring.confidence import calibration_error
 
-TUNED = [ours(f'crfrank, tune="{metric}"', tune=metric) for metric in ("dice", "equal")]
+BY_EXPECTED_DICE = ours("crfrank, decoding for Dice", decode="dice")
 
 
 def tune(settings: Settings) -> Iterator[Table]:
-    names = settings.among(STANDARD)
-    own = [[trial(contender, name) for contender in TUNED] for name in names]
-    if settings.ours_only:
-        rows = [
-            [name, dice.fit, dice.dice, equal.equal]
-            for name, (dice, equal) in zip(names, own, strict=True)
-        ]
-        yield Table("Tuned", ["Set", "Seconds", "Dice", "Equal"], rows)
-        return
     rows, ahead = [], np.zeros(2, int)
-    for name, (dice, equal) in zip(names, own, strict=True):
+    for name in settings.among(STANDARD):
+        dice, equal = trial(FOR_DICE, name), trial(FOR_EQUAL, name)
         svm = isolated(partial(tune_svm, load(name)))
         scores = [dice.dice, svm.dice, equal.equal, svm.equal]
         rows.append([name, *scores, dice.fit, svm.seconds, Ratio(svm.seconds / dice.fit)])
@@ -50,47 +41,37 @@ def tune(settings: Settings) -> Iterator[Table]:
 
 
 def delicious(settings: Settings) -> Iterator[Table]:
-    problem = load("delicious")
-    rows = []
-    for contender in (CRF, CRF_FOR_DICE):
+    problem, rows = load("delicious"), []
+    for contender in (CRF, BY_EXPECTED_DICE):
         result = trial(contender, "delicious")
         rows.append([contender.name, result.fit, result.dice, result.unseen])
-    if not settings.ours_only:
-        svm = isolated(partial(tune_svm, problem))
-        rows.append(["tuned one-vs-all SVM", svm.seconds, svm.dice, None])
+    svm = isolated(partial(tune_svm, problem, folds_used=1))
+    rows.append(["tuned one-vs-all SVM", svm.seconds, svm.dice, None])
     yield Table(
         "delicious: 983 labels, and nearly every set new",
         ["Model", "Seconds", "Dice", "Predicted sets unseen in training"],
         rows,
         f"{problem.unseen_share(problem.test_labels):.0%} of the test sets are unseen in training. "
-        "Target: Dice ahead of the SVM.",
+        "The SVM is tuned on one held-out third. Target: Dice ahead of the SVM.",
     )
 
 
 def calibration(settings: Settings) -> Iterator[Table]:
-    load_kernels()
-    rows = [
-        [name, *isolated(partial(_calibration_row, load(name)))]
-        for name in settings.among(STANDARD)
-    ]
-    columns = ["claimed", "right", "error"]
+    rows = []
+    for name in settings.among(STANDARD):
+        own = [trial(contender, name).calibration for contender in (CRF, FOR_DICE, FOR_EQUAL)]
+        peer = isolated(partial(_logistic_calibration, load(name)))
+        rows.append([name, len(load(name).test_labels), *own, peer])
     yield Table(
-        "Calibration of the most probable set",
-        ["Set", *(f"{who}: {what}" for who in ("crfrank", "Logistic") for what in columns)],
+        "Calibration error of the most probable set",
+        ["Set", "Test rows", "Default", "Tuned for Dice", "Tuned for equal", "Logistic one-vs-all"],
         rows,
-        "The mean probability, the share of sets that are right, and the expected calibration "
-        "error over ten bins. The peer multiplies one logistic regression per label.",
+        "Target: 0.03 at most, on sets with 2,000 test rows or more.",
     )
 
 
-def _calibration_row(problem: Problem) -> list[float]:
-    ranked = estimator(problem).fit(problem.x, problem.labels).rank(problem.test_x, 1)
-    own_sets, own_probabilities = zip(*(best for (best,) in ranked), strict=True)
-    logistic = train_liblinear(sparse.csr_matrix(problem.x), problem.indicator, "-s 7")
+def _logistic_calibration(problem: Problem) -> float:
+    """A set's probability is the product of one logistic regression per label."""
+    logistic = train_liblinear(sparse.csr_matrix(problem.x), problem.indicator, "-s 7 -c 10")
     scores = logistic(problem.test_x)
-    peer = problem.sets_of(scores > 0), expit(abs(scores)).prod(axis=1)
-    row = []
-    for sets, probabilities in [(own_sets, own_probabilities), peer]:
-        right = [set(a) == set(b) for a, b in zip(sets, problem.test_labels, strict=True)]
-        row += [np.mean(probabilities), np.mean(right), calibration_error(probabilities, right)]
-    return row
+    return problem.calibration_error(problem.sets_of(scores > 0), expit(abs(scores)).prod(axis=1))

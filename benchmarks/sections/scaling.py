@@ -6,7 +6,7 @@ from functools import partial
 from benchmarks.contenders import CRF, estimator, ours
 from benchmarks.generated import sparse_rows
 from benchmarks.measure import CORES, Ratio, isolated, peak_megabytes
-from benchmarks.problems import Problem, hold_out
+from benchmarks.problems import hold_out
 from benchmarks.sections import Settings
 from benchmarks.trials import run_trial, trial
 from crfrank.experiments.tables import Table
@@ -47,5 +47,3 @@ def threads(settings: Settings) -> Iterator[Table]:
         rows.append([name, one, every, Ratio(one / every)])
     headers = ["Set", "One thread, s", f"{CORES} threads, s", "Speed-up"]
     yield Table("Threads", headers, rows, "Target: 1.7x on two threads.")
-
-

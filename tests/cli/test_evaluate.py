@@ -6,7 +6,7 @@ import pytest
 from crfrank import CRFRanker, GreedyRanker
 
 X = [["f"]] * 20 + [["g"]] * 5
-Y = [["a"]] * 20 + [["b"]] * 3 + [["a"]] * 2
+Y = [["a"]] * 20 + [["b"]] * 4 + [["a"]]
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import pytest
 from crfrank.cluster import connection
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def workers():
     """Two worker processes on loopback."""
     pytest.importorskip("distributed", reason='needs pip install ".[cluster]"')
@@ -19,7 +19,7 @@ def local(workers, monkeypatch, tmp_path):
 
     @contextmanager
     def running(_):
-        workers.wait_for_workers(2)
+        workers.wait_for_workers(2, timeout=120)
         yield workers
 
     monkeypatch.setattr(connection, "local_cluster", running)

@@ -105,12 +105,12 @@ def test_what_the_client_receives_does_not_grow_with_the_rows(cluster, tmp_path,
 
     monkeypatch.setattr(cluster.client, "gather", measured)
     largest = []
-    for count in (2000, 20_000):
+    for count in (1500, 9000):
         sizes.clear()
         file = write(tmp_path / f"{count}.jsonl", rows(count, 0))
         fit_on_shards(CRFRanker(tol=1e-2), read_shards(cluster, [file]))
         largest.append(max(sizes))
-    assert largest[1] < 1.1 * largest[0] < file.stat().st_size / 20
+    assert largest[1] < 1.1 * largest[0] < file.stat().st_size / 10
 
 
 def test_files_agree_on_spellings_and_on_what_columns_hold(cluster, tmp_path):

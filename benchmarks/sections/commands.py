@@ -1,0 +1,112 @@
+"""Commands as whole processes, from start to exit."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from tempfile import mkdtemp
+
+from benchmarks.measure import Ratio, Seconds, timed
+from benchmarks.sections import Settings
+from crfrank.experiments.tables import Table
+from crfrank.formats.corpora import instance_files
+from crfrank.formats.examples import example_file
+
+CRFRANK = ("-m", "crfrank")
+MINIMAL_SCRIPT = Path(__file__).parents[1] / "minimal_script.py"
+ENRON_LABELS = 53
+TEST_SPLITS = {"goemotions": "dev"}
+
+
+def startup(settings: Settings) -> Iterator[Table]:
+    folder, (enron,) = Path(mkdtemp()), instance_files("enron:train")
+    train = (*CRFRANK, "train", enron, "-o", folder / "model")
+    rivals = {
+        "crfrank --help": ((*CRFRANK, "--help"), "import numpy", ("-c", "import numpy"), 2),
+        "crfrank train on enron": (
+            train,
+            "a minimal scikit-learn script",
+            (MINIMAL_SCRIPT, enron, ENRON_LABELS, folder / "pickle"),
+            1,
+        ),
+        "sweep of 1,000 values on enron": (
+            (*CRFRANK, "sweep", "enron", "--steps", 1000),
+            "cv",
+            (*CRFRANK, "cv", "enron"),
+            1.1,
+        ),
+    }
+    rows = []
+    for name, (own, rival, theirs, target) in rivals.items():
+        times = [_seconds(*arguments, repeats=3) for arguments in (own, theirs)]
+        rows.append([name, times[0], rival, times[1], Ratio(times[0] / times[1]), Ratio(target)])
+    first = _seconds(*train, NUMBA_CACHE_DIR=str(folder / "kernels"))
+    yield Table(
+        "Whole processes",
+        ["Command", "Seconds", "Against", "Seconds", "Time to it", "Target"],
+        rows,
+        f"The first train, which compiles its kernels, takes {first:} s. Target: under 30 s.",
+    )
+
+
+def commands(settings: Settings) -> Iterator[Table]:
+    names = settings.among(("emotions", "goemotions"))
+    _instance_commands("emotions")  # compiles what is not cached yet
+    columns = list(map(_instance_commands, names))
+    yield Table(
+        "Commands on instances, in seconds",
+        ["Command", *names],
+        [[command, *(times[command] for times in columns)] for command in columns[0]],
+        "Each trains on the training split and is applied to the test split.",
+    )
+    folder, text = Path(mkdtemp()), example_file("sentences.conllu")
+    model = folder / "tagger"
+    lines = {
+        "demo": ("demo",),
+        "connectives train": ("connectives", "train", "examples", "-o", model),
+        "connectives tag": ("connectives", "tag", model, text),
+        "connectives evaluate": ("connectives", "evaluate", model, "examples"),
+        "connectives cv": ("connectives", "cv", "examples"),
+        "connectives extract": ("connectives", "extract", "examples", "-o", folder / "x.jsonl"),
+        "ablate, on what extract wrote": ("ablate", folder / "x.jsonl"),
+        "connectives associations": ("connectives", "associations", text, "-o", folder / "a.tsv"),
+    }
+    rows = [[name, _seconds(*CRFRANK, *line, cwd=folder)] for name, line in lines.items()]
+    yield Table("Commands on the parsed example sentences", ["Command", "Seconds"], rows)
+
+
+@cache
+def _instance_commands(name: str) -> dict[str, Seconds]:
+    folder, train, test = (
+        Path(mkdtemp()),
+        f"{name}:train",
+        f"{name}:{TEST_SPLITS.get(name, 'test')}",
+    )
+    model = folder / "model"
+    lines = {
+        "train": (train, "-o", model),
+        "predict": (model, test),
+        "evaluate": (model, test),
+        "explain": (model, test),
+        "inspect": (model,),
+        "convert": (train, "-o", folder / "rows.jsonl"),
+        **dict.fromkeys(("cv", "sweep", "curve", "benchmark"), (train, "--test", test)),
+    }
+    return {command: _seconds(*CRFRANK, command, *line) for command, line in lines.items()}
+
+
+def _seconds(
+    *arguments: object, repeats: int = 1, cwd: Path | None = None, **variables: str
+) -> Seconds:
+    """The fastest of `repeats` runs of Python. As after an install, it may keep its bytecode."""
+    environment = {**os.environ, "PYTHONDONTWRITEBYTECODE": "", **variables}
+    command = [sys.executable, *map(str, arguments)]
+
+    def run() -> None:
+        done = subprocess.run(command, capture_output=True, env=environment, cwd=cwd)
+        if done.returncode:
+            raise RuntimeError(f"{' '.join(command)} failed: {done.stderr.decode()}")
+
+    return Seconds(timed(run, float("inf"), repeats)[0])
