@@ -28,6 +28,11 @@ def syntactic_group(document: Document, tokens: Tokens) -> str:
     return _GROUPS.get(document.upos[tokens[0]], "other")
 
 
+def bucket(count: int) -> int:
+    """Small counts as they are, and others rounded down to a power of two."""
+    return count if count < 4 else 1 << count.bit_length() - 1
+
+
 class Context:
     def __init__(self, document: Document, candidates: Sequence[Tokens], lexicon: Lexicon) -> None:
         self.document, self.candidates, self.lexicon = document, candidates, lexicon
@@ -115,6 +120,17 @@ class Context:
         while children[head] and children[head][0] < head:
             head = children[head][0]
         return head
+
+    def linked(self, tokens: Tokens) -> tuple[int, int]:
+        """The heads of the phrase that the candidate brings in, and of what that attaches to.
+
+        A conjunction or preposition heads that phrase in some schemes, and depends on it in others.
+        """
+        heads, top = self.document.heads, self.top(tokens)
+        for child in reversed(self.document.children[top]):
+            if child not in tokens and self.is_word(child):
+                return child, heads[top]
+        return heads[top], ROOT if heads[top] == ROOT else heads[heads[top]]
 
     def top(self, tokens: Tokens) -> int:
         """The first of the tokens whose head lies outside them."""

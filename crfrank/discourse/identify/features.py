@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from crfrank.discourse.document import Document, Tokens
+from crfrank.discourse.identify import dependency_features as syntactic
 from crfrank.discourse.identify import further_features as further
 from crfrank.discourse.identify import paper_features as paper
 from crfrank.discourse.identify.context import Context
@@ -17,29 +18,34 @@ from crfrank.models.named_features import from_named_features
 
 
 class Group(NamedTuple):
+    """The higher a feature's value, the less the penalty holds its weight back."""
+
     extract: Callable[[Context, Tokens], list[str]]
-    needs: str = "words"  # the field of a Document without which the group is silent
-    value: float = 1.0  # of its features: the higher, the less a penalty holds their weights back
+    needs: str  # the field of a Document without which the group is silent
+    shared: float  # the value of its features
+    specific: float  # the value of their crosses with the connective
 
 
-# The values were chosen by log loss on folds of GUM's training set and of three quarters of PCC.
+# The values were chosen on folds of GUM's training set and of three quarters of PCC.
 GROUPS = {
-    "token": Group(paper.token, value=2),
-    "neighbours": Group(paper.neighbours, value=0.7),
-    "tags": Group(paper.tags, "upos", 0.7),
-    "constituents": Group(paper.constituents, "heads"),
-    "group": Group(paper.group, "upos", 2),
-    "initial": Group(paper.clause_initial, "heads"),
-    "length": Group(paper.sentence_length, value=0.3),
-    "form": Group(further.form, value=3),
-    "window": Group(further.window),
-    "sequence": Group(further.sequence, "upos", 0.6),
-    "dependencies": Group(further.dependencies, "heads", 0.7),
-    "clauses": Group(further.clauses, "heads", 0.8),
-    "overlaps": Group(further.overlaps, value=3),
-    "lexicon": Group(further.lexicon_entry, value=2),
+    "token": Group(paper.token, "words", 0.7, 1),
+    "neighbours": Group(paper.neighbours, "words", 0.4, 0.6),
+    "tags": Group(paper.tags, "upos", 0.5, 0.5),
+    "constituents": Group(paper.constituents, "heads", 0.5, 0.6),
+    "group": Group(paper.group, "upos", 0.7, 1.5),
+    "initial": Group(paper.clause_initial, "heads", 0.7, 1),
+    "length": Group(paper.sentence_length, "words", 0.2, 0.1),
+    "form": Group(further.form, "words", 2.5, 0),
+    "window": Group(further.window, "words", 0.4, 0.6),
+    "sequence": Group(further.sequence, "upos", 0.4, 0.4),
+    "position": Group(further.position, "upos", 0.8, 0.5),
+    "dependencies": Group(syntactic.dependencies, "heads", 0.5, 0.6),
+    "clauses": Group(syntactic.clauses, "heads", 0.5, 0.6),
+    "parallels": Group(syntactic.parallels, "heads", 0.5, 0.6),
+    "overlaps": Group(further.overlaps, "words", 2.5, 2.5),
+    "lexicon": Group(further.lexicon_entry, "words", 2.5, 1.5),
+    "senses": Group(further.lexicon_senses, "words", 0.6, 0),
 }
-_SHARED = 0.7  # the value of a feature for all connectives, relative to that of its cross
 CROSSES = "crosses"  # every other feature once more, for this connective alone
 BASE = ("token", "neighbours", "tags", "constituents")
 EXTENDED = (*BASE, "group", "initial", "length")
@@ -77,14 +83,28 @@ def candidate_instances(
             rows.append(row)
             forms.append(document.form(tokens).casefold())
     instances = from_named_features(rows)
-    values = np.array([GROUPS[name.partition(":")[0]].value for name in instances.names or ()])
-    instances.values.data[:] = values[instances.values.indices]
-    return _crossed(instances, forms) if CROSSES in groups else instances
+    names = instances.names or ()
+    of_column = [GROUPS[name.partition(":")[0]] for name in names]
+    shared = _valued(instances.values, [group.shared for group in of_column])
+    if CROSSES not in groups:
+        return Instances(shared, names)
+    specific = _valued(instances.values, [group.specific for group in of_column])
+    crosses, crossed_names = _crossed(specific, names, forms)
+    return Instances(sparse.hstack([shared, crosses], format="csr"), [*names, *crossed_names])
 
 
-def _crossed(instances: Instances, forms: list[str]) -> Instances:
+def _valued(matrix: sparse.csr_array, values: list[float]) -> sparse.csr_array:
+    """The matrix with each column's value in place of its counts."""
+    valued = matrix.copy()
+    valued.data = np.array(values, np.float32)[matrix.indices]
+    valued.eliminate_zeros()
+    return valued
+
+
+def _crossed(
+    plain: sparse.csr_array, names: Sequence[str], forms: list[str]
+) -> tuple[sparse.csr_array, list[str]]:
     """Crossing column numbers is far quicker than joining two names for every entry."""
-    plain, names = sparse.csr_array(instances.values), instances.names or ()
     numbers = {form: number for number, form in enumerate(dict.fromkeys(forms))}
     of_row = np.array([numbers[form] for form in forms], np.int64)
     codes = np.repeat(of_row, np.diff(plain.indptr)) * len(names) + plain.indices
@@ -92,7 +112,4 @@ def _crossed(instances: Instances, forms: list[str]) -> Instances:
     crosses = sparse.csr_array((plain.data, columns, plain.indptr), (len(forms), len(used)))
     prefixes = [f"{CROSSES}:{form}&" for form in numbers]
     pairs = zip(*(part.tolist() for part in np.divmod(used, len(names))), strict=True)
-    crossed_names = [prefixes[form] + names[name] for form, name in pairs]
-    return Instances(
-        sparse.hstack([plain * _SHARED, crosses], format="csr"), [*names, *crossed_names]
-    )
+    return crosses, [prefixes[form] + names[name] for form, name in pairs]

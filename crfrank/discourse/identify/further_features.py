@@ -1,18 +1,19 @@
-"""Features beyond the paper's. They ask whether a clause stands on each side of the candidate."""
+"""Features beyond the paper's: of word order, of rival candidates and from the lexicon."""
 
-from bisect import bisect_left
 from collections.abc import Sequence
+from itertools import islice
 
 from crfrank.discourse.document import ROOT, Tokens, runs
-from crfrank.discourse.identify.context import EDGE, Context
+from crfrank.discourse.identify.context import EDGE, Context, bucket, syntactic_group
 
 _REACH = 25  # tokens searched on each side
-_MOST_CHILDREN = 6
 _LANDMARKS = frozenset(["FIN", "VERB", "AUX", "SCONJ", "CCONJ", *",;:–-"])
 
 
 def form(context: Context, tokens: Tokens) -> list[str]:
-    return [f"form:{context.document.form(tokens).casefold()}"]
+    """Long forms are seldom ambiguous, which helps with those that training has not shown."""
+    name = context.document.form(tokens).casefold()
+    return [f"form:{name}", f"form:length={min(len(name), 9) // 2}"]
 
 
 def window(context: Context, tokens: Tokens) -> list[str]:
@@ -23,8 +24,8 @@ def window(context: Context, tokens: Tokens) -> list[str]:
         f"window:two before={before}",
         f"window:two after={after}",
         f"window:capital={context.document.words[first][:1].isupper()}",
-        f"window:position={_bucket(first - sentence.start)}",
-        f"window:remaining={_bucket(sentence.stop - first)}",
+        f"window:position={bucket(first - sentence.start)}",
+        f"window:remaining={bucket(sentence.stop - first)}",
         f"window:last={words[sentence.stop - 1]}",
     ]
 
@@ -50,66 +51,25 @@ def sequence(context: Context, tokens: Tokens) -> list[str]:
     ]
 
 
-def dependencies(context: Context, tokens: Tokens) -> list[str]:
-    document, tags, words = context.document, context.tags, context.words
-    deprels, top = document.deprels, context.top(tokens)
-    head, label = document.heads[top], deprels[top]
-    found = [f"dependencies:label={label}", f"dependencies:frame={context.frame(top)}"]
-    for child in document.children[top][:_MOST_CHILDREN]:
-        found.append(f"dependencies:child={deprels[child]} {tags[child]}")
-        found += [f"dependencies:grandchild={name}" for name in context.frame(child)]
-    if head == ROOT:
-        return found
-    above, side = document.heads[head], "left" if head < top else "right"
-    found += [
-        f"dependencies:head={tags[head]}",
-        f"dependencies:head kind={label} {context.kinds[head]} {side}",
-        f"dependencies:head word={(document.lemmas or words)[head]}",
-        f"dependencies:head label={deprels[head]}",
-        f"dependencies:labels={label} {deprels[head]}",
-        f"dependencies:above={deprels[head]} {context.kinds[above] if above != ROOT else EDGE}",
-        f"dependencies:distance={side} {_bucket(abs(head - top))}",
-    ]
-    found += [f"dependencies:sibling={name}" for name in context.frame(head)]
-    row = document.children[head]
-    place = bisect_left(row, top)
-    found.append(f"dependencies:previous={deprels[row[place - 1]] if place else EDGE}")
-    if place + 1 < len(row):
-        following = row[place + 1]
-        found.append(f"dependencies:next={deprels[following]} {context.kinds[following]}")
-    return found
-
-
-def clauses(context: Context, tokens: Tokens) -> list[str]:
-    """What the candidate would link: the phrase that it brings in, and what that attaches to.
-
-    A conjunction or preposition heads that phrase in some schemes, and depends on it in others.
-    """
-    document, top = context.document, context.top(tokens)
-    heads, deprels, lemmas = document.heads, document.deprels, document.lemmas or context.words
-    below = (c for c in reversed(document.children[top]) if c not in tokens and context.is_word(c))
-    inner = next(below, heads[top])
-    if inner == ROOT:
-        return ["clauses:none"]
-    outer = heads[inner if inner == heads[top] else top]
-    own, other = context.shape(inner), EDGE if outer == ROOT else context.shape(outer)
-    size, kind = _bucket(context.size(inner)), context.kinds[inner]
+def position(context: Context, tokens: Tokens) -> list[str]:
+    """Where the candidate stands in its clause. Alone before the finite verb, it links clauses."""
+    document, kinds, first = context.document, context.kinds, tokens[0]
+    before, after = context.around(kinds, tokens)
+    if before == "CCONJ":
+        before = context.around(kinds, (first - 1,))[0]
+    if not before.isalpha():
+        place = "fronted" if after == "FIN" else "initial"
+    else:
+        place = "after verb" if before == "FIN" else "before verb" if after == "FIN" else "inside"
     found = [
-        f"clauses:inner={own}",
-        f"clauses:outer={other}",
-        f"clauses:both={own}/{other}",
-        f"clauses:size={size}",
-        f"clauses:size={size} {kind}",
-        f"clauses:inner label={deprels[inner]} {own}",
-        f"clauses:inner ending={context.words[inner][-3:]} {kind}",
-        f"clauses:inner word={lemmas[inner]}",
-        f"clauses:opens={context.opening(inner) == tokens[0]}",
+        f"position:{place}",
+        f"position:{place} {syntactic_group(document, tokens)}",
+        f"position:sentence={min(document.sentence_of(first), 2)}",
     ]
-    found += [f"clauses:inner has={name}" for name in context.frame(inner)]
-    if outer != ROOT:
-        found.append(f"clauses:outer word={lemmas[outer]}")
-        found.append(f"clauses:outer label={deprels[outer]}")
-        found.append(f"clauses:distance={_bucket(abs(outer - inner))} {outer < inner}")
+    if document.parsed:
+        above = list(islice(document.ancestors(context.top(tokens)), _REACH))
+        clause = next((document.deprels[word] for word in above if kinds[word] == "FIN"), EDGE)
+        found += [f"position:depth={min(len(above), 3)}", f"position:clause={clause} {place}"]
     return found
 
 
@@ -128,7 +88,7 @@ def overlaps(context: Context, tokens: Tokens) -> list[str]:
     if len(tokens) > 1:
         found += [
             f"overlaps:is {_fit(context, tokens)}",
-            f"overlaps:width={_bucket(_width(tokens))}",
+            f"overlaps:width={bucket(_width(tokens))}",
         ]
     return found or ["overlaps:none"]
 
@@ -141,6 +101,13 @@ def lexicon_entry(context: Context, tokens: Tokens) -> list[str]:
     tag = context.tags[tokens[0]] if context.tags else ""
     found = [f"lexicon:category={category} {tag}" for category in entry.categories]
     return [*found, f"lexicon:unambiguous={entry.unambiguous}"]
+
+
+def lexicon_senses(context: Context, tokens: Tokens) -> list[str]:
+    """Annotators mark the connectives of some relations more readily than those of others."""
+    entry = context.lexicon.entries.get(context.document.form(tokens))
+    senses = entry.senses if entry else ()
+    return [f"senses:{'.'.join(sense.split('.')[:2])}" for sense in senses]
 
 
 def _fit(context: Context, tokens: Tokens) -> str:
@@ -168,7 +135,3 @@ def _steps_between(heads: Sequence[int], first: int, second: int) -> str:
 
 def _width(tokens: Tokens) -> int:
     return tokens[-1] - tokens[0]
-
-
-def _bucket(count: int) -> int:
-    return count if count < 4 else 1 << count.bit_length() - 1

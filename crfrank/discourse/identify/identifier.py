@@ -64,8 +64,8 @@ class CandidateIdentifier(Identifier):
 
     @property
     def usual_threshold(self) -> float:
-        # F1 is best at a threshold below one half. The other learners vote, as in the paper.
-        return 0.35 if self.learner == "crf" else 0.5
+        # F1 is best at a threshold of half its value. Other learners vote, as in the paper.
+        return 0.43 if self.learner == "crf" else 0.5
 
     def fit(self, documents: Sequence[Document], weights: Sequence[float] | None = None) -> Self:
         instances, answers, row_weights, candidates = self.training_rows(documents, weights)

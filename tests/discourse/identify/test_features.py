@@ -4,7 +4,7 @@ from crfrank import InputError, load_corpus
 from crfrank.discourse.identify.features import BASE, candidate_instances, groups_named
 from crfrank.discourse.lexicon import Entry, Lexicon
 from crfrank.discourse.readers.options import CorpusOptions
-from tests.discourse.samples import LAYOUTS, write_files
+from tests.discourse.samples import CAUSE, LAYOUTS, write_files
 
 BECAUSE, IF, IF_THEN = (2,), (6,), (6, 8)
 
@@ -13,7 +13,7 @@ BECAUSE, IF, IF_THEN = (2,), (6,), (6, 8)
 def features(tmp_path):
     (document,) = load_corpus(write_files(tmp_path, LAYOUTS["gum"]), CorpusOptions(gold_trees=True))
     candidates = [BECAUSE, IF, IF_THEN]
-    lexicon = Lexicon("test", {"because": Entry(("subj",), (), True)})
+    lexicon = Lexicon("test", {"because": Entry(("subj",), (CAUSE,), True)})
 
     def of(tokens, *groups):
         rows = candidate_instances([document], [candidates], groups, lexicon)
@@ -50,7 +50,7 @@ def test_the_extended_set(features):
 
 
 def test_case_is_kept_in_the_token_and_not_in_the_form(features):
-    assert features(IF, "token", "form") == {"token:If", "form:if"}
+    assert features(IF, "token", "form") == {"token:If", "form:if", "form:length=1"}
 
 
 def test_crosses_repeat_each_feature_for_the_connective(features):
@@ -66,6 +66,11 @@ def test_crosses_repeat_each_feature_for_the_connective(features):
         (BECAUSE, "clauses", "clauses:outer word=closed"),
         (BECAUSE, "clauses", "clauses:size=3"),
         (BECAUSE, "clauses", "clauses:opens=True"),
+        (BECAUSE, "parallels", "parallels:alike=True FIN"),
+        (BECAUSE, "parallels", "parallels:tails=False False FIN"),
+        (BECAUSE, "position", "position:after verb"),
+        (IF, "position", "position:initial"),
+        (BECAUSE, "senses", "senses:Contingency.Cause"),
         (BECAUSE, "lexicon", "lexicon:unambiguous=True"),
         (IF, "lexicon", "lexicon:absent"),
         (IF, "overlaps", "overlaps:in if … then"),
