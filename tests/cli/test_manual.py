@@ -12,7 +12,7 @@ DOCS = Path(__file__).parents[2] / "docs"
 BLOCK = re.compile(r"(?:^`(\S+)`:\n\n)?^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
-@pytest.mark.parametrize("page", ["getting-started.md", "formats.md"])
+@pytest.mark.parametrize("page", ["getting-started.md", "formats.md", "senses.md"])
 def test_the_examples_run_and_print_what_is_shown(run, page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     blocks = BLOCK.findall((DOCS / page).read_text("utf-8"))

@@ -1,6 +1,7 @@
 import warnings
 
 import pytest
+from hypothesis import strategies as st
 
 from crfrank import ConnectiveTagger, Notice, load_corpus
 from tests.discourse.samples import invented_conllu
@@ -20,3 +21,18 @@ def tagger(invented):
     """For the invented documents' dependencies, and for raw text by its tokens alone."""
     with warnings.catch_warnings(action="ignore", category=Notice):
         return ConnectiveTagger(parser="none").fit(invented[0])
+
+
+@pytest.fixture(scope="session")
+def damaged():
+    """A strategy for a text in which a short stretch is lost, or replaced by another of its own."""
+
+    def damaged(text):
+        stretch = st.tuples(st.integers(0, len(text)), st.integers(0, 12))
+        return st.builds(
+            lambda old, new: text[: old[0]] + text[new[0] : sum(new)] + text[sum(old) :],
+            stretch,
+            stretch,
+        )
+
+    return damaged

@@ -1,4 +1,8 @@
+from contextlib import suppress
+
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from crfrank.discourse.corpus import load_corpus
 from crfrank.discourse.readers.options import CorpusOptions
@@ -35,3 +39,13 @@ def test_published_counts(corpora, name, rows, multi):
     sets = [relation.senses for document in documents for relation in document.relations]
     assert (len(sets), sum(len(senses) > 1 for senses in sets)) == (rows, multi)
     assert {sense for senses in sets for sense in senses if "." not in sense} <= {"norel"}
+
+
+@given(st.data())
+@pytest.mark.filterwarnings("ignore::crfrank.errors.Notice")
+def test_a_damaged_file_gives_labelled_pairs_or_an_input_error(tmp_path_factory, damaged, data):
+    file = tmp_path_factory.mktemp("discogem") / "novel_qa_wide.tsv"
+    file.write_text(data.draw(damaged(HEADER + "a\tresult;reason\tIt rained.\tWe left.\n" * 2)))
+    with suppress(InputError):
+        documents = load_corpus(file.parent, TOKENS_ONLY)
+        assert all(relation.senses for d in documents for relation in d.relations)

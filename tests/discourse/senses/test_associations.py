@@ -1,6 +1,9 @@
 import math
+from contextlib import suppress
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from crfrank.discourse.senses.associations import Associations
 from crfrank.errors import InputError
@@ -34,3 +37,13 @@ def test_a_bad_count_is_reported_with_its_line(tmp_path):
     (tmp_path / "counts.csv").write_text("conjunction,argument,verb,count\nweil,arg2,gehen,many\n")
     with pytest.raises(InputError, match=r"counts.csv:2: a count is a whole number"):
         Associations.read(tmp_path / "counts.csv")
+
+
+@given(st.data())
+@pytest.mark.filterwarnings("ignore::crfrank.errors.Notice")
+def test_damaged_counts_are_read_or_refused(tmp_path_factory, damaged, data):
+    file = tmp_path_factory.mktemp("counts") / "counts.tsv"
+    text = "conjunction\targument\tverb\tcount\nweil\targ2\tgehen\t12\nbevor\targ2\tessen\t3\n"
+    file.write_text(data.draw(damaged(text)))
+    with suppress(InputError):
+        assert all(map(math.isfinite, Associations.read(file).scores.values()))

@@ -1,4 +1,8 @@
+from contextlib import suppress
+
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from crfrank.discourse.senses.wordnet import Synset, WordNet
 from crfrank.discourse.senses.wordnet_files import read_wordnet
@@ -70,3 +74,15 @@ def test_a_hypernym_without_a_row_is_reported(tmp_path):
 def test_the_thesaurus_is_read_whole(corpora):
     synsets = read_wordnet("thesaurus").synsets.values()
     assert (len(synsets), sum(len(synset.hypernyms) for synset in synsets)) == (15_141, 14_353)
+
+
+@pytest.mark.parametrize("write", [germanet, lmf, table])
+@given(st.data())
+@pytest.mark.filterwarnings("ignore::crfrank.errors.Notice")
+def test_a_damaged_file_gives_a_word_net_or_an_input_error(write, tmp_path_factory, damaged, data):
+    folder = tmp_path_factory.mktemp("net")
+    source = write(folder)
+    file = data.draw(st.sampled_from(sorted(folder.iterdir())))
+    file.write_text(data.draw(damaged(file.read_text())))
+    with suppress(InputError):
+        assert len(read_wordnet(source).shared_classes("gesetz", "regel", "NOUN")) <= 3
