@@ -1,33 +1,30 @@
-"""Texts as words and pairs of neighbouring words, weighted by tf-idf."""
+"""Texts as words, their first letters, and pairs of neighbouring words, weighted by tf-idf."""
 
-import re
-import unicodedata
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import count, repeat
+from itertools import chain, compress, count, repeat
 
 import numpy as np
 from scipy import sparse
 
 from crfrank.learn.scaling import ColumnMap, csr_rows, map_columns
 from crfrank.models.archive import State, checked_array, checked_strings, expect
+from crfrank.models.tokens import EDGE, Tokens
 
-_IDEOGRAPHS = "\u3040-\u30ff\u3400-\u9fff"  # written without spaces: each is a token
-_MARKS = "\u0300-\u036f\u064b-\u065f\u0900-\u0963\u0981-\u0dff"  # \w leaves out combining vowels
-_LETTERS = rf"[^\W{_IDEOGRAPHS}]"
-# Anything else but space stands alone, which keeps punctuation and emoji.
-_TOKEN = re.compile(rf"{_LETTERS}+(?:['{_MARKS}]{_LETTERS}+|[{_MARKS}])*|\S")
-_MIN_PAIR_ROWS = 2
+_STEM_LETTERS = 4
+_STEM_MARK = "*"  # no word ends in it
+_UNKNOWN = -1
+_BITS = 32  # a bigram's code is `first << _BITS | second`
+_FEWEST_ROWS = 2  # of a stem or bigram that becomes a feature
 
 
 @dataclass(frozen=True, eq=False)
 class TermCounts:
-    """Every word of some texts, then every bigram. Those of several shards can be merged."""
+    """The terms of some texts: unigrams, then bigrams. Those of several shards can be merged."""
 
-    words: list[str]
-    bigrams: np.ndarray  # int64, sorted: first word * len(words) + second word
+    unigrams: list[str]  # the edge, then words and stems
+    bigrams: np.ndarray  # int64 codes, sorted
     rows: np.ndarray  # per term: how many texts have it
     weight: np.ndarray  # per term: the weight of those texts
     total_weight: float
@@ -35,30 +32,28 @@ class TermCounts:
     @classmethod
     def of(cls, texts: Sequence[str], weights: np.ndarray) -> tuple["TermCounts", sparse.csr_array]:
         """The totals, and how often each text has each term."""
-        numbers: defaultdict[str, int] = defaultdict(count().__next__)
-        rows, words = _numbered(texts, lambda tokens: map(numbers.__getitem__, tokens))
-        pair_rows, pairs = _neighbours(rows, words, len(numbers))
-        bigrams, pair_columns = np.unique(pairs, return_inverse=True)
-        counts = _counted(
-            np.concatenate([rows, pair_rows]),
-            np.concatenate([words, len(numbers) + pair_columns]),
-            (len(texts), len(numbers) + len(bigrams)),
-        )
+        tokens = Tokens(texts)
+        unigrams = list(dict.fromkeys(chain(tokens.words, filter(None, map(_stem, tokens.words)))))
+        bigrams, places = np.unique(_bigram_codes(tokens.sequence), return_inverse=True)
+        numbers = dict(zip(unigrams, count()))
+        counts = _counted(tokens, numbers, len(unigrams) + places, len(unigrams) + len(bigrams))
         row_weights = np.repeat(weights, np.diff(counts.indptr))
         totals = (np.bincount(counts.indices, by, counts.shape[1]) for by in (None, row_weights))
-        return cls(list(numbers), bigrams, next(totals), next(totals), weights.sum()), counts
+        return cls(unigrams, bigrams, next(totals), next(totals), weights.sum()), counts
 
     @classmethod
     def merged(cls, parts: Sequence["TermCounts"]) -> "TermCounts":
-        numbers: defaultdict[str, int] = defaultdict(count().__next__)
-        words = [np.fromiter(map(numbers.__getitem__, part.words), np.int64) for part in parts]
+        # In the order that `of` would give: all words before all stems.
+        distinct = dict.fromkeys(chain.from_iterable(part.unigrams for part in parts))
+        numbers = dict(zip(sorted(distinct, key=_is_stem), count()))
+        unigrams = [_looked_up(part.unigrams, numbers) for part in parts]
         codes = [
-            own[part.bigrams // len(own)] * len(numbers) + own[part.bigrams % len(own)]
-            for part, own in zip(parts, words, strict=True)
+            own[part.bigrams >> _BITS] << _BITS | own[part.bigrams % 2**_BITS]
+            for part, own in zip(parts, unigrams, strict=True)
         ]
         bigrams = np.unique(np.concatenate(codes))
         rows, weight = np.zeros((2, len(numbers) + len(bigrams)))
-        for part, own, pairs in zip(parts, words, codes, strict=True):
+        for part, own, pairs in zip(parts, unigrams, codes, strict=True):
             places = np.concatenate([own, len(numbers) + np.searchsorted(bigrams, pairs)])
             rows[places] += part.rows
             weight[places] += part.weight
@@ -67,16 +62,17 @@ class TermCounts:
     @cached_property
     def kept(self) -> np.ndarray:
         """Which terms become features."""
-        return (self.rows >= _MIN_PAIR_ROWS) | (np.arange(len(self.rows)) < len(self.words))
+        words = len(self.unigrams) - sum(map(_is_stem, self.unigrams))
+        return (self.rows >= _FEWEST_ROWS) | (np.arange(len(self.rows)) < words)
 
 
 @dataclass(frozen=True, eq=False)
 class TextFeatures:
-    """The columns are the words, then the bigrams."""
+    """The columns are the terms, as in `TermCounts`, but for the edge."""
 
-    words: list[str]
-    bigrams: np.ndarray  # as in `TermCounts`
-    idf: np.ndarray  # float64
+    unigrams: list[str]
+    bigrams: np.ndarray
+    idf: np.ndarray  # float64, per column
 
     @classmethod
     def fit(
@@ -85,41 +81,38 @@ class TextFeatures:
         """The features of these texts, and their matrix."""
         terms, counts = TermCounts.of(texts, weights)
         features, kept = cls.from_counts(terms), terms.kept
-        return features, features._weighted(counts, np.where(kept, np.cumsum(kept) - 1, -1))
+        return features, features._weighted(counts, np.where(kept, np.cumsum(kept) - 2, _UNKNOWN))
 
     @classmethod
     def from_counts(cls, terms: TermCounts) -> "TextFeatures":
         idf = 1 + np.log((1 + terms.total_weight) / (1 + terms.weight[terms.kept]))
-        return cls(terms.words, terms.bigrams[terms.kept[len(terms.words) :]], idf)
+        unigrams = list(compress(terms.unigrams, terms.kept))
+        return cls(unigrams, terms.bigrams[terms.kept[len(terms.unigrams) :]], idf[1:])
 
     def __len__(self) -> int:
         return len(self.idf)
 
     def feature_names(self) -> list[str]:
-        pairs = (divmod(code, len(self.words)) for code in self.bigrams.tolist())
-        bigrams = [f"{self.words[first]} {self.words[second]}" for first, second in pairs]
-        return [f"text:{term}" for term in self.words + bigrams]
+        pairs = (divmod(code, 2**_BITS) for code in self.bigrams.tolist())
+        bigrams = [f"{self.unigrams[first]} {self.unigrams[second]}" for first, second in pairs]
+        return [f"text:{term}" for term in self.unigrams[1:] + bigrams]
 
     def transform(self, texts: Sequence[str]) -> sparse.csr_array:
-        rows, words = self._known_words(texts)
-        pair_rows, pairs = _neighbours(rows, words, len(self.words))
-        places = np.searchsorted(self.bigrams, pairs)
-        found = places < len(self.bigrams)
-        found[found] = self.bigrams[places[found]] == pairs[found]
-        counts = _counted(
-            np.concatenate([rows[words >= 0], pair_rows[found]]),
-            np.concatenate([words[words >= 0], len(self.words) + places[found]]),
-            (len(texts), len(self)),
-        )
-        return self._weighted(counts, self._all_columns)
+        tokens = Tokens(texts)
+        # A pair with an unknown word gets a negative code, which no bigram has.
+        codes = _bigram_codes(_looked_up(tokens.words, self._numbers)[tokens.sequence])
+        order = codes.argsort()  # searching in order stays in the cache
+        places = np.empty_like(order)
+        places[order] = self.bigrams.searchsorted(codes[order])
+        found = self._padded_bigrams[places] == codes
+        terms = np.where(found, len(self.unigrams) + places, _UNKNOWN)
+        return self._weighted(_counted(tokens, self._numbers, terms, len(self) + 1), self._columns)
 
     def count_known(self, texts: Sequence[str]) -> tuple[int, int]:
         """How many tokens the model knows, and how many there are."""
-        _, words = self._known_words(texts)
-        return int((words >= 0).sum()), len(words)
-
-    def _known_words(self, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-        return _numbered(texts, lambda tokens: map(self._numbers.get, tokens, repeat(-1)))
+        tokens = Tokens(texts)
+        words = _looked_up(tokens.words, self._numbers)[tokens.sequence]
+        return int((words > 0).sum()), int((words != 0).sum())
 
     def _weighted(self, counts: sparse.csr_array, lookup: np.ndarray) -> sparse.csr_array:
         counts.data = 1 + np.log(counts.data)
@@ -128,49 +121,55 @@ class TextFeatures:
 
     @cached_property
     def _numbers(self) -> dict[str, int]:
-        return dict(zip(self.words, count()))
+        return dict(zip(self.unigrams, count()))
 
     @cached_property
-    def _all_columns(self) -> np.ndarray:
-        return np.arange(len(self), dtype=np.int32)
+    def _padded_bigrams(self) -> np.ndarray:
+        return np.append(self.bigrams, np.iinfo(np.int64).max)
+
+    @cached_property
+    def _columns(self) -> np.ndarray:
+        return np.arange(-1, len(self), dtype=np.int32)
 
     def to_state(self) -> State:
-        return {"words": self.words, "bigrams": self.bigrams, "idf": self.idf}
+        return {"unigrams": self.unigrams, "bigrams": self.bigrams, "idf": self.idf}
 
     @classmethod
     def from_state(cls, state: State) -> "TextFeatures":
-        words = checked_strings(state, "words")
-        bigrams = checked_array(state, "bigrams", np.int64, (None,), below=len(words) ** 2)
+        unigrams = checked_strings(state, "unigrams")
+        expect(unigrams[:1] == [EDGE], "words")
+        bigrams = checked_array(state, "bigrams", np.int64, (None,), below=len(unigrams) << _BITS)
         expect((np.diff(bigrams) > 0).all(), "order of bigrams")
-        idf = checked_array(state, "idf", np.float64, (len(words) + len(bigrams),))
-        return cls(words, bigrams, idf)
+        expect((bigrams % 2**_BITS < len(unigrams)).all(), "bigrams")
+        shape = (len(unigrams) - 1 + len(bigrams),)
+        return cls(unigrams, bigrams, checked_array(state, "idf", np.float64, shape))
 
 
-def tokenise(text: str) -> list[str]:
-    return _TOKEN.findall(unicodedata.normalize("NFC", text).lower().replace("’", "'"))
+def _counted(
+    tokens: Tokens, numbers: Mapping[str, int], bigrams: np.ndarray, width: int
+) -> sparse.csr_array:
+    """How often each text has each term. `bigrams` has the term that starts at each token."""
+    starts = tokens.sequence[:-1]
+    words = _looked_up(tokens.words, numbers)[starts]
+    stems = _looked_up(map(_stem, tokens.words), numbers)[starts]
+    terms = np.column_stack([words, stems, bigrams])
+    rows = np.cumsum(starts == 0) - 1
+    cells, counts = np.unique((terms + (rows << _BITS)[:, None])[terms > 0], return_counts=True)
+    ends = cells.searchsorted(np.arange(tokens.n_texts + 1) << _BITS)
+    return csr_rows(counts.astype(np.float32), cells & (2**_BITS - 1), ends, width)
 
 
-def _numbered(
-    texts: Sequence[str], number: Callable[[list[str]], Iterable[int]]
-) -> tuple[np.ndarray, np.ndarray]:
-    """The row and the number of every token."""
-    words: list[int] = []
-    lengths = []
-    for text in texts:
-        tokens = tokenise(text)
-        words.extend(number(tokens))
-        lengths.append(len(tokens))
-    return np.repeat(np.arange(len(texts)), lengths), np.array(words, np.int64)
+def _stem(word: str) -> str:
+    return word[:_STEM_LETTERS] + _STEM_MARK if len(word) >= _STEM_LETTERS else ""
 
 
-def _neighbours(rows: np.ndarray, words: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
-    """The row and the code of every two known words that follow each other."""
-    joined = (rows[:-1] == rows[1:]) & (words[:-1] >= 0) & (words[1:] >= 0)
-    return rows[1:][joined], (words[:-1] * size + words[1:])[joined]
+def _is_stem(unigram: str) -> bool:
+    return len(unigram) > 1 and unigram.endswith(_STEM_MARK)
 
 
-def _counted(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> sparse.csr_array:
-    height, width = shape
-    cells, counts = np.unique(rows * width + columns, return_counts=True)
-    ends = np.searchsorted(cells, np.arange(height + 1) * width)
-    return csr_rows(counts.astype(np.float32), cells % max(width, 1), ends, width)
+def _looked_up(unigrams: Iterable[str], numbers: Mapping[str, int]) -> np.ndarray:
+    return np.fromiter(map(numbers.get, unigrams, repeat(_UNKNOWN)), np.int64)
+
+
+def _bigram_codes(sequence: np.ndarray) -> np.ndarray:
+    return sequence[:-1] << _BITS | sequence[1:]

@@ -1,4 +1,4 @@
-from itertools import combinations
+from itertools import combinations, pairwise
 
 import numpy as np
 import pytest
@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from crfrank import InputError, Instances
 from crfrank.models import vectoriser as vectoriser_module
 from crfrank.models.inputs import as_instances
-from crfrank.models.text import tokenise
+from crfrank.models.tokens import tokenise
 from crfrank.models.vectoriser import Vectoriser
 
 
@@ -100,17 +100,22 @@ def test_selection_keeps_frequent_features_of_high_entropy():
 
 
 def test_text_is_scikit_learns_sublinear_tf_idf():
+    def terms_of(text):
+        words = text.lower().split()
+        stems = [word[:4] + "*" for word in words if len(word) >= 4]
+        return words + stems + list(map(" ".join, pairwise(["<>", *words, "<>"])))
+
     random = np.random.default_rng(0)
-    words = ["so", "Good", "not", "!", "don't", "😀", *map(str, range(20))]
+    words = ["so", "Good", "goodness", "not", "*", "don't", "😀", *map(str, range(20))]
     texts = [" ".join(random.choice(words, random.integers(0, 12))) for _ in range(80)]
+    texts[0] += " unique"
     vectoriser, training = fit(texts[:60])
     terms = [name.removeprefix("text:") for name in vectoriser.feature_names()]
-    oracle = TfidfVectorizer(
-        token_pattern=r"\S+", ngram_range=(1, 2), sublinear_tf=True, vocabulary=terms
-    )
-    assert any(" " in term for term in terms)
-    assert np.allclose(dense(training.matrix), dense(oracle.fit_transform(texts[:60])), atol=1e-6)
-    later = [*texts[60:], "so unknown good"]
+    frequent = TfidfVectorizer(analyzer=terms_of, min_df=2).fit(texts[:60]).vocabulary_
+    assert sorted(terms) == sorted([*frequent, "unique"])
+    oracle = TfidfVectorizer(analyzer=terms_of, sublinear_tf=True, vocabulary=terms).fit(texts[:60])
+    assert np.allclose(dense(training.matrix), dense(oracle.transform(texts[:60])), atol=1e-6)
+    later = [*texts[60:], "so unknown goodish", "uniquely", ""]
     matrix = vectoriser.transform(as_instances(later))
     assert np.allclose(dense(matrix), dense(oracle.transform(later)), atol=1e-6)
 
