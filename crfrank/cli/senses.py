@@ -30,6 +30,9 @@ def extract(
             help="In DiMLex's format, or none.  [default: the language's, if it has been fetched]",
         ),
     ] = None,
+    min_count: Annotated[
+        int, Option(metavar="N", min=1, help="Leave out features in fewer than N instances.")
+    ] = 1,
     reading: CorpusReading,
     sense_options: SenseOptions,
 ) -> None:
@@ -41,6 +44,9 @@ def extract(
     output_format(output, None)
     documents = reading.load(corpora)
     data = sense_options.model(identifying.chosen_lexicon(documents).senses).dataset(documents)
+    rows_with_feature = (data.instances.values != 0).sum(axis=0)
+    (frequent,) = (rows_with_feature >= min_count).nonzero()
+    data = replace(data, instances=data.instances.with_columns(frequent))
     write_dataset(data, output)
     tell(f"{len(data):,} instances with {data.instances.shape[1]:,} features")
 

@@ -1,6 +1,7 @@
 import csv
 import json
 import re
+from collections import Counter
 from itertools import cycle, islice
 from pathlib import Path
 
@@ -74,6 +75,16 @@ def test_extracted_instances_can_be_cross_validated(run, tmp_path):
     assert (first["group"], first["labels"]) == ("s004", ["Comparison.contrast", "Temporal"])
     assert {"order:fronted", "tense:arg2=present"} <= set(first["features"])
     assert json.loads(run("cv", file, "--folds", 2, "--json").out)["n"] == 200
+
+
+def test_rare_features_can_be_left_out(run):
+    def counted(*options):
+        out = run("connectives", "extract", "examples", "--sense-features", "head", *options).out
+        return Counter(name for line in out.splitlines() for name in json.loads(line)["features"])
+
+    everything = counted()
+    assert min(everything.values()) == 1
+    assert counted("--min-count", 3) == {name: n for name, n in everything.items() if n >= 3}
 
 
 def test_associations_are_counted_and_become_features(run, tmp_path):
