@@ -149,7 +149,11 @@ class LabelForm:
     def write(self, sets: Sequence[LabelSet], index: Any = None) -> Any:
         """The sets in the form of y. `index` labels the rows of a DataFrame."""
         if self.kind == "lists":
-            return [[self.classes[self.columns[name]] for name in labels] for labels in sets]
+            given = {
+                labels: [self.classes[self.columns[name]] for name in labels]
+                for labels in set(sets)
+            }
+            return list(map(list, map(given.__getitem__, sets)))
         columns = np.fromiter(map(self.columns.__getitem__, chain.from_iterable(sets)), np.intp)
         lengths = np.fromiter(map(len, sets), np.intp, len(sets))
         if self.kind == "single":

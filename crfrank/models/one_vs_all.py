@@ -23,7 +23,7 @@ from crfrank.progress import track
 from crfrank.scoring.folds import Split, make_folds
 
 _FOLDS = 3
-_L2_FACTORS = 10.0 ** np.arange(1, -2.1, -0.5)  # falling, so that each fit starts near its end
+_L2_FACTORS = 10.0 ** np.arange(1, -3.1, -0.5)  # falling, so that each fit starts near its end
 _TUNING_TOL = 1e-3
 
 
@@ -36,7 +36,7 @@ class OneVsAll(LinearRanker):
     ----------
     l2 : the penalty `l2 / 2 * weight ** 2`; scikit-learn's C is `1 / l2`.
     threshold : the probability that a label must exceed.
-    tune : "dice" or "equal" chooses `threshold`, and `l2` between a hundredth and ten times its
+    tune : "dice" or "equal" chooses `threshold`, and `l2` between a thousandth and ten times its
         value, on three folds of the training data. None keeps both as given.
 
     The others are those of `CRFRanker`.

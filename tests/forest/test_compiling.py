@@ -1,0 +1,42 @@
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import crfrank
+
+TRAIN = """
+import atexit
+from numba.core import event
+from crfrank.cli import run_process
+
+event.register("numba:compile", recorder := event.RecordingListener())
+atexit.register(lambda: print(*{e.data["dispatcher"].__module__ for _, e in recorder.buffer}))
+run_process()
+"""
+
+
+def test_a_first_run_with_nowhere_to_keep_kernels(tmp_path):
+    """A file stands wherever a cache folder could go: permissions would not stop root."""
+    package = tmp_path / "crfrank"
+    shutil.copytree(Path(crfrank.__file__).parent, package, ignore=lambda *_: ["__pycache__"])
+    for module in package.rglob("__init__.py"):
+        module.with_name("__pycache__").touch()
+    rows = tmp_path / "rows.jsonl"
+    rows.write_text('{"text": "weil", "labels": ["a"]}\n{"text": "als", "labels": ["b"]}\n')
+    environment = os.environ | dict.fromkeys(["HOME", "XDG_CACHE_HOME"], str(rows))
+    environment.pop("NUMBA_CACHE_DIR", None)
+    done = subprocess.run(
+        [sys.executable, "-c", TRAIN, "train", rows, "-o", "model"],
+        cwd=tmp_path,
+        env=environment,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    assert done.stderr.count("NUMBA_CACHE_DIR") == done.stderr.count("compiling kernels") == 1
+    compiled = {name.rpartition(".")[2] for name in done.stdout.split()}
+    assert "sums" in compiled
+    assert not compiled & {"best", "pair_products", "cutting_planes", "f1_loss"}
+    assert crfrank.load(tmp_path / "model").predict(["als"]) == [["b"]]

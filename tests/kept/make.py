@@ -1,0 +1,46 @@
+"""Train small models on data/, and keep them with their answers: python tests/kept/make.py
+
+Run it when a new format version begins. The files of a released version must never be remade.
+"""
+
+import json
+from pathlib import Path
+
+from crfrank import CRFRanker, GreedyRanker, Instances, MostFrequentSet, OneVsAll
+from crfrank.formats.examples import example_file
+from crfrank.models.archive import FORMAT_VERSION
+from crfrank.models.inputs import as_instances
+
+FOLDER = Path(__file__).parent
+
+
+def instances(rows):
+    named = as_instances([{"word": row["connective"], "length": len(row["text"])} for row in rows])
+    return Instances(named.values, named.names, [row["text"] for row in rows])
+
+
+def answers(model, rows):
+    predictions = model.predict_rows(instances(rows))
+    return [[list(labels), probability] for labels, probability, *_ in predictions]
+
+
+def main():
+    rows = list(map(json.loads, example_file("sentences.jsonl").read_text("utf-8").splitlines()))
+    training, asked = rows[::16], rows[3::50]
+    folder = FOLDER / f"format-{FORMAT_VERSION}"
+    expected = {}
+    for name, model, used in [
+        ("crf", CRFRanker(tune="dice"), training),
+        ("pairs", CRFRanker(degree=2, combinations=2), training[:4]),
+        ("greedy", GreedyRanker(), training),
+        ("one-vs-all", OneVsAll(), training),
+        ("most-frequent", MostFrequentSet(), training),
+    ]:
+        model.fit(instances(used), [row["labels"] for row in used]).save(folder / f"{name}.model")
+        expected[name] = answers(model, asked)
+    document = json.dumps({"rows": asked, "answers": expected}, ensure_ascii=False)
+    (folder / "answers.json").write_text(document + "\n", "utf-8")
+
+
+if __name__ == "__main__":
+    main()

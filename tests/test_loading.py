@@ -1,0 +1,31 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from crfrank import CRFRanker, load
+from crfrank.models.archive import FORMAT_VERSION
+from tests.kept.make import FOLDER, answers
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_a_model_of_each_format_still_gives_its_answers(version):
+    folder = FOLDER / f"format-{version}"
+    kept = json.loads((folder / "answers.json").read_text("utf-8"))
+    for name, expected in kept["answers"].items():
+        assert answers(load(folder / f"{name}.model"), kept["rows"]) == [
+            [labels, pytest.approx(probability, abs=1e-4)] for labels, probability in expected
+        ]
+
+
+def test_names_survive_an_ascii_locale(tmp_path):
+    model, rows = tmp_path / "größe" / "modell", tmp_path / "rows.jsonl"
+    CRFRanker().fit([["während"], ["daß"]], [["Zeit→"], ["Begründung"]]).save(model)
+    rows.write_text('{"features": ["während"]}\n{"features": ["daß"]}\n', "utf-8")
+    ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    command = [sys.executable, "-m", "crfrank", "predict", model, rows, "-o", tmp_path / "out"]
+    subprocess.run(command, env=ascii_only, check=True)
+    lines = (tmp_path / "out").read_text("utf-8").splitlines()
+    assert [json.loads(line)["labels"] for line in lines] == [["Zeit→"], ["Begründung"]]
