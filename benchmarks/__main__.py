@@ -25,7 +25,7 @@ from benchmarks.sections import (
 from crfrank.errors import InputError, Notice
 
 # What matters most comes first, and sections that share measurements follow each other.
-ALL = (
+USUAL = (
     machine.machine,
     fitting.fit,
     prediction.predict,
@@ -44,10 +44,9 @@ ALL = (
     commands.commands,
     quality.delicious,
     fitting.large,
-    reading.reading,
-    cluster.cluster,
 )
-SECTIONS = {section.__name__: section for section in ALL}
+ON_REQUEST = (reading.reading, cluster.cluster)
+SECTIONS = {section.__name__: section for section in USUAL + ON_REQUEST}
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -61,7 +60,7 @@ def parse_arguments() -> argparse.Namespace:
         choices=STANDARD + FURTHER + LARGE,
         help="in place of the usual",
     )
-    add("--cap", type=float, default=12, help="seconds for CRFsuite on one set (default: 12)")
+    add("--cap", type=float, default=12, help="seconds for a slow peer on one set (default: 12)")
     add("--tables", default="markdown", choices=("markdown", "text"))
     add("--write", action="store_true", help="also put each section's tables into docs/")
     arguments = parser.parse_args()
@@ -82,7 +81,7 @@ def main() -> None:
     warnings.simplefilter("ignore", Notice)
     with tempfile.TemporaryDirectory() as scratch:
         tempfile.tempdir = scratch  # so that the files of stopped peers go too
-        for name in arguments.sections or SECTIONS:
+        for name in arguments.sections or [section.__name__ for section in USUAL]:
             print(f"{name}, at {perf_counter() - start:.0f} s", file=sys.stderr)
             try:
                 run_section(name, arguments)

@@ -52,7 +52,7 @@ def startup(settings: Settings) -> Iterator[Table]:
 
 
 def commands(settings: Settings) -> Iterator[Table]:
-    names = settings.among(("emotions", "goemotions"))
+    names = settings.among(("emotions", "tmc2007-500"))
     _instance_commands("emotions")  # compiles what is not cached yet
     columns = list(map(_instance_commands, names))
     yield Table(

@@ -26,24 +26,24 @@ def fit(settings: Settings) -> Iterator[Table]:
 
 
 def further(settings: Settings) -> Iterator[Table]:
-    yield _against_one_vs_all(settings.among(FURTHER), (LIBMULTILABEL, SCIKIT_LEARN))
+    yield _against_one_vs_all(settings.among(FURTHER), (LIBMULTILABEL, SCIKIT_LEARN), settings.cap)
 
 
 def large(settings: Settings) -> Iterator[Table]:
-    yield _against_one_vs_all(settings.among(LARGE), (LIBMULTILABEL,), _PATIENCE)
+    yield _against_one_vs_all(settings.among(LARGE), (LIBMULTILABEL,), settings.cap)
 
 
 def _against_one_vs_all(
-    names: Sequence[str], peers: Sequence[Contender], patience: float | None = None
+    names: Sequence[str], peers: Sequence[Contender], least_cap: float | None = None
 ) -> Table:
-    """A peer is stopped once it has taken `patience` times as long as crfrank."""
+    """With `least_cap`, a peer is stopped once it is past that and well behind crfrank."""
     rows, ratios, stopped = [], [], False
     for name in names:
         problem, own = load(name), trial(CRF, name)
         size = f"{len(problem.labels):,} × {problem.x.shape[1]:,}, {problem.indicator.shape[1]}"
         row, times = [name, size, own.fit, own.accuracy], []
         for peer in peers:
-            cap = patience and Seconds(patience * own.fit)
+            cap = least_cap and Seconds(max(least_cap, _PATIENCE * own.fit))
             result = trial(peer, name, cap) if cap else trial(peer, name)
             times.append(result.fit if result else cap)
             row += [times[-1], result.accuracy if result else "stopped"]

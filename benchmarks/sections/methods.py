@@ -43,4 +43,4 @@ def _time_methods(problem: Problem) -> dict[str, float]:
         "OneVsAll.fit, untuned": lambda: one_vs_all.fit(problem.x, problem.labels),
         "OneVsAll.predict": lambda: one_vs_all.predict(x),
     }
-    return {name: timed(call, 0.1)[0] for name, call in calls.items()}
+    return {name: timed(call, 0.2)[0] for name, call in calls.items()}

@@ -1,14 +1,18 @@
 """Versley's Table 4 for any data: what each feature group adds, and what is lost without it."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
+from functools import partial
+
+import numpy as np
 
 from crfrank.errors import InputError
 from crfrank.experiments.comparison import Comparison
+from crfrank.experiments.parallel import run_tasks
 from crfrank.experiments.plans import Plan
-from crfrank.experiments.validation import cross_validate_each
+from crfrank.experiments.validation import Answers, Outcome, ask, configured, fit_rows
 from crfrank.formats.dataset import Dataset
 from crfrank.formats.roles import listing
 from crfrank.models.base import Ranker
@@ -32,7 +36,8 @@ def ablate(
 
     `vary` limits that to some groups. Both take names or patterns such as `lex*`.
     """
-    everything = list(feature_groups(plan.data))
+    columns = feature_groups(plan.data)
+    everything = list(columns)
     base = choose_groups(base, plan.data)
     varied = [group for group in choose_groups(vary, plan.data) or everything if group not in base]
     _check_groups(everything, varied, plan.data.source)
@@ -40,14 +45,35 @@ def ablate(
     removed = {f"all but {group}": set(everything) - {group} for group in varied}
     variants = {**({"base": base} if base else {}), **added, "all": everything, **removed}
     distinct = list(dict.fromkeys(map(frozenset, variants.values())))
-    plans = [replace(plan, data=with_groups(plan.data, groups)) for groups in distinct]
-    results = cross_validate_each(model, plans, n_jobs, probabilities=probabilities)
-    outcomes = dict(zip(distinct, results, strict=True))
+    model = configured(model, plan, n_jobs, len(distinct) * len(plan.splits))
+    task = partial(_train_and_test, model, plan, columns, probabilities)
+    tasks = [(groups, *split) for groups in distinct for split in plan.splits]
+    answers = iter(run_tasks(task, tasks, "ablation", n_jobs))
+    outcomes = {
+        groups: Outcome.of_splits(plan, [next(answers) for _ in plan.splits]) for groups in distinct
+    }
     return Comparison(
         "Feature groups",
         {name: outcomes[frozenset(groups)] for name, groups in variants.items()},
         dict.fromkeys(added, "base" if base else "all") | dict.fromkeys(removed, "all"),
     )
+
+
+def _train_and_test(
+    model: Ranker,
+    plan: Plan,
+    columns: Mapping[str, list[int]],
+    probabilities: bool,
+    groups: Collection[str],
+    train: np.ndarray,
+    test: np.ndarray,
+) -> Answers:
+    """Each task cuts out its own columns, so that there is no copy of the data per setting."""
+    fitted, seconds = fit_rows(model, _with_columns_of(plan.data[train], columns, groups))
+    # A model ignores the features that it was not trained on.
+    tested = plan.tested.instances[test]
+    tested = tested if TEXT_GROUP in groups else replace(tested, texts=None)
+    return ask(fitted, tested, seconds, probabilities and len(groups) == len(columns))
 
 
 def feature_groups(data: Dataset) -> dict[str, list[int]]:
@@ -62,7 +88,13 @@ def feature_groups(data: Dataset) -> dict[str, list[int]]:
 
 def with_groups(data: Dataset, groups: Collection[str]) -> Dataset:
     """The same rows with the features of these groups alone."""
-    kept = [columns for group, columns in feature_groups(data).items() if group in groups]
+    return _with_columns_of(data, feature_groups(data), groups)
+
+
+def _with_columns_of(
+    data: Dataset, columns: Mapping[str, list[int]], groups: Collection[str]
+) -> Dataset:
+    kept = [own for group, own in columns.items() if group in groups]
     instances = data.instances.with_columns(sorted(column for some in kept for column in some))
     if TEXT_GROUP not in groups:
         instances = replace(instances, texts=None)

@@ -65,22 +65,9 @@ class Outcome:
 def cross_validate(
     model: Ranker, plan: Plan, n_jobs: int = -1, *, probabilities: bool = False
 ) -> Outcome:
-    return cross_validate_each(model, [plan], n_jobs, probabilities=probabilities)[0]
-
-
-def cross_validate_each(
-    model: Ranker, plans: Sequence[Plan], n_jobs: int = -1, *, probabilities: bool = False
-) -> list[Outcome]:
-    """An outcome per plan. All their splits share one pool of workers."""
-    n_tasks = sum(len(plan.splits) for plan in plans)
-    tasks = [
-        (configured(model, plan, n_jobs, n_tasks), plan, *split)
-        for plan in plans
-        for split in plan.splits
-    ]
-    task = partial(train_and_test, probabilities=probabilities)
-    answers = iter(run_tasks(task, tasks, "fitting", n_jobs))
-    return [Outcome.of_splits(plan, [next(answers) for _ in plan.splits]) for plan in plans]
+    model = configured(model, plan, n_jobs, len(plan.splits))
+    task = partial(train_and_test, model, plan, probabilities=probabilities)
+    return Outcome.of_splits(plan, run_tasks(task, plan.splits, "fitting", n_jobs))
 
 
 def configured(model: Model, plan: Plan, n_jobs: int = -1, n_tasks: int = 1) -> Model:
