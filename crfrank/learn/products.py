@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from functools import cache
 from itertools import pairwise
 from threading import Lock
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -15,7 +15,7 @@ from crfrank.forest.compiling import inlined, kernel
 from crfrank.forest.lanes import aligned_zeros, count_lanes, filled, load, store
 from crfrank.forest.workers import Workers, count_pieces, cut
 
-Matrix = np.ndarray | sparse.csr_array  # float32; if dense, in C order
+Matrix: TypeAlias = np.ndarray | sparse.csr_array  # float32; if dense, in C order
 
 STRIP = 8  # a width that is a multiple of this runs wholly in vector registers
 _SLAB = 1_000_000  # residuals that stay in the cache together

@@ -82,7 +82,7 @@ def _add_columns(
     for row in range(len(ends) - 1):
         weight = weights[row]
         for entry in range(ends[row], ends[row + 1]):
-            value = np.float64(data[entry])
+            value: float = np.float64(data[entry])
             column = indices[entry] if len(indices) else entry - ends[row]
             if value != value:
                 sums[column, 2] += weight
@@ -123,7 +123,7 @@ def _map_rows(
         end = start + (len(factors) if dense else centred)
         length = centred_length
         for entry in range(ends[row], ends[row + 1]):
-            value = np.float64(data[entry])
+            value: float = np.float64(data[entry])
             source = indices[entry] if len(indices) else entry - ends[row]
             if value == 0 or source >= len(lookup) or lookup[source] < 0:
                 continue

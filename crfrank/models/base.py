@@ -203,7 +203,8 @@ class Ranker(ClassifierMixin, BaseEstimator):
                 raise InputError(f"{other!r} and {name!r} are the same label: write it one way")
         self._label_at = places
         for attribute in ("n_features_in_", "feature_names_in_"):
-            vars(self).pop(attribute, None)
+            if hasattr(self, attribute):
+                delattr(self, attribute)
         if inputs.width is not None:
             self.n_features_in_ = inputs.width
         if inputs.columns is not None:

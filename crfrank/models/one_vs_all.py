@@ -20,9 +20,8 @@ from crfrank.models.linear_scorer import LinearScorer
 from crfrank.models.parameters import check_choice, check_count, check_number
 from crfrank.models.thresholds import Cutoff, best_cutoff
 from crfrank.progress import track
-from crfrank.scoring.folds import Split, make_folds
+from crfrank.scoring.folds import Split, tuning_folds
 
-_FOLDS = 3
 _L2_FACTORS = 10.0 ** np.arange(1, -3.1, -0.5)  # falling, so that each fit starts near its end
 _TUNING_TOL = 1e-3
 
@@ -133,9 +132,7 @@ class OneVsAll(LinearRanker):
         self.l2_ = float(self.l2)
         self._cutoff = Cutoff.like(gold)._replace(threshold=float(special.logit(self.threshold)))
         with Workers(self.n_jobs) as workers:
-            groups = groups if len(set(groups or ())) > 1 else None
-            if self.tune and len(gold) >= 2 * _FOLDS:
-                folds = make_folds(gold, _FOLDS, self.random_state, groups)
+            if self.tune and (folds := tuning_folds(gold, self.random_state, groups)):
                 self._tune(training.matrix, targets, weights, folds, workers)
             logistic = Logistic(Design(training.matrix, workers), targets, weights)
             fit = logistic.fit(self.l2_, self.tol, self.max_iter)
@@ -158,7 +155,7 @@ class OneVsAll(LinearRanker):
         ]
         fits: list[Fit | None] = [None] * len(folds)
         scores = np.empty(targets.shape, np.float32)
-        trials = []
+        trials: list[tuple[float, int, float, Cutoff]] = []
         for l2 in track((self.l2 * _L2_FACTORS).tolist(), "Tuning"):
             for fold, (_, test) in enumerate(folds):
                 fit = fits[fold] = learners[fold].fit(l2, _TUNING_TOL, self.max_iter, fits[fold])

@@ -13,10 +13,9 @@ from crfrank.models.crf_training import Trainer
 from crfrank.models.posterior import Posterior
 from crfrank.progress import track
 from crfrank.scoring.bias import BiasChoices, switching_curve
-from crfrank.scoring.folds import make_folds
+from crfrank.scoring.folds import tuning_folds
 from crfrank.scoring.metrics import Metric, row_scores
 
-_FOLDS = 3
 _ENOUGH_ROWS = 3000  # once so many are held out, further folds are skipped
 _L2_RATIO, _MOST_L2_STEPS = 2.5, 6
 _TOL = 1e-3
@@ -56,9 +55,7 @@ class Tuner:
     ) -> None:
         self.folds: list[_Fold] = []
         held: list[int] = []
-        groups = groups if len(set(groups or ())) > 1 else None
-        splits = make_folds(gold, _FOLDS, seed, groups) if len(gold) >= 2 * _FOLDS else []
-        for train, test in splits:
+        for train, test in tuning_folds(gold, seed, groups):
             sets = [gold[row] for row in train.tolist()]
             if any(sets) and len(held) < _ENOUGH_ROWS:
                 trainer = new_trainer(matrix[train], sets, weights[train])

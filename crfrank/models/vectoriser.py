@@ -70,7 +70,9 @@ class Vectoriser:
         limits.WEIGHTS.check(matrix.shape[1] * self.n_labels)
         if self.degree == 1:
             return TrainingMatrix(matrix)
-        rows = sorted_rows(matrix)
+        return self._with_pairs(sorted_rows(matrix), gram)
+
+    def _with_pairs(self, rows: sparse.csr_array, gram: bool) -> TrainingMatrix:
         entries = pairs_per_row(rows).sum()
         factored = gram and GramFactor.pays(rows)
         limits.FEATURE_PAIRS.check(0 if factored else entries)
@@ -95,7 +97,8 @@ class Vectoriser:
         self.columns = Columns.fit(
             statistics, names, self.scale, self.select, self.select_min_count
         )
-        self.text, self.pairs = terms and TextFeatures.from_counts(terms), None
+        self.text = None if terms is None else TextFeatures.from_counts(terms)
+        self.pairs = None
 
     @property
     def width(self) -> int:

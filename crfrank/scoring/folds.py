@@ -10,6 +10,8 @@ from crfrank.scoring.metrics import number_distinct
 
 Split = tuple[np.ndarray, np.ndarray]  # the training rows and the test rows
 
+_TUNING_FOLDS = 3
+
 
 def make_folds(
     label_sets: Sequence[LabelSet],
@@ -34,6 +36,17 @@ def make_folds(
     else:
         fold_of_row = _place_groups(strata, unit_of_row, n_folds, random)[unit_of_row]
     return splits_from(fold_of_row)
+
+
+def tuning_folds(
+    label_sets: Sequence[LabelSet], seed: int, groups: Sequence[Hashable] | None
+) -> list[Split]:
+    """The splits on which an estimator tunes itself. There are none if the rows are too few."""
+    if len(label_sets) < 2 * _TUNING_FOLDS:
+        return []
+    return make_folds(
+        label_sets, _TUNING_FOLDS, seed, groups if len(set(groups or ())) > 1 else None
+    )
 
 
 def splits_from(fold_of_row: np.ndarray) -> list[Split]:
