@@ -1,11 +1,12 @@
 """The command that shows what a model has learnt."""
 
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 from typer import Option
 
 from crfrank.cli.output import PlotFile, Printing, check_outputs
-from crfrank.cli.saved import ModelFile, load_ranker
+from crfrank.cli.saved import ModelFile
 from crfrank.errors import InputError
 
 
@@ -28,7 +29,7 @@ def inspect(
     from crfrank.models.linear_ranker import LinearRanker
 
     check_outputs([plot], [model])
-    ranker = load_ranker(model)
+    ranker = _ranker_in(model)
     if not isinstance(ranker, LinearRanker):
         raise InputError(f"a {ranker.kind} model has no weights to show", model)
     forest = getattr(ranker, "forest_", None)
@@ -46,3 +47,16 @@ def inspect(
         if plot:
             ForestDrawing.of(forest).save(plot)
     printing.show(document, tables)
+
+
+def _ranker_in(path: Path) -> Any:
+    """The file's model or, in a connective tagger, that of its senses."""
+    from crfrank.loading import load
+
+    model = load(path)
+    if not hasattr(model, "pipelines"):
+        return model
+    senses = model.pipelines[0].senses
+    if not (senses and senses.ranker):
+        raise InputError("this tagger has no model of senses alone to show", path)
+    return senses.ranker

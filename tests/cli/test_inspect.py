@@ -3,7 +3,7 @@ import json
 import pytest
 from lxml import etree
 
-from crfrank import CRFRanker, MostFrequentSet, OneVsAll
+from crfrank import ConnectiveTagger, CRFRanker, MostFrequentSet, OneVsAll, load_corpus
 
 X = [["f"], ["g"], ["h"]] * 12
 Y = [["A.x"], ["A.$y$", "B"], ["B"]] * 12
@@ -51,3 +51,8 @@ def test_other_models_show_what_they_have(inspect, tmp_path):
     assert "A.x (intercept" in inspect(OneVsAll(tune=None)).out
     assert "CRF's forest" in inspect(OneVsAll(tune=None), "--plot", tmp_path / "f.svg").err
     assert "no weights" in inspect(MostFrequentSet()).err
+
+
+def test_a_connective_tagger_shows_its_senses(run, tmp_path):
+    ConnectiveTagger().fit(load_corpus("examples")[:40]).save(tmp_path / "tagger")
+    assert "Temporal (intercept" in run("inspect", tmp_path / "tagger").out

@@ -10,9 +10,10 @@ from crfrank import limits
 
 DOCS = Path(__file__).parents[2] / "docs"
 BLOCK = re.compile(r"(?:^`(\S+)`:\n\n)?^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+FIGURE = re.compile(r"(?:\\ )*(?:\\[-+])?\d+\\\.\d{3}")  # in an escaped pattern
 
 
-@pytest.mark.parametrize("page", ["getting-started.md", "formats.md", "senses.md"])
+@pytest.mark.parametrize("page", ["getting-started.md", "formats.md", "senses.md", "commands.md"])
 def test_the_examples_run_and_print_what_is_shown(run, page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     blocks = BLOCK.findall((DOCS / page).read_text("utf-8"))
@@ -28,6 +29,8 @@ def test_the_examples_run_and_print_what_is_shown(run, page, tmp_path, monkeypat
                 assert done.status == 0, done.err
                 for line in shown:
                     pattern = re.escape(line).replace(re.escape("..."), ".*")
+                    if page == "commands.md":  # its figures only illustrate, and some are times
+                        pattern = FIGURE.sub(lambda _: r"\s*[-+]?[\d.]+", pattern)
                     assert re.search(rf"(?m)^{pattern}\r?$", done.err + done.out)
 
 

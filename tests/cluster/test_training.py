@@ -1,7 +1,9 @@
 import json
 import os
 import pickle
+import re
 import signal
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -121,6 +123,15 @@ def test_files_agree_on_spellings_and_on_what_columns_hold(cluster, tmp_path):
         model = fit_on_shards(CRFRanker(), read_shards(cluster, [first, second]))
     assert list(model.classes_) == ["Billing", "Login"]
     assert sorted(model.weight_table().features) == ["room=1", "room=2b", "room=3"]
+
+
+def test_the_manuals_example_runs(local, files, monkeypatch):
+    page = Path(__file__).parents[2] / "docs" / "scaling.md"
+    monkeypatch.chdir(files[0].parent)
+    files[0].rename("a.jsonl"), files[1].rename("b.jsonl")
+    variables = {"__name__": "__main__"}
+    exec(re.search(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL)[1], variables)
+    assert list(variables["model"].classes_) == ["A.x", "A.y", "B"]
 
 
 def test_bad_files_are_named(cluster, files):
