@@ -17,6 +17,9 @@ from crfrank.cli.learner import split_lists
 from crfrank.cli.output import OutputFile, check_outputs, print_tables, tell
 from crfrank.cli.scheduling import Scheduler, connected
 from crfrank.cli.sense_options import SenseOptions, SenseResources
+from crfrank.experiments.tables import Style
+
+_TABLE_STYLES: dict[str, Style] = {"md": "markdown", "tex": "latex"}
 
 
 def extract(
@@ -108,26 +111,21 @@ def paper(
     from crfrank.files import replacing
 
     inputs = corpus_inputs(corpora)
-    styles = {"md": "markdown", "tex": "latex"}
-    tables = [{s: output / f"table{n}.{end}" for end, s in styles.items()} for n in range(1, 5)]
+    tables = [output / f"table{n}.{ending}" for n in range(1, 5) for ending in _TABLE_STYLES]
     figures = [output / f"figure2.{ending}" for ending in ("svg", "pdf")]
-    outputs = [*(path for paths in tables for path in paths.values()), *figures]
-    check_outputs(outputs, [*inputs, *resources.inputs])
+    check_outputs([*tables, *figures], [*inputs, *resources.inputs])
     if not reading.parser and all(file.name.lower().endswith(tueba.SUFFIXES) for file in inputs):
         reading = replace(reading, gold_trees=True)  # as he used the treebank's
     documents, features = reading.load(corpora), resources.features()
-    nachdem, waehrend = (
-        Study.of(c, documents, features, jobs or -1) for c in ("nachdem", "während")
-    )
-    for number, (made, paths) in enumerate(
-        zip(numbered_tables(nachdem, waehrend), tables, strict=True), 1
-    ):
-        made[0] = replace(made[0], title=f"Table {number}. {made[0].title}")
-        print_tables(made)
+    nachdem = Study.of("nachdem", documents, features, jobs or -1)
+    waehrend = Study.of("während", documents, features, jobs or -1)
+    for number, (main, *others) in enumerate(numbered_tables(nachdem, waehrend), 1):
+        parts = [replace(main, title=f"Table {number}. {main.title}"), *others]
+        print_tables(parts)
         print(flush=True)
-        for style, path in paths.items():
-            with replacing(path) as stream:
-                print("\n\n".join(table.render(style) for table in made), file=stream)
+        for ending, style in _TABLE_STYLES.items():
+            with replacing(output / f"table{number}.{ending}") as stream:
+                print("\n\n".join(table.render(style) for table in parts), file=stream)
     chart = nachdem.learning_curves()
     for figure in figures:
         chart.save(figure)

@@ -81,7 +81,7 @@ def _table(path: Path) -> dict[str, Synset]:
     table = read_table(path, expected=_TABLE_COLUMNS)
     columns = [require_column(table, name) for name in _TABLE_COLUMNS]
     synsets: dict[str, Synset] = {}
-    lines = {}
+    lines: dict[str, int] = {}
     for line, cells in table:
         name, hypernyms, lemmas = (cells[column] for column in columns)
         if name in synsets:

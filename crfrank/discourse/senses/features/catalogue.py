@@ -50,8 +50,8 @@ GROUPS = {
     "shape": Group(context.shape, "parse", shared=0.05),
 }
 BASE = ("order", "tense", "negation")
-PAPER = (*BASE, "punctuation", "adverbials", "subject", "head")
-PAPER += ("association", "lexical", "pairs", "productions")
+_CLAUSE_TYPE = ("punctuation", "adverbials", "subject")
+PAPER = (*BASE, *_CLAUSE_TYPE, "head", "association", "lexical", "pairs", "productions")
 NAMED_CHOICES = {"all": tuple(GROUPS), "paper": PAPER, "base": BASE}
 # Of these groups, a ranker keeps so many features of highest entropy in its training rows.
 SELECTION = {"pairs": 500, "productions": 500}
