@@ -35,7 +35,7 @@ def column_sums(values: Matrix, weights: np.ndarray) -> np.ndarray:
 
 
 def map_columns(values: Matrix, lookup: np.ndarray, columns: ColumnMap, dense: bool) -> Matrix:
-    """The float32 matrix in which input column `i` is scaled into `lookup[i]`, unless that is -1."""
+    """The float32 matrix with input column `i` scaled into `lookup[i]`, unless that is -1."""
     ends, indices, data = _flat(values)
     rows, width = values.shape[0], len(columns.factors)
     if dense:
