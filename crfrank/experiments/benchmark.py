@@ -116,11 +116,14 @@ def _choose_bias(model: CRFRanker, rows: Dataset, plan: Plan, metric: Metric) ->
     if all(len(labels) < 2 for labels in rows.gold) or len(rows) < 2:
         return 0.0
     inner = Plan(rows, make_folds(rows.gold, _INNER_FOLDS, plan.seed, groups))
+    if not all(any(rows.gold[row] for row in train) for train, _ in inner.splits):
+        return 0.0
     choices, _ = held_out_choices(model, inner, model.n_jobs)
     return best_bias(choices, rows.gold, inner.taxonomy, metric)[0]
 
 
 def _warm_up(model: Ranker, plan: Plan) -> None:
     """Load the kernels, so that no system's fit time includes that."""
+    labelled = np.flatnonzero(list(map(len, plan.data.gold)))
     with warnings.catch_warnings(action="ignore"):
-        fit_rows(configured(model, plan), plan.data[:_WARM_UP_ROWS])
+        fit_rows(configured(model, plan), plan.data[labelled[:_WARM_UP_ROWS]])

@@ -11,6 +11,7 @@ import numpy as np
 from joblib import effective_n_jobs
 from sklearn.base import clone
 
+from crfrank.errors import InputError
 from crfrank.experiments.parallel import run_tasks
 from crfrank.experiments.plans import Plan
 from crfrank.forest.taxonomy import LabelSet
@@ -84,7 +85,10 @@ def configured(model: Model, plan: Plan, n_jobs: int = -1, n_tasks: int = 1) -> 
 def train_and_test(
     model: Ranker, plan: Plan, train: np.ndarray, test: np.ndarray, *, probabilities: bool = False
 ) -> Answers:
-    fitted, seconds = fit_rows(model, plan.data[train])
+    rows = plan.data[train]
+    if not any(rows.gold) and any(plan.data.gold):  # as at the start of a learning curve
+        return Answers([()] * len(test), None, 0.0)
+    fitted, seconds = fit_rows(model, rows)
     return ask(fitted, plan.tested.instances[test], seconds, probabilities)
 
 
@@ -98,6 +102,8 @@ def ask(fitted: Ranker, instances: Instances, fit_seconds: float, probabilities:
 
 def fit_rows(model: Model, rows: Dataset) -> tuple[Model, float]:
     """A fitted copy of the model, and the seconds that took."""
+    if not any(rows.gold):
+        raise InputError("a training set has no row with a label", rows.source)
     start = perf_counter()
     fitted = clone(model).fit(rows.instances, rows.gold, groups=rows.groups)
     return fitted, perf_counter() - start

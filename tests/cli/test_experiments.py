@@ -123,6 +123,15 @@ def test_a_test_file_is_checked_against_the_training_file(run, rows, tmp_path):
     assert "shares no feature" in run("cv", rows, "--test", test).err
 
 
+@pytest.mark.parametrize(
+    "command", [["benchmark", "--tune", "none"], ["curve", "--shares", "1%,1"]]
+)
+def test_labels_may_be_rare_and_come_late(run, tmp_path, command):
+    records = [{"labels": ["a", "b"] * (n > 77), "features": [f"f{n > 77}"]} for n in range(80)]
+    (tmp_path / "rows.jsonl").write_text("\n".join(map(json.dumps, records)))
+    assert run(*command, tmp_path / "rows.jsonl", "--folds", 2).status == 0
+
+
 def test_primary_uses_the_first_label_alone(answer):
     scores = answer("cv", "--primary")
     assert sum(scores["labels"][name]["support"] for name in "AB") == scores["n"]
