@@ -70,7 +70,7 @@ def _max_blocks(
                 if node < kept:
                     found = _insert(best.terminals[first + lane], found, node)
                 elif node > graph.columns:
-                    edge = np.uint32(choices[node, lane])
+                    edge = int(choices[node, lane])
                     pending[waiting], pending[waiting + 1] = graph.left[edge], graph.right[edge]
                     waiting += 2
 

@@ -95,7 +95,7 @@ class MatrixTerm:
 
         losses, gradients = zip(*self.design.workers.run(forward, self._tasks), strict=True)
         self.design.transposed_times(self._residuals, gradient)
-        return sum(losses), sum(gradients)
+        return sum(losses), np.sum(gradients, axis=0)
 
 
 def fit_linear(

@@ -77,7 +77,7 @@ class Design:
         if height not in self._slabs:
             slabs = [slice(start, start + height) for start in range(0, rows, height)]
             parts = [self.matrix[slab] for slab in slabs] if height < rows else [self.matrix]
-            columns = self.workers.run(lambda part: _Rows(part.T.tocsr()), parts)
+            columns = self.workers.run(lambda part: _Rows(sparse.csr_array(part.T)), parts)
             self._slabs[height] = list(zip(slabs, columns, strict=True))
         return self._slabs[height]
 
@@ -99,8 +99,8 @@ class _Rows:
         self._tasks: dict[int, list[slice]] = {}
         if self.dense is None:
             self.starts = matrix.indptr.astype(np.int64, copy=False)
-            self.indices = np.require(matrix.indices, np.int32, "CW")
-            self.values = np.require(matrix.data, np.float32, "CW")
+            self.indices = np.require(matrix.indices, np.int32, ["C", "W"])
+            self.values = np.require(matrix.data, np.float32, ["C", "W"])
 
     def work(self, width: int) -> int:
         """The cost of a product, in sparse multiply-adds."""

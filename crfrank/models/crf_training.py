@@ -54,7 +54,7 @@ class Trainer:
 
     def fit(self, l2: float, l1: float = 0.0, start: Solution | Fit | None = None) -> Fit:
         penalty = forest_penalty(self.forest, self.counts, l2, l1)
-        penalty = penalty._replace(l2=np.float32(penalty.l2) / self._variances)
+        penalty = penalty._replace(l2=penalty.l2.astype(np.float32) / self._variances)
         begin = self._prior
         if start is not None:
             begin = begin._replace(weights=start.weights, constants=start.constants)

@@ -1,7 +1,7 @@
 """The distribution over label sets that a forest gives to rows of scores, and its decoders."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -99,21 +99,24 @@ class Posterior:
     def _best_dice(self, rows: slice) -> Best:
         """A set of k labels expects Σ 2 P(label, size) / (k + size), over its labels and sizes."""
         forest, scores, sizes = self.forest, self.scores[rows], self._sizes
-        nodes = np.array([*range(len(forest.labels)), forest.size_nodes[0]], np.uint32)
+        labels, size_nodes = np.arange(len(forest.labels)), np.array(forest.size_nodes)
+        sums = partial(sum_pass, forest.graph, constants=self._constants)
+        chances = sums(scores, nodes=size_nodes.astype(np.uint32)).flows
         best = Best(np.full(len(scores), -1.0), np.full((len(scores), sizes[-1]), UNUSED, np.int32))
-        rewards = np.zeros((len(scores), forest.columns), np.float32)
+        if sizes[0] == 0:
+            best.scores[:] = chances[:, 0]
         offsets = np.zeros(len(self.offsets))
-        for k in sizes:
-            gains = np.float32(2 / (sizes + k) if k else sizes == 0)
-            flows = sum_pass(forest.graph, scores, self._constants, nodes, gains=gains).flows
-            if k == 0:
-                best.scores[:] = flows[:, -1]
-                continue
-            rewards[:, : len(forest.labels)] = flows[:, :-1]
+        for k in sizes[sizes > 0]:
+            gains = (2 / (sizes + k)).astype(np.float32)
+            # Only rows in which k labels could win if they were always right.
+            hopeful = np.flatnonzero(chances @ (gains * np.minimum(sizes, k)) > best.scores)
+            rewards = np.zeros((len(hopeful), forest.columns), np.float32)
+            sums(scores[hopeful], nodes=labels.astype(np.uint32), gains=gains, out=rewards)
             offsets[: len(sizes)] = np.where(sizes == k, 0, -np.inf)
             rival = self._max(rewards, offsets)
-            wins = rival.scores > best.scores
-            best.scores[wins], best.terminals[wins] = rival.scores[wins], rival.terminals[wins]
+            wins = rival.scores > best.scores[hopeful]
+            best.scores[hopeful[wins]] = rival.scores[wins]
+            best.terminals[hopeful[wins]] = rival.terminals[wins]
         return best
 
     def _max(self, scores: np.ndarray, offsets: np.ndarray) -> Best:

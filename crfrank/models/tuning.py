@@ -70,8 +70,11 @@ class Tuner:
             return given
         l2, posteriors = self._best_penalty(metric, given.l2 or 1.0, l1)
         temperature = self._calibrate(posteriors)
-        _, bias, decode = self._best_decoder([p.tempered(temperature) for p in posteriors], metric)
-        return Tuned(l2, bias, decode, temperature)
+        posteriors = [posterior.tempered(temperature) for posterior in posteriors]
+        score, bias = self._best_bias(posteriors, metric)
+        if metric == "dice" and self._expected_dice_score(posteriors) > score:
+            return Tuned(l2, 0.0, "dice", temperature)
+        return Tuned(l2, bias, "map", temperature)
 
     def _best_penalty(self, metric: Metric, l2: float, l1: float) -> tuple[float, list[Posterior]]:
         """Walk along a geometric grid until the best penalty has a worse one on either side."""
@@ -86,22 +89,17 @@ class Tuner:
             starts = zip(self.folds, fits.get(best, [None] * len(self.folds)), strict=True)
             found = [fold.trainer.fit(l2 * _L2_RATIO**step, l1, start) for fold, start in starts]
             posteriors = list(map(_Fold.posterior, self.folds, found))
-            trials[step] = self._best_decoder(posteriors, metric)[0], posteriors
+            if metric == "dice":
+                trials[step] = self._expected_dice_score(posteriors), posteriors
+            else:
+                trials[step] = self._best_bias(posteriors, metric)[0], posteriors
             if step == best or trials[step][0] > trials[best][0]:
                 best, fits = step, {step: [*found]}
         return l2 * _L2_RATIO**best, trials[best][1]
 
-    def _best_decoder(
-        self, posteriors: list[Posterior], metric: Metric
-    ) -> tuple[float, float, str]:
-        """The held-out score, bias and decoder."""
-        score, bias = self._best_bias(posteriors, metric)
-        options = [(score, bias, "map")]
-        if metric == "dice":
-            sets = list(chain.from_iterable(p.best_expected_dice() for p in posteriors))
-            score = np.average(self._scores(sets, metric), weights=self.weights)
-            options.append((float(score) - 1e-9, 0.0, "dice"))
-        return max(options)
+    def _expected_dice_score(self, posteriors: list[Posterior]) -> float:
+        sets = list(chain.from_iterable(p.best_expected_dice() for p in posteriors))
+        return float(np.average(self._scores(sets, "dice"), weights=self.weights))
 
     def _best_bias(self, posteriors: list[Posterior], metric: Metric) -> tuple[float, float]:
         """A bias is rated with its neighbours, and must gain more than its standard error."""
