@@ -7,7 +7,7 @@ BIN := $(or $(VENV),.venv)/bin
 # $(call extras,a b): the prerequisites that install these extras, unless VENV is given.
 extras = $(if $(VENV),,$(addprefix .venv/with-,$(1)))
 
-.PHONY: demo paper identification test lint benchmark clean
+.PHONY: demo paper senses identification test lint benchmark clean
 
 demo: $(call extras,nothing)
 	$(BIN)/python -m crfrank demo --plot build/sweep.svg
@@ -20,6 +20,19 @@ paper: $(call extras,nothing)
 # Bourgonje and Stede's Table 1. It needs de_core_news_md, en_core_web_sm and the corpora.
 identification: $(call extras,text align)
 	$(BIN)/python -m benchmarks.identification $(ARGS)
+
+# The sense figures of docs/results.md. It needs de_core_news_md, en_core_web_sm and the corpora.
+SELECT := --select pairs=500,productions=500
+senses: $(call extras,text)
+	$(BIN)/python -m crfrank connectives cv pcc
+	$(BIN)/python -m crfrank connectives cv pcc --lexicon none
+	$(BIN)/python -m crfrank connectives cv pcc --gold-arguments
+	$(BIN)/python -m crfrank connectives cv gum:train --test gum:dev
+	$(BIN)/python -m crfrank connectives cv gum:train --test gum:dev --parser en_core_web_sm
+	$(BIN)/python -m crfrank connectives extract discogem -o build/discogem.jsonl
+	$(BIN)/python -m crfrank benchmark build/discogem.jsonl $(SELECT)
+	$(BIN)/python -m crfrank connectives extract pcc --min-count 2 -o build/pcc.jsonl
+	$(BIN)/python -m crfrank ablate build/pcc.jsonl --no-scale $(SELECT) --base connective,order,tense,negation
 
 test: $(call extras,dev)
 	$(BIN)/python -m pytest $(ARGS)
