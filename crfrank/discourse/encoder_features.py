@@ -60,9 +60,11 @@ class Recipe(NamedTuple):
 # Chosen on inner folds: see docs/encoders.md.
 _DEPTHS = (8 / 12, 10 / 12)
 IDENTIFICATION = Recipe(
-    _DEPTHS, (Pool("connective", 7, 256, 64), Pool("before", 2, 64), Pool("after", 2, 64))
+    _DEPTHS, (Pool("connective", 7, 256, 64), Pool("before", 1.5, 64), Pool("after", 1.5, 64))
 )
-SENSES = Recipe(_DEPTHS, (Pool("connective", 4, 256), Pool("arg1", 1, 64), Pool("arg2", 1, 64)))
+SENSES = Recipe(
+    _DEPTHS, (Pool("connective", 2.2, 256, 64), Pool("arg1", 0.7, 64), Pool("arg2", 0.7, 64))
+)
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
+from scipy import sparse
 
 from crfrank.discourse.document import Document, Relation, Tokens
 from crfrank.discourse.encoder_features import side_by_side
@@ -20,12 +21,16 @@ from crfrank.models.crf import CRFRanker
 from crfrank.models.instances import Instances
 
 _REJECTED = (NO_CONNECTIVE,)
+_LEAST_COUNT = 4  # of rejected candidates with a feature; two connectives are enough as well
 _SENSE_VALUES = 2.0  # makes up for a penalty that is stronger than that of the sense model
 
 
 @dataclass(eq=False, kw_only=True)
 class JointIdentifier(CandidateIdentifier):
-    """Its ranker sees the features of both tasks. After `fit`, `senses` answers from it too."""
+    """Its ranker sees the features of both tasks.
+
+    `senses` is set by the tagger, and gives its features. After `fit` it answers from that ranker.
+    """
 
     kind = "joint"
     senses: SenseModel = field(default_factory=SenseModel)
@@ -41,10 +46,12 @@ class JointIdentifier(CandidateIdentifier):
         if not (answers * row_weights).any():
             raise InputError("the joint ranking needs connectives with senses")
         taxonomy = sorted(nodes(tuple({sense for senses in gold for sense in senses})))
-        ranker = default_ranker().set_params(l2=self.l2, combinations="seen", taxonomy=taxonomy)
+        ranker = default_ranker().set_params(
+            l2=self.penalty, combinations="seen", taxonomy=taxonomy
+        )
         senses = _Conditional(self.senses.features, ranker, identifier=self)
         occurrences = [Occurrence.of(d, Relation(tokens)) for d, tokens in candidates]
-        ranker.fit(senses.beside(instances, occurrences), gold, row_weights)
+        ranker.fit(_recurring(senses.beside(instances, occurrences), answers), gold, row_weights)
         senses.count_senses(documents)
         self.senses = senses
         return self
@@ -110,3 +117,10 @@ class _Conditional(SenseModel):
     def _crf(self) -> CRFRanker:
         assert isinstance(self.ranker, CRFRanker)
         return self.ranker
+
+
+def _recurring(instances: Instances, is_connective: np.ndarray) -> Instances:
+    """Without the rarest features: each would get a weight for every sense."""
+    rows = sparse.csr_array(instances.values != 0)
+    counts = np.where(is_connective, _LEAST_COUNT / 2, 1) @ rows
+    return instances.with_columns(np.flatnonzero(counts >= _LEAST_COUNT).tolist())

@@ -12,7 +12,7 @@ from crfrank.models.archive import State
 from crfrank.models.components import Components
 
 # Chosen on inner folds: see docs/encoders.md.
-_DEPTHS = (4 / 12, 8 / 12)  # the layers that are averaged, as shares of the encoder's depth
+_DEPTHS = (4 / 12, 6 / 12)  # the layers that are averaged, as shares of the encoder's depth
 _COMPONENTS = 256
 _LENGTH = 1.0  # of a typical row, where that of the words is 1
 

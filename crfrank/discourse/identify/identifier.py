@@ -49,7 +49,7 @@ class CandidateIdentifier(Identifier):
     kind = "candidates"
     learner: str = "crf"
     groups: Sequence[str] = ALL
-    l2: float = 4.0
+    l2: float | None = None  # by default 4, or 8 with an encoder
     per_group: bool = False  # a classifier for each syntactic group
     seed: int = 0
     encoder: str | None = None  # on the Hugging Face hub, or a folder
@@ -67,13 +67,17 @@ class CandidateIdentifier(Identifier):
         # F1 is best at a threshold of half its value. Other learners vote, as in the paper.
         return 0.43 if self.learner == "crf" else 0.5
 
+    @property
+    def penalty(self) -> float:
+        return (8.0 if self.encoder else 4.0) if self.l2 is None else self.l2
+
     def fit(self, documents: Sequence[Document], weights: Sequence[float] | None = None) -> Self:
         instances, answers, row_weights, candidates = self.training_rows(documents, weights)
         self.classifiers = {}
         for part, rows in self._parts(candidates).items():
             rows = rows[row_weights[rows] > 0]
             training = Training(
-                instances[rows], answers[rows], row_weights[rows], self.l2, self.seed
+                instances[rows], answers[rows], row_weights[rows], self.penalty, self.seed
             )
             learner = LEARNERS[self.learner] if len(set(answers[rows])) == 2 else Unanimous
             self.classifiers[part] = learner.fit(training)

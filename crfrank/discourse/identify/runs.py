@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from crfrank.discourse.document import Document, Relation, Tokens, runs
+from crfrank.discourse.encoder_features import Pool, Recipe
 from crfrank.discourse.identify.base import Identifier
 from crfrank.discourse.identify.classifiers import RankerClassifier, Training
 from crfrank.discourse.pooling import pooled
@@ -22,7 +23,8 @@ from crfrank.models.instances import Instances
 LONGEST = 3  # words in a candidate
 # Chosen by training on English and tagging German: see docs/encoders.md.
 _DEPTHS = (8 / 12,)
-_COMPONENTS = 192
+_COMPONENTS = 384
+_SENSES = Recipe(_DEPTHS, (Pool("connective", 4, 256),))
 _KEPT_SHARE = 0.1  # of the training runs that neither touch a connective nor are spelled like one
 
 
@@ -33,7 +35,7 @@ class RunIdentifier(Identifier):
     kind = "runs"
     uses_syntax = False
     encoder: str = "FacebookAI/xlm-roberta-base"
-    l2: float = 1.0
+    l2: float = 0.5
     seed: int = 0
     _encoder: Encoder = field(init=False, repr=False)
     _components: Components = field(init=False, repr=False)
@@ -41,7 +43,7 @@ class RunIdentifier(Identifier):
 
     @property
     def usual_threshold(self) -> float:
-        return 0.3
+        return 0.2  # probabilities are lower in another language
 
     def fit(self, documents: Sequence[Document], weights: Sequence[float] | None = None) -> Self:
         weighted = zip(
@@ -73,7 +75,7 @@ class RunIdentifier(Identifier):
 
     def sense_model(self) -> SenseModel:
         """An untrained model of senses that likewise knows no words."""
-        return SenseModel(SenseFeatures(groups=()), encoder=self.encoder)
+        return SenseModel(SenseFeatures(groups=()), encoder=self.encoder, recipe=_SENSES)
 
     def _scored(self, document: Document) -> list[Relation]:
         if not (found := short_runs(document)):
@@ -83,10 +85,8 @@ class RunIdentifier(Identifier):
         return [Relation(run, probability=p) for run, p in zip(found, chances, strict=True)]
 
     def _word_vectors(self, document: Document) -> np.ndarray:
-        """Less the document's mean, which mostly tells its language."""
         pools = [(document, (token,)) for token in range(len(document))]
-        vectors = pooled(self._encoder, pools).mean(axis=1)
-        return vectors - vectors.mean(axis=0)
+        return pooled(self._encoder, pools).mean(axis=1)
 
     def _rows(self, vectors: np.ndarray, found: Sequence[Tokens]) -> np.ndarray:
         """For each run: its first and last word, the words on either side, and its length."""

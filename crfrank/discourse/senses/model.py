@@ -11,7 +11,13 @@ import numpy as np
 from sklearn.base import clone
 
 from crfrank.discourse.document import Document, Relation, fold
-from crfrank.discourse.encoder_features import SENSES, EncoderFeatures, Subject, side_by_side
+from crfrank.discourse.encoder_features import (
+    SENSES,
+    EncoderFeatures,
+    Recipe,
+    Subject,
+    side_by_side,
+)
 from crfrank.discourse.senses.features.catalogue import SELECTION, SenseFeatures
 from crfrank.discourse.senses.occurrence import Occurrence
 from crfrank.discourse.senses.taxonomies import nodes
@@ -40,6 +46,7 @@ class SenseModel:
     ranker: Ranker | None = None  # a CRF unless given
     connectives: Collection[str] = ()
     encoder: str | None = None  # on the Hugging Face hub, or a folder
+    recipe: Recipe = SENSES  # which of its vectors are used
     vectors: EncoderFeatures | None = field(default=None, init=False, repr=False)
     _usual: dict[str, LabelSet] = field(default_factory=dict, init=False, repr=False)
     _orders: dict[frozenset[str], LabelSet] = field(default_factory=dict, init=False, repr=False)
@@ -53,7 +60,7 @@ class SenseModel:
         self.vectors = None
         data = self.dataset(documents)
         if self.encoder:
-            unfitted = EncoderFeatures.named(self.encoder, SENSES)
+            unfitted = EncoderFeatures.named(self.encoder, self.recipe)
             self.vectors, dense = unfitted.fit(_subjects(self.occurrences(documents)))
             data = replace(data, instances=side_by_side(data.instances, dense))
         ranker = default_ranker() if self.ranker is None else clone(self.ranker)
