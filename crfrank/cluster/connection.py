@@ -27,6 +27,8 @@ _SETTINGS = {
     "distributed.admin.large-graph-warning-threshold": "1TB",
 }
 _LOCAL_SETTINGS = {
+    # By default, a worker that is not back 15 s after it died is given up for good.
+    "distributed.deploy.lost-worker-timeout": "1d",
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
     "distributed.worker.profile.enabled": False,
