@@ -66,6 +66,9 @@ class CorpusReading:
     gold_trees: Annotated[
         bool, Option("--gold-trees", help="Use the corpus's own tags and constituent trees.")
     ] = False
+    raw_text: Annotated[
+        bool, Option("--raw-text", help="Let the parser find tokens and sentences as well.")
+    ] = False
     language: Annotated[
         str | None, Option(metavar="CODE", help="Such as de or en.  [default: recognised]")
     ] = None
@@ -73,13 +76,18 @@ class CorpusReading:
 
     def load(self, sources: Sequence[str]) -> list["Document"]:
         from crfrank.discourse.corpus import load_corpus
+        from crfrank.discourse.raw_text import from_raw_text
         from crfrank.discourse.readers.options import CorpusOptions
 
-        if self.gold_trees and self.parser:
-            raise InputError("--gold-trees and --parser exclude each other")
+        if self.gold_trees and (self.parser or self.raw_text):
+            other = "--parser" if self.parser else "--raw-text"
+            raise InputError(f"--gold-trees and {other} exclude each other")
         language = self.language and self.language.strip().lower()
         options = CorpusOptions(self.parser, self.gold_trees, language, self.encoding)
-        return [document for source in sources for document in load_corpus(source, options)]
+        corpora = (load_corpus(source, options) for source in sources)
+        if self.raw_text:
+            corpora = (from_raw_text(corpus, options) for corpus in corpora)
+        return [document for corpus in corpora for document in corpus]
 
 
 @dataclass(frozen=True)
