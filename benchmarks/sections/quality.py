@@ -42,7 +42,7 @@ def tune(settings: Settings) -> Iterator[Table]:
 
 def delicious(settings: Settings) -> Iterator[Table]:
     problem, rows = load("delicious"), []
-    for contender in (CRF, BY_EXPECTED_DICE):
+    for contender in (CRF, BY_EXPECTED_DICE, FOR_DICE):
         result = trial(contender, "delicious")
         rows.append([contender.name, result.fit, result.dice, result.unseen])
     svm = isolated(partial(tune_svm, problem, folds_used=1))
@@ -52,7 +52,7 @@ def delicious(settings: Settings) -> Iterator[Table]:
         ["Model", "Seconds", "Dice", "Predicted sets unseen in training"],
         rows,
         f"{problem.unseen_share(problem.test_labels):.0%} of the test sets are unseen in training. "
-        "The SVM is tuned on one held-out third. Target: Dice ahead of the SVM.",
+        "Both are tuned on one held-out third. Target: Dice ahead of the SVM.",
     )
 
 

@@ -35,7 +35,7 @@ def evaluate(
     if report:
         diagnosis = diagnose_rows(rows, result.predicted, probabilities, result.taxonomy)
         title = f"Evaluation: {model.name} on {Path(rows.source).name}"
-        sections = {"Scores": [overall, per_label], **diagnosis}
-        write_page(report, title, f"{describe_settings(ranker)}.", sections)
+        summary = f"{describe_settings(ranker)}."
+        write_page(report, title, summary, {"Scores": [overall, per_label], **diagnosis})
     coverage = [] if probabilities is None else [coverage_table(probabilities, result.correct)]
     printing.show(result.to_json(), [per_label, *coverage, overall])

@@ -16,6 +16,7 @@ from crfrank.cli.scores import MOST_LABEL_ROWS, ShownLabels, outcome_tables, sho
 from crfrank.errors import InputError
 
 if TYPE_CHECKING:
+    from crfrank.experiments.pages import Sections
     from crfrank.experiments.plans import Plan
 
 Goal = Annotated[Literal["dice", "equal"], Option(help="What choices are made for.")]
@@ -95,7 +96,7 @@ def sweep(
     if plot:
         result.chart(span).save(plot)
     if report:
-        sections = {"Bias": [choice, result.chart(span), curve]}
+        sections: Sections = {"Bias": [choice, result.chart(span), curve]}
         write_report(report, "Bias sweep", model, sections, result.unbiased, "no bias")
     printing.show(result.to_json(biases), [curve, choice])
 
@@ -134,7 +135,7 @@ def benchmark(
     if plot:
         result.chart().save(plot)
     if report:
-        sections = {"Systems": [*tables, result.chart()]}
+        sections: Sections = {"Systems": [*tables, result.chart()]}
         write_report(report, "Benchmark", crf, sections, result.outcomes["CRF"], "CRF")
     printing.show({"systems": result.to_json()}, tables)
 
@@ -183,7 +184,7 @@ def ablate(
     if plot:
         result.chart().save(plot)
     if report:
-        sections = {"Feature groups": [*tables, result.chart()]}
+        sections: Sections = {"Feature groups": [*tables, result.chart()]}
         write_report(report, "Ablation", model, sections, result.outcomes["all"], "all groups")
     printing.show({"settings": result.to_json()}, tables)
 

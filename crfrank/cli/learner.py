@@ -141,7 +141,7 @@ class Settings:
 def _selection(wishes: list[str], data: "Dataset") -> dict[str, int]:
     from crfrank.experiments.ablation import choose_groups
 
-    selection = {}
+    selection: dict[str, int] = {}
     for wish in split_lists(wishes):
         pattern, _, count = wish.rpartition("=")
         if not pattern or not count.strip().isdecimal():

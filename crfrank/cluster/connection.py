@@ -48,9 +48,11 @@ class Cluster:
 
     def share(self, value: Any) -> Future:
         """A value for several tasks, sent once."""
-        from distributed import Future
+        import distributed
 
-        return value if isinstance(value, Future) else self._submit(pickle.loads, _packed(value))
+        if isinstance(value, distributed.Future):
+            return value
+        return self._submit(pickle.loads, _packed(value))
 
     def map(
         self, function: Callable[..., Result], tasks: Sequence[tuple[Any, ...]]

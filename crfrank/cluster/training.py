@@ -110,7 +110,7 @@ class ShardedTerm:
         gradient[:] = gradients[0]
         for part in gradients[1:]:
             gradient += part
-        return sum(losses), sum(slopes)
+        return sum(losses), np.sum(slopes, axis=0)
 
 
 @dataclass(eq=False)

@@ -118,7 +118,7 @@ def _choose_bias(model: CRFRanker, rows: Dataset, plan: Plan, metric: Metric) ->
     inner = Plan(rows, make_folds(rows.gold, _INNER_FOLDS, plan.seed, groups))
     if not all(any(rows.gold[row] for row in train) for train, _ in inner.splits):
         return 0.0
-    choices, _ = held_out_choices(model, inner, model.n_jobs)
+    choices, _ = held_out_choices(model, inner, model.n_jobs or 1)
     return best_bias(choices, rows.gold, inner.taxonomy, metric)[0]
 
 

@@ -75,7 +75,7 @@ def _explained(model: CRFRanker, data: Dataset, k: int) -> Iterator[ExplainedRow
 
 
 def _with_ids(batches: Iterable[Dataset], ids: Sequence[str]) -> Iterator[Dataset]:
-    wanted, found = set(ids), set()
+    wanted, found = set(ids), set[str]()
     for data in batches:
         if rows := [row for row, name in enumerate(data.ids) if str(name) in wanted]:
             found.update(str(data.ids[row]) for row in rows)

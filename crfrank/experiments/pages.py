@@ -36,11 +36,10 @@ class Confusion:
 
 
 Block = Table | Chart | Confusion | Mistakes
+Sections = Mapping[str, Sequence[Block]]  # by heading
 
 
-def write_page(
-    path: PathName, title: str, summary: str, sections: Mapping[str, Sequence[Block]]
-) -> None:
+def write_page(path: PathName, title: str, summary: str, sections: Sections) -> None:
     """Write the blocks under their headings. A heading without blocks is left out."""
     from jinja2 import Environment, PackageLoader, StrictUndefined
 

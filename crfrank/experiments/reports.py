@@ -1,6 +1,6 @@
 """The page that `--report` writes for an experiment on instances."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from scipy import sparse
 
 from crfrank.experiments.diagnosis import diagnose
 from crfrank.experiments.inspection import describe_settings
-from crfrank.experiments.pages import Block, write_page
+from crfrank.experiments.pages import Block, Sections, write_page
 from crfrank.experiments.sweep import bias_chart
 from crfrank.experiments.tables import shortened
 from crfrank.experiments.validation import Outcome
@@ -26,7 +26,7 @@ def write_report(
     path: PathName,
     title: str,
     model: Ranker,
-    sections: Mapping[str, Sequence[Block]],
+    sections: Sections,
     outcome: Outcome,
     system: str = "",
 ) -> None:
