@@ -11,6 +11,7 @@ from crfrank.discourse.document import Document, Relation, Tokens
 from crfrank.discourse.encoder_features import (
     IDENTIFICATION,
     EncoderFeatures,
+    Recipe,
     Subject,
     side_by_side,
 )
@@ -53,6 +54,7 @@ class CandidateIdentifier(Identifier):
     per_group: bool = False  # a classifier for each syntactic group
     seed: int = 0
     encoder: str | None = None  # on the Hugging Face hub, or a folder
+    recipe: Recipe = IDENTIFICATION  # which of its vectors are used
     vectors: EncoderFeatures | None = field(default=None, init=False, repr=False)
     matcher: Matcher = field(default=Matcher(()), init=False, repr=False)
     classifiers: dict[str, Classifier] = field(default_factory=dict, init=False, repr=False)
@@ -99,7 +101,7 @@ class CandidateIdentifier(Identifier):
             )
             warnings.warn(message, Notice, stacklevel=2)
         if self.encoder:
-            unfitted = EncoderFeatures.named(self.encoder, IDENTIFICATION)
+            unfitted = EncoderFeatures.named(self.encoder, self.recipe)
             self.vectors, dense = unfitted.fit([Subject(*candidate) for candidate in candidates])
             instances = side_by_side(instances, dense)
         return instances, answers, row_weights, candidates
