@@ -36,6 +36,8 @@ class Posterior:
         if any(len(group) != 1 for group in groups):
             ends = np.cumsum([len(group) for group in groups])[:-1]
             flows = np.column_stack([part.sum(axis=1) for part in np.split(flows, ends, axis=1)])
+        if self.forest.sizes == [1] and sorted(nodes) == list(range(len(self.forest.labels))):
+            flows /= flows.sum(axis=1, keepdims=True)  # scikit-learn expects float64's precision
         return np.minimum(flows, 1, out=flows)
 
     def probabilities(self, sets: Sequence[LabelSet]) -> np.ndarray:

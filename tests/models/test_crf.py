@@ -31,6 +31,11 @@ def test_with_one_label_a_row_it_is_logistic_regression(classes, cost, l2):
     assert ours.predict_proba(x + 3) == pytest.approx(theirs.predict_proba(x + 3), abs=5e-4)
 
 
+def test_probabilities_of_exclusive_labels_add_up_to_one():
+    x, y = sample(sets=list("abcde"))
+    assert CRFRanker().fit(x, y).predict_proba(x).sum(axis=1) == pytest.approx(1, abs=1e-12)
+
+
 def test_with_l1_it_is_the_elastic_net():
     x, y = sample(features=20, sets=list("abc"), strength=0.4)
     ours = CRFRanker(l2=2, l1=6, scale=False).fit(x, y)
