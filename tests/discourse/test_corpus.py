@@ -89,6 +89,8 @@ def test_a_relation_that_matches_no_tokens_is_reported_and_kept(layout, file, ol
         ("pdtb3", "gold/00/a", "13..20", "13-20", r"a:1: '13-20' is no span"),
         ("pdtb3", "trees/a.mrg", "(RB then)", "(X " * 500, "limit of 400 levels"),
         ("pcc", "syntax/a.xml", 'idref="t2"', 'idref="t1"', "two parents"),
+        ("pcc", "connectives/a.xml", "explicit", "explict", "'explict' is no type"),
+        ("conll2016", "relations.json", "Explicit", "Explicit.", "'Explicit.' is no type"),
         ("pcc", "syntax/a.xml", "rained", "snowed", "words differ"),
         ("conll2016", "relations.json", '"DocID": "a"', '"DocID": "b"', "no document 'b'"),
     ],

@@ -14,6 +14,7 @@ from crfrank.discourse.document import ROOT, Document, Relation, Span, Unaligned
 from crfrank.discourse.readers.brackets import Treebank
 from crfrank.discourse.readers.conllu import check_dependencies
 from crfrank.discourse.readers.options import CorpusOptions
+from crfrank.discourse.readers.pipes import is_explicit
 from crfrank.discourse.senses.spelling import normalise_sense
 from crfrank.errors import InputError
 from crfrank.formats.text import open_text, read_lines
@@ -37,7 +38,7 @@ def read_conll2016(folder: Path, options: CorpusOptions) -> list[Document]:
     relations, unaligned = defaultdict(list), defaultdict(list)
     for number, line in read_lines(listing, options.encoding):
         with _expecting("a relation", listing, number):
-            if line.isspace() or (entry := orjson.loads(line))["Type"].lower() != "explicit":
+            if line.isspace() or not is_explicit((entry := orjson.loads(line))["Type"], listing, number):
                 continue
             name = entry["DocID"]
             if name not in documents:

@@ -17,6 +17,7 @@ from crfrank.discourse.document import (
 from crfrank.discourse.heads import tag_morphology
 from crfrank.discourse.languages import language_data, language_of_tags
 from crfrank.discourse.readers.options import CorpusOptions
+from crfrank.discourse.readers.pipes import is_explicit
 from crfrank.discourse.readers.tiger import read_tiger
 from crfrank.discourse.senses.spelling import normalise_sense
 from crfrank.discourse.xml_stream import Element, stream_elements
@@ -47,7 +48,7 @@ def _read_document(file: Path, syntax: Path) -> Document:
             words.append(composed(element.text or "").strip())
             if not words[-1]:
                 raise InputError("this token is empty", file, element.sourceline)
-        elif element.get("type", "").strip().lower() == "explicit":
+        elif is_explicit(element.get("type", ""), file, element.sourceline):
             found.append(_relation(element, positions, words, file))
     text, spans = join_words(words)
     starts = [token for token in range(len(words)) if not token or words[token - 1] in ".!?"]

@@ -38,8 +38,11 @@ class Standoff(NamedTuple):
     arg2: list[Span]
 
 
-def is_pipe_line(line: str) -> bool:
-    return line.count("|") >= 20 and line.partition("|")[0].strip().lower() in _TYPES
+def is_explicit(kind: str, path: PathName, line: int) -> bool:
+    """A misspelt type is refused, since its relation would silently go missing."""
+    if kind.strip().lower() not in _TYPES:
+        raise InputError(f"{kind[:40]!r} is no type of PDTB relation", path, line)
+    return kind.strip().lower() == "explicit"
 
 
 def read_pipes(path: PathName, encoding: str = "utf-8") -> Iterator[Standoff]:
@@ -51,12 +54,10 @@ def read_pipes(path: PathName, encoding: str = "utf-8") -> Iterator[Standoff]:
         if len(row) < _PDTB3_WIDTH:
             cause = f"a PDTB relation has 34 or 48 fields between bars, not {len(row)}"
             raise InputError(cause, path, number)
-        if row[0].lower() not in _TYPES:
-            raise InputError(f"{row[0][:40]!r} is no type of PDTB relation", path, number)
         fields = _PDTB2 if len(row) >= _PDTB2_WIDTH else _PDTB3
         senses = tuple(normalise_sense(sense) for sense in row[fields.senses] if sense)
         rejected = fields.verdict is not None and row[fields.verdict].lower() == "rejected"
-        if row[0].lower() == "explicit" and senses and row[fields.connective] and not rejected:
+        if is_explicit(row[0], path, number) and senses and row[fields.connective] and not rejected:
             columns = (fields.connective, fields.arg1, fields.arg2)
             spans = (_spans(row[column], path, number) for column in columns)
             yield Standoff(f"{path}:{number}", row[fields.text], senses, *spans)
