@@ -7,7 +7,7 @@ import pytest
 
 from crfrank import CRFRanker, load
 from crfrank.models.archive import FORMAT_VERSION
-from tests.kept.make import FOLDER, answers
+from tests.kept.make import FOLDER, answers, tagger_answers
 
 
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
@@ -18,6 +18,10 @@ def test_a_model_of_each_format_still_gives_its_answers(version):
         assert answers(load(folder / f"{name}.model"), kept["rows"]) == [
             [labels, pytest.approx(probability, abs=1e-4)] for labels, probability in expected
         ]
+    for name, expected in kept["taggers"].items():
+        found = tagger_answers(load(folder / f"{name}.model"))
+        assert expected
+        assert found == [pytest.approx(connective, abs=1e-4) for connective in expected]
 
 
 def test_names_survive_an_ascii_locale(tmp_path):

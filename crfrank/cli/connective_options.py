@@ -1,5 +1,6 @@
 """The options that say how a discourse corpus is read and how connectives are identified."""
 
+import gc
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -46,6 +47,7 @@ class Applying:
         from crfrank.discourse.tagger import ConnectiveTagger
 
         tagger = ConnectiveTagger.load(self.model)
+        gc.freeze()  # or each search for cycles would walk the model's million names again
         tagger.parser = self.parser
         if self.threshold is not None:
             for pipeline in tagger.pipelines:

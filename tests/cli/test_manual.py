@@ -16,6 +16,18 @@ FIGURE = re.compile(r"(?:\\ )*(?:\\[-+])?\d+\\\.\d{3}")  # in an escaped pattern
 @pytest.mark.parametrize("page", ["getting-started.md", "formats.md", "senses.md", "commands.md"])
 def test_the_examples_run_and_print_what_is_shown(run, page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    run_examples(run, page)
+
+
+def test_the_examples_on_connectives(run, corpora, tmp_path, monkeypatch):
+    pytest.importorskip("de_core_news_md", reason="needs spaCy's German pipeline")
+    import crfrank.discourse.component  # noqa: F401 (an installed crfrank has an entry point)
+
+    monkeypatch.chdir(tmp_path)
+    run_examples(run, "connectives.md")
+
+
+def run_examples(run, page):
     blocks = BLOCK.findall((DOCS / page).read_text("utf-8"))
     assert blocks
     for file, language, text in blocks:

@@ -19,12 +19,9 @@ GERMAN, ENGLISH = "de_core_news_md", "en_core_web_sm"
 
 
 @pytest.fixture(scope="module", autouse=True)
-def pipelines(tmp_path_factory):
+def pipelines():
     if not (Parser(GERMAN).version and Parser(ENGLISH).version):
         pytest.skip(f"needs {GERMAN} and {ENGLISH}")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("CRFRANK_CACHE", str(tmp_path_factory.mktemp("cache")))
-        yield
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +38,8 @@ def quoted(document):
     return [document.quote(relation.connective) for relation in document.relations]
 
 
-def test_a_parse_keeps_the_tokens_and_comes_from_the_cache_next_time(monkeypatch):
+def test_a_parse_keeps_the_tokens_and_comes_from_the_cache_next_time(monkeypatch, tmp_path):
+    monkeypatch.setenv("CRFRANK_CACHE", str(tmp_path))
     document = plain("She left . He stayed .", (0,))
     (parsed,) = Parser(ENGLISH).parse([document])
     assert (parsed.heads, parsed.tags[:2]) == ([1, -1, 1, 4, -1, 4], ["PRP", "VBD"])

@@ -7,6 +7,10 @@ import json
 from pathlib import Path
 
 from crfrank import CRFRanker, GreedyRanker, Instances, MostFrequentSet, OneVsAll
+from crfrank import ConnectiveTagger, load_corpus
+from crfrank.discourse.identify.identifier import CandidateIdentifier
+from crfrank.discourse.senses.features.catalogue import SenseFeatures, groups_named
+from crfrank.discourse.senses.model import SenseModel
 from crfrank.formats.examples import example_file
 from crfrank.models.archive import FORMAT_VERSION
 from crfrank.models.inputs import as_instances
@@ -24,6 +28,24 @@ def answers(model, rows):
     return [[list(labels), probability] for labels, probability, *_ in predictions]
 
 
+def tagger_answers(tagger):
+    tagged = tagger.tag(load_corpus("examples")[3::50])
+    return [[*r.connective, *r.senses, r.probability] for d in tagged for r in d.relations]
+
+
+def keep_taggers(folder):
+    documents, expected = load_corpus("examples"), {}
+    training = documents[:320:40] + [d for d in documents if d.rejected][:4]
+    senses = SenseModel(SenseFeatures(groups_named(["base"])))
+    for name, tagger in [
+        ("tagger", ConnectiveTagger(CandidateIdentifier(groups=["extended", "crosses"]), senses)),
+        ("forest", ConnectiveTagger(CandidateIdentifier(learner="random-forest", groups=["tags"]), None)),
+    ]:
+        tagger.fit(training).save(folder / f"{name}.model")
+        expected[name] = tagger_answers(tagger)
+    return expected
+
+
 def main():
     rows = list(map(json.loads, example_file("sentences.jsonl").read_text("utf-8").splitlines()))
     training, asked = rows[::16], rows[3::50]
@@ -38,7 +60,7 @@ def main():
     ]:
         model.fit(instances(used), [row["labels"] for row in used]).save(folder / f"{name}.model")
         expected[name] = answers(model, asked)
-    document = json.dumps({"rows": asked, "answers": expected}, ensure_ascii=False)
+    document = json.dumps({"rows": asked, "answers": expected, "taggers": keep_taggers(folder)}, ensure_ascii=False)
     (folder / "answers.json").write_text(document + "\n", "utf-8")
 
 

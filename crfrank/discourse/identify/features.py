@@ -69,14 +69,15 @@ def candidate_instances(
     candidates: Sequence[Sequence[Tokens]],
     groups: Sequence[str],
     lexicon: Lexicon,
+    wanted: Sequence[Sequence[Tokens]] | None = None,
 ) -> Instances:
-    """A row for each candidate of each document."""
+    """A row for each candidate of each document, or for each that is `wanted` among them."""
     rows, forms = [], []
-    for document, found in zip(documents, candidates, strict=True):
+    for document, found, own in zip(documents, candidates, wanted or candidates, strict=True):
         context = Context(document, found, lexicon)
         chosen = (GROUPS[name] for name in groups if name != CROSSES)
         extractors = [group.extract for group in chosen if getattr(document, group.needs)]
-        for tokens in found:
+        for tokens in own:
             row = []
             for extract in extractors:
                 row += extract(context, tokens)

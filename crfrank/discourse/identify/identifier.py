@@ -1,8 +1,10 @@
 """Finding connectives as Bourgonje and Stede do: look up known forms, then classify each."""
 
 import warnings
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -40,6 +42,7 @@ LEARNERS: dict[str, type[Classifier]] = {
     "majority": MajorityVote,
 }
 _CLASSIFIERS: dict[str, type[Classifier]] = {**LEARNERS, "unanimous": Unanimous}
+_HOPELESS_COUNT = 25
 _NAMES = {classifier: name for name, classifier in _CLASSIFIERS.items()}
 
 
@@ -57,6 +60,7 @@ class CandidateIdentifier(Identifier):
     recipe: Recipe = IDENTIFICATION  # which of its vectors are used
     vectors: EncoderFeatures | None = field(default=None, init=False, repr=False)
     matcher: Matcher = field(default=Matcher(()), init=False, repr=False)
+    hopeless: frozenset[str] = field(default=frozenset(), init=False, repr=False)
     classifiers: dict[str, Classifier] = field(default_factory=dict, init=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -76,6 +80,7 @@ class CandidateIdentifier(Identifier):
     def fit(self, documents: Sequence[Document], weights: Sequence[float] | None = None) -> Self:
         instances, answers, row_weights, candidates = self.training_rows(documents, weights)
         self.classifiers = {}
+        self.hopeless = _hopeless(candidates, answers) if self.learner == "crf" else frozenset()
         for part, rows in self._parts(candidates).items():
             rows = rows[row_weights[rows] > 0]
             training = Training(
@@ -110,28 +115,38 @@ class CandidateIdentifier(Identifier):
         if not self.classifiers:
             raise InputError("this model has not been trained: call fit first")
         found = list(map(self.candidates, documents))
-        candidates = _flattened(documents, found)
+        wanted = [
+            [tokens for tokens in row if _use(document, tokens) not in self.hopeless]
+            for document, row in zip(documents, found, strict=True)
+        ]
+        candidates = _flattened(documents, wanted)
         probabilities = np.zeros(len(candidates))
         if candidates:
-            instances = self.instances(documents, found)
+            instances = self.instances(documents, found, wanted)
             for part, rows in self._parts(candidates).items():
                 if classifier := self.classifiers.get(part):
                     own = instances if len(rows) == len(instances) else instances[rows]
                     probabilities[rows] = classifier.probabilities(own)
-        unused = iter(probabilities.tolist())
-        return [[Relation(tokens, probability=next(unused)) for tokens in row] for row in found]
+        known = dict(zip(candidates, probabilities.tolist(), strict=True))
+        return [
+            [Relation(tokens, probability=known.get((document, tokens), 0.0)) for tokens in row]
+            for document, row in zip(documents, found, strict=True)
+        ]
 
     def candidates(self, document: Document) -> list[Tokens]:
         return [tokens for tokens in self.matcher(document) if self.covers(document, tokens)]
 
     def instances(
-        self, documents: Sequence[Document], found: Sequence[Sequence[Tokens]]
+        self,
+        documents: Sequence[Document],
+        found: Sequence[Sequence[Tokens]],
+        wanted: Sequence[Sequence[Tokens]] | None = None,
     ) -> Instances:
-        """A row for each of the candidates found in each document."""
-        named = candidate_instances(documents, found, self.groups, self.lexicon)
+        """A row for each of the candidates found in each document, or for the `wanted` ones."""
+        named = candidate_instances(documents, found, self.groups, self.lexicon, wanted)
         if self.vectors is None:
             return named
-        subjects = [Subject(*candidate) for candidate in _flattened(documents, found)]
+        subjects = [Subject(*candidate) for candidate in _flattened(documents, wanted or found)]
         return side_by_side(named, self.vectors.instances(subjects))
 
     def _forms(self, documents: Sequence[Document]) -> set[str]:
@@ -173,6 +188,7 @@ class CandidateIdentifier(Identifier):
             "per_group": self.per_group,
             "vectors": self.vectors and self.vectors.to_state(),
             "forms": self.matcher.forms,
+            "hopeless": sorted(self.hopeless),
             "classifiers": {
                 part: [_NAMES[type(classifier)], classifier.to_state()]
                 for part, classifier in self.classifiers.items()
@@ -185,6 +201,7 @@ class CandidateIdentifier(Identifier):
         model.learner, model.per_group = str(state["learner"]), bool(state["per_group"])
         model.groups = groups_named(state["groups"])
         model.matcher = Matcher(checked_strings(state, "forms"))
+        model.hopeless = frozenset(checked_strings(state, "hopeless"))
         if state["vectors"] is not None:
             model.vectors = EncoderFeatures.from_state(state["vectors"])
             model.encoder = model.vectors.encoder.name
@@ -197,6 +214,18 @@ class CandidateIdentifier(Identifier):
 
 def _flattened(documents: Sequence[Document], found: Sequence[Sequence[Tokens]]) -> list[Candidate]:
     return [(d, tokens) for d, row in zip(documents, found, strict=True) for tokens in row]
+
+
+def _use(document: Document, tokens: Tokens) -> str:
+    layers = (layer[tokens[0]] for layer in (document.tags, document.deprels) if layer)
+    return " ".join([document.form(tokens), *layers])
+
+
+def _hopeless(candidates: Sequence[Candidate], answers: np.ndarray) -> frozenset[str]:
+    """Frequent uses that were never a connective. They are half of all candidates in English."""
+    uses = [_use(*candidate) for candidate in candidates]
+    frequent = (use for use, count in Counter(uses).items() if count >= _HOPELESS_COUNT)
+    return frozenset(frequent).difference(compress(uses, answers))
 
 
 def _answers(document: Document, candidates: Sequence[Tokens]) -> list[bool | None]:

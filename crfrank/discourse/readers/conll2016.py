@@ -38,7 +38,9 @@ def read_conll2016(folder: Path, options: CorpusOptions) -> list[Document]:
     relations, unaligned = defaultdict(list), defaultdict(list)
     for number, line in read_lines(listing, options.encoding):
         with _expecting("a relation", listing, number):
-            if line.isspace() or not is_explicit((entry := orjson.loads(line))["Type"], listing, number):
+            if line.isspace() or not is_explicit(
+                (entry := orjson.loads(line))["Type"], listing, number
+            ):
                 continue
             name = entry["DocID"]
             if name not in documents:

@@ -43,6 +43,13 @@ def test_a_list_of_connectives_alone_does_not_tilt_a_full_corpus():
         assert probabilities(CandidateIdentifier().fit([listed]), "so as") == {(0,): 1}
 
 
+def test_a_frequent_use_that_was_never_a_connective_is_not_scored():
+    identifier = CandidateIdentifier(lexicon=Lexicon("", {"as": Entry(), "in": Entry()}))
+    identifier.fit([plain("so so as " + "in " * 25, (0,))])
+    found = probabilities(identifier, "in so in as")
+    assert [probability > 0 for probability in found.values()] == [False, True, False, True]
+
+
 def test_a_corpus_without_connectives_is_refused():
     with pytest.raises(InputError, match="no connective to learn from"):
         CandidateIdentifier().fit([plain("so")])
