@@ -6,8 +6,15 @@ Run it when a new format version begins. The files of a released version must ne
 import json
 from pathlib import Path
 
-from crfrank import CRFRanker, GreedyRanker, Instances, MostFrequentSet, OneVsAll
-from crfrank import ConnectiveTagger, load_corpus
+from crfrank import (
+    ConnectiveTagger,
+    CRFRanker,
+    GreedyRanker,
+    Instances,
+    MostFrequentSet,
+    OneVsAll,
+    load_corpus,
+)
 from crfrank.discourse.identify.identifier import CandidateIdentifier
 from crfrank.discourse.senses.features.catalogue import SenseFeatures, groups_named
 from crfrank.discourse.senses.model import SenseModel
@@ -39,7 +46,10 @@ def keep_taggers(folder):
     senses = SenseModel(SenseFeatures(groups_named(["base"])))
     for name, tagger in [
         ("tagger", ConnectiveTagger(CandidateIdentifier(groups=["extended", "crosses"]), senses)),
-        ("forest", ConnectiveTagger(CandidateIdentifier(learner="random-forest", groups=["tags"]), None)),
+        (
+            "forest",
+            ConnectiveTagger(CandidateIdentifier(learner="random-forest", groups=["tags"]), None),
+        ),
     ]:
         tagger.fit(training).save(folder / f"{name}.model")
         expected[name] = tagger_answers(tagger)
@@ -60,7 +70,9 @@ def main():
     ]:
         model.fit(instances(used), [row["labels"] for row in used]).save(folder / f"{name}.model")
         expected[name] = answers(model, asked)
-    document = json.dumps({"rows": asked, "answers": expected, "taggers": keep_taggers(folder)}, ensure_ascii=False)
+    document = json.dumps(
+        {"rows": asked, "answers": expected, "taggers": keep_taggers(folder)}, ensure_ascii=False
+    )
     (folder / "answers.json").write_text(document + "\n", "utf-8")
 
 
