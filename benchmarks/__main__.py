@@ -44,6 +44,7 @@ USUAL = (
     commands.commands,
     quality.delicious,
     fitting.large,
+    commands.csv,
 )
 ON_REQUEST = (reading.reading, cluster.cluster)
 SECTIONS = {section.__name__: section for section in USUAL + ON_REQUEST}

@@ -10,7 +10,8 @@ from scipy import sparse
 from benchmarks.contenders import train_liblinear
 from benchmarks.measure import Seconds
 from benchmarks.problems import Problem
-from crfrank.scoring.folds import make_folds
+from crfrank.models.tuning import _ENOUGH_ROWS
+from crfrank.scoring.folds import tuning_folds
 
 COSTS = (0.1, 0.3, 1.0, 3.0, 10.0)
 THRESHOLDS = np.linspace(-0.9, 0.2, 23)
@@ -23,12 +24,16 @@ class TunedSvm(NamedTuple):
     equal: float  # when tuned for equal
 
 
-def tune_svm(problem: Problem, folds_used: int = 3) -> TunedSvm:
+def tune_svm(problem: Problem) -> TunedSvm:
     x, indicator = sparse.csr_matrix(problem.x), problem.indicator
     train_liblinear(x[:20], indicator[:20])(x[:20])  # so that no first call is timed
     start = perf_counter()
     totals = np.zeros((2, len(COSTS), len(RULES)))
-    for train, held_out in make_folds(problem.labels, 3, seed=0)[:folds_used]:
+    held = 0
+    for train, held_out in tuning_folds(problem.labels, 0, None):
+        if held >= _ENOUGH_ROWS:  # the folds that crfrank's own tuning uses
+            break
+        held += len(held_out)
         for place, cost in enumerate(COSTS):
             scores = train_liblinear(x[train], indicator[train], f"-s 1 -c {cost}")(x[held_out])
             totals[:, place] += summed_dice_and_equal(scores, indicator[held_out])

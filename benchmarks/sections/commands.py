@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 from tempfile import mkdtemp
 
+from benchmarks import generated
 from benchmarks.measure import Ratio, Seconds, timed
 from benchmarks.sections import Settings
 from crfrank.experiments.tables import Table
@@ -75,6 +76,18 @@ def commands(settings: Settings) -> Iterator[Table]:
     }
     rows = [[name, _seconds(*CRFRANK, *line, cwd=folder)] for name, line in lines.items()]
     yield Table("Commands on the parsed example sentences", ["Command", "Seconds"], rows)
+
+
+def csv(settings: Settings) -> Iterator[Table]:
+    folder, texts = Path(mkdtemp()), generated.tagged_texts()
+    rows, model = folder / "rows.csv", folder / "model"
+    generated.write_csv(texts, rows)
+    lines = [("train", rows, "-o", model), ("evaluate", model, rows)]
+    yield Table(
+        f"A CSV file of {len(texts):,} texts with 500 tags, {rows.stat().st_size / 1e6:.0f} MB",
+        ["Command", "Seconds"],
+        [[line[0], _seconds(*CRFRANK, *line)] for line in lines],
+    )
 
 
 @cache

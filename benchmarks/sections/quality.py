@@ -45,7 +45,7 @@ def delicious(settings: Settings) -> Iterator[Table]:
     for contender in (CRF, BY_EXPECTED_DICE, FOR_DICE):
         result = trial(contender, "delicious")
         rows.append([contender.name, result.fit, result.dice, result.unseen])
-    svm = isolated(partial(tune_svm, problem, folds_used=1))
+    svm = isolated(partial(tune_svm, problem))
     rows.append(["tuned one-vs-all SVM", svm.seconds, svm.dice, None])
     yield Table(
         "delicious: 983 labels, and nearly every set new",

@@ -1,19 +1,20 @@
 """The command that fits a model and saves it."""
 
-from functools import partial
+from collections.abc import Callable
 from pathlib import Path
 from time import perf_counter
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from crfrank.cli.learner import Learner, LearnerName, Primary, Running, Settings
+from crfrank.cli.learner import Learner, Primary, Running, Settings
 from crfrank.cli.output import check_outputs, tell
 from crfrank.cli.reading import Reading, tell_roles
-from crfrank.cli.scheduling import Scheduler
+from crfrank.cli.scheduling import Scheduler, connected
 from crfrank.errors import InputError
 
 if TYPE_CHECKING:
+    from crfrank.cluster.connection import Cluster
     from crfrank.formats.dataset import Dataset
 
 
@@ -38,8 +39,22 @@ def train(
 ) -> None:
     """Train a model on labelled rows, and save it."""
     check_outputs([output], [*reading.inputs(*data), *settings.files])
-    fit = partial(_fit_on_cluster, scheduler) if scheduler else _fit_here
-    model, dataset, rows, seconds = fit(data, learner, primary, settings, running, reading)
+    if scheduler and learner != "crf":
+        raise InputError(f"only the CRF trains on shards: --learner {learner} takes no --scheduler")
+    if len(data) > 1 and not scheduler:
+        raise InputError("several files are trained on as shards: add --scheduler local")
+    with connected(scheduler) as cluster:
+        if cluster:
+            dataset, rows, fit = _on_cluster(cluster, data, reading)
+        else:
+            dataset = reading.dataset(data[0])
+            rows, fit = len(dataset), _fit_here
+        if primary:
+            from crfrank.experiments.plans import primary_only
+
+            dataset = primary_only(dataset)
+        model, start = settings.model(learner, dataset, running), perf_counter()
+        model, seconds = fit(model, dataset), perf_counter() - start
     model.metadata_ |= {"reading": dict(dataset.reading), "primary": primary}
     model.save(output)
     sets = {frozenset(labels) for labels in set(dataset.gold)}
@@ -49,58 +64,24 @@ def train(
     )
 
 
-class _Trained(NamedTuple):
-    model: Any
-    dataset: "Dataset"  # from shards, a row for each label set
-    rows: int
-    seconds: float
+def _fit_here(model: Any, dataset: "Dataset") -> Any:
+    return model.fit(dataset.instances, dataset.gold, groups=dataset.groups)
 
 
-def _fit_here(
-    data: list[str],
-    learner: LearnerName,
-    primary: bool,
-    settings: Settings,
-    running: Running,
-    reading: Reading,
-) -> _Trained:
-    if len(data) > 1:
-        raise InputError("several files are trained on as shards: add --scheduler local")
-    dataset = _relabelled(reading.dataset(data[0]), primary)
-    model, start = settings.model(learner, dataset, running), perf_counter()
-    model.fit(dataset.instances, dataset.gold, groups=dataset.groups)
-    return _Trained(model, dataset, len(dataset), perf_counter() - start)
-
-
-def _fit_on_cluster(
-    scheduler: str,
-    data: list[str],
-    learner: LearnerName,
-    primary: bool,
-    settings: Settings,
-    running: Running,
-    reading: Reading,
-) -> _Trained:
-    from crfrank.cluster.connection import connect
+def _on_cluster(
+    cluster: "Cluster", data: list[str], reading: Reading
+) -> tuple["Dataset", int, Callable[[Any, "Dataset"], Any]]:
+    """The shards' outline, their number of rows, and what takes the place of `_fit_here`."""
     from crfrank.cluster.shards import read_shards
     from crfrank.cluster.training import fit_on_shards
 
-    if learner != "crf":
-        raise InputError(f"only the CRF trains on shards: --learner {learner} takes no --scheduler")
-    with connect(scheduler) as cluster:
-        shards = read_shards(cluster, data, reading.options())
-        tell_roles(shards.outline)
-        outline, start = _relabelled(shards.outline, primary), perf_counter()
-        model = fit_on_shards(settings.model(learner, outline, running), shards, outline.gold)
-        return _Trained(model, outline, int(shards.counts.sum()), perf_counter() - start)
+    shards = read_shards(cluster, data, reading.options())
+    tell_roles(shards.outline)
 
+    def fit(model: Any, outline: "Dataset") -> Any:
+        return fit_on_shards(model, shards, outline.gold)
 
-def _relabelled(dataset: "Dataset", primary: bool) -> "Dataset":
-    if not primary:
-        return dataset
-    from crfrank.experiments.plans import primary_only
-
-    return primary_only(dataset)
+    return shards.outline, int(shards.counts.sum()), fit
 
 
 def _choices(model: Any) -> str:

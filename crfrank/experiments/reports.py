@@ -19,7 +19,7 @@ from crfrank.formats.dataset import Dataset
 from crfrank.models.base import Ranker
 
 _MOST_CHARACTERS = 600
-_MOST_FEATURES = 30
+_MOST_FEATURES = 15
 
 
 def write_report(
@@ -55,16 +55,17 @@ def diagnose_rows(
 
 
 def _locate(data: Dataset, row: int) -> tuple[str, list[str]]:
-    """A row's id, and its text or else its first features."""
+    """A row's id, and its text or else its largest features."""
     instances = data.instances
     if instances.texts is not None and instances.texts[row]:
         return str(data.ids[row]), [shortened(instances.texts[row], _MOST_CHARACTERS)]
     values = sparse.csr_array(instances.values[[row]])
     names = instances.names or range(instances.shape[1])
+    entries = zip(values.indices.tolist(), np.nan_to_num(values.data).tolist(), strict=True)
     features = [
         str(names[column]) if value == 1 else f"{names[column]} = {value:.4g}"
-        for column, value in zip(values.indices.tolist(), values.data.tolist(), strict=True)
-        if not np.isnan(value)
+        for column, value in sorted(entries, key=lambda entry: -abs(entry[1]))
+        if value
     ]
     more = len(features) - _MOST_FEATURES
     shown = features[:_MOST_FEATURES] + ([f"and {more:,} more"] if more > 0 else [])
