@@ -1,6 +1,7 @@
 """The paper's learner: grown by scikit-learn, then kept and applied as plain arrays."""
 
 from dataclasses import dataclass
+from math import ceil
 from typing import Self
 
 import numpy as np
@@ -12,7 +13,10 @@ from crfrank.models.instances import Instances
 from crfrank.models.named_features import sparse_rows
 from crfrank.models.vectoriser import Vectoriser
 
-TREES = 100
+# With scikit-learn's defaults, most splits would be offered only features that hardly ever occur.
+SETTINGS = {"n_estimators": 100, "min_samples_leaf": 2, "class_weight": "balanced"}
+_FEWEST_ROWS = 3  # of a feature
+_SHARE_PER_SPLIT, _MOST_PER_SPLIT = 0.1, 300  # of the features
 _CELLS_PER_BATCH = 4_000_000
 
 
@@ -32,10 +36,15 @@ class RandomForest:
         from sklearn.ensemble import RandomForestClassifier
 
         vectoriser = Vectoriser(scale=False)
-        matrix = vectoriser.fit(training.instances, training.weights).matrix
+        rows = (training.instances.values != 0).sum(axis=0)
+        common = np.flatnonzero(rows >= min(_FEWEST_ROWS, rows.max()))
+        matrix = vectoriser.fit(training.instances.with_columns(common), training.weights).matrix
         if isinstance(matrix, sparse.csr_array):  # scikit-learn's trees take only 32-bit indexes
             matrix = sparse_rows(matrix.data, matrix.indices, matrix.indptr, matrix.shape[1])
-        forest = RandomForestClassifier(TREES, random_state=training.seed, n_jobs=-1)
+        offered = min(ceil(_SHARE_PER_SPLIT * len(common)), _MOST_PER_SPLIT)
+        forest = RandomForestClassifier(
+            max_features=offered, random_state=training.seed, n_jobs=-1, **SETTINGS
+        )
         forest.fit(matrix, training.is_connective, training.weights)
         trees = [estimator.tree_ for estimator in forest.estimators_]
         sizes = [tree.node_count for tree in trees]
