@@ -25,10 +25,11 @@ identification: $(call extras,text align)
 SELECT := --select pairs=500,productions=500
 senses: $(call extras,text)
 	$(BIN)/python -m crfrank connectives cv pcc
+	$(BIN)/python -m crfrank connectives cv pcc --raw-text
 	$(BIN)/python -m crfrank connectives cv pcc --lexicon none
 	$(BIN)/python -m crfrank connectives cv pcc --gold-arguments
 	$(BIN)/python -m crfrank connectives cv gum:train --test gum:dev
-	$(BIN)/python -m crfrank connectives cv gum:train --test gum:dev --parser en_core_web_sm
+	$(BIN)/python -m crfrank connectives cv gum:train --test gum:dev --raw-text
 	$(BIN)/python -m crfrank connectives extract discogem -o build/discogem.jsonl
 	$(BIN)/python -m crfrank benchmark build/discogem.jsonl $(SELECT)
 	$(BIN)/python -m crfrank connectives extract pcc --min-count 2 -o build/pcc.jsonl
