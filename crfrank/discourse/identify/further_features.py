@@ -61,11 +61,7 @@ def position(context: Context, tokens: Tokens) -> list[str]:
         place = "fronted" if after == "FIN" else "initial"
     else:
         place = "after verb" if before == "FIN" else "before verb" if after == "FIN" else "inside"
-    found = [
-        f"position:{place}",
-        f"position:{place} {syntactic_group(document, tokens)}",
-        f"position:sentence={min(document.sentence_of(first), 2)}",
-    ]
+    found = [f"position:{place}", f"position:{place} {syntactic_group(document, tokens)}"]
     if document.parsed:
         above = list(islice(document.ancestors(context.top(tokens)), _REACH))
         clause = next((document.deprels[word] for word in above if kinds[word] == "FIN"), EDGE)
