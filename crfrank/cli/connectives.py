@@ -50,8 +50,8 @@ class Showing(Printing):
 
         heading = summary[0].upper() + summary[1:]
         if self.report:
-            scores = {"Scores": evaluation_tables(evaluation, heading)[::-1]}
-            self.write_page(title, summary, scores | diagnosis(evaluation))
+            scores = evaluation_tables(evaluation, heading)[::-1]
+            self.write_page(title, summary, {"Scores": scores, **diagnosis(evaluation)})
         tables = evaluation_tables(evaluation, heading, self.show_connectives)
         self.show(evaluation.to_json(), tables)
 
@@ -216,7 +216,9 @@ def new_tagger(
 
     identifier = identifying.identifier(documents, seed)
     describe_training(documents, identifier.lexicon)
-    model = senses and replace(senses.model(identifier.lexicon.senses), encoder=identifying.encoder)
+    model = None
+    if senses:
+        model = replace(senses.model(identifier.lexicon.senses), encoder=identifying.encoder)
     if model and isinstance(identifier, RunIdentifier):
         model = identifier.sense_model()
     return ConnectiveTagger(identifier, model)

@@ -46,8 +46,9 @@ class ConnectiveComponent:
 
     def _document(self, doc: Doc, kept: list[int]) -> Document:
         tokens, places = [doc[i] for i in kept], {i: place for place, i in enumerate(kept)}
-        syntax = syntax_of([doc])
-        columns = {name: values and [values[i] for i in kept] for name, values in syntax.items()}
+        columns = syntax_of([doc])
+        for name, values in columns.items():
+            columns[name] = values and [values[i] for i in kept]
         columns["heads"] = [places.get(head, ROOT) for head in columns["heads"]]
         words = [token.text for token in tokens]
         spans = [(token.idx, token.idx + len(token)) for token in tokens]

@@ -11,7 +11,8 @@ from itertools import islice
 from threading import Thread
 from typing import Any, TypeVar
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 _AT_HOME = 2  # these first items load kernels and parsers once, and are all of a small input
 _function: Callable[[Any], Any]  # in a worker

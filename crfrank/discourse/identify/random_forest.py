@@ -37,7 +37,7 @@ class RandomForest:
 
         vectoriser = Vectoriser(scale=False)
         rows = (training.instances.values != 0).sum(axis=0)
-        common = np.flatnonzero(rows >= min(_FEWEST_ROWS, rows.max()))
+        common = np.flatnonzero(rows >= min(_FEWEST_ROWS, rows.max())).tolist()
         matrix = vectoriser.fit(training.instances.with_columns(common), training.weights).matrix
         if isinstance(matrix, sparse.csr_array):  # scikit-learn's trees take only 32-bit indexes
             matrix = sparse_rows(matrix.data, matrix.indices, matrix.indptr, matrix.shape[1])
