@@ -26,7 +26,7 @@ _MOST_RETREATS = 20
 _FIRST_GAIN = 0.5  # the most of the value that a step without history may expect to remove
 _WINDOW = 3  # steps over which progress is averaged
 _NEAR_ZERO = 1e-3  # of the first value: on separable data a relative gain never gets small
-_STALLED = 1e-4  # of the first value: a gain below this may be lost in float32
+_PATIENCE = 20  # steps that gain no more than rounding, after which float32 has no more to give
 _ROUNDING = 2e-7  # relative noise of a value that is summed from float32 terms
 
 
@@ -52,15 +52,18 @@ def minimise(
     """
     search = (_Search if l1 is None else _OrthantSearch)(objective, point, scales, workers, l1)
     promised: list[float] = []
+    values = [search.value]
     first_value = max(search.value, 1.0)
     for step in track(range(max_steps), "Fitting", total=0):
         slope = search.aim()
         promised.append(-slope / 2)
         enough = tol * max(search.value, _NEAR_ZERO * first_value)
-        if slope >= 0 or (step >= _WINDOW and sum(promised[-_WINDOW:]) <= _WINDOW * enough):
+        near = step >= _WINDOW and sum(promised[-_WINDOW:]) <= _WINDOW * enough
+        stalled = step >= _PATIENCE and values[-_PATIENCE] - values[-1] < _ROUNDING * first_value
+        if slope >= 0 or near or stalled:
             return Outcome(search.value, step, True)
-        if not search.advance(slope):
-            return Outcome(search.value, step, promised[-1] <= _STALLED * first_value)
+        search.advance(slope)
+        values.append(search.value)
     return Outcome(search.value, max_steps, False)
 
 
@@ -107,8 +110,8 @@ class _Search:
             return -_FIRST_GAIN * self.value
         return slope
 
-    def advance(self, slope: float) -> bool:
-        """Take the step, shortened until it lowers the value enough. False if none does."""
+    def advance(self, slope: float) -> None:
+        """Take the step, shortened until it lowers the value enough, or else start afresh."""
         used = np.array(self.slots, np.int64)
         free = [slot for slot in range(len(self.history)) if slot not in self.slots]
         slot = free[0] if free else self.slots.pop(0)
@@ -120,15 +123,17 @@ class _Search:
             value = self._evaluate()
             if value <= self.value + _SUFFICIENT_DECREASE * slope + _ROUNDING * abs(self.value):
                 self.value = value
-                return True
+                return
             # The minimum of the parabola through both values, within safe bounds.
             share = slope / (2 * (slope + self.value - value)) if np.isfinite(value) else 0.1
             share = min(max(share, 0.1), 0.5)
             self.point -= np.float32(1 - share) * step
             step *= np.float32(share)
             slope *= share
+        # Rounding has spoilt the history.
         self.point -= step
-        return False
+        self.slots.clear()
+        self.value = self._evaluate()
 
     def _take_step(self, used: np.ndarray, slot: int) -> None:
         vectors = self.history, self.scales, self._downhill(), self.point

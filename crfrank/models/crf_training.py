@@ -13,6 +13,7 @@ from crfrank.learn.likelihood import forest_penalty, prior_start
 from crfrank.learn.linear import DataTerm, Fit, fit_linear
 from crfrank.learn.relevance import relevance
 
+_USUAL_ROWS = 3000
 _COMBINATION_VARIANCE = 1 / 3  # a combination mostly follows from its labels
 
 
@@ -50,6 +51,7 @@ class Trainer:
         self._variances: np.ndarray | float = 1.0
         if adaptive:
             self._variances = relevance(term, self._prior, forest.columns)
+            self._variances *= np.float32(_allowance(term.moments.weight))
             self._variances[:, len(forest.labels) :] *= _COMBINATION_VARIANCE
 
     def fit(self, l2: float, l1: float = 0.0, start: Solution | Fit | None = None) -> Fit:
@@ -59,6 +61,11 @@ class Trainer:
         if start is not None:
             begin = begin._replace(weights=start.weights, constants=start.constants)
         return fit_linear(self.term, penalty, begin, self.workers, self.tol, self.max_iter)
+
+
+def _allowance(rows: float) -> float:
+    """More rows give more features a high z-score, so the variances shrink to make up for it."""
+    return float(np.clip((_USUAL_ROWS / rows) ** (1 / 3), 0.3, 2.5))
 
 
 def _default_tol(term: DataTerm, columns: int, adaptive: bool) -> float:

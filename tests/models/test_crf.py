@@ -174,6 +174,18 @@ def test_tuning_copes_with_a_handful_of_rows(rows):
     assert model.predict(x)[-1] == y[-1]
 
 
+@pytest.mark.parametrize("seed", range(60))
+def test_degenerate_little_problems_converge(seed):
+    random = np.random.default_rng(seed)
+    x = random.integers(0, 3, (random.integers(1, 12), 2))
+    sets = [SETS[at] for at in random.integers(len(SETS), size=random.integers(1, 4))]
+    y = [sets[row % len(sets)] for row in range(len(x))]
+    options = {"scale": seed % 2 == 0, "combinations": ["seen", "open", 3][seed % 3]}
+    model = CRFRanker(l2=0.01, l1=0.1 * (seed % 5 == 0), **options).fit(x, y)
+    assert model.converged_
+    assert np.isfinite(model.predict_proba(x)).all()
+
+
 def test_a_fit_that_stops_early_says_so():
     with pytest.warns(ConvergenceWarning, match="2 steps"):
         assert not CRFRanker(max_iter=2).fit(*sample()).converged_
