@@ -9,13 +9,15 @@ from crfrank.cli.connective_options import Applying
 from crfrank.cli.output import OutputFile, check_outputs, tell
 from crfrank.errors import InputError
 
-_SIDE = "CoNLL-U, or text with a sentence on each line."
-
 
 def project(
     applying: Applying,
-    source: Annotated[Path, Argument(help=f"In the model's language: {_SIDE}")],
-    target: Annotated[Path, Argument(help="Its translation, sentence by sentence.")],
+    source: Annotated[
+        Path, Argument(metavar="SOURCE", help="CoNLL-U, or a sentence on each line.")
+    ],
+    target: Annotated[
+        Path, Argument(metavar="TARGET", help="Its translation, sentence by sentence.")
+    ],
     *,
     output: OutputFile = None,
     alignments: Annotated[

@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import groupby
 from typing import Self
 
 import numpy as np
 from scipy import sparse
 
-from crfrank.discourse.document import Document, Relation, Tokens
+from crfrank.discourse.document import Document, Relation
 from crfrank.discourse.encoder_features import side_by_side
 from crfrank.discourse.identify.identifier import CandidateIdentifier
-from crfrank.discourse.readers.spreadsheet import NO_CONNECTIVE
+from crfrank.discourse.readers.spreadsheet import NO_CONNECTIVE, REJECTED
 from crfrank.discourse.senses.model import SenseModel, default_ranker
 from crfrank.discourse.senses.occurrence import Occurrence
 from crfrank.discourse.senses.taxonomies import nodes
@@ -20,7 +21,6 @@ from crfrank.models.archive import State
 from crfrank.models.crf import CRFRanker
 from crfrank.models.instances import Instances
 
-_REJECTED = (NO_CONNECTIVE,)
 _LEAST_COUNT = 4  # of rejected candidates with a feature; two connectives are enough as well
 _SENSE_VALUES = 2.0  # makes up for a penalty that is stronger than that of the sense model
 
@@ -40,7 +40,7 @@ class JointIdentifier(CandidateIdentifier):
             raise InputError("the joint ranking is one CRF for all connectives")
         instances, answers, row_weights, candidates = self.training_rows(documents, weights)
         annotated = {(d, r.connective): r.senses for d in documents for r in d.relations}
-        gold = [annotated.get(candidate, _REJECTED) for candidate in candidates]
+        gold = [annotated.get(candidate, REJECTED) for candidate in candidates]
         # A connective whose senses are not annotated is no example of any one set.
         row_weights = row_weights * np.array(list(map(bool, gold)))
         if not (answers * row_weights).any():
@@ -83,15 +83,13 @@ class _Conditional(SenseModel):
     identifier: CandidateIdentifier = field(default_factory=CandidateIdentifier, repr=False)
 
     def instances(self, occurrences: Sequence[Occurrence]) -> Instances:
-        asked: dict[Document, set[Tokens]] = {}
-        for occurrence in occurrences:
-            asked.setdefault(occurrence.document, set()).add(occurrence.connective)
+        by_document = [(d, list(own)) for d, own in groupby(occurrences, lambda o: o.document)]
+        wanted = [[occurrence.connective for occurrence in own] for _, own in by_document]
+        documents = [document for document, _ in by_document]
         # A candidate's features depend on the other candidates around it.
-        found = [sorted(own.union(self.identifier.candidates(d))) for d, own in asked.items()]
-        listed = ((d, tokens) for d, row in zip(asked, found, strict=True) for tokens in row)
-        rows = {candidate: row for row, candidate in enumerate(listed)}
-        wanted = [rows[occurrence.document, occurrence.connective] for occurrence in occurrences]
-        return self.beside(self.identifier.instances(list(asked), found)[wanted], occurrences)
+        around = map(self.identifier.candidates, documents)
+        found = [sorted({*own, *others}) for own, others in zip(wanted, around, strict=True)]
+        return self.beside(self.identifier.instances(documents, found, wanted), occurrences)
 
     def beside(self, identifying: Instances, occurrences: Sequence[Occurrence]) -> Instances:
         """Both tasks' features. Some of their groups have the same names."""
@@ -109,7 +107,7 @@ class _Conditional(SenseModel):
     def _most_probable(self, instances: Instances) -> list[tuple[LabelSet, float | None]]:
         rankings = zip(self._crf.rank(instances, 2), self.chances(instances).tolist(), strict=True)
         return [
-            next((senses, p / max(chance, p)) for senses, p in ranked if senses != _REJECTED)
+            next((senses, p / max(chance, p)) for senses, p in ranked if senses != REJECTED)
             for ranked, chance in rankings
         ]
 

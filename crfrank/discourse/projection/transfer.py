@@ -12,7 +12,7 @@ from crfrank.discourse.lexicon import Lexicon
 from crfrank.discourse.projection.alignment import Links
 from crfrank.discourse.projection.parallel import ParallelCorpus, Sentence
 from crfrank.discourse.readers.options import bare
-from crfrank.discourse.readers.spreadsheet import HEADER, NO_CONNECTIVE, spreadsheet_rows
+from crfrank.discourse.readers.spreadsheet import HEADER, REJECTED, spreadsheet_rows
 from crfrank.discourse.senses.arguments import is_word
 from crfrank.discourse.tagger import ConnectiveTagger
 from crfrank.discourse.tokenising import tokenise
@@ -22,7 +22,6 @@ from crfrank.formats.sheets import write_table
 from crfrank.formats.text import open_output
 from crfrank.progress import track
 
-REJECTED = (NO_CONNECTIVE,)  # the senses of a candidate that is no connective
 _LEAST_OVERLAP = 0.5  # Dice, of a lexicon's form and the words aligned to a source candidate
 
 

@@ -26,6 +26,7 @@ from crfrank.formats.text import composed, folded
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".csv.gz", ".tsv.gz")
 HEADER = ("file", "sentence", "connective", "probability", "senses", "occurrence", "previous")
 NO_CONNECTIVE = "none"  # in place of a sense
+REJECTED = (NO_CONNECTIVE,)
 
 _SENTENCE = ("sentence", "text", "satz")
 _CONNECTIVE = ("connective", "konnektor")
