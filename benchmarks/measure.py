@@ -16,7 +16,7 @@ Result = TypeVar("Result")
 CORES = cpu_count()
 
 
-def timed(call: Callable[[], Result], budget: float = 0.6, most: int = 7) -> tuple[float, Result]:
+def timed(call: Callable[[], Result], budget: float = 0.6, most: int = 30) -> tuple[float, Result]:
     """The seconds of the fastest call, repeated until `budget` seconds are spent; its result."""
     times: list[float] = []
     while not times or (sum(times) < budget and len(times) < most):

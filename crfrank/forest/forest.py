@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from itertools import chain, groupby
+from itertools import chain, count
 
 import numpy as np
 from scipy import sparse
@@ -80,7 +80,9 @@ class Forest:
 
     def _factors(self, combinations: Sequence[Combination]) -> dict[Combination, list[int]]:
         """The nodes whose AND is each combination, for those that the labels can fill."""
-        parts = [[(name, len(list(run))) for name, run in groupby(each)] for each in combinations]
+        parts = [
+            [(name, each.count(name)) for name in dict.fromkeys(each)] for each in combinations
+        ]
         # Frequent parts come first, so that many combinations share their beginning.
         ranked = [part for part, _ in Counter(chain.from_iterable(parts)).most_common()]
         rank = {part: place for place, part in enumerate(ranked)}
@@ -133,12 +135,15 @@ class Forest:
 
     def encode(self, sets: Sequence[LabelSet]) -> tuple[Gold, sparse.csr_array]:
         """Allowable sets as gold nodes, and as a 0/1 matrix over the constants with the offsets."""
-        numbers: dict[LabelSet, int] = {}
-        rows = [numbers.setdefault(labels, len(numbers)) for labels in sets]
+        numbers = dict(zip(dict.fromkeys(sets), count()))
+        rows = np.fromiter(map(numbers.__getitem__, sets), np.intp, len(sets))
         nodes, places = zip(*map(self._terms, numbers), strict=True)
-        by_row = _incidence(nodes, len(self.graph.starts))[rows]
-        gold = Gold(by_row.indptr.astype(np.int64), by_row.indices.astype(np.uint32))
-        return gold, _incidence(places, self.n_constants)[rows]
+        starts, by_row = _repeated(nodes, rows)
+        ends, offsets = _repeated(places, rows)
+        used = sparse.csr_array(
+            (np.ones(len(offsets)), offsets, ends), (len(rows), self.n_constants)
+        )
+        return Gold(starts, by_row.astype(np.uint32)), used
 
     def nodes_at_or_below(self, label: str) -> list[int]:
         """Nodes whose flows add up to the probability of this label or any below it."""
@@ -152,7 +157,10 @@ class Forest:
         return count_derivations(self.graph)
 
 
-def _incidence(rows: Sequence[list[int]], width: int) -> sparse.csr_array:
-    starts = np.cumsum([0, *map(len, rows)])
-    indices = np.fromiter(chain.from_iterable(rows), np.int64, starts[-1])
-    return sparse.csr_array((np.ones(len(indices)), indices, starts), (len(rows), width))
+def _repeated(lists: Sequence[list[int]], rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`[lists[row] for row in rows]` as one array, and before it where each row starts."""
+    lengths = np.fromiter(map(len, lists), np.int64, len(lists))
+    items = np.fromiter(chain.from_iterable(lists), np.int64, lengths.sum())
+    starts = np.append(0, np.cumsum(lengths[rows]))
+    shifts = np.cumsum(lengths)[rows] - starts[1:]
+    return starts, items[np.arange(starts[-1]) + np.repeat(shifts, lengths[rows])]

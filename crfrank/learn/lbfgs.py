@@ -20,11 +20,11 @@ Objective = Callable[[np.ndarray, np.ndarray], float]
 
 UNIT = 32  # a vector's length is a multiple of this
 _RUN = 1024  # numbers of each vector that are worked on together, in the nearest cache
-_FEW_PAIRS, _MANY_PAIRS, _SHORT = 5, 16, 32_768  # a long history is cheap for short vectors
+_FEW_PAIRS, _MANY_PAIRS, _SHORT = 3, 12, 32_768  # a long history is cheap for short vectors
 _SUFFICIENT_DECREASE = 1e-4
 _MOST_RETREATS = 20
 _FIRST_GAIN = 0.5  # the most of the value that a step without history may expect to remove
-_WINDOW = 3  # steps over which progress is averaged
+_WINDOW = 2  # steps over which progress is averaged
 _NEAR_ZERO = 1e-3  # of the first value: on separable data a relative gain never gets small
 _PATIENCE = 20  # steps that gain no more than rounding, after which float32 has no more to give
 _ROUNDING = 2e-7  # relative noise of a value that is summed from float32 terms

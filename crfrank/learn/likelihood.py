@@ -22,17 +22,15 @@ def likelihood_term(
     gold, offsets_used = forest.encode(sets)
     weights = row_weights.astype(np.float32)
     columns = np.arange(forest.columns, dtype=np.uint32)
-    observed: dict[int, np.ndarray] = {}
+    observed = offsets_used.T @ row_weights
 
     def loss(
         rows: slice, scores: np.ndarray, constants: np.ndarray, residuals: np.ndarray
     ) -> tuple[float, np.ndarray]:
-        if rows.start not in observed:
-            observed[rows.start] = row_weights[rows] @ offsets_used[rows]
         sums = sum_pass(
             forest.graph, scores, constants, columns, gold.rows(rows), weights[rows], out=residuals
         )
-        counts = observed[rows.start]
+        counts = observed * (rows.start == 0)  # the offsets of all rows, counted once
         return sums.losses @ row_weights[rows] - counts @ constants, sums.totals - counts
 
     cost = 6 * len(forest.graph.left) + 20 * forest.columns

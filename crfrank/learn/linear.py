@@ -20,7 +20,8 @@ from crfrank.learn.products import Design, blas_on_one_thread, padded
 # argument, and returns the loss and the constants' gradient. All count each row by its weight.
 RowLoss = Callable[[slice, np.ndarray, np.ndarray, np.ndarray], tuple[float, np.ndarray]]
 
-_CONFIDENCE = 0.2  # curvature near the optimum, as a share of that at weights of zero
+# Curvature near the optimum, as a share of that at weights of zero.
+_OF_WEIGHTS, _OF_CONSTANTS = 0.2, 0.1
 
 
 class Moments(NamedTuple):
@@ -57,10 +58,19 @@ class Penalty(NamedTuple):
     l1: float = 0.0
 
 
+class Evaluation(NamedTuple):
+    """What a data term gave at one point."""
+
+    loss: float
+    slopes: np.ndarray  # of the constants
+    gradient: np.ndarray  # of the weights
+
+
 class Start(NamedTuple):
     constants: np.ndarray
     curvatures: np.ndarray  # the loss's second derivative in each constant, roughly
     weights: np.ndarray | None = None
+    evaluation: Evaluation | None = None  # if it is known already
 
 
 class Fit(NamedTuple):
@@ -98,10 +108,16 @@ class MatrixTerm:
         return sum(losses), np.sum(gradients, axis=0)
 
 
+def evaluate_at_zero(term: DataTerm, constants: np.ndarray, columns: int) -> Evaluation:
+    weights, gradient = aligned_zeros(2, len(term.moments.sums), padded(columns))
+    with blas_on_one_thread():
+        return Evaluation(*term(weights, constants, gradient), gradient)
+
+
 def fit_linear(
     term: DataTerm, penalty: Penalty, start: Start, workers: Workers, tol: float, max_steps: int
 ) -> Fit:
-    objective = _Objective(term, penalty, workers)
+    objective = _Objective(term, penalty, workers, start.evaluation)
     with blas_on_one_thread():
         point = objective.pack(start)
         scales = objective.scales(start.curvatures)
@@ -117,8 +133,10 @@ class _Objective:
     as it is, and spares the search a long, narrow valley.
     """
 
-    def __init__(self, term: DataTerm, penalty: Penalty, workers: Workers) -> None:
-        self.term, self.penalty, self.workers = term, penalty, workers
+    def __init__(
+        self, term: DataTerm, penalty: Penalty, workers: Workers, first: Evaluation | None
+    ) -> None:
+        self.term, self.penalty, self.workers, self._first = term, penalty, workers, first
         self.columns = penalty.l2.shape[-1]
         self.shape = len(term.moments.sums), padded(self.columns)
         self.size = self.shape[0] * self.shape[1]
@@ -146,11 +164,14 @@ class _Objective:
     def scales(self, curvatures: np.ndarray) -> np.ndarray:
         scales = aligned_zeros(self.length)
         weights, constants = self._parts(scales)
-        curvatures = _CONFIDENCE * curvatures
-        np.outer(self.term.moments.variances, self._padded(curvatures[: self.columns]), weights)
+        np.outer(
+            self.term.moments.variances,
+            self._padded(_OF_WEIGHTS * curvatures[: self.columns]),
+            weights,
+        )
         weights += np.maximum(self.l2, 1e-6)
         np.reciprocal(weights, out=weights)
-        constants[:] = 1 / (curvatures + self.penalty.constants + 1e-6)
+        constants[:] = 1 / (_OF_CONSTANTS * curvatures + self.penalty.constants + 1e-6)
         return scales
 
     def l1(self) -> np.ndarray | None:
@@ -161,7 +182,10 @@ class _Objective:
     def __call__(self, point: np.ndarray, gradient: np.ndarray) -> float:
         weights, constants = self.unpack(point)
         of_weights, of_constants = self._parts(gradient)
-        loss, slopes = self.term(weights, constants, of_weights)
+        if self._first:
+            (loss, slopes, of_weights[:]), self._first = self._first, None
+        else:
+            loss, slopes = self.term(weights, constants, of_weights)
         pulls = self.penalty.constants * constants
         of_constants[:] = slopes + pulls
         of_intercepts = self._padded(of_constants[: self.columns])

@@ -7,26 +7,23 @@ noise in or hold back the few telling features.
 import numpy as np
 
 from crfrank.forest.compiling import kernel
-from crfrank.learn.linear import DataTerm, Start
-from crfrank.learn.products import padded
+from crfrank.learn.linear import Evaluation, Moments
 
 _TELLING = 2.0  # the z-score at which a weight's variance has doubled
 _MOST_VARIANCE = 50.0
 _NOISE = 0.8  # the mean magnitude of a z-score that is only noise
 
 
-def relevance(term: DataTerm, prior: Start, columns: int) -> np.ndarray:
+def relevance(moments: Moments, at_zero: Evaluation, curvatures: np.ndarray) -> np.ndarray:
     """A float32 array of (features, columns), from 1 to _MOST_VARIANCE.
 
     The evidence is the score test of each weight alone: at weights of zero, the gradient divided
-    by its standard deviation.
+    by its standard deviation. `curvatures` are those of the columns' intercepts.
     """
-    moments = term.moments
-    zeros, gradient = np.zeros((2, len(moments.sums), padded(columns)), np.float32)
-    _, slopes = term(zeros, prior.constants, gradient)
+    _, slopes, gradient = at_zero
     per_feature, per_column = (
         np.float32(1 / np.sqrt(np.maximum(variances, 1e-12)))
-        for variances in (moments.variances, prior.curvatures[:columns])
+        for variances in (moments.variances, curvatures)
     )
     return _variances(gradient, moments.means, np.float32(slopes), per_feature, per_column)
 

@@ -10,7 +10,7 @@ from crfrank.forest.forest import Forest
 from crfrank.forest.taxonomy import LabelSet
 from crfrank.forest.workers import Workers
 from crfrank.learn.likelihood import forest_penalty, prior_start
-from crfrank.learn.linear import DataTerm, Fit, fit_linear
+from crfrank.learn.linear import DataTerm, Fit, Start, evaluate_at_zero, fit_linear
 from crfrank.learn.relevance import relevance
 
 _USUAL_ROWS = 3000
@@ -50,7 +50,10 @@ class Trainer:
         self._prior = prior_start(forest, counts)
         self._variances: np.ndarray | float = 1.0
         if adaptive:
-            self._variances = relevance(term, self._prior, forest.columns)
+            at_zero = evaluate_at_zero(term, self._prior.constants, forest.columns)
+            self._prior = self._prior._replace(evaluation=at_zero)
+            curvatures = self._prior.curvatures[: forest.columns]
+            self._variances = relevance(term.moments, at_zero, curvatures)
             self._variances *= np.float32(_allowance(term.moments.weight))
             self._variances[:, len(forest.labels) :] *= _COMBINATION_VARIANCE
 
@@ -59,7 +62,7 @@ class Trainer:
         penalty = penalty._replace(l2=penalty.l2.astype(np.float32) / self._variances)
         begin = self._prior
         if start is not None:
-            begin = begin._replace(weights=start.weights, constants=start.constants)
+            begin = Start(start.constants, begin.curvatures, start.weights)
         return fit_linear(self.term, penalty, begin, self.workers, self.tol, self.max_iter)
 
 
@@ -76,4 +79,4 @@ def _default_tol(term: DataTerm, columns: int, adaptive: bool) -> float:
     """
     rows = term.moments.rows
     cost = rows * len(term.moments.sums) * columns / (10_000 if adaptive else 150_000)
-    return max(min(1e-10 * cost**4, 2e-7 * rows, 1e-3), 1e-12)
+    return max(min(1e-10 * cost**4, 3e-7 * rows, 1e-3), 1e-12)
