@@ -27,6 +27,26 @@ def test_the_examples_on_connectives(run, corpora, tmp_path, monkeypatch):
     run_examples(run, "connectives.md")
 
 
+def test_the_examples_in_the_readme(run, corpora, tmp_path, monkeypatch):
+    pytest.importorskip("de_core_news_md", reason="needs spaCy's German pipeline")
+    monkeypatch.chdir(tmp_path)
+    Path("data").symlink_to(DOCS.parent / "data")
+    Path("text.txt").write_text("Sie blieb zu Hause, weil es regnete.")
+    run_examples(run, "../README.md")
+
+
+@pytest.mark.parametrize(
+    "page", [DOCS.parent / "README.md", *sorted(DOCS.glob("*.md"))], ids=lambda p: p.name
+)
+def test_links_lead_somewhere(page):
+    for file, heading in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = (page.parent / file if file else page).read_text("utf-8")
+        titles = re.findall(r"(?m)^#+ (.*)", target.lower())
+        assert not heading or heading in [
+            re.sub(r"[^\w -]", "", t).replace(" ", "-") for t in titles
+        ]
+
+
 def run_examples(run, page):
     blocks = BLOCK.findall((DOCS / page).read_text("utf-8"))
     assert blocks
