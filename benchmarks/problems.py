@@ -89,7 +89,7 @@ def _prepare(name: str, train: Dataset, test: Dataset) -> Problem:
         rows = [part.instances.values.astype(float) for part in (train, test)]
         steps = make_pipeline(SimpleImputer(), StandardScaler(), Normalizer())
     x, test_x = steps.fit_transform(rows[0]), steps.transform(rows[1])
-    taxonomy = Taxonomy.infer(train.gold, train.separator, train.taxonomy)
+    taxonomy = train.infer_taxonomy()
     labels, test_labels = (list(map(taxonomy.reduce, part.gold)) for part in (train, test))
     return Problem(name, x, labels, test_x, test_labels, taxonomy)
 

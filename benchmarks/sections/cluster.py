@@ -9,8 +9,9 @@ import numpy as np
 from benchmarks.measure import Seconds, timed
 from benchmarks.sections import Settings
 from crfrank import CRFRanker
-from crfrank.cluster.connection import Cluster, connect
+from crfrank.cluster.connection import connect
 from crfrank.cluster.shards import read_shards
+from crfrank.cluster.tasks import Cluster
 from crfrank.cluster.training import fit_on_shards
 from crfrank.experiments.tables import Table
 from crfrank.forest.workers import Workers

@@ -13,7 +13,8 @@ app = new_app("List and fetch public corpora.")
 
 def list_(printing: Printing) -> None:
     """Show the corpora that can be named in place of a path."""
-    from crfrank.formats.corpora import CORPORA, INSTANCE_SETS, find, homes
+    from crfrank.formats.catalogue import CORPORA, INSTANCE_SETS
+    from crfrank.formats.corpora import find, homes
 
     folders = {name: find(name) for name in CORPORA}
     rows = [
@@ -42,7 +43,8 @@ def get(
     names: Annotated[list[str], Argument(metavar="NAME...", help="See `crfrank corpus list`.")],
 ) -> None:
     """Fetch corpora with git, and print their folders."""
-    from crfrank.formats.corpora import CORPORA, corpus_of, find
+    from crfrank.formats.catalogue import CORPORA
+    from crfrank.formats.corpora import corpus_of, find
     from crfrank.formats.fetch import fetch
 
     for name in dict.fromkeys(map(corpus_of, names)):

@@ -1,18 +1,19 @@
 """The commands that fit many models and keep none: cv, sweep, benchmark, ablate and curve."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Option
 
-from crfrank.cli.learner import Data, Learner, Primary, Running, Settings, split_lists
+from crfrank.cli.learner import Data, Learner, Running, Settings, split_lists
 from crfrank.cli.output import PlotFile, Printing, ReportFile, check_outputs
 from crfrank.cli.reading import Reading
-from crfrank.cli.scheduling import Scheduler, connected
+from crfrank.cli.scheduling import connected
 from crfrank.cli.scores import MOST_LABEL_ROWS, ShownLabels, outcome_tables, shown_labels
+from crfrank.cli.splitting import Splitting
 from crfrank.errors import InputError
 
 if TYPE_CHECKING:
@@ -21,16 +22,7 @@ if TYPE_CHECKING:
 
 Goal = Annotated[Literal["dice", "equal"], Option(help="What choices are made for.")]
 _MOST_LABEL_COLUMNS = 6
-
-
-@dataclass(frozen=True)
-class Splitting:
-    test: Annotated[
-        str | None, Option(metavar="DATA", help="Test on these rows instead of on folds.")
-    ] = None
-    folds: Annotated[int, Option(metavar="N", min=2, help="The number of folds.")] = 10
-    primary: Primary = False
-    scheduler: Scheduler = None
+_MOST_LABEL_CURVES = 12
 
 
 def cv(
@@ -209,7 +201,7 @@ def curve(
 
     points = [_share(item) for item in split_lists([shares])]
     plan = _plan(data, splitting, settings, running, reading, [plot])
-    labels = shown_labels(show_labels, plan.tested.gold, plan.taxonomy, 12)
+    labels = shown_labels(show_labels, plan.tested.gold, plan.taxonomy, _MOST_LABEL_CURVES)
     model = settings.model(learner, plan.data, running)
     with connected(splitting.scheduler):
         result = label_curves(model, plan, labels, points, running.n_jobs)
@@ -233,19 +225,6 @@ def _plan(
     reading: Reading,
     outputs: Sequence[Path | None],
 ) -> "Plan":
-    from crfrank.experiments.plans import Plan, primary_only
-    from crfrank.experiments.transfer import check_test_set
-    from crfrank.forest.taxonomy import Taxonomy
-
+    """Read the data, once it is clear that the outputs can be written."""
     check_outputs(outputs, [*reading.inputs(data, splitting.test), *settings.files])
-    train = reading.dataset(data)
-    taxonomy = Taxonomy.infer(train.gold, train.separator, train.taxonomy)
-    train = primary_only(train, taxonomy) if splitting.primary else train
-    if splitting.test is None:
-        return Plan.folds(train, splitting.folds, running.seed)
-    test = reading.dataset(splitting.test, like=train.reading)
-    plan = Plan.holdout(
-        train, primary_only(test, taxonomy) if splitting.primary else test, running.seed
-    )
-    check_test_set(plan)
-    return plan
+    return splitting.plan(data, reading, running.seed)

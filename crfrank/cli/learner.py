@@ -151,14 +151,13 @@ def _selection(wishes: list[str], data: "Dataset") -> dict[str, int]:
 
 
 def _listed_combinations(path: Path, data: "Dataset") -> list[list[str]]:
-    from crfrank.forest.taxonomy import Taxonomy
     from crfrank.formats.combinations import read_combinations
 
     if not path.exists():
         raise InputError(
             f"--combinations takes auto, seen, open, a size or a file, and {str(path)!r} is none"
         )
-    taxonomy = Taxonomy.infer(data.gold, data.separator, data.taxonomy)
+    taxonomy = data.infer_taxonomy()
     labels = set(taxonomy.declared).union(*set(data.gold))
     return read_combinations(path, {taxonomy.path(label)[0] for label in labels})
 

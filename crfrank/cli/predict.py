@@ -30,7 +30,7 @@ def predict(
 ) -> None:
     """Label new rows, in their order and in constant memory."""
     from crfrank.formats import predictions
-    from crfrank.formats.jsonl import write_json_lines
+    from crfrank.formats.json_records import write_json_lines
     from crfrank.formats.recognise import format_by_name
     from crfrank.formats.sheets import DELIMITER_OF
     from crfrank.formats.text import open_output

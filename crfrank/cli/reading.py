@@ -20,6 +20,10 @@ if TYPE_CHECKING:
 Columns = list[str] | None
 
 
+def _column(summary: str) -> Any:
+    return Option(metavar="COLUMN", help=summary)
+
+
 def _columns(summary: str) -> Any:
     return Option(metavar="COLUMNS", help=summary)
 
@@ -33,12 +37,8 @@ class Reading:
         Columns, _columns("A column of tags, or 0/1 columns: a,b,c or first..last or 'tag_*'.")
     ] = None
     text: Annotated[Columns, _columns("Columns of text.")] = None
-    id: Annotated[str | None, Option(metavar="COLUMN", help="The column that names each row.")] = (
-        None
-    )
-    group: Annotated[
-        str | None, Option(metavar="COLUMN", help="Rows that agree here stay in one fold.")
-    ] = None
+    id: Annotated[str | None, _column("The column that names each row.")] = None
+    group: Annotated[str | None, _column("Rows that agree here stay in one fold.")] = None
     ignore: Annotated[Columns, _columns("Columns or features to leave out.")] = None
     numeric: Annotated[Columns, _columns("Columns of numbers.")] = None
     categorical: Annotated[Columns, _columns("Columns whose values are categories.")] = None
@@ -133,7 +133,6 @@ def tell_roles(dataset: "Dataset") -> None:
     if columns and all(names == [role] for role, names in columns.items()):
         return  # the names say it all
     tell(f"{dataset.source}, read as {dataset.reading['format']}{':' if columns else ''}")
+    most_names = 20 if len(dataset.reading["roles"]) <= 40 else 4
     for role, names in columns.items():
-        tell(
-            f"  {role + ':':<13}{listing(names, 20 if len(dataset.reading['roles']) <= 40 else 4)}"
-        )
+        tell(f"  {role + ':':<13}{listing(names, most_names)}")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 if TYPE_CHECKING:
-    from crfrank.cluster.connection import Cluster
+    from crfrank.cluster.tasks import Cluster
 
 Scheduler = Annotated[
     str | None,

@@ -14,7 +14,7 @@ from crfrank.cli.scheduling import Scheduler, connected
 from crfrank.errors import InputError
 
 if TYPE_CHECKING:
-    from crfrank.cluster.connection import Cluster
+    from crfrank.cluster.tasks import Cluster
     from crfrank.formats.dataset import Dataset
 
 
@@ -60,7 +60,7 @@ def train(
     sets = {frozenset(labels) for labels in set(dataset.gold)}
     tell(
         f"trained on {rows:,} rows with {len(model.label_names_):,} labels in {len(sets):,} sets "
-        f"in {seconds:.1f} s{_choices(model)}; saved {output}"
+        f"in {seconds:.1f} s{_tuning_summary(model)}; saved {output}"
     )
 
 
@@ -84,9 +84,9 @@ def _on_cluster(
     return shards.outline, int(shards.counts.sum()), fit
 
 
-def _choices(model: Any) -> str:
-    """What tuning settled on."""
-    names = ("l2", "C", "bias", "decode") if getattr(model, "tune", None) else ()
-    values = {name: getattr(model, f"{name}_") for name in names if hasattr(model, f"{name}_")}
+def _tuning_summary(model: Any) -> str:
+    from crfrank.experiments.inspection import tunable_settings
+
+    values = tunable_settings(model) if getattr(model, "tune", None) else {}
     shown = [f"{n} {v:.3g}" if isinstance(v, float) else f"{n} {v}" for n, v in values.items()]
     return f", choosing {', '.join(shown)}" if shown else ""

@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from crfrank.cluster.connection import Cluster, for_workers
+from crfrank.cluster.tasks import Cluster, for_workers
 from crfrank.discourse.cache import cache_folder
 from crfrank.errors import Notice
 from crfrank.files import PathName, replacing

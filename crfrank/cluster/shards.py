@@ -1,5 +1,6 @@
 """Instance files read by the workers, and the totals that are all the client learns of them."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,13 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from crfrank.cluster.connection import Cluster, Future, for_workers
+from crfrank.cluster.tasks import Cluster, Future, for_workers
 from crfrank.errors import InputError
 from crfrank.files import PathName
 from crfrank.forest.taxonomy import LabelSet
 from crfrank.formats.dataset import Dataset
 from crfrank.formats.labels import usual_spellings
-from crfrank.formats.options import TABLES, ReadOptions
+from crfrank.formats.options import TYPED_BY_HAND, ReadOptions
 from crfrank.formats.read import read_dataset
 from crfrank.models.column_statistics import ColumnStatistics
 from crfrank.models.instances import Instances
@@ -68,7 +69,7 @@ def read_shards(
 
 def _deal(sources: Sequence[PathName], workers: int) -> list[list[Stretch]]:
     """Large files first, each to the smallest shard. Too few files are cut into stretches."""
-    parts = -(-workers // len(sources))
+    parts = math.ceil(workers / len(sources))
     sizes = [Path(source).stat().st_size if Path(source).is_file() else 1 for source in sources]
     shards: list[list[Stretch]] = [[] for _ in range(workers)]
     loads = np.zeros(workers)
@@ -118,7 +119,7 @@ def _common_reading(surveys: list[Survey]) -> dict[str, Any]:
             labels.update(dict.fromkeys(label_set, rows))
     categories = Counter(chain.from_iterable(reading["categories"] for reading in readings))
     common = dict(readings[0])
-    is_typed = common["format"] in (*TABLES, "jsonl", "fasttext") and not common["keep_case"]
+    is_typed = common["format"] in TYPED_BY_HAND and not common["keep_case"]
     for key, uses in [("labels", labels), ("categories", categories)]:
         names = usual_spellings(uses, [], "the shards").values() if is_typed else uses
         common[key] = sorted(set(names))

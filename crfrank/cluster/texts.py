@@ -8,8 +8,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from crfrank.cluster.connection import Cluster
 from crfrank.cluster.resuming import results_by_file
+from crfrank.cluster.tasks import Cluster
 from crfrank.discourse.languages import language_of_words
 from crfrank.discourse.readers.options import CorpusOptions
 from crfrank.discourse.senses.associations import Associations, Key

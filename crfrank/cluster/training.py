@@ -9,8 +9,8 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import clone
 
-from crfrank.cluster.connection import Cluster, Future, threads_of_worker
 from crfrank.cluster.shards import Shards
+from crfrank.cluster.tasks import Cluster, Future, threads_of_worker
 from crfrank.errors import InputError
 from crfrank.forest.forest import Forest
 from crfrank.forest.taxonomy import LabelSet
@@ -130,7 +130,8 @@ class _Shard:
     ) -> "_Shard":
         gold = [trained_as[labels] for data in datasets for labels in data.gold]
         groups = [group for data in datasets for group in data.groups or ()]
-        return cls(_matrix(datasets, vectoriser), gold, groups * (len(groups) == len(gold)), forest)
+        groups = groups if len(groups) == len(gold) else []
+        return cls(_matrix(datasets, vectoriser), gold, groups, forest)
 
     def sample(self, share: float, seed: int) -> "_Shard":
         rows = np.flatnonzero(np.random.default_rng(seed).random(len(self.gold)) < share)

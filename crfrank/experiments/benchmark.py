@@ -26,7 +26,7 @@ from crfrank.models.baselines import MostFrequentSet, RandomSet
 from crfrank.models.crf import CRFRanker
 from crfrank.progress import track
 from crfrank.scoring.bias import best_bias
-from crfrank.scoring.folds import make_folds
+from crfrank.scoring.folds import inner_folds
 from crfrank.scoring.metrics import Metric
 
 _INNER_FOLDS = 3
@@ -112,10 +112,9 @@ def _read_three_ways(
 
 
 def _choose_bias(model: CRFRanker, rows: Dataset, plan: Plan, metric: Metric) -> float:
-    groups = rows.groups if len(set(rows.groups or ())) > 1 else None
     if all(len(labels) < 2 for labels in rows.gold) or len(rows) < 2:
         return 0.0
-    inner = Plan(rows, make_folds(rows.gold, _INNER_FOLDS, plan.seed, groups))
+    inner = Plan(rows, inner_folds(rows.gold, _INNER_FOLDS, plan.seed, rows.groups))
     if not all(any(rows.gold[row] for row in train) for train, _ in inner.splits):
         return 0.0
     choices, _ = held_out_choices(model, inner, model.n_jobs or 1)

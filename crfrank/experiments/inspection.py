@@ -12,7 +12,7 @@ from crfrank.models.base import Ranker
 from crfrank.models.linear_scorer import WeightTable
 
 _LONGEST_NAME = 60
-_NO_SETTINGS = {"separator", "taxonomy", "n_jobs", "random_state"}
+_UNMENTIONED_PARAMETERS = {"separator", "taxonomy", "n_jobs", "random_state"}
 
 Weighted = list[tuple[str, float]]
 
@@ -30,9 +30,15 @@ def describe_settings(model: Ranker) -> str:
     changed = [
         f"{name}={shortened(str(value), 80)}"
         for name, value in model.get_params().items()
-        if value != defaults[name] and name not in _NO_SETTINGS
+        if value != defaults[name] and name not in _UNMENTIONED_PARAMETERS
     ]
     return f"{type(model).__name__} with {', '.join(changed) or 'default settings'}"
+
+
+def tunable_settings(model: Ranker) -> dict[str, Any]:
+    """The values that a fitted model uses, whether they were given or tuned."""
+    in_use = {name: getattr(model, f"{name}_", None) for name in ("l2", "C", "bias", "decode")}
+    return {name: value for name, value in in_use.items() if value is not None}
 
 
 def summary(model: Ranker, weights: WeightTable) -> dict[str, Any]:
@@ -44,8 +50,7 @@ def summary(model: Ranker, weights: WeightTable) -> dict[str, Any]:
         "non_zero_weights": int(np.count_nonzero(weights.weights)),
         "converged": model.converged_,
     }
-    in_use = {name: getattr(model, f"{name}_", None) for name in ("l2", "C", "bias", "decode")}
-    return facts | {name: value for name, value in in_use.items() if value is not None}
+    return facts | tunable_settings(model)
 
 
 def summary_table(facts: dict[str, Any]) -> Table:

@@ -49,7 +49,7 @@ class Plan:
     @cached_property
     def taxonomy(self) -> Taxonomy:
         """One reading of the labels for all folds."""
-        return Taxonomy.infer(self.data.gold, self.data.separator, self.data.taxonomy)
+        return self.data.infer_taxonomy()
 
     @property
     def reduced_gold(self) -> list[LabelSet]:
@@ -83,6 +83,6 @@ class Plan:
 
 def primary_only(data: Dataset, taxonomy: Taxonomy | None = None) -> Dataset:
     """Each row with its first label alone, so that equal is Versley's primary-relation accuracy."""
-    taxonomy = taxonomy or Taxonomy.infer(data.gold, data.separator, data.taxonomy)
+    taxonomy = taxonomy or data.infer_taxonomy()
     first = [taxonomy.reduce(labels)[:1] for labels in data.gold]
     return replace(data, labels=first, separator=taxonomy.separator)

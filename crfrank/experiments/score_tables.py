@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from crfrank.experiments.tables import Table
-from crfrank.scoring.metrics import Scores
+from crfrank.scoring.metrics import METRIC_NAMES, Scores
 
 _MOST_LABEL_COLUMNS = 12
 
@@ -48,11 +48,11 @@ def comparison_table(
     labels = frequent_labels(first, _MOST_LABEL_COLUMNS) if labels is None else labels
     depths = range(1, max(len(scores.dice) for scores in systems.values()) + 1)
     columns = [
-        (f"{metric}[{depth}]" if len(depths) > 1 else metric, [row[depth - 1] for row in values])
-        for metric, values in [
-            ("Dice", [[scores.at("dice", at) for at in depths] for scores in systems.values()]),
-            ("equal", [[scores.at("equal", at) for at in depths] for scores in systems.values()]),
-        ]
+        (
+            f"{name}[{depth}]" if len(depths) > 1 else name,
+            [scores.at(metric, depth) for scores in systems.values()],
+        )
+        for metric, name in METRIC_NAMES.items()
         for depth in depths
     ]
     for label in labels:

@@ -12,16 +12,11 @@ from crfrank.experiments.parallel import run_tasks
 from crfrank.experiments.plans import Plan
 from crfrank.experiments.plots import Lines
 from crfrank.experiments.tables import Table
-from crfrank.experiments.validation import (
-    Answers,
-    Outcome,
-    configured,
-    fit_rows,
-)
+from crfrank.experiments.validation import Answers, Outcome, configured, fit_rows
 from crfrank.models.crf import CRFRanker
 from crfrank.scoring.bias import BiasChoices, BiasCurve, bias_curve, switching_curve
 from crfrank.scoring.bootstrap import Difference, paired_bootstrap
-from crfrank.scoring.folds import Split, make_folds
+from crfrank.scoring.folds import Split, inner_folds
 from crfrank.scoring.metrics import METRIC_NAMES, Metric
 
 _HOLDOUT_PARTS = 10
@@ -182,5 +177,4 @@ def _parts(plan: Plan) -> list[Split]:
         return [(np.delete(np.arange(len(tested)), test), test) for _, test in plan.splits]
     if len(tested) < 2:
         raise InputError("one row cannot both choose a bias and score it", tested.source)
-    groups = tested.groups if len(set(tested.groups or ())) > 1 else None
-    return make_folds(tested.gold, _HOLDOUT_PARTS, plan.seed, groups)
+    return inner_folds(tested.gold, _HOLDOUT_PARTS, plan.seed, tested.groups)

@@ -52,7 +52,7 @@ class _Rows:
             for position, attribute in enumerate(self.attributes)
             if attribute.kind == "nominal"
         }
-        self.open = [
+        self.undeclared = [  # strings, dates and paths, which get their codes as they come
             p for p, a in enumerate(self.attributes) if a.kind not in ("numeric", "nominal")
         ]
         self.positions: dict[str, list[int]] = {}
@@ -60,7 +60,7 @@ class _Rows:
             self.positions.setdefault(given, []).append(position)
 
     def part(self, lines: list[Line]) -> Part:
-        self.codes |= {position: {"": 0} for position in self.open}
+        self.codes |= {position: {"": 0} for position in self.undeclared}
         try:
             codes = self._in_bulk([text for _, text in lines])
         except (bulk.Irregular, InputError):

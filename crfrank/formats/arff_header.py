@@ -51,12 +51,7 @@ def read_header(lines: Lines, source: PathName, options: ReadOptions) -> Header:
     names = [attribute.name for attribute in attributes]
     lists = [name for name in options.labels if name.lower().endswith(".xml")]
     plain = replace(options, labels=()) if lists else options
-    roles = role.chosen_roles(names, plain, lines.name)
-    taken = set(roles.values()) & {role.LABELS, role.TEXT, role.ID, role.GROUP}
-    for position, name in role.trained_columns(names, options).items():
-        trained = options.training.roles[name]
-        if trained.replace(role.MARK, role.LABELS) not in (*taken, role.FEATURES):
-            roles.setdefault(position, trained)
+    roles = role.with_trained_roles(role.chosen_roles(names, plain, lines.name), names, options)
     label_list = Path(lists[0]) if lists else label_list_beside(source, names)
     parents = mulan_labels(label_list) if label_list else {}
     if {role.LABELS, role.MARK}.isdisjoint(roles.values()):

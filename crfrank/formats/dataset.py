@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from crfrank.errors import InputError
-from crfrank.forest.taxonomy import LabelSet
+from crfrank.forest.taxonomy import LabelSet, Taxonomy
 from crfrank.models.instances import Instances
 
 
@@ -45,3 +45,7 @@ class Dataset:
         if self.labels is None:
             raise InputError("there are no labels to train on or to score against", self.source)
         return self.labels
+
+    def infer_taxonomy(self) -> Taxonomy:
+        """How a model that trains on these rows will read their labels."""
+        return Taxonomy.infer(self.gold, self.separator, self.taxonomy)

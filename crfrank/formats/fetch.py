@@ -6,7 +6,8 @@ import tempfile
 from pathlib import Path
 
 from crfrank.errors import InputError
-from crfrank.formats.corpora import CORPORA, Origin, homes
+from crfrank.formats.catalogue import CORPORA, Origin
+from crfrank.formats.corpora import homes
 from crfrank.formats.xml import parse_xml
 
 

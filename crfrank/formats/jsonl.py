@@ -1,34 +1,30 @@
-"""JSON Lines: `{"id", "group", "labels", "features", "text"}`, an object a line."""
+"""Instances from JSON objects: `{"id", "group", "labels", "features", "text"}`, or flat ones."""
 
-import json
 import warnings
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, repeat
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
-import orjson
 
-from crfrank import limits
 from crfrank.errors import InputError, Notice
 from crfrank.formats import cells as written
 from crfrank.formats import roles as role
+from crfrank.formats.json_records import Record, record_blocks
 from crfrank.formats.options import ReadOptions
 from crfrank.formats.parts import Part, no_features, with_categories, with_texts
 from crfrank.formats.roles import quoted
 from crfrank.formats.table_roles import guessed_role, sample_size
-from crfrank.formats.text import Block, Line, Lines, folded
+from crfrank.formats.text import Lines, folded
 from crfrank.models.instances import Instances
 from crfrank.models.named_features import from_named_features
-
-Record = dict[str, Any]
 
 
 def read(lines: Lines, options: ReadOptions) -> Iterator[Part]:
     roles: dict[str, str] = {}
-    for numbers, records in _records(lines):
+    for numbers, records in record_blocks(lines):
         keys = list(dict.fromkeys(chain.from_iterable(records)))
         if not roles:
             # Refuses a misspelt option. `--ignore` may name features, which are not known yet.
@@ -62,62 +58,6 @@ def mention_quoted_numbers(names: Sequence[str], source: str) -> None:
             )
 
 
-def write_json_lines(stream: IO[str], records: Iterable[Record]) -> None:
-    options = orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY
-    stream.writelines(orjson.dumps(record, option=options).decode() for record in records)
-
-
-def _records(lines: Lines) -> Iterator[tuple[Sequence[int], list[Record]]]:
-    first = next((text for _, text in lines.peek(60) if text.strip()), "")
-    if first.lstrip().startswith("["):
-        yield from _array(lines)
-        return
-    for numbers, texts in map(Block.filled, lines.blocks()):
-        if texts:
-            yield numbers, _parse_all(numbers, texts, lines.name)
-
-
-def _parse_all(numbers: list[int], texts: list[str], name: str) -> list[Record]:
-    try:
-        records = list(map(orjson.loads, texts))
-    except orjson.JSONDecodeError:
-        records = [_parse(line, name) for line in zip(numbers, texts, strict=True)]
-    return _objects(records, numbers, name)
-
-
-def _array(lines: Lines) -> Iterator[tuple[Sequence[int], list[Record]]]:
-    """One JSON array of objects, which has to be parsed as a whole."""
-    text = ""
-    for block in lines.blocks():
-        text += block.text
-        limits.JSON_ARRAY.check(len(text), lines.name)
-    if records := _parse((1, text), lines.name):
-        numbers = [1] * len(records)
-        yield numbers, _objects(records, numbers, lines.name)
-
-
-def _parse(line: Line, name: str) -> Any:
-    """Slower than orjson, but takes the NaN that Python's own writer produces."""
-    try:
-        value = json.loads(line[1])
-        json.dumps(value, ensure_ascii=False).encode()
-    except json.JSONDecodeError as error:
-        cause = f"this is not one JSON object a line: {error.msg} (column {error.colno})"
-        raise InputError(cause, name, line[0] + error.lineno - 1) from error
-    except UnicodeError as error:
-        raise InputError("a \\u escape gives only half a character", name, line[0]) from error
-    except (RecursionError, ValueError) as error:
-        raise InputError("a value is too deeply nested or too long", name, line[0]) from error
-    return value
-
-
-def _objects(records: list[Any], numbers: Sequence[int], name: str) -> list[Record]:
-    if set(map(type, records)) != {dict}:
-        at = next(at for at, record in enumerate(records) if type(record) is not dict)
-        raise InputError(f"expected a JSON object, not {quoted(records[at])}", name, numbers[at])
-    return records
-
-
 def _roles(
     keys: list[str], records: list[Record], options: ReadOptions, source: str
 ) -> dict[str, str]:
@@ -127,7 +67,7 @@ def _roles(
         for pattern in patterns
         for position in role.matching(pattern, keys)
     }
-    taken = set(roles.values()) & {role.LABELS, role.TEXT, role.ID, role.GROUP}
+    taken = set(roles.values()) & role.EXCLUSIVE
     # A table's columns are among the `features` here, whatever they are called.
     is_converted = "features" in keys and options.training.format != "jsonl"
     trained = {} if is_converted else role.trained_columns(keys, options)
@@ -168,6 +108,7 @@ def _part(
         return [key for key, given in roles.items() if given == wanted]
 
     def column(wanted: str) -> list[Any] | None:
+        """Each record's value under the first key of this role that it has."""
         cells: list[Any] | None = None
         for key in keys(wanted):
             found = _cells(records, key)
@@ -246,7 +187,7 @@ def _cells(records: list[Record], key: str) -> list[Any]:
 def _scalars(records: list[Record], key: str) -> list[Any]:
     cells = _cells(records, key)
     _require_scalars(cells, quoted(key))
-    return [None if cell != cell else cell for cell in cells]
+    return [None if cell != cell else cell for cell in cells]  # NaN is a missing value
 
 
 def _require_scalars(cells: Sequence[Any], what: str) -> None:
@@ -263,12 +204,14 @@ def _labels(records: list[Record], keys: list[str], options: ReadOptions) -> lis
         else:
             found = [_tags(cell, options) for cell in cells]
         pairs = zip(labels, found, strict=True)
-        labels = [b if a is None else (*a, *(b or ())) for a, b in pairs] if keys[1:] else found
+        labels = (
+            [b if a is None else (*a, *(b or ())) for a, b in pairs] if len(keys) > 1 else found
+        )
     return labels
 
 
 def _tags(cell: Any, options: ReadOptions) -> Any:
-    if cell is None or cell != cell:
+    if cell is None or cell != cell:  # NaN
         return None
     if isinstance(cell, str) and options.tag_separator:
         return tuple(cell.split(options.tag_separator))

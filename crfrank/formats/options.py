@@ -11,6 +11,7 @@ Format = Literal["jsonl", "csv", "tsv", "xlsx", "arff", "svmlight", "fasttext", 
 FORMATS = get_args(Format)
 TABLES = ("csv", "tsv", "xlsx")
 WITH_COLUMNS = (*TABLES, "arff")
+TYPED_BY_HAND = (*TABLES, "jsonl", "fasttext")  # so one label may have several spellings
 
 
 @dataclass(frozen=True)

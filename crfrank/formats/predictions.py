@@ -6,7 +6,7 @@ from typing import IO, Any
 
 from crfrank.errors import InputError
 from crfrank.formats.dataset import Dataset
-from crfrank.formats.jsonl import Record
+from crfrank.formats.json_records import Record
 from crfrank.formats.labels import label_cell
 from crfrank.formats.sheets import write_table
 from crfrank.models.base import Prediction, Ranker

@@ -4,7 +4,6 @@ import gc
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +11,13 @@ import numpy as np
 
 from crfrank.errors import InputError
 from crfrank.files import PathName
-from crfrank.formats import corpora
+from crfrank.formats import corpora, jsonl
 from crfrank.formats import roles as role
 from crfrank.formats.absent import with_absent_columns
 from crfrank.formats.dataset import Dataset
 from crfrank.formats.hierarchy import Hierarchy, read_hierarchy
 from crfrank.formats.labels import label_sets, separator_in_use, usual_spellings
-from crfrank.formats.options import TABLES, WITH_COLUMNS, ReadOptions
+from crfrank.formats.options import TABLES, TYPED_BY_HAND, WITH_COLUMNS, ReadOptions
 from crfrank.formats.parts import Part, join
 from crfrank.formats.recognise import format_by_content, format_by_name
 from crfrank.formats.sheets import delimited_table, workbook_table
@@ -43,7 +42,7 @@ def read_dataset(source: PathName, options: ReadOptions | None = None) -> Datase
     if is_blank and reader.format in (*TABLES, "fasttext", "svmlight"):
         part = replace(part, labels=None)  # here a row that is not labelled yet looks like that
     if reader.format == "jsonl":
-        _module("jsonl").mention_quoted_numbers(part.instances.names, reader.name)
+        jsonl.mention_quoted_numbers(part.instances.names or (), reader.name)
     if part.labels is None and not reader.options.labels_optional:
         raise InputError("no row has a label: say where the labels are with --labels", reader.name)
     return reader.finished(part, 0)
@@ -85,7 +84,7 @@ class _Reader:
     def parts(self) -> Iterator[Part]:
         empty = True
         for file in self.files:
-            for part in _without_collections(self._parts_of(file)):
+            for part in _with_garbage_collector_paused(self._parts_of(file)):
                 if len(part.instances):
                     empty = False
                     if self.format in WITH_COLUMNS:
@@ -97,7 +96,7 @@ class _Reader:
     def finished(self, part: Part, rows_before: int) -> Dataset:
         options, rows = self.options, range(rows_before + 1, rows_before + 1 + len(part.instances))
         hierarchy = self.hierarchy or part.hierarchy
-        typed = self.format in (*TABLES, "jsonl", "fasttext")
+        typed = self.format in TYPED_BY_HAND
         tags: Any = part.labels or ()
         if self.hierarchy and (wanted := separator_in_use(tags, options)):
             hierarchy = self.hierarchy.written_with(wanted)
@@ -129,33 +128,25 @@ class _Reader:
         )
 
     def _parts_of(self, file: PathName) -> Iterator[Part]:
+        # Readers are imported late: most load Arrow, which JSON Lines need not wait for.
         options = self.options
         self.format = options.format or format_by_name(file) or ""
         if self.format == "xlsx":
-            table = _module("table")
+            from crfrank.formats import table
+
             return table.read(workbook_table(file, table.expected_names(options)), options)
         lines = Lines(file, options.encoding)
         head = [text for _, text in lines.peek(200)]
-        if self.format in ("", "tsv") and (
-            names := _module("published").goemotions_names(file, head)
-        ):
-            self.format = "tsv"
-            return _module("published").read_goemotions(lines, names, options)
+        if self.format in ("", "tsv"):
+            from crfrank.formats import published
+
+            if names := published.goemotions_names(file, head):
+                self.format = "tsv"
+                return published.read_goemotions(lines, names, options)
         self.format = self.format or format_by_content(head, options)
-        match self.format:
-            case "jsonl":
-                return _module("jsonl").read(lines, options)
-            case "arff":
-                return _module("arff").read(lines, file, options)
-            case "svmlight":
-                return _module("line_formats").read_svmlight(lines)
-            case "fasttext":
-                return _module("line_formats").read_fasttext(lines)
-            case "crfsuite":
-                return _module("line_formats").read_crfsuite(lines, options)
-        table = _module("table")
-        sheet = delimited_table(lines, table.expected_names(options))
-        return table.read(sheet, _module("published").with_discogem_columns(sheet, options))
+        if self.format == "jsonl":
+            return jsonl.read(lines, options)
+        return _read_with_arrow(self.format, lines, file, options)
 
     def _without_ignored(self, part: Part) -> Instances:
         """In formats without columns, `--ignore` names features."""
@@ -189,12 +180,25 @@ class _Reader:
         return replace(merged, texts=instances.texts), sorted(set(spelling.values()))
 
 
-def _module(name: str) -> Any:
-    # Most readers load Arrow, which JSON Lines need not wait for.
-    return import_module(f"crfrank.formats.{name}")
+def _read_with_arrow(
+    format: str, lines: Lines, file: PathName, options: ReadOptions
+) -> Iterator[Part]:
+    from crfrank.formats import arff, line_formats, published, table
+
+    match format:
+        case "arff":
+            return arff.read(lines, file, options)
+        case "svmlight":
+            return line_formats.read_svmlight(lines)
+        case "fasttext":
+            return line_formats.read_fasttext(lines)
+        case "crfsuite":
+            return line_formats.read_crfsuite(lines, options)
+    sheet = delimited_table(lines, table.expected_names(options))
+    return table.read(sheet, published.with_discogem_columns(sheet, options))
 
 
-def _without_collections(parts: Iterator[Part]) -> Iterator[Part]:
+def _with_garbage_collector_paused(parts: Iterator[Part]) -> Iterator[Part]:
     """Parsing makes many objects and no cycles: looking for some would triple JSON's time."""
     while True:
         was_enabled = gc.isenabled()

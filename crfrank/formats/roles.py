@@ -2,7 +2,7 @@
 
 import re
 import reprlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
 
@@ -13,6 +13,7 @@ from crfrank.formats.text import folded
 ID, GROUP, TEXT, IGNORED = "id", "group", "text", "ignored"
 NUMERIC, CATEGORICAL, FEATURES = "numeric", "categorical", "features"
 LABELS, MARK = "labels", "0/1 label"
+EXCLUSIVE = {LABELS, TEXT, ID, GROUP}  # naming columns for one of these replaces those of training
 
 _NAMES = {
     ID: "id _id identifier uuid guid idx itemid docid rowid",
@@ -87,6 +88,19 @@ def trained_columns(names: Sequence[str], options: ReadOptions) -> dict[int, str
         if name is not None
         and not (names[position] in stated and known[name] in (NUMERIC, CATEGORICAL))
     }
+
+
+def with_trained_roles(
+    chosen: Mapping[int, str], names: Sequence[str], options: ReadOptions
+) -> dict[int, str]:
+    """The chosen roles, and for other columns those of training that no choice replaces."""
+    roles = dict(chosen)
+    taken = {given.replace(MARK, LABELS) for given in chosen.values()} & EXCLUSIVE
+    for position, name in trained_columns(names, options).items():
+        trained = options.training.roles[name]
+        if trained.replace(MARK, LABELS) not in (*taken, FEATURES):
+            roles.setdefault(position, trained)
+    return roles
 
 
 def matching(pattern: str, names: Sequence[str]) -> list[int]:

@@ -15,7 +15,8 @@ from crfrank.formats.cells import FALSE, MISSING, TRUE, decimal_evidence, is_num
 from crfrank.formats.options import ReadOptions
 from crfrank.formats.parts import Part, marked_labels, with_categories, with_texts
 from crfrank.formats.roles import quoted
-from crfrank.formats.sheets import Row, Table, cell_text, is_total
+from crfrank.formats.sheet_rows import Row, is_total
+from crfrank.formats.sheets import Table, cell_text
 from crfrank.formats.table_roles import sample_size, table_roles
 from crfrank.formats.text import Block
 from crfrank.models.instances import Instances

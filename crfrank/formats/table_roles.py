@@ -31,19 +31,14 @@ def table_roles(
     chosen = {at: stated for at, stated in enumerate(map(role.stated_role, header)) if stated}
     chosen |= role.chosen_roles(header, options, source)
     chosen |= dict.fromkeys(_marks_among(chosen, columns), role.MARK)
-    taken = {given.replace(role.MARK, role.LABELS) for given in chosen.values()}
-    taken &= {role.LABELS, role.TEXT, role.ID, role.GROUP}
-    for position, name in role.trained_columns(header, options).items():
-        trained = options.training.roles[name]
-        if trained.replace(role.MARK, role.LABELS) not in (*taken, role.FEATURES):
-            chosen.setdefault(position, trained)
+    chosen = role.with_trained_roles(chosen, header, options)
 
     guessed = {
         position: guessed_role(name, column, position)
         for position, (name, column) in enumerate(zip(header, columns, strict=True))
         if position not in chosen
     }
-    if role.LABELS not in taken and {role.LABELS, role.MARK}.isdisjoint(chosen.values()):
+    if {role.LABELS, role.MARK}.isdisjoint(chosen.values()):
         guessed |= _find_labels(header, columns, guessed, chosen, options, source)
     if options.training.format in TABLES:  # the model has no use for further columns
         wanted = (role.ID, role.LABELS, role.MARK)
@@ -55,7 +50,8 @@ def table_roles(
     for single in (role.ID, role.GROUP):
         found = [position for position, guess in guessed.items() if guess == single]
         found.sort(key=lambda p: (folded(header[p]) != single, not _all_differ(columns[p])))
-        guessed |= dict.fromkeys(found[single not in chosen.values() :], role.IGNORED)
+        surplus = found if single in chosen.values() else found[1:]
+        guessed |= dict.fromkeys(surplus, role.IGNORED)
     return [given for _, given in sorted((guessed | chosen).items())]
 
 

@@ -81,7 +81,7 @@ class Lines:
 
 
 def read_lines(source: PathName, encoding: str = "utf-8") -> Iterator[Line]:
-    """The numbered lines of `open_text`, refusing one that is past the limit."""
+    """A file's numbered lines, refusing one that is past the limit."""
     return Lines(source, encoding)
 
 

@@ -16,11 +16,8 @@ from crfrank.models.archive import State, checked_strings, expect, write_model
 from crfrank.models.inputs import InputForm
 from crfrank.models.instances import Instances
 from crfrank.models.labels import LabelForm
-from crfrank.models.linear_scorer import WeightTable
 from crfrank.models.parameters import check_count, check_seed
 from crfrank.scoring.metrics import row_scores
-
-__all__ = ["Prediction", "Ranker", "WeightTable"]
 
 
 class Prediction(NamedTuple):

@@ -59,11 +59,6 @@ class InputForm:
         return cls(state["width"], columns, checked_strings(state, "text_columns"))
 
 
-def as_instances(X: Any) -> Instances:
-    """X as a model would read it for training."""
-    return InputForm.read_training(X)[1]
-
-
 def _is_numbered(frame: Any) -> bool:
     """Whether the frame is just an array, with the columns 0, 1, 2..."""
     return list(frame.columns) == list(range(frame.shape[1])) and all(

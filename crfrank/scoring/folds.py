@@ -44,9 +44,14 @@ def tuning_folds(
     """The splits on which an estimator tunes itself. There are none if the rows are too few."""
     if len(label_sets) < 2 * _TUNING_FOLDS:
         return []
-    return make_folds(
-        label_sets, _TUNING_FOLDS, seed, groups if len(set(groups or ())) > 1 else None
-    )
+    return inner_folds(label_sets, _TUNING_FOLDS, seed, groups)
+
+
+def inner_folds(
+    label_sets: Sequence[LabelSet], n_folds: int, seed: int, groups: Sequence[Hashable] | None
+) -> list[Split]:
+    """Folds that the user did not ask for, so a lone group is split by rows, and not refused."""
+    return make_folds(label_sets, n_folds, seed, groups if len(set(groups or ())) > 1 else None)
 
 
 def splits_from(fold_of_row: np.ndarray) -> list[Split]:

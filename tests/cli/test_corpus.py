@@ -4,7 +4,7 @@ import subprocess
 import pytest
 
 from crfrank.formats import corpora
-from crfrank.formats.corpora import Corpus, Origin
+from crfrank.formats.catalogue import CORPORA, Corpus, Origin
 
 TEI = '<TEI xmlns="urn:t"><head><p>no</p></head><body><p>Es <hi>war</hi>\n mal</p></body></TEI>'
 
@@ -34,7 +34,7 @@ def offer(tmp_path, monkeypatch):
 
     def offer(*paths, root="my data", layout="same", commit=pinned):
         origin = Origin(source.as_uri(), commit, paths, root)
-        monkeypatch.setitem(corpora.CORPORA, "mulan", Corpus("Sets", "CC0", (origin,), layout))
+        monkeypatch.setitem(CORPORA, "mulan", Corpus("Sets", "CC0", (origin,), layout))
         return tmp_path / "cache" / "corpora" / "mulan"
 
     return offer

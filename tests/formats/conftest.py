@@ -73,5 +73,6 @@ def small_blocks(monkeypatch):
     """Small files go the way of large ones: a short sample, and then block after block."""
     monkeypatch.setattr("crfrank.formats.text.BLOCK_BYTES", 64)
     monkeypatch.setattr("crfrank.formats.bulk._SMALLEST_PIECE", 20)
-    monkeypatch.setattr("crfrank.formats.sheets._HEAD_ROWS", 3)
+    for module in ("sheets", "workbook"):
+        monkeypatch.setattr(f"crfrank.formats.{module}.HEAD_ROWS", 3)
     monkeypatch.setattr("crfrank.formats.table.sample_size", lambda width: 3)

@@ -20,13 +20,15 @@ from crfrank.discourse.senses.features.catalogue import SenseFeatures, groups_na
 from crfrank.discourse.senses.model import SenseModel
 from crfrank.formats.examples import example_file
 from crfrank.models.archive import FORMAT_VERSION
-from crfrank.models.inputs import as_instances
+from crfrank.models.named_features import from_named_features
 
 FOLDER = Path(__file__).parent
 
 
 def instances(rows):
-    named = as_instances([{"word": row["connective"], "length": len(row["text"])} for row in rows])
+    named = from_named_features(
+        [{"word": row["connective"], "length": len(row["text"])} for row in rows]
+    )
     return Instances(named.values, named.names, [row["text"] for row in rows])
 
 

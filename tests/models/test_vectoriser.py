@@ -8,9 +8,13 @@ from sklearn.linear_model import LogisticRegression
 
 from crfrank import InputError, Instances
 from crfrank.models import vectoriser as vectoriser_module
-from crfrank.models.inputs import as_instances
+from crfrank.models.inputs import InputForm
 from crfrank.models.tokens import tokenise
 from crfrank.models.vectoriser import Vectoriser
+
+
+def as_instances(X):
+    return InputForm.read_training(X)[1]
 
 
 def dense(matrix):

@@ -9,7 +9,7 @@ from typing import IO, Any
 from crfrank import limits
 from crfrank.errors import InputError
 from crfrank.formats.dataset import Dataset
-from crfrank.formats.jsonl import write_json_lines
+from crfrank.formats.json_records import write_json_lines
 from crfrank.formats.line_formats import FASTTEXT_LABEL
 from crfrank.formats.writers.rows import (
     Number,
