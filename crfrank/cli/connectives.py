@@ -216,9 +216,7 @@ def new_tagger(
 
     identifier = identifying.identifier(documents, seed)
     describe_training(documents, identifier.lexicon)
-    model = None
-    if senses:
-        model = replace(senses.model(identifier.lexicon.senses), encoder=identifying.encoder)
+    model = replace(senses.model(), encoder=identifying.encoder) if senses else None
     if model and isinstance(identifier, RunIdentifier):
         model = identifier.sense_model()
     return ConnectiveTagger(identifier, model)

@@ -1,7 +1,6 @@
 """The options that set up a model of senses."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -62,10 +61,7 @@ class SenseOptions(SenseResources):
         ),
     ] = None
 
-    def model(self, lexicon: Mapping[str, Sequence[str]] | None = None) -> "SenseModel":
-        """`lexicon` gives the senses of each connective's form."""
-        from dataclasses import replace
-
+    def model(self) -> "SenseModel":
         from crfrank.discourse.senses.features.catalogue import groups_named
         from crfrank.discourse.senses.model import SenseModel
 
@@ -73,5 +69,5 @@ class SenseOptions(SenseResources):
         alone = len(connectives) == 1
         names = self.sense_features or ("paper" if alone else "all")
         groups = groups_named(names.lower().replace(",", " ").split())
-        features = replace(self.features(), groups=groups, lexicon=lexicon or {}, plain=alone)
+        features = replace(self.features(), groups=groups, plain=alone)
         return SenseModel(features, connectives=connectives)

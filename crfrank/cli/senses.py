@@ -46,7 +46,8 @@ def extract(
     check_outputs([output], [*corpus_inputs(corpora), *identifying.inputs, *sense_options.inputs])
     output_format(output, None)
     documents = reading.load(corpora)
-    data = sense_options.model(identifying.chosen_lexicon(documents).senses).dataset(documents)
+    listed = identifying.chosen_lexicon(documents).senses
+    data = sense_options.model().with_default_lexicon(listed).dataset(documents)
     rows_with_feature = (data.instances.values != 0).sum(axis=0)
     (frequent,) = (rows_with_feature >= min_count).nonzero()
     data = replace(data, instances=data.instances.with_columns(frequent))

@@ -4,12 +4,14 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 from unicodedata import normalize
 
 from crfrank.discourse.constituents import Node, project
 
 ROOT = -1  # the head of a token that depends on nothing
 GAP = " … "  # between the parts of a discontinuous connective
+_PER_TOKEN = ("words", "spans", "lemmas", "upos", "tags", "morphs", "heads", "deprels")
 
 # Positions count tokens through the whole document. They ascend, and may have gaps.
 Tokens = tuple[int, ...]
@@ -124,6 +126,15 @@ class Document:
         if sentence not in self._projected:
             self._projected[sentence] = project(self, self.sentences[sentence])
         return self._projected[sentence]
+
+    def excerpt(self, tokens: range) -> "Document":
+        """These tokens as a document without relations or trees. Heads outside become roots."""
+        start, stop = tokens.start, tokens.stop
+        cut: dict[str, Any] = {layer: getattr(self, layer)[start:stop] for layer in _PER_TOKEN}
+        cut["heads"] = [head - start if head in tokens else ROOT for head in cut["heads"]]
+        later = self.sentence_starts[self.sentence_of(start) + 1 : self.sentence_of(stop - 1) + 1]
+        cut["sentence_starts"] = [0, *(token - start for token in later)]
+        return Document(self.name, self.text, language=self.language, parser=self.parser, **cut)
 
     def character_spans(self, tokens: Tokens) -> list[Span]:
         """Where the tokens stand in the text: one span for each run of neighbours."""

@@ -68,6 +68,8 @@ class Pipeline:
 class ConnectiveTagger:
     """`identifier` and `senses` are settings: `fit` trains copies, which `pipelines` holds.
 
+    A sense model that has no lexicon of its own takes the identifier's.
+
     No parser gives raw text the syntax of a treebank. After training on one, there is therefore a
     second pipeline, trained on a parser's analysis of the same words.
     """
@@ -86,6 +88,7 @@ class ConnectiveTagger:
         for_text: bool = True,
     ) -> Self:
         """`weights` has one for each document. `for_text=False` trains no second pipeline."""
+        _check_explicit(documents)
         pipelines = [self._trained(documents, weights)]
         if for_text and not pipelines[0].syntax.is_reproducible:
             pipelines.append(self._trained(self._as_from_text(documents), weights))
@@ -167,15 +170,16 @@ class ConnectiveTagger:
     def _trained(self, documents: Sequence[Document], weights: Sequence[float] | None) -> Pipeline:
         if not self.identifier.uses_syntax:
             documents = list(map(bare, documents))
+        untrained = self.senses and self.senses.with_default_lexicon(self.identifier.lexicon.senses)
         if isinstance(self.identifier, JointIdentifier):
-            if not self.senses:
+            if not untrained:
                 raise InputError("the joint ranking cannot do without senses")
-            joint = replace(self.identifier, senses=self.senses).fit(documents, weights)
+            joint = replace(self.identifier, senses=untrained).fit(documents, weights)
             return Pipeline(Syntax.of(documents), joint, None)
         identifier = replace(self.identifier).fit(documents, weights)
         senses = None
-        if self.senses and any(r.senses for document in documents for r in document.relations):
-            senses = replace(self.senses).fit(documents, weights)
+        if untrained and any(r.senses for document in documents for r in document.relations):
+            senses = untrained.fit(documents, weights)
         return Pipeline(Syntax.of(documents), identifier, senses)
 
     def _as_from_text(self, documents: Sequence[Document]) -> list[Document]:
@@ -214,3 +218,13 @@ class ConnectiveTagger:
             raise InputError("the model needs tags and dependencies that this lacks", document.name)
         advice = "name another --parser" if document.parser else "--reparse ignores them"
         raise InputError(f"{reasons[0]}; {advice}", document.name)
+
+
+def _check_explicit(documents: Sequence[Document]) -> None:
+    relations = [relation for document in documents for relation in document.relations]
+    if relations and not any(relation.connective for relation in relations):
+        raise InputError(
+            "this corpus has senses but no connectives, so it cannot train a tagger; for its "
+            "senses, run `crfrank connectives extract CORPUS -o senses.jsonl`, and then "
+            "`crfrank cv senses.jsonl` or `crfrank benchmark senses.jsonl`"
+        )

@@ -7,9 +7,13 @@ import pytest
 
 import crfrank
 from crfrank import ConnectiveTagger, InputError, Notice, load_corpus
+from crfrank.discourse.document import Relation
 from crfrank.discourse.identify.bio import BioIdentifier
 from crfrank.discourse.identify.identifier import CandidateIdentifier
+from crfrank.discourse.lexicon import Entry, Lexicon
 from crfrank.discourse.readers.options import bare
+from crfrank.discourse.senses.features.catalogue import SenseFeatures
+from crfrank.discourse.senses.model import SenseModel
 from crfrank.models.archive import reading_model, write_model
 from tests.discourse.samples import CAUSE, CONDITION, LAYOUTS, write_files
 
@@ -121,3 +125,20 @@ def test_an_altered_model_tags_or_is_refused(saved, invented, tmp_path):
         except InputError:
             refused += 1
     assert refused > 20
+
+
+def test_senses_take_the_lexicon_of_the_identifier_unless_they_have_their_own(invented):
+    identifier = CandidateIdentifier(lexicon=Lexicon("small", {"as": Entry(senses=(CAUSE,))}))
+    own = {"as": (CONDITION,)}
+    for senses, expected in [
+        (SenseModel(), {"as": (CAUSE,)}),
+        (SenseModel(SenseFeatures(lexicon=own)), own),
+    ]:
+        tagger = ConnectiveTagger(identifier, senses, parser="none").fit(invented[0])
+        assert [p.senses.features.lexicon for p in tagger.pipelines] == [expected, expected]
+
+
+def test_a_corpus_of_implicit_relations_is_refused_with_what_to_run_instead(invented):
+    implicit = [replace(d, relations=[Relation((), (CAUSE,), (0,), (1,))]) for d in invented[0]]
+    with pytest.raises(InputError, match=r"connectives extract.*crfrank cv.*crfrank benchmark"):
+        ConnectiveTagger().fit(implicit)

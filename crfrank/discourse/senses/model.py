@@ -2,7 +2,7 @@
 
 import warnings
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Self
@@ -69,6 +69,11 @@ class SenseModel:
         self.count_senses(documents)
         return self
 
+    def with_default_lexicon(self, lexicon: Mapping[str, Sequence[str]]) -> Self:
+        """An untrained copy, which takes these senses of each form unless it has its own."""
+        features = replace(self.features, lexicon=self.features.lexicon or lexicon)
+        return replace(self, features=features)
+
     def count_senses(self, documents: Sequence[Document]) -> None:
         """Note the usual senses of each form, and the usual order within each set."""
         forms = (d.form(relation.connective) for d in documents for relation in self.labelled(d))
@@ -92,8 +97,8 @@ class SenseModel:
                 relation,
                 senses=self._orders.get(frozenset(senses), senses),
                 sense_probability=probability,
-                arg1=occurrence.arg1.tokens,
-                arg2=occurrence.arg2.tokens,
+                arg1=occurrence.in_whole_document(occurrence.arg1.tokens),
+                arg2=occurrence.in_whole_document(occurrence.arg2.tokens),
             )
 
         unused = iter(found)

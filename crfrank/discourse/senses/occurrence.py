@@ -6,25 +6,38 @@ from crfrank.discourse.document import Document, Relation, Tokens
 from crfrank.discourse.senses.arguments import Arguments, find_arguments
 from crfrank.discourse.senses.clauses import Clause
 
+# Arguments are sought within this many tokens of the connective. Without a bound, the work on one
+# endless sentence would grow with the square of its length.
+REACH = 250
+
 
 @dataclass(frozen=True, eq=False)
 class Occurrence:
-    document: Document
+    document: Document  # or an excerpt of it, where sentences run on past `REACH`
     connective: Tokens  # empty in a relation that no word signals
     link: str  # how the connective joins the arguments; see `Arguments`
     arg1: Clause
     arg2: Clause
+    offset: int = 0  # of the excerpt in the whole document
 
     @classmethod
     def of(cls, document: Document, relation: Relation, gold: bool = False) -> "Occurrence":
         """With found arguments, or the annotated ones if asked for or there is no connective."""
-        connective = relation.connective
-        found = find_arguments(document, connective) if connective else Arguments((), (), "none")
+        connective, offset = relation.connective, 0
         annotated = (gold or not connective) and (relation.arg1 or relation.arg2)
+        if connective and not annotated:
+            document, offset = _within_reach(document, connective)
+            connective = tuple(token - offset for token in connective)
+        found = find_arguments(document, connective) if connective else Arguments((), (), "none")
         arg1, arg2 = (relation.arg1, relation.arg2) if annotated else found[:2]
         own = set(connective)
-        clauses = (Clause(document, tuple(t for t in arg if t not in own)) for arg in (arg1, arg2))
-        return cls(document, connective, found.link, *clauses)
+        first, second = (
+            Clause(document, tuple(t for t in arg if t not in own)) for arg in (arg1, arg2)
+        )
+        return cls(document, connective, found.link, first, second, offset)
+
+    def in_whole_document(self, tokens: Tokens) -> Tokens:
+        return tuple(token + self.offset for token in tokens) if self.offset else tokens
 
     @property
     def form(self) -> str:
@@ -33,3 +46,12 @@ class Occurrence:
     @property
     def arguments(self) -> tuple[tuple[str, Clause], tuple[str, Clause]]:
         return ("arg1", self.arg1), ("arg2", self.arg2)
+
+
+def _within_reach(document: Document, connective: Tokens) -> tuple[Document, int]:
+    """The document, or an excerpt and its start if the arguments could lie further off."""
+    first, last = connective[0], connective[-1]
+    start = document.sentences[max(document.sentence_of(first) - 1, 0)].start
+    stop = document.sentences[document.sentence_of(last)].stop
+    near = range(max(start, first - REACH), min(stop, last + 1 + REACH))
+    return (document, 0) if len(near) == stop - start else (document.excerpt(near), near.start)
