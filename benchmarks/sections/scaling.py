@@ -42,7 +42,7 @@ def growth(settings: Settings) -> Iterator[Table]:
 
 def threads(settings: Settings) -> Iterator[Table]:
     rows = []
-    for name in settings.among(("tmc2007-500", "goemotions", "dense-768")):
+    for name in settings.among(("tmc2007-500", "goemotions", "dense-768", "million-rows")):
         one, every = trial(ONE_THREAD, name).fit, trial(CRF, name).fit
         rows.append([name, one, every, Ratio(one / every)])
     headers = ["Set", "One thread, s", f"{CORES} threads, s", "Speed-up"]

@@ -17,6 +17,7 @@ _STEM_MARK = "*"  # no word ends in it
 _UNKNOWN = -1
 _BITS = 32  # a bigram's code is `first << _BITS | second`
 _FEWEST_ROWS = 2  # of a stem or bigram that becomes a feature
+_MOST_WEIGHTS = 15_000_000  # of stems and bigrams: a fit holds a dozen numbers for each
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,11 +60,12 @@ class TermCounts:
             weight[places] += part.weight
         return cls(list(numbers), bigrams, rows, weight, sum(part.total_weight for part in parts))
 
-    @cached_property
-    def kept(self) -> np.ndarray:
-        """Which terms become features."""
+    def kept(self, n_labels: int) -> np.ndarray:
+        """Which terms become features: all words, and as many other terms as memory allows."""
         words = len(self.unigrams) - sum(map(_is_stem, self.unigrams))
-        return (self.rows >= _FEWEST_ROWS) | (np.arange(len(self.rows)) < words)
+        falling, most = -np.sort(-self.rows[words:]), _MOST_WEIGHTS // n_labels
+        fewest = max(_FEWEST_ROWS, falling[most] + 1 if most < len(falling) else 0)
+        return (self.rows >= fewest) | (np.arange(len(self.rows)) < words)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,18 +78,19 @@ class TextFeatures:
 
     @classmethod
     def fit(
-        cls, texts: Sequence[str], weights: np.ndarray
+        cls, texts: Sequence[str], weights: np.ndarray, n_labels: int
     ) -> tuple["TextFeatures", sparse.csr_array]:
         """The features of these texts, and their matrix."""
         terms, counts = TermCounts.of(texts, weights)
-        features, kept = cls.from_counts(terms), terms.kept
+        features, kept = cls.from_counts(terms, n_labels), terms.kept(n_labels)
         return features, features._weighted(counts, np.where(kept, np.cumsum(kept) - 2, _UNKNOWN))
 
     @classmethod
-    def from_counts(cls, terms: TermCounts) -> "TextFeatures":
-        idf = 1 + np.log((1 + terms.total_weight) / (1 + terms.weight[terms.kept]))
-        unigrams = list(compress(terms.unigrams, terms.kept))
-        return cls(unigrams, terms.bigrams[terms.kept[len(terms.unigrams) :]], idf[1:])
+    def from_counts(cls, terms: TermCounts, n_labels: int) -> "TextFeatures":
+        kept = terms.kept(n_labels)
+        idf = 1 + np.log((1 + terms.total_weight) / (1 + terms.weight[kept]))
+        unigrams = list(compress(terms.unigrams, kept))
+        return cls(unigrams, terms.bigrams[kept[len(terms.unigrams) :]], idf[1:])
 
     def __len__(self) -> int:
         return len(self.idf)

@@ -62,7 +62,7 @@ class Vectoriser:
         self.fit_totals(ColumnStatistics.of(instances.values, weights), instances.names, None)
         terms = None
         if instances.texts is not None:
-            self.text, terms = TextFeatures.fit(instances.texts, weights)
+            self.text, terms = TextFeatures.fit(instances.texts, weights, self.n_labels)
         matrix = self._joined(instances, terms)
         if self.encoder:
             self.vectors, dense = TextVectors.fit(self.encoder, instances.texts, weights)
@@ -97,7 +97,7 @@ class Vectoriser:
         self.columns = Columns.fit(
             statistics, names, self.scale, self.select, self.select_min_count
         )
-        self.text = None if terms is None else TextFeatures.from_counts(terms)
+        self.text = None if terms is None else TextFeatures.from_counts(terms, self.n_labels)
         self.pairs = None
 
     @property

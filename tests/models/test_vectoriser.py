@@ -180,3 +180,15 @@ def test_the_state_holds_all_of_it():
     copy = Vectoriser.from_state(vectoriser.to_state())
     assert copy.feature_names() == vectoriser.feature_names()
     assert np.array_equal(dense(copy.transform(X)), dense(vectoriser.transform(X)))
+
+
+def test_with_many_labels_only_frequent_bigrams_are_features(monkeypatch):
+    monkeypatch.setattr("crfrank.models.text._MOST_WEIGHTS", 400)
+    texts = as_instances(["a b"] * 5 + ["c d"] * 2)
+    names = []
+    for n_labels in (2, 100):
+        vectoriser = Vectoriser(n_labels=n_labels)
+        matrix = vectoriser.fit(texts, np.ones(7)).matrix
+        assert np.array_equal(dense(matrix), dense(vectoriser.transform(texts)))
+        names.append(set(vectoriser.feature_names()))
+    assert names[0] - names[1] == {"text:<> c", "text:c d", "text:d <>"}
