@@ -12,6 +12,7 @@ from crfrank.discourse.document import Document, Relation
 from crfrank.discourse.encoder_features import side_by_side
 from crfrank.discourse.identify.identifier import CandidateIdentifier
 from crfrank.discourse.readers.spreadsheet import NO_CONNECTIVE, REJECTED
+from crfrank.discourse.senses.features.catalogue import Selected
 from crfrank.discourse.senses.model import SenseModel, default_ranker
 from crfrank.discourse.senses.occurrence import Occurrence
 from crfrank.discourse.senses.taxonomies import nodes
@@ -82,19 +83,28 @@ class _Conditional(SenseModel):
 
     identifier: CandidateIdentifier = field(default_factory=CandidateIdentifier, repr=False)
 
-    def instances(self, occurrences: Sequence[Occurrence]) -> Instances:
+    def instances(
+        self, occurrences: Sequence[Occurrence], selected: Selected | None = None
+    ) -> Instances:
         by_document = [(d, list(own)) for d, own in groupby(occurrences, lambda o: o.document)]
         wanted = [[occurrence.connective for occurrence in own] for _, own in by_document]
         documents = [document for document, _ in by_document]
         # A candidate's features depend on the other candidates around it.
         around = map(self.identifier.candidates, documents)
         found = [sorted({*own, *others}) for own, others in zip(wanted, around, strict=True)]
-        return self.beside(self.identifier.instances(documents, found, wanted), occurrences)
+        return self.beside(
+            self.identifier.instances(documents, found, wanted), occurrences, selected
+        )
 
-    def beside(self, identifying: Instances, occurrences: Sequence[Occurrence]) -> Instances:
+    def beside(
+        self,
+        identifying: Instances,
+        occurrences: Sequence[Occurrence],
+        selected: Selected | None = None,
+    ) -> Instances:
         """Both tasks' features. Some of their groups have the same names."""
         names = [f"identify-{name}" for name in identifying.names or ()]
-        own = super().instances(occurrences)
+        own = super().instances(occurrences, selected)
         return side_by_side(
             replace(identifying, names=names), replace(own, values=own.values * _SENSE_VALUES)
         )

@@ -21,6 +21,7 @@ from crfrank.discourse.tokenising import passages
 from crfrank.errors import InputError
 from crfrank.files import PathName
 from crfrank.formats.text import open_text, source_name
+from crfrank.memory import collector_paused
 
 InputFormat = Literal["text", "conllu"]
 
@@ -73,7 +74,8 @@ def tag_files(
     """
 
     def rendered(batch: Sequence[Piece]) -> str:
-        return "".join(map(render, _tagged(tagger, batch, reparse)))
+        with collector_paused():  # it would walk the batch's trees again and again
+            return "".join(map(render, _tagged(tagger, batch, reparse)))
 
     pieces = chain.from_iterable(read_pieces(file, encoding, input_format) for file in files)
     return forked_map(rendered, _batches(pieces), min(effective_n_jobs(n_jobs), _MOST_PROCESSES))

@@ -1,6 +1,5 @@
 """Reading instance files, whole or in batches."""
 
-import gc
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -22,6 +21,7 @@ from crfrank.formats.parts import Part, join
 from crfrank.formats.recognise import format_by_content, format_by_name
 from crfrank.formats.sheets import delimited_table, workbook_table
 from crfrank.formats.text import Lines, composed, source_name
+from crfrank.memory import collector_paused
 from crfrank.models.instances import Instances
 from crfrank.models.named_features import named_columns
 from crfrank.progress import track
@@ -201,13 +201,8 @@ def _read_with_arrow(
 def _with_garbage_collector_paused(parts: Iterator[Part]) -> Iterator[Part]:
     """Parsing makes many objects and no cycles: looking for some would triple JSON's time."""
     while True:
-        was_enabled = gc.isenabled()
-        gc.disable()
-        try:
+        with collector_paused():
             part = next(parts, None)
-        finally:
-            if was_enabled:
-                gc.enable()
         if part is None:
             return
         yield part

@@ -37,6 +37,8 @@ def from_named_features(rows: Iterable[NamedFeatures]) -> Instances:
         values.extend(weights)
         ends.append(len(indices))
     matrix = sparse_rows(np.asarray(values), np.asarray(indices), np.asarray(ends), len(columns))
+    if set(map(type, columns)) <= {str}:  # then no two columns can have the same name
+        return Instances(matrix, list(columns))
     return named_columns(matrix, [str(name) for name in columns])
 
 

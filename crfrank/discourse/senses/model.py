@@ -18,7 +18,12 @@ from crfrank.discourse.encoder_features import (
     Subject,
     side_by_side,
 )
-from crfrank.discourse.senses.features.catalogue import SELECTION, SenseFeatures
+from crfrank.discourse.senses.features.catalogue import (
+    SELECTION,
+    Selected,
+    SenseFeatures,
+    selected_among,
+)
 from crfrank.discourse.senses.occurrence import Occurrence
 from crfrank.discourse.senses.taxonomies import nodes
 from crfrank.errors import InputError, Notice
@@ -28,6 +33,7 @@ from crfrank.models.archive import State, expect
 from crfrank.models.base import Ranker
 from crfrank.models.crf import CRFRanker
 from crfrank.models.instances import Instances
+from crfrank.models.linear_ranker import LinearRanker
 from crfrank.models.named_features import from_named_features
 
 _ANY_FORM = ""
@@ -50,6 +56,7 @@ class SenseModel:
     vectors: EncoderFeatures | None = field(default=None, init=False, repr=False)
     _usual: dict[str, LabelSet] = field(default_factory=dict, init=False, repr=False)
     _orders: dict[frozenset[str], LabelSet] = field(default_factory=dict, init=False, repr=False)
+    _selected: Selected | None = field(default=None, init=False, repr=False)
 
     def fit(
         self, documents: Sequence[Document], weights: Sequence[float] | None = None
@@ -66,6 +73,7 @@ class SenseModel:
         ranker = default_ranker() if self.ranker is None else clone(self.ranker)
         ranker.set_params(taxonomy=data.taxonomy)
         self.ranker = ranker.fit(data.instances, data.gold, rows_weights, groups=data.groups)
+        self._selected = _selected_by(self.ranker)
         self.count_senses(documents)
         return self
 
@@ -89,7 +97,7 @@ class SenseModel:
         documents = list(documents)
         found = [self._occurrence(d, relation) for d in documents for relation in d.relations]
         covered = [occurrence for occurrence in found if self.covers(occurrence.form)]
-        rows = iter(self._most_probable(self.instances(covered)) if covered else ())
+        rows = iter(self._most_probable(self.instances(covered, self._selected)) if covered else ())
 
         def tagged(relation: Relation, occurrence: Occurrence) -> Relation:
             senses, probability = next(rows) if self.covers(occurrence.form) else ((), None)
@@ -143,8 +151,10 @@ class SenseModel:
             taxonomy=tuple(sorted(nodes(tuple({sense for row in labels for sense in row})))),
         )
 
-    def instances(self, occurrences: Sequence[Occurrence]) -> Instances:
-        named = from_named_features(map(self.features.of, occurrences))
+    def instances(
+        self, occurrences: Sequence[Occurrence], selected: Selected | None = None
+    ) -> Instances:
+        named = from_named_features(self.features.of(o, selected) for o in occurrences)
         if self.vectors is None:
             return named
         return side_by_side(named, self.vectors.instances(_subjects(occurrences)))
@@ -171,6 +181,7 @@ class SenseModel:
         if state["vectors"] is not None:
             model.vectors = EncoderFeatures.from_state(state["vectors"])
             model.encoder = model.vectors.encoder.name
+        model._selected = _selected_by(model._fitted)
         model._usual = {form: tuple(map(str, senses)) for form, senses in state["usual"].items()}
         model._orders = {frozenset(senses): tuple(senses) for senses in state["orders"]}
         expect(_ANY_FORM in model._usual, "most frequent senses")
@@ -195,6 +206,12 @@ class SenseModel:
         if by_reason:
             listed = "; ".join(f"{', '.join(names)} ({why})" for why, names in by_reason.items())
             warnings.warn(f"sense features that are off: {listed}", Notice, stacklevel=3)
+
+
+def _selected_by(ranker: Ranker) -> Selected | None:
+    if not isinstance(ranker, LinearRanker):
+        return None
+    return selected_among(ranker.scorer_.vectoriser.columns.feature_names())
 
 
 def _most_frequent(forms: Iterable[str], gold: Sequence[LabelSet]) -> dict[str, LabelSet]:

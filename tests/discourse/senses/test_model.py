@@ -72,3 +72,11 @@ def test_weights_decide_between_documents_that_disagree(corpus):
 def test_groups_without_their_resource_are_named(corpus):
     with pytest.warns(Notice, match=r"association \(no --associations\); lexical \(no --wordnet"):
         SenseModel().dataset(corpus)
+
+
+def test_leaving_out_the_unselected_features_changes_no_probability(corpus):
+    model = SenseModel().fit(corpus)
+    everything = model.instances(model.occurrences(corpus))
+    expected = [row.probability for row in model.ranker.predict_rows(everything)]
+    assert [d.relations[0].sense_probability for d in model.predict(corpus)] == expected
+    assert any(name.startswith("pairs:") for name in model.ranker.weight_table().features)

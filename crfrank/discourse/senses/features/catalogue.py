@@ -55,6 +55,8 @@ PAPER = (*BASE, *_CLAUSE_TYPE, "head", "association", "lexical", "pairs", "produ
 NAMED_CHOICES = {"all": tuple(GROUPS), "paper": PAPER, "base": BASE}
 # Of these groups, a ranker keeps so many features of highest entropy in its training rows.
 SELECTION = {"pairs": 500, "productions": 500}
+# What it kept of each. The rest are most of all features, and need not be named when predicting.
+Selected = Mapping[str, frozenset[str]]
 
 _MISSING = {
     "associations": "no --associations",
@@ -72,6 +74,12 @@ def groups_named(names: Iterable[str]) -> tuple[str, ...]:
     return tuple(group for group in GROUPS if group in chosen)
 
 
+def selected_among(names: Iterable[str]) -> Selected:
+    prefixes = tuple(f"{group}:" for group in SELECTION)
+    kept = [name.partition(":") for name in names if name.startswith(prefixes)]
+    return {group: frozenset(rest for own, _, rest in kept if own == group) for group in SELECTION}
+
+
 @dataclass(frozen=True, eq=False)
 class SenseFeatures:
     groups: Sequence[str] = tuple(GROUPS)
@@ -81,14 +89,17 @@ class SenseFeatures:
     gold_arguments: bool = False
     plain: bool = False  # as in the paper: every value is 1, and nothing is copied per connective
 
-    def of(self, occurrence: Occurrence) -> dict[str, float]:
+    def of(self, occurrence: Occurrence, selected: Selected | None = None) -> dict[str, float]:
         """The features of one occurrence, each named `group:feature`."""
         row: dict[str, float] = {}
         offered, form = _offered_by(occurrence.document), occurrence.form
         for name, group, resources in self._available:
             if group.needs not in offered:
                 continue
-            found = list(group.extract(occurrence, *resources))
+            extracted = group.extract(occurrence, *resources)
+            if selected and name in selected:
+                extracted = filter(selected[name].__contains__, extracted)
+            found = list(extracted)
             value = 1.0 if self.plain else group.shared
             row.update({f"{name}:{feature}": value for feature in found})
             if form and group.specific and not self.plain:
