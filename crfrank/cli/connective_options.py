@@ -22,6 +22,13 @@ Corpora = Annotated[
     list[str], Argument(metavar="CORPUS...", help="Folders, files, or names such as gum:train.")
 ]
 Encoding = Annotated[str, Option(metavar="NAME", help="Of the input, such as cp1252 or utf-16.")]
+LexiconName = Annotated[
+    str | None,
+    Option(
+        metavar="NAME_OR_FILE",
+        help="In DiMLex's format, or none.  [default: the language's, if it has been fetched]",
+    ),
+]
 Threshold = Annotated[
     float | None,
     Option(metavar="P", min=0, max=0.999999, help="The probability a connective must exceed."),
@@ -94,13 +101,7 @@ class CorpusReading:
 
 @dataclass(frozen=True)
 class Identifying:
-    lexicon: Annotated[
-        str | None,
-        Option(
-            metavar="NAME_OR_FILE",
-            help="In DiMLex's format, or none.  [default: the language's, if it has been fetched]",
-        ),
-    ] = None
+    lexicon: LexiconName = None
     learner: Annotated[
         Literal["crf", "random-forest", "majority", "bio", "joint", "runs"],
         Option(

@@ -83,8 +83,8 @@ def train(
 def evaluate(applying: Applying, corpora: Corpora, showing: Showing) -> None:
     """Score a tagger on annotated corpora."""
     from crfrank.discourse.corpus import load_corpus
+    from crfrank.discourse.document import bare
     from crfrank.discourse.evaluation import evaluate_tagger
-    from crfrank.discourse.readers.options import bare
 
     check_outputs([showing.report], [applying.model, *corpus_inputs(corpora)])
     tagger = applying.tagger()
@@ -199,7 +199,12 @@ def tag(
             parts = stack.enter_context(tagged_files(cluster, tagger, sources, to, identity, **how))
         else:
             parts = tag_files(
-                tagger, track(sources, "files"), writer.render, **how, n_jobs=jobs or -1
+                tagger,
+                track(sources, "files"),
+                writer.render,
+                **how,
+                keep_lines=writer.needs_lines,
+                n_jobs=jobs or -1,
             )
         with open_output(output) as stream:
             writer.write(stream, parts)

@@ -11,6 +11,7 @@ from crfrank.cli.connective_options import (
     CorpusReading,
     Encoding,
     Identifying,
+    LexiconName,
     corpus_inputs,
 )
 from crfrank.cli.learner import split_lists
@@ -26,13 +27,7 @@ def extract(
     corpora: Corpora,
     *,
     output: OutputFile = None,
-    lexicon: Annotated[
-        str | None,
-        Option(
-            metavar="NAME_OR_FILE",
-            help="In DiMLex's format, or none.  [default: the language's, if it has been fetched]",
-        ),
-    ] = None,
+    lexicon: LexiconName = None,
     min_count: Annotated[
         int, Option(metavar="N", min=1, help="Leave out features in fewer than N instances.")
     ] = 1,

@@ -18,7 +18,7 @@ class Node:
     Branches may cross, so a phrase's tokens need not be adjacent.
     """
 
-    __slots__ = ("category", "children", "edge", "first", "parent", "token")
+    __slots__ = ("category", "children", "edge", "first", "token")
 
     def __init__(
         self,
@@ -30,11 +30,8 @@ class Node:
         self.category = category
         self.token = token
         self.edge = edge  # the function in the parent, such as HD or SB
-        self.parent: Node | None = None
         self.children = sorted(children, key=_first) if children else []
         self.first: int = self.children[0].first if token is None else token
-        for child in self.children:
-            child.parent = self
 
     def walk(self) -> list["Node"]:
         """This node and all below it, parents before their children."""
@@ -43,18 +40,26 @@ class Node:
             found.extend(node.children)
         return found
 
-    def leaves(self) -> dict[int, "Node"]:
-        return {node.token: node for node in self.walk() if node.token is not None}
-
-    def ancestors(self) -> Iterator["Node"]:
-        node = self.parent
-        while node is not None:
-            yield node
-            node = node.parent
+    def tokens(self) -> set[int]:
+        return {node.token for node in self.walk() if node.token is not None}
 
     def __repr__(self) -> str:
         inside = self.token if self.token is not None else " ".join(map(repr, self.children))
         return f"({self.category} {inside})"
+
+
+class TreeIndex:
+    """The way up a tree. Nodes do not know their parents: such cycles are slow to free."""
+
+    def __init__(self, root: Node) -> None:
+        nodes = root.walk()
+        self.leaves = {node.token: node for node in nodes if node.token is not None}
+        self.parents = {child: node for node in nodes for child in node.children}  # from the top
+
+    def ancestors(self, node: Node) -> Iterator[Node]:
+        while node in self.parents:
+            node = self.parents[node]
+            yield node
 
 
 def _first(node: Node) -> int:

@@ -11,7 +11,7 @@ from crfrank.discourse.constituents import Node, project
 
 ROOT = -1  # the head of a token that depends on nothing
 GAP = " … "  # between the parts of a discontinuous connective
-_PER_TOKEN = ("words", "spans", "lemmas", "upos", "tags", "morphs", "heads", "deprels")
+_ANNOTATION = ("lemmas", "upos", "tags", "morphs", "heads", "deprels")
 
 # Positions count tokens through the whole document. They ascend, and may have gaps.
 Tokens = tuple[int, ...]
@@ -130,7 +130,8 @@ class Document:
     def excerpt(self, tokens: range) -> "Document":
         """These tokens as a document without relations or trees. Heads outside become roots."""
         start, stop = tokens.start, tokens.stop
-        cut: dict[str, Any] = {layer: getattr(self, layer)[start:stop] for layer in _PER_TOKEN}
+        layers = ("words", "spans", *_ANNOTATION)
+        cut: dict[str, Any] = {layer: getattr(self, layer)[start:stop] for layer in layers}
         cut["heads"] = [head - start if head in tokens else ROOT for head in cut["heads"]]
         later = self.sentence_starts[self.sentence_of(start) + 1 : self.sentence_of(stop - 1) + 1]
         cut["sentence_starts"] = [0, *(token - start for token in later)]
@@ -151,6 +152,12 @@ class Document:
             first = bisect_right(self.spans, start, key=lambda span: span[1])
             found.update(range(first, bisect_left(self.spans, end, key=lambda span: span[0])))
         return tuple(sorted(found))
+
+
+def bare(document: Document) -> Document:
+    """The document with no annotation of its tokens."""
+    emptied: dict[str, Any] = dict.fromkeys(_ANNOTATION, ())
+    return replace(document, trees=(), parser=None, **emptied)
 
 
 def fold(word: str) -> str:

@@ -11,11 +11,10 @@ from typing import IO, Literal, NamedTuple
 from joblib import effective_n_jobs
 
 from crfrank import limits
-from crfrank.discourse.document import Document
+from crfrank.discourse.document import Document, bare
 from crfrank.discourse.forking import forked_map
 from crfrank.discourse.languages import language_data, language_of_words
 from crfrank.discourse.readers import conllu
-from crfrank.discourse.readers.options import bare
 from crfrank.discourse.tagger import ConnectiveTagger
 from crfrank.discourse.tokenising import passages
 from crfrank.errors import InputError
@@ -66,18 +65,24 @@ def tag_files(
     input_format: InputFormat | None = None,
     *,
     reparse: bool = False,
+    keep_lines: bool = True,
     n_jobs: int = 1,
 ) -> Iterator[str]:
     """What `render` makes of the files' pieces, once their relations are the connectives found.
 
-    `reparse` sets aside the tags and dependencies that CoNLL-U files have.
+    `reparse` sets aside the tags and dependencies that CoNLL-U files have. Without `keep_lines`,
+    their pieces have empty `sentences`, and so reach another process far sooner.
     """
 
     def rendered(batch: Sequence[Piece]) -> str:
         with collector_paused():  # it would walk the batch's trees again and again
             return "".join(map(render, _tagged(tagger, batch, reparse)))
 
-    pieces = chain.from_iterable(read_pieces(file, encoding, input_format) for file in files)
+    pieces: Iterator[Piece] = chain.from_iterable(
+        read_pieces(file, encoding, input_format) for file in files
+    )
+    if not keep_lines:
+        pieces = (p._replace(sentences=()) if p.sentences else p for p in pieces)
     return forked_map(rendered, _batches(pieces), min(effective_n_jobs(n_jobs), _MOST_PROCESSES))
 
 

@@ -6,8 +6,7 @@ from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import Any, Self
 
-from crfrank.discourse.document import Document
-from crfrank.discourse.readers.options import bare
+from crfrank.discourse.document import Document, bare
 from crfrank.models.archive import State, checked_strings, expect
 
 _LAYERS = {"tags": "tags", "upos": "universal tags", "deprels": "dependency labels"}

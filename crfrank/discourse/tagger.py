@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-from crfrank.discourse.document import Document
+from crfrank.discourse.document import Document, bare
 from crfrank.discourse.heads import completed
 from crfrank.discourse.identify.base import Identifier
 from crfrank.discourse.identify.bio import BioIdentifier
@@ -15,7 +15,7 @@ from crfrank.discourse.identify.runs import RunIdentifier
 from crfrank.discourse.joint import JointIdentifier
 from crfrank.discourse.languages import language_data
 from crfrank.discourse.parsing import Parser
-from crfrank.discourse.readers.options import NO_PARSER, CorpusOptions, bare
+from crfrank.discourse.readers.options import NO_PARSER, CorpusOptions
 from crfrank.discourse.senses.model import SenseModel
 from crfrank.discourse.syntax import Syntax
 from crfrank.discourse.tokenising import tokenise

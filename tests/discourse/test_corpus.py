@@ -34,7 +34,7 @@ def test_every_layout_gives_the_same_document(layout, tmp_path):
         ]
     else:
         assert document.relations == RELATIONS
-        assert sorted(document.tree(1).leaves()) == [6, 7, 8, 9, 10]
+        assert sorted(document.tree(1).tokens()) == [6, 7, 8, 9, 10]
     if layout in ("gum", "conll2016", "conllu"):
         assert list(document.heads) == HEADS
 

@@ -7,11 +7,10 @@ import pytest
 
 import crfrank
 from crfrank import ConnectiveTagger, InputError, Notice, load_corpus
-from crfrank.discourse.document import Relation
+from crfrank.discourse.document import Relation, bare
 from crfrank.discourse.identify.bio import BioIdentifier
 from crfrank.discourse.identify.identifier import CandidateIdentifier
 from crfrank.discourse.lexicon import Entry, Lexicon
-from crfrank.discourse.readers.options import bare
 from crfrank.discourse.senses.features.catalogue import SenseFeatures
 from crfrank.discourse.senses.model import SenseModel
 from crfrank.models.archive import reading_model, write_model

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 
-from crfrank.discourse.constituents import Node
+from crfrank.discourse.constituents import Node, TreeIndex
 from crfrank.discourse.document import ROOT, Document, Tokens
 from crfrank.discourse.lexicon import Lexicon
 
@@ -38,7 +38,7 @@ class Context:
         self.document, self.candidates, self.lexicon = document, candidates, lexicon
         self.words = document.lowered
         self.tags = document.tags or document.upos
-        self._trees: dict[int, tuple[dict[int, Node], set[Node]]] = {}
+        self._trees: dict[int, tuple[TreeIndex, set[Node]]] = {}
         self._frames: dict[int, list[str]] = {}
         self._shapes: dict[int, str] = {}
 
@@ -64,16 +64,16 @@ class Context:
                 sharing[token].append(tokens)
         return sharing
 
-    def constituents(self, token: int) -> tuple[dict[int, Node], set[Node]]:
-        """The leaves of the token's sentence, and the nodes that are or hold a verb phrase."""
+    def constituents(self, token: int) -> tuple[TreeIndex, set[Node]]:
+        """The tree of the token's sentence, and the nodes that are or hold a verb phrase."""
         sentence = self.document.sentence_of(token)
         if sentence not in self._trees:
-            nodes = self.document.tree(sentence).walk()
+            tree = TreeIndex(self.document.tree(sentence))
             verbal: set[Node] = set()
-            for node in reversed(nodes):
-                if node.parent and (node.category in _VERB_PHRASES or node in verbal):
-                    verbal.update((node, node.parent))
-            self._trees[sentence] = {n.token: n for n in nodes if n.token is not None}, verbal
+            for node, parent in reversed(tree.parents.items()):
+                if node.category in _VERB_PHRASES or node in verbal:
+                    verbal.update((node, parent))
+            self._trees[sentence] = tree, verbal
         return self._trees[sentence]
 
     @cached_property

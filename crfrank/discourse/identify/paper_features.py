@@ -6,7 +6,7 @@ Their base set is that of Lin, Ng and Kan (2014), which builds on Pitler and Nen
 from bisect import bisect_left
 from itertools import groupby, islice
 
-from crfrank.discourse.constituents import Node
+from crfrank.discourse.constituents import Node, TreeIndex
 from crfrank.discourse.document import Tokens
 from crfrank.discourse.identify.context import EDGE, Context, syntactic_group
 
@@ -43,13 +43,14 @@ def tags(context: Context, tokens: Tokens) -> list[str]:
 
 
 def constituents(context: Context, tokens: Tokens) -> list[str]:
-    leaves, verbal = context.constituents(tokens[0])
-    own = _own_node(leaves, tokens)
-    left, right = _siblings(own)
-    path = [own.category, *(node.category for node in islice(own.ancestors(), _LONGEST_PATH))]
+    tree, verbal = context.constituents(tokens[0])
+    own = _own_node(tree, tokens)
+    parent = tree.parents.get(own)
+    left, right = _siblings(own, parent)
+    path = [own.category, *(node.category for node in islice(tree.ancestors(own), _LONGEST_PATH))]
     return [
         f"constituents:own={own.category}",
-        f"constituents:parent={own.parent.category if own.parent else EDGE}",
+        f"constituents:parent={parent.category if parent else EDGE}",
         f"constituents:left={left.category if left else EDGE}",
         f"constituents:right={right.category if right else EDGE}",
         f"constituents:right has VP={right in verbal}",
@@ -63,9 +64,10 @@ def group(context: Context, tokens: Tokens) -> list[str]:
 
 
 def clause_initial(context: Context, tokens: Tokens) -> list[str]:
-    node = context.constituents(tokens[0])[0][tokens[0]].parent
+    tree, _ = context.constituents(tokens[0])
+    node = tree.parents.get(tree.leaves[tokens[0]])
     while node and node.first == tokens[0] and node.category not in _CLAUSES:
-        node = node.parent
+        node = tree.parents.get(node)
     return [f"initial:{node is not None and node.first == tokens[0]}"]
 
 
@@ -77,20 +79,20 @@ def _written(context: Context, tokens: Tokens) -> str:
     return " ".join([context.document.words[token] for token in tokens])
 
 
-def _own_node(leaves: dict[int, Node], tokens: Tokens) -> Node:
+def _own_node(tree: TreeIndex, tokens: Tokens) -> Node:
     """The highest node over just the candidate's words, or else the lowest over them all."""
-    node = leaves[tokens[0]]
+    node, parents = tree.leaves[tokens[0]], tree.parents
     for token in tokens[1:]:
-        if token in leaves:
-            above = set(leaves[token].ancestors())
-            while node not in above and node.parent:
-                node = node.parent
-    while node.parent and node.parent.parent and len(node.parent.children) == 1:
-        node = node.parent
+        if token in tree.leaves:
+            above = set(tree.ancestors(tree.leaves[token]))
+            while node not in above and node in parents:
+                node = parents[node]
+    while parents.get(node) in parents and len(parents[node].children) == 1:
+        node = parents[node]
     return node
 
 
-def _siblings(node: Node) -> tuple[Node | None, Node | None]:
-    row = node.parent.children if node.parent else [node]
+def _siblings(node: Node, parent: Node | None) -> tuple[Node | None, Node | None]:
+    row = parent.children if parent else [node]
     place = bisect_left(row, node.first, key=lambda sibling: sibling.first)
     return row[place - 1] if place else None, row[place + 1] if place + 1 < len(row) else None

@@ -6,12 +6,11 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import groupby
 
-from crfrank.discourse.document import Document, Relation, Tokens
+from crfrank.discourse.document import Document, Relation, Tokens, bare
 from crfrank.discourse.identify.candidates import Matcher
 from crfrank.discourse.lexicon import Lexicon
 from crfrank.discourse.projection.alignment import Links
 from crfrank.discourse.projection.parallel import ParallelCorpus, Sentence
-from crfrank.discourse.readers.options import bare
 from crfrank.discourse.readers.spreadsheet import HEADER, REJECTED, spreadsheet_rows
 from crfrank.discourse.senses.arguments import is_word
 from crfrank.discourse.tagger import ConnectiveTagger

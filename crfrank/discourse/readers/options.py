@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from crfrank.discourse.document import Document
+from crfrank.discourse.document import Document, bare
 from crfrank.discourse.heads import completed
 from crfrank.discourse.languages import language_data, language_of_tags, language_of_words
 from crfrank.discourse.parsing import Parser
@@ -66,21 +66,6 @@ class CorpusOptions:
         parser = self.parser or self.fallback_parser
         parser = parser or language_data(language, "syntax").get("parser")
         return None if parser == NO_PARSER else parser
-
-
-def bare(document: Document) -> Document:
-    """The document with no annotation of its tokens."""
-    return replace(
-        document,
-        lemmas=(),
-        upos=(),
-        tags=(),
-        morphs=(),
-        heads=(),
-        deprels=(),
-        trees=(),
-        parser=None,
-    )
 
 
 def _language_of(documents: Sequence[Document]) -> str | None:

@@ -20,7 +20,7 @@ def read_tiger(path: PathName) -> Treebank:
         if leaves:
             limits.SENTENCE_LENGTH.check(len(leaves), path, sentence.sourceline)
             treebank.trees.append(_tree(sentence, leaves, path))
-    if sum(len(tree.leaves()) for tree in treebank.trees) != len(treebank.words):
+    if sum(len(tree.tokens()) for tree in treebank.trees) != len(treebank.words):
         raise InputError("two words of a sentence have the same id", path)
     return treebank
 

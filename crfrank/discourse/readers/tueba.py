@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from crfrank import limits
-from crfrank.discourse.constituents import TOP, Node
+from crfrank.discourse.constituents import TOP, Node, TreeIndex
 from crfrank.discourse.document import ROOT, Document, Relation, Tokens, fold, join_words
 from crfrank.discourse.heads import tag_morphology
 from crfrank.discourse.readers.conllu import check_dependencies
@@ -135,14 +135,15 @@ def _relation(document: Document, token: int, connective: Element) -> Relation:
 
 def _clauses(document: Document, token: int) -> tuple[Tokens, Tokens]:
     """The main and the subordinate clause of a word in the field of complementisers."""
-    above = list(document.tree(document.sentence_of(token)).leaves()[token].ancestors())
+    tree = TreeIndex(document.tree(document.sentence_of(token)))
+    above = list(tree.ancestors(tree.leaves[token]))
     if len(above) < 2 or above[0].category != "C":
         return (), ()
     subordinate = whole = above[1]
-    while whole.edge == "KONJ" and whole.parent:  # "nachdem es taute und bevor es fror"
-        whole = whole.parent
-    main = next((node for node in whole.ancestors() if node.category in _CLAUSES), None)
+    while whole.edge == "KONJ" and whole in tree.parents:  # "nachdem es taute und bevor es fror"
+        whole = tree.parents[whole]
+    main = next((node for node in tree.ancestors(whole) if node.category in _CLAUSES), None)
     if main is None:
         return (), ()
-    outside = main.leaves().keys() - whole.leaves().keys()
-    return tuple(sorted(outside)), tuple(sorted(subordinate.leaves().keys() - {token}))
+    outside = main.tokens() - whole.tokens()
+    return tuple(sorted(outside)), tuple(sorted(subordinate.tokens() - {token}))

@@ -11,6 +11,7 @@ class Writer(NamedTuple):
     render: Callable[[Piece], str]
     head: str = ""
     foot: str = ""
+    needs_lines: bool = False  # of CoNLL-U input, as they were read
 
     def write(self, stream: IO[str], parts: Iterable[str]) -> None:
         """Write rendered pieces. Nothing is written if the first of them cannot be made."""
@@ -23,6 +24,6 @@ class Writer(NamedTuple):
 WRITERS = {
     "jsonl": Writer(records.json_lines),
     "csv": Writer(records.csv_rows, records.CSV_HEAD),
-    "conllu": Writer(conllu.marked_lines),
+    "conllu": Writer(conllu.marked_lines, needs_lines=True),
     "html": Writer(html.highlighted, html.HEAD, html.FOOT),
 }

@@ -88,5 +88,5 @@ def test_changed_attributes_give_a_document_or_an_input_error(read, data):
     new = data.draw(st.sampled_from(["", victim[0].replace(victim[1], donor[1])]))
     with suppress(InputError):
         [document] = read(EXPORT[: victim.start()] + new + EXPORT[victim.end() :])
-        assert sorted(document.tree(0).leaves()) == list(range(9))
+        assert sorted(document.tree(0).tokens()) == list(range(9))
         assert SenseFeatures().of(Occurrence.of(document, document.relations[0]))
