@@ -182,7 +182,8 @@ def corpus_inputs(sources: Sequence[str]) -> list[Path]:
 
 
 def describe_training(documents: Sequence["Document"], lexicon: "Lexicon") -> None:
-    connectives = sum(len(d.relations) + len(d.unaligned) for d in documents)
+    connectives = sum(bool(r.connective) for d in documents for r in d.relations)
+    connectives += sum(len(document.unaligned) for document in documents)
     syntax = {d.parser or ("the corpus's own" if d.tags or d.upos else "none") for d in documents}
     tell(
         f"{len(documents):,} documents, {connectives:,} connectives; "
