@@ -84,7 +84,7 @@ class CorpusReading:
     encoding: Encoding = "utf-8"
 
     def load(self, sources: Sequence[str]) -> list["Document"]:
-        from crfrank.discourse.corpus import load_corpus
+        from crfrank.discourse.corpus import joined, load_corpus
         from crfrank.discourse.raw_text import from_raw_text
         from crfrank.discourse.readers.options import CorpusOptions
 
@@ -96,7 +96,7 @@ class CorpusReading:
         corpora = (load_corpus(source, options) for source in sources)
         if self.raw_text:
             corpora = (from_raw_text(corpus, options) for corpus in corpora)
-        return [document for corpus in corpora for document in corpus]
+        return joined(list(corpora))
 
 
 @dataclass(frozen=True)

@@ -35,7 +35,14 @@ app = new_app("Find discourse connectives in text, and give each its senses.")
 
 Output = Literal["jsonl", "conllu", "csv", "html"]
 WithSenses = Annotated[bool, Option("--senses/--no-senses", help="Model senses as well.")]
-_OUTPUTS: dict[str, Output] = {".conllu": "conllu", ".csv": "csv", ".html": "html", ".htm": "html"}
+_OUTPUTS: dict[str, Output] = {
+    ".conllu": "conllu",
+    ".conll": "conllu",
+    ".csv": "csv",
+    ".html": "html",
+    ".htm": "html",
+}
+_NOT_WRITTEN = (".xlsx", ".xls", ".ods", ".tsv", ".docx", ".pdf", ".xml")
 
 
 @dataclass(frozen=True)
@@ -89,7 +96,11 @@ def evaluate(applying: Applying, corpora: Corpora, showing: Showing) -> None:
     check_outputs([showing.report], [applying.model, *corpus_inputs(corpora)])
     tagger = applying.tagger()
     options = tagger.corpus_options(applying.encoding)
-    documents = [document for corpus in corpora for document in load_corpus(corpus, options)]
+    documents = []
+    for corpus in corpora:
+        loaded = load_corpus(corpus, options)
+        tagger.check_language([word for d in loaded[:100] for word in d.words[:200]], corpus)
+        documents += loaded
     evaluation = evaluate_tagger(
         tagger, list(map(bare, documents)) if applying.reparse else documents
     )
@@ -178,12 +189,10 @@ def tag(
     from crfrank.formats.text import open_output
     from crfrank.progress import track
 
-    sources = input_files(files)
+    to, sources = to or _output_by_name(output), input_files(files)
     check_outputs([output], [applying.model, *sources])
     tagger = applying.tagger()
     tagger.cache = cache
-    ending = Path(str(output).lower().removesuffix(".gz")).suffix
-    to = to or _OUTPUTS.get(ending, "jsonl")
     writer = WRITERS[to]
     how: Any = {
         "encoding": applying.encoding,
@@ -225,6 +234,13 @@ def new_tagger(
     if model and isinstance(identifier, RunIdentifier):
         model = identifier.sense_model()
     return ConnectiveTagger(identifier, model)
+
+
+def _output_by_name(output: Path | None) -> Output:
+    ending = Path(str(output).lower().removesuffix(".gz")).suffix
+    if ending in _NOT_WRITTEN:
+        raise InputError(f"tag writes .jsonl, .conllu, .csv or .html, not {ending}", output)
+    return _OUTPUTS.get(ending, "jsonl")
 
 
 def _names(corpora: Sequence[str]) -> str:

@@ -11,6 +11,7 @@ from spacy.util import minibatch
 from crfrank.discourse.document import ROOT, Document, Relation, runs
 from crfrank.discourse.parsing import syntax_of
 from crfrank.discourse.tagger import ConnectiveTagger
+from crfrank.discourse.tokenising import tidy_words
 
 SPANS_KEY = "connectives"
 
@@ -38,9 +39,9 @@ class ConnectiveComponent:
                 found = [_record(relation, positions) for relation in document.relations]
                 doc._.set(SPANS_KEY, found)
                 doc.spans[SPANS_KEY] = [
-                    Span(doc, run.start, run.stop, "+".join(record["senses"]) or "connective")
-                    for record in found
-                    for run in runs(record["tokens"])
+                    Span(doc, positions[run[0]], positions[run[-1]] + 1, _label(relation))
+                    for relation in document.relations
+                    for run in runs(relation.connective)
                 ]
                 yield doc
 
@@ -50,11 +51,15 @@ class ConnectiveComponent:
         for name, values in columns.items():
             columns[name] = values and [values[i] for i in kept]
         columns["heads"] = [places.get(head, ROOT) for head in columns["heads"]]
-        words = [token.text for token in tokens]
+        words = tidy_words(token.text for token in tokens)
         spans = [(token.idx, token.idx + len(token)) for token in tokens]
         sentences = doc.sents if doc.has_annotation("SENT_START") else [doc[:]]
         starts = sorted({bisect_left(kept, sentence.start) for sentence in sentences} - {len(kept)})
         return Document("text", doc.text, words, spans, starts, language=self.language, **columns)
+
+
+def _label(relation: Relation) -> str:
+    return "+".join(relation.senses) or "connective"
 
 
 def _record(relation: Relation, positions: list[int]) -> dict[str, Any]:

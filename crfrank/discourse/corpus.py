@@ -2,7 +2,8 @@
 
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from crfrank.discourse.document import Document
@@ -45,6 +46,40 @@ def load_corpus(source: PathName, options: CorpusOptions | None = None) -> list[
     return options.annotate(documents)
 
 
+def joined(corpora: Sequence[Sequence[Document]]) -> list[Document]:
+    """Their documents, with the senses of one taxonomy.
+
+    Beside a spreadsheet, a full corpus that lacks half its classes teaches identification alone.
+    Less would not do as a sign: a slip of the pen makes a class, and many taxonomies have Temporal.
+    """
+    own = _classes(d for corpus in corpora for d in corpus if not d.exhaustive)
+    documents: list[Document] = []
+    for corpus in corpora:
+        theirs = _classes(d for d in corpus if d.exhaustive)
+        if own and theirs and len(own - theirs) >= len(own) / 2:
+            message = (
+                f"the spreadsheet has its own taxonomy ({min(own - theirs)}, ...), so the other "
+                "corpus serves for identification alone"
+            )
+            warnings.warn(message, Notice, stacklevel=2)
+            documents += map(_without_senses, corpus)
+        else:
+            documents += corpus
+    return documents
+
+
+def _classes(documents: Iterable[Document]) -> set[str]:
+    return {s.partition(".")[0] for d in documents for r in d.relations for s in r.senses}
+
+
+def _without_senses(document: Document) -> Document:
+    return replace(
+        document,
+        relations=[replace(relation, senses=()) for relation in document.relations],
+        unaligned=[replace(missed, senses=()) for missed in document.unaligned],
+    )
+
+
 def resolve(source: PathName) -> tuple[Path, list[str]]:
     """The path that a source means, and the splits named after its colon."""
     if Path(source).exists():
@@ -77,8 +112,8 @@ def _read(path: Path, split: str, options: CorpusOptions) -> list[Document]:
     folders = sorted(child for child in path.glob("[!.]*") if child.is_dir())
     if chosen := [folder for folder in folders if folder.name.lower() == split.lower()]:
         return _read(chosen[0], "", options)
-    if pcc.is_pcc(path):
-        return [] if split else pcc.read_pcc(path, options)
+    if files := pcc.pcc_files(path):
+        return [] if split else pcc.read_pcc(files, options)
     if conll2016.is_conll2016(path):
         return [] if split else conll2016.read_conll2016(path, options)
     if parts := [f.name for f in folders if pdtb.is_pdtb(f) or conll2016.is_conll2016(f)]:

@@ -13,7 +13,6 @@ from joblib import effective_n_jobs
 from crfrank import limits
 from crfrank.discourse.document import Document, bare
 from crfrank.discourse.forking import forked_map
-from crfrank.discourse.languages import language_data, language_of_words
 from crfrank.discourse.readers import conllu
 from crfrank.discourse.tagger import ConnectiveTagger
 from crfrank.discourse.tokenising import passages
@@ -28,8 +27,8 @@ PIECE_TOKENS = 10_000
 PIECE_CHARACTERS = 100_000
 _CONLLU_SUFFIXES = (".conllu", ".conll")
 _SUFFIXES = (".txt", ".text", ".md", ".tok", "", *_CONLLU_SUFFIXES)
+_LAID_OUT = (".doc", ".docx", ".odt", ".rtf", ".pdf", ".epub", ".pages", ".xls", ".xlsx")
 _CONLLU_START = re.compile(r"(?:[^\S\r\n]*(?:#[^\r\n]*)?[\r\n])*\d[\d.-]*(?:\t[^\t\r\n]*){5}")
-_WORDS_TO_TELL_LANGUAGE = 50
 _MOST_PROCESSES = 6  # one process reads, and it cannot feed more
 
 
@@ -90,7 +89,7 @@ def _tagged(tagger: ConnectiveTagger, batch: Sequence[Piece], reparse: bool) -> 
     documents = [bare(piece.document) if reparse else piece.document for piece in batch]
     raw = {place: piece.document for place, piece in enumerate(batch) if piece.sentences is None}
     for document in raw.values():
-        _check_language(tagger, document)
+        tagger.check_language(document.text.split(), document.name)
     read = tagger.read_texts([d.name for d in raw.values()], [d.text for d in raw.values()])
     for place, document in zip(raw, read, strict=True):
         documents[place] = document
@@ -107,6 +106,8 @@ def read_pieces(
 ) -> Iterator[Piece]:
     """Pieces of raw text have no tokens yet. Line ends are kept, since offsets count them."""
     name = source_name(file)
+    if not input_format and _suffix(Path(file)) in _LAID_OUT:
+        raise InputError("this is not plain text: save or export it as a .txt file first", name)
     with open_text(file, encoding, newline="") as stream:
         head = stream.read(PIECE_CHARACTERS)
         if "\0" in head:
@@ -146,20 +147,6 @@ def _batches(pieces: Iterable[Piece]) -> Iterator[list[Piece]]:
             batch, size = [], 0
     if batch:
         yield batch
-
-
-def _check_language(tagger: ConnectiveTagger, text: Document) -> None:
-    """A parser gives familiar tags to any language, so the tag set cannot show this mistake."""
-    trained, words = tagger.pipelines[-1].syntax, text.text.split()
-    expected = language_data(trained.language, "syntax").get("name")
-    if expected and trained.parser and not tagger.parser and len(words) >= _WORDS_TO_TELL_LANGUAGE:
-        found = language_data(language_of_words(words), "syntax").get("name", expected)
-        if found != expected:
-            raise InputError(
-                f"this text seems to be {found}, but the model is for {expected}; "
-                f"--parser {trained.parser} tags it all the same",
-                text.name,
-            )
 
 
 def _files_below(folder: Path) -> list[Path]:

@@ -13,7 +13,7 @@ from crfrank.discourse.identify.bio import BioIdentifier
 from crfrank.discourse.identify.identifier import CandidateIdentifier
 from crfrank.discourse.identify.runs import RunIdentifier
 from crfrank.discourse.joint import JointIdentifier
-from crfrank.discourse.languages import language_data
+from crfrank.discourse.languages import language_data, language_of_words
 from crfrank.discourse.parsing import Parser
 from crfrank.discourse.readers.options import NO_PARSER, CorpusOptions
 from crfrank.discourse.senses.model import SenseModel
@@ -24,6 +24,7 @@ from crfrank.files import PathName
 from crfrank.models.archive import State, expect, reading_model, write_model
 
 _KIND = "connectives"
+_WORDS_TO_TELL_LANGUAGE = 50
 _IDENTIFIERS: dict[str, type[Identifier]] = {
     identifier.kind: identifier
     for identifier in (CandidateIdentifier, BioIdentifier, RunIdentifier, JointIdentifier)
@@ -88,6 +89,7 @@ class ConnectiveTagger:
         for_text: bool = True,
     ) -> Self:
         """`weights` has one for each document. `for_text=False` trains no second pipeline."""
+        _check_documents(documents, "load_corpus reads a corpus")
         _check_explicit(documents)
         pipelines = [self._trained(documents, weights)]
         if for_text and not pipelines[0].syntax.is_reproducible:
@@ -97,6 +99,7 @@ class ConnectiveTagger:
 
     def tag(self, documents: Sequence[Document]) -> list[Document]:
         """The documents with the connectives that the model finds as their relations."""
+        _check_documents(documents, "tag_text takes a string")
         tagged = list(documents)
         for pipeline, places, prepared in self.route(documents):
             found = pipeline.with_senses(pipeline.identifier.predict(prepared))
@@ -113,6 +116,20 @@ class ConnectiveTagger:
             return parser.parse_texts(names, texts)
         language = self._fitted[-1].syntax.language
         return [tokenise(name, text, language) for name, text in zip(names, texts, strict=True)]
+
+    def check_language(self, words: Sequence[str], source: PathName) -> None:
+        """A parser gives familiar tags to any language, so the tag set cannot show this mistake."""
+        trained = self._fitted[-1].syntax
+        expected = language_data(trained.language, "syntax").get("name")
+        if self.parser or not (expected and trained.parser) or len(words) < _WORDS_TO_TELL_LANGUAGE:
+            return
+        found = language_data(language_of_words(words), "syntax").get("name", expected)
+        if found != expected:
+            raise InputError(
+                f"this text seems to be {found}, but the model is for {expected}; "
+                f"--parser {trained.parser} tags it all the same",
+                source,
+            )
 
     def corpus_options(self, encoding: str = "utf-8") -> CorpusOptions:
         """How to load a corpus so that its syntax is of the kind that training had."""
@@ -218,6 +235,11 @@ class ConnectiveTagger:
             raise InputError("the model needs tags and dependencies that this lacks", document.name)
         advice = "name another --parser" if document.parser else "--reparse ignores them"
         raise InputError(f"{reasons[0]}; {advice}", document.name)
+
+
+def _check_documents(documents: Sequence[Document], advice: str) -> None:
+    if isinstance(documents, Document) or not all(isinstance(d, Document) for d in documents):
+        raise TypeError(f"a list of documents is expected; {advice}")
 
 
 def _check_explicit(documents: Sequence[Document]) -> None:

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from unicodedata import category, normalize
 
@@ -18,6 +18,7 @@ _WEAKER_BREAKS = [
 ]
 _NEXT_SENTENCE = re.compile(SENTENCE_END + " |(?<=。)")
 _INVISIBLE = "\u00ad\u200b\u2060\ufeff"
+_HIDDEN = str.maketrans("", "", _INVISIBLE)
 _UNTIDY = re.compile(rf"(?P<space>[\s{_INVISIBLE}]{{2,}}|[^\S ])|[{_INVISIBLE}]|\S[\u0300-\u036f]+")
 
 
@@ -69,6 +70,11 @@ def _tidied(match: re.Match[str]) -> str:
     if match["space"] or match[0] in _INVISIBLE:
         return " " if match[0].strip(_INVISIBLE) else ""
     return normalize("NFC", match[0])
+
+
+def tidy_words(words: Iterable[str]) -> list[str]:
+    """Another tool's tokens, spelled as those of a tidy passage are."""
+    return [w if w.isascii() else normalize("NFC", w.translate(_HIDDEN)) or w for w in words]
 
 
 def tokenise(name: str, text: str, language: str | None = None) -> Document:

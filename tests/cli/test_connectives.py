@@ -125,3 +125,21 @@ def test_mistakes_get_a_message_and_change_no_file(connectives, folder, line, me
     before = {file: file.read_bytes() for file in folder.iterdir()}
     assert message in connectives(line, 1)
     assert {file: file.read_bytes() for file in folder.iterdir()} == before
+
+
+@pytest.mark.parametrize(
+    ("sense", "expected"),
+    [("Mine", "Mine"), ("Expansion + Mine", "Expansion Mine"), ("Expansion.Mine", CAUSE)],
+)
+def test_a_corpus_beside_a_spreadsheet_keeps_to_its_taxonomy(connectives, folder, sense, expected):
+    write_files(folder, {"own.csv": f"sentence,connective,senses\nOwls ate but slept.,but,{sense}"})
+    connectives("train corpus.conllu own.csv --parser none --lexicon lexicon.xml -o new")
+    record = json.loads(connectives("tag new text.txt"))
+    assert (record["connective"], sorted(record["senses"])) == ("so that", expected.split())
+
+
+def test_office_files_are_neither_read_as_text_nor_feigned(connectives, folder):
+    write_files(folder, {"a.RTF": r"{\rtf1 " + TEXT + "}"})
+    assert "save or export it as a .txt file" in connectives("tag model a.RTF", 1)
+    assert "not .xlsx" in connectives("tag model text.txt -o found.xlsx", 1)
+    assert not (folder / "found.xlsx").exists()

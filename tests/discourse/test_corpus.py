@@ -177,3 +177,17 @@ def test_counts_of_the_public_corpora(corpora, name, documents, connectives, sev
     relations = [item for d in read for item in (*d.relations, *d.unaligned)]
     assert (len(read), len(relations)) == (documents, connectives)
     assert sum(len(relation.senses) > 1 for relation in relations) == several_senses
+
+
+@pytest.mark.parametrize("part", ["connectives", "connectives/a.xml", "my choice"])
+def test_a_part_of_pcc_is_a_corpus(part, tmp_path):
+    files = LAYOUTS["pcc"] | {"my choice/a.xml": LAYOUTS["pcc"]["connectives/a.xml"]}
+    (document,) = load_corpus(write_files(tmp_path, files) / part, GOLD)
+    assert (list(document.tags), document.relations) == (TAGS, RELATIONS)
+
+
+def test_invisible_characters_in_conllu_are_no_part_of_a_word(tmp_path):
+    files = {n: t.replace("because", "be\u00adcause\u200b") for n, t in LAYOUTS["conllu"].items()}
+    (document,) = load_corpus(write_files(tmp_path, files), TOKENS)
+    assert list(document.words) == WORDS
+    assert document.quote((2,)) == "be\u00adcause\u200b"

@@ -91,6 +91,13 @@ def test_text_in_another_language_is_refused(german, tmp_path):
         list(tag_files(german, [file], WRITERS["jsonl"].render))
 
 
+def test_a_corpus_in_another_language_is_not_scored(german, tmp_path, run):
+    german.save(tmp_path / "model")
+    rows = "".join(f"It was {n} below but they had a fire.,but,Contrast\n" for n in range(10))
+    file = write_files(tmp_path, {"a.csv": "sentence,connective,senses\n" + rows}) / "a.csv"
+    assert "seems to be English" in run("connectives", "evaluate", tmp_path / "model", file).err
+
+
 def test_the_component_agrees_with_the_tagger(german, tmp_path):
     import crfrank.discourse.component  # noqa: F401 (an installed crfrank has an entry point)
 
@@ -104,4 +111,6 @@ def test_the_component_agrees_with_the_tagger(german, tmp_path):
     assert (span.text, span.label_) == ("weil", *relation.senses)
     assert [doc[token].text for token in doc._.connectives[0]["arg2"]] == ["sie", "fror"]
     assert empty._.connectives == []
+    untidy = nlp("Es regnete, so\ndass sie fror. Sie blieb zu Hause, we\u00adil sie fror.")
+    assert [span.text for span in untidy.spans["connectives"]] == ["so\ndass", "we\u00adil"]
     assert spacy.tokens.Doc(nlp.vocab).from_bytes(doc.to_bytes()).spans["connectives"]

@@ -141,3 +141,10 @@ def test_a_corpus_of_implicit_relations_is_refused_with_what_to_run_instead(inve
     implicit = [replace(d, relations=[Relation((), (CAUSE,), (0,), (1,))]) for d in invented[0]]
     with pytest.raises(InputError, match=r"connectives extract.*crfrank cv.*crfrank benchmark"):
         ConnectiveTagger().fit(implicit)
+
+
+def test_strings_in_place_of_documents_are_pointed_to_the_right_call(tagger):
+    with pytest.raises(TypeError, match="tag_text takes a string"):
+        tagger.tag(["Owls slept."])
+    with pytest.raises(TypeError, match="load_corpus reads a corpus"):
+        ConnectiveTagger().fit("pcc")

@@ -12,6 +12,7 @@ from urllib.parse import unquote
 
 from crfrank import limits
 from crfrank.discourse.document import ROOT, Document, Relation, Span
+from crfrank.discourse.tokenising import tidy_words
 from crfrank.errors import InputError
 from crfrank.files import PathName
 from crfrank.formats.text import Line, composed, read_lines, source_name
@@ -149,7 +150,7 @@ def _document(name: str, sentences: list[Sentence], source: str) -> Document:
     columns = list(zip(*rows, strict=True)) or [()] * 10
     annotation = {kind: _annotation(columns[column]) for kind, column in _COLUMNS.items()}
     annotation["deprels"] = (annotation["deprels"] or [""] * len(rows)) if parsed else []
-    words = composed("\t".join(columns[1])).split("\t") if rows else []
+    words = tidy_words(columns[1])
     return Document(name, text, words, spans, starts, heads=heads, **annotation)  # type: ignore[arg-type]
 
 

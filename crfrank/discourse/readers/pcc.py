@@ -1,6 +1,8 @@
 """The Potsdam Commentary Corpus: connective XML, with TIGER trees and ParZu's lemmas."""
 
 from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from difflib import SequenceMatcher
 from pathlib import Path
@@ -25,12 +27,22 @@ from crfrank.errors import InputError
 from crfrank.formats.text import composed, read_lines
 
 
-def is_pcc(folder: Path) -> bool:
-    return any(folder.glob("connectives/*.xml"))
+def pcc_files(path: Path) -> list[Path]:
+    """The connective files of a corpus, or those that were taken out of one."""
+    if files := sorted(path.glob("connectives/[!.]*.xml")):
+        return files
+    listed = [path] if path.is_file() else sorted(path.glob("[!.]*"))
+    return [file for file in listed if file.suffix == ".xml" and _has_discourse_root(file)]
 
 
-def read_pcc(folder: Path, options: CorpusOptions) -> list[Document]:
-    files = sorted(folder.glob("connectives/[!.]*.xml"))
+def _has_discourse_root(file: Path) -> bool:
+    with suppress(OSError), file.open("rb") as stream:
+        return b"<discourse>" in stream.read(2000)
+    return False
+
+
+def read_pcc(files: Sequence[Path], options: CorpusOptions) -> list[Document]:
+    folder = files[0].absolute().parent.parent
     documents = [_read_document(file, folder / "syntax" / file.name) for file in files]
     if options.gold_trees:  # the trees come almost without lemmas and morphology
         parses = _read_parzu(folder / "ParZuParses", options.encoding)
