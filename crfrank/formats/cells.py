@@ -12,6 +12,7 @@ def _cased(words: str) -> frozenset[str]:
 MISSING = _cased("NA N/A NaN null none #N/A <NA> #NV ? - – — .") | {""}
 TRUE = _cased("1 1.0 1,0 1.00 1,00 true yes y x wahr ja ✓")
 FALSE = _cased("0 0.0 0,0 0.00 0,00 false no n falsch nein")
+IS_MARKED = dict.fromkeys(MISSING | FALSE, False) | dict.fromkeys(TRUE, True)
 NARROW = {code + 0xFEE0: code for code in range(0x21, 0x7F)}  # from full-width characters
 
 _DECORATION = re.compile(r"[$€£¥]|\b(?:EUR|USD|GBP|CHF)\b")

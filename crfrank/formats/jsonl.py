@@ -13,10 +13,11 @@ from crfrank.errors import InputError, Notice
 from crfrank.formats import cells as written
 from crfrank.formats import roles as role
 from crfrank.formats.json_records import Record, record_blocks
+from crfrank.formats.leaks import Column, restated_labels
 from crfrank.formats.options import ReadOptions
-from crfrank.formats.parts import Part, no_features, with_categories, with_texts
+from crfrank.formats.parts import Part, marked_labels, no_features, with_categories, with_texts
 from crfrank.formats.roles import quoted
-from crfrank.formats.table_roles import guessed_role, sample_size
+from crfrank.formats.table_roles import guessed_role, marks_among, run_of_marks, sample_size
 from crfrank.formats.text import Lines, folded
 from crfrank.models.instances import Instances
 from crfrank.models.named_features import from_named_features
@@ -27,17 +28,18 @@ def read(lines: Lines, options: ReadOptions) -> Iterator[Part]:
     for numbers, records in record_blocks(lines):
         keys = list(dict.fromkeys(chain.from_iterable(records)))
         if not roles:
+            _refuse_columns(records, lines.name)
             # Refuses a misspelt option. `--ignore` may name features, which are not known yet.
             role.chosen_roles(keys, replace(options, ignore=()), lines.name)
         if not roles.keys() >= set(keys):
             roles = _roles([*dict.fromkeys([*roles, *keys])], records, options, lines.name) | roles
         try:
-            part = _part(records, numbers, roles, options)
+            part = _part(records, numbers, roles)
         except InputError:
             # Whole columns are converted at once, so the row at fault is still to be found.
             for number, record in zip(numbers, records, strict=True):
                 try:
-                    _part([record], [number], roles, options)
+                    _part([record], [number], roles)
                 except InputError as error:
                     raise InputError(error.cause, lines.name, number) from error
             raise
@@ -58,6 +60,14 @@ def mention_quoted_numbers(names: Sequence[str], source: str) -> None:
             )
 
 
+def _refuse_columns(records: list[Record], source: str) -> None:
+    """What pandas writes by default: one object, and in it an object for each column."""
+    cells = list(records[0].values())
+    if cells[1:] and all(type(cell) is dict and cell.keys() == cells[0].keys() for cell in cells):
+        cause = "this JSON has an object for each column, not for each row"
+        raise InputError(f"{cause}: in pandas, save it with orient='records'", source)
+
+
 def _roles(
     keys: list[str], records: list[Record], options: ReadOptions, source: str
 ) -> dict[str, str]:
@@ -72,11 +82,11 @@ def _roles(
     is_converted = "features" in keys and options.training.format != "jsonl"
     trained = {} if is_converted else role.trained_columns(keys, options)
     for position, name in trained.items():
-        if options.training.roles[name] not in (*taken, role.MARK):
+        if options.training.roles[name].replace(role.MARK, role.LABELS) not in taken:
             roles.setdefault(keys[position], options.training.roles[name])
     native = {"features": role.FEATURES} | {n: n for n in ("id", "group", "labels", "text")}
     for named in (lambda key: native.get(folded(key)), role.role_by_name):
-        taken = set(roles.values())
+        taken = {given.replace(role.MARK, role.LABELS) for given in roles.values()}
         found = {key: named(key) for key in keys if key not in roles}
         roles |= {key: guess for key, guess in found.items() if guess and guess not in taken}
         if role.FEATURES in roles.values() and role.LABELS in roles.values():
@@ -86,24 +96,38 @@ def _roles(
         cause = f"the labels could be in {role.listing(labels)}: choose with --labels"
         raise InputError(cause, source)
     flat = {role.FEATURES, role.TEXT}.isdisjoint(roles.values())
+    chosen = {position: roles[key] for position, key in enumerate(keys) if key in roles}
     for position, key in enumerate(keys):
         if key not in roles:
             plain = flat and role.role_by_name(key) != role.ID and key not in options.training.roles
             roles[key] = _flat_role(key, records, position) if plain else role.IGNORED
+    if role.FEATURES not in roles.values():
+        guessed = {p: roles[key] for p, key in enumerate(keys) if p not in chosen}
+        columns = [_written(records[: sample_size(len(keys) or 1)], key) for key in keys]
+        marks = marks_among(chosen, columns)
+        if not labels and not options.training.roles:
+            marks = run_of_marks(keys, columns, guessed, chosen)
+        roles |= {keys[position]: role.MARK for position in marks}
+        if not options.training.roles:
+            leaks = restated_labels(keys, columns, dict(enumerate(map(roles.__getitem__, keys))))
+            roles |= {keys[position]: role.IGNORED for position in leaks - chosen.keys()}
     return {key: roles[key] for key in keys}
+
+
+def _written(records: list[Record], key: str) -> Column:
+    """The values as a table would have them."""
+    return ["" if cell is None else str(cell) for cell in _cells(records, key)]
 
 
 def _flat_role(key: str, records: list[Record], position: int) -> str:
     """Records without `features` or text are the rows of a table."""
-    cells = _cells(records[: sample_size(1)], key)
-    if not set(map(type, cells)) <= {str, int, float, type(None)}:
+    sample = records[: sample_size(1)]
+    if not set(map(type, _cells(sample, key))) <= {str, int, float, type(None)}:
         return role.NUMERIC  # switches, vectors and nested objects
-    return guessed_role(key, ["" if cell is None else str(cell) for cell in cells], position)
+    return guessed_role(key, _written(sample, key), position)
 
 
-def _part(
-    records: list[Record], numbers: Sequence[int], roles: dict[str, str], options: ReadOptions
-) -> Part:
+def _part(records: list[Record], numbers: Sequence[int], roles: dict[str, str]) -> Part:
     def keys(wanted: str) -> list[str]:
         return [key for key, given in roles.items() if given == wanted]
 
@@ -122,7 +146,8 @@ def _part(
         for key in keys(role.CATEGORICAL)
     }
     texts = [_texts(records, key) for key in keys(role.TEXT)]
-    labels = _labels(records, keys(role.LABELS), options)
+    marks = keys(role.MARK)
+    labels = _marked(records, marks) if marks else _labels(records, keys(role.LABELS))
     ids, groups = column(role.ID), column(role.GROUP)
     _require_scalars(ids or (), "an id")
     _require_scalars(groups or (), "a group")
@@ -195,14 +220,23 @@ def _require_scalars(cells: Sequence[Any], what: str) -> None:
         raise InputError(f"{what} is a string or a number, not {quoted(cells[0])}")
 
 
-def _labels(records: list[Record], keys: list[str], options: ReadOptions) -> list[Any]:
+def _marked(records: list[Record], keys: list[str]) -> list[Any]:
+    columns = [_written(records, key) for key in keys]
+    for key, cells in zip(keys, columns, strict=True):
+        if odd := set(cells).difference(written.IS_MARKED):
+            raise InputError(f"{quoted(min(odd))} under {quoted(key)} is neither 0 nor 1")
+    marks = [list(map(written.IS_MARKED.__getitem__, cells)) for cells in columns]
+    return marked_labels(np.transpose(marks), keys)
+
+
+def _labels(records: list[Record], keys: list[str]) -> list[Any]:
     labels: list[Any] = [None] * len(records)
     for key in keys:
         cells = _cells(records, key)
         if set(map(type, cells)) == {list} and set(map(type, chain.from_iterable(cells))) <= {str}:
-            found = list(map(tuple, cells))
+            found: list[Any] = list(map(tuple, cells))
         else:
-            found = [_tags(cell, options) for cell in cells]
+            found = [cell if type(cell) is str and not keys[1:] else _tags(cell) for cell in cells]
         pairs = zip(labels, found, strict=True)
         labels = (
             [b if a is None else (*a, *(b or ())) for a, b in pairs] if len(keys) > 1 else found
@@ -210,11 +244,9 @@ def _labels(records: list[Record], keys: list[str], options: ReadOptions) -> lis
     return labels
 
 
-def _tags(cell: Any, options: ReadOptions) -> Any:
+def _tags(cell: Any) -> Any:
     if cell is None or cell != cell:  # NaN
         return None
-    if isinstance(cell, str) and options.tag_separator:
-        return tuple(cell.split(options.tag_separator))
     tags = cell if isinstance(cell, list) else [cell]
     if not all(isinstance(tag, str | int | float) for tag in tags):
         raise InputError(f"labels are a list of strings, not {quoted(cell)}")

@@ -5,7 +5,7 @@ import json
 import re
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from crfrank import limits
 from crfrank.errors import InputError, Notice
@@ -18,6 +18,8 @@ from crfrank.formats.roles import listing, quoted
 from crfrank.formats.text import composed, folded
 
 _TAG_SEPARATORS = ";|,"
+_WHOLE = re.compile(r"(-?\d+)\.0")  # as pandas writes whole numbers in a column with gaps
+_BITS = {"0": False, "0.": False, "0.0": False, "1": True, "1.": True, "1.0": True}
 
 
 def label_sets(
@@ -39,6 +41,11 @@ def label_sets(
     mark = _tag_separator(cells, options, source)
     split: dict[Tags, Sequence[str]] = {cell: _split(cell, mark) for cell in cells}
     split |= {row: (row,) if isinstance(row, str) else row for row in counts if row not in split}
+    if typed and _are_indicators(split.values()):
+        split = {
+            row: [str(place) for place, bit in enumerate(bits) if _BITS[bit.strip()]]
+            for row, bits in split.items()
+        }
     uses = Counter[str]()
     for row, tags in split.items():
         limits.SET_SIZE.check(len(tags), source)
@@ -96,6 +103,8 @@ def usual_spellings(uses: Mapping[str, int], known: Sequence[str], source: str) 
     """For each name the known spelling, or else the most frequent one."""
 
     def key(name: str) -> str:
+        if whole := _WHOLE.fullmatch(name):
+            return whole[1]
         if len(name.rpartition("=")[2]) == 1:  # `a` is not `A`
             return name
         return folded(name.translate(NARROW)).removesuffix(".")
@@ -128,7 +137,29 @@ def _tag_separator(cells: list[str], options: ReadOptions, source: str) -> str:
             Notice,
             stacklevel=2,
         )
-    return found[0] if found else ""
+    return found[0] if found else _space_if_between_tags(text, options, source)
+
+
+def _space_if_between_tags(text: str, options: ReadOptions, source: str) -> str:
+    """A space divides tags if what it divides are numbers, or tags that also stand alone."""
+    cells = set(text.split("\n"))
+    alone = cells.union(options.training.labels)
+    spaced = [cell.split() for cell in cells if " " in cell.strip()]
+    divided = sum(all(word in alone or word.isdecimal() for word in words) for words in spaced)
+    if 2 * divided > len(spaced) and not any(" " in label for label in options.training.labels):
+        return " "
+    if spaced and " > " not in text and len(cells - {""}) > len(set(text.split())):
+        message = f"{source}: reading {quoted(' '.join(max(spaced)))} as one label"
+        warnings.warn(f"{message} (--tag-separator ' ' splits it)", Notice, stacklevel=2)
+    return ""
+
+
+def _are_indicators(rows: Collection[Sequence[str]]) -> bool:
+    """Whether the rows are like `[0, 1, 0]`, which marks the label `1`."""
+    if len(set(map(len, rows))) != 1 or any(tag.strip() not in _BITS for r in rows for tag in r):
+        return False
+    width = max(map(len, rows))
+    return width > 2 or (width == 2 and len(rows) > 1)
 
 
 def _split(cell: str, mark: str) -> Sequence[str]:
@@ -140,12 +171,15 @@ def _split(cell: str, mark: str) -> Sequence[str]:
 
 def _list_literal(cell: str) -> list[str] | None:
     """The items of `['a', 'b']`, as pandas writes a list, and of `[a, b]` and `['a' 'b']`."""
+    if cell == "set()":
+        return []
     if cell[:1] + cell[-1:] not in ("[]", "()", "{}"):
         return None
     if not re.match(r".\s*['\"]", cell):
         inner = cell[1:-1]
-        is_list = cell[0] == "[" and "]" not in inner and re.search(r",|^[\d\s]*$", inner)
-        return inner.split(",") if is_list else None
+        if re.fullmatch(r"[\d\s.,]*", inner) and (cell[0] != "(" or "," in inner or not inner):
+            return inner.replace(",", " ").split()
+        return inner.split(",") if cell[0] == "[" and "]" not in inner and "," in inner else None
     items = re.findall(r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+\"""", cell[:100_000])
     try:
         with warnings.catch_warnings(action="ignore"):  # of unknown escapes
@@ -163,7 +197,13 @@ def _path_separator(
         return hierarchy.separator
     labels = [*options.training.labels, *tags]
     if options.path_separator is None:
-        return usual_separator(labels)
+        dotted = [label for label in labels if "." in label]
+        separator = usual_separator(labels)
+        return (
+            None
+            if separator == "." and dotted and all(map(_WHOLE.fullmatch, dotted))
+            else separator
+        )
     spaced = f" {options.path_separator.strip()} "
     return spaced if any(spaced in label for label in labels) else options.path_separator
 

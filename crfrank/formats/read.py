@@ -16,6 +16,7 @@ from crfrank.formats.absent import with_absent_columns
 from crfrank.formats.dataset import Dataset
 from crfrank.formats.hierarchy import Hierarchy, read_hierarchy
 from crfrank.formats.labels import label_sets, separator_in_use, usual_spellings
+from crfrank.formats.long_form import with_joined_rows
 from crfrank.formats.options import TABLES, TYPED_BY_HAND, WITH_COLUMNS, ReadOptions
 from crfrank.formats.parts import Part, join
 from crfrank.formats.recognise import format_by_content, format_by_name
@@ -35,7 +36,7 @@ def read_dataset(source: PathName, options: ReadOptions | None = None) -> Datase
     part = join(track(reader.parts(), "reading"))
     if part.labels is not None and None in part.labels:
         if any(labels is not None for labels in part.labels):
-            cause = "this row does not say what its labels are, though others do"
+            cause = "this row does not say what its labels are, though others do: [] says none"
             raise InputError(cause, reader.name, part.unlabelled_line)
         part = replace(part, labels=None)
     is_blank = not any(any(tags or ()) for tags in part.labels or ())
@@ -45,7 +46,8 @@ def read_dataset(source: PathName, options: ReadOptions | None = None) -> Datase
         jsonl.mention_quoted_numbers(part.instances.names or (), reader.name)
     if part.labels is None and not reader.options.labels_optional:
         raise InputError("no row has a label: say where the labels are with --labels", reader.name)
-    return reader.finished(part, 0)
+    dataset = reader.finished(part, 0)
+    return with_joined_rows(dataset) if reader.format in (*TABLES, "jsonl") else dataset
 
 
 def read_batches(source: PathName, options: ReadOptions | None = None) -> Iterator[Dataset]:

@@ -11,7 +11,7 @@ from crfrank import limits
 from crfrank.errors import InputError
 from crfrank.formats import bulk
 from crfrank.formats import roles as role
-from crfrank.formats.cells import FALSE, MISSING, TRUE, decimal_evidence, is_number, number
+from crfrank.formats.cells import IS_MARKED, decimal_evidence, is_number, number
 from crfrank.formats.options import ReadOptions
 from crfrank.formats.parts import Part, marked_labels, with_categories, with_texts
 from crfrank.formats.roles import quoted
@@ -111,7 +111,7 @@ class _Reader:
             values[:, place] = self._converted(rows, position, meaning, self._no_number)
         marks = np.empty((len(rows), len(marked)), bool)
         for place, position in enumerate(marked):
-            marks[:, place] = self._converted(rows, position, _MARKS, self._no_mark)
+            marks[:, place] = self._converted(rows, position, IS_MARKED, self._no_mark)
         return self._part(values, marks, dict(enumerate(columns)))
 
     def _part(self, values: np.ndarray, marks: np.ndarray, cells: dict[int, Any]) -> Part:
@@ -177,7 +177,6 @@ class _Reader:
             raise InputError(cause, self.source)
 
 
-_MARKS = dict.fromkeys(MISSING | FALSE, False) | dict.fromkeys(TRUE, True)
 _NO_CATEGORY = {"", "?", "#N/A", "<NA>", "NaN", "nan"}  # `none` and `NA` may well be categories
 
 

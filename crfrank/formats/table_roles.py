@@ -1,22 +1,22 @@
 """Working out from its first rows what each column of a table is for."""
 
 import re
-from collections.abc import Sequence
 from itertools import pairwise
 
 from crfrank.errors import InputError
 from crfrank.formats import roles as role
 from crfrank.formats.cells import FALSE, MISSING, TRUE, is_date, is_number
+from crfrank.formats.leaks import Column, restated_labels
 from crfrank.formats.options import TABLES, ReadOptions
 from crfrank.formats.roles import listing, quoted
 from crfrank.formats.text import folded
-
-Column = Sequence[str]
 
 _MARKS = TRUE | FALSE | {"", "-"}
 _COUNTER_NAME = re.compile(r"(.*[ _.-])?(nr|no|num|number|nummer|key|index|row|ticket|#)\.?")
 _DATE_NAME = re.compile(r"(?i)(.*[ _])?(date|datum|created|updated|modified)([ _](at|on))?")
 _DAY_COUNT = re.compile(r"[2-5]\d{4}([.,]\d+)?")  # a date that a spreadsheet left unformatted
+_ROW_NAMES = re.compile(r"|unnamed: \d+|index|level_0")  # as pandas writes its index
+_PADDED = re.compile(r"0\d+")
 _LABEL_PREFIX = re.compile(r"(label|tag|class|target|topic)s?([ _.:-].*|\d+)")
 
 
@@ -30,7 +30,7 @@ def table_roles(
 ) -> list[str]:
     chosen = {at: stated for at, stated in enumerate(map(role.stated_role, header)) if stated}
     chosen |= role.chosen_roles(header, options, source)
-    chosen |= dict.fromkeys(_marks_among(chosen, columns), role.MARK)
+    chosen |= dict.fromkeys(marks_among(chosen, columns), role.MARK)
     chosen = role.with_trained_roles(chosen, header, options)
 
     guessed = {
@@ -47,15 +47,19 @@ def table_roles(
             guessed |= {p: role.TEXT for p in guessed if folded(header[p]) == "text"}
     elif role.TEXT in chosen.values():
         guessed = {p: role.IGNORED if guess == role.TEXT else guess for p, guess in guessed.items()}
+    if not options.training.roles:
+        leaks = restated_labels(header, columns, guessed | chosen)
+        guessed |= dict.fromkeys(leaks, role.IGNORED)
     for single in (role.ID, role.GROUP):
         found = [position for position, guess in guessed.items() if guess == single]
+        found.sort(key=lambda p: bool(_ROW_NAMES.fullmatch(folded(header[p]))))
         found.sort(key=lambda p: (folded(header[p]) != single, not _all_differ(columns[p])))
         surplus = found if single in chosen.values() else found[1:]
         guessed |= dict.fromkeys(surplus, role.IGNORED)
     return [given for _, given in sorted((guessed | chosen).items())]
 
 
-def _marks_among(roles: dict[int, str], columns: list[Column]) -> list[int]:
+def marks_among(roles: dict[int, str], columns: list[Column]) -> list[int]:
     """Several label columns hold tags, or else each says whether its label applies."""
     positions = [position for position, given in roles.items() if given == role.LABELS]
     cells = [cell for position in positions for cell in columns[position] if cell]
@@ -79,6 +83,9 @@ def guessed_role(name: str, column: Column, position: int) -> str:
     numbers = {cell for cell in distinct if is_number(cell)}
     if named == role.TEXT and (not distinct or 2 * len(numbers) <= len(distinct)):
         return role.TEXT
+    if any(map(_PADDED.fullmatch, distinct)) and all(map(str.isdecimal, distinct)):
+        # Leading zeros make a code, such as a postcode, and no quantity.
+        return role.ID if _all_differ(column) and len(column) > 2 else role.CATEGORICAL
     if 2 * sum(cell in numbers for cell in filled) > len(filled) or not filled:
         return role.ID if _is_counter(name, column, position) else role.NUMERIC
     words = sum(len(cell.split()) for cell in filled) / len(filled)
@@ -115,7 +122,6 @@ def _find_labels(
     options: ReadOptions,
     source: str,
 ) -> dict[int, str]:
-    binary = [p for p in guessed if header[p] and set(columns[p]) <= _MARKS and any(columns[p])]
     named = [p for p in guessed if role.role_by_name(header[p]) == role.LABELS]
     if any(folded(header[position]) == "labels" for position in named):
         named = [p for p in named if folded(header[p]) == "labels" or guessed[p] != role.NUMERIC]
@@ -123,7 +129,13 @@ def _find_labels(
         p for p in guessed if _LABEL_PREFIX.fullmatch(folded(header[p])) and guessed[p] != role.ID
     ]
     if len(named) == 1:
-        return {named[0]: role.LABELS}
+        numbered = re.compile(rf"{re.escape(folded(header[named[0]]))}[ _.-]?\d+")  # `label2`
+        further = [
+            p
+            for p in guessed
+            if numbered.fullmatch(folded(header[p])) and guessed[p] != role.NUMERIC
+        ]
+        return dict.fromkeys(named + further, role.LABELS)
     if options.training.roles:
         return {}
     if named:
@@ -133,18 +145,32 @@ def _find_labels(
         )
     if len(prefixed) > 1:
         labels = dict.fromkeys(prefixed, role.LABELS)
-        return labels | dict.fromkeys(_marks_among(labels, columns), role.MARK)
-    others = {given for position, given in (guessed | chosen).items() if position not in binary}
-    if len(binary) > 1 and role.CATEGORICAL not in others and others & {role.TEXT, role.NUMERIC}:
-        # Columns left empty in the first rows belong to the run: their labels are rare.
-        run = range(binary[0], binary[-1] + 1)
-        if all(p in guessed and set(columns[p]) <= _MARKS for p in run):
-            return dict.fromkeys((p for p in run if header[p]), role.MARK)
-    if options.labels_optional:
-        return {}
-    example = f"{header[binary[0]]}..{header[binary[-1]]}" if binary[1:] else header[-1]
+        return labels | dict.fromkeys(marks_among(labels, columns), role.MARK)
+    if (run := run_of_marks(header, columns, guessed, chosen)) or options.labels_optional:
+        return dict.fromkeys(run, role.MARK)
+    binary = _binary(header, columns, guessed)
+    last = [p for place, p in enumerate(binary) if binary[-1] - p == len(binary) - 1 - place]
+    example = f"{header[last[0]]}..{header[last[-1]]}" if last[1:] else header[-1]
     raise InputError(
         f"the label column is ambiguous: choose from {listing(header)}, "
         f"as in --labels {quoted(example)}",
         source,
     )
+
+
+def run_of_marks(
+    header: list[str], columns: list[Column], guessed: dict[int, str], chosen: dict[int, str]
+) -> list[int]:
+    """The 0/1 columns, if they stand together and nothing else could be the labels."""
+    binary = _binary(header, columns, guessed)
+    others = {given for position, given in (guessed | chosen).items() if position not in binary}
+    if len(binary) > 1 and role.CATEGORICAL not in others and others & {role.TEXT, role.NUMERIC}:
+        # Columns left empty in the first rows belong to the run: their labels are rare.
+        run = range(binary[0], binary[-1] + 1)
+        if all(p in guessed and set(columns[p]) <= _MARKS for p in run):
+            return [position for position in run if header[position]]
+    return []
+
+
+def _binary(header: list[str], columns: list[Column], guessed: dict[int, str]) -> list[int]:
+    return [p for p in guessed if header[p] and set(columns[p]) <= _MARKS and any(columns[p])]

@@ -18,6 +18,12 @@ def is_frame(data: Any) -> bool:
     return hasattr(data, "iloc") and hasattr(data, "columns")
 
 
+def is_gap(cell: Any) -> bool:
+    """Whether this is one of pandas' ways to leave a cell empty."""
+    is_nan = isinstance(cell, float) and cell != cell
+    return cell is None or is_nan or type(cell).__name__ == "NAType"
+
+
 def text_columns(frame: Any) -> list[str]:
     """The columns of strings that are several words long."""
     sample = frame.iloc[:: max(1, len(frame) // _SAMPLED_ROWS)]
@@ -35,7 +41,15 @@ def from_frame(frame: Any, columns: Sequence[str] | None, texts: Sequence[str] |
     texts = text_columns(frame) if texts is None else texts
     kinds = [dtype.kind for dtype in frame.dtypes]
     if dates := [name for name in columns if kinds[places[name]] in "mMc"]:
-        raise InputError(f"the column {dates[0]!r} holds neither real numbers nor strings")
+        raise InputError(f"the column {dates[0]!r} holds neither real numbers nor strings: drop it")
+    # A column of None may be one of numbers, all missing.
+    if empty := [
+        p for p, kind in enumerate(kinds) if kind == "O" and frame.iloc[:, p].isna().all()
+    ]:
+        frame = frame.copy(deep=False)
+        for place in empty:
+            frame.isetitem(place, np.full(len(frame), np.nan))
+            kinds[place] = "f"
     features = [name for name in columns if name not in texts]
     numeric = [name for name in features if kinds[places[name]] in "biuf"]
     values = frame.iloc[:, [places[name] for name in numeric]].to_numpy(float, na_value=np.nan)

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from crfrank.errors import InputError
 from crfrank.models.archive import State, checked_strings, expect
-from crfrank.models.frames import from_frame, is_frame, text_columns
+from crfrank.models.frames import from_frame, is_frame, is_gap, text_columns
 from crfrank.models.instances import Instances
 from crfrank.models.named_features import from_named_features
 
@@ -38,7 +38,7 @@ class InputForm:
     def read(self, X: Any, estimator: str) -> Instances:
         if is_frame(X) and not _is_numbered(X):
             instances = from_frame(X, self.columns, self.text_columns)
-            return _finite(instances, missing=False)
+            return _finite(instances, missing=True)
         instances, is_array = _read(X)
         if is_array and self.width not in (None, instances.shape[1]):
             raise InputError(
@@ -78,7 +78,7 @@ def _read(X: Any) -> tuple[Instances, bool]:
         raise InputError(f"X must hold a row for each instance, not be a {type(X).__name__}")
     rows: Any = np.asarray(X) if hasattr(X, "__array__") else list(X)
     if not isinstance(rows, np.ndarray) or (rows.dtype.kind in "OUT" and rows.ndim):
-        if len(rows) and isinstance(rows[0], str):
+        if isinstance(next((row for row in rows if not is_gap(row)), None), str):
             return _texts(rows), False
         if _has_named_features(rows):
             return _finite(from_named_features(rows), missing=False), False
@@ -98,9 +98,10 @@ def _has_named_features(rows: Sequence[Any]) -> bool:
 
 def _texts(rows: Sequence[Any]) -> Instances:
     for number, text in enumerate(rows):
-        if not isinstance(text, str):
+        if not isinstance(text, str) and not is_gap(text):
             raise InputError(f"row {number} of X is {text!r}, but the first row is a text")
-    return Instances(np.empty((len(rows), 0), np.float32), texts=list(rows))
+    texts = [text if isinstance(text, str) else "" for text in rows]
+    return Instances(np.empty((len(rows), 0), np.float32), texts=texts)
 
 
 def _dense(rows: Any) -> np.ndarray:

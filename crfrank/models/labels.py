@@ -1,5 +1,6 @@
 """Whatever users pass as y, as sets of label names, and predictions back in that form."""
 
+import re
 import warnings
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
@@ -15,9 +16,11 @@ from crfrank import limits
 from crfrank.errors import InputError
 from crfrank.forest.taxonomy import LabelSet
 from crfrank.models.archive import State, expect
-from crfrank.models.frames import is_frame
+from crfrank.models.frames import is_frame, is_gap
 
 Label = str | int | float | bool
+_MISSING = "y contains a missing label (None or NaN); give a row without labels an empty list"
+_PRINTED_LIST = re.compile(r"""\[(['"].*['"])?\]""", re.DOTALL)
 _INDICATORS = ("array", "csr_array", "csr_matrix", "frame")
 
 
@@ -66,6 +69,8 @@ class LabelForm:
             kind for kind in types if issubclass(kind, Iterable) and not issubclass(kind, str)
         }
         if nested and nested != types:
+            if any(map(is_gap, rows)):
+                raise InputError(_MISSING)
             raise InputError("y mixes lists of labels with single labels: give every row a list")
         if any(issubclass(kind, Mapping | bytes) for kind in nested):
             raise InputError("each row of y must be a label or a list of labels")
@@ -80,6 +85,13 @@ class LabelForm:
         except TypeError as error:
             raise InputError(f"a label must be a string or a whole number ({error})") from None
         labels = dict.fromkeys(chain.from_iterable(distinct))
+        if nested and "" in labels:  # what splitting an empty cell leaves
+            return cls._read_rows([[label for label in row if label != ""] for row in sets], False)
+        if labels and not nested and all(_PRINTED_LIST.fullmatch(str(label)) for label in labels):
+            raise InputError(
+                f"y holds lists printed as strings, such as {rows[0]}: "
+                "turn them back into lists with ast.literal_eval"
+            )
         lengths = set(map(len, distinct))
         is_table = len(lengths) == 1 and max(lengths) > 1 and not types & {set, frozenset}
         if tables and is_table and labels.keys() <= {0, 1}:
@@ -203,6 +215,5 @@ def _plain(label: Any) -> Label:
             f"Unknown label type: {label} is continuous; labels are strings or whole numbers"
         )
     if label is None or isinstance(label, float):
-        what = "infinity" if label in (np.inf, -np.inf) else "a missing label (None or NaN)"
-        raise InputError(f"y contains {what}; give a row without labels an empty list")
+        raise InputError(_MISSING if is_gap(label) else "y contains infinity")
     raise InputError(f"Unknown label type: a label is a string or a whole number, not {label!r}")

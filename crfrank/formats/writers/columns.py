@@ -13,6 +13,7 @@ from crfrank.formats.dataset import Dataset
 from crfrank.formats.labels import label_cell
 from crfrank.formats.sheets import write_table
 from crfrank.formats.table_roles import guessed_role, sample_size
+from crfrank.formats.text import folded
 from crfrank.formats.writers.rows import (
     entries,
     has_own_ids,
@@ -48,11 +49,11 @@ def write_delimited(data: Dataset, stream: IO[str], delimiter: str) -> None:
             yield [column.cells[row] for column in columns] + cells
 
     sample = zip(*islice(rows(), sample_size(len(roles))), strict=True)
-    header = []
+    header, labels = [], set(map(folded, label_names(data)))
     for position, ((name, given), cells) in enumerate(zip(roles, sample, strict=True)):
         guess = guessed_role(name, ["" if cell is None else str(cell) for cell in cells], position)
         is_feature = given in (role.NUMERIC, role.CATEGORICAL)
-        misleads = guess != given or _is_special(name)
+        misleads = guess != given or _is_special(name) or folded(name) in labels
         header.append(role.with_stated_role(name, given) if is_feature and misleads else name)
     write_table(stream, chain([header], rows()), delimiter)
 
