@@ -27,6 +27,7 @@ PIECE_TOKENS = 10_000
 PIECE_CHARACTERS = 100_000
 _CONLLU_SUFFIXES = (".conllu", ".conll")
 _SUFFIXES = (".txt", ".text", ".md", ".tok", "", *_CONLLU_SUFFIXES)
+_HIDDEN = (".", "~$")  # the second starts the file that Word keeps beside an open one
 _LAID_OUT = (".doc", ".docx", ".odt", ".rtf", ".pdf", ".epub", ".pages", ".xls", ".xlsx")
 _CONLLU_START = re.compile(r"(?:[^\S\r\n]*(?:#[^\r\n]*)?[\r\n])*\d[\d.-]*(?:\t[^\t\r\n]*){5}")
 _MOST_PROCESSES = 6  # one process reads, and it cannot feed more
@@ -155,7 +156,7 @@ def _files_below(folder: Path) -> list[Path]:
         for file in sorted(folder.rglob("*"))
         if file.is_file()
         and _suffix(file) in _SUFFIXES
-        and not any(part.startswith(".") for part in file.relative_to(folder).parts)
+        and not any(part.startswith(_HIDDEN) for part in file.relative_to(folder).parts)
     ]
 
 

@@ -67,6 +67,8 @@ class TidyPassage:
 
 
 def _tidied(match: re.Match[str]) -> str:
+    if match[0].startswith(("\u00ad\n", "\u00ad\r")):  # a word goes on in the next line
+        return ""
     if match["space"] or match[0] in _INVISIBLE:
         return " " if match[0].strip(_INVISIBLE) else ""
     return normalize("NFC", match[0])

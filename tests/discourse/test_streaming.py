@@ -71,3 +71,16 @@ print(json.dumps([os.getpid(), *forked_map(lambda n: [n, os.getpid()], range(30)
     parent, *results = json.loads(output)
     assert [n for n, _ in results] == list(range(30))
     assert [pid == parent for _, pid in results] == [True] * 2 + [False] * 28
+
+
+def test_the_lock_file_of_a_text_that_is_open_in_word_is_passed_over(tmp_path):
+    write_files(tmp_path, {"a.txt": SENTENCE, "~$a.txt": "\0"})
+    assert input_files([tmp_path]) == [tmp_path / "a.txt"]
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n  "])
+def test_a_word_broken_at_a_soft_hyphen_is_whole(tagger, tmp_path, line_end):
+    connective = f"sin\u00ad{line_end}ce"
+    text = f"Cafés closed {connective} owls slept."
+    (found,) = records(tagger, write_files(tmp_path, {"a.txt": text}) / "a.txt")
+    assert [text[start:end] for start, end in found["spans"]] == [connective]

@@ -22,7 +22,8 @@ HEAD = """<!doctype html>
   div { white-space: pre-wrap; }
   mark { background: #ffe28a; padding: .1em .2em; border-radius: .2em; }
   mark.unsure { background: #fff6d9; outline: 1px dashed #b58900; }
-  mark[data-senses]::after { content: " " attr(data-senses); font-size: .65em; color: #005a8d; }
+  mark[data-senses]::after { content: attr(data-senses); margin-left: .4em; white-space: nowrap;
+                             font-size: .65em; color: #005a8d; }
 </style>
 </head>
 <body>
