@@ -120,8 +120,18 @@ class Reading:
 
 
 def _training_record(model: "Ranker") -> Mapping[str, Any]:
-    """A model that was fitted in Python has no record of a file, only its labels."""
-    return model.metadata_.get("reading") or {"labels": list(model.label_names_)}
+    """A model that was fitted in Python has no record of a file, only its labels and columns."""
+    from crfrank.formats.roles import MARK
+    from crfrank.models.linear_ranker import LinearRanker
+
+    if reading := model.metadata_.get("reading"):
+        return reading
+    labels = list(model.label_names_)
+    roles = model.frame_roles() if isinstance(model, LinearRanker) else {}
+    if not roles:
+        return {"labels": labels}
+    roles |= {label: MARK for label in labels if label not in roles}  # should they be columns
+    return {"labels": labels, "format": "csv", "roles": roles}
 
 
 def tell_roles(dataset: "Dataset") -> None:

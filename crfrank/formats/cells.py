@@ -27,6 +27,7 @@ _SHAPES = {
 _DAY, _MONTH, _YEAR = r"[0-3]?\d", r"[^\W\d]{3,9}\.?", r"(?:19|20)\d\d"
 _DATE = re.compile(
     rf"(?:{_YEAR}[-/.]{_DAY}[-/.]{_DAY}|{_DAY}[-/.]{_DAY}[-/.]{_YEAR}|{_DAY}/{_DAY}/\d\d"
+    r"|[0-3]\d\.[01]\d\.\d\d"
     rf"|{_DAY}\.?[ -]{_MONTH}[ -]{_YEAR}|{_MONTH} {_DAY}, {_YEAR})"
     r"(?:,?[ T]\d\d?:\d\d[\d:.+\- A-Z]*)?"
 )

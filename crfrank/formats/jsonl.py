@@ -4,7 +4,7 @@ import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, repeat
+from itertools import chain, islice, repeat
 from typing import Any
 
 import numpy as np
@@ -102,6 +102,10 @@ def _roles(
             plain = flat and role.role_by_name(key) != role.ID and key not in options.training.roles
             roles[key] = _flat_role(key, records, position) if plain else role.IGNORED
     if role.FEATURES not in roles.values():
+        if role.ID not in roles.values():
+            spare = ((p, key) for p, key in enumerate(keys) if p not in chosen)
+            ids = (key for p, key in spare if _flat_role(key, records, p) == role.ID)
+            roles |= dict.fromkeys(islice(ids, 1), role.ID)
         guessed = {p: roles[key] for p, key in enumerate(keys) if p not in chosen}
         columns = [_written(records[: sample_size(len(keys) or 1)], key) for key in keys]
         marks = marks_among(chosen, columns)
@@ -237,6 +241,9 @@ def _labels(records: list[Record], keys: list[str]) -> list[Any]:
             found: list[Any] = list(map(tuple, cells))
         else:
             found = [cell if type(cell) is str and not keys[1:] else _tags(cell) for cell in cells]
+            # A null is an empty cell, as pandas writes one.
+            pairs = zip(found, records, strict=True)
+            found = ["" if tags is None and key in record else tags for tags, record in pairs]
         pairs = zip(labels, found, strict=True)
         labels = (
             [b if a is None else (*a, *(b or ())) for a, b in pairs] if len(keys) > 1 else found

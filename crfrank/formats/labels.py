@@ -82,9 +82,16 @@ def label_sets(
 
 def label_cell(labels: Sequence[str]) -> str:
     """One cell that is read back as these labels."""
-    if any(re.search(rf"[{_TAG_SEPARATORS}\n\r]|^[\[({{]", label) for label in labels):
+    if any(re.search(rf"[{_TAG_SEPARATORS}\n\r]|^[\[({{\"]|^set\(\)$", label) for label in labels):
         return json.dumps(labels, ensure_ascii=False)
     return "; ".join(labels)
+
+
+def label_column(rows: Sequence[LabelSet]) -> list[str]:
+    """A column of cells that is read back as these sets."""
+    if max(map(len, rows), default=0) == 1 and _spaces_divide(set().union(*set(rows))):
+        return [json.dumps(labels, ensure_ascii=False) for labels in rows]
+    return list(map(label_cell, rows))
 
 
 def separator_in_use(rows: Sequence[Tags], options: ReadOptions) -> str | None:
@@ -141,17 +148,22 @@ def _tag_separator(cells: list[str], options: ReadOptions, source: str) -> str:
 
 
 def _space_if_between_tags(text: str, options: ReadOptions, source: str) -> str:
-    """A space divides tags if what it divides are numbers, or tags that also stand alone."""
     cells = set(text.split("\n"))
-    alone = cells.union(options.training.labels)
-    spaced = [cell.split() for cell in cells if " " in cell.strip()]
-    divided = sum(all(word in alone or word.isdecimal() for word in words) for words in spaced)
-    if 2 * divided > len(spaced) and not any(" " in label for label in options.training.labels):
+    if _spaces_divide(cells, options.training.labels):
         return " "
+    spaced = [cell for cell in cells if " " in cell.strip()]
     if spaced and " > " not in text and len(cells - {""}) > len(set(text.split())):
-        message = f"{source}: reading {quoted(' '.join(max(spaced)))} as one label"
+        message = f"{source}: reading {quoted(max(spaced))} as one label"
         warnings.warn(f"{message} (--tag-separator ' ' splits it)", Notice, stacklevel=2)
     return ""
+
+
+def _spaces_divide(cells: set[str], known: Sequence[str] = ()) -> bool:
+    """Whether most spaces stand between numbers, or between tags that also stand alone."""
+    alone = cells.union(known)
+    spaced = [cell.split() for cell in cells if " " in cell.strip()]
+    divided = sum(all(word in alone or word.isdecimal() for word in words) for words in spaced)
+    return 2 * divided > len(spaced) and not any(" " in label for label in known)
 
 
 def _are_indicators(rows: Collection[Sequence[str]]) -> bool:
@@ -166,6 +178,9 @@ def _split(cell: str, mark: str) -> Sequence[str]:
     listed = _list_literal(cell)
     if listed is not None:
         return listed
+    if '"' in cell and mark.strip():  # Google Sheets quotes a tag that has a comma
+        tag = rf'\s*(?:"([^"\n]*)"\s*|([^\n]*?))(?:{re.escape(mark)}|\n|\Z)'
+        return [within or bare for within, bare in re.findall(tag, cell) if within or bare]
     return (cell.replace(mark, "\n") if mark else cell).split("\n")
 
 

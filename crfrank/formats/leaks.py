@@ -9,13 +9,14 @@ from crfrank.formats.text import folded
 
 Column = Sequence[str]
 
+_COUNT = re.compile(r"(n|num|number[ _]of)[ _]?(label|tag)s|(label|tag)s?[ _]?count")
 _FEWEST_ROWS = 10  # fewer agree by chance
 
 
 def restated_labels(
     header: Sequence[str], columns: Sequence[Column], roles: Mapping[int, str]
 ) -> set[int]:
-    """The positions of features that are the labels in another form, by name and in every row."""
+    """The positions of features that count the labels, or are the labels in another form."""
 
     def at(*wanted: str) -> list[int]:
         return [position for position, given in roles.items() if given in wanted]
@@ -23,7 +24,7 @@ def restated_labels(
     if not columns or len(columns[0]) < _FEWEST_ROWS:
         return set()
     names = list(map(folded, header))
-    found = set()
+    found = {position for position in at(role.NUMERIC) if _COUNT.fullmatch(names[position])}
     for tags in at(role.LABELS):
         stem = names[tags].removesuffix("s")
         for other in at(role.NUMERIC, role.CATEGORICAL, role.TEXT):

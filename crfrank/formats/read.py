@@ -40,7 +40,9 @@ def read_dataset(source: PathName, options: ReadOptions | None = None) -> Datase
             raise InputError(cause, reader.name, part.unlabelled_line)
         part = replace(part, labels=None)
     is_blank = not any(any(tags or ()) for tags in part.labels or ())
-    if is_blank and reader.format in (*TABLES, "fasttext", "svmlight"):
+    if is_blank and (
+        reader.format in ("fasttext", "svmlight", *TABLES) or "" in (part.labels or ())
+    ):
         part = replace(part, labels=None)  # here a row that is not labelled yet looks like that
     if reader.format == "jsonl":
         jsonl.mention_quoted_numbers(part.instances.names or (), reader.name)

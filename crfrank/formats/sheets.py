@@ -124,6 +124,8 @@ def _below_header(
     below = head[position + 1 :]
     if len(header) > 2 and below[1:] and all(map(_UNIT.fullmatch, below[0].cells)):
         warnings.warn(f"{name}:{below.pop(0).line}: leaving out the row of units", Notice, 2)
+    if below[1:] and below[1].cells[0].startswith('{"ImportId":'):
+        del below[:2]  # Qualtrics' header goes on with the questions and their codes
     return Table(name, header, delimiter, chain(below, records))
 
 

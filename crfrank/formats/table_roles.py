@@ -128,6 +128,9 @@ def _find_labels(
     prefixed = [
         p for p in guessed if _LABEL_PREFIX.fullmatch(folded(header[p])) and guessed[p] != role.ID
     ]
+    run = run_of_marks(header, columns, guessed, chosen)
+    if role.TEXT in (guessed | chosen).values():  # as `class` in `race, class, gender`
+        named = [position for position in named if position not in run[1:-1]]
     if len(named) == 1:
         numbered = re.compile(rf"{re.escape(folded(header[named[0]]))}[ _.-]?\d+")  # `label2`
         further = [
@@ -146,7 +149,7 @@ def _find_labels(
     if len(prefixed) > 1:
         labels = dict.fromkeys(prefixed, role.LABELS)
         return labels | dict.fromkeys(marks_among(labels, columns), role.MARK)
-    if (run := run_of_marks(header, columns, guessed, chosen)) or options.labels_optional:
+    if run or options.labels_optional:
         return dict.fromkeys(run, role.MARK)
     binary = _binary(header, columns, guessed)
     last = [p for place, p in enumerate(binary) if binary[-1] - p == len(binary) - 1 - place]

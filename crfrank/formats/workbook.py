@@ -37,10 +37,17 @@ def worksheet_rows(path: PathName, expected: set[str]) -> Iterator[Row]:
 
 def _filled_rows(sheet: Any) -> Iterator[Row]:
     sheet.reset_dimensions()
-    for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
-        cells = ["" if value is None else str(value) for value in values]
+    for number, row in enumerate(sheet.iter_rows(), 1):
+        cells = list(map(_shown, row))
         if extent(cells):
             yield Row(number, cells)
+
+
+def _shown(cell: Any) -> str:
+    """A cell's value, with the leading zeros that a format such as `00000` gives it."""
+    if type(cell.value) is int and set(cell.number_format) == {"0"}:
+        return str(cell.value).zfill(len(cell.number_format))
+    return "" if cell.value is None else str(cell.value)
 
 
 def _has_any_column(sheet: Any, names: set[str]) -> bool:

@@ -1,6 +1,7 @@
 """What every estimator shares: reading X and y, answering in their form, scoring and saving."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from itertools import chain
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -13,6 +14,7 @@ from crfrank.errors import InputError
 from crfrank.files import PathName
 from crfrank.forest.taxonomy import LabelSet, Taxonomy
 from crfrank.models.archive import State, checked_strings, expect, write_model
+from crfrank.models.frames import is_frame
 from crfrank.models.inputs import InputForm
 from crfrank.models.instances import Instances
 from crfrank.models.labels import LabelForm
@@ -175,7 +177,13 @@ class Ranker(ClassifierMixin, BaseEstimator):
     def _instances(self, X: Any) -> Instances:
         """X, read for prediction."""
         self._check_fitted()
-        return self._input_form.read(X, type(self).__name__)
+        form = self._input_form
+        match self.metadata_:
+            case {"reading": {"roles": dict(roles)}} if is_frame(X):
+                # The model was trained on a file, which settled what is text.
+                texts = [name for name in roles if roles[name] == "text" and name in X.columns]
+                form = replace(form, text_columns=texts or None)
+        return form.read(X, type(self).__name__)
 
     def _check_fitted(self) -> None:
         if not self.__sklearn_is_fitted__():

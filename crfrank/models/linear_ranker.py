@@ -35,6 +35,13 @@ class LinearRanker(Ranker):
         instances = self._instances(X)
         return self.scorer_.vectoriser.known_share(instances)
 
+    def frame_roles(self) -> dict[str, str]:
+        """What the columns in use were, if training was on a DataFrame, in a table's terms."""
+        form, names = self._input_form, self.scorer_.vectoriser.columns.names or ()
+        kinds = {name.partition("=")[0]: "categorical" for name in names if "=" in name}
+        kinds |= dict.fromkeys(names, "numeric") | dict.fromkeys(form.text_columns or (), "text")
+        return {name: kinds[name] for name in form.columns or () if name in kinds}
+
     def _column_names(self) -> list[str]:
         """What each column of scores stands for."""
         raise NotImplementedError

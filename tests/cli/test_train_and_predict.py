@@ -7,6 +7,7 @@ import tracemalloc
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from crfrank import CRFRanker, load
@@ -205,3 +206,21 @@ def test_memory_does_not_grow_with_the_input(run, predict, monkeypatch):
 
 def test_the_model_keeps_no_row_of_its_training_file(predict):
     assert "a7" not in json.dumps(load("größe/model").metadata_)
+
+
+@pytest.mark.parametrize("trained_in_python", [False, True])
+def test_a_file_and_its_data_frame_get_the_same_answers(run, trained_in_python):
+    frame = pd.read_csv("tickets.csv").assign(subject=["Money", "Locked out", "Papers"] * 8)
+    frame.assign(aside="please refund my money").to_csv("later.csv", index=False)
+    frame.to_csv("tickets.csv", index=False)
+    if trained_in_python:
+        features = frame[["message", "amount", "subject"]]
+        CRFRanker().fit(features, frame.tags.str.split("; ")).save("model")
+    else:
+        run("train", "tickets.csv", "-o", "model")
+    answers = [
+        list(row["marginals"].values()) for row in records(run("predict", "model", "later.csv"))
+    ]
+    assert load("model").predict_proba(pd.read_csv("later.csv")) == pytest.approx(
+        np.array(answers), abs=1e-5
+    )

@@ -3,8 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+from openpyxl import Workbook
 
 from crfrank.errors import Notice
+from crfrank.formats.read import read_dataset
+from crfrank.formats.writers import write_dataset
 
 NAMES = ["Billing", "Login", "Shipping"]
 LABELS = [("Billing",), ("Login",), ("Billing", "Login"), ("Shipping",), ("Login", "Shipping")] * 3
@@ -17,6 +20,7 @@ SHAPES = {
     "commas": {"tags": JOINED},
     "spaces": {"tags": list(map(" ".join, LABELS))},
     "0/1 columns": MARKS,
+    "counted": MARKS | {"n_labels": list(map(len, LABELS))},
     "switches": {name: list(map(bool, marks)) for name, marks in MARKS.items()},
     "tags and their dummies": {"tags": JOINED, **MARKS},
     "dummies with a prefix": {"tags": JOINED} | {f"tag_{n}": marks for n, marks in MARKS.items()},
@@ -112,3 +116,45 @@ def test_the_suggested_range_holds_only_marks(refusal):
 
 def test_json_by_columns_gets_advice(refusal):
     assert "orient='records'" in refusal("t.json", TICKETS.assign(tags=JOINED).to_json())
+
+
+def test_an_empty_cell_and_a_counter_are_the_same_in_json(exported):
+    frame = TICKETS.rename(columns={"ticket_id": "Ticket #"}).assign(tags=[None, *JOINED[1:]])
+    rows = exported(frame)
+    assert (rows.labels, rows.ids) == ([(), *LABELS[1:]], IDS)
+
+
+def test_only_empty_cells_are_no_labels_at_all(exported):
+    assert exported(TICKETS.assign(tags=None), labels_optional=True).labels is None
+
+
+def test_a_mark_may_be_called_class(read):
+    frame = TICKETS.assign(**MARKS).rename(columns={"Login": "class"})
+    assert read("t.csv", frame.to_csv()).labels[2] == ("Billing", "class")
+
+
+def test_google_sheets_quotes_a_tag_with_a_comma(read):
+    frame = TICKETS[:3].assign(tags=['"R&D, legal"', 'C++, "R&D, legal", N/A', '5" disk, C++'])
+    expected = [("R&D, legal",), ("C++", "R&D, legal", "N/A"), ('5" disk', "C++")]
+    assert read("t.csv", frame.to_csv()).labels == expected
+
+
+def test_qualtrics_has_three_rows_of_header(read):
+    text = 'ResponseId,Q1\nResponse ID,Which?\n"{""ImportId"":""_recordId""}",x\nR_1,a\n'
+    assert read("t.csv", text, labels="Q1").labels == [("a",)]
+
+
+def test_zeros_that_a_workbook_only_displays_are_kept(tmp_path):
+    book = Workbook()
+    for row in [["id", "text", "tags"], [7, "hello", "a"]]:
+        book.active.append(row)
+    book.active["A2"].number_format = "0000"
+    book.save(tmp_path / "t.xlsx")
+    assert list(read_dataset(tmp_path / "t.xlsx").ids) == ["0007"]
+
+
+def test_a_label_made_of_other_labels_survives_converting(dataset, tmp_path):
+    frame = TICKETS[:3].assign(labels=[["data"], ["science"], ["data science"]])
+    data = dataset("t.jsonl", frame.to_json(lines=True, orient="records"))
+    write_dataset(data, tmp_path / "t.csv")
+    assert read_dataset(tmp_path / "t.csv").labels == [("data",), ("science",), ("data science",)]

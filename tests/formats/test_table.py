@@ -111,7 +111,15 @@ def test_a_workbook(tmp_path, content):
 
 @pytest.mark.parametrize(
     "date",
-    ["2024-03-14", "14.03.2024", "3/14/24", "45365", "14 Mar 2024", "2024-03-14T09:30:00+01:00"],
+    [
+        "2024-03-14",
+        "14.03.2024",
+        "3/14/24",
+        "14.03.24 09:30",
+        "45365",
+        "14 Mar 2024",
+        "2024-03-14T09:30:00+01:00",
+    ],
 )
 def test_a_date_is_no_feature(read, date):
     assert read("t.csv", f"created,x,labels\n{date},2,a\n")[1:3] == ([{"x": 2}], None)

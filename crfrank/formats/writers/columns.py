@@ -10,7 +10,7 @@ from scipy import sparse
 from crfrank import limits
 from crfrank.formats import roles as role
 from crfrank.formats.dataset import Dataset
-from crfrank.formats.labels import label_cell
+from crfrank.formats.labels import label_column
 from crfrank.formats.sheets import write_table
 from crfrank.formats.table_roles import guessed_role, sample_size
 from crfrank.formats.text import folded
@@ -35,7 +35,7 @@ class _Column(NamedTuple):
 def write_delimited(data: Dataset, stream: IO[str], delimiter: str) -> None:
     columns, numbers = _columns(data, with_ids=True)
     if data.labels is not None:
-        columns.insert(1, _Column("labels", role.LABELS, list(map(label_cell, data.labels))))
+        columns.insert(1, _Column("labels", role.LABELS, label_column(data.labels)))
     roles = [(column.name, column.role) for column in columns]
     roles += [(name, role.NUMERIC) for name in numbers.names or ()]
     limits.COLUMNS.check(len(roles), data.source)
