@@ -89,8 +89,9 @@ def tag_files(
 def _tagged(tagger: ConnectiveTagger, batch: Sequence[Piece], reparse: bool) -> list[Piece]:
     documents = [bare(piece.document) if reparse else piece.document for piece in batch]
     raw = {place: piece.document for place, piece in enumerate(batch) if piece.sentences is None}
-    for document in raw.values():
-        tagger.check_language(document.text.split(), document.name)
+    for piece, document in zip(batch, documents, strict=True):
+        if not document.parsed:
+            tagger.check_language(document.text.split(), piece.file)
     read = tagger.read_texts([d.name for d in raw.values()], [d.text for d in raw.values()])
     for place, document in zip(raw, read, strict=True):
         documents[place] = document

@@ -85,8 +85,12 @@ def test_unparsed_conllu_is_parsed_and_marked_on_the_right_word(german, tmp_path
     assert [line.split("\t")[:2] for line in changed] == [["4", "aber"]]
 
 
-def test_text_in_another_language_is_refused(german, tmp_path):
-    file = write_files(tmp_path, {"a.txt": "It was cold, but they had a fire. " * 10}) / "a.txt"
+@pytest.mark.parametrize("name", ["a.txt", "a.conllu"])
+def test_text_in_another_language_is_refused(german, tmp_path, name):
+    text = "It was cold, but they had a fire. " * 10
+    if name == "a.conllu":
+        text = "".join(f"{n}\t{w}" + "\t_" * 8 + "\n" for n, w in enumerate(text.split(), 1))
+    file = write_files(tmp_path, {name: text}) / name
     with pytest.raises(InputError, match="seems to be English, but the model is for German"):
         list(tag_files(german, [file], WRITERS["jsonl"].render))
 
