@@ -16,7 +16,8 @@ def with_joined_rows(data: Dataset) -> Dataset:
         return data
     first_of: dict[str | int, int] = {}
     firsts = [first_of.setdefault(row_id, row) for row, row_id in enumerate(data.ids)]
-    if any(text != texts[first] for text, first in zip(texts, firsts, strict=True)):
+    repeats = ((row, first) for row, first in enumerate(firsts) if row != first)
+    if not all(labels[row] and texts[row] and texts[row] == texts[first] for row, first in repeats):
         return data
     values = sparse.csr_array(data.instances.values, copy=True)
     values.data[values.data != values.data] = float("inf")  # missing equals missing

@@ -100,8 +100,9 @@ def test_a_row_for_each_label_is_joined(exported):
     assert rows.labels == LABELS
 
 
-def test_different_rows_with_one_id_stay_apart(read):
-    assert len(read("t.csv", "user_id,text,tag\n1,hello,a\n1,goodbye,b\n").labels) == 2
+@pytest.mark.parametrize("rows", ["1,hi,2,a\n1,bye,2,b", "1,,2,a\n1,,2,b", "1,hi,2,a\n1,hi,3,b"])
+def test_different_rows_with_one_id_stay_apart(read, rows):
+    assert read("t.csv", f"user_id,text,size,tag\n{rows}\n").labels == [("a",), ("b",)]
 
 
 def test_a_code_with_leading_zeros_is_no_quantity(read):

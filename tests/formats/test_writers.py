@@ -56,7 +56,8 @@ def datasets(draw, format):
     tags = words.filter(lambda tag: format != "arff" or tag not in AWKWARD)
     labels = column(st.lists(tags, max_size=3, unique=True).map(tuple))
     labels[0] = labels[0] or ("a",)
-    return Dataset("drawn", Instances(values, names, texts), column(words), labels, column(words))
+    ids = draw(st.lists(words, min_size=rows, max_size=rows, unique=True))
+    return Dataset("drawn", Instances(values, names, texts), ids, labels, column(words))
 
 
 @pytest.mark.parametrize(
