@@ -4,7 +4,7 @@ import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, islice, repeat
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,13 @@ from crfrank.formats.leaks import Column, restated_labels
 from crfrank.formats.options import ReadOptions
 from crfrank.formats.parts import Part, marked_labels, no_features, with_categories, with_texts
 from crfrank.formats.roles import quoted
-from crfrank.formats.table_roles import guessed_role, marks_among, run_of_marks, sample_size
+from crfrank.formats.table_roles import (
+    guessed_role,
+    id_rank,
+    marks_among,
+    run_of_marks,
+    sample_size,
+)
 from crfrank.formats.text import Lines, folded
 from crfrank.models.instances import Instances
 from crfrank.models.named_features import from_named_features
@@ -104,8 +110,9 @@ def _roles(
     if role.FEATURES not in roles.values():
         if role.ID not in roles.values():
             spare = ((p, key) for p, key in enumerate(keys) if p not in chosen)
-            ids = (key for p, key in spare if _flat_role(key, records, p) == role.ID)
-            roles |= dict.fromkeys(islice(ids, 1), role.ID)
+            ids = [key for p, key in spare if _flat_role(key, records, p) == role.ID]
+            ids.sort(key=lambda key: id_rank(key, _written(records, key)))
+            roles |= dict.fromkeys(ids[:1], role.ID)
         guessed = {p: roles[key] for p, key in enumerate(keys) if p not in chosen}
         columns = [_written(records[: sample_size(len(keys) or 1)], key) for key in keys]
         marks = marks_among(chosen, columns)

@@ -52,11 +52,18 @@ def table_roles(
         guessed |= dict.fromkeys(leaks, role.IGNORED)
     for single in (role.ID, role.GROUP):
         found = [position for position, guess in guessed.items() if guess == single]
-        found.sort(key=lambda p: bool(_ROW_NAMES.fullmatch(folded(header[p]))))
-        found.sort(key=lambda p: (folded(header[p]) != single, not _all_differ(columns[p])))
+        found.sort(key=lambda p: id_rank(header[p], columns[p]))
         surplus = found if single in chosen.values() else found[1:]
         guessed |= dict.fromkeys(surplus, role.IGNORED)
     return [given for _, given in sorted((guessed | chosen).items())]
+
+
+def id_rank(name: str, column: Column) -> tuple[bool, ...]:
+    """Of several columns that could name the rows, the least does so best."""
+    plain = folded(name)
+    is_called_so = role.role_by_name(name) == role.ID or _COUNTER_NAME.fullmatch(plain)
+    is_index = bool(_ROW_NAMES.fullmatch(plain))
+    return plain not in (role.ID, role.GROUP), not _all_differ(column), is_index, not is_called_so
 
 
 def marks_among(roles: dict[int, str], columns: list[Column]) -> list[int]:

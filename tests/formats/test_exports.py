@@ -125,6 +125,12 @@ def test_an_empty_cell_and_a_counter_are_the_same_in_json(exported):
     assert (rows.labels, rows.ids) == ([(), *LABELS[1:]], IDS)
 
 
+def test_the_column_that_is_called_a_number_is_the_id(exported):
+    frame = TICKETS.rename(columns={"ticket_id": "Ticket #"}).assign(tags=JOINED)
+    frame.insert(0, "sender", [f"user{n}@example.org" for n in IDS])
+    assert exported(frame).ids == IDS
+
+
 def test_only_empty_cells_are_no_labels_at_all(exported):
     assert exported(TICKETS.assign(tags=None), labels_optional=True).labels is None
 
