@@ -28,6 +28,7 @@ class Moments(NamedTuple):
     """Weighted sums over the rows, so that those of shards add up."""
 
     rows: int
+    entries: int  # that are not zero
     weight: float
     sums: np.ndarray  # float64 (features,)
     squares: np.ndarray  # float64 (features,)
@@ -92,7 +93,12 @@ class MatrixTerm:
         limits.SCORES.check(design.shape[0] * columns)
         self.design, self.loss = design, loss
         rows, width = design.shape[0], padded(columns)
-        self.moments = Moments(rows, float(row_weights.sum()), *design.column_moments(row_weights))
+        self.moments = Moments(
+            rows,
+            design.count_entries(),
+            float(row_weights.sum()),
+            *design.column_moments(row_weights),
+        )
         self._scores, self._residuals = (aligned_zeros(rows, width) for _ in range(2))
         self._tasks = cut(rows, design.rows.work(width) + rows * cost, 32)
 

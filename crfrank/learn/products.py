@@ -54,6 +54,11 @@ class Design:
             self._multiply(columns, residuals[rows], product, adding=rows.start > 0)
         return product
 
+    def count_entries(self) -> int:
+        """How many values are not zero."""
+        values = self.rows.values if self.rows.dense is None else self.rows.dense
+        return int(np.count_nonzero(values != 0))
+
     def column_moments(self, row_weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The weighted sum of each column, and of its squares."""
         if self.rows.dense is not None:

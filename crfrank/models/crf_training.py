@@ -10,7 +10,7 @@ from crfrank.forest.forest import Forest
 from crfrank.forest.taxonomy import LabelSet
 from crfrank.forest.workers import Workers
 from crfrank.learn.likelihood import forest_penalty, prior_start
-from crfrank.learn.linear import DataTerm, Fit, Start, evaluate_at_zero, fit_linear
+from crfrank.learn.linear import DataTerm, Fit, Moments, Start, evaluate_at_zero, fit_linear
 from crfrank.learn.relevance import relevance
 
 _USUAL_ROWS = 3000
@@ -54,7 +54,7 @@ class Trainer:
             self._prior = self._prior._replace(evaluation=at_zero)
             curvatures = self._prior.curvatures[: forest.columns]
             self._variances = relevance(term.moments, at_zero, curvatures)
-            self._variances *= np.float32(_allowance(term.moments.weight))
+            self._variances *= np.float32(_allowance(term.moments))
             self._variances[:, len(forest.labels) :] *= _COMBINATION_VARIANCE
 
     def fit(self, l2: float, l1: float = 0.0, start: Solution | Fit | None = None) -> Fit:
@@ -66,9 +66,15 @@ class Trainer:
         return fit_linear(self.term, penalty, begin, self.workers, self.tol, self.max_iter)
 
 
-def _allowance(rows: float) -> float:
-    """More rows give more features a high z-score, so the variances shrink to make up for it."""
-    return float(np.clip((_USUAL_ROWS / rows) ** (1 / 3), 0.3, 2.5))
+def _allowance(moments: Moments) -> float:
+    """More rows give more sparse features a high z-score, so variances shrink to make up for it.
+
+    Dense features have no such long tail, and there the further rows can bear larger weights.
+    """
+    allowance = (_USUAL_ROWS / moments.weight) ** (1 / 3)
+    if moments.entries > moments.rows * len(moments.sums) / 2:
+        allowance = max(allowance, 1 / allowance)
+    return float(np.clip(allowance, 0.3, 2.5))
 
 
 def _default_tol(term: DataTerm, columns: int, adaptive: bool) -> float:
