@@ -43,26 +43,26 @@ class Forest:
             if inner_is_own or path not in self._inner
         ]
         self.columns = len(self.labels) + len(allowable.weighted)
-        self._builder = GraphBuilder(self.columns)
-        self._chooser = Chooser(self._builder, list(map(taxonomy.path, self.labels)))
+        builder = GraphBuilder(self.columns)
+        chooser = Chooser(builder, list(map(taxonomy.path, self.labels)))
         self._node_of_label = {label: terminal for terminal, label in enumerate(self.labels)}
         for label in sorted(set(self.all_labels).difference(self.labels)):
-            self._node_of_label[label] = self._chooser.choose(taxonomy.path(label), 1)
-        self._add_root()
-        self.graph = self._builder.finish()
+            self._node_of_label[label] = chooser.choose(taxonomy.path(label), 1)
+        self._add_root(builder, chooser)
+        self.graph, self._choices = builder.finish(), chooser.made
 
-    def _add_root(self) -> None:
-        builder, allowable = self._builder, self.allowable
+    def _add_root(self, builder: GraphBuilder, chooser: Chooser) -> None:
+        allowable = self.allowable
         listed = allowable.weighted + allowable.plain
-        factors = self._factors(listed)
-        open_sizes = [size for size in allowable.open_sizes if size <= self._chooser.most(())]
+        factors = self._factors(chooser, listed)
+        open_sizes = [size for size in allowable.open_sizes if size <= chooser.most(())]
         self.sizes = sorted({*open_sizes, *map(len, factors)})
-        self.plain = [c for c in allowable.plain if c in factors and self._needs_offset(c)]
+        self.plain = [c for c in allowable.plain if c in factors and self._needs_offset(chooser, c)]
         self._offset_of = {c: offset for offset, c in enumerate(self.plain, len(self.sizes))}
         self._node_of_combination: dict[Combination, int] = {}
         alternatives: dict[int, list[Edge]] = {size: [] for size in self.sizes}
         for size in open_sizes:
-            alternatives[size].append(Edge(self._chooser.choose((), size), builder.empty))
+            alternatives[size].append(Edge(chooser.choose((), size), builder.empty))
         for column, combination in enumerate(allowable.weighted, len(self.labels)):
             alternatives[len(combination)].append(
                 Edge(builder.all_of(factors[combination]), column)
@@ -78,7 +78,9 @@ class Forest:
         self.size_nodes = [builder.any_of(edges) for edges in alternatives.values()]
         builder.any_of(Edge(node, builder.empty, at) for at, node in enumerate(self.size_nodes))
 
-    def _factors(self, combinations: Sequence[Combination]) -> dict[Combination, list[int]]:
+    def _factors(
+        self, chooser: Chooser, combinations: Sequence[Combination]
+    ) -> dict[Combination, list[int]]:
         """The nodes whose AND is each combination, for those that the labels can fill."""
         parts = [
             [(name, each.count(name)) for name in dict.fromkeys(each)] for each in combinations
@@ -87,9 +89,9 @@ class Forest:
         ranked = [part for part, _ in Counter(chain.from_iterable(parts)).most_common()]
         rank = {part: place for place, part in enumerate(ranked)}
         nodes = {
-            (name, k): self._chooser.choose((name,), k)
+            (name, k): chooser.choose((name,), k)
             for name, k in ranked
-            if k <= self._chooser.most((name,))
+            if k <= chooser.most((name,))
         }
         return {
             combination: [nodes[part] for part in sorted(own, key=rank.__getitem__)]
@@ -97,11 +99,11 @@ class Forest:
             if all(map(nodes.__contains__, own))
         }
 
-    def _needs_offset(self, combination: Combination) -> bool:
+    def _needs_offset(self, chooser: Chooser, combination: Combination) -> bool:
         """The empty set has its size's intercept, and a class with one label has that label's."""
         if len(combination) != 1:
             return bool(combination)
-        return self._chooser.choose(combination, 1) >= self.columns
+        return chooser.choose(combination, 1) >= self.columns
 
     @property
     def n_constants(self) -> int:
@@ -149,7 +151,7 @@ class Forest:
         """Nodes whose flows add up to the probability of this label or any below it."""
         place: LabelPath = self.taxonomy.path(label)
         if place in self._inner:
-            return [node for k, node in self._chooser.made.get(place, {}).items() if k]
+            return [node for k, node in self._choices.get(place, {}).items() if k]
         return [self._node_of_label[label]] if label in self._node_of_label else []
 
     @cached_property

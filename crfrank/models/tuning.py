@@ -78,24 +78,28 @@ class Tuner:
 
     def _best_penalty(self, metric: Metric, l2: float, l1: float) -> tuple[float, list[Posterior]]:
         """Walk along a geometric grid until the best penalty has a worse one on either side."""
-        fits: dict[int, list[Fit | None]] = {}
-        trials: dict[int, tuple[float, list[Posterior]]] = {}
-        best = 0
-        for _ in track(range(2 * _MOST_L2_STEPS), "Tuning", total=0):
-            untried = [step for step in (best, best + 1, best - 1) if step not in trials]
+        best, tried = 0, {0}
+        score, fits, posteriors = self._try(metric, l2, l1, [None] * len(self.folds))
+        for _ in track(range(2 * _MOST_L2_STEPS - 1), "Tuning", total=0):
+            untried = [step for step in (best + 1, best - 1) if step not in tried]
             if not untried or abs(best) == _MOST_L2_STEPS:
                 break
             step = untried[0]
-            starts = zip(self.folds, fits.get(best, [None] * len(self.folds)), strict=True)
-            found = [fold.trainer.fit(l2 * _L2_RATIO**step, l1, start) for fold, start in starts]
-            posteriors = list(map(_Fold.posterior, self.folds, found))
-            if metric == "dice":
-                trials[step] = self._expected_dice_score(posteriors), posteriors
-            else:
-                trials[step] = self._best_bias(posteriors, metric)[0], posteriors
-            if step == best or trials[step][0] > trials[best][0]:
-                best, fits = step, {step: [*found]}
-        return l2 * _L2_RATIO**best, trials[best][1]
+            tried.add(step)
+            trial = self._try(metric, l2 * _L2_RATIO**step, l1, fits)
+            if trial[0] > score:
+                best, (score, fits, posteriors) = step, trial
+        return l2 * _L2_RATIO**best, posteriors
+
+    def _try(
+        self, metric: Metric, l2: float, l1: float, starts: Sequence[Fit | None]
+    ) -> tuple[float, list[Fit], list[Posterior]]:
+        """The held-out score of one penalty, with each fold's fit and posterior."""
+        fits = [f.trainer.fit(l2, l1, start) for f, start in zip(self.folds, starts, strict=True)]
+        posteriors = list(map(_Fold.posterior, self.folds, fits))
+        if metric == "dice":
+            return self._expected_dice_score(posteriors), fits, posteriors
+        return self._best_bias(posteriors, metric)[0], fits, posteriors
 
     def _expected_dice_score(self, posteriors: list[Posterior]) -> float:
         sets = list(chain.from_iterable(p.best_expected_dice() for p in posteriors))
