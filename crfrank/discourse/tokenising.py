@@ -9,14 +9,14 @@ from unicodedata import category, normalize
 from crfrank.discourse.document import Document, Span
 
 LONGEST_PASSAGE = 5000  # characters that a parser sees at once
-SENTENCE_END = r"""[.!?…。][\"'»«”“’)\]]*"""
+_SENTENCE_END = r"""[.!?…。][\"'»«”“’)\]]*"""
 
 _BLANK_LINE = re.compile(r"(?:\r\n|\r(?!\n)|\n)[^\S\r\n]*[\r\n]\s*|\u2029\s*")
 _WEAKER_BREAKS = [
     re.compile(pattern)
-    for pattern in (SENTENCE_END + r"[^\S\r\n]*[\r\n]", SENTENCE_END + r"\s", r"\s")
+    for pattern in (_SENTENCE_END + r"[^\S\r\n]*[\r\n]", _SENTENCE_END + r"\s", r"\s")
 ]
-_NEXT_SENTENCE = re.compile(SENTENCE_END + " |(?<=。)")
+_NEXT_SENTENCE = re.compile(_SENTENCE_END + " |(?<=。)")
 _INVISIBLE = "\u00ad\u200b\u2060\ufeff"
 _HIDDEN = str.maketrans("", "", _INVISIBLE)
 _UNTIDY = re.compile(rf"(?P<space>[\s{_INVISIBLE}]{{2,}}|[^\S ])|[{_INVISIBLE}]|\S[\u0300-\u036f]+")
@@ -27,16 +27,17 @@ def passages(text: str) -> Iterator[Span]:
     start = 0
     for end in [*(match.end() for match in _BLANK_LINE.finditer(text)), len(text)]:
         while start < end:
-            stop = end if end - start <= LONGEST_PASSAGE else last_break(text, start)
+            stop = end if end - start <= LONGEST_PASSAGE else _last_break(text, start)
             yield start, stop
             start = stop
 
 
-def last_break(text: str, start: int, within: int = LONGEST_PASSAGE) -> int:
+def _last_break(text: str, start: int) -> int:
+    limit = start + LONGEST_PASSAGE
     for pattern in _WEAKER_BREAKS:
-        if ends := [match.end() for match in pattern.finditer(text, start, start + within)]:
+        if ends := [match.end() for match in pattern.finditer(text, start, limit)]:
             return ends[-1]
-    return start + within
+    return limit
 
 
 class TidyPassage:
