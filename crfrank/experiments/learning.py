@@ -34,9 +34,8 @@ class LearningCurve:
             note,
         )
 
-    def chart(self, names: Sequence[str] | None = None) -> Lines:
-        series = {name: self.scores[name] for name in names or self.scores}
-        return Lines("Learning curve", f"training {self.unit}", "score", self.sizes, series)
+    def chart(self) -> Lines:
+        return Lines("Learning curve", f"training {self.unit}", "score", self.sizes, self.scores)
 
 
 def learning_curve(

@@ -30,8 +30,7 @@ class Sweep:
     several: BiasCurve  # the share of rows that get more than one label
     bias: float  # the best on all tested rows
     unbiased: Outcome
-    held_out: Outcome  # each part of those rows under the best bias on the other parts
-    held_out_scores: dict[Metric, float]
+    held_out: dict[Metric, float]  # each part of those rows under the best bias on the other parts
     gains: dict[Metric, Difference]  # of `held_out` over a bias of 0
 
     def grid(self, steps: int = 13, span: tuple[float, float] | None = None) -> np.ndarray:
@@ -43,7 +42,7 @@ class Sweep:
             "metric": self.metric,
             "bias": self.bias,
             "unbiased": {metric: float(curve.at(0)) for metric, curve in self.curves.items()},
-            "held_out": self.held_out_scores,
+            "held_out": self.held_out,
             "gain": {metric: gain._asdict() for metric, gain in self.gains.items()},
             "curve": {
                 "bias": biases.tolist(),
@@ -53,7 +52,7 @@ class Sweep:
         }
 
     def tables(self, biases: np.ndarray) -> list[Table]:
-        plan = self.held_out.plan
+        plan = self.unbiased.plan
         names = [METRIC_NAMES[metric] for metric in self.curves]
         columns = [curve.at(biases).tolist() for curve in (*self.curves.values(), self.several)]
         gold_share = np.mean([len(labels) > 1 for labels in plan.reduced_gold])
@@ -67,7 +66,7 @@ class Sweep:
             f"Best bias for {METRIC_NAMES[self.metric]}: {self.bias:z.3f}",
             ["", "no bias", "chosen bias", "gain [95% interval]"],
             [
-                [name, float(self.curves[metric].at(0)), self.held_out_scores[metric], gain]
+                [name, float(self.curves[metric].at(0)), self.held_out[metric], gain]
                 for name, (metric, gain) in zip(names, self.gains.items(), strict=True)
             ],
             "Each part of the tested rows is scored with the bias that the other parts chose."
@@ -140,8 +139,7 @@ def sweep_bias(
         several=switching_curve(np.zeros(len(margin)), np.ones(len(margin)), margin),
         bias=curves[metric].best()[0],
         unbiased=unbiased,
-        held_out=Outcome(plan, choices.predict(bias_of_row)),
-        held_out_scores={name: float(scores.mean()) for name, scores in held_out.items()},
+        held_out={name: float(scores.mean()) for name, scores in held_out.items()},
         gains={
             name: paired_bootstrap(scores, scores_under(0, name), plan.tested.groups, plan.seed)
             for name, scores in held_out.items()
