@@ -66,8 +66,9 @@ class SenseDetails:
             relation = row.gold
             if isinstance(relation, Relation) and relation.arg1 and relation.arg2:
                 found, gold = (Occurrence.of(document, relation, use) for use in (False, True))
-                overlaps["arg1"].append(_overlap(found.arg1.words, gold.arg1.words))
-                overlaps["arg2"].append(_overlap(found.arg2.words, gold.arg2.words))
+                for (name, own), (_, true) in zip(found.arguments, gold.arguments, strict=True):
+                    words = found.in_whole_document(tuple(own.words))
+                    overlaps[name].append(_overlap(words, true.words))
         overlaps["both"] = list(map(fmean, zip(*overlaps.values(), strict=True)))
         return {
             name: ArgumentScores(dice.count(1) / len(dice), fmean(dice), len(dice))
