@@ -9,8 +9,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from crfrank.caches import cache_path
 from crfrank.cluster.tasks import Cluster, for_workers
-from crfrank.discourse.cache import cache_folder
 from crfrank.errors import Notice
 from crfrank.files import PathName, replacing
 from crfrank.progress import track
@@ -32,7 +32,7 @@ def results_by_file(
     hold all else that the result depends on: `stamp` stands for a file there.
     """
     job = _digest(version("crfrank"), settings)
-    folder = cache_folder("unfinished")
+    folder = cache_path("unfinished")
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # it holds the user's text
     parts = [folder / _digest(job, str(file), stamp(file)) for file in files]
     left = {part: file for part, file in zip(parts, files, strict=True) if not part.exists()}

@@ -1,26 +1,20 @@
 """Results that are slow to compute, kept on disk under the hash of all they depend on."""
 
-import os
 from contextlib import suppress
 from hashlib import sha256
-from pathlib import Path
 from typing import Any
 
 import orjson
-from platformdirs import user_cache_path
 
+from crfrank.caches import cache_path
 from crfrank.files import replacing
-
-
-def cache_folder(kind: str) -> Path:
-    return Path(os.environ.get("CRFRANK_CACHE") or user_cache_path("crfrank")) / kind
 
 
 class CacheEntry:
     """A JSON value on disk. One that cannot be read or written is simply computed again."""
 
     def __init__(self, kind: str, key: Any) -> None:
-        self._file = cache_folder(kind) / sha256(orjson.dumps(key)).hexdigest()
+        self._file = cache_path(kind) / sha256(orjson.dumps(key)).hexdigest()
 
     def read(self) -> Any:
         with suppress(OSError):

@@ -1,14 +1,12 @@
 """Vectors kept on disk between runs. The cache is a convenience: work goes on without it."""
 
-import os
 import sqlite3
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from platformdirs import user_cache_path
-
+from crfrank.caches import cache_path
 from crfrank.errors import Notice
 
 MOST_BYTES = 8 * 2**30
@@ -16,7 +14,7 @@ _DROP_OLDEST = "DELETE FROM vectors WHERE rowid = (SELECT min(rowid) FROM vector
 
 
 def cache_file() -> Path:
-    return Path(os.environ.get("CRFRANK_CACHE") or user_cache_path("crfrank")) / "vectors.sqlite"
+    return cache_path("vectors.sqlite")
 
 
 def fetch(keys: Iterable[bytes]) -> dict[bytes, bytes]:
