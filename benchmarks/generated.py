@@ -9,8 +9,8 @@ import numpy as np
 from scipy import sparse
 
 from crfrank.forest.taxonomy import LabelSet
-from crfrank.formats.dataset import Dataset
-from crfrank.models.instances import Instances
+from crfrank.rows.dataset import Dataset
+from crfrank.rows.instances import Instances
 
 TEST_ROWS = 2_000
 CUES_PER_LABEL = 20

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.manual import write_block
+from crfrank.corpora.locate import locate
 from crfrank.errors import InputError
-from crfrank.experiments.tables import Table
-from crfrank.formats.corpora import locate
+from crfrank.reports.tables import Table
 
 FOREST = "--learner random-forest --features"
 PROJECTED = "projected.csv"

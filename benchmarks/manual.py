@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from crfrank.files import replacing
+from crfrank.runtime.files import replacing
 
 DOCS = Path(__file__).parents[1] / "docs"
 

@@ -14,9 +14,9 @@ from sklearn.preprocessing import MultiLabelBinarizer, Normalizer, StandardScale
 
 from benchmarks import generated
 from crfrank.forest.taxonomy import LabelSet, Taxonomy
-from crfrank.formats.dataset import Dataset
 from crfrank.formats.options import ReadOptions
 from crfrank.formats.read import read_dataset
+from crfrank.rows.dataset import Dataset
 from crfrank.scoring.confidence import calibration_error
 from crfrank.scoring.metrics import evaluate
 

@@ -11,8 +11,8 @@ if TYPE_CHECKING:
     from crfrank.models.baselines import MostFrequentSet, RandomSet
     from crfrank.models.crf import CRFRanker
     from crfrank.models.greedy import GreedyRanker
-    from crfrank.models.instances import Instances
     from crfrank.models.one_vs_all import OneVsAll
+    from crfrank.rows.instances import Instances
 
 __all__ = [
     "CRFRanker",
@@ -34,7 +34,7 @@ _HOMES = {
     "ConnectiveTagger": "crfrank.discourse.tagger",
     "GreedyRanker": "crfrank.models.greedy",
     "InputError": "crfrank.errors",
-    "Instances": "crfrank.models.instances",
+    "Instances": "crfrank.rows.instances",
     "MostFrequentSet": "crfrank.models.baselines",
     "Notice": "crfrank.errors",
     "OneVsAll": "crfrank.models.one_vs_all",

@@ -1,4 +1,8 @@
-"""What crfrank raises and warns when the cause lies with the user's input."""
+"""What crfrank raises and warns when the cause lies with the user's input.
+
+A message names an option as Python does, in backticks: `labels=`, `decimal=","`, `scale=False`.
+The command line prints those as --labels, --decimal , and --no-scale.
+"""
 
 from importlib import import_module
 from os import PathLike

@@ -3,8 +3,9 @@
 from importlib import import_module
 from typing import Any
 
-from crfrank.files import PathName
-from crfrank.models.archive import expect, reading_model
+from crfrank.models.archive import reading_model
+from crfrank.runtime.files import PathName
+from crfrank.runtime.state import expect
 
 # Each class has `from_state`. Only the one that a file names is imported.
 _CLASSES = {

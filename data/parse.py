@@ -3,9 +3,9 @@
 import json
 from dataclasses import replace
 
-from crfrank.discourse.parsing import Parser
 from crfrank.discourse.readers.examples import LABELS, PARSER, PARSES, examples_folder
-from crfrank.files import replacing
+from crfrank.discourse.text.parsing import Parser
+from crfrank.runtime.files import replacing
 
 folder, parser = examples_folder(), Parser(PARSER)
 rows = list(map(json.loads, (folder / LABELS).read_text(encoding="utf-8").splitlines()))

@@ -13,12 +13,12 @@ from crfrank.cluster.connection import connect
 from crfrank.cluster.shards import read_shards
 from crfrank.cluster.tasks import Cluster
 from crfrank.cluster.training import fit_on_shards
-from crfrank.experiments.tables import Table
-from crfrank.forest.workers import Workers
-from crfrank.formats.dataset import Dataset
 from crfrank.formats.read import read_dataset
 from crfrank.learn.likelihood import likelihood_term
 from crfrank.learn.products import Design, blas_on_one_thread, padded
+from crfrank.reports.tables import Table
+from crfrank.rows.dataset import Dataset
+from crfrank.runtime.workers import Workers
 
 
 def cluster(settings: Settings) -> Iterator[Table]:

@@ -11,9 +11,9 @@ from tempfile import mkdtemp
 from benchmarks import generated
 from benchmarks.measure import Ratio, Seconds, timed
 from benchmarks.sections import Settings
-from crfrank.experiments.tables import Table
-from crfrank.formats.corpora import instance_files
+from crfrank.corpora.locate import instance_files
 from crfrank.formats.examples import example_file
+from crfrank.reports.tables import Table
 
 CRFRANK = ("-m", "crfrank")
 MINIMAL_SCRIPT = Path(__file__).parents[1] / "minimal_script.py"

@@ -9,7 +9,7 @@ from benchmarks.measure import Ratio, Seconds, mean_ratio
 from benchmarks.problems import FURTHER, LARGE, STANDARD, load
 from benchmarks.sections import Settings
 from benchmarks.trials import Trial, trial
-from crfrank.experiments.tables import Table
+from crfrank.reports.tables import Table
 
 ACCURACY = "Dice / equal"
 CONVERGED = contenders.ours("crfrank, converged", tol=1e-8)

@@ -10,7 +10,7 @@ import psutil
 
 from benchmarks.measure import CORES
 from benchmarks.sections import Settings
-from crfrank.experiments.tables import Table
+from crfrank.reports.tables import Table
 
 OURS = ("numpy", "scipy", "numba", "distributed")
 PEERS = (

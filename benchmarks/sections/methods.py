@@ -11,7 +11,7 @@ from benchmarks.measure import Seconds, isolated, timed
 from benchmarks.problems import Problem, load
 from benchmarks.sections import Settings
 from benchmarks.trials import load_kernels
-from crfrank.experiments.tables import Table
+from crfrank.reports.tables import Table
 
 
 def methods(settings: Settings) -> Iterator[Table]:

@@ -7,7 +7,7 @@ from benchmarks.measure import Ratio, Seconds, mean_ratio
 from benchmarks.problems import STANDARD
 from benchmarks.sections import Settings
 from benchmarks.trials import trial
-from crfrank.experiments.tables import Table
+from crfrank.reports.tables import Table
 
 
 def predict(settings: Settings) -> Iterator[Table]:

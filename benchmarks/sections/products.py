@@ -11,9 +11,9 @@ from scipy import sparse
 from benchmarks.measure import CORES, Seconds, timed
 from benchmarks.problems import load
 from benchmarks.sections import Settings
-from crfrank.experiments.tables import Table
-from crfrank.forest.workers import Workers
 from crfrank.learn.products import Design
+from crfrank.reports.tables import Table
+from crfrank.runtime.workers import Workers
 
 COLUMNS = 64  # of weights
 FLOAT_BYTES = 4

@@ -13,7 +13,7 @@ from benchmarks.problems import STANDARD, Problem, load
 from benchmarks.sections import Settings
 from benchmarks.trials import trial
 from benchmarks.tuned_svm import tune_svm
-from crfrank.experiments.tables import Table
+from crfrank.reports.tables import Table
 
 BY_EXPECTED_DICE = ours("crfrank, decoding for Dice", decode="dice")
 

@@ -14,9 +14,9 @@ import numpy as np
 from benchmarks.files import KINDS, Kind
 from benchmarks.measure import Ratio, Seconds, isolated
 from benchmarks.sections import Settings
-from crfrank.experiments.tables import Table
-from crfrank.formats.dataset import Dataset
 from crfrank.formats.read import read_dataset
+from crfrank.reports.tables import Table
+from crfrank.rows.dataset import Dataset
 
 
 class Cost(NamedTuple):

@@ -9,7 +9,7 @@ from benchmarks.measure import CORES, Ratio, isolated, peak_megabytes
 from benchmarks.problems import hold_out
 from benchmarks.sections import Settings
 from benchmarks.trials import run_trial, trial
-from crfrank.experiments.tables import Table
+from crfrank.reports.tables import Table
 
 # Rows, children at each depth, and the size of the largest set.
 SHAPES = {

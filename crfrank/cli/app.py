@@ -23,8 +23,9 @@ from crfrank.cli.output import tell
 from crfrank.cli.predict import predict
 from crfrank.cli.registry import add_commands, new_app
 from crfrank.cli.train import train
+from crfrank.cli.wording import with_options
 from crfrank.errors import InputError, Notice
-from crfrank.progress import listeners, showing_progress
+from crfrank.runtime.progress import listeners, showing_progress
 
 app = new_app("Rank whole label sets over a taxonomy, and tag discourse connectives.")
 add_commands(app, demo, train, predict, evaluate, inspect, explain)
@@ -76,7 +77,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except KeyboardInterrupt:
         sys.exit(130)
     except (InputError, OSError, MemoryError) as error:
-        tell(f"error: {_describe(error)}")
+        tell(with_options(f"error: {_describe(error)}"))
         _discard_output()
         sys.exit(1)
 
@@ -103,7 +104,7 @@ def _warnings_as_lines() -> Iterator[None]:
         line = f"{'note' if issubclass(category, Notice) else 'warning'}: {message}"
         if line not in told:  # every fold would repeat it
             told.add(line)
-            tell(line)
+            tell(with_options(line))
 
     with warnings.catch_warnings():
         warnings.simplefilter("always", Notice)

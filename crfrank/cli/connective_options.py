@@ -13,10 +13,10 @@ from crfrank.cli.output import tell
 from crfrank.errors import InputError
 
 if TYPE_CHECKING:
-    from crfrank.discourse.document import Document
     from crfrank.discourse.identify.base import Identifier
     from crfrank.discourse.lexicon import Lexicon
     from crfrank.discourse.tagger import ConnectiveTagger
+    from crfrank.discourse.text.document import Document
 
 Corpora = Annotated[
     list[str], Argument(metavar="CORPUS...", help="Folders, files, or names such as gum:train.")
@@ -85,8 +85,8 @@ class CorpusReading:
 
     def load(self, sources: Sequence[str]) -> list["Document"]:
         from crfrank.discourse.corpus import joined, load_corpus
-        from crfrank.discourse.raw_text import from_raw_text
         from crfrank.discourse.readers.options import CorpusOptions
+        from crfrank.discourse.readers.raw_text import from_raw_text
 
         if self.gold_trees and (self.parser or self.raw_text):
             other = "--parser" if self.parser else "--raw-text"

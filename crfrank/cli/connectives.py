@@ -26,10 +26,10 @@ from crfrank.cli.senses import associations, extract, paper
 from crfrank.errors import InputError
 
 if TYPE_CHECKING:
-    from crfrank.discourse.document import Document
     from crfrank.discourse.evaluation import Evaluation
     from crfrank.discourse.tagger import ConnectiveTagger
-    from crfrank.experiments.pages import Block
+    from crfrank.discourse.text.document import Document
+    from crfrank.reports.pages import Block
 
 app = new_app("Find discourse connectives in text, and give each its senses.")
 
@@ -63,7 +63,7 @@ class Showing(Printing):
         self.show(evaluation.to_json(), tables)
 
     def write_page(self, title: str, summary: str, sections: dict[str, Sequence["Block"]]) -> None:
-        from crfrank.experiments.pages import write_page
+        from crfrank.reports.pages import write_page
 
         if self.report:
             write_page(self.report, f"Connectives: {title}", summary, sections)
@@ -90,8 +90,8 @@ def train(
 def evaluate(applying: Applying, corpora: Corpora, showing: Showing) -> None:
     """Score a tagger on annotated corpora."""
     from crfrank.discourse.corpus import load_corpus
-    from crfrank.discourse.document import bare
     from crfrank.discourse.evaluation import evaluate_tagger
+    from crfrank.discourse.text.document import bare
 
     check_outputs([showing.report], [applying.model, *corpus_inputs(corpora)])
     tagger = applying.tagger()
@@ -187,7 +187,7 @@ def tag(
     from crfrank.discourse.streaming import input_files, tag_files
     from crfrank.discourse.writers import WRITERS
     from crfrank.formats.text import open_output
-    from crfrank.progress import track
+    from crfrank.runtime.progress import track
 
     to, sources = to or _output_by_name(output), input_files(files)
     check_outputs([output], [applying.model, *sources])

@@ -6,15 +6,15 @@ from typer import Argument
 
 from crfrank.cli.output import Printing, tell
 from crfrank.cli.registry import add_commands, new_app
-from crfrank.experiments.tables import Table
+from crfrank.reports.tables import Table
 
 app = new_app("List and fetch public corpora.")
 
 
 def list_(printing: Printing) -> None:
     """Show the corpora that can be named in place of a path."""
-    from crfrank.formats.catalogue import CORPORA, INSTANCE_SETS
-    from crfrank.formats.corpora import find, homes
+    from crfrank.corpora.catalogue import CORPORA, INSTANCE_SETS
+    from crfrank.corpora.locate import find, homes
 
     folders = {name: find(name) for name in CORPORA}
     rows = [
@@ -43,9 +43,9 @@ def get(
     names: Annotated[list[str], Argument(metavar="NAME...", help="See `crfrank corpus list`.")],
 ) -> None:
     """Fetch corpora with git, and print their folders."""
-    from crfrank.formats.catalogue import CORPORA
-    from crfrank.formats.corpora import corpus_of, find
-    from crfrank.formats.fetch import fetch
+    from crfrank.corpora.catalogue import CORPORA
+    from crfrank.corpora.fetch import fetch
+    from crfrank.corpora.locate import corpus_of, find
 
     for name in dict.fromkeys(map(corpus_of, names)):
         corpus, folder = CORPORA[name], find(name)

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 
 from crfrank.cli.output import PlotFile, check_outputs, print_tables
 from crfrank.errors import Notice
-from crfrank.experiments.tables import Table, set_name
+from crfrank.reports.tables import Table, set_name
 
 if TYPE_CHECKING:
-    from crfrank.discourse.document import Document
+    from crfrank.discourse.text.document import Document
 
 _HELD_OUT = 6
 _FEATURES_SHOWN = 3

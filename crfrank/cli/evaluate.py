@@ -19,11 +19,11 @@ def evaluate(
     reading: Reading,
 ) -> None:
     """Score a model on labelled rows."""
-    from crfrank.experiments.diagnosis import coverage_table
     from crfrank.experiments.evaluation import evaluate_model
-    from crfrank.experiments.inspection import describe_settings
-    from crfrank.experiments.pages import write_page
-    from crfrank.experiments.reports import diagnose_rows
+    from crfrank.reports.diagnosis import coverage_table
+    from crfrank.reports.experiment_page import diagnose_rows
+    from crfrank.reports.inspection import describe_settings
+    from crfrank.reports.pages import write_page
 
     check_outputs([report], [model, *reading.inputs(data)])
     ranker = load_ranker(model)

@@ -17,8 +17,8 @@ from crfrank.cli.splitting import Splitting
 from crfrank.errors import InputError
 
 if TYPE_CHECKING:
-    from crfrank.experiments.pages import Sections
     from crfrank.experiments.plans import Plan
+    from crfrank.reports.pages import Sections
 
 Goal = Annotated[Literal["dice", "equal"], Option(help="What choices are made for.")]
 _MOST_LABEL_COLUMNS = 6
@@ -38,8 +38,8 @@ def cv(
     reading: Reading,
 ) -> None:
     """Cross-validate a learner."""
-    from crfrank.experiments.reports import write_report
     from crfrank.experiments.validation import cross_validate
+    from crfrank.reports.experiment_page import write_report
 
     plan = _plan(data, splitting, settings, running, reading, [report])
     labels = shown_labels(show_labels, plan.tested.gold, plan.taxonomy, MOST_LABEL_ROWS)
@@ -72,8 +72,8 @@ def sweep(
     reading: Reading,
 ) -> None:
     """Find the best bias towards sets with several labels."""
-    from crfrank.experiments.reports import write_report
     from crfrank.experiments.sweep import sweep_bias
+    from crfrank.reports.experiment_page import write_report
 
     if settings.bias is not None or settings.decode == "dice":
         raise InputError("a sweep tries every bias itself, so it takes no --bias or --decode dice")
@@ -111,7 +111,7 @@ def benchmark(
     One-vs-all and "CRF tuned" are tuned for --metric, unless --l2 or --tune none is given.
     """
     from crfrank.experiments.benchmark import compare
-    from crfrank.experiments.reports import write_report
+    from crfrank.reports.experiment_page import write_report
 
     if settings.decode:
         raise InputError("a benchmark shows both ways to decode, so it takes no --decode")
@@ -158,7 +158,7 @@ def ablate(
     A feature named tense:main=past belongs to the group tense. So does a table's column tense.
     """
     from crfrank.experiments import ablation
-    from crfrank.experiments.reports import write_report
+    from crfrank.reports.experiment_page import write_report
 
     plan = _plan(data, splitting, settings, running, reading, [plot, report])
     labels = shown_labels(show_labels, plan.tested.gold, plan.taxonomy, _MOST_LABEL_COLUMNS)

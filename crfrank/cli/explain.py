@@ -27,8 +27,8 @@ def explain(
     reading: Reading,
 ) -> None:
     """Show a row's best sets, and why the first beats the second."""
-    from crfrank.experiments.explanations import explain_batches
     from crfrank.models.crf import CRFRanker
+    from crfrank.reports.explanations import explain_batches
 
     ranker = load_ranker(model)
     if not isinstance(ranker, CRFRanker):

@@ -24,9 +24,9 @@ def inspect(
     printing: Printing,
 ) -> None:
     """Show a model's strongest features, and draw its forest."""
-    from crfrank.experiments import inspection
-    from crfrank.experiments.forest_drawing import ForestDrawing, describe_forest, forest_table
     from crfrank.models.linear_ranker import LinearRanker
+    from crfrank.reports import inspection
+    from crfrank.reports.forest import ForestDrawing, describe_forest, forest_table
 
     check_outputs([plot], [model])
     ranker = _ranker_in(model)

@@ -10,7 +10,7 @@ from typer import Argument, Option
 from crfrank.errors import InputError
 
 if TYPE_CHECKING:
-    from crfrank.formats.dataset import Dataset
+    from crfrank.rows.dataset import Dataset
 
 Data = Annotated[str, Argument(metavar="DATA", help="A file, or a corpus such as enron:train.")]
 Primary = Annotated[

@@ -11,9 +11,9 @@ from typing import Annotated, Any
 from typer import Option
 
 from crfrank.errors import InputError
-from crfrank.experiments.plots import plot_format
-from crfrank.experiments.tables import Style, Table, printable
-from crfrank.files import PathName, refuse_overwriting
+from crfrank.reports.plots import plot_format
+from crfrank.reports.tables import Style, Table, printable
+from crfrank.runtime.files import PathName, refuse_overwriting
 
 
 def _checked_plot(path: Path | None) -> Path | None:

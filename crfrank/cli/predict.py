@@ -9,7 +9,7 @@ from crfrank.cli.output import OutputFile, check_outputs
 from crfrank.cli.reading import Reading
 from crfrank.cli.saved import ModelFile, load_ranker
 from crfrank.errors import InputError
-from crfrank.progress import track
+from crfrank.runtime.progress import track
 
 
 def predict(
@@ -32,7 +32,7 @@ def predict(
     from crfrank.formats import predictions
     from crfrank.formats.json_records import write_json_lines
     from crfrank.formats.recognise import format_by_name
-    from crfrank.formats.sheets import DELIMITER_OF
+    from crfrank.formats.tables.sheets import DELIMITER_OF
     from crfrank.formats.text import open_output
 
     check_outputs([output], [model, *reading.inputs(data)])

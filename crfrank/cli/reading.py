@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from crfrank.cli.output import tell
-from crfrank.files import PathName
 from crfrank.formats.options import Format, ReadOptions
+from crfrank.runtime.files import PathName
 
 if TYPE_CHECKING:
-    from crfrank.formats.dataset import Dataset
     from crfrank.models.base import Ranker
+    from crfrank.rows.dataset import Dataset
 
 Columns = list[str] | None
 

@@ -7,7 +7,7 @@ from typer import Option
 
 from crfrank.cli.learner import split_lists
 from crfrank.errors import InputError
-from crfrank.experiments.tables import Table
+from crfrank.reports.tables import Table
 
 if TYPE_CHECKING:
     from crfrank.forest.taxonomy import LabelSet, Taxonomy
@@ -26,8 +26,8 @@ ShownLabels = Annotated[
 def shown_labels(
     wish: str | None, gold: Sequence["LabelSet"], taxonomy: "Taxonomy", usually: int
 ) -> list[str]:
-    from crfrank.experiments.score_tables import frequent_labels
     from crfrank.formats.roles import listing, matching
+    from crfrank.reports.scores import frequent_labels
     from crfrank.scoring.metrics import evaluate
 
     scores = evaluate(gold, gold, taxonomy)
@@ -48,7 +48,7 @@ def shown_labels(
 def outcome_tables(
     scores: "Scores", title: str, labels: Sequence[str], primary: bool
 ) -> list[Table]:
-    from crfrank.experiments.score_tables import score_tables
+    from crfrank.reports.scores import score_tables
 
     if primary:
         title += "; first labels only, so equal is accuracy"

@@ -18,7 +18,7 @@ from crfrank.cli.learner import split_lists
 from crfrank.cli.output import OutputFile, check_outputs, print_tables, tell
 from crfrank.cli.scheduling import Scheduler, connected
 from crfrank.cli.sense_options import SenseOptions, SenseResources
-from crfrank.experiments.tables import Style
+from crfrank.reports.tables import Style
 
 _TABLE_STYLES: dict[str, Style] = {"md": "markdown", "tex": "latex"}
 
@@ -104,7 +104,7 @@ def paper(
     """Make Tables 1 to 4 and Figure 2 of Versley (2011) from nachdem and während."""
     from crfrank.discourse.readers import tueba
     from crfrank.discourse.senses.paper import Study, numbered_tables
-    from crfrank.files import replacing
+    from crfrank.runtime.files import replacing
 
     inputs = corpus_inputs(corpora)
     tables = [output / f"table{n}.{ending}" for n in range(1, 5) for ending in _TABLE_STYLES]

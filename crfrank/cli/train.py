@@ -15,7 +15,7 @@ from crfrank.errors import InputError
 
 if TYPE_CHECKING:
     from crfrank.cluster.tasks import Cluster
-    from crfrank.formats.dataset import Dataset
+    from crfrank.rows.dataset import Dataset
 
 
 def train(
@@ -85,7 +85,7 @@ def _on_cluster(
 
 
 def _tuning_summary(model: Any) -> str:
-    from crfrank.experiments.inspection import tunable_settings
+    from crfrank.reports.inspection import tunable_settings
 
     values = tunable_settings(model) if getattr(model, "tune", None) else {}
     shown = [f"{n} {v:.3g}" if isinstance(v, float) else f"{n} {v}" for n, v in values.items()]

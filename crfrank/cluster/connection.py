@@ -12,7 +12,7 @@ from joblib import cpu_count
 
 from crfrank.cluster.tasks import Cluster
 from crfrank.errors import InputError, Notice, import_extra
-from crfrank.experiments.parallel import tasks_run_by
+from crfrank.runtime.jobs import tasks_run_by
 
 _CONNECT_SECONDS = 10
 _SETTINGS = {

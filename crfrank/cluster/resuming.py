@@ -9,11 +9,11 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from crfrank.caches import cache_path
 from crfrank.cluster.tasks import Cluster, for_workers
 from crfrank.errors import Notice
-from crfrank.files import PathName, replacing
-from crfrank.progress import track
+from crfrank.runtime.cache import cache_path
+from crfrank.runtime.files import PathName, replacing
+from crfrank.runtime.progress import track
 
 _STARTED_PER_THREAD = 4  # enough to keep workers busy, and few enough to bound their memory
 

@@ -13,15 +13,15 @@ from scipy import sparse
 
 from crfrank.cluster.tasks import Cluster, Future, for_workers
 from crfrank.errors import InputError
-from crfrank.files import PathName
+from crfrank.features.column_statistics import ColumnStatistics
+from crfrank.features.text import TermCounts
 from crfrank.forest.taxonomy import LabelSet
-from crfrank.formats.dataset import Dataset
 from crfrank.formats.labels import usual_spellings
 from crfrank.formats.options import TYPED_BY_HAND, ReadOptions
 from crfrank.formats.read import read_dataset
-from crfrank.models.column_statistics import ColumnStatistics
-from crfrank.models.instances import Instances
-from crfrank.models.text import TermCounts
+from crfrank.rows.dataset import Dataset
+from crfrank.rows.instances import Instances
+from crfrank.runtime.files import PathName
 
 
 class Stretch(NamedTuple):

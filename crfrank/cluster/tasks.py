@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from crfrank.errors import InputError, Notice
-from crfrank.files import PathName
+from crfrank.runtime.files import PathName
 
 Result = TypeVar("Result")
 Future = Any

@@ -12,19 +12,19 @@ from sklearn.base import clone
 from crfrank.cluster.shards import Shards
 from crfrank.cluster.tasks import Cluster, Future, threads_of_worker
 from crfrank.errors import InputError
+from crfrank.features.pairs import count_pairs, sorted_rows
+from crfrank.features.vectoriser import Vectoriser
 from crfrank.forest.forest import Forest
 from crfrank.forest.taxonomy import LabelSet
-from crfrank.forest.workers import Workers
-from crfrank.formats.dataset import Dataset
 from crfrank.learn.likelihood import likelihood_term
 from crfrank.learn.linear import MatrixTerm, Moments
 from crfrank.learn.products import Design, Matrix, blas_on_one_thread
 from crfrank.models.crf import CRFRanker
 from crfrank.models.crf_training import count_sets
-from crfrank.models.instances import Instances
-from crfrank.models.pairs import count_pairs, sorted_rows
 from crfrank.models.tuning import Tuned, Tuner
-from crfrank.models.vectoriser import Vectoriser
+from crfrank.rows.dataset import Dataset
+from crfrank.rows.instances import Instances
+from crfrank.runtime.workers import Workers
 
 _TUNING_ROWS = 100_000  # a sample of all shards, which one worker tunes on
 

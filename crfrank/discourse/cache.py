@@ -6,8 +6,8 @@ from typing import Any
 
 import orjson
 
-from crfrank.caches import cache_path
-from crfrank.files import replacing
+from crfrank.runtime.cache import cache_path
+from crfrank.runtime.files import replacing
 
 
 class CacheEntry:

@@ -8,10 +8,10 @@ from spacy.language import Language
 from spacy.tokens import Doc, Span
 from spacy.util import minibatch
 
-from crfrank.discourse.document import ROOT, Document, Relation, runs
-from crfrank.discourse.parsing import syntax_of
 from crfrank.discourse.tagger import ConnectiveTagger
-from crfrank.discourse.tokenising import tidy_words
+from crfrank.discourse.text.document import ROOT, Document, Relation, runs
+from crfrank.discourse.text.parsing import syntax_of
+from crfrank.discourse.text.tokenising import tidy_words
 
 SPANS_KEY = "connectives"
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from crfrank.discourse.document import Document
+from crfrank.corpora.locate import CORPORA, locate
 from crfrank.discourse.readers import (
     conll2016,
     conllu,
@@ -19,10 +19,10 @@ from crfrank.discourse.readers import (
     tueba,
 )
 from crfrank.discourse.readers.options import CorpusOptions
+from crfrank.discourse.text.document import Document
 from crfrank.errors import InputError, Notice
-from crfrank.files import PathName
-from crfrank.formats.corpora import CORPORA, locate
-from crfrank.formats.sheets import read_table
+from crfrank.formats.tables.sheets import read_table
+from crfrank.runtime.files import PathName
 
 _LAYOUTS = (
     "PCC (connectives/, syntax/), GUM (dep/, rst/gdtb/), PDTB pipe files (gold/ or ann/, beside "

@@ -7,12 +7,12 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from crfrank.discourse.document import Document, Tokens
 from crfrank.discourse.pooling import pooled
+from crfrank.discourse.text.document import Document, Tokens
 from crfrank.encoder.vectors import Encoder
-from crfrank.models.archive import State, expect
-from crfrank.models.components import Components
-from crfrank.models.instances import Instances
+from crfrank.features.components import Components
+from crfrank.rows.instances import Instances
+from crfrank.runtime.state import State, expect
 
 GROUP = "encoder"
 

@@ -6,10 +6,10 @@ from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from crfrank.discourse.document import Document, Relation, Tokens, Unaligned, fold, runs
 from crfrank.discourse.identify.context import syntactic_group
 from crfrank.discourse.senses.scores import SenseDetails, SenseRow
 from crfrank.discourse.tagger import ConnectiveTagger, Pipeline
+from crfrank.discourse.text.document import Document, Relation, Tokens, Unaligned, fold, runs
 from crfrank.errors import InputError
 from crfrank.forest.taxonomy import Taxonomy
 from crfrank.scoring.metrics import LabelScores, Scores, evaluate

@@ -8,7 +8,6 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from crfrank.discourse.document import Document, Relation
 from crfrank.discourse.encoder_features import side_by_side
 from crfrank.discourse.identify.identifier import CandidateIdentifier
 from crfrank.discourse.readers.spreadsheet import NO_CONNECTIVE, REJECTED
@@ -16,11 +15,12 @@ from crfrank.discourse.senses.features.catalogue import Selected
 from crfrank.discourse.senses.model import SenseModel, default_ranker
 from crfrank.discourse.senses.occurrence import Occurrence
 from crfrank.discourse.senses.taxonomies import nodes
+from crfrank.discourse.text.document import Document, Relation
 from crfrank.errors import InputError
 from crfrank.forest.taxonomy import LabelSet
-from crfrank.models.archive import State
 from crfrank.models.crf import CRFRanker
-from crfrank.models.instances import Instances
+from crfrank.rows.instances import Instances
+from crfrank.runtime.state import State
 
 _LEAST_COUNT = 4  # of rejected candidates with a feature; two connectives are enough as well
 _SENSE_VALUES = 2.0  # makes up for a penalty that is stronger than that of the sense model

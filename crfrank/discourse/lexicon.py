@@ -7,14 +7,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from crfrank.discourse.document import GAP, fold
-from crfrank.discourse.languages import language_data
+from crfrank.corpora.locate import CORPORA, find, locate
 from crfrank.discourse.senses.spelling import normalise_sense
-from crfrank.discourse.xml_stream import Element, stream_elements
+from crfrank.discourse.text.document import GAP, fold
+from crfrank.discourse.text.languages import language_data
 from crfrank.errors import InputError, Notice
-from crfrank.files import PathName
-from crfrank.formats.corpora import CORPORA, find, locate
-from crfrank.models.archive import State, expect
+from crfrank.runtime.files import PathName
+from crfrank.runtime.state import State, expect
+from crfrank.runtime.xml import Element, stream_elements
 
 NO_LEXICON = "none"
 _WRITTEN_GAP = re.compile(r"\.\.\.+|…")

@@ -6,7 +6,7 @@ from itertools import chain
 import numpy as np
 from scipy import sparse
 
-from crfrank.discourse.document import Document
+from crfrank.discourse.text.document import Document
 from crfrank.encoder.vectors import Encoder, unit
 from crfrank.encoder.windows import windows
 

@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from crfrank.discourse.document import Document, Relation, Tokens
 from crfrank.discourse.evaluation import Evaluation
-from crfrank.experiments.diagnosis import diagnose
-from crfrank.experiments.pages import Block
-from crfrank.experiments.score_tables import score_tables
-from crfrank.experiments.tables import Table
+from crfrank.discourse.text.document import Document, Relation, Tokens
 from crfrank.forest.taxonomy import LabelSet, Taxonomy
+from crfrank.reports.diagnosis import diagnose
+from crfrank.reports.pages import Block
+from crfrank.reports.scores import score_tables
+from crfrank.reports.tables import Table
 from crfrank.scoring.metrics import LabelScores
 
 _CONTEXT = 30  # tokens on each side of a connective

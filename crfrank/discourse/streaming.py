@@ -10,16 +10,16 @@ from typing import IO, Literal, NamedTuple
 
 from joblib import effective_n_jobs
 
-from crfrank import limits
-from crfrank.discourse.document import Document, bare
 from crfrank.discourse.forking import forked_map
 from crfrank.discourse.readers import conllu
 from crfrank.discourse.tagger import ConnectiveTagger
-from crfrank.discourse.tokenising import passages
+from crfrank.discourse.text.document import Document, bare
+from crfrank.discourse.text.tokenising import passages
 from crfrank.errors import InputError
-from crfrank.files import PathName
 from crfrank.formats.text import open_text, source_name
-from crfrank.memory import collector_paused
+from crfrank.runtime import limits
+from crfrank.runtime.files import PathName
+from crfrank.runtime.memory import collector_paused
 
 InputFormat = Literal["text", "conllu"]
 

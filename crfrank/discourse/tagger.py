@@ -6,22 +6,23 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-from crfrank.discourse.document import Document, bare
-from crfrank.discourse.heads import completed
 from crfrank.discourse.identify.base import Identifier
 from crfrank.discourse.identify.bio import BioIdentifier
 from crfrank.discourse.identify.identifier import CandidateIdentifier
 from crfrank.discourse.identify.runs import RunIdentifier
 from crfrank.discourse.joint import JointIdentifier
-from crfrank.discourse.languages import language_data, language_of_words
-from crfrank.discourse.parsing import Parser
 from crfrank.discourse.readers.options import NO_PARSER, CorpusOptions
 from crfrank.discourse.senses.model import SenseModel
-from crfrank.discourse.syntax import Syntax
-from crfrank.discourse.tokenising import tokenise
+from crfrank.discourse.text.document import Document, bare
+from crfrank.discourse.text.heads import completed
+from crfrank.discourse.text.languages import language_data, language_of_words
+from crfrank.discourse.text.parsing import Parser
+from crfrank.discourse.text.syntax import Syntax
+from crfrank.discourse.text.tokenising import tokenise
 from crfrank.errors import InputError, Notice
-from crfrank.files import PathName
-from crfrank.models.archive import State, expect, reading_model, write_model
+from crfrank.models.archive import reading_model, write_model
+from crfrank.runtime.files import PathName
+from crfrank.runtime.state import State, expect
 
 _KIND = "connectives"
 _WORDS_TO_TELL_LANGUAGE = 50

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crfrank.discourse.document import Document
 from crfrank.discourse.evaluation import Evaluation, evaluate_tagger
 from crfrank.discourse.tagger import ConnectiveTagger
+from crfrank.discourse.text.document import Document
 from crfrank.experiments.learning import SHARES, LearningCurve, learning_curve
-from crfrank.experiments.parallel import run_tasks
+from crfrank.runtime.jobs import run_tasks
 from crfrank.scoring.folds import Split, make_folds
 
 _SIZE = "connectives"

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from crfrank.caches import cache_path
 from crfrank.errors import Notice
+from crfrank.runtime.cache import cache_path
 
 MOST_BYTES = 8 * 2**30
 _DROP_OLDEST = "DELETE FROM vectors WHERE rowid = (SELECT min(rowid) FROM vectors)"

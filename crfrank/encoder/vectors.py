@@ -15,7 +15,7 @@ from crfrank.encoder import cache
 from crfrank.encoder.network import Network
 from crfrank.encoder.source import Source, locate
 from crfrank.errors import InputError
-from crfrank.progress import track
+from crfrank.runtime.progress import track
 
 Passage = Sequence[str]  # words that are read together
 

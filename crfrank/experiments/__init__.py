@@ -1,1 +1,1 @@
-"""Cross-validation, the bias sweep, benchmarks, ablations, learning curves and reports."""
+"""Cross-validation, the bias sweep, benchmarks, ablations and learning curves."""

@@ -10,13 +10,13 @@ import numpy as np
 
 from crfrank.errors import InputError
 from crfrank.experiments.comparison import Comparison
-from crfrank.experiments.parallel import run_tasks
 from crfrank.experiments.plans import Plan
 from crfrank.experiments.validation import Answers, Outcome, ask, configured, fit_rows
-from crfrank.formats.dataset import Dataset
+from crfrank.features.selection import feature_group
 from crfrank.formats.roles import listing
 from crfrank.models.base import Ranker
-from crfrank.models.selection import feature_group
+from crfrank.rows.dataset import Dataset
+from crfrank.runtime.jobs import run_tasks
 
 TEXT_GROUP = "text"
 # More than this means that features have no groups, and each would be one of its own.

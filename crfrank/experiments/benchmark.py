@@ -9,7 +9,6 @@ import numpy as np
 from sklearn.base import clone
 
 from crfrank.experiments.comparison import Comparison
-from crfrank.experiments.parallel import run_tasks
 from crfrank.experiments.plans import Plan
 from crfrank.experiments.sweep import held_out_choices
 from crfrank.experiments.validation import (
@@ -20,11 +19,12 @@ from crfrank.experiments.validation import (
     cross_validate,
     fit_rows,
 )
-from crfrank.formats.dataset import Dataset
 from crfrank.models.base import Ranker
 from crfrank.models.baselines import MostFrequentSet, RandomSet
 from crfrank.models.crf import CRFRanker
-from crfrank.progress import track
+from crfrank.rows.dataset import Dataset
+from crfrank.runtime.jobs import run_tasks
+from crfrank.runtime.progress import track
 from crfrank.scoring.bias import best_bias
 from crfrank.scoring.folds import inner_folds
 from crfrank.scoring.metrics import Metric

@@ -6,10 +6,10 @@ from functools import cached_property
 from typing import Any
 
 from crfrank.experiments.plans import Plan
-from crfrank.experiments.plots import Intervals
-from crfrank.experiments.score_tables import comparison_table
-from crfrank.experiments.tables import Table
 from crfrank.experiments.validation import Outcome
+from crfrank.reports.plots import Intervals
+from crfrank.reports.scores import comparison_table
+from crfrank.reports.tables import Table
 from crfrank.scoring.bootstrap import Difference
 from crfrank.scoring.metrics import METRIC_NAMES, Metric
 

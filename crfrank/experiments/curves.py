@@ -5,9 +5,9 @@ from functools import partial
 
 from crfrank.experiments.learning import SHARES, LearningCurve, learning_curve
 from crfrank.experiments.plans import Plan
-from crfrank.experiments.score_tables import label_f1
 from crfrank.experiments.validation import Answers, Outcome, configured, train_and_test
 from crfrank.models.base import Ranker
+from crfrank.reports.scores import label_f1
 from crfrank.scoring.metrics import METRIC_NAMES
 
 

@@ -10,8 +10,8 @@ from crfrank.experiments.plans import primary_only
 from crfrank.experiments.transfer import unknown_labels
 from crfrank.experiments.validation import sets_and_probabilities
 from crfrank.forest.taxonomy import LabelSet, Taxonomy
-from crfrank.formats.dataset import Dataset
 from crfrank.models.base import Ranker
+from crfrank.rows.dataset import Dataset
 from crfrank.scoring.confidence import calibration_error, coverage_curve
 from crfrank.scoring.metrics import Scores, evaluate, row_scores
 

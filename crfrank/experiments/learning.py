@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 import numpy as np
 
 from crfrank.errors import InputError
-from crfrank.experiments.parallel import run_tasks
-from crfrank.experiments.plots import Lines
-from crfrank.experiments.tables import Table
+from crfrank.reports.plots import Lines
+from crfrank.reports.tables import Table
+from crfrank.runtime.jobs import run_tasks
 from crfrank.scoring.folds import Split
 
 SHARES = (0.2, 0.4, 0.6, 0.8, 1.0)

@@ -11,7 +11,7 @@ import numpy as np
 
 from crfrank.errors import Notice
 from crfrank.forest.taxonomy import LabelSet, Taxonomy
-from crfrank.formats.dataset import Dataset
+from crfrank.rows.dataset import Dataset
 from crfrank.scoring.bootstrap import Difference, paired_bootstrap
 from crfrank.scoring.folds import Split, make_folds
 from crfrank.scoring.metrics import Metric, Scores, evaluate, row_scores

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from crfrank.errors import InputError
-from crfrank.experiments.parallel import run_tasks
 from crfrank.experiments.plans import Plan
-from crfrank.experiments.plots import Lines
-from crfrank.experiments.tables import Table
 from crfrank.experiments.validation import Answers, Outcome, configured, fit_rows
 from crfrank.models.crf import CRFRanker
+from crfrank.reports.plots import Lines
+from crfrank.reports.tables import Table
+from crfrank.runtime.jobs import run_tasks
 from crfrank.scoring.bias import BiasChoices, BiasCurve, bias_curve, switching_curve
 from crfrank.scoring.bootstrap import Difference, paired_bootstrap
 from crfrank.scoring.folds import Split, inner_folds

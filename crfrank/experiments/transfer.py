@@ -8,8 +8,8 @@ from itertools import chain
 from crfrank.errors import InputError, Notice
 from crfrank.experiments.plans import Plan
 from crfrank.forest.taxonomy import Taxonomy
-from crfrank.formats.dataset import Dataset
 from crfrank.formats.roles import listing
+from crfrank.rows.dataset import Dataset
 
 
 def unknown_labels(known: Iterable[str], test: Dataset, taxonomy: Taxonomy) -> dict[str, int]:

@@ -12,13 +12,13 @@ from joblib import effective_n_jobs
 from sklearn.base import clone
 
 from crfrank.errors import InputError
-from crfrank.experiments.parallel import run_tasks
 from crfrank.experiments.plans import Plan
 from crfrank.forest.taxonomy import LabelSet
-from crfrank.formats.dataset import Dataset
 from crfrank.models.base import Ranker
 from crfrank.models.crf import CRFRanker
-from crfrank.models.instances import Instances
+from crfrank.rows.dataset import Dataset
+from crfrank.rows.instances import Instances
+from crfrank.runtime.jobs import run_tasks
 from crfrank.scoring.bias import BiasChoices
 from crfrank.scoring.metrics import Scores
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from crfrank.forest.blocks import BLOCK, gather_rows, get, new_block, put
-from crfrank.forest.compiling import inlined, kernel
 from crfrank.forest.graph import NO_OFFSET, Graph
-from crfrank.forest.lanes import filled, if_greater, larger
+from crfrank.runtime.compiling import inlined, kernel
+from crfrank.runtime.lanes import filled, if_greater, larger
 
 UNUSED = -1
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from crfrank.forest.compiling import inlined, kernel
-from crfrank.forest.lanes import filled, load, store, transposed
+from crfrank.runtime.compiling import inlined, kernel
+from crfrank.runtime.lanes import filled, load, store, transposed
 
 BLOCK = 32
 TILE = 8

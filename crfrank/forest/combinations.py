@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from crfrank import limits
 from crfrank.errors import InputError
 from crfrank.forest.taxonomy import LabelSet, Taxonomy
+from crfrank.runtime import limits
 
 # Sorted coarse classes. A class is named once for each fine label that it gives.
 Combination = tuple[str, ...]

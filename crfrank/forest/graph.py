@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crfrank import limits
+from crfrank.runtime import limits
 
 NO_OFFSET = -1
 

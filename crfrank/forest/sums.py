@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from crfrank.forest.blocks import BLOCK, gather_rows, get, new_block, put, scatter_rows
-from crfrank.forest.compiling import inlined, kernel
 from crfrank.forest.graph import NO_OFFSET, Graph
-from crfrank.forest.lanes import add_lanes, clamped_exp, filled, if_greater, larger, magnitude
+from crfrank.runtime.compiling import inlined, kernel
+from crfrank.runtime.lanes import add_lanes, clamped_exp, filled, if_greater, larger, magnitude
 
 # An inside value is off by at most _FLOOR, which moves no flow by more than _FLOOR * _CEILING.
 _FLOOR, _CEILING = 1e-36, 1e28

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 
-from crfrank import limits
 from crfrank.errors import InputError, Notice
+from crfrank.runtime import limits
 
 LabelSet = tuple[str, ...]
 LabelPath = tuple[str, ...]

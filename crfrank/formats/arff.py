@@ -8,17 +8,17 @@ import numpy as np
 from scipy import sparse
 
 from crfrank.errors import InputError
-from crfrank.files import PathName
 from crfrank.formats import bulk
 from crfrank.formats import roles as role
 from crfrank.formats.arff_header import Header, read_header, split_items, unquoted
-from crfrank.formats.cells import finite_number
 from crfrank.formats.options import ReadOptions
 from crfrank.formats.parts import Part, marked_labels, with_categories, with_texts
 from crfrank.formats.roles import quoted
+from crfrank.formats.tables.cells import finite_number
 from crfrank.formats.text import Line, Lines, composed
-from crfrank.models.instances import Instances
-from crfrank.models.named_features import narrowed
+from crfrank.rows.instances import Instances
+from crfrank.rows.named_features import narrowed
+from crfrank.runtime.files import PathName
 
 Codes: TypeAlias = np.ndarray | sparse.csr_array
 

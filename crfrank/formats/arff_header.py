@@ -7,14 +7,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from crfrank import limits
 from crfrank.errors import InputError
-from crfrank.files import PathName
 from crfrank.formats import roles as role
 from crfrank.formats.hierarchy import Hierarchy, mulan_labels
 from crfrank.formats.options import ReadOptions
 from crfrank.formats.roles import quoted
 from crfrank.formats.text import Lines, composed
+from crfrank.runtime import limits
+from crfrank.runtime.files import PathName
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.*)", re.IGNORECASE)

@@ -12,8 +12,8 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import compute, csv
 
-from crfrank.forest.workers import Workers
-from crfrank.formats.cells import FALSE, MISSING, TRUE
+from crfrank.formats.tables.cells import FALSE, MISSING, TRUE
+from crfrank.runtime.workers import Workers
 
 Irregular = pa.ArrowInvalid
 

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Collection
 
-from crfrank import limits
 from crfrank.errors import InputError
-from crfrank.files import PathName
 from crfrank.formats.roles import listing
 from crfrank.formats.text import folded, read_lines
+from crfrank.runtime import limits
+from crfrank.runtime.files import PathName
 
 _EMPTY_SET = "(none)"
 # From the surest mark to the least sure, since a class may be called `C++` or `Food, drink`.

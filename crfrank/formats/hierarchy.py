@@ -10,14 +10,14 @@ from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any
 
-from crfrank import limits
 from crfrank.errors import InputError, Notice
-from crfrank.files import PathName
 from crfrank.forest.taxonomy import LabelSet
 from crfrank.formats.roles import quoted
-from crfrank.formats.sheets import read_table
+from crfrank.formats.tables.sheets import read_table
 from crfrank.formats.text import Line, composed, read_lines
-from crfrank.formats.xml import parse_xml
+from crfrank.runtime import limits
+from crfrank.runtime.files import PathName
+from crfrank.runtime.xml import parse_xml
 
 Edge = tuple[str | None, str]  # parent and child; a root has no parent
 

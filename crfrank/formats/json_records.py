@@ -6,10 +6,10 @@ from typing import IO, Any
 
 import orjson
 
-from crfrank import limits
 from crfrank.errors import InputError
 from crfrank.formats.roles import quoted
 from crfrank.formats.text import Block, Line, Lines
+from crfrank.runtime import limits
 
 Record = dict[str, Any]
 

@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 
 from crfrank.errors import InputError, Notice
-from crfrank.formats import cells as written
 from crfrank.formats import roles as role
 from crfrank.formats.json_records import Record, record_blocks
 from crfrank.formats.leaks import Column, restated_labels
 from crfrank.formats.options import ReadOptions
 from crfrank.formats.parts import Part, marked_labels, no_features, with_categories, with_texts
 from crfrank.formats.roles import quoted
-from crfrank.formats.table_roles import (
+from crfrank.formats.tables import cells as written
+from crfrank.formats.tables.roles import (
     guessed_role,
     id_rank,
     marks_among,
@@ -25,8 +25,8 @@ from crfrank.formats.table_roles import (
     sample_size,
 )
 from crfrank.formats.text import Lines, folded
-from crfrank.models.instances import Instances
-from crfrank.models.named_features import from_named_features
+from crfrank.rows.instances import Instances
+from crfrank.rows.named_features import from_named_features
 
 
 def read(lines: Lines, options: ReadOptions) -> Iterator[Part]:

@@ -7,15 +7,15 @@ import warnings
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from crfrank import limits
 from crfrank.errors import InputError, Notice
 from crfrank.forest.taxonomy import LabelSet, Taxonomy
-from crfrank.formats.cells import NARROW
 from crfrank.formats.hierarchy import Hierarchy
 from crfrank.formats.options import ReadOptions
 from crfrank.formats.parts import Tags
 from crfrank.formats.roles import listing, quoted
+from crfrank.formats.tables.cells import NARROW
 from crfrank.formats.text import composed, folded
+from crfrank.runtime import limits
 
 _TAG_SEPARATORS = ";|,"
 _WHOLE = re.compile(r"(-?\d+)\.0")  # as pandas writes whole numbers in a column with gaps

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from crfrank.formats import roles as role
-from crfrank.formats.cells import TRUE
+from crfrank.formats.tables.cells import TRUE
 from crfrank.formats.text import folded
 
 Column = Sequence[str]

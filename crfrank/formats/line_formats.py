@@ -10,16 +10,16 @@ import numpy as np
 import orjson
 import pyarrow as pa
 
-from crfrank import limits
 from crfrank.errors import InputError
 from crfrank.formats import bulk
-from crfrank.formats.cells import finite_number
 from crfrank.formats.options import ReadOptions
 from crfrank.formats.parts import Part, no_features, with_texts
 from crfrank.formats.roles import quoted
+from crfrank.formats.tables.cells import finite_number
 from crfrank.formats.text import Line, Lines
-from crfrank.models.instances import Instances
-from crfrank.models.named_features import sparse_rows
+from crfrank.rows.instances import Instances
+from crfrank.rows.named_features import sparse_rows
+from crfrank.runtime import limits
 
 Legend = dict[str, dict[str, str]]  # the names of label numbers and of feature indexes
 

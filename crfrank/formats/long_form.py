@@ -6,7 +6,7 @@ from dataclasses import replace
 from scipy import sparse
 
 from crfrank.errors import Notice
-from crfrank.formats.dataset import Dataset
+from crfrank.rows.dataset import Dataset
 
 
 def with_joined_rows(data: Dataset) -> Dataset:

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from crfrank.errors import InputError
-from crfrank.formats.dataset import Dataset
 from crfrank.formats.options import WITH_COLUMNS
 from crfrank.formats.roles import listing
 from crfrank.models.base import Ranker
+from crfrank.rows.dataset import Dataset
 
 _MOST_ROWS_HELD = 100_000
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal, get_args
 
 from crfrank.errors import InputError
-from crfrank.files import PathName
+from crfrank.runtime.files import PathName
 
 Format = Literal["jsonl", "csv", "tsv", "xlsx", "arff", "svmlight", "fasttext", "crfsuite"]
 FORMATS = get_args(Format)

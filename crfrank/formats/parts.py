@@ -12,8 +12,8 @@ from scipy import sparse
 from crfrank.forest.taxonomy import LabelSet
 from crfrank.formats.hierarchy import Hierarchy
 from crfrank.formats.roles import feature_name
-from crfrank.models.instances import Instances
-from crfrank.models.named_features import from_named_features
+from crfrank.rows.instances import Instances
+from crfrank.rows.named_features import from_named_features
 
 Tags = LabelSet | str  # a string is a cell that is still to be split
 

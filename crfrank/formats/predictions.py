@@ -5,11 +5,11 @@ from itertools import chain
 from typing import IO, Any
 
 from crfrank.errors import InputError
-from crfrank.formats.dataset import Dataset
 from crfrank.formats.json_records import Record
 from crfrank.formats.labels import label_cell
-from crfrank.formats.sheets import write_table
+from crfrank.formats.tables.sheets import write_table
 from crfrank.models.base import Prediction, Ranker
+from crfrank.rows.dataset import Dataset
 
 _NUMBERS_AT_ONCE = 200_000  # marginals and ranked sets, which outweigh the rows they describe
 

@@ -5,14 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from crfrank.errors import InputError
-from crfrank.files import PathName
-from crfrank.formats import table
 from crfrank.formats.hierarchy import Hierarchy
 from crfrank.formats.options import ReadOptions
 from crfrank.formats.parts import Part
 from crfrank.formats.roles import quoted
-from crfrank.formats.sheets import Table, headless_table
+from crfrank.formats.tables import table
+from crfrank.formats.tables.sheets import Table, headless_table
 from crfrank.formats.text import Lines, read_lines
+from crfrank.runtime.files import PathName
 
 # How Demszky et al. (2020) group their emotions under Ekman's six.
 _EKMAN = {

@@ -8,24 +8,25 @@ from typing import Any
 
 import numpy as np
 
+from crfrank.corpora import locate as corpora
 from crfrank.errors import InputError
-from crfrank.files import PathName
-from crfrank.formats import corpora, jsonl
+from crfrank.formats import jsonl
 from crfrank.formats import roles as role
 from crfrank.formats.absent import with_absent_columns
-from crfrank.formats.dataset import Dataset
 from crfrank.formats.hierarchy import Hierarchy, read_hierarchy
 from crfrank.formats.labels import label_sets, separator_in_use, usual_spellings
 from crfrank.formats.long_form import with_joined_rows
 from crfrank.formats.options import TABLES, TYPED_BY_HAND, WITH_COLUMNS, ReadOptions
 from crfrank.formats.parts import Part, join
 from crfrank.formats.recognise import format_by_content, format_by_name
-from crfrank.formats.sheets import delimited_table, workbook_table
+from crfrank.formats.tables.sheets import delimited_table, workbook_table
 from crfrank.formats.text import Lines, composed, source_name
-from crfrank.memory import collector_paused
-from crfrank.models.instances import Instances
-from crfrank.models.named_features import named_columns
-from crfrank.progress import track
+from crfrank.rows.dataset import Dataset
+from crfrank.rows.instances import Instances
+from crfrank.rows.named_features import named_columns
+from crfrank.runtime.files import PathName
+from crfrank.runtime.memory import collector_paused
+from crfrank.runtime.progress import track
 
 __all__ = ["ReadOptions", "read_batches", "read_dataset"]
 
@@ -136,7 +137,7 @@ class _Reader:
         options = self.options
         self.format = options.format or format_by_name(file) or ""
         if self.format == "xlsx":
-            from crfrank.formats import table
+            from crfrank.formats.tables import table
 
             return table.read(workbook_table(file, table.expected_names(options)), options)
         lines = Lines(file, options.encoding)
@@ -187,7 +188,8 @@ class _Reader:
 def _read_with_arrow(
     format: str, lines: Lines, file: PathName, options: ReadOptions
 ) -> Iterator[Part]:
-    from crfrank.formats import arff, line_formats, published, table
+    from crfrank.formats import arff, line_formats, published
+    from crfrank.formats.tables import table
 
     match format:
         case "arff":

@@ -3,10 +3,10 @@
 import re
 from pathlib import Path
 
-from crfrank.files import PathName
 from crfrank.formats import roles as role
 from crfrank.formats.options import ReadOptions
 from crfrank.formats.text import folded
+from crfrank.runtime.files import PathName
 
 _ENDINGS = {
     **dict.fromkeys([".jsonl", ".ndjson", ".json"], "jsonl"),

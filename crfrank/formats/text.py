@@ -14,9 +14,9 @@ from itertools import compress, count, islice
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-from crfrank import limits
 from crfrank.errors import InputError
-from crfrank.files import PathName, replacing
+from crfrank.runtime import limits
+from crfrank.runtime.files import PathName, replacing
 
 Line = tuple[int, str]  # its number, counted from 1, and its text with the line end
 

@@ -6,7 +6,7 @@ them, whose small dual problem gives a lower bound and the direction in which to
 
 import numpy as np
 
-from crfrank.forest.compiling import kernel
+from crfrank.runtime.compiling import kernel
 
 _MOST_PLANES = 48
 _PATIENCE = 10  # steps for which a plane without weight is kept

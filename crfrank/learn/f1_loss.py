@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from crfrank.forest.compiling import kernel
+from crfrank.runtime.compiling import kernel
 
 
 class F1Loss:

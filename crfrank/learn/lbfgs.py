@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crfrank.forest.compiling import kernel
-from crfrank.forest.lanes import add_lanes, aligned_zeros, filled, load, store
-from crfrank.forest.workers import Workers, cut
-from crfrank.progress import track
+from crfrank.runtime.compiling import kernel
+from crfrank.runtime.lanes import add_lanes, aligned_zeros, filled, load, store
+from crfrank.runtime.progress import track
+from crfrank.runtime.workers import Workers, cut
 
 # Writes the gradient at its first argument into its second, and returns the value.
 Objective = Callable[[np.ndarray, np.ndarray], float]

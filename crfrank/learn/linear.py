@@ -9,12 +9,12 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from crfrank import limits
-from crfrank.forest.compiling import kernel
-from crfrank.forest.lanes import aligned_zeros
-from crfrank.forest.workers import Workers, cut
 from crfrank.learn.lbfgs import UNIT, minimise
 from crfrank.learn.products import Design, blas_on_one_thread, padded
+from crfrank.runtime import limits
+from crfrank.runtime.compiling import kernel
+from crfrank.runtime.lanes import aligned_zeros
+from crfrank.runtime.workers import Workers, cut
 
 # Given some rows, their scores and the constants: writes the scores' derivatives into its last
 # argument, and returns the loss and the constants' gradient. All count each row by its weight.

@@ -11,9 +11,9 @@ import numpy as np
 from scipy import sparse
 from threadpoolctl import ThreadpoolController
 
-from crfrank.forest.compiling import inlined, kernel
-from crfrank.forest.lanes import aligned_zeros, count_lanes, filled, load, store
-from crfrank.forest.workers import Workers, count_pieces, cut
+from crfrank.runtime.compiling import inlined, kernel
+from crfrank.runtime.lanes import aligned_zeros, count_lanes, filled, load, store
+from crfrank.runtime.workers import Workers, count_pieces, cut
 
 Matrix: TypeAlias = np.ndarray | sparse.csr_array  # float32; if dense, in C order
 

@@ -6,8 +6,8 @@ noise in or hold back the few telling features.
 
 import numpy as np
 
-from crfrank.forest.compiling import kernel
 from crfrank.learn.linear import Evaluation, Moments
+from crfrank.runtime.compiling import kernel
 
 _TELLING = 2.0  # the z-score at which a weight's variance has doubled
 _MOST_VARIANCE = 50.0

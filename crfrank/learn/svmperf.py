@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from crfrank import limits
-from crfrank.forest.workers import Workers
 from crfrank.learn.cutting_planes import CuttingPlanes
 from crfrank.learn.f1_loss import F1Loss
 from crfrank.learn.products import STRIP, Design, Matrix, blas_on_one_thread, padded
-from crfrank.progress import track
+from crfrank.runtime import limits
+from crfrank.runtime.progress import track
+from crfrank.runtime.workers import Workers
 
 _ROW_COST = 0.7
 # F1 hardly suffers from one more false alarm among many, so most negative rows end just below 0.

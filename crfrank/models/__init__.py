@@ -1,1 +1,1 @@
-"""The estimators, their inputs and outputs, and the model file."""
+"""The estimators, decoding, tuning and the model file."""

@@ -2,7 +2,7 @@
 
 import json
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tokenize import TokenError
@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from crfrank.errors import InputError
-from crfrank.files import PathName, replacing
+from crfrank.runtime.files import PathName, replacing
+from crfrank.runtime.state import State, expect
 
 FORMAT_VERSION = 1
 _MANIFEST = "model.json"
@@ -30,9 +31,6 @@ _SIGNS_OF_DAMAGE = (
     TypeError,
     ValueError,
 )
-
-# JSON values, with numeric arrays allowed at any depth.
-State = Mapping[str, Any]
 
 
 def write_model(path: PathName, kind: str, state: State) -> None:
@@ -98,33 +96,3 @@ def _unpack(archive: zipfile.ZipFile, size: int) -> tuple[int, str, State]:
 
     manifest = json.loads(archive.read(_MANIFEST), object_hook=fetch)
     return manifest["format"], manifest.get("kind"), manifest.get("state")
-
-
-def expect(condition: Any, what: str) -> None:
-    """Reject a loaded state in which `what` is not as it was saved."""
-    if not condition:
-        raise ValueError(f"bad {what}")
-
-
-def checked_array(
-    state: State, key: str, dtype: Any, shape: tuple[int | None, ...], below: int | None = None
-) -> np.ndarray:
-    """`state[key]`, fit for a kernel: finite, of this type and shape, and in `range(below)`."""
-    array = state[key]
-    expect(isinstance(array, np.ndarray) and array.dtype == dtype, f"type of {key}")
-    expect(
-        array.ndim == len(shape)
-        and all(wanted in (None, size) for wanted, size in zip(shape, array.shape, strict=True)),
-        f"shape of {key}",
-    )
-    expect(np.isfinite(array).all(), f"numbers in {key}")
-    expect(below is None or ((array >= 0) & (array < below)).all(), f"indexes in {key}")
-    return np.ascontiguousarray(array)
-
-
-def checked_strings(state: State, key: str, length: int | None = None) -> list[str]:
-    """`state[key]`, if it is a list of strings of this length."""
-    strings = state[key]
-    expect(isinstance(strings, list) and set(map(type, strings)) <= {str}, f"type of {key}")
-    expect(length in (None, len(strings)), f"length of {key}")
-    return strings

@@ -9,16 +9,18 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 
-from crfrank import limits
 from crfrank.errors import InputError
-from crfrank.files import PathName
 from crfrank.forest.taxonomy import LabelSet, Taxonomy
-from crfrank.models.archive import State, checked_strings, expect, write_model
-from crfrank.models.frames import is_frame
-from crfrank.models.inputs import InputForm
-from crfrank.models.instances import Instances
-from crfrank.models.labels import LabelForm
+from crfrank.models.archive import write_model
 from crfrank.models.parameters import check_count, check_seed
+from crfrank.rows.dataset import Dataset
+from crfrank.rows.frames import is_frame
+from crfrank.rows.inputs import InputForm
+from crfrank.rows.instances import Instances
+from crfrank.rows.labels import LabelForm
+from crfrank.runtime import limits
+from crfrank.runtime.files import PathName
+from crfrank.runtime.state import State, checked_strings, expect
 from crfrank.scoring.metrics import row_scores
 
 
@@ -43,12 +45,20 @@ class Ranker(ClassifierMixin, BaseEstimator):
     def fit(
         self,
         X: Any,
-        y: Any,
+        y: Any = None,
         sample_weight: Any = None,
         groups: Sequence[Hashable] | None = None,
     ) -> Self:
-        """Train. Rows of one of the `groups` stay together in any folds that tuning makes."""
+        """Train. Rows of one of the `groups` stay together in any folds that tuning makes.
+
+        A `Dataset` brings its own labels, groups and taxonomy.
+        """
         self._check_parameters()
+        data = X if isinstance(X, Dataset) else None
+        if data is not None:
+            X = data.instances
+            y = data.gold if y is None else y
+            groups = data.groups if groups is None else groups
         input_form, instances = InputForm.read_training(X)
         label_form, gold = LabelForm.read(y)
         weights = _checked_weights(sample_weight, len(instances))
@@ -63,7 +73,10 @@ class Ranker(ClassifierMixin, BaseEstimator):
         distinct = dict.fromkeys(gold)
         if not any(distinct):
             raise InputError("no row has a label, so there is nothing to learn")
-        taxonomy = Taxonomy.infer(distinct, self._separator_for(label_form), self.taxonomy)
+        separator, declared = self._hierarchy(data)
+        # The dot in 1.0 makes no path.
+        has_paths = declared or any(isinstance(label, str) for label in label_form.classes)
+        taxonomy = Taxonomy.infer(distinct, separator if has_paths else None, declared)
         reduced = {labels: taxonomy.reduce(labels) for labels in distinct}
         limits.SET_SIZE.check(max(map(len, reduced.values())))
         lists_ancestors = label_form.is_indicator and any(
@@ -95,11 +108,16 @@ class Ranker(ClassifierMixin, BaseEstimator):
         instances = self._instances(X)
         return self._predict_rows(instances, top) if len(instances) else []
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Mean Dice of the predicted and the true sets; with one label a row, the accuracy."""
+        y = X.gold if y is None and isinstance(X, Dataset) else y
         predicted = self.predict_sets(X)
         dice = row_scores(self._label_form.read_like(y), predicted, self.taxonomy_, "dice")
         return float(np.average(dice, weights=_checked_weights(sample_weight, len(dice))))
+
+    def taxonomy_for(self, data: Dataset) -> Taxonomy:
+        """How `fit(data)` would read the labels."""
+        return Taxonomy.infer(data.gold, *self._hierarchy(data))
 
     def known_share(self, X: Any) -> float:
         """The share of X's non-zero values and words that the model has a feature for."""
@@ -177,6 +195,8 @@ class Ranker(ClassifierMixin, BaseEstimator):
     def _instances(self, X: Any) -> Instances:
         """X, read for prediction."""
         self._check_fitted()
+        if isinstance(X, Dataset):
+            X = X.instances
         form = self._input_form
         match self.metadata_:
             case {"reading": {"roles": dict(roles)}} if is_frame(X):
@@ -189,10 +209,13 @@ class Ranker(ClassifierMixin, BaseEstimator):
         if not self.__sklearn_is_fitted__():
             raise NotFittedError(f"this {type(self).__name__} is not fitted yet: call fit first")
 
-    def _separator_for(self, form: LabelForm) -> str | None:
-        # The dot in 1.0 makes no path.
-        has_paths = self.taxonomy or any(isinstance(label, str) for label in form.classes)
-        return self.separator if has_paths else None
+    def _hierarchy(self, data: Dataset | None) -> tuple[str | None, Sequence[str] | None]:
+        """The separator and the declared paths: the data's, where this model has the defaults."""
+        if data is None or self.taxonomy:
+            return self.separator, self.taxonomy
+        if self.separator == ".":
+            return data.separator, data.taxonomy
+        return self.separator, data.taxonomy if self.separator == data.separator else None
 
     def _adopt(
         self, inputs: InputForm, labels: LabelForm, taxonomy: Taxonomy, lists_ancestors: bool

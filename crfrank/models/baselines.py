@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from crfrank.forest.taxonomy import LabelSet
-from crfrank.models.archive import State, checked_array, expect
 from crfrank.models.base import Prediction, Ranker
-from crfrank.models.instances import Instances
+from crfrank.rows.instances import Instances
+from crfrank.runtime.state import State, checked_array, expect
 
 
 class _SetCounter(Ranker):

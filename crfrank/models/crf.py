@@ -11,24 +11,24 @@ from typing import Any
 import numpy as np
 
 from crfrank.errors import InputError, Notice
+from crfrank.features.vectoriser import Vectoriser
 from crfrank.forest.combinations import Allowable, Wish, choose_allowable
 from crfrank.forest.forest import Forest
 from crfrank.forest.taxonomy import LabelSet
-from crfrank.forest.workers import Workers
 from crfrank.learn.likelihood import likelihood_term
 from crfrank.learn.linear import DataTerm, Fit
 from crfrank.learn.products import Design, Matrix
-from crfrank.models.archive import State, checked_array, expect
 from crfrank.models.base import Prediction
 from crfrank.models.crf_training import Solution, Trainer, count_sets
 from crfrank.models.explaining import Explanation, explain_rows
-from crfrank.models.instances import Instances
 from crfrank.models.linear_ranker import LinearRanker
 from crfrank.models.linear_scorer import LinearScorer
 from crfrank.models.parameters import check_choice, check_count, check_number
 from crfrank.models.posterior import Posterior
 from crfrank.models.tuning import Tuned, Tuner
-from crfrank.models.vectoriser import Vectoriser
+from crfrank.rows.instances import Instances
+from crfrank.runtime.state import State, checked_array, expect
+from crfrank.runtime.workers import Workers
 from crfrank.scoring.bias import BiasChoices
 from crfrank.scoring.metrics import Metric
 

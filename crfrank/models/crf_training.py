@@ -8,10 +8,10 @@ import numpy as np
 
 from crfrank.forest.forest import Forest
 from crfrank.forest.taxonomy import LabelSet
-from crfrank.forest.workers import Workers
 from crfrank.learn.likelihood import forest_penalty, prior_start
 from crfrank.learn.linear import DataTerm, Fit, Moments, Start, evaluate_at_zero, fit_linear
 from crfrank.learn.relevance import relevance
+from crfrank.runtime.workers import Workers
 
 _USUAL_ROWS = 3000
 _COMBINATION_VARIANCE = 1 / 3  # a combination mostly follows from its labels

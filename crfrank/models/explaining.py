@@ -7,9 +7,9 @@ from scipy import sparse
 
 from crfrank.forest.forest import Forest
 from crfrank.forest.taxonomy import LabelSet
-from crfrank.models.instances import Instances
 from crfrank.models.linear_scorer import LinearScorer
 from crfrank.models.posterior import Posterior, Ranking
+from crfrank.rows.instances import Instances
 
 PRIOR = "(intercepts)"
 

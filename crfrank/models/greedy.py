@@ -7,14 +7,14 @@ from itertools import chain
 import numpy as np
 
 from crfrank.forest.taxonomy import LabelPath, LabelSet, Taxonomy
-from crfrank.forest.workers import Workers
 from crfrank.learn.svmperf import Questions, SVMperf
-from crfrank.models.archive import State
-from crfrank.models.instances import Instances
 from crfrank.models.linear_ranker import LinearRanker
 from crfrank.models.linear_scorer import LinearScorer
 from crfrank.models.parameters import check_count, check_number
 from crfrank.models.thresholds import Cutoff
+from crfrank.rows.instances import Instances
+from crfrank.runtime.state import State
+from crfrank.runtime.workers import Workers
 
 _ITSELF = ""  # the last step to a label that also has labels below it
 

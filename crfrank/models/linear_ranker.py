@@ -8,11 +8,11 @@ from typing import Any
 from sklearn.exceptions import ConvergenceWarning
 
 from crfrank.errors import InputError
-from crfrank.models.archive import State, checked_strings, expect
+from crfrank.features.vectoriser import Vectoriser
 from crfrank.models.base import Ranker
 from crfrank.models.linear_scorer import LinearScorer, WeightTable
 from crfrank.models.parameters import check_choice, check_count
-from crfrank.models.vectoriser import Vectoriser
+from crfrank.runtime.state import State, checked_strings, expect
 
 
 class LinearRanker(Ranker):

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from crfrank.features.vectoriser import Vectoriser
 from crfrank.learn.products import times
-from crfrank.models.archive import State, checked_array, expect
-from crfrank.models.instances import Instances
-from crfrank.models.vectoriser import Vectoriser
+from crfrank.rows.instances import Instances
+from crfrank.runtime.state import State, checked_array, expect
 
 _LARGEST_WEIGHT = 1e15
 

@@ -8,18 +8,18 @@ import numpy as np
 from scipy import sparse, special
 
 from crfrank.forest.taxonomy import LabelSet
-from crfrank.forest.workers import Workers
 from crfrank.learn.linear import Fit
 from crfrank.learn.logistic import Logistic
 from crfrank.learn.products import Design, Matrix, times
-from crfrank.models.archive import State
 from crfrank.models.base import Prediction
-from crfrank.models.instances import Instances
 from crfrank.models.linear_ranker import LinearRanker
 from crfrank.models.linear_scorer import LinearScorer
 from crfrank.models.parameters import check_choice, check_count, check_number
 from crfrank.models.thresholds import Cutoff, best_cutoff
-from crfrank.progress import track
+from crfrank.rows.instances import Instances
+from crfrank.runtime.progress import track
+from crfrank.runtime.state import State
+from crfrank.runtime.workers import Workers
 from crfrank.scoring.folds import Split, tuning_folds
 
 _L2_FACTORS = 10.0 ** np.arange(1, -3.1, -0.5)  # falling, so that each fit starts near its end

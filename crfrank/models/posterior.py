@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from crfrank import limits
 from crfrank.forest.best import UNUSED, Best, k_best_pass, max_pass
 from crfrank.forest.blocks import BLOCK
 from crfrank.forest.forest import Forest
 from crfrank.forest.sums import Gold, sum_pass
 from crfrank.forest.taxonomy import LabelSet
-from crfrank.forest.workers import Workers, cut
+from crfrank.runtime import limits
+from crfrank.runtime.workers import Workers, cut
 from crfrank.scoring.bias import BiasChoices
 
 Ranking = list[tuple[LabelSet, float]]

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from crfrank.models.archive import State, expect
+from crfrank.runtime.state import State, expect
 
 _THRESHOLDS = (np.arange(-40, 21) / 10).tolist()  # log odds: probabilities from .02 to .88
 

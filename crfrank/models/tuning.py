@@ -11,7 +11,7 @@ from crfrank.learn.linear import Fit
 from crfrank.learn.products import Matrix, times
 from crfrank.models.crf_training import Trainer
 from crfrank.models.posterior import Posterior
-from crfrank.progress import track
+from crfrank.runtime.progress import track
 from crfrank.scoring.bias import BiasChoices, switching_curve
 from crfrank.scoring.folds import tuning_folds
 from crfrank.scoring.metrics import Metric, row_scores

@@ -3,8 +3,8 @@ import subprocess
 
 import pytest
 
-from crfrank.formats import corpora
-from crfrank.formats.catalogue import CORPORA, Corpus, Origin
+from crfrank.corpora import locate as corpora
+from crfrank.corpora.catalogue import CORPORA, Corpus, Origin
 
 TEI = '<TEI xmlns="urn:t"><head><p>no</p></head><body><p>Es <hi>war</hi>\n mal</p></body></TEI>'
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from crfrank import limits
+from crfrank.runtime import limits
 
 DOCS = Path(__file__).parents[2] / "docs"
 BLOCK = re.compile(r"(?:^`(\S+)`:\n\n)?^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)

@@ -4,9 +4,9 @@ from dataclasses import replace
 import pytest
 
 from crfrank.discourse.corpus import load_corpus
-from crfrank.discourse.document import Relation
 from crfrank.discourse.readers.options import CorpusOptions
 from crfrank.discourse.tagger import ConnectiveTagger
+from crfrank.discourse.text.document import Relation
 from tests.discourse.samples import plain
 
 pytestmark = pytest.mark.filterwarnings("ignore:sense features that are off")

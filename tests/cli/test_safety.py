@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from crfrank import MostFrequentSet, limits
+from crfrank import MostFrequentSet
+from crfrank.runtime import limits
 
 ROWS = "text,labels\n" + "some words here,a\nother words there,b\n" * 2_000
 COMMANDS = {

@@ -9,7 +9,7 @@ import pytest
 
 from crfrank.cluster import connection
 from crfrank.errors import InputError, Notice
-from crfrank.experiments.parallel import run_tasks
+from crfrank.runtime.jobs import run_tasks
 
 
 def test_tasks_run_in_the_workers_and_come_back_in_order(cluster):

@@ -3,7 +3,7 @@
 import json
 import random
 
-from crfrank.discourse.document import Document, Relation, join_words
+from crfrank.discourse.text.document import Document, Relation, join_words
 
 CAUSE, CONDITION, CONJUNCTION = (
     "Contingency.Cause.Reason",

@@ -4,13 +4,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from crfrank.discourse.document import Relation
 from crfrank.discourse.encoder_features import EncoderFeatures, Pool, Recipe, Subject
 from crfrank.discourse.evaluation import evaluate_tagger
 from crfrank.discourse.identify.identifier import CandidateIdentifier
 from crfrank.discourse.senses.features.catalogue import SenseFeatures
 from crfrank.discourse.senses.model import SenseModel
 from crfrank.discourse.tagger import ConnectiveTagger
+from crfrank.discourse.text.document import Relation
 from tests.discourse.samples import plain
 
 

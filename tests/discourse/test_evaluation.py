@@ -3,9 +3,9 @@ from dataclasses import replace
 import pytest
 
 from crfrank import ConnectiveTagger
-from crfrank.discourse.document import Relation, Unaligned
 from crfrank.discourse.evaluation import evaluate_tagger
 from crfrank.discourse.identify.identifier import CandidateIdentifier
+from crfrank.discourse.text.document import Relation, Unaligned
 from crfrank.discourse.validation import Experiment
 from crfrank.scoring.metrics import LabelScores
 from tests.discourse.samples import CONJUNCTION, plain

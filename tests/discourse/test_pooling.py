@@ -1,7 +1,7 @@
 import numpy as np
 
 from crfrank.discourse import pooling
-from crfrank.discourse.document import Document, join_words
+from crfrank.discourse.text.document import Document, join_words
 from crfrank.encoder.vectors import Encoder, unit
 
 

@@ -7,12 +7,12 @@ import pytest
 
 import crfrank
 from crfrank import ConnectiveTagger, InputError, Notice, load_corpus
-from crfrank.discourse.document import Relation, bare
 from crfrank.discourse.identify.bio import BioIdentifier
 from crfrank.discourse.identify.identifier import CandidateIdentifier
 from crfrank.discourse.lexicon import Entry, Lexicon
 from crfrank.discourse.senses.features.catalogue import SenseFeatures
 from crfrank.discourse.senses.model import SenseModel
+from crfrank.discourse.text.document import Relation, bare
 from crfrank.models.archive import reading_model, write_model
 from tests.discourse.samples import CAUSE, CONDITION, LAYOUTS, write_files
 

@@ -6,10 +6,10 @@ import lxml.html
 import pytest
 
 from crfrank import load_corpus
-from crfrank.discourse.document import Relation
 from crfrank.discourse.readers.options import CorpusOptions
 from crfrank.discourse.streaming import Piece, read_pieces, tag_files
-from crfrank.discourse.tokenising import tokenise
+from crfrank.discourse.text.document import Relation
+from crfrank.discourse.text.tokenising import tokenise
 from crfrank.discourse.writers import WRITERS
 from tests.discourse.samples import CAUSE, invented_conllu, write_files
 

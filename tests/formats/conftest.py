@@ -74,5 +74,5 @@ def small_blocks(monkeypatch):
     monkeypatch.setattr("crfrank.formats.text.BLOCK_BYTES", 64)
     monkeypatch.setattr("crfrank.formats.bulk._SMALLEST_PIECE", 20)
     for module in ("sheets", "workbook"):
-        monkeypatch.setattr(f"crfrank.formats.{module}.HEAD_ROWS", 3)
-    monkeypatch.setattr("crfrank.formats.table.sample_size", lambda width: 3)
+        monkeypatch.setattr(f"crfrank.formats.tables.{module}.HEAD_ROWS", 3)
+    monkeypatch.setattr("crfrank.formats.tables.table.sample_size", lambda width: 3)

@@ -7,12 +7,12 @@ from hypothesis import strategies as st
 from sklearn.datasets import load_svmlight_file
 
 from crfrank.errors import InputError, Notice
-from crfrank.formats.dataset import Dataset
 from crfrank.formats.read import ReadOptions, read_dataset
 from crfrank.formats.text import composed
 from crfrank.formats.writers import write_dataset
 from crfrank.formats.writers.paths import keeps_its_hierarchy, with_whole_paths
-from crfrank.models.instances import Instances
+from crfrank.rows.dataset import Dataset
+from crfrank.rows.instances import Instances
 
 pytestmark = pytest.mark.filterwarnings("ignore::crfrank.errors.Notice")
 

@@ -20,7 +20,7 @@ from crfrank.discourse.senses.features.catalogue import SenseFeatures, groups_na
 from crfrank.discourse.senses.model import SenseModel
 from crfrank.formats.examples import example_file
 from crfrank.models.archive import FORMAT_VERSION
-from crfrank.models.named_features import from_named_features
+from crfrank.rows.named_features import from_named_features
 
 FOLDER = Path(__file__).parent
 

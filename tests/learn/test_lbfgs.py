@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from crfrank.forest.workers import Workers
 from crfrank.learn.lbfgs import minimise
+from crfrank.runtime.workers import Workers
 
 
 def quadratic(seed, size=64):

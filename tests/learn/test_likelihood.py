@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from crfrank.forest.workers import Workers
 from crfrank.learn.likelihood import likelihood_term
 from crfrank.learn.products import Design, padded
+from crfrank.runtime.workers import Workers
 from tests import oracle
 
 

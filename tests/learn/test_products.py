@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from crfrank.forest.workers import Workers
 from crfrank.learn.products import Design, times
+from crfrank.runtime.workers import Workers
 
 
 @pytest.mark.parametrize("width", [1, 7, 8, 24, 61, 64, 123, 200])

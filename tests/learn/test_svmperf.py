@@ -5,10 +5,10 @@ import pytest
 from scipy import optimize, sparse
 from sklearn.metrics import f1_score
 
-from crfrank.forest.workers import Workers
 from crfrank.learn import cutting_planes
 from crfrank.learn.f1_loss import F1Loss
 from crfrank.learn.svmperf import Questions, SVMperf
+from crfrank.runtime.workers import Workers
 
 
 def all_constraints(positive, weights, unit):

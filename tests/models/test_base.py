@@ -8,8 +8,8 @@ import pytest
 from scipy import sparse
 
 from crfrank import CRFRanker, GreedyRanker, InputError, Instances, Notice, OneVsAll, load
-from crfrank.models import vectoriser
-from crfrank.models.pairs import GramFactor
+from crfrank.features import vectoriser
+from crfrank.features.pairs import GramFactor
 from crfrank.scoring.metrics import evaluate
 
 CUES = np.tile(np.eye(3, dtype=int), (4, 1))

@@ -2,14 +2,15 @@ import os
 import subprocess
 import sys
 
-from crfrank import limits
+from crfrank.runtime import limits
 
 SCRIPT = """
 import resource
 
 import numpy as np
 from scipy import sparse
-from crfrank import CRFRanker, GreedyRanker, InputError, OneVsAll, limits
+from crfrank import CRFRanker, GreedyRanker, InputError, OneVsAll
+from crfrank.runtime import limits
 
 resource.setrlimit(resource.RLIMIT_DATA, (3 << 29, 3 << 29))
 resource.setrlimit(resource.RLIMIT_CPU, (90, 90))

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from crfrank.forest.workers import Workers
 from crfrank.models.posterior import Posterior
+from crfrank.runtime.workers import Workers
 from tests import oracle
 
 

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import ClassVar, Self
 
-from crfrank.discourse.document import Document, Relation, Tokens
 from crfrank.discourse.identify.candidates import resolve_overlaps
 from crfrank.discourse.identify.context import PREPOSITION, syntactic_group
 from crfrank.discourse.lexicon import Lexicon
+from crfrank.discourse.text.document import Document, Relation, Tokens
 from crfrank.errors import InputError
-from crfrank.models.archive import State
+from crfrank.runtime.state import State
 
 
 @dataclass(eq=False, kw_only=True)

@@ -10,12 +10,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from crfrank.discourse.document import ROOT, Document, Relation, runs
 from crfrank.discourse.identify.base import Identifier
 from crfrank.discourse.identify.context import EDGE
+from crfrank.discourse.text.document import ROOT, Document, Relation, runs
 from crfrank.errors import InputError
-from crfrank.models.archive import State, checked_array, checked_strings, expect
-from crfrank.models.named_features import from_named_features
+from crfrank.rows.named_features import from_named_features
+from crfrank.runtime.state import State, checked_array, checked_strings, expect
 
 _TAGS = "OBI"
 _BEGIN, _INSIDE = 1, 2

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Any
 
-from crfrank.discourse.document import GAP, Document, Relation, Tokens
-from crfrank.discourse.tokenising import token_pattern
+from crfrank.discourse.text.document import GAP, Document, Relation, Tokens
+from crfrank.discourse.text.tokenising import token_pattern
 
 # Words and punctuation marks, so that "z.B." matches however it was tokenised.
 Atoms = tuple[str, ...]

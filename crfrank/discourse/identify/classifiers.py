@@ -5,10 +5,10 @@ from typing import Protocol, Self
 
 import numpy as np
 
-from crfrank.models.archive import State, checked_array, expect
+from crfrank.features.vectoriser import Vectoriser
 from crfrank.models.crf import CRFRanker
-from crfrank.models.instances import Instances
-from crfrank.models.vectoriser import Vectoriser
+from crfrank.rows.instances import Instances
+from crfrank.runtime.state import State, checked_array, expect
 
 _LABEL = "connective"
 

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 
-from crfrank.discourse.constituents import Node, TreeIndex
-from crfrank.discourse.document import ROOT, Document, Tokens
 from crfrank.discourse.lexicon import Lexicon
+from crfrank.discourse.text.constituents import Node, TreeIndex
+from crfrank.discourse.text.document import ROOT, Document, Tokens
 
 EDGE = "#"  # stands for a word or tag beyond the sentence
 PREPOSITION = "preposition"

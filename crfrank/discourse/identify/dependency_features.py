@@ -2,8 +2,8 @@
 
 from bisect import bisect_left, bisect_right
 
-from crfrank.discourse.document import ROOT, Tokens
 from crfrank.discourse.identify.context import EDGE, Context, bucket
+from crfrank.discourse.text.document import ROOT, Tokens
 
 _MOST_CHILDREN = 6
 _COORDINATION = frozenset(["conj", "cc", "cd"])

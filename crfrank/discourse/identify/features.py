@@ -6,15 +6,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from crfrank.discourse.document import Document, Tokens
 from crfrank.discourse.identify import dependency_features as syntactic
 from crfrank.discourse.identify import further_features as further
 from crfrank.discourse.identify import paper_features as paper
 from crfrank.discourse.identify.context import Context
 from crfrank.discourse.lexicon import Lexicon
+from crfrank.discourse.text.document import Document, Tokens
 from crfrank.errors import InputError
-from crfrank.models.instances import Instances
-from crfrank.models.named_features import from_named_features
+from crfrank.rows.instances import Instances
+from crfrank.rows.named_features import from_named_features
 
 
 class Group(NamedTuple):

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from itertools import islice
 
-from crfrank.discourse.document import ROOT, Tokens, runs
 from crfrank.discourse.identify.context import EDGE, Context, bucket, syntactic_group
+from crfrank.discourse.text.document import ROOT, Tokens, runs
 
 _REACH = 25  # tokens searched on each side
 _LANDMARKS = frozenset(["FIN", "VERB", "AUX", "SCONJ", "CCONJ", *",;:–-"])

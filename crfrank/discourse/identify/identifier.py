@@ -9,7 +9,6 @@ from typing import Self
 
 import numpy as np
 
-from crfrank.discourse.document import Document, Relation, Tokens
 from crfrank.discourse.encoder_features import (
     IDENTIFICATION,
     EncoderFeatures,
@@ -29,10 +28,11 @@ from crfrank.discourse.identify.classifiers import (
 from crfrank.discourse.identify.context import syntactic_group
 from crfrank.discourse.identify.features import ALL, candidate_instances, groups_named
 from crfrank.discourse.identify.random_forest import RandomForest
+from crfrank.discourse.text.document import Document, Relation, Tokens
 from crfrank.errors import InputError, Notice
-from crfrank.models.archive import State, checked_strings
-from crfrank.models.instances import Instances
 from crfrank.models.parameters import check_choice
+from crfrank.rows.instances import Instances
+from crfrank.runtime.state import State, checked_strings
 
 Candidate = tuple[Document, Tokens]
 

@@ -6,9 +6,9 @@ Their base set is that of Lin, Ng and Kan (2014), which builds on Pitler and Nen
 from bisect import bisect_left
 from itertools import groupby, islice
 
-from crfrank.discourse.constituents import Node, TreeIndex
-from crfrank.discourse.document import Tokens
 from crfrank.discourse.identify.context import EDGE, Context, syntactic_group
+from crfrank.discourse.text.constituents import Node, TreeIndex
+from crfrank.discourse.text.document import Tokens
 
 _LONGEST_PATH = 30
 _CLAUSES = frozenset(["S", "SBAR", "SBARQ", "SINV", "SQ", "SIMPX", "R-SIMPX"])

@@ -8,10 +8,10 @@ import numpy as np
 from scipy import sparse
 
 from crfrank.discourse.identify.classifiers import Training, checked_shares
-from crfrank.models.archive import State, checked_array, expect
-from crfrank.models.instances import Instances
-from crfrank.models.named_features import sparse_rows
-from crfrank.models.vectoriser import Vectoriser
+from crfrank.features.vectoriser import Vectoriser
+from crfrank.rows.instances import Instances
+from crfrank.rows.named_features import sparse_rows
+from crfrank.runtime.state import State, checked_array, expect
 
 # With scikit-learn's defaults, most splits would be offered only features that hardly ever occur.
 SETTINGS = {"n_estimators": 100, "min_samples_leaf": 2, "class_weight": "balanced"}

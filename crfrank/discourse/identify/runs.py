@@ -6,7 +6,6 @@ from typing import Self
 
 import numpy as np
 
-from crfrank.discourse.document import Document, Relation, Tokens, runs
 from crfrank.discourse.encoder_features import Pool, Recipe
 from crfrank.discourse.identify.base import Identifier
 from crfrank.discourse.identify.classifiers import RankerClassifier, Training
@@ -14,11 +13,12 @@ from crfrank.discourse.pooling import pooled
 from crfrank.discourse.senses.arguments import is_word
 from crfrank.discourse.senses.features.catalogue import SenseFeatures
 from crfrank.discourse.senses.model import SenseModel
+from crfrank.discourse.text.document import Document, Relation, Tokens, runs
 from crfrank.encoder.vectors import Encoder
 from crfrank.errors import InputError
-from crfrank.models.archive import State
-from crfrank.models.components import Components
-from crfrank.models.instances import Instances
+from crfrank.features.components import Components
+from crfrank.rows.instances import Instances
+from crfrank.runtime.state import State
 
 LONGEST = 3  # words in a candidate
 # Chosen by training on English and tagging German: see docs/encoders.md.

@@ -10,8 +10,8 @@ import numpy as np
 from crfrank.discourse.projection.parallel import ParallelCorpus, Sentence
 from crfrank.encoder.vectors import Encoder, unit
 from crfrank.errors import InputError, import_extra
-from crfrank.files import PathName
 from crfrank.formats.text import read_lines, source_name
+from crfrank.runtime.files import PathName
 
 # The places of a source and a target word in their sentences, counting from 0.
 Links = frozenset[tuple[int, int]]

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from itertools import accumulate
 from typing import NamedTuple
 
-from crfrank import limits
-from crfrank.discourse.document import Document, Span
-from crfrank.discourse.languages import language_of_words
 from crfrank.discourse.readers.conllu import sections_of, sentences_in
 from crfrank.discourse.streaming import PIECE_TOKENS, is_conllu
-from crfrank.discourse.tokenising import token_pattern
+from crfrank.discourse.text.document import Document, Span
+from crfrank.discourse.text.languages import language_of_words
+from crfrank.discourse.text.tokenising import token_pattern
 from crfrank.errors import InputError
-from crfrank.files import PathName
 from crfrank.formats.text import composed, read_lines, source_name
+from crfrank.runtime import limits
+from crfrank.runtime.files import PathName
 
 _LINES_PER_DOCUMENT = 200
 _HEAD_LINES = 50

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import groupby
 
-from crfrank.discourse.document import Document, Relation, Tokens, bare
 from crfrank.discourse.identify.candidates import Matcher
 from crfrank.discourse.lexicon import Lexicon
 from crfrank.discourse.projection.alignment import Links
@@ -14,12 +13,13 @@ from crfrank.discourse.projection.parallel import ParallelCorpus, Sentence
 from crfrank.discourse.readers.spreadsheet import HEADER, REJECTED, spreadsheet_rows
 from crfrank.discourse.senses.arguments import is_word
 from crfrank.discourse.tagger import ConnectiveTagger
-from crfrank.discourse.tokenising import tokenise
+from crfrank.discourse.text.document import Document, Relation, Tokens, bare
+from crfrank.discourse.text.tokenising import tokenise
 from crfrank.errors import InputError
-from crfrank.files import PathName
-from crfrank.formats.sheets import write_table
+from crfrank.formats.tables.sheets import write_table
 from crfrank.formats.text import open_output
-from crfrank.progress import track
+from crfrank.runtime.files import PathName
+from crfrank.runtime.progress import track
 
 _LEAST_OVERLAP = 0.5  # Dice, of a lexicon's form and the words aligned to a source candidate
 

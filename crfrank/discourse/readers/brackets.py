@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from crfrank import limits
-from crfrank.discourse.constituents import TOP, Node
+from crfrank.discourse.text.constituents import TOP, Node
 from crfrank.errors import InputError
-from crfrank.files import PathName
 from crfrank.formats.text import Line, read_lines
+from crfrank.runtime import limits
+from crfrank.runtime.files import PathName
 
 _ITEM = re.compile(r"[()]|[^\s()]+")
 _FUNCTION = re.compile(r"(?<=[^-=])[-=]")

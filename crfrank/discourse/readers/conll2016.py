@@ -9,15 +9,22 @@ from typing import Any
 
 import orjson
 
-from crfrank import limits
-from crfrank.discourse.document import ROOT, Document, Relation, Span, Unaligned, merge_relations
 from crfrank.discourse.readers.brackets import Treebank
 from crfrank.discourse.readers.conllu import check_dependencies
 from crfrank.discourse.readers.options import CorpusOptions
 from crfrank.discourse.readers.pipes import is_explicit
 from crfrank.discourse.senses.spelling import normalise_sense
+from crfrank.discourse.text.document import (
+    ROOT,
+    Document,
+    Relation,
+    Span,
+    Unaligned,
+    merge_relations,
+)
 from crfrank.errors import InputError
 from crfrank.formats.text import open_text, read_lines
+from crfrank.runtime import limits
 
 _LONGEST_GAP = 1000  # characters between two words
 

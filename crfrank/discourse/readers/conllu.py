@@ -10,12 +10,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from urllib.parse import unquote
 
-from crfrank import limits
-from crfrank.discourse.document import ROOT, Document, Relation, Span
-from crfrank.discourse.tokenising import tidy_words
+from crfrank.discourse.text.document import ROOT, Document, Relation, Span
+from crfrank.discourse.text.tokenising import tidy_words
 from crfrank.errors import InputError
-from crfrank.files import PathName
 from crfrank.formats.text import Line, composed, read_lines, source_name
+from crfrank.runtime import limits
+from crfrank.runtime.files import PathName
 
 SUFFIXES = (".conllu", ".conll", ".tok")
 BEGIN, INSIDE, OUTSIDE = "Conn=B-conn", "Conn=I-conn", "Conn=O"

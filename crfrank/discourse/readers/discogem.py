@@ -5,13 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from crfrank.discourse.columns import find_column, require_column
-from crfrank.discourse.document import Document, Relation
+from crfrank.discourse.readers.columns import find_column, require_column
 from crfrank.discourse.readers.options import CorpusOptions
 from crfrank.discourse.senses.spelling import place_sense
 from crfrank.discourse.senses.taxonomies import PDTB3
+from crfrank.discourse.text.document import Document, Relation
 from crfrank.errors import InputError
-from crfrank.formats.sheets import Table, read_table
+from crfrank.formats.tables.sheets import Table, read_table
 
 _ENDING = "_qa_wide.tsv"
 # The senses with a fifth of the votes or more. The other vote columns would give the answer away.

@@ -4,9 +4,9 @@ import json
 from dataclasses import replace
 from pathlib import Path
 
-from crfrank.discourse.document import Document, Relation
 from crfrank.discourse.readers.conllu import read_conllu
 from crfrank.discourse.readers.mentions import locate_mention
+from crfrank.discourse.text.document import Document, Relation
 from crfrank.formats.examples import example_file
 from crfrank.formats.text import read_lines
 

@@ -4,11 +4,11 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from crfrank.discourse.document import Document, join_words
 from crfrank.discourse.readers.brackets import read_treebank
 from crfrank.discourse.readers.conllu import read_sentences, sections_of
 from crfrank.discourse.readers.options import CorpusOptions
 from crfrank.discourse.readers.pipes import read_pipes, with_relations
+from crfrank.discourse.text.document import Document, join_words
 from crfrank.errors import InputError
 from crfrank.formats.text import read_lines
 

@@ -3,7 +3,7 @@
 import re
 from itertools import pairwise
 
-from crfrank.discourse.document import GAP, Document, Tokens, runs
+from crfrank.discourse.text.document import GAP, Document, Tokens, runs
 from crfrank.formats.text import folded
 
 _GAP = re.compile(r"…|\.\s?\.\s?\.+")

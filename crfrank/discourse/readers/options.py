@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from crfrank.discourse.document import Document, bare
-from crfrank.discourse.heads import completed
-from crfrank.discourse.languages import language_data, language_of_tags, language_of_words
-from crfrank.discourse.parsing import Parser
-from crfrank.discourse.tokenising import tokenise
+from crfrank.discourse.text.document import Document, bare
+from crfrank.discourse.text.heads import completed
+from crfrank.discourse.text.languages import language_data, language_of_tags, language_of_words
+from crfrank.discourse.text.parsing import Parser
+from crfrank.discourse.text.tokenising import tokenise
 from crfrank.errors import InputError
 
 NO_PARSER = "none"

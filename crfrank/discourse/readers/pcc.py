@@ -7,7 +7,11 @@ from dataclasses import replace
 from difflib import SequenceMatcher
 from pathlib import Path
 
-from crfrank.discourse.document import (
+from crfrank.discourse.readers.options import CorpusOptions
+from crfrank.discourse.readers.pipes import is_explicit
+from crfrank.discourse.readers.tiger import read_tiger
+from crfrank.discourse.senses.spelling import normalise_sense
+from crfrank.discourse.text.document import (
     Document,
     Relation,
     Tokens,
@@ -16,15 +20,11 @@ from crfrank.discourse.document import (
     join_words,
     merge_relations,
 )
-from crfrank.discourse.heads import tag_morphology
-from crfrank.discourse.languages import language_data, language_of_tags
-from crfrank.discourse.readers.options import CorpusOptions
-from crfrank.discourse.readers.pipes import is_explicit
-from crfrank.discourse.readers.tiger import read_tiger
-from crfrank.discourse.senses.spelling import normalise_sense
-from crfrank.discourse.xml_stream import Element, stream_elements
+from crfrank.discourse.text.heads import tag_morphology
+from crfrank.discourse.text.languages import language_data, language_of_tags
 from crfrank.errors import InputError
 from crfrank.formats.text import composed, read_lines
+from crfrank.runtime.xml import Element, stream_elements
 
 
 def pcc_files(path: Path) -> list[Path]:

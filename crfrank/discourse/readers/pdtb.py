@@ -4,10 +4,10 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
-from crfrank.discourse.document import Document, Span
 from crfrank.discourse.readers.brackets import read_treebank
 from crfrank.discourse.readers.options import CorpusOptions
 from crfrank.discourse.readers.pipes import Standoff, read_pipes, with_relations
+from crfrank.discourse.text.document import Document, Span
 from crfrank.errors import InputError
 from crfrank.formats.text import open_text
 

@@ -5,11 +5,18 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from crfrank.discourse.document import Document, Relation, Span, Unaligned, fold, merge_relations
 from crfrank.discourse.senses.spelling import normalise_sense
+from crfrank.discourse.text.document import (
+    Document,
+    Relation,
+    Span,
+    Unaligned,
+    fold,
+    merge_relations,
+)
 from crfrank.errors import InputError
-from crfrank.files import PathName
 from crfrank.formats.text import read_lines
+from crfrank.runtime.files import PathName
 
 
 class _Fields(NamedTuple):

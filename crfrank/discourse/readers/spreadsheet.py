@@ -8,19 +8,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from crfrank.discourse.columns import find_column, require_column
-from crfrank.discourse.document import (
+from crfrank.discourse.readers.columns import find_column, require_column
+from crfrank.discourse.readers.mentions import NotLocated, locate_mention, occurrence_of
+from crfrank.discourse.readers.options import CorpusOptions
+from crfrank.discourse.senses.spelling import normalise_sense
+from crfrank.discourse.text.document import (
     Document,
     Relation,
     Tokens,
     Unaligned,
     merge_relations,
 )
-from crfrank.discourse.readers.mentions import NotLocated, locate_mention, occurrence_of
-from crfrank.discourse.readers.options import CorpusOptions
-from crfrank.discourse.senses.spelling import normalise_sense
 from crfrank.errors import InputError, Notice
-from crfrank.formats.sheets import Table
+from crfrank.formats.tables.sheets import Table
 from crfrank.formats.text import composed, folded
 
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".csv.gz", ".tsv.gz")

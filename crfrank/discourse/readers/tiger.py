@@ -1,11 +1,11 @@
 """TIGER-XML: constituent trees whose branches may cross."""
 
-from crfrank import limits
-from crfrank.discourse.constituents import TOP, Node
 from crfrank.discourse.readers.brackets import Treebank
-from crfrank.discourse.xml_stream import Element, attribute, stream_elements
+from crfrank.discourse.text.constituents import TOP, Node
 from crfrank.errors import InputError
-from crfrank.files import PathName
+from crfrank.runtime import limits
+from crfrank.runtime.files import PathName
+from crfrank.runtime.xml import Element, attribute, stream_elements
 
 
 def read_tiger(path: PathName) -> Treebank:

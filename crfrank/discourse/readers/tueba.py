@@ -6,16 +6,16 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from crfrank import limits
-from crfrank.discourse.constituents import TOP, Node, TreeIndex
-from crfrank.discourse.document import ROOT, Document, Relation, Tokens, fold, join_words
-from crfrank.discourse.heads import tag_morphology
 from crfrank.discourse.readers.conllu import check_dependencies
 from crfrank.discourse.senses.spelling import place_sense
 from crfrank.discourse.senses.taxonomies import VERSLEY
-from crfrank.discourse.xml_stream import Element, attribute, stream_elements
+from crfrank.discourse.text.constituents import TOP, Node, TreeIndex
+from crfrank.discourse.text.document import ROOT, Document, Relation, Tokens, fold, join_words
+from crfrank.discourse.text.heads import tag_morphology
 from crfrank.errors import InputError
 from crfrank.formats.text import composed
+from crfrank.runtime import limits
+from crfrank.runtime.xml import Element, attribute, stream_elements
 
 SUFFIXES = (".xml", ".exml", ".xml.gz", ".exml.gz")
 

@@ -3,8 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from crfrank.discourse.document import ROOT, Document, Tokens, runs
-from crfrank.discourse.senses.dependencies import (
+from crfrank.discourse.text.dependencies import (
     ADVERBIAL_CLAUSES,
     CONJUNCTS,
     SUBORDINATORS,
@@ -13,6 +12,7 @@ from crfrank.discourse.senses.dependencies import (
     heads_clause,
     role,
 )
+from crfrank.discourse.text.document import ROOT, Document, Tokens, runs
 
 _COMPLEMENTS = VERBS | {"NOUN", "PROPN", "PRON", "NUM"}
 

@@ -7,13 +7,13 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from crfrank.discourse.columns import require_column
-from crfrank.discourse.document import Document, Relation, fold
+from crfrank.discourse.readers.columns import require_column
 from crfrank.discourse.senses.occurrence import Occurrence
+from crfrank.discourse.text.document import Document, Relation, fold
 from crfrank.errors import InputError
-from crfrank.files import PathName, replacing
-from crfrank.formats.sheets import read_table, write_table
-from crfrank.models.archive import State, expect
+from crfrank.formats.tables.sheets import read_table, write_table
+from crfrank.runtime.files import PathName, replacing
+from crfrank.runtime.state import State, expect
 
 _COLUMNS = ("conjunction", "argument", "verb", "count")
 _ARGUMENTS = ("arg1", "arg2")  # the matrix clause and the subordinate clause

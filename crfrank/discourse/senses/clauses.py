@@ -3,9 +3,9 @@
 from functools import cached_property
 from itertools import pairwise
 
-from crfrank.discourse.document import Document, Tokens, fold
 from crfrank.discourse.senses.arguments import is_word
-from crfrank.discourse.senses.dependencies import (
+from crfrank.discourse.senses.grammar import ANY, Agreement, grammar_of
+from crfrank.discourse.text.dependencies import (
     CONJUNCTS,
     OBJECTS,
     PARTICLES,
@@ -18,7 +18,7 @@ from crfrank.discourse.senses.dependencies import (
     role,
     verb_group,
 )
-from crfrank.discourse.senses.grammar import ANY, Agreement, grammar_of
+from crfrank.discourse.text.document import Document, Tokens, fold
 
 _TENSES = {"Pres": "present", "Past": "past", "Fut": "future"}
 _MOODS = {"Sub": "subjunctive", "Cnd": "subjunctive", "Imp": "imperative"}

@@ -5,20 +5,20 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from crfrank.discourse.document import Document, fold
-from crfrank.discourse.heads import completed
-from crfrank.discourse.languages import language_data, language_of_words
-from crfrank.discourse.parsing import Parser
+from crfrank.corpora.locate import CORPORA, locate
 from crfrank.discourse.readers.options import NO_PARSER, CorpusOptions
 from crfrank.discourse.senses.arguments import can_analyse
 from crfrank.discourse.senses.associations import Associations, Key
 from crfrank.discourse.senses.grammar import grammar_of
 from crfrank.discourse.streaming import Piece, input_files, read_pieces
-from crfrank.discourse.tokenising import tokenise
+from crfrank.discourse.text.document import Document, fold
+from crfrank.discourse.text.heads import completed
+from crfrank.discourse.text.languages import language_data, language_of_words
+from crfrank.discourse.text.parsing import Parser
+from crfrank.discourse.text.tokenising import tokenise
 from crfrank.errors import InputError
-from crfrank.files import PathName
-from crfrank.formats.corpora import CORPORA, locate
-from crfrank.progress import track
+from crfrank.runtime.files import PathName
+from crfrank.runtime.progress import track
 
 
 def text_files(sources: Iterable[str]) -> list[PathName]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
 
-from crfrank.discourse.languages import language_data
+from crfrank.discourse.text.languages import language_data
 
 ANY = "-"  # a value that agrees with every other
 

@@ -10,7 +10,6 @@ from typing import Self
 import numpy as np
 from sklearn.base import clone
 
-from crfrank.discourse.document import Document, Relation, fold
 from crfrank.discourse.encoder_features import (
     SENSES,
     EncoderFeatures,
@@ -26,15 +25,16 @@ from crfrank.discourse.senses.features.catalogue import (
 )
 from crfrank.discourse.senses.occurrence import Occurrence
 from crfrank.discourse.senses.taxonomies import nodes
+from crfrank.discourse.text.document import Document, Relation, fold
 from crfrank.errors import InputError, Notice
 from crfrank.forest.taxonomy import LabelSet, Taxonomy
-from crfrank.formats.dataset import Dataset
-from crfrank.models.archive import State, expect
 from crfrank.models.base import Ranker
 from crfrank.models.crf import CRFRanker
-from crfrank.models.instances import Instances
 from crfrank.models.linear_ranker import LinearRanker
-from crfrank.models.named_features import from_named_features
+from crfrank.rows.dataset import Dataset
+from crfrank.rows.instances import Instances
+from crfrank.rows.named_features import from_named_features
+from crfrank.runtime.state import State, expect
 
 _ANY_FORM = ""
 

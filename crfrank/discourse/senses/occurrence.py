@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from crfrank.discourse.document import Document, Relation, Tokens
 from crfrank.discourse.senses.arguments import Arguments, find_arguments
 from crfrank.discourse.senses.clauses import Clause
+from crfrank.discourse.text.document import Document, Relation, Tokens
 
 # Arguments are sought within this many tokens of the connective. Without a bound, the work on one
 # endless sentence would grow with the square of its length.

@@ -7,24 +7,24 @@ from typing import Self
 
 import numpy as np
 
-from crfrank.discourse.document import Document
 from crfrank.discourse.senses.features.catalogue import BASE, PAPER, SELECTION, SenseFeatures
 from crfrank.discourse.senses.model import SenseModel
 from crfrank.discourse.senses.taxonomies import VERSLEY, nodes
+from crfrank.discourse.text.document import Document
 from crfrank.errors import InputError
 from crfrank.experiments.ablation import ablate, feature_groups, with_groups
 from crfrank.experiments.benchmark import crf_outcomes
 from crfrank.experiments.comparison import Comparison
 from crfrank.experiments.curves import f1_name, label_curves
 from crfrank.experiments.plans import Plan, primary_only
-from crfrank.experiments.plots import Lines
-from crfrank.experiments.score_tables import label_f1
 from crfrank.experiments.sweep import Sweep, sweep_bias
-from crfrank.experiments.tables import Table
 from crfrank.experiments.validation import cross_validate
 from crfrank.models.baselines import MostFrequentSet, RandomSet
 from crfrank.models.crf import CRFRanker
 from crfrank.models.greedy import GreedyRanker
+from crfrank.reports.plots import Lines
+from crfrank.reports.scores import label_f1
+from crfrank.reports.tables import Table
 
 FOLDS = 10
 BEST = tuple(group for group in PAPER if group != "association")

@@ -6,10 +6,10 @@ from functools import cached_property
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from crfrank.discourse.document import Document, Relation, Unaligned
 from crfrank.discourse.senses.occurrence import Occurrence
-from crfrank.experiments.tables import Table
+from crfrank.discourse.text.document import Document, Relation, Unaligned
 from crfrank.forest.taxonomy import LabelSet, Taxonomy
+from crfrank.reports.tables import Table
 from crfrank.scoring.bootstrap import Difference, paired_bootstrap
 from crfrank.scoring.metrics import METRIC_NAMES, Metric, row_scores
 

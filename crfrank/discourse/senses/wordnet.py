@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from crfrank.discourse.document import fold
-from crfrank.models.archive import State, expect
+from crfrank.discourse.text.document import fold
+from crfrank.runtime.state import State, expect
 
 NOUN, VERB, ADJECTIVE = "NOUN", "VERB", "ADJ"
 _SUPERORDINATES = 2  # named besides the least common subsumer

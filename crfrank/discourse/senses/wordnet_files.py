@@ -3,13 +3,13 @@
 from collections import defaultdict
 from pathlib import Path
 
-from crfrank.discourse.columns import require_column
+from crfrank.corpora.locate import locate
+from crfrank.discourse.readers.columns import require_column
 from crfrank.discourse.senses.wordnet import ADJECTIVE, NOUN, VERB, Synset, WordNet
-from crfrank.discourse.xml_stream import attribute, stream_elements
 from crfrank.errors import InputError
-from crfrank.files import PathName
-from crfrank.formats.corpora import locate
-from crfrank.formats.sheets import read_table
+from crfrank.formats.tables.sheets import read_table
+from crfrank.runtime.files import PathName
+from crfrank.runtime.xml import attribute, stream_elements
 
 _GERMANET_FILES = {"nomen": NOUN, "verben": VERB, "adj": ADJECTIVE}
 _GERMANET_RELATIONS = "gn_relations.xml"

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Sequence
 from urllib.parse import quote
 
-from crfrank.discourse.document import ROOT, Document, runs
 from crfrank.discourse.readers.conllu import (
     BEGIN,
     CONTINUES,
@@ -15,6 +14,7 @@ from crfrank.discourse.readers.conllu import (
     Sentence,
 )
 from crfrank.discourse.streaming import Piece
+from crfrank.discourse.text.document import ROOT, Document, runs
 
 Marks = dict[int, list[str]]  # the items to add to each token's MISC
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from html import escape
 
-from crfrank.discourse.document import Document, Relation
 from crfrank.discourse.streaming import Piece
+from crfrank.discourse.text.document import Document, Relation
 
 HEAD = """<!doctype html>
 <html>

@@ -4,10 +4,10 @@ import io
 import json
 from typing import Any
 
-from crfrank.discourse.document import Relation, Tokens
 from crfrank.discourse.readers.spreadsheet import HEADER, spreadsheet_rows
 from crfrank.discourse.streaming import Piece
-from crfrank.formats.sheets import write_table
+from crfrank.discourse.text.document import Relation, Tokens
+from crfrank.formats.tables.sheets import write_table
 
 CSV_HEAD = ",".join(HEADER) + "\r\n"
 

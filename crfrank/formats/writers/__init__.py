@@ -6,12 +6,12 @@ What a format cannot hold is refused if a model would learn from it, and mention
 from typing import IO
 
 from crfrank.errors import InputError
-from crfrank.files import PathName
-from crfrank.formats.dataset import Dataset
 from crfrank.formats.recognise import format_by_name
-from crfrank.formats.sheets import DELIMITER_OF
+from crfrank.formats.tables.sheets import DELIMITER_OF
 from crfrank.formats.text import open_output
 from crfrank.formats.writers import columns, lines
+from crfrank.rows.dataset import Dataset
+from crfrank.runtime.files import PathName
 
 _WRITERS = {
     "jsonl": lines.write_jsonl,

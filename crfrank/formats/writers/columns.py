@@ -7,12 +7,10 @@ from typing import IO, Any, NamedTuple
 
 from scipy import sparse
 
-from crfrank import limits
 from crfrank.formats import roles as role
-from crfrank.formats.dataset import Dataset
 from crfrank.formats.labels import label_column
-from crfrank.formats.sheets import write_table
-from crfrank.formats.table_roles import guessed_role, sample_size
+from crfrank.formats.tables.roles import guessed_role, sample_size
+from crfrank.formats.tables.sheets import write_table
 from crfrank.formats.text import folded
 from crfrank.formats.writers.rows import (
     entries,
@@ -21,7 +19,9 @@ from crfrank.formats.writers.rows import (
     mention_loss,
     refuse_matches,
 )
-from crfrank.models.instances import Instances
+from crfrank.rows.dataset import Dataset
+from crfrank.rows.instances import Instances
+from crfrank.runtime import limits
 
 _ARFF_ESCAPES = str.maketrans({"\\": r"\\", "'": r"\'", "\n": r"\n", "\r": r"\r", "\t": r"\t"})
 

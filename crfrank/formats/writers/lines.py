@@ -6,9 +6,7 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import IO, Any
 
-from crfrank import limits
 from crfrank.errors import InputError
-from crfrank.formats.dataset import Dataset
 from crfrank.formats.json_records import write_json_lines
 from crfrank.formats.line_formats import FASTTEXT_LABEL
 from crfrank.formats.writers.rows import (
@@ -19,6 +17,8 @@ from crfrank.formats.writers.rows import (
     mention_loss,
     refuse_matches,
 )
+from crfrank.rows.dataset import Dataset
+from crfrank.runtime import limits
 
 _WHOLE = re.compile(r"0|[1-9][0-9]{0,17}")
 

@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from crfrank.forest.taxonomy import LabelPath, Taxonomy
-from crfrank.formats.dataset import Dataset
 from crfrank.formats.labels import usual_separator
 from crfrank.formats.writers.rows import label_names
+from crfrank.rows.dataset import Dataset
 
 
 def keeps_its_hierarchy(data: Dataset) -> bool:

@@ -10,8 +10,8 @@ import numpy as np
 from scipy import sparse
 
 from crfrank.errors import InputError, Notice
-from crfrank.formats.dataset import Dataset
 from crfrank.formats.roles import quoted
+from crfrank.rows.dataset import Dataset
 
 _ROWS_AT_ONCE = 1_000
 

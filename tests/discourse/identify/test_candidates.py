@@ -1,8 +1,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crfrank.discourse.document import Relation
 from crfrank.discourse.identify.candidates import Matcher, resolve_overlaps
+from crfrank.discourse.text.document import Relation
 from tests.discourse.samples import plain
 
 

@@ -7,13 +7,13 @@ from hypothesis import strategies as st
 from openpyxl import Workbook
 
 from crfrank.discourse.corpus import load_corpus
-from crfrank.discourse.document import Relation
 from crfrank.discourse.readers.options import CorpusOptions
 from crfrank.discourse.readers.spreadsheet import HEADER, spreadsheet_rows
-from crfrank.discourse.tokenising import tokenise
+from crfrank.discourse.text.document import Relation
+from crfrank.discourse.text.tokenising import tokenise
 from crfrank.errors import InputError, Notice
-from crfrank.files import replacing
-from crfrank.formats.sheets import write_table
+from crfrank.formats.tables.sheets import write_table
+from crfrank.runtime.files import replacing
 
 TOKENS_ONLY = CorpusOptions(parser="none")
 CLEAN = """sentence,connective,senses

@@ -2,8 +2,8 @@
 
 import pytest
 
-from crfrank.discourse.document import Document, Relation, join_words
 from crfrank.discourse.senses.occurrence import Occurrence
+from crfrank.discourse.text.document import Document, Relation, join_words
 
 MORPHOLOGY = {
     "Pres": "Tense=Pres|VerbForm=Fin",

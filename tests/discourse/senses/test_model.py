@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import pytest
 
-from crfrank.discourse.document import Relation
 from crfrank.discourse.senses.features.catalogue import SenseFeatures
 from crfrank.discourse.senses.model import SenseModel
+from crfrank.discourse.text.document import Relation
 from crfrank.errors import InputError, Notice
 
 pytestmark = pytest.mark.filterwarnings("ignore:sense features that are off")

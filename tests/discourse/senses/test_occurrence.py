@@ -3,11 +3,11 @@ from dataclasses import replace
 
 import pytest
 
-from crfrank.discourse.document import ROOT, Document, Relation, join_words
 from crfrank.discourse.senses import occurrence as module
 from crfrank.discourse.senses.features.catalogue import SenseFeatures
 from crfrank.discourse.senses.model import SenseModel
 from crfrank.discourse.senses.occurrence import REACH, Occurrence
+from crfrank.discourse.text.document import ROOT, Document, Relation, join_words
 
 pytestmark = pytest.mark.filterwarnings("ignore:sense features that are off")
 

@@ -1,7 +1,7 @@
 import pytest
 
-from crfrank.discourse.document import Relation, Unaligned
 from crfrank.discourse.senses.scores import SenseDetails, SenseRow
+from crfrank.discourse.text.document import Relation, Unaligned
 
 
 def test_the_baseline_and_the_rows_with_several_senses(parsed):

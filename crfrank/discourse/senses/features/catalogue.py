@@ -5,15 +5,15 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from crfrank.discourse.document import Document
 from crfrank.discourse.senses.arguments import can_analyse
 from crfrank.discourse.senses.associations import Associations
 from crfrank.discourse.senses.features import clause_type, context, lexical
 from crfrank.discourse.senses.grammar import has_grammar
 from crfrank.discourse.senses.occurrence import Occurrence
 from crfrank.discourse.senses.wordnet import WordNet
+from crfrank.discourse.text.document import Document
 from crfrank.errors import InputError
-from crfrank.models.archive import State, expect
+from crfrank.runtime.state import State, expect
 
 
 class Group(NamedTuple):

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from itertools import product
 
-from crfrank.discourse.constituents import Node
 from crfrank.discourse.senses.associations import Associations
 from crfrank.discourse.senses.clauses import Clause
 from crfrank.discourse.senses.occurrence import Occurrence
 from crfrank.discourse.senses.wordnet import ADJECTIVE, NOUN, VERB, WordNet
+from crfrank.discourse.text.constituents import Node
 
 # Pairs grow with the square of the length, so only this many words of an argument form any.
 _PAIRED_WORDS = 100

@@ -1,0 +1,1 @@
+"""Documents, their syntax, and what differs by language."""

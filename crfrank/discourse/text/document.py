@@ -1,0 +1,194 @@
+"""The one form in which readers hand text, syntax and discourse relations to features."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+from unicodedata import normalize
+
+from crfrank.discourse.text.constituents import Node, project
+
+ROOT = -1  # the head of a token that depends on nothing
+GAP = " … "  # between the parts of a discontinuous connective
+_ANNOTATION = ("lemmas", "upos", "tags", "morphs", "heads", "deprels")
+
+# Positions count tokens through the whole document. They ascend, and may have gaps.
+Tokens = tuple[int, ...]
+# Character offsets into the document's text, the end exclusive.
+Span = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Relation:
+    """An explicit connective, with as much as is known of what it signals and links."""
+
+    connective: Tokens
+    senses: tuple[str, ...] = ()  # dotted paths, the primary one first
+    arg1: Tokens = ()
+    arg2: Tokens = ()
+    probability: float | None = None  # of being a connective, where a model found it
+    sense_probability: float | None = None  # of exactly this set of senses
+
+
+@dataclass(frozen=True)
+class Unaligned:
+    """An annotated connective that matches no tokens. Scores count it as missed."""
+
+    place: str  # file and line, for the message
+    text: str
+    senses: tuple[str, ...] = ()
+    cause: str = ""  # where the reader can tell the user what to correct
+
+
+@dataclass(frozen=True, eq=False)
+class Document:
+    """Text with one list per kind of token annotation. A kind that is absent is an empty list.
+
+    Documents are never changed: `dataclasses.replace` makes a variant.
+    """
+
+    name: str
+    text: str
+    words: Sequence[str]
+    spans: Sequence[Span]
+    sentence_starts: Sequence[int]
+    lemmas: Sequence[str] = ()
+    upos: Sequence[str] = ()  # universal parts of speech
+    tags: Sequence[str] = ()  # the treebank's own, such as STTS or Penn
+    morphs: Sequence[str] = ()  # as in Universal Dependencies: "Mood=Ind|Tense=Past", or ""
+    heads: Sequence[int] = ()  # free of cycles; a sentence may have several roots
+    deprels: Sequence[str] = ()  # the parser's own labels
+    trees: Sequence[Node] = ()  # annotated constituents, one root per sentence
+    relations: Sequence[Relation] = ()  # one per connective, with all of its senses
+    unaligned: Sequence[Unaligned] = ()
+    exhaustive: bool = True  # False: a word outside `relations` may yet be a connective
+    rejected: Sequence[Tokens] = ()  # known to be no connectives, where not `exhaustive`
+    gapless: bool = False  # the source lists each part of "if … then" as a connective
+    language: str | None = None  # names a folder in `languages`
+    parser: str | None = None  # the spaCy pipeline behind the syntax; None for the file's own
+    _projected: dict[int, Node] = field(default_factory=dict, init=False, repr=False)
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    @property
+    def parsed(self) -> bool:
+        return bool(self.heads)
+
+    @cached_property
+    def sentences(self) -> list[range]:
+        return list(map(range, self.sentence_starts, [*self.sentence_starts[1:], len(self)]))
+
+    def sentence_of(self, token: int) -> int:
+        """The index in `sentences` of the one that holds this token."""
+        return bisect_right(self.sentence_starts, token) - 1
+
+    @cached_property
+    def lowered(self) -> list[str]:
+        return list(map(fold, self.words))
+
+    def form(self, tokens: Tokens) -> str:
+        """The name of a connective, whatever its case: "nachdem", "so that", "um … zu"."""
+        if len(tokens) == 1:
+            return self.lowered[tokens[0]]
+        return GAP.join(" ".join(self.lowered[run.start : run.stop]) for run in runs(tokens))
+
+    def morph(self, token: int) -> dict[str, str]:
+        items = self.morphs[token].split("|") if self.morphs else ()
+        return {name: value for name, _, value in (i.partition("=") for i in items) if value}
+
+    @cached_property
+    def children(self) -> list[list[int]]:
+        """Each token's dependents, in the order of the text."""
+        children: list[list[int]] = [[] for _ in self.words]
+        for token, head in enumerate(self.heads):
+            if head != ROOT:
+                children[head].append(token)
+        return children
+
+    def ancestors(self, token: int) -> Iterator[int]:
+        """The token's head, that one's head and so on."""
+        while self.heads and (token := self.heads[token]) != ROOT:
+            yield token
+
+    def subtree(self, token: int) -> Tokens:
+        """The token and all that depends on it."""
+        found = [token]
+        for member in found:
+            found.extend(self.children[member])
+        return tuple(sorted(found))
+
+    def tree(self, sentence: int) -> Node:
+        """A sentence's constituents: as annotated, or else projected from its dependencies."""
+        if self.trees:
+            return self.trees[sentence]
+        if sentence not in self._projected:
+            self._projected[sentence] = project(self, self.sentences[sentence])
+        return self._projected[sentence]
+
+    def excerpt(self, tokens: range) -> "Document":
+        """These tokens as a document without relations or trees. Heads outside become roots."""
+        start, stop = tokens.start, tokens.stop
+        layers = ("words", "spans", *_ANNOTATION)
+        cut: dict[str, Any] = {layer: getattr(self, layer)[start:stop] for layer in layers}
+        cut["heads"] = [head - start if head in tokens else ROOT for head in cut["heads"]]
+        later = self.sentence_starts[self.sentence_of(start) + 1 : self.sentence_of(stop - 1) + 1]
+        cut["sentence_starts"] = [0, *(token - start for token in later)]
+        return Document(self.name, self.text, language=self.language, parser=self.parser, **cut)
+
+    def character_spans(self, tokens: Tokens) -> list[Span]:
+        """Where the tokens stand in the text: one span for each run of neighbours."""
+        return [(self.spans[run[0]][0], self.spans[run[-1]][1]) for run in runs(tokens)]
+
+    def quote(self, tokens: Tokens) -> str:
+        """The tokens as the text has them."""
+        return GAP.join(self.text[start:end] for start, end in self.character_spans(tokens))
+
+    def tokens_in(self, spans: Iterable[Span]) -> Tokens:
+        """The tokens that share a character with any of the spans."""
+        found: set[int] = set()
+        for start, end in spans:
+            first = bisect_right(self.spans, start, key=lambda span: span[1])
+            found.update(range(first, bisect_left(self.spans, end, key=lambda span: span[0])))
+        return tuple(sorted(found))
+
+
+def bare(document: Document) -> Document:
+    """The document with no annotation of its tokens."""
+    emptied: dict[str, Any] = dict.fromkeys(_ANNOTATION, ())
+    return replace(document, trees=(), parser=None, **emptied)
+
+
+def fold(word: str) -> str:
+    """The spelling under which words are compared: lower case, with composed accents."""
+    return word.lower() if word.isascii() else normalize("NFC", word).lower()
+
+
+def runs(tokens: Tokens) -> list[range]:
+    """The stretches of adjacent positions."""
+    found: list[range] = []
+    for token in tokens:
+        start = found.pop().start if found and found[-1].stop == token else token
+        found.append(range(start, token + 1))
+    return found
+
+
+def join_words(words: Iterable[str]) -> tuple[str, list[Span]]:
+    """A text for words that came without one, and their spans in it."""
+    words = list(words)
+    spans, start = [], 0
+    for word in words:
+        spans.append((start, start + len(word)))
+        start += len(word) + 1
+    return " ".join(words), spans
+
+
+def merge_relations(relations: Iterable[Relation]) -> list[Relation]:
+    """One relation per connective, in text order: corpora list a second sense as a relation."""
+    merged: dict[Tokens, Relation] = {}
+    for relation in relations:
+        first = merged.get(relation.connective, relation)
+        senses = tuple(dict.fromkeys(first.senses + relation.senses))
+        merged[relation.connective] = replace(first, senses=senses)
+    return [merged[connective] for connective in sorted(merged)]

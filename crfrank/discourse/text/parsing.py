@@ -1,0 +1,185 @@
+"""Tags and dependencies from a spaCy pipeline, in batches and cached on disk."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property, lru_cache
+from importlib import metadata
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from crfrank.discourse.cache import CacheEntry
+from crfrank.discourse.text.document import ROOT, Document
+from crfrank.discourse.text.tokenising import TidyPassage, passages
+from crfrank.errors import InputError, import_extra
+from crfrank.runtime.progress import track
+
+Doc = Any  # spaCy's
+Columns = dict[str, Any]  # fields of a Document
+
+_CACHE_VERSION = 1
+_BATCH_TOKENS = 4000
+_STRETCH_TOKENS = 1000
+_UNUSED = ["ner", "entity_ruler", "entity_linker", "textcat", "textcat_multilabel"]
+_ATTRIBUTES = {"lemmas": "LEMMA", "upos": "POS", "tags": "TAG", "morphs": "MORPH", "deprels": "DEP"}
+_CLOSERS, _OPENERS = frozenset(".,;:!?)]"), frozenset("([")
+
+
+class Parser:
+    """A spaCy pipeline, by name or folder. It is loaded only once a text is not in the cache."""
+
+    def __init__(self, name: str, *, cache: bool = True) -> None:
+        self.name = str(Path(name).resolve()) if _is_folder(name) else name
+        self.cache = cache
+
+    @cached_property
+    def version(self) -> str | None:
+        """None if the pipeline is not on this machine."""
+        if _is_folder(self.name):
+            files = (file for file in Path(self.name).rglob("*") if file.is_file())
+            return str(max(file.stat().st_mtime_ns for file in files))
+        try:
+            package = metadata.distribution(self.name)
+        except (metadata.PackageNotFoundError, ValueError):
+            return None
+        # spaCy would import any package by that name, and a model file may name any.
+        return package.version if package.entry_points.select(group="spacy_models") else None
+
+    @property
+    def nlp(self) -> Any:
+        import_extra("spacy", "text")
+        if self.version is None:
+            raise InputError(
+                f"the spaCy pipeline {self.name} is not installed: run `python -m spacy download "
+                f"{Path(self.name).name}`, or name its folder with --parser"
+            )
+        return _load(self.name, self.version)
+
+    def parse(self, documents: Sequence[Document]) -> list[Document]:
+        """The documents with this parser's annotation. Tokens and sentences stay as they are."""
+        keys = [[list(d.words), _spaces(d), list(d.sentence_starts)] for d in documents]
+        found = self._cached(keys, self._parse_tokens)
+        for document, columns in zip(documents, found, strict=True):
+            columns.update(language=document.language or columns["language"], parser=self.name)
+        return [replace(d, trees=(), **c) for d, c in zip(documents, found, strict=True)]
+
+    def parse_texts(self, names: Sequence[str], texts: Sequence[str]) -> list[Document]:
+        found = self._cached(texts, self._parse_texts)
+        for columns in found:
+            columns.update(spans=list(map(tuple, columns["spans"])), parser=self.name)
+        return [Document(n, text, **c) for n, text, c in zip(names, texts, found, strict=True)]
+
+    def _cached(
+        self, inputs: Sequence[Any], compute: Callable[[Sequence[Any]], Iterator[Columns]]
+    ) -> list[Columns]:
+        if not self.cache:
+            return list(compute(inputs))
+        entries = [
+            CacheEntry("parses", [_CACHE_VERSION, self.name, self.version, key]) for key in inputs
+        ]
+        found = [entry.read() for entry in entries]
+        missing = [index for index, columns in enumerate(found) if columns is None]
+        computed = compute([inputs[index] for index in missing])
+        for index in track(missing, "Parsing"):
+            found[index] = next(computed)
+            entries[index].write(found[index])
+        return found
+
+    def _parse_tokens(self, inputs: Sequence[Any]) -> Iterator[Columns]:
+        nlp, tokens = self.nlp, import_extra("spacy.tokens", "text")
+        stretches = [_stretches(starts, len(words)) for words, _, starts in inputs]
+
+        def unparsed() -> Iterator[Doc]:
+            for (words, spaces, starts), parts in zip(inputs, stretches, strict=True):
+                opening = set(starts)
+                for part in parts:
+                    yield tokens.Doc(
+                        nlp.vocab,
+                        words[part.start : part.stop],
+                        spaces[part.start : part.stop],
+                        sent_starts=[token in opening for token in part],
+                    )
+
+        docs = self._pipe(unparsed())
+        for parts in stretches:
+            yield syntax_of(islice(docs, len(parts))) | {"language": nlp.lang}
+
+    def _parse_texts(self, texts: Sequence[str]) -> Iterator[Columns]:
+        nlp = self.nlp
+        tidy = [[TidyPassage(text, span) for span in passages(text)] for text in texts]
+        docs = self._pipe(nlp.make_doc(passage.text) for parts in tidy for passage in parts)
+        for parts in tidy:
+            parsed = list(islice(docs, len(parts)))
+            words: list[str] = []
+            spans, starts = [], []
+            for passage, doc in zip(parts, parsed, strict=True):
+                layout = doc.to_array(["IDX", "LENGTH", "SENT_START"]).view("int64").tolist()
+                for number, (start, length, opens) in enumerate(layout):
+                    if opens == 1 or not number:
+                        starts.append(len(words))
+                    words.append(passage.text[start : start + length])
+                    spans.append(passage.original(start, start + length))
+            tokens = {"words": words, "spans": spans, "sentence_starts": starts}
+            yield syntax_of(parsed) | tokens | {"language": nlp.lang}
+
+    def _pipe(self, docs: Iterable[Doc]) -> Iterator[Doc]:
+        """spaCy batches by the number of texts; batching by tokens bounds the memory."""
+        batch, size = [], 0
+        for doc in docs:
+            batch.append(doc)
+            size += len(doc)
+            if size >= _BATCH_TOKENS:
+                yield from self.nlp.pipe(batch, batch_size=len(batch))
+                batch, size = [], 0
+        yield from self.nlp.pipe(batch)
+
+
+def syntax_of(docs: Iterable[Doc]) -> Columns:
+    """The annotation of consecutive spaCy documents. What their pipeline lacks is left empty."""
+    columns: Columns = {field: [] for field in _ATTRIBUTES}
+    heads: list[int] = []
+    for doc in docs:
+        table = doc.to_array([*_ATTRIBUTES.values(), "HEAD"]).T
+        for field, codes in zip(_ATTRIBUTES, table.tolist(), strict=False):
+            names = {code: doc.vocab.strings[code] for code in set(codes)}
+            names = {code: "" if name == "_" else name for code, name in names.items()}
+            columns[field] += map(names.__getitem__, codes)
+        steps = enumerate(table[-1].astype("int64").tolist(), len(heads))
+        heads += [token + step if step else ROOT for token, step in steps]
+    columns = {field: values if any(values) else [] for field, values in columns.items()}
+    return columns | {"heads": heads if columns["deprels"] else []}
+
+
+def _is_folder(name: str) -> bool:
+    return (Path(name) / "config.cfg").is_file()
+
+
+@lru_cache(maxsize=2)
+def _load(name: str, _version: str) -> Any:
+    try:
+        return import_extra("spacy", "text").load(name, exclude=_UNUSED)
+    except (OSError, ValueError) as error:
+        raise InputError(f"spaCy cannot load {name}: {str(error).strip()}") from error
+
+
+def _spaces(document: Document) -> list[bool]:
+    """Whether a space follows each word, as in ordinary prose: spaCy's models look at that."""
+    words, spans = document.words, document.spans
+    return [
+        token + 1 == len(words)
+        or (
+            spans[token][1] != spans[token + 1][0]
+            and words[token + 1] not in _CLOSERS
+            and word not in _OPENERS
+        )
+        for token, word in enumerate(words)
+    ]
+
+
+def _stretches(sentence_starts: Sequence[int], length: int) -> list[range]:
+    """Runs of whole sentences that are parsed together."""
+    cuts = [0]
+    for start in sentence_starts:
+        if start - cuts[-1] >= _STRETCH_TOKENS:
+            cuts.append(start)
+    return list(map(range, cuts, [*cuts[1:], length])) if length else []

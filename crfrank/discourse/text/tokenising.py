@@ -1,0 +1,106 @@
+"""Cutting raw text into passages and tokens, with offsets into the text as it was given."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
+from functools import cache
+from unicodedata import category, normalize
+
+from crfrank.discourse.text.document import Document, Span
+
+LONGEST_PASSAGE = 5000  # characters that a parser sees at once
+_SENTENCE_END = r"""[.!?…。][\"'»«”“’)\]]*"""
+
+_BLANK_LINE = re.compile(r"(?:\r\n|\r(?!\n)|\n)[^\S\r\n]*[\r\n]\s*|\u2029\s*")
+_WEAKER_BREAKS = [
+    re.compile(pattern)
+    for pattern in (_SENTENCE_END + r"[^\S\r\n]*[\r\n]", _SENTENCE_END + r"\s", r"\s")
+]
+_NEXT_SENTENCE = re.compile(_SENTENCE_END + " |(?<=。)")
+_INVISIBLE = "\u00ad\u200b\u2060\ufeff"
+_HIDDEN = str.maketrans("", "", _INVISIBLE)
+_UNTIDY = re.compile(rf"(?P<space>[\s{_INVISIBLE}]{{2,}}|[^\S ])|[{_INVISIBLE}]|\S[\u0300-\u036f]+")
+
+
+def passages(text: str) -> Iterator[Span]:
+    """The paragraphs, a long one cut where a sentence is most likely to end."""
+    start = 0
+    for end in [*(match.end() for match in _BLANK_LINE.finditer(text)), len(text)]:
+        while start < end:
+            stop = end if end - start <= LONGEST_PASSAGE else _last_break(text, start)
+            yield start, stop
+            start = stop
+
+
+def _last_break(text: str, start: int) -> int:
+    limit = start + LONGEST_PASSAGE
+    for pattern in _WEAKER_BREAKS:
+        if ends := [match.end() for match in pattern.finditer(text, start, limit)]:
+            return ends[-1]
+    return limit
+
+
+class TidyPassage:
+    """A passage as parsers expect it: single spaces, composed accents, nothing invisible."""
+
+    def __init__(self, text: str, span: Span) -> None:
+        start, end = span
+        end = start + len(text[start:end].rstrip())
+        start = end - len(text[start:end].lstrip())
+        # From each of these tidy offsets on, the original lies this much further.
+        self._changes, self._shifts = [0], [start]
+        pieces, position = [], start
+        for match in _UNTIDY.finditer(text, start, end):
+            tidy = _tidied(match)
+            pieces += [text[position : match.start()], tidy]
+            position = match.end()
+            if shrunk := len(match[0]) - len(tidy):
+                self._shifts.append(self._shifts[-1] + shrunk)
+                self._changes.append(position - self._shifts[-1])
+        self.text = "".join(pieces) + text[position:end]
+
+    def original(self, start: int, end: int) -> Span:
+        changes, shifts = self._changes, self._shifts
+        return (
+            start + shifts[bisect_right(changes, start) - 1],
+            end + shifts[bisect_right(changes, end) - 1],
+        )
+
+
+def _tidied(match: re.Match[str]) -> str:
+    if match[0].startswith(("\u00ad\n", "\u00ad\r")):  # a word goes on in the next line
+        return ""
+    if match["space"] or match[0] in _INVISIBLE:
+        return " " if match[0].strip(_INVISIBLE) else ""
+    return normalize("NFC", match[0])
+
+
+def tidy_words(words: Iterable[str]) -> list[str]:
+    """Another tool's tokens, spelled as those of a tidy passage are."""
+    return [w if w.isascii() else normalize("NFC", w.translate(_HIDDEN)) or w for w in words]
+
+
+def tokenise(name: str, text: str, language: str | None = None) -> Document:
+    """Words and sentences by simple rules, for text that no parser will see."""
+    words: list[str] = []
+    spans: list[Span] = []
+    starts: list[int] = []
+    for span in passages(text):
+        passage = TidyPassage(text, span)
+        openings = {match.end() for match in _NEXT_SENTENCE.finditer(passage.text)}
+        for number, match in enumerate(token_pattern().finditer(passage.text)):
+            if not number or (match.start() in openings and not match[0].islower()):
+                starts.append(len(words))
+            words.append(match[0])
+            spans.append(passage.original(*match.span()))
+    return Document(name, text, words, spans, starts, language=language)
+
+
+@cache
+def token_pattern() -> re.Pattern[str]:
+    """A word or any other character. Scripts without spaces give a token per character."""
+    # To `re`, the vowel signs of scripts such as Bangla are no part of a word.
+    codes = range(0x300, 0x2000)
+    marks = "".join(chr(code) for code in codes if category(chr(code)).startswith("M"))
+    letter = rf"(?:[^\W\u3040-\u30ff\u4e00-\u9fff]|[{marks}])"
+    return re.compile(rf"{letter}+(?:[-'’]{letter}+)*|\S")

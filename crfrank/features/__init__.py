@@ -1,0 +1,1 @@
+"""From rows to a matrix: columns, texts, pairs and an encoder's vectors."""

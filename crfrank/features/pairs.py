@@ -1,0 +1,124 @@
+"""Degree 2: the product of every two features that share a training row."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg, sparse
+
+from crfrank.errors import Notice
+from crfrank.features.pair_products import pairs_per_row, weighted_sums, with_pairs
+from crfrank.learn.products import Matrix
+from crfrank.runtime import limits
+from crfrank.runtime.state import State, checked_array, expect
+from crfrank.runtime.workers import cut
+
+_MOST_GRAM_ROWS = 6_000
+_DENSE_SHARE = 0.03  # of non-zero values, past which BLAS multiplies faster than sparse code
+
+
+@dataclass(frozen=True, eq=False)
+class Pairs:
+    starts: np.ndarray  # int64, per feature and one more: where its partners begin
+    partners: np.ndarray  # int32: the later feature of each pair
+
+    @classmethod
+    def frequent(cls, counts: sparse.csr_array, most: int) -> "Pairs":
+        """The pairs in `count_pairs`; if they are more than `most`, those in the most rows."""
+        limits.FEATURE_PAIRS.check(counts.nnz)
+        if counts.nnz > most:
+            too_rare = np.partition(counts.data, -most - 1)[-most - 1]
+            fewest = min(too_rare + 1, counts.data.max())
+            if fewest > counts.data.min():
+                message = f"degree 2 keeps only the feature pairs in {fewest:.0f} rows or more"
+                warnings.warn(f"{message}: all would take too much memory", Notice, stacklevel=2)
+                counts = counts >= fewest
+        counts.sort_indices()
+        return cls(counts.indptr.astype(np.int64), counts.indices.astype(np.int32))
+
+    def __len__(self) -> int:
+        return len(self.partners)
+
+    def expand(self, rows: sparse.csr_array) -> sparse.csr_array:
+        return with_pairs(rows, self.starts, self.partners)
+
+    def names(self, features: Sequence[str]) -> list[str]:
+        firsts = np.repeat(np.arange(len(features)), np.diff(self.starts))
+        pairs = zip(firsts.tolist(), self.partners.tolist(), strict=True)
+        return [f"{features[first]} & {features[second]}" for first, second in pairs]
+
+    def to_state(self) -> State:
+        return {"starts": self.starts, "partners": self.partners}
+
+    @classmethod
+    def from_state(cls, state: State, width: int) -> "Pairs":
+        partners = checked_array(state, "partners", np.int32, (None,), below=width)
+        starts = checked_array(state, "starts", np.int64, (width + 1,), below=len(partners) + 1)
+        expect(starts[0] == 0 and starts[-1] == len(partners), "pairs")
+        firsts = np.repeat(np.arange(width), np.diff(starts))
+        expect((np.diff(firsts * width + partners) > 0).all(), "order of pairs")
+        return cls(starts, partners)
+
+
+class GramFactor:
+    """A short matrix whose rows have the same dot products as the expanded rows.
+
+    With K = L Lᵀ, an l2-penalised linear model on L has the same optimum as on the expansion.
+    """
+
+    def __init__(self, rows: sparse.csr_array, pairs: Pairs) -> None:
+        gram = _dot_products(rows)
+        gram += (gram**2 - _dot_products(rows.astype(np.float64).power(2))) / 2
+        # Pivoting leaves out rows that others span, such as duplicates.
+        tolerance = 1e-10 * gram.diagonal().max()
+        factor, pivots, rank, _ = linalg.lapack.dpstrf(gram.T, tolerance, lower=1, overwrite_a=1)
+        factor, order = np.tril(factor[:, :rank]), pivots - 1
+        self.matrix = np.ascontiguousarray(factor[np.argsort(order)], np.float32)
+        self._triangle, self._basis, self._pairs = factor[:rank], rows[order[:rank]], pairs
+
+    @staticmethod
+    def pays(rows: sparse.csr_array) -> bool:
+        """Whether the factor is smaller work than the expansion."""
+        count = rows.shape[0]
+        return count <= _MOST_GRAM_ROWS and pairs_per_row(rows).sum() > count**2 / 2
+
+    def to_feature_weights(self, weights: np.ndarray) -> np.ndarray:
+        amounts = linalg.solve_triangular(self._triangle, weights, trans="T", lower=True)
+        return weighted_sums(self._basis, self._pairs.starts, self._pairs.partners, amounts)
+
+
+def sorted_rows(matrix: Matrix) -> sparse.csr_array:
+    """The matrix as pairs are taken from it. A sparse one is sorted in place."""
+    rows = sparse.csr_array(matrix)
+    rows.sort_indices()
+    return rows
+
+
+def count_pairs(rows: sparse.csr_array) -> sparse.csr_array:
+    """For each feature and each later one, how many rows have both. Those of shards add up."""
+    width = rows.shape[1]
+    limits.FEATURE_PAIRS.check(min(pairs_per_row(rows).sum(), width * (width - 1) // 2))
+    present = sparse.csr_array((np.ones_like(rows.data), rows.indices, rows.indptr), rows.shape)
+    if _quicker_dense(rows) and width <= _MOST_GRAM_ROWS:
+        dense = present.toarray()
+        return sparse.csr_array(np.triu(dense.T @ dense, 1))
+    # A band of features at a time, because the whole product holds each pair twice.
+    columns = present.T.tocsr()
+    bands = [
+        sparse.triu(columns[band] @ present, band.start + 1, "csr")
+        for band in cut(width, 100 * pairs_per_row(rows).sum())
+    ]
+    return sparse.vstack(bands, "csr")
+
+
+def _quicker_dense(rows: sparse.csr_array) -> bool:
+    return rows.nnz > _DENSE_SHARE * rows.shape[0] * rows.shape[1]
+
+
+def _dot_products(rows: sparse.csr_array) -> np.ndarray:
+    precise = rows.astype(np.float64)
+    if _quicker_dense(rows):
+        dense = precise.toarray()
+        return dense @ dense.T
+    return (precise @ precise.T).toarray()

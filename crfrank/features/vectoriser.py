@@ -1,0 +1,193 @@
+"""From instances to the matrix that learners multiply: float32, CSR or C-ordered dense."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from scipy import sparse
+
+from crfrank.errors import InputError
+from crfrank.features.column_statistics import ColumnStatistics
+from crfrank.features.columns import Columns
+from crfrank.features.pair_products import pairs_per_row
+from crfrank.features.pairs import GramFactor, Pairs, count_pairs, sorted_rows
+from crfrank.features.text import TermCounts, TextFeatures
+from crfrank.features.text_vectors import TextVectors
+from crfrank.learn.products import Matrix
+from crfrank.rows.instances import Instances
+from crfrank.runtime import limits
+from crfrank.runtime.state import State, expect
+
+_PAIRS_PER_BATCH = 4_000_000
+# Pairs times labels. Training holds some fifteen numbers for each, unless it takes the Gram route.
+_PAIR_WEIGHTS, _GRAM_PAIR_WEIGHTS = 15_000_000, 100_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingMatrix:
+    """What a learner fits. Its columns are the features, unless it is a factor of their kernel."""
+
+    matrix: Matrix
+    to_feature_weights: Callable[[np.ndarray], np.ndarray] = np.asarray
+
+
+class Vectoriser:
+    """The features are the numeric columns, then the text's terms, then its vector or pairs."""
+
+    columns: Columns
+    text: TextFeatures | None = None
+    vectors: TextVectors | None = None
+    pairs: Pairs | None = None
+
+    def __init__(
+        self,
+        scale: bool = True,
+        degree: int = 1,
+        select: Mapping[str, int] | None = None,
+        select_min_count: int = 5,
+        encoder: str | None = None,
+        n_labels: int = 1,
+    ) -> None:
+        self.scale, self.degree, self.n_labels = scale, degree, n_labels
+        self.encoder = encoder
+        self.select, self.select_min_count = select, select_min_count
+
+    def fit(self, instances: Instances, weights: np.ndarray, gram: bool = True) -> TrainingMatrix:
+        """Learn the features from rows of positive weight.
+
+        Pass `gram=False` if the learner needs the features themselves, as an L1 penalty does.
+        """
+        limits.FEATURE_INDEX.check(instances.shape[1] - 1)
+        self.fit_totals(ColumnStatistics.of(instances.values, weights), instances.names, None)
+        terms = None
+        if instances.texts is not None:
+            self.text, terms = TextFeatures.fit(instances.texts, weights, self.n_labels)
+        matrix = self._joined(instances, terms)
+        if self.encoder:
+            self.vectors, dense = TextVectors.fit(self.encoder, instances.texts, weights)
+            matrix = _widened(matrix, dense)
+        limits.WEIGHTS.check(matrix.shape[1] * self.n_labels)
+        if self.degree == 1:
+            return TrainingMatrix(matrix)
+        return self._with_pairs(sorted_rows(matrix), gram)
+
+    def _with_pairs(self, rows: sparse.csr_array, gram: bool) -> TrainingMatrix:
+        entries = pairs_per_row(rows).sum()
+        factored = gram and GramFactor.pays(rows)
+        limits.FEATURE_PAIRS.check(0 if factored else entries)
+        counts = count_pairs(rows)
+        too_many = entries > limits.FEATURE_PAIRS.most
+        if factored and (too_many or counts.nnz * self.n_labels <= _GRAM_PAIR_WEIGHTS):
+            limits.WEIGHTS.check(counts.nnz * self.n_labels)
+            self.pairs = Pairs.frequent(counts, counts.nnz)
+            factor = GramFactor(rows, self.pairs)
+            return TrainingMatrix(factor.matrix, factor.to_feature_weights)
+        return TrainingMatrix(self.fit_pairs(counts).expand(rows))
+
+    def fit_pairs(self, counts: sparse.csr_array) -> Pairs:
+        """Learn the pairs to expand rows with, from `count_pairs`."""
+        self.pairs = Pairs.frequent(counts, _PAIR_WEIGHTS // self.n_labels)
+        return self.pairs
+
+    def fit_totals(
+        self, statistics: ColumnStatistics, names: Sequence[str] | None, terms: TermCounts | None
+    ) -> None:
+        """Learn the features, but for pairs, from totals over rows that lie elsewhere."""
+        self.columns = Columns.fit(
+            statistics, names, self.scale, self.select, self.select_min_count
+        )
+        self.text = None if terms is None else TextFeatures.from_counts(terms, self.n_labels)
+        self.pairs = None
+
+    @property
+    def width(self) -> int:
+        """The number of features."""
+        return sum(len(part) for part in self._parts.values() if part is not None)
+
+    def feature_names(self) -> list[str]:
+        singles = (part for part in (self.columns, self.text, self.vectors) if part is not None)
+        names = [name for part in singles for name in part.feature_names()]
+        return names + (self.pairs.names(names) if self.pairs else [])
+
+    def transform(self, instances: Instances) -> Matrix:
+        matrix = self._singles(instances)
+        return matrix if self.pairs is None else self.pairs.expand(sorted_rows(matrix))
+
+    def batches(self, instances: Instances) -> Iterator[Matrix]:
+        """`transform`, in runs of rows whose pairs fit in little memory."""
+        matrix = self._singles(instances)
+        if self.pairs is None:
+            yield matrix
+            return
+        rows = sorted_rows(matrix)
+        batch_of_row = np.cumsum(pairs_per_row(rows)) // _PAIRS_PER_BATCH
+        cuts = np.flatnonzero(np.diff(batch_of_row)) + 1
+        for start, end in pairwise([0, *cuts, len(instances)]):
+            yield self.pairs.expand(rows[start:end] if len(cuts) else rows)
+
+    def known_share(self, instances: Instances) -> float:
+        """The share of non-zero values and tokens that are features here; 1 if there are none."""
+        known, total = self.columns.count_known(instances)
+        if instances.texts is not None and self.text is not None:
+            known_tokens, tokens = self.text.count_known(instances.texts)
+            # An encoder reads every word.
+            known, total = known + (tokens if self.encoder else known_tokens), total + tokens
+        elif instances.texts is not None and not total:
+            return 0.0
+        return known / total if total else 1.0
+
+    def _singles(self, instances: Instances) -> Matrix:
+        if self.text is None:
+            if instances.texts is not None and len(self.columns) and not instances.shape[1]:
+                raise InputError("these rows have only text, but the model was trained without")
+            return self.columns.transform(instances)
+        if instances.texts is None:
+            raise InputError("the model was trained on text, but these rows have none")
+        matrix = self._joined(instances, self.text.transform(instances.texts))
+        if self.vectors is None:
+            return matrix
+        return _widened(matrix, self.vectors.transform(instances.texts))
+
+    def _joined(self, instances: Instances, terms: sparse.csr_array | None) -> Matrix:
+        if terms is None:
+            return self.columns.transform(instances)
+        if not len(self.columns):
+            return terms
+        joined = sparse.hstack([sparse.csr_array(self.columns.transform(instances)), terms], "csr")
+        if self.columns.scaling.normalise:
+            joined.data *= np.float32(0.5**0.5)  # both halves have unit length
+        return joined
+
+    @property
+    def _parts(self) -> dict[str, Columns | TextFeatures | TextVectors | Pairs | None]:
+        return {
+            "columns": self.columns,
+            "text": self.text,
+            "vectors": self.vectors,
+            "pairs": self.pairs,
+        }
+
+    def to_state(self) -> State:
+        parts = self._parts
+        return {key: None if part is None else part.to_state() for key, part in parts.items()}
+
+    @classmethod
+    def from_state(cls, state: State) -> "Vectoriser":
+        vectoriser = cls()
+        vectoriser.columns = Columns.from_state(state["columns"])
+        vectoriser.scale = vectoriser.columns.scaling.normalise
+        if state["text"] is not None:
+            vectoriser.text = TextFeatures.from_state(state["text"])
+        if state["vectors"] is not None:
+            expect(vectoriser.text is not None, "vectors")
+            vectoriser.vectors = TextVectors.from_state(state["vectors"])
+            vectoriser.encoder = vectoriser.vectors.encoder.name
+        if state["pairs"] is not None:
+            vectoriser.degree = 2
+            vectoriser.pairs = Pairs.from_state(state["pairs"], vectoriser.width)
+        return vectoriser
+
+
+def _widened(matrix: Matrix, dense: np.ndarray) -> sparse.csr_array:
+    return sparse.hstack([sparse.csr_array(matrix), sparse.csr_array(dense)], "csr")

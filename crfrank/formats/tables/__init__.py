@@ -1,0 +1,1 @@
+"""CSV, TSV and XLSX as spreadsheets save them."""

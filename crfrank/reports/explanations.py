@@ -1,0 +1,84 @@
+"""A model's reasons for chosen rows, as records and as tables."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Any, NamedTuple
+
+from crfrank.errors import InputError
+from crfrank.forest.taxonomy import LabelSet
+from crfrank.formats.roles import listing
+from crfrank.models.crf import CRFRanker
+from crfrank.models.explaining import Explanation
+from crfrank.reports.tables import Table, set_name, shortened
+from crfrank.rows.dataset import Dataset
+
+_ROWS_AT_ONCE = 1000
+_MOST_CHARACTERS = 300
+
+
+class ExplainedRow(NamedTuple):
+    id: str | int
+    text: str | None
+    gold: LabelSet | None
+    predicted: LabelSet  # with a bias or expected Dice, not always the most probable set
+    explanation: Explanation
+
+    def to_json(self) -> dict[str, Any]:
+        ranked, difference, parts = self.explanation
+        return {
+            "id": self.id,
+            "labels": self.predicted,
+            **({} if self.gold is None else {"gold": self.gold}),
+            "ranked": [{"labels": labels, "probability": chance} for labels, chance in ranked],
+            "difference": difference,
+            "parts": [{"feature": name, "score": score} for name, score in parts],
+        }
+
+    def tables(self, most_features: int) -> list[Table]:
+        ranked, difference, parts = self.explanation
+        title = f"Row {self.id}"
+        if self.text:
+            title += f": {shortened(self.text, _MOST_CHARACTERS)}"
+        notes = [] if self.gold is None else [f"Gold: {set_name(self.gold)}."]
+        if set(self.predicted) != set(ranked[0][0]):
+            notes.append(f"With its bias or decoding, the model says {set_name(self.predicted)}.")
+        sets = [[chance, set_name(labels)] for labels, chance in ranked]
+        ranking = Table(title, ["probability", "set"], sets, " ".join(notes))
+        if not parts:
+            return [ranking]
+        rows = [[score, shortened(name, 80)] for name, score in parts[:most_features]]
+        if rest := parts[most_features:]:
+            rows.append([sum(score for _, score in rest), f"({len(rest):,} more)"])
+        rows.append([difference, "(sum: the log of the odds)"])
+        return [ranking, Table("The first set against the second", ["score", "feature"], rows)]
+
+
+def explain_batches(
+    model: CRFRanker,
+    batches: Iterable[Dataset],
+    k: int = 5,
+    ids: Sequence[str] = (),
+    first: int | None = None,
+) -> Iterator[ExplainedRow]:
+    """The rows with these ids (by default, all) in their order, or the `first` so many of them."""
+    chosen = _with_ids(batches, ids) if ids else batches
+    step = min(first or _ROWS_AT_ONCE, _ROWS_AT_ONCE)
+    runs = (data[start : start + step] for data in chosen for start in range(0, len(data), step))
+    return islice((row for data in runs for row in _explained(model, data, k)), first)
+
+
+def _explained(model: CRFRanker, data: Dataset, k: int) -> Iterator[ExplainedRow]:
+    absent = [None] * len(data)
+    texts, gold = data.instances.texts or absent, data.labels or absent
+    answers = model.predict_sets(data.instances), model.explain(data.instances, k)
+    return map(ExplainedRow, data.ids, texts, gold, *answers)
+
+
+def _with_ids(batches: Iterable[Dataset], ids: Sequence[str]) -> Iterator[Dataset]:
+    wanted, found = set(ids), set[str]()
+    for data in batches:
+        if rows := [row for row, name in enumerate(data.ids) if str(name) in wanted]:
+            found.update(str(data.ids[row]) for row in rows)
+            yield data[rows]
+    if missing := sorted(wanted - found):
+        raise InputError(f"no row has the id {listing(missing)}", data.source)

@@ -1,0 +1,163 @@
+"""Charts as matplotlib figures, in which users' text stays text. Matplotlib loads on first use."""
+
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from io import BytesIO
+from itertools import cycle, product
+from pathlib import Path
+from typing import Any
+
+from crfrank.errors import InputError
+from crfrank.reports.tables import printable, shortened
+from crfrank.runtime.files import PathName, replacing
+
+PLOT_FORMATS = ("svg", "png", "pdf")
+# Okabe and Ito's colours, which readers with colour blindness can tell apart.
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#333333")
+GREY = "#888888"
+_SETTINGS: Any = {
+    "text.parse_math": False,
+    "text.usetex": False,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "crfrank",
+    "pdf.fonttype": 42,
+    "font.size": 10,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlelocation": "left",
+    "axes.axisbelow": True,
+    "grid.color": "#e6e6e6",
+    "legend.frameon": False,
+}
+
+
+class Chart:
+    """Something that can be drawn into a file or a page."""
+
+    title: str
+
+    @property
+    def inches(self) -> tuple[float, float]:
+        return 6.0, 3.8
+
+    def draw(self, axes: Any) -> None:
+        raise NotImplementedError
+
+    def render(self, file_format: str = "svg") -> bytes:
+        from matplotlib.figure import Figure
+
+        picture = BytesIO()
+        undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(file_format)
+        with _drawing(file_format):
+            figure = Figure(self.inches)
+            axes = figure.subplots()
+            axes.set_title(printable(self.title))
+            self.draw(axes)
+            figure.savefig(
+                picture, format=file_format, dpi=150, bbox_inches="tight", metadata=undated
+            )
+        return picture.getvalue()
+
+    def save(self, path: PathName) -> None:
+        picture = self.render(plot_format(path))
+        with replacing(path, binary=True) as stream:
+            stream.write(picture)
+
+
+def plot_format(path: PathName) -> str:
+    ending = Path(path).suffix.lower().removeprefix(".")
+    if ending not in PLOT_FORMATS:
+        raise InputError("a plot's name must end in .svg, .png or .pdf", path)
+    return ending
+
+
+@contextmanager
+def _drawing(file_format: str) -> Iterator[None]:
+    from matplotlib import rc_context
+
+    with rc_context(_SETTINGS), warnings.catch_warnings():
+        if file_format == "svg":  # the viewer's fonts draw the text, and they have more scripts
+            warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
+        yield
+
+
+def _legend(axes: Any, handles: Sequence[Any], names: Sequence[str]) -> None:
+    legend = axes.legend(handles, [" "] * len(names), loc="upper left", bbox_to_anchor=(1, 1))
+    # Set afterwards, because matplotlib would drop a name that starts with an underscore.
+    for text, name in zip(legend.get_texts(), names, strict=True):
+        text.set_text(shortened(name, 50))
+
+
+@dataclass(frozen=True)
+class Lines(Chart):
+    title: str
+    x_name: str
+    y_name: str
+    x: Sequence[float]
+    series: Mapping[str, Sequence[float]]
+    marker: str | None = "o"
+    mark: tuple[float, str] | None = None  # a place on the x axis, and what to call it
+
+    def draw(self, axes: Any) -> None:
+        looks = cycle(product(("-", "--", ":"), COLOURS))
+        handles = [
+            axes.plot(self.x, values, dashes, color=colour, marker=self.marker, markersize=4)[0]
+            for values, (dashes, colour) in zip(self.series.values(), looks, strict=False)
+        ]
+        names = list(self.series)
+        if self.mark:
+            handles.append(axes.axvline(self.mark[0], color=GREY, linestyle=":"))
+            names.append(self.mark[1])
+        axes.set(xlabel=self.x_name, ylabel=self.y_name)
+        axes.grid()
+        _legend(axes, handles, names)
+
+
+@dataclass(frozen=True)
+class Intervals(Chart):
+    """A row per name; each series puts on it a difference from zero, with its interval."""
+
+    title: str
+    x_name: str
+    names: Sequence[str]
+    series: Mapping[str, Sequence[tuple[float, float, float]]]  # mean, low, high
+
+    @property
+    def inches(self) -> tuple[float, float]:
+        return 6.0, 0.8 + 0.36 * len(self.names)
+
+    def draw(self, axes: Any) -> None:
+        handles = []
+        for place, differences in enumerate(self.series.values()):
+            means, lows, highs = zip(*differences, strict=True)
+            shift = 0.28 * (place - (len(self.series) - 1) / 2)
+            rows = [row + shift for row in range(len(self.names))]
+            axes.hlines(rows, lows, highs, color=COLOURS[place])
+            handles += axes.plot(means, rows, "os"[place % 2], color=COLOURS[place], markersize=4)
+        axes.axvline(0, color=GREY, linewidth=1)
+        axes.set_yticks(range(len(self.names)), [shortened(name, 50) for name in self.names])
+        axes.set(xlabel=shortened(self.x_name, 80), ylim=(len(self.names) - 0.5, -0.5))
+        axes.grid(axis="x")
+        _legend(axes, handles, list(self.series))
+
+
+@dataclass(frozen=True)
+class Reliability(Chart):
+    title: str
+    bins: Sequence[tuple[int, float, float]]  # rows, mean probability, accuracy
+
+    @property
+    def inches(self) -> tuple[float, float]:
+        return 4.2, 4.2
+
+    def draw(self, axes: Any) -> None:
+        rows, claimed, accuracy = zip(*self.bins, strict=True)
+        axes.plot([0, 1], [0, 1], ":", color=GREY)
+        axes.plot(claimed, accuracy, color=COLOURS[0], linewidth=1)
+        areas = [8 + 200 * count / max(rows) for count in rows]
+        axes.scatter(claimed, accuracy, areas, color=COLOURS[0], clip_on=False, zorder=3)
+        axes.set(xlim=(0, 1), ylim=(0, 1), aspect="equal", ylabel="share that is right")
+        axes.set_xlabel("probability of the prediction (area: rows)")
+        axes.grid()

@@ -1,0 +1,51 @@
+"""What every instance file is read into."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from crfrank.errors import InputError
+from crfrank.forest.taxonomy import LabelSet, Taxonomy
+from crfrank.rows.instances import Instances
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    source: str  # the file or corpus name, for messages
+    instances: Instances
+    ids: Sequence[str | int]
+    labels: Sequence[LabelSet] | None = None  # in the file's order: the first is the primary one
+    groups: Sequence[str] | None = None  # rows of one group stay in one fold
+    separator: str | None = "."  # between the steps of a label's path; None for flat labels
+    taxonomy: tuple[str, ...] = ()  # the paths of a declared hierarchy
+    reading: Mapping[str, Any] = field(default_factory=dict)  # JSON, for `ReadOptions.like`
+
+    def __len__(self) -> int:
+        return len(self.instances)
+
+    def __getitem__(self, rows: Any) -> "Dataset":
+        chosen = np.arange(len(self))[rows]
+
+        def pick(column: Sequence[Any] | None) -> Any:
+            return None if column is None else [column[row] for row in chosen]
+
+        return replace(
+            self,
+            instances=self.instances[chosen],
+            ids=pick(self.ids),
+            labels=pick(self.labels),
+            groups=pick(self.groups),
+        )
+
+    @property
+    def gold(self) -> Sequence[LabelSet]:
+        """The labels, for work that cannot do without them."""
+        if self.labels is None:
+            raise InputError("there are no labels to train on or to score against", self.source)
+        return self.labels
+
+    def infer_taxonomy(self) -> Taxonomy:
+        """How a model that trains on these rows will read their labels."""
+        return Taxonomy.infer(self.gold, self.separator, self.taxonomy)

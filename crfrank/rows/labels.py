@@ -1,0 +1,219 @@
+"""Whatever users pass as y, as sets of label names, and predictions back in that form."""
+
+import re
+import warnings
+from collections.abc import Iterable, Mapping, Sequence, Set
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, pairwise
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.exceptions import DataConversionWarning
+
+from crfrank.errors import InputError
+from crfrank.forest.taxonomy import LabelSet
+from crfrank.rows.frames import is_frame, is_gap
+from crfrank.runtime import limits
+from crfrank.runtime.state import State, expect
+
+Label = str | int | float | bool
+_MISSING = "y contains a missing label (None or NaN); give a row without labels an empty list"
+_PRINTED_LIST = re.compile(r"""\[(['"].*['"])?\]""", re.DOTALL)
+_INDICATORS = ("array", "csr_array", "csr_matrix", "frame")
+
+
+@dataclass(frozen=True, eq=False)
+class LabelForm:
+    """The form that y had: "single", "lists", or a kind of indicator matrix."""
+
+    kind: str
+    classes: list[Label]  # sorted, or in the order of an indicator's columns
+
+    @classmethod
+    def read(cls, y: Any, tables: bool = True) -> tuple["LabelForm", list[LabelSet]]:
+        """With `tables`, equally long lists of 0 and 1 are an indicator matrix."""
+        if y is None:
+            raise InputError("fit requires y to be passed, but the target y is None")
+        if sparse.issparse(y):
+            kind = "csr_matrix" if sparse.isspmatrix(y) else "csr_array"
+            return cls._read_indicator(kind, y, range(y.shape[-1]))
+        if is_frame(y):
+            if y.shape[1] != 1 or _is_binary(y.to_numpy()):
+                return cls._read_indicator("frame", y.to_numpy(), y.columns)
+            y = y.iloc[:, 0]
+        if isinstance(y, str | bytes | Mapping) or not (
+            isinstance(y, Iterable) or hasattr(y, "__array__")
+        ):
+            raise InputError(f"y must hold the labels of each row, not be a {type(y).__name__}")
+        if not hasattr(y, "__array__"):
+            return cls._read_rows(list(y), tables)
+        array = np.asarray(y)
+        if array.ndim == 2 and array.shape[1] == 1:
+            warnings.warn(
+                "A column-vector y was passed when a 1d array was expected: it is read as one "
+                "label a row",
+                DataConversionWarning,
+                stacklevel=3,
+            )
+            array = array.ravel()
+        if array.ndim == 2 and array.dtype.kind in "biuf":
+            return cls._read_indicator("array", array, range(array.shape[1]))
+        return cls._read_rows(np.atleast_1d(array).tolist(), tables)
+
+    @classmethod
+    def _read_rows(cls, rows: list[Any], tables: bool) -> tuple["LabelForm", list[LabelSet]]:
+        types = set(map(type, rows))
+        nested = {
+            kind for kind in types if issubclass(kind, Iterable) and not issubclass(kind, str)
+        }
+        if nested and nested != types:
+            if any(map(is_gap, rows)):
+                raise InputError(_MISSING)
+            raise InputError("y mixes lists of labels with single labels: give every row a list")
+        if any(issubclass(kind, Mapping | bytes) for kind in nested):
+            raise InputError("each row of y must be a label or a list of labels")
+        if not nested:
+            sets = [(label,) for label in rows]
+        elif types & {set, frozenset}:
+            sets = [tuple(sorted(row, key=str) if isinstance(row, Set) else row) for row in rows]
+        else:
+            sets = list(map(tuple, rows))
+        try:
+            distinct = dict.fromkeys(sets)
+        except TypeError as error:
+            raise InputError(f"a label must be a string or a whole number ({error})") from None
+        labels = dict.fromkeys(chain.from_iterable(distinct))
+        if nested and "" in labels:  # what splitting an empty cell leaves
+            return cls._read_rows([[label for label in row if label != ""] for row in sets], False)
+        if labels and not nested and all(_PRINTED_LIST.fullmatch(str(label)) for label in labels):
+            raise InputError(
+                f"y holds lists printed as strings, such as {rows[0]}: "
+                "turn them back into lists with ast.literal_eval"
+            )
+        lengths = set(map(len, distinct))
+        is_table = len(lengths) == 1 and max(lengths) > 1 and not types & {set, frozenset}
+        if tables and is_table and labels.keys() <= {0, 1}:
+            return cls._read_indicator("array", np.array(sets), range(max(lengths)))
+        names = {label: str(_plain(label)) for label in labels}
+        classes = sorted(map(_plain, labels), key=lambda label: (isinstance(label, str), label))
+        named = {row: tuple(map(names.__getitem__, row)) for row in distinct}
+        form = cls("lists" if nested else "single", classes)._checked()
+        return form, list(map(named.__getitem__, sets))
+
+    @classmethod
+    def _read_indicator(
+        cls, kind: str, matrix: Any, classes: Iterable[Any]
+    ) -> tuple["LabelForm", list[LabelSet]]:
+        if sparse.issparse(matrix):
+            matrix = sparse.csr_array(matrix, copy=True)
+            matrix.sum_duplicates()
+        if matrix.ndim != 2 or not _is_binary(matrix.data if sparse.issparse(matrix) else matrix):
+            raise InputError(
+                "a matrix y must hold only 0 and 1, with a column for each label; "
+                "to give labels by number, pass a list of lists"
+            )
+        form = cls(kind, list(map(_plain, classes)))._checked()
+        rows, columns = matrix.nonzero()
+        names = list(map(form.names.__getitem__, columns.tolist()))
+        ends = np.searchsorted(rows, np.arange(matrix.shape[0] + 1)).tolist()
+        return form, [tuple(names[start:end]) for start, end in pairwise(ends)]
+
+    def _checked(self) -> "LabelForm":
+        limits.LABELS.check(len(self.classes))
+        if len(self.columns) < len(self.classes):
+            twice = next(name for at, name in enumerate(self.names) if self.columns[name] != at)
+            raise InputError(f"two different labels of y are both written {twice!r}")
+        return self
+
+    @cached_property
+    def names(self) -> list[str]:
+        return list(map(str, self.classes))
+
+    @cached_property
+    def columns(self) -> dict[str, int]:
+        return {name: column for column, name in enumerate(self.names)}
+
+    @property
+    def is_indicator(self) -> bool:
+        return self.kind in _INDICATORS
+
+    @cached_property
+    def class_array(self) -> np.ndarray:
+        uniform = len(set(map(type, self.classes))) == 1
+        return np.array(self.classes, None if uniform else object)
+
+    def read_like(self, y: Any) -> list[LabelSet]:
+        """Further gold labels, under the names that they had in training."""
+        form, sets = self.read(y, tables=self.kind != "lists")
+        if form.is_indicator and form.kind != "frame":
+            if len(form.classes) != len(self.classes):
+                raise InputError(
+                    f"y has {len(form.classes)} columns for {len(self.classes)} labels"
+                )
+            own = self.names
+        else:
+            known = dict(zip(self.classes, self.names, strict=True))  # 1.0 finds 1
+            own = [known.get(label, str(label)) for label in form.classes]
+        return [tuple(own[form.columns[name]] for name in labels) for labels in sets]
+
+    def write(self, sets: Sequence[LabelSet], index: Any = None) -> Any:
+        """The sets in the form of y. `index` labels the rows of a DataFrame."""
+        if self.kind == "lists":
+            given = {
+                labels: [self.classes[self.columns[name]] for name in labels]
+                for labels in set(sets)
+            }
+            return list(map(list, map(given.__getitem__, sets)))
+        columns = np.fromiter(map(self.columns.__getitem__, chain.from_iterable(sets)), np.intp)
+        lengths = np.fromiter(map(len, sets), np.intp, len(sets))
+        if self.kind == "single":
+            if (lengths != 1).any():
+                raise InputError(
+                    "y had one label a row, but these settings predict other sets: use predict_sets"
+                )
+            return self.class_array[columns]
+        cells = np.repeat(np.arange(len(sets)), lengths), columns
+        shape = len(sets), len(self.classes)
+        if self.kind.startswith("csr"):
+            return getattr(sparse, self.kind)((np.ones(len(columns), np.int64), cells), shape)
+        matrix = np.zeros(shape, np.int64)
+        matrix[cells] = 1
+        if self.kind == "array":
+            return matrix
+        import pandas
+
+        return pandas.DataFrame(matrix, index, self.classes)
+
+    def to_state(self) -> State:
+        return {"kind": self.kind, "classes": self.classes}
+
+    @classmethod
+    def from_state(cls, state: State) -> "LabelForm":
+        expect(state["kind"] in ("single", "lists", *_INDICATORS), "form of the labels")
+        expect(isinstance(state["classes"], list), "labels")
+        return cls(state["kind"], list(map(_plain, state["classes"])))._checked()
+
+
+def _is_binary(values: np.ndarray) -> bool:
+    try:
+        return bool(((values == 0) | (values == 1)).all())
+    except TypeError:  # pandas.NA
+        return False
+
+
+def _plain(label: Any) -> Label:
+    if isinstance(label, np.generic):
+        label = label.item()
+    if isinstance(label, str):
+        return str.__str__(label)
+    if isinstance(label, int) or (isinstance(label, float) and label.is_integer()):
+        return label
+    if isinstance(label, float) and np.isfinite(label):
+        raise InputError(
+            f"Unknown label type: {label} is continuous; labels are strings or whole numbers"
+        )
+    if label is None or isinstance(label, float):
+        raise InputError(_MISSING if is_gap(label) else "y contains infinity")
+    raise InputError(f"Unknown label type: a label is a string or a whole number, not {label!r}")

@@ -1,0 +1,1 @@
+"""Threads, vector lanes, compiling, the disk cache, safe files, progress and limits."""
