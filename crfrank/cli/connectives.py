@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -16,20 +16,17 @@ from crfrank.cli.connective_options import (
     corpus_inputs,
     describe_training,
 )
-from crfrank.cli.learner import Running
-from crfrank.cli.output import PlotFile, Printing, ReportFile, check_outputs, tell
+from crfrank.cli.output import check_outputs, tell
 from crfrank.cli.project import project
 from crfrank.cli.registry import add_commands, new_app
 from crfrank.cli.scheduling import Scheduler, connected
 from crfrank.cli.sense_options import SenseOptions
-from crfrank.cli.senses import associations, extract, paper
+from crfrank.cli.senses import associations, extract
 from crfrank.errors import InputError
 
 if TYPE_CHECKING:
-    from crfrank.discourse.evaluation import Evaluation
     from crfrank.discourse.tagger import ConnectiveTagger
     from crfrank.discourse.text.document import Document
-    from crfrank.reports.pages import Block
 
 app = new_app("Find discourse connectives in text, and give each its senses.")
 
@@ -43,30 +40,6 @@ _OUTPUTS: dict[str, Output] = {
     ".htm": "html",
 }
 _NOT_WRITTEN = (".xlsx", ".xls", ".ods", ".tsv", ".docx", ".pdf", ".xml")
-
-
-@dataclass(frozen=True)
-class Showing(Printing):
-    report: ReportFile = None
-    show_connectives: Annotated[
-        int, Option(metavar="N", min=0, help="Score the N most frequent connectives singly.")
-    ] = 20
-
-    def evaluation(self, evaluation: "Evaluation", title: str, summary: str) -> None:
-        from crfrank.discourse.reports import diagnosis, evaluation_tables
-
-        heading = summary[0].upper() + summary[1:]
-        if self.report:
-            scores = evaluation_tables(evaluation, heading)[::-1]
-            self.write_page(title, summary, {"Scores": scores, **diagnosis(evaluation)})
-        tables = evaluation_tables(evaluation, heading, self.show_connectives)
-        self.show(evaluation.to_json(), tables)
-
-    def write_page(self, title: str, summary: str, sections: dict[str, Sequence["Block"]]) -> None:
-        from crfrank.reports.pages import write_page
-
-        if self.report:
-            write_page(self.report, f"Connectives: {title}", summary, sections)
 
 
 def train(
@@ -85,77 +58,6 @@ def train(
     tagger = new_tagger(documents, identifying, sense_options if senses else None, seed)
     tagger.fit(documents).save(output)
     tell(f"wrote {output}")
-
-
-def evaluate(applying: Applying, corpora: Corpora, showing: Showing) -> None:
-    """Score a tagger on annotated corpora."""
-    from crfrank.discourse.corpus import load_corpus
-    from crfrank.discourse.evaluation import evaluate_tagger
-    from crfrank.discourse.text.document import bare
-
-    check_outputs([showing.report], [applying.model, *corpus_inputs(corpora)])
-    tagger = applying.tagger()
-    options = tagger.corpus_options(applying.encoding)
-    documents = []
-    for corpus in corpora:
-        loaded = load_corpus(corpus, options)
-        tagger.check_language([word for d in loaded[:100] for word in d.words[:200]], corpus)
-        documents += loaded
-    evaluation = evaluate_tagger(
-        tagger, list(map(bare, documents)) if applying.reparse else documents
-    )
-    showing.evaluation(evaluation, _names(corpora), f"{len(documents):,} documents")
-
-
-def cv(
-    corpora: Corpora,
-    *,
-    folds: Annotated[int, Option(metavar="N", min=2, help="Folds of whole documents.")] = 10,
-    test: Annotated[
-        list[str] | None, Option(metavar="CORPUS", help="Test on this instead of on folds.")
-    ] = None,
-    extra: Annotated[
-        list[str] | None, Option(metavar="CORPUS", help="Add this to every training set.")
-    ] = None,
-    extra_weight: Annotated[
-        float, Option(metavar="NUMBER", min=0, help="What a document of --extra counts for.")
-    ] = 1.0,
-    curve: Annotated[
-        bool, Option("--curve", help="Give scores for growing shares of the training data.")
-    ] = False,
-    plot: PlotFile = None,
-    showing: Showing,
-    reading: CorpusReading,
-    identifying: Identifying,
-    senses: WithSenses = True,
-    sense_options: SenseOptions,
-    running: Running,
-    scheduler: Scheduler = None,
-) -> None:
-    """Cross-validate a tagger, or draw its learning curve."""
-    from crfrank.discourse.validation import Experiment
-
-    if plot and not curve:
-        raise InputError("--plot draws the learning curve, so it needs --curve")
-    test, extra = test or [], extra or []
-    inputs = [*corpus_inputs(corpora + test + extra), *identifying.inputs, *sense_options.inputs]
-    check_outputs([showing.report, plot], inputs)
-    documents = reading.load(corpora)
-    tagger = new_tagger(documents, identifying, sense_options if senses else None, running.seed)
-    tested, added = reading.load(test), reading.load(extra)
-    experiment = Experiment(
-        tagger, documents, folds, running.seed, tested, added, extra_weight, running.n_jobs
-    )
-    with connected(scheduler):
-        if not curve:
-            showing.evaluation(experiment.run(), _names(corpora), experiment.describe())
-            return
-        result = experiment.curve()
-    table, chart = result.table(experiment.describe()), result.chart()
-    if plot:
-        chart.save(plot)
-    showing.write_page(_names(corpora), experiment.describe(), {"Learning curve": [table, chart]})
-    showing.show(result.to_json(), [table])
 
 
 def tag(
@@ -243,8 +145,4 @@ def _output_by_name(output: Path | None) -> Output:
     return _OUTPUTS.get(ending, "jsonl")
 
 
-def _names(corpora: Sequence[str]) -> str:
-    return ", ".join(Path(corpus).name for corpus in corpora)
-
-
-add_commands(app, train, evaluate, cv, tag, project, extract, associations, paper)
+add_commands(app, train, tag, project, extract, associations)

@@ -1,4 +1,4 @@
-"""The connective commands that concern senses alone: extract, associations and paper."""
+"""The connective commands that concern senses alone: extract and associations."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -15,12 +15,9 @@ from crfrank.cli.connective_options import (
     corpus_inputs,
 )
 from crfrank.cli.learner import split_lists
-from crfrank.cli.output import OutputFile, check_outputs, print_tables, tell
+from crfrank.cli.output import OutputFile, check_outputs, tell
 from crfrank.cli.scheduling import Scheduler, connected
-from crfrank.cli.sense_options import SenseOptions, SenseResources
-from crfrank.reports.tables import Style
-
-_TABLE_STYLES: dict[str, Style] = {"md": "markdown", "tex": "latex"}
+from crfrank.cli.sense_options import SenseOptions
 
 
 def extract(
@@ -89,40 +86,3 @@ def associations(
             counted = count_associations(sources, split_lists(conjunctions), options)
     counted.write(output)
     tell(f"wrote {output}: {sum(counted.counts.values()):,} verbs beside a conjunction")
-
-
-def paper(
-    corpora: Corpora,
-    output: Annotated[
-        Path, Option("--output", "-o", metavar="FOLDER", help="For the tables and the figure.")
-    ],
-    *,
-    reading: CorpusReading,
-    resources: SenseResources,
-    jobs: Annotated[int, Option(metavar="N", help="Cores to use.  [default: all]")] = 0,
-) -> None:
-    """Make Tables 1 to 4 and Figure 2 of Versley (2011) from nachdem and während."""
-    from crfrank.discourse.readers import tueba
-    from crfrank.discourse.senses.paper import Study, numbered_tables
-    from crfrank.runtime.files import replacing
-
-    inputs = corpus_inputs(corpora)
-    tables = [output / f"table{n}.{ending}" for n in range(1, 5) for ending in _TABLE_STYLES]
-    figures = [output / f"figure2.{ending}" for ending in ("svg", "pdf")]
-    check_outputs([*tables, *figures], [*inputs, *resources.inputs])
-    if not reading.parser and all(file.name.lower().endswith(tueba.SUFFIXES) for file in inputs):
-        reading = replace(reading, gold_trees=True)  # as he used the treebank's
-    documents, features = reading.load(corpora), resources.features()
-    nachdem = Study.of("nachdem", documents, features, jobs or -1)
-    waehrend = Study.of("während", documents, features, jobs or -1)
-    for number, (main, *others) in enumerate(numbered_tables(nachdem, waehrend), 1):
-        parts = [replace(main, title=f"Table {number}. {main.title}"), *others]
-        print_tables(parts)
-        print(flush=True)
-        for ending, style in _TABLE_STYLES.items():
-            with replacing(output / f"table{number}.{ending}") as stream:
-                print("\n\n".join(table.render(style) for table in parts), file=stream)
-    chart = nachdem.learning_curves()
-    for figure in figures:
-        chart.save(figure)
-    tell(f"wrote the tables and Figure 2 to {output}")

@@ -1,0 +1,165 @@
+"""The connective commands that score taggers: evaluate, cv and paper."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from crfrank.cli.connective_options import (
+    Applying,
+    Corpora,
+    CorpusReading,
+    Identifying,
+    corpus_inputs,
+)
+from crfrank.cli.connectives import WithSenses, new_tagger
+from crfrank.cli.learner import Running
+from crfrank.cli.output import PlotFile, Printing, ReportFile, check_outputs, print_tables, tell
+from crfrank.cli.scheduling import Scheduler, connected
+from crfrank.cli.sense_options import SenseOptions, SenseResources
+from crfrank.errors import InputError
+from crfrank.reports.tables import Style
+
+if TYPE_CHECKING:
+    from crfrank.discourse.evaluation import Evaluation
+    from crfrank.reports.pages import Block
+
+_TABLE_STYLES: dict[str, Style] = {"md": "markdown", "tex": "latex"}
+
+
+@dataclass(frozen=True)
+class Showing(Printing):
+    report: ReportFile = None
+    show_connectives: Annotated[
+        int, Option(metavar="N", min=0, help="Score the N most frequent connectives singly.")
+    ] = 20
+
+    def evaluation(self, evaluation: "Evaluation", title: str, summary: str) -> None:
+        from crfrank.discourse.reports import diagnosis, evaluation_tables
+
+        heading = summary[0].upper() + summary[1:]
+        if self.report:
+            scores = evaluation_tables(evaluation, heading)[::-1]
+            self.write_page(title, summary, {"Scores": scores, **diagnosis(evaluation)})
+        tables = evaluation_tables(evaluation, heading, self.show_connectives)
+        self.show(evaluation.to_json(), tables)
+
+    def write_page(self, title: str, summary: str, sections: dict[str, Sequence["Block"]]) -> None:
+        from crfrank.reports.pages import write_page
+
+        if self.report:
+            write_page(self.report, f"Connectives: {title}", summary, sections)
+
+
+def evaluate(applying: Applying, corpora: Corpora, showing: Showing) -> None:
+    """Score a tagger on annotated corpora."""
+    from crfrank.discourse.corpus import load_corpus
+    from crfrank.discourse.evaluation import evaluate_tagger
+    from crfrank.discourse.text.document import bare
+
+    check_outputs([showing.report], [applying.model, *corpus_inputs(corpora)])
+    tagger = applying.tagger()
+    options = tagger.corpus_options(applying.encoding)
+    documents = []
+    for corpus in corpora:
+        loaded = load_corpus(corpus, options)
+        tagger.check_language([word for d in loaded[:100] for word in d.words[:200]], corpus)
+        documents += loaded
+    evaluation = evaluate_tagger(
+        tagger, list(map(bare, documents)) if applying.reparse else documents
+    )
+    showing.evaluation(evaluation, _names(corpora), f"{len(documents):,} documents")
+
+
+def cv(
+    corpora: Corpora,
+    *,
+    folds: Annotated[int, Option(metavar="N", min=2, help="Folds of whole documents.")] = 10,
+    test: Annotated[
+        list[str] | None, Option(metavar="CORPUS", help="Test on this instead of on folds.")
+    ] = None,
+    extra: Annotated[
+        list[str] | None, Option(metavar="CORPUS", help="Add this to every training set.")
+    ] = None,
+    extra_weight: Annotated[
+        float, Option(metavar="NUMBER", min=0, help="What a document of --extra counts for.")
+    ] = 1.0,
+    curve: Annotated[
+        bool, Option("--curve", help="Give scores for growing shares of the training data.")
+    ] = False,
+    plot: PlotFile = None,
+    showing: Showing,
+    reading: CorpusReading,
+    identifying: Identifying,
+    senses: WithSenses = True,
+    sense_options: SenseOptions,
+    running: Running,
+    scheduler: Scheduler = None,
+) -> None:
+    """Cross-validate a tagger, or draw its learning curve."""
+    from crfrank.discourse.validation import Experiment
+
+    if plot and not curve:
+        raise InputError("--plot draws the learning curve, so it needs --curve")
+    test, extra = test or [], extra or []
+    inputs = [*corpus_inputs(corpora + test + extra), *identifying.inputs, *sense_options.inputs]
+    check_outputs([showing.report, plot], inputs)
+    documents = reading.load(corpora)
+    tagger = new_tagger(documents, identifying, sense_options if senses else None, running.seed)
+    tested, added = reading.load(test), reading.load(extra)
+    experiment = Experiment(
+        tagger, documents, folds, running.seed, tested, added, extra_weight, running.n_jobs
+    )
+    with connected(scheduler):
+        if not curve:
+            showing.evaluation(experiment.run(), _names(corpora), experiment.describe())
+            return
+        result = experiment.curve()
+    table, chart = result.table(experiment.describe()), result.chart()
+    if plot:
+        chart.save(plot)
+    showing.write_page(_names(corpora), experiment.describe(), {"Learning curve": [table, chart]})
+    showing.show(result.to_json(), [table])
+
+
+def paper(
+    corpora: Corpora,
+    output: Annotated[
+        Path, Option("--output", "-o", metavar="FOLDER", help="For the tables and the figure.")
+    ],
+    *,
+    reading: CorpusReading,
+    resources: SenseResources,
+    jobs: Annotated[int, Option(metavar="N", help="Cores to use.  [default: all]")] = 0,
+) -> None:
+    """Make Tables 1 to 4 and Figure 2 of Versley (2011) from nachdem and während."""
+    from crfrank.discourse.readers import tueba
+    from crfrank.discourse.senses.paper import Study, numbered_tables
+    from crfrank.runtime.files import replacing
+
+    inputs = corpus_inputs(corpora)
+    tables = [output / f"table{n}.{ending}" for n in range(1, 5) for ending in _TABLE_STYLES]
+    figures = [output / f"figure2.{ending}" for ending in ("svg", "pdf")]
+    check_outputs([*tables, *figures], [*inputs, *resources.inputs])
+    if not reading.parser and all(file.name.lower().endswith(tueba.SUFFIXES) for file in inputs):
+        reading = replace(reading, gold_trees=True)  # as he used the treebank's
+    documents, features = reading.load(corpora), resources.features()
+    nachdem = Study.of("nachdem", documents, features, jobs or -1)
+    waehrend = Study.of("während", documents, features, jobs or -1)
+    for number, (main, *others) in enumerate(numbered_tables(nachdem, waehrend), 1):
+        parts = [replace(main, title=f"Table {number}. {main.title}"), *others]
+        print_tables(parts)
+        print(flush=True)
+        for ending, style in _TABLE_STYLES.items():
+            with replacing(output / f"table{number}.{ending}") as stream:
+                print("\n\n".join(table.render(style) for table in parts), file=stream)
+    chart = nachdem.learning_curves()
+    for figure in figures:
+        chart.save(figure)
+    tell(f"wrote the tables and Figure 2 to {output}")
+
+
+def _names(corpora: Sequence[str]) -> str:
+    return ", ".join(Path(corpus).name for corpus in corpora)
