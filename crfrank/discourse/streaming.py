@@ -39,7 +39,7 @@ class Piece(NamedTuple):
     file: str
     document: Document
     offset: int  # of its text within that of the whole document
-    sentences: Sequence[conllu.Sentence] | None = None  # as read, if the file is CoNLL-U
+    sentences: Sequence[conllu.ConlluSentence] | None = None  # as read, if the file is CoNLL-U
 
 
 def input_files(sources: Iterable[PathName]) -> list[PathName]:

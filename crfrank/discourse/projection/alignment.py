@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from crfrank.discourse.projection.parallel import ParallelCorpus, Sentence
+from crfrank.discourse.projection.parallel import ParallelCorpus, ParallelSentence
 from crfrank.encoder.vectors import Encoder, unit
 from crfrank.errors import InputError, import_extra
 from crfrank.formats.text import read_lines, source_name
@@ -31,7 +31,9 @@ def read_pharaoh(file: PathName, corpus: ParallelCorpus, encoding: str = "utf-8"
     ]
 
 
-def _link(item: str, source: Sentence, target: Sentence, file: str, line: int) -> tuple[int, int]:
+def _link(
+    item: str, source: ParallelSentence, target: ParallelSentence, file: str, line: int
+) -> tuple[int, int]:
     if not (match := _LINK.fullmatch(item)):
         raise InputError(f"{item[:20]!r} is no link such as 3-4", file, line)
     left, right = int(match[1]), int(match[2])
@@ -55,7 +57,7 @@ def align_with_eflomal(corpus: ParallelCorpus) -> list[Links]:
     return list(map(frozenset.intersection, forward, reverse))
 
 
-def _as_lines(sentences: Iterable[Sentence]) -> list[str]:
+def _as_lines(sentences: Iterable[ParallelSentence]) -> list[str]:
     """CoNLL-U allows a space within a word, where eflomal would see two."""
     return [" ".join("".join(word.split()) for word in s.words) + "\n" for s in sentences]
 

@@ -21,7 +21,7 @@ _HEAD_LINES = 50
 _BETWEEN_SPACES = re.compile(r"\S+")
 
 
-class Sentence(NamedTuple):
+class ParallelSentence(NamedTuple):
     document: Document  # with the sentences around it
     tokens: range  # empty for a blank line
 
@@ -32,8 +32,8 @@ class Sentence(NamedTuple):
 
 @dataclass(frozen=True)
 class ParallelCorpus:
-    source: Sequence[Sentence]
-    target: Sequence[Sentence]
+    source: Sequence[ParallelSentence]
+    target: Sequence[ParallelSentence]
 
     @classmethod
     def read(
@@ -53,7 +53,7 @@ class ParallelCorpus:
     def __len__(self) -> int:
         return len(self.source)
 
-    def __iter__(self) -> Iterator[tuple[Sentence, Sentence]]:
+    def __iter__(self) -> Iterator[tuple[ParallelSentence, ParallelSentence]]:
         return zip(self.source, self.target, strict=True)
 
     @property
@@ -73,11 +73,13 @@ class ParallelCorpus:
         return ParallelCorpus([self.source[n] for n in places], [self.target[n] for n in places])
 
 
-def _read_side(file: PathName, encoding: str, pattern: re.Pattern[str]) -> list[Sentence]:
+def _read_side(file: PathName, encoding: str, pattern: re.Pattern[str]) -> list[ParallelSentence]:
     name, lines = source_name(file), list(read_lines(file, encoding))
     if is_conllu(file, "".join(text for _, text in lines[:_HEAD_LINES])):
         sections = sections_of(sentences_in(lines, name), file, PIECE_TOKENS)
-        sentences = [Sentence(s.document, own) for s in sections for own in s.document.sentences]
+        sentences = [
+            ParallelSentence(s.document, own) for s in sections for own in s.document.sentences
+        ]
     else:
         texts = [composed(text).strip() for _, text in lines]
         starts = range(0, len(texts), _LINES_PER_DOCUMENT)
@@ -92,7 +94,9 @@ def _read_side(file: PathName, encoding: str, pattern: re.Pattern[str]) -> list[
     return sentences
 
 
-def _from_lines(name: str, lines: Sequence[str], pattern: re.Pattern[str]) -> list[Sentence]:
+def _from_lines(
+    name: str, lines: Sequence[str], pattern: re.Pattern[str]
+) -> list[ParallelSentence]:
     text = "\n".join(lines)
     spans: list[Span] = []
     ranges = []
@@ -102,4 +106,4 @@ def _from_lines(name: str, lines: Sequence[str], pattern: re.Pattern[str]) -> li
         ranges.append(range(first, len(spans)))
     words = [text[start:end] for start, end in spans]
     document = Document(name, text, words, spans, [own.start for own in ranges if own])
-    return [Sentence(document, own) for own in ranges]
+    return [ParallelSentence(document, own) for own in ranges]

@@ -9,7 +9,7 @@ from itertools import groupby
 from crfrank.discourse.identify.candidates import Matcher
 from crfrank.discourse.lexicon import Lexicon
 from crfrank.discourse.projection.alignment import Links
-from crfrank.discourse.projection.parallel import ParallelCorpus, Sentence
+from crfrank.discourse.projection.parallel import ParallelCorpus, ParallelSentence
 from crfrank.discourse.readers.spreadsheet import HEADER, REJECTED, spreadsheet_rows
 from crfrank.discourse.senses.arguments import is_word
 from crfrank.discourse.tagger import ConnectiveTagger
@@ -66,7 +66,11 @@ class Projection:
         return decisions
 
     def _carried(
-        self, decisions: Iterable[Relation], source: Sentence, target: Sentence, links: Links
+        self,
+        decisions: Iterable[Relation],
+        source: ParallelSentence,
+        target: ParallelSentence,
+        links: Links,
     ) -> Document:
         sentence, pieces = _as_written(target)
         candidates = self._matcher(sentence)
@@ -113,7 +117,7 @@ def write_corpus(sentences: Iterable[Document], path: PathName | None) -> tuple[
     return rejected[False], rejected[True]
 
 
-def _as_written(sentence: Sentence) -> tuple[Document, list[Tokens]]:
+def _as_written(sentence: ParallelSentence) -> tuple[Document, list[Tokens]]:
     """The sentence's own text, tokenised anew, and what each of its words became there.
 
     A treebank's words need not be the text's: it has "in dem" for "im".

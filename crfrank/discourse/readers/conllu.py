@@ -31,7 +31,7 @@ _UNSEGMENTED_TOKENS = 150  # a "sentence" this long is a whole text, as in DISRP
 
 
 @dataclass
-class Sentence:
+class ConlluSentence:
     lines: list[Line] = field(default_factory=list)  # with its comments and the blank lines after
     rows: list[list[str]] = field(default_factory=list)  # the columns of its words
     numbers: list[int] = field(default_factory=list)  # the line of each word
@@ -46,7 +46,7 @@ class Section:
     """A document or a part of one, with the sentences it was read from."""
 
     document: Document
-    sentences: Sequence[Sentence]
+    sentences: Sequence[ConlluSentence]
     offset: int  # of its text within that of the whole document
 
 
@@ -67,12 +67,12 @@ def read_conllu(path: PathName, encoding: str = "utf-8") -> list[Document]:
     return [replace(document, gapless=gapless) for document in documents if document.words]
 
 
-def read_sentences(source: PathName, encoding: str = "utf-8") -> Iterator[Sentence]:
+def read_sentences(source: PathName, encoding: str = "utf-8") -> Iterator[ConlluSentence]:
     return sentences_in(read_lines(source, encoding), source_name(source))
 
 
-def sentences_in(lines: Iterable[Line], name: str) -> Iterator[Sentence]:
-    sentence, ended = Sentence(), False
+def sentences_in(lines: Iterable[Line], name: str) -> Iterator[ConlluSentence]:
+    sentence, ended = ConlluSentence(), False
     for line in lines:
         number, text = line
         if text.isspace():
@@ -80,7 +80,7 @@ def sentences_in(lines: Iterable[Line], name: str) -> Iterator[Sentence]:
         else:
             if ended or (sentence.rows and text.startswith(("# newdoc", "1\t"))):
                 yield sentence
-                sentence, ended = Sentence(), False
+                sentence, ended = ConlluSentence(), False
             row = text.rstrip().split("\t")
             if len(row) == 10 and row[0] == str(len(sentence.rows) + 1) and row[1].strip():
                 sentence.rows.append(row)
@@ -93,7 +93,7 @@ def sentences_in(lines: Iterable[Line], name: str) -> Iterator[Sentence]:
         yield sentence
 
 
-def _add_other(sentence: Sentence, line: Line, source: str) -> None:
+def _add_other(sentence: ConlluSentence, line: Line, source: str) -> None:
     number, text = line[0], line[1].strip()
     row = text.split("\t")
     if text.startswith(("#", "\ufeff#")):
@@ -111,12 +111,12 @@ def _add_other(sentence: Sentence, line: Line, source: str) -> None:
 
 
 def sections_of(
-    sentences: Iterable[Sentence], source: PathName, most_tokens: int | None = None
+    sentences: Iterable[ConlluSentence], source: PathName, most_tokens: int | None = None
 ) -> Iterator[Section]:
     """The documents, each cut at the first sentence end past `most_tokens`."""
     file = "stdin" if source == "-" else Path(source).name.removesuffix(".gz").rsplit(".", 1)[0]
     name, count, offset, size = file, 0, 0, 0
-    gathered: list[Sentence] = []
+    gathered: list[ConlluSentence] = []
     for sentence in sentences:
         if gathered and (sentence.opens is not None or (most_tokens and size >= most_tokens)):
             document = _document(name, gathered, source_name(source))
@@ -131,7 +131,7 @@ def sections_of(
         yield Section(_document(name, gathered, source_name(source)), gathered, offset)
 
 
-def _document(name: str, sentences: list[Sentence], source: str) -> Document:
+def _document(name: str, sentences: list[ConlluSentence], source: str) -> Document:
     rows: list[list[str]] = []
     starts: list[int] = []
     heads: list[int] = []
@@ -159,7 +159,7 @@ def _annotation(column: Sequence[str]) -> list[str]:
     return values if any(values) else []
 
 
-def _heads(sentence: Sentence, start: int, source: str) -> list[int]:
+def _heads(sentence: ConlluSentence, start: int, source: str) -> list[int]:
     heads, size = [], len(sentence.rows)
     for row, number in zip(sentence.rows, sentence.numbers, strict=True):
         head = row[6]
@@ -191,7 +191,7 @@ def check_dependencies(heads: Sequence[int], source: PathName, line: int | None 
     limits.TREE_DEPTH.check(max(depths) - 1, source, line)
 
 
-def _text(sentences: list[Sentence]) -> tuple[str, list[Span]]:
+def _text(sentences: list[ConlluSentence]) -> tuple[str, list[Span]]:
     """The sentences as their `# text` comments should have them, with a space between two."""
     pieces: list[str] = []
     spans: list[Span] = []

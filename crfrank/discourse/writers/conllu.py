@@ -11,7 +11,7 @@ from crfrank.discourse.readers.conllu import (
     OUTSIDE,
     PROBABILITY,
     SENSES,
-    Sentence,
+    ConlluSentence,
 )
 from crfrank.discourse.streaming import Piece
 from crfrank.discourse.text.document import ROOT, Document, runs
@@ -43,7 +43,7 @@ def _marks(document: Document) -> Marks:
     return marks
 
 
-def _changed_lines(sentences: Sequence[Sentence], marks: Marks) -> Iterator[str]:
+def _changed_lines(sentences: Sequence[ConlluSentence], marks: Marks) -> Iterator[str]:
     start = 0
     for sentence in sentences:
         lines = dict(sentence.lines)
