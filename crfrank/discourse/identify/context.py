@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from crfrank.discourse.lexicon import Lexicon
-from crfrank.discourse.text.constituents import Node, TreeIndex
+from crfrank.discourse.text.constituents import Constituent, TreeIndex
 from crfrank.discourse.text.document import ROOT, Document, Tokens
 
 EDGE = "#"  # stands for a word or tag beyond the sentence
@@ -38,7 +38,7 @@ class Context:
         self.document, self.candidates, self.lexicon = document, candidates, lexicon
         self.words = document.lowered
         self.tags = document.tags or document.upos
-        self._trees: dict[int, tuple[TreeIndex, set[Node]]] = {}
+        self._trees: dict[int, tuple[TreeIndex, set[Constituent]]] = {}
         self._frames: dict[int, list[str]] = {}
         self._shapes: dict[int, str] = {}
 
@@ -64,12 +64,12 @@ class Context:
                 sharing[token].append(tokens)
         return sharing
 
-    def constituents(self, token: int) -> tuple[TreeIndex, set[Node]]:
+    def constituents(self, token: int) -> tuple[TreeIndex, set[Constituent]]:
         """The tree of the token's sentence, and the nodes that are or hold a verb phrase."""
         sentence = self.document.sentence_of(token)
         if sentence not in self._trees:
             tree = TreeIndex(self.document.tree(sentence))
-            verbal: set[Node] = set()
+            verbal: set[Constituent] = set()
             for node, parent in reversed(tree.parents.items()):
                 if node.category in _VERB_PHRASES or node in verbal:
                     verbal.update((node, parent))

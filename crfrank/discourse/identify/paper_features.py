@@ -7,7 +7,7 @@ from bisect import bisect_left
 from itertools import groupby, islice
 
 from crfrank.discourse.identify.context import EDGE, Context, syntactic_group
-from crfrank.discourse.text.constituents import Node, TreeIndex
+from crfrank.discourse.text.constituents import Constituent, TreeIndex
 from crfrank.discourse.text.document import Tokens
 
 _LONGEST_PATH = 30
@@ -79,7 +79,7 @@ def _written(context: Context, tokens: Tokens) -> str:
     return " ".join([context.document.words[token] for token in tokens])
 
 
-def _own_node(tree: TreeIndex, tokens: Tokens) -> Node:
+def _own_node(tree: TreeIndex, tokens: Tokens) -> Constituent:
     """The highest node over just the candidate's words, or else the lowest over them all."""
     node, parents = tree.leaves[tokens[0]], tree.parents
     for token in tokens[1:]:
@@ -92,7 +92,9 @@ def _own_node(tree: TreeIndex, tokens: Tokens) -> Node:
     return node
 
 
-def _siblings(node: Node, parent: Node | None) -> tuple[Node | None, Node | None]:
+def _siblings(
+    node: Constituent, parent: Constituent | None
+) -> tuple[Constituent | None, Constituent | None]:
     row = parent.children if parent else [node]
     place = bisect_left(row, node.first, key=lambda sibling: sibling.first)
     return row[place - 1] if place else None, row[place + 1] if place + 1 < len(row) else None

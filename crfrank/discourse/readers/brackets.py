@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from crfrank.discourse.text.constituents import TOP, Node
+from crfrank.discourse.text.constituents import TOP, Constituent
 from crfrank.errors import InputError
 from crfrank.formats.text import Line, read_lines
 from crfrank.runtime import limits
@@ -20,7 +20,7 @@ _TRACE = "-NONE-"
 class Treebank:
     """Trees whose leaves are numbered through the whole document."""
 
-    trees: list[Node] = field(default_factory=list)
+    trees: list[Constituent] = field(default_factory=list)
     words: list[str] = field(default_factory=list)
     tags: list[str] = field(default_factory=list)
 
@@ -30,7 +30,7 @@ class Treebank:
 
     def add(self, lines: Iterable[Line], source: PathName) -> None:
         # Per open bracket, its label and words, and its finished children.
-        pending: list[tuple[list[str], list[Node]]] = []
+        pending: list[tuple[list[str], list[Constituent]]] = []
         number = 0
         for number, item in _items(lines):
             if item == "(":
@@ -45,16 +45,16 @@ class Treebank:
                     pending[-1][1].append(node)
                 else:
                     limits.SENTENCE_LENGTH.check(len(self.words) - node.first, source, number)
-                    self.trees.append(node if node.category == TOP else Node(TOP, [node]))
+                    self.trees.append(node if node.category == TOP else Constituent(TOP, [node]))
         if pending:
             raise InputError("the last tree is not closed", source, number)
 
-    def _node(self, items: list[str], children: list[Node]) -> Node | None:
+    def _node(self, items: list[str], children: list[Constituent]) -> Constituent | None:
         """None for a trace, and for a phrase of nothing but traces."""
         label, *words = items or [TOP]
         if children:
             category, edge, *_ = [*_FUNCTION.split(label), ""]
-            return Node(
+            return Constituent(
                 TOP if category == "TOP" else category, children, edge=edge.strip("0123456789")
             )
         if not words or label == _TRACE:
@@ -62,7 +62,7 @@ class Treebank:
         word = " ".join(words)
         self.words.append(_ESCAPES.get(word, word))
         self.tags.append(label)
-        return Node(label, token=len(self.words) - 1)
+        return Constituent(label, token=len(self.words) - 1)
 
 
 def read_treebank(path: PathName, encoding: str = "utf-8") -> Treebank:

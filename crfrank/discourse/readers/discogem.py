@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from crfrank.discourse.readers.columns import find_column, require_column
 from crfrank.discourse.readers.options import CorpusOptions
 from crfrank.discourse.senses.spelling import place_sense
 from crfrank.discourse.senses.taxonomies import PDTB3
@@ -31,7 +30,7 @@ def discogem_files(folder: Path, genre: str = "") -> list[Path]:
 
 
 def is_discogem(table: Table) -> bool:
-    return find_column(table, *_GOLD) is not None
+    return table.column(*_GOLD) is not None
 
 
 def read_discogem(files: list[Path], options: CorpusOptions) -> list[Document]:
@@ -39,8 +38,8 @@ def read_discogem(files: list[Path], options: CorpusOptions) -> list[Document]:
     items = defaultdict(list)
     for file in files:
         table = read_table(file, options.encoding, COLUMNS)
-        columns = [require_column(table, name) for name in COLUMNS[:3]]
-        columns.append(require_column(table, *_GOLD))
+        columns = [table.required_column(name) for name in COLUMNS[:3]]
+        columns.append(table.required_column(*_GOLD))
         for line, cells in table:
             source, first, second, gold = (cells[column] for column in columns)
             names = [name.strip() for name in gold.split(";") if name.strip()]

@@ -8,7 +8,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from crfrank.discourse.readers.columns import find_column, require_column
 from crfrank.discourse.readers.mentions import NotLocated, locate_mention, occurrence_of
 from crfrank.discourse.readers.options import CorpusOptions
 from crfrank.discourse.senses.spelling import normalise_sense
@@ -75,15 +74,15 @@ def spreadsheet_rows(document: Document, file: str | None = None) -> Iterator[li
 
 def _rows_by_sentence(table: Table) -> dict[tuple[str, str], list[_Row]]:
     columns = [
-        find_column(table, "previous"),
-        require_column(table, *_SENTENCE),
-        require_column(table, *_CONNECTIVE),
-        find_column(table, "occurrence"),
+        table.column("previous"),
+        table.required_column(*_SENTENCE),
+        table.required_column(*_CONNECTIVE),
+        table.column("occurrence"),
     ]
     sense_columns = [
         n for n, name in enumerate(table.header) if _SENSE_COLUMN.fullmatch(folded(name))
     ]
-    sense_columns = sense_columns or [require_column(table, "senses")]
+    sense_columns = sense_columns or [table.required_column("senses")]
     sentences = defaultdict(list)
     for line, cells in table:
         previous, sentence, connective, occurrence = (

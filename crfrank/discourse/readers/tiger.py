@@ -1,7 +1,7 @@
 """TIGER-XML: constituent trees whose branches may cross."""
 
 from crfrank.discourse.readers.brackets import Treebank
-from crfrank.discourse.text.constituents import TOP, Node
+from crfrank.discourse.text.constituents import TOP, Constituent
 from crfrank.errors import InputError
 from crfrank.runtime import limits
 from crfrank.runtime.files import PathName
@@ -14,7 +14,7 @@ def read_tiger(path: PathName) -> Treebank:
         leaves = {}
         for terminal in sentence.iter("t"):
             tag = terminal.get("pos", "")
-            leaves[attribute(terminal, "id", path)] = Node(tag, token=len(treebank.words))
+            leaves[attribute(terminal, "id", path)] = Constituent(tag, token=len(treebank.words))
             treebank.words.append(attribute(terminal, "word", path))
             treebank.tags.append(tag)
         if leaves:
@@ -25,14 +25,14 @@ def read_tiger(path: PathName) -> Treebank:
     return treebank
 
 
-def _tree(sentence: Element, leaves: dict[str, Node], path: PathName) -> Node:
+def _tree(sentence: Element, leaves: dict[str, Constituent], path: PathName) -> Constituent:
     phrases = {attribute(phrase, "id", path): phrase for phrase in sentence.iter("nt")}
     edges = {name: phrase.findall("edge") for name, phrase in phrases.items()}
     governed = {edge.get("idref") for group in edges.values() for edge in group}
     tops = [name for name in phrases if name not in governed]
     unused = dict(leaves)
 
-    def build(name: str, depth: int) -> Node:
+    def build(name: str, depth: int) -> Constituent:
         limits.TREE_DEPTH.check(depth, path, sentence.sourceline)
         if name in unused:
             return unused.pop(name)
@@ -43,10 +43,10 @@ def _tree(sentence: Element, leaves: dict[str, Node], path: PathName) -> Node:
         for edge in edges.pop(name):
             children.append(build(attribute(edge, "idref", path), depth + 1))
             children[-1].edge = edge.get("label", "")
-        return Node(phrases[name].get("cat", ""), children)
+        return Constituent(phrases[name].get("cat", ""), children)
 
     built = [build(name, 1) for name in tops]
     if edges:
         raise InputError("the phrases of this sentence form a cycle", path, sentence.sourceline)
     below = [n for top in built for n in (top.children if top.category == "VROOT" else [top])]
-    return Node(TOP, below + list(unused.values()))
+    return Constituent(TOP, below + list(unused.values()))

@@ -9,7 +9,7 @@ from pathlib import Path
 from crfrank.discourse.readers.conllu import check_dependencies
 from crfrank.discourse.senses.spelling import place_sense
 from crfrank.discourse.senses.taxonomies import VERSLEY
-from crfrank.discourse.text.constituents import TOP, Node, TreeIndex
+from crfrank.discourse.text.constituents import TOP, Constituent, TreeIndex
 from crfrank.discourse.text.document import ROOT, Document, Relation, Tokens, fold, join_words
 from crfrank.discourse.text.heads import tag_morphology
 from crfrank.errors import InputError
@@ -77,7 +77,7 @@ def _document(name: str, text: Element, path: Path) -> Document:
     )
 
 
-def _tree(words: list[Element], phrases: list[Element], start: int, path: Path) -> Node:
+def _tree(words: list[Element], phrases: list[Element], start: int, path: Path) -> Constituent:
     """Built from `parent`, since names and discourse units cut across the nesting."""
     ids = {phrase.get(_ID) for phrase in phrases}
     below: defaultdict[str | None, list[Element]] = defaultdict(list)
@@ -89,21 +89,23 @@ def _tree(words: list[Element], phrases: list[Element], start: int, path: Path) 
         below[parent].append(element)
     positions = {word: token for token, word in enumerate(words, start)}
 
-    def build(elements: list[Element], depth: int) -> list[Node]:
+    def build(elements: list[Element], depth: int) -> list[Constituent]:
         limits.TREE_DEPTH.check(depth, path, words[0].sourceline)
         nodes = []
         for element in elements:
             edge = element.get("func", "")
             if element in positions:
-                nodes.append(Node(attribute(element, "pos", path), None, positions[element], edge))
+                nodes.append(
+                    Constituent(attribute(element, "pos", path), None, positions[element], edge)
+                )
             elif children := build(below.pop(attribute(element, _ID, path), []), depth + 1):
-                nodes.append(Node(attribute(element, "cat", path), children, None, edge))
+                nodes.append(Constituent(attribute(element, "cat", path), children, None, edge))
         return nodes
 
     top = build(below.pop(None, []), 1)
     if below:
         raise InputError("the parents in this sentence form a cycle", path, words[0].sourceline)
-    return Node(TOP, top)
+    return Constituent(TOP, top)
 
 
 def _heads(words: list[Element], start: int, path: Path) -> list[int]:

@@ -7,7 +7,6 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from crfrank.discourse.readers.columns import require_column
 from crfrank.discourse.senses.occurrence import Occurrence
 from crfrank.discourse.text.document import Document, Relation, fold
 from crfrank.errors import InputError
@@ -85,7 +84,7 @@ class Associations:
     @classmethod
     def read(cls, path: PathName) -> "Associations":
         table = read_table(path, expected=_COLUMNS)
-        columns = [require_column(table, name) for name in _COLUMNS]
+        columns = [table.required_column(name) for name in _COLUMNS]
         counts: Counter[Key] = Counter()
         for line, cells in table:
             conjunction, argument, verb, count = (fold(cells[column]) for column in columns)

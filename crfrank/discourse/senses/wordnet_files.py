@@ -4,7 +4,6 @@ from collections import defaultdict
 from pathlib import Path
 
 from crfrank.corpora.locate import locate
-from crfrank.discourse.readers.columns import require_column
 from crfrank.discourse.senses.wordnet import ADJECTIVE, NOUN, VERB, Synset, WordNet
 from crfrank.errors import InputError
 from crfrank.formats.tables.sheets import read_table
@@ -79,7 +78,7 @@ def _table(path: Path) -> dict[str, Synset]:
         return [item.strip() for item in cell.split(separator) if item.strip()]
 
     table = read_table(path, expected=_TABLE_COLUMNS)
-    columns = [require_column(table, name) for name in _TABLE_COLUMNS]
+    columns = [table.required_column(name) for name in _TABLE_COLUMNS]
     synsets: dict[str, Synset] = {}
     lines: dict[str, int] = {}
     for line, cells in table:

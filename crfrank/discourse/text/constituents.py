@@ -12,7 +12,7 @@ _PHRASES = {"ADJ": "AP", "ADP": "PP", "ADV": "ADVP", "CCONJ": "CONJP", "SCONJ": 
 _VERBS = ("VERB", "AUX")
 
 
-class Node:
+class Constituent:
     """A phrase, or a leaf: then `token` is its position and `category` its tag.
 
     Branches may cross, so a phrase's tokens need not be adjacent.
@@ -23,7 +23,7 @@ class Node:
     def __init__(
         self,
         category: str,
-        children: list["Node"] | None = None,
+        children: list["Constituent"] | None = None,
         token: int | None = None,
         edge: str = "",
     ) -> None:
@@ -33,7 +33,7 @@ class Node:
         self.children = sorted(children, key=_first) if children else []
         self.first: int = self.children[0].first if token is None else token
 
-    def walk(self) -> list["Node"]:
+    def walk(self) -> list["Constituent"]:
         """This node and all below it, parents before their children."""
         found = [self]
         for node in found:
@@ -51,40 +51,42 @@ class Node:
 class TreeIndex:
     """The way up a tree. Nodes do not know their parents: such cycles are slow to free."""
 
-    def __init__(self, root: Node) -> None:
+    def __init__(self, root: Constituent) -> None:
         nodes = root.walk()
         self.leaves = {node.token: node for node in nodes if node.token is not None}
         self.parents = {child: node for node in nodes for child in node.children}  # from the top
 
-    def ancestors(self, node: Node) -> Iterator[Node]:
+    def ancestors(self, node: Constituent) -> Iterator[Constituent]:
         while node in self.parents:
             node = self.parents[node]
             yield node
 
 
-def _first(node: Node) -> int:
+def _first(node: Constituent) -> int:
     return node.first
 
 
-def project(document: "Document", sentence: range) -> Node:
+def project(document: "Document", sentence: range) -> Constituent:
     """A flat tree in which each word with dependents heads one phrase."""
     tags = document.tags or document.upos or document.lowered
     if not document.parsed:
-        return Node(TOP, [Node(tags[token], token=token) for token in sentence])
+        return Constituent(TOP, [Constituent(tags[token], token=token) for token in sentence])
     children, deprels = document.children, document.deprels
     roots = [token for token in sentence if document.heads[token] < 0]
     top_down = list(roots)
     for token in top_down:
         top_down.extend(children[token])
-    nodes: dict[int, Node] = {}
+    nodes: dict[int, Constituent] = {}
     for token in reversed(top_down):
         if children[token]:
             parts = [nodes[child] for child in children[token]]
-            parts.append(Node(tags[token], None, token, "HD"))
-            nodes[token] = Node(phrase_category(document, token), parts, None, deprels[token])
+            parts.append(Constituent(tags[token], None, token, "HD"))
+            nodes[token] = Constituent(
+                phrase_category(document, token), parts, None, deprels[token]
+            )
         else:
-            nodes[token] = Node(tags[token], None, token, deprels[token])
-    return Node(TOP, [nodes[root] for root in roots])
+            nodes[token] = Constituent(tags[token], None, token, deprels[token])
+    return Constituent(TOP, [nodes[root] for root in roots])
 
 
 def phrase_category(document: "Document", head: int) -> str:

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 from unicodedata import normalize
 
-from crfrank.discourse.text.constituents import Node, project
+from crfrank.discourse.text.constituents import Constituent, project
 
 ROOT = -1  # the head of a token that depends on nothing
 GAP = " … "  # between the parts of a discontinuous connective
@@ -59,7 +59,7 @@ class Document:
     morphs: Sequence[str] = ()  # as in Universal Dependencies: "Mood=Ind|Tense=Past", or ""
     heads: Sequence[int] = ()  # free of cycles; a sentence may have several roots
     deprels: Sequence[str] = ()  # the parser's own labels
-    trees: Sequence[Node] = ()  # annotated constituents, one root per sentence
+    trees: Sequence[Constituent] = ()  # annotated constituents, one root per sentence
     relations: Sequence[Relation] = ()  # one per connective, with all of its senses
     unaligned: Sequence[Unaligned] = ()
     exhaustive: bool = True  # False: a word outside `relations` may yet be a connective
@@ -67,7 +67,7 @@ class Document:
     gapless: bool = False  # the source lists each part of "if … then" as a connective
     language: str | None = None  # names a folder in `languages`
     parser: str | None = None  # the spaCy pipeline behind the syntax; None for the file's own
-    _projected: dict[int, Node] = field(default_factory=dict, init=False, repr=False)
+    _projected: dict[int, Constituent] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
         return len(self.words)
@@ -119,7 +119,7 @@ class Document:
             found.extend(self.children[member])
         return tuple(sorted(found))
 
-    def tree(self, sentence: int) -> Node:
+    def tree(self, sentence: int) -> Constituent:
         """A sentence's constituents: as annotated, or else projected from its dependencies."""
         if self.trees:
             return self.trees[sentence]

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from crfrank.discourse.text.constituents import Node
+from crfrank.discourse.text.constituents import Constituent
 from crfrank.discourse.text.document import ROOT, Document
 from crfrank.discourse.text.languages import language_data, universal_tags
 
@@ -34,7 +34,7 @@ def _dependencies(document: Document, rules: dict[str, Any]) -> tuple[list[int],
     """Each phrase's head word governs those of its other children, labelled by their edge."""
     heads, labels = [ROOT] * len(document), ["ROOT"] * len(document)
     for tree in document.trees:
-        head_words: dict[Node, int] = {}
+        head_words: dict[Constituent, int] = {}
         for node in reversed(tree.walk()):
             if node.token is not None:
                 head_words[node] = node.token
@@ -51,7 +51,7 @@ def _dependencies(document: Document, rules: dict[str, Any]) -> tuple[list[int],
     return heads, labels
 
 
-def _head_child(node: Node, rules: dict[str, Any]) -> Node:
+def _head_child(node: Constituent, rules: dict[str, Any]) -> Constituent:
     side, *categories = rules.get(node.category, rules.get("default", "left")).split()
     children = node.children if side == "left" else node.children[::-1]
     by_edge = (c for edge in rules.get("edges", ()) for c in node.children if c.edge == edge)

@@ -55,10 +55,17 @@ class Table:
             )
         return Row(row.line, [*map(cell_text, cells[:width]), *[""] * (width - len(cells))])
 
-    def column(self, name: str) -> int | None:
-        """The position of a column, in whatever case and spacing the header has it."""
-        names = [folded(column) for column in self.header]
-        return names.index(folded(name)) if folded(name) in names else None
+    def column(self, *names: str) -> int | None:
+        """The position of the first of these names in the header, whatever its case and spacing."""
+        header = [folded(column) for column in self.header]
+        return next((header.index(name) for name in map(folded, names) if name in header), None)
+
+    def required_column(self, *names: str) -> int:
+        if (position := self.column(*names)) is None:
+            header = ", ".join(self.header[:20])
+            cause = f"no column is named {names[0]!r} (the header has {header})"
+            raise InputError(cause, self.source)
+        return position
 
 
 def read_table(source: PathName, encoding: str = "utf-8", expected: Collection[str] = ()) -> Table:

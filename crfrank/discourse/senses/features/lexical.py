@@ -7,7 +7,7 @@ from crfrank.discourse.senses.associations import Associations
 from crfrank.discourse.senses.clauses import Clause
 from crfrank.discourse.senses.occurrence import Occurrence
 from crfrank.discourse.senses.wordnet import ADJECTIVE, NOUN, VERB, WordNet
-from crfrank.discourse.text.constituents import Node
+from crfrank.discourse.text.constituents import Constituent
 
 # Pairs grow with the square of the length, so only this many words of an argument form any.
 _PAIRED_WORDS = 100
@@ -51,7 +51,7 @@ def productions(occurrence: Occurrence) -> Iterator[str]:
     for name, clause in occurrence.arguments:
         inside = set(clause.tokens)
         for sentence in dict.fromkeys(map(document.sentence_of, clause.tokens)):
-            kept: set[Node] = set()  # the nodes that reach into the argument
+            kept: set[Constituent] = set()  # the nodes that reach into the argument
             for node in reversed(document.tree(sentence).walk()[1:]):
                 if node.token is None:
                     parts = [child.category for child in node.children if child in kept]
