@@ -31,6 +31,7 @@ USUAL = (
     prediction.predict,
     fitting.greedy,
     quality.tune,
+    quality.forest,
     quality.calibration,
     fitting.crfsuite,
     commands.startup,

@@ -33,7 +33,7 @@ class Contender:
 def estimator(problem: Problem, kind: str = "CRFRanker", **options: Any) -> Any:
     """At its defaults, except that it leaves the matrix as it is scaled for everyone."""
     taxonomy = problem.taxonomy
-    options |= {"scale": False, "adaptive": True} if kind == "CRFRanker" else {"scale": False}
+    options = {"scale": False} | ({} if kind == "GreedyRanker" else {"adaptive": True}) | options
     return getattr(crfrank, kind)(
         separator=taxonomy.separator, taxonomy=taxonomy.declared or None, **options
     )

@@ -25,30 +25,28 @@ def startup(settings: Settings) -> Iterator[Table]:
     folder, (enron,) = Path(mkdtemp()), instance_files("enron:train")
     train = (*CRFRANK, "train", enron, "-o", folder / "model")
     rivals = {
-        "crfrank --help": ((*CRFRANK, "--help"), "import numpy", ("-c", "import numpy"), 2),
+        "crfrank --help": ((*CRFRANK, "--help"), "import numpy", ("-c", "import numpy")),
         "crfrank train on enron": (
             train,
             "a minimal scikit-learn script",
             (MINIMAL_SCRIPT, enron, ENRON_LABELS, folder / "pickle"),
-            1,
         ),
         "sweep of 1,000 values on enron": (
             (*CRFRANK, "sweep", "enron", "--steps", 1000),
             "cv",
             (*CRFRANK, "cv", "enron"),
-            1.1,
         ),
     }
     rows = []
-    for name, (own, rival, theirs, target) in rivals.items():
+    for name, (own, rival, theirs) in rivals.items():
         times = [_seconds(*arguments, repeats=3) for arguments in (own, theirs)]
-        rows.append([name, times[0], rival, times[1], Ratio(times[0] / times[1]), Ratio(target)])
+        rows.append([name, times[0], rival, times[1], Ratio(times[0] / times[1])])
     first = _seconds(*train, NUMBA_CACHE_DIR=str(folder / "kernels"))
     yield Table(
         "Whole processes",
-        ["Command", "Seconds", "Against", "Seconds", "Time to it", "Target"],
+        ["Command", "Seconds", "Against", "Seconds", "Time to it"],
         rows,
-        f"The first train, which compiles its kernels, takes {first:} s. Target: under 30 s.",
+        f"The first train, which compiles its kernels, takes {first:} s.",
     )
 
 

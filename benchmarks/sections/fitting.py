@@ -55,9 +55,8 @@ def _against_one_vs_all(
         "Fit, against one-vs-all SVMs",
         ["Set", "Rows × features, labels", *headers, "Speed-up on the fastest"],
         rows,
-        f"Geometric mean {mean_ratio(ratios):}, worst set {min(ratios):}. "
-        + "Where a peer was stopped, the speed-up is a lower bound. " * stopped
-        + "Target: 2x, and no set slower.",
+        f"Geometric mean {mean_ratio(ratios):}, worst set {min(ratios):}."
+        + " Where a peer was stopped, the speed-up is a lower bound." * stopped,
     )
 
 
@@ -70,7 +69,7 @@ def convergence(settings: Settings) -> Iterator[Table]:
         "The default stopping rule, against tol=1e-8",
         ["Set", "Default, s", "Dice", "Converged, s", "Dice", "Difference"],
         rows,
-        f"Largest difference {max(abs(row[-1]) for row in rows):.4f}. Target: 0.003 at most.",
+        f"Largest difference {max(abs(row[-1]) for row in rows):.4f}.",
     )
 
 
@@ -89,7 +88,7 @@ def crfsuite(settings: Settings) -> Iterator[Table]:
         rows,
         f"Geometric mean: at least {mean_ratio(measured):} with the peer stopped at "
         f"{settings.cap:g} s; {mean_ratio(projected):} if the stopped fits went on to "
-        f"{ITERATIONS} iterations at the same pace. Target: 50x.",
+        f"{ITERATIONS} iterations at the same pace.",
     )
 
 
@@ -102,7 +101,7 @@ def greedy(settings: Settings) -> Iterator[Table]:
         "GreedyRanker, against scikit-learn's one-vs-rest LinearSVC",
         ["Set", "Greedy, s", ACCURACY, "scikit-learn, s", ACCURACY, "Speed-up"],
         rows,
-        f"Geometric mean {mean_ratio(row[-1] for row in rows):}. Target: 0.33x or more.",
+        f"Geometric mean {mean_ratio(row[-1] for row in rows):}.",
     )
 
 

@@ -27,6 +27,5 @@ def predict(settings: Settings) -> Iterator[Table]:
             *("One row: crfrank", "scikit-learn", "Speed-up"),
         ],
         rows,
-        f"Geometric means: {batch:} for a batch (target: 0.5x or more), "
-        f"{single:} for one row (target: 5x).",
+        f"Geometric means: {batch:} for a batch, {single:} for one row.",
     )

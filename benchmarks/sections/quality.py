@@ -34,10 +34,44 @@ def tune(settings: Settings) -> Iterator[Table]:
             *("Seconds: crfrank", "SVM", "Speed-up"),
         ],
         rows,
-        f"crfrank is ahead on {ahead[0]} of {len(rows)} sets in Dice and on {ahead[1]} in equal "
-        f"(target: all). Geometric mean speed-up {mean_ratio(row[-1] for row in rows):} "
-        "(target: 4x).",
+        f"crfrank is ahead on {ahead[0]} of {len(rows)} sets in Dice and on {ahead[1]} in equal. "
+        f"Geometric mean speed-up {mean_ratio(row[-1] for row in rows):}.",
     )
+
+
+def forest(settings: Settings) -> Iterator[Table]:
+    models = {
+        "One-vs-all, uniform penalty": ("OneVsAll", False),
+        "One-vs-all, adaptive": ("OneVsAll", True),
+        "CRF, uniform penalty": ("CRFRanker", False),
+        "CRF, adaptive": ("CRFRanker", True),
+    }
+    names = settings.among(STANDARD)
+    scores = np.array(
+        [[_tuned_scores(name, *model) for model in models.values()] for name in names]
+    )
+    rows = [
+        [name, *(f"{dice:.3f} / {equal:.3f}" for dice, equal in row)]
+        for name, row in zip([*names, "mean"], [*scores, scores.mean(axis=0)], strict=True)
+    ]
+    gains = scores[:, 3] - scores[:, 1]
+    losses = [name for name, gain in zip(names, gains, strict=True) if gain.min() < 0]
+    yield Table(
+        "Dice / equal, with and without the forest and the adaptive penalty",
+        ["Set", *models],
+        rows,
+        f"Under the adaptive penalty the forest adds {gains[:, 0].mean():+.3f} Dice and "
+        f"{gains[:, 1].mean():+.3f} equal on average. "
+        f"It loses in at least one of them on: {', '.join(losses) or 'no set'}.",
+    )
+
+
+def _tuned_scores(name: str, kind: str, adaptive: bool) -> tuple[float, float]:
+    dice, equal = (
+        trial(ours(f"{kind}, tuned for {goal}", kind, tune=goal, adaptive=adaptive), name)
+        for goal in ("dice", "equal")
+    )
+    return dice.dice, equal.equal
 
 
 def delicious(settings: Settings) -> Iterator[Table]:
@@ -52,7 +86,7 @@ def delicious(settings: Settings) -> Iterator[Table]:
         ["Model", "Seconds", "Dice", "Predicted sets unseen in training"],
         rows,
         f"{problem.unseen_share(problem.test_labels):.0%} of the test sets are unseen in training. "
-        "Both are tuned on one held-out third. Target: Dice ahead of the SVM.",
+        "Both are tuned on one held-out third.",
     )
 
 
@@ -66,7 +100,6 @@ def calibration(settings: Settings) -> Iterator[Table]:
         "Calibration error of the most probable set",
         ["Set", "Test rows", "Default", "Tuned for Dice", "Tuned for equal", "Logistic one-vs-all"],
         rows,
-        "Target: 0.03 at most, on sets with 2,000 test rows or more.",
     )
 
 

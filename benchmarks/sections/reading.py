@@ -30,7 +30,7 @@ def reading(settings: Settings) -> Iterator[Table]:
         "Reading 100 MB",
         ["File", "crfrank, s", "Library", "Its time, s", "Time to it", "Memory", "Time to 10 MB"],
         [[name, *measured(kind)] for name, kind in KINDS.items()],
-        "Memory is the peak over the size of the matrix or texts. Targets: 1.5x, 3x and 12x.",
+        "Memory is the peak over the size of the matrix or texts.",
     )
 
 

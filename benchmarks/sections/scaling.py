@@ -35,8 +35,7 @@ def growth(settings: Settings) -> Iterator[Table]:
         "Growth of one fit",
         ["Data", "Rows", "Labels", "Seconds", "MB", "Dice / equal", "Time to base", "Memory"],
         rows,
-        "Target: at most 12x for ten times the rows or labels. The last row allows some "
-        "40 billion sets.",
+        "The last row allows some 40 billion sets.",
     )
 
 
@@ -46,4 +45,4 @@ def threads(settings: Settings) -> Iterator[Table]:
         one, every = trial(ONE_THREAD, name).fit, trial(CRF, name).fit
         rows.append([name, one, every, Ratio(one / every)])
     headers = ["Set", "One thread, s", f"{CORES} threads, s", "Speed-up"]
-    yield Table("Threads", headers, rows, "Target: 1.7x on two threads.")
+    yield Table("Threads", headers, rows)

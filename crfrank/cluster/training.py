@@ -106,11 +106,11 @@ class ShardedTerm:
         self, weights: np.ndarray, constants: np.ndarray, gradient: np.ndarray
     ) -> tuple[float, np.ndarray]:
         answers = self.cluster.ask_each(self.held, _Shard.evaluate, weights, constants)
-        losses, slopes, gradients = zip(*answers, strict=True)
+        losses, constant_gradient, gradients = zip(*answers, strict=True)
         gradient[:] = gradients[0]
         for part in gradients[1:]:
             gradient += part
-        return sum(losses), np.sum(slopes, axis=0)
+        return sum(losses), np.sum(constant_gradient, axis=0)
 
 
 @dataclass(eq=False)

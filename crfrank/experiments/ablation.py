@@ -12,7 +12,7 @@ from crfrank.errors import InputError
 from crfrank.experiments.comparison import Comparison
 from crfrank.experiments.plans import Plan
 from crfrank.experiments.validation import Answers, Outcome, ask, configured, fit_rows
-from crfrank.features.selection import feature_group
+from crfrank.features.columns import feature_group
 from crfrank.formats.roles import listing
 from crfrank.models.base import Ranker
 from crfrank.rows.dataset import Dataset

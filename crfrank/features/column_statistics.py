@@ -58,7 +58,7 @@ class ColumnStatistics:
 
     @property
     def is_measurement(self) -> np.ndarray:
-        """Which columns vary, and are mostly not zero. The others say that something is there."""
+        """Which columns vary, and are mostly not zero. The others are indicators or counts."""
         return (self.scatter > 0) & (self.share > 0.5)
 
 

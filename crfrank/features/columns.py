@@ -1,11 +1,13 @@
 """The numeric columns that a model uses, and how to find and scale them in new data."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import count, repeat
 
 import numpy as np
+from scipy.special import entr
 
 from crfrank.errors import InputError
 from crfrank.features.column_statistics import ColumnStatistics
@@ -16,13 +18,13 @@ from crfrank.features.scaling import (
     scaling_from_state,
     scaling_to_state,
 )
-from crfrank.features.selection import selected
 from crfrank.learn.products import Matrix
 from crfrank.rows.instances import Instances
 from crfrank.runtime import limits
 from crfrank.runtime.state import State, checked_array, checked_strings, expect
 
 _DENSE_SHARE = 0.3  # of non-zero values, past which dense products are faster
+_GROUP_END = re.compile("[:=]")
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,3 +118,29 @@ class Columns:
         names = None if state["names"] is None else checked_strings(state, "names", len(positions))
         scaling = scaling_from_state(state["scaling"], len(positions))
         return cls(input_width, positions, names, scaling, bool(state["dense"]))
+
+
+def feature_group(name: str) -> str:
+    """`tense:main=past` and `tense=past` are in the group `tense`; a bare name is its own."""
+    return _GROUP_END.split(name, maxsplit=1)[0] or name
+
+
+def selected(
+    names: Sequence[str], statistics: ColumnStatistics, select: Mapping[str, int], min_count: int
+) -> np.ndarray:
+    """A mask that keeps, of each group in `select`, the features of highest entropy.
+
+    This is the selection of Versley (2011, section 4.2).
+    """
+    keep = np.ones(len(names), bool)
+    share = statistics.share
+    entropy = entr(share) + entr(1 - share)
+    for group, most in select.items():
+        prefixes = f"{group}:", f"{group}="
+        members = np.flatnonzero([name.startswith(prefixes) or name == group for name in names])
+        frequent = members[statistics.rows[members] >= min_count].tolist()
+        # Ties go by name, so that the order of the columns does not matter.
+        frequent.sort(key=lambda column: (-round(entropy[column], 12), names[column]))
+        keep[members] = False
+        keep[frequent[:most]] = True
+    return keep

@@ -17,7 +17,7 @@ _LARGEST = 1e8
 class Components:
     """Raw vectors all point much the same way, and a few of their dimensions dwarf the rest.
 
-    Standardising mends that. Components are also fewer, and a fit needs fewer steps on them.
+    Standardising removes both effects. Components are also fewer, which makes a fit quicker.
     """
 
     mean: np.ndarray  # float32 (width,)

@@ -1,4 +1,9 @@
-"""Degree 2: the product of every two features that share a training row."""
+"""Degree 2: the product of every two features that share a training row.
+
+Pairs are listed like a CSR matrix: feature i has the later, sorted partners
+`partners[starts[i]:starts[i + 1]]`, and a pair's number is its place in `partners`.
+The kernels need rows with sorted indices.
+"""
 
 import warnings
 from collections.abc import Sequence
@@ -8,9 +13,10 @@ import numpy as np
 from scipy import linalg, sparse
 
 from crfrank.errors import Notice
-from crfrank.features.pair_products import pairs_per_row, weighted_sums, with_pairs
+from crfrank.features.matrices import csr_rows
 from crfrank.learn.products import Matrix
 from crfrank.runtime import limits
+from crfrank.runtime.compiling import kernel
 from crfrank.runtime.state import State, checked_array, expect
 from crfrank.runtime.workers import cut
 
@@ -41,7 +47,13 @@ class Pairs:
         return len(self.partners)
 
     def expand(self, rows: sparse.csr_array) -> sparse.csr_array:
-        return with_pairs(rows, self.starts, self.partners)
+        """The rows, each followed by its products for these pairs."""
+        room = rows.nnz + np.minimum(pairs_per_row(rows), len(self)).sum()
+        ends = np.zeros(rows.shape[0] + 1, np.int64)
+        indices, data = np.empty(room, np.int32), np.empty(room, np.float32)
+        parts = rows.indptr, rows.indices, rows.data
+        _expand(*parts, self.starts, self.partners, ends, indices, data)
+        return csr_rows(data[: ends[-1]], indices[: ends[-1]], ends, rows.shape[1] + len(self))
 
     def names(self, features: Sequence[str]) -> list[str]:
         firsts = np.repeat(np.arange(len(features)), np.diff(self.starts))
@@ -78,7 +90,7 @@ class GramFactor:
         self._triangle, self._basis, self._pairs = factor[:rank], rows[order[:rank]], pairs
 
     @staticmethod
-    def pays(rows: sparse.csr_array) -> bool:
+    def is_cheaper(rows: sparse.csr_array) -> bool:
         """Whether the factor is smaller work than the expansion."""
         count = rows.shape[0]
         return count <= _MOST_GRAM_ROWS and pairs_per_row(rows).sum() > count**2 / 2
@@ -122,3 +134,90 @@ def _dot_products(rows: sparse.csr_array) -> np.ndarray:
         dense = precise.toarray()
         return dense @ dense.T
     return (precise @ precise.T).toarray()
+
+
+def pairs_per_row(rows: sparse.csr_array) -> np.ndarray:
+    lengths = np.diff(rows.indptr).astype(np.int64)
+    return lengths * (lengths - 1) // 2
+
+
+def weighted_sums(
+    rows: sparse.csr_array, starts: np.ndarray, partners: np.ndarray, amounts: np.ndarray
+) -> np.ndarray:
+    """`expand(rows).T @ amounts`, without expanding. Every pair in the rows must be listed."""
+    sums = np.empty((rows.shape[1] + len(partners), amounts.shape[1]), np.float32)
+    sums[: rows.shape[1]] = rows.T @ amounts
+    columns = rows.tocsc()
+    _sum_pairs(
+        (rows.indptr, rows.indices, rows.data),
+        (columns.indptr, columns.indices, columns.data),
+        starts,
+        partners,
+        np.ascontiguousarray(amounts, np.float64),
+        sums[rows.shape[1] :],
+    )
+    return sums
+
+
+@kernel
+def _expand(
+    ends: np.ndarray,
+    indices: np.ndarray,
+    data: np.ndarray,
+    starts: np.ndarray,
+    partners: np.ndarray,
+    out_ends: np.ndarray,
+    out_indices: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    width, end = len(starts) - 1, 0
+    for row in range(len(ends) - 1):
+        for entry in range(ends[row], ends[row + 1]):
+            out_indices[end], out[end] = indices[entry], data[entry]
+            end += 1
+        for first in range(ends[row], ends[row + 1]):
+            pair, stop = starts[indices[first]], starts[indices[first] + 1]
+            for second in range(first + 1, ends[row + 1]):
+                if pair == stop:
+                    break
+                # Partners are distinct and sorted, so the wanted one is at most this far ahead.
+                high = min(stop, pair + indices[second] - partners[pair])
+                while pair < high:
+                    middle = (pair + high) >> 1
+                    if partners[middle] < indices[second]:
+                        pair = middle + 1
+                    else:
+                        high = middle
+                if pair < stop and partners[pair] == indices[second]:
+                    out_indices[end], out[end] = width + pair, data[first] * data[second]
+                    end += 1
+                    pair += 1
+        out_ends[row + 1] = end
+
+
+@kernel
+def _sum_pairs(
+    by_row: tuple[np.ndarray, ...],
+    by_column: tuple[np.ndarray, ...],
+    starts: np.ndarray,
+    partners: np.ndarray,
+    amounts: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    ends, indices, data = by_row
+    column_ends, rows, column_data = by_column
+    sums = np.zeros((len(starts) - 1, amounts.shape[1]))
+    for feature in range(len(starts) - 1):
+        for first in range(column_ends[feature], column_ends[feature + 1]):
+            row = rows[first]
+            for second in range(ends[row + 1] - 1, ends[row] - 1, -1):
+                partner = indices[second]
+                if partner <= feature:
+                    break
+                product = np.float64(column_data[first]) * data[second]
+                for column in range(amounts.shape[1]):
+                    sums[partner, column] += product * amounts[row, column]
+        for pair in range(starts[feature], starts[feature + 1]):
+            for column in range(amounts.shape[1]):
+                out[pair, column] = sums[partners[pair], column]
+                sums[partners[pair], column] = 0

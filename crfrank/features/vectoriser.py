@@ -10,8 +10,7 @@ from scipy import sparse
 from crfrank.errors import InputError
 from crfrank.features.column_statistics import ColumnStatistics
 from crfrank.features.columns import Columns
-from crfrank.features.pair_products import pairs_per_row
-from crfrank.features.pairs import GramFactor, Pairs, count_pairs, sorted_rows
+from crfrank.features.pairs import GramFactor, Pairs, count_pairs, pairs_per_row, sorted_rows
 from crfrank.features.text import TermCounts, TextFeatures
 from crfrank.features.text_vectors import TextVectors
 from crfrank.learn.products import Matrix
@@ -20,7 +19,7 @@ from crfrank.runtime import limits
 from crfrank.runtime.state import State, expect
 
 _PAIRS_PER_BATCH = 4_000_000
-# Pairs times labels. Training holds some fifteen numbers for each, unless it takes the Gram route.
+# Pairs times labels. A fit holds about 15 numbers for each, unless it uses the Gram matrix.
 _PAIR_WEIGHTS, _GRAM_PAIR_WEIGHTS = 15_000_000, 100_000_000
 
 
@@ -74,7 +73,7 @@ class Vectoriser:
 
     def _with_pairs(self, rows: sparse.csr_array, gram: bool) -> TrainingMatrix:
         entries = pairs_per_row(rows).sum()
-        factored = gram and GramFactor.pays(rows)
+        factored = gram and GramFactor.is_cheaper(rows)
         limits.FEATURE_PAIRS.check(0 if factored else entries)
         counts = count_pairs(rows)
         too_many = entries > limits.FEATURE_PAIRS.most

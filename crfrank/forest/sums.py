@@ -16,7 +16,7 @@ from crfrank.runtime.lanes import add_lanes, clamped_exp, filled, if_greater, la
 # An inside value is off by at most _FLOOR, which moves no flow by more than _FLOOR * _CEILING.
 _FLOOR, _CEILING = 1e-36, 1e28
 _LARGEST_OFFSET = 80
-_FAR_BEHIND = -50
+_NEGLIGIBLE_LOG = -50
 _NEGLIGIBLE = 1e-18  # smaller flows become 0, since subnormal numbers slow later products
 
 
@@ -72,9 +72,9 @@ def sum_pass(
     query = _Query(scores, constants, gains, gold or Gold.none(rows), weights, nodes)
     flows = np.empty((rows, len(nodes)), np.float32) if out is None else out
     sums = Sums(np.empty(rows), flows, np.empty(len(constants)))
-    spoilt = _sum_blocks(graph, query, sums)
+    needs_second_pass = _sum_blocks(graph, query, sums)
     out_of_range = np.isnan(sums.losses)
-    if spoilt:
+    if needs_second_pass:
         _sum_blocks(graph, query._replace(weights=weights * ~out_of_range), sums)
     if out_of_range.any():
         _sum_logarithms(graph, query, np.flatnonzero(out_of_range), sums)
@@ -83,8 +83,8 @@ def sum_pass(
 
 @kernel
 def _sum_blocks(graph: Graph, query: _Query, sums: Sums) -> bool:
-    """Rows out of range get the loss NaN. Returns whether one was found too late for the totals."""
-    root, rows, spoilt = len(graph.starts) - 2, len(sums.losses), False
+    """Rows out of range get the loss NaN. Returns whether the totals already include such a row."""
+    root, rows, needs_second_pass = len(graph.starts) - 2, len(sums.losses), False
     inside, outside = new_block(root + query.scores.shape[1]), new_block(root)
     asked, totals = new_block(sums.flows.shape[1]), new_block(len(sums.totals))
     per_row = new_block(2)
@@ -104,7 +104,7 @@ def _sum_blocks(graph: Graph, query: _Query, sums: Sums) -> bool:
         for lane in range(lanes):
             if not per_row[1, lane] < _CEILING:
                 sums.losses[first + lane] = np.nan
-                spoilt |= per_row[0, lane] > 0
+                needs_second_pass |= per_row[0, lane] > 0
         for place in range(len(query.nodes)):
             flow = get(inside, query.nodes[place]) * get(outside, query.nodes[place])
             put(asked, place, if_greater(magnitude(flow), _NEGLIGIBLE, flow * weight, 0))
@@ -113,7 +113,7 @@ def _sum_blocks(graph: Graph, query: _Query, sums: Sums) -> bool:
             put(outside, node, filled(BLOCK, 0))
     for place in range(len(sums.totals)):
         sums.totals[place] = add_lanes(get(totals, place))
-    return spoilt
+    return needs_second_pass
 
 
 @inlined
@@ -178,7 +178,7 @@ def _outside(
     outside: np.ndarray,
     totals: np.ndarray,
 ) -> Any:
-    """Hand the seeds in `outside` down to the terminals. Returns each row's largest value."""
+    """Propagate the seeds in `outside` down to the terminals. Returns each row's largest value."""
     peak = filled(BLOCK, 0)
     for node in range(len(graph.starts) - 2, graph.columns, -1):
         above = get(outside, node)
@@ -212,7 +212,10 @@ def _sum_logarithms(graph: Graph, query: _Query, rows: np.ndarray, sums: Sums) -
     losses, flows, totals = sums
     root = len(graph.starts) - 2
     inside, through = np.zeros(root + 1), np.zeros(root + 1)
-    of_edge, of_node = np.zeros(len(graph.left)), np.zeros(root + 1)  # weights, and their sums
+    edge_weights, node_weights = (
+        np.zeros(len(graph.left)),
+        np.zeros(root + 1),
+    )  # weights, and their sums
     for row in rows:
         for column in range(graph.columns):
             inside[column] = query.scores[row, column] + query.constants[column]
@@ -220,26 +223,26 @@ def _sum_logarithms(graph: Graph, query: _Query, rows: np.ndarray, sums: Sums) -
             edges = range(graph.starts[node], graph.starts[node + 1])
             best, total = -np.inf, 0.0
             for edge in edges:
-                of_edge[edge] = inside[graph.left[edge]] + inside[graph.right[edge]]
+                edge_weights[edge] = inside[graph.left[edge]] + inside[graph.right[edge]]
                 if graph.offset[edge] != NO_OFFSET:
-                    of_edge[edge] += query.constants[graph.columns + graph.offset[edge]]
-                best = max(best, of_edge[edge])
+                    edge_weights[edge] += query.constants[graph.columns + graph.offset[edge]]
+                best = max(best, edge_weights[edge])
             for edge in edges:
-                behind = np.float32(of_edge[edge] - best)
-                of_edge[edge] = np.exp(behind) if behind > _FAR_BEHIND else 0
-                total += of_edge[edge]
-            inside[node], of_node[node] = best + np.log(total), total
+                behind = np.float32(edge_weights[edge] - best)
+                edge_weights[edge] = np.exp(behind) if behind > _NEGLIGIBLE_LOG else 0
+                total += edge_weights[edge]
+            inside[node], node_weights[node] = best + np.log(total), total
         through[:] = 0
         through[root], losses[row] = query.weights[row], inside[root]
         for node in query.gold.nodes[query.gold.starts[row] : query.gold.starts[row + 1]]:
             through[node] -= query.weights[row]
             losses[row] -= inside[node]
         for node in range(root, graph.columns, -1):
-            share = through[node] / of_node[node]
+            share = through[node] / node_weights[node]
             if not share:
                 continue
             for edge in range(graph.starts[node], graph.starts[node + 1]):
-                flow = share * of_edge[edge]
+                flow = share * edge_weights[edge]
                 if graph.offset[edge] != NO_OFFSET:
                     if graph.offset[edge] < len(query.gains):
                         flow *= query.gains[graph.offset[edge]]

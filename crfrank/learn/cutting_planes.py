@@ -83,24 +83,26 @@ def _solve_dual(
         for j in range(count):
             violations[i] -= products[i, j] * amounts[j]
     for _ in range(_MOST_DUAL_STEPS):
-        taker = 0
+        receiver = 0
         for i in range(count):
-            if violations[i] > violations[taker]:
-                taker = i
-        giver, best_gain, moved = 0, 0.0, 0.0
+            if violations[i] > violations[receiver]:
+                receiver = i
+        donor, best_gain, moved = 0, 0.0, 0.0
         for i in range(count):
-            slope = violations[taker] - violations[i]
+            slope = violations[receiver] - violations[i]
             if amounts[i] > 0 and slope > tol:
-                curvature = products[taker, taker] + products[i, i] - 2 * products[taker, i]
+                curvature = (
+                    products[receiver, receiver] + products[i, i] - 2 * products[receiver, i]
+                )
                 step = slope / max(curvature, 1e-30)
                 if step * slope > best_gain:
-                    giver, best_gain, moved = i, step * slope, min(step, amounts[i])
+                    donor, best_gain, moved = i, step * slope, min(step, amounts[i])
         if best_gain == 0:
             break
-        amounts[taker] += moved
-        amounts[giver] -= moved
+        amounts[receiver] += moved
+        amounts[donor] -= moved
         for i in range(count):
-            violations[i] -= moved * (products[taker, i] - products[giver, i])
+            violations[i] -= moved * (products[receiver, i] - products[donor, i])
     value = 0.0
     for i in range(count):
         idle[i] = 0 if amounts[i] > 0 else idle[i] + 1

@@ -6,7 +6,7 @@ from crfrank.runtime.compiling import kernel
 
 
 class F1Loss:
-    """One yes-or-no question about weighted rows, of which some say yes and some no.
+    """One binary problem on weighted rows, with both positive and negative ones.
 
     A labelling loses `100 * (1 - F1)`. Its margin is `unit * Σ weight * ±score` over the rows that
     it gets wrong, with + for positive rows. A row is right or wrong with all its weight.
@@ -31,8 +31,8 @@ def _most_violated(
 ) -> tuple[float, float]:
     """The wrong rows are the lowest positives and the highest negatives.
 
-    The gain is concave in the false alarms, and the more hits there are the more alarms pay, so
-    one walk down both lists visits the best number of alarms for each number of hits.
+    The gain is concave in the number of false positives, and their best number grows with the
+    hits. So one walk down both lists finds that number for each number of hits.
     """
     positives, negatives = np.empty_like(rising), np.empty_like(rising)
     n_positives = n_negatives = 0
@@ -48,24 +48,24 @@ def _most_violated(
         else:
             negatives[n_negatives] = row
             n_negatives += 1
-    hits = alarms = 0.0
-    n_alarms = 0
+    hits = false_positives = 0.0
+    n_false_positives = 0
     best = -np.inf, 0.0, 0, 0
     for n_hits in range(n_positives + 1):
         if n_hits:
             row = positives[n_hits - 1]
             hits += weights[row]
             margin -= unit * weights[row] * scores[row]
-        while n_alarms < n_negatives:
-            row, size = negatives[n_alarms], total + hits + alarms
+        while n_false_positives < n_negatives:
+            row, size = negatives[n_false_positives], total + hits + false_positives
             if 200 * hits / (size * (size + weights[row])) + unit * scores[row] <= 0:
                 break
-            alarms += weights[row]
+            false_positives += weights[row]
             margin -= unit * weights[row] * scores[row]
-            n_alarms += 1
-        loss = 100 - 200 * hits / (total + hits + alarms)
+            n_false_positives += 1
+        loss = 100 - 200 * hits / (total + hits + false_positives)
         if loss - margin > best[0]:
-            best = loss - margin, loss, n_hits, n_alarms
+            best = loss - margin, loss, n_hits, n_false_positives
     for row in positives[best[2] : n_positives]:
         out[row] = unit * weights[row]
     for row in negatives[: best[3]]:

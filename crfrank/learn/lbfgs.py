@@ -22,15 +22,15 @@ UNIT = 32  # a vector's length is a multiple of this
 _RUN = 1024  # numbers of each vector that are worked on together, in the nearest cache
 _FEW_PAIRS, _MANY_PAIRS, _SHORT = 3, 12, 32_768  # a long history is cheap for short vectors
 _SUFFICIENT_DECREASE = 1e-4
-_MOST_RETREATS = 20
+_MOST_BACKTRACKS = 20
 _FIRST_GAIN = 0.5  # the most of the value that a step without history may expect to remove
 _WINDOW = 2  # steps over which progress is averaged
 _NEAR_ZERO = 1e-3  # of the first value: on separable data a relative gain never gets small
-_PATIENCE = 20  # steps that gain no more than rounding, after which float32 has no more to give
+_PATIENCE = 20  # stop after this many steps whose gain is within float32 rounding
 _ROUNDING = 2e-7  # relative noise of a value that is summed from float32 terms
 
 
-class Outcome(NamedTuple):
+class Minimum(NamedTuple):
     value: float
     steps: int
     converged: bool
@@ -44,30 +44,30 @@ def minimise(
     tol: float,
     max_steps: int,
     l1: np.ndarray | None = None,
-) -> Outcome:
+) -> Minimum:
     """Move `point` to the minimum of `objective + l1 · |point|`.
 
     `scales` estimate the inverse of the Hessian's diagonal. The search has converged when steps
-    promise to lower the value by less than `tol` of it.
+    are expected to lower the value by less than `tol` of it.
     """
-    search = (_Search if l1 is None else _OrthantSearch)(objective, point, scales, workers, l1)
-    promised: list[float] = []
+    search = (_LBFGS if l1 is None else _OWLQN)(objective, point, scales, workers, l1)
+    expected_gains: list[float] = []
     values = [search.value]
     first_value = max(search.value, 1.0)
     for step in track(range(max_steps), "Fitting", total=0):
-        slope = search.aim()
-        promised.append(-slope / 2)
+        slope = search.choose_direction()
+        expected_gains.append(-slope / 2)
         enough = tol * max(search.value, _NEAR_ZERO * first_value)
-        near = step >= _WINDOW and sum(promised[-_WINDOW:]) <= _WINDOW * enough
+        near = step >= _WINDOW and sum(expected_gains[-_WINDOW:]) <= _WINDOW * enough
         stalled = step >= _PATIENCE and values[-_PATIENCE] - values[-1] < _ROUNDING * first_value
         if slope >= 0 or near or stalled:
-            return Outcome(search.value, step, True)
-        search.advance(slope)
+            return Minimum(search.value, step, True)
+        search.line_search(slope)
         values.append(search.value)
-    return Outcome(search.value, max_steps, False)
+    return Minimum(search.value, max_steps, False)
 
 
-class _Search:
+class _LBFGS:
     def __init__(
         self,
         objective: Objective,
@@ -85,14 +85,16 @@ class _Search:
         self.slots: list[int] = []  # of the pairs in use, oldest first
         self.curvatures = np.zeros((pairs, pairs))  # step · change
         self.overlaps = np.zeros((pairs, pairs))  # change · scales · change
-        self.mixture = np.zeros(2 * pairs + 1)  # the direction, from the history and the gradient
+        self.coefficients = np.zeros(
+            2 * pairs + 1
+        )  # the direction, from the history and the gradient
         self.value = self._evaluate()
 
-    def aim(self) -> float:
+    def choose_direction(self) -> float:
         """Learn from the last step and choose the next. Returns the slope along it."""
-        downhill = self._downhill()
+        subgradient = self._subgradient()
         slots = np.array(self.slots, np.int64)
-        vectors = self.history, self.scales, self.gradient, self.previous, downhill
+        vectors = self.history, self.scales, self.gradient, self.previous, subgradient
         parts = self.workers.run(
             lambda part: _inner_products(*vectors, slots, part.start, part.stop), self.tasks
         )
@@ -104,13 +106,13 @@ class _Search:
             if not self.curvatures[newest, newest] > 0 < self.overlaps[newest, newest]:
                 self.slots.pop()
         slots = np.array(self.slots, np.int64)
-        slope = _two_loops(self.curvatures, self.overlaps, products, slots, self.mixture)
+        slope = _two_loops(self.curvatures, self.overlaps, products, slots, self.coefficients)
         if not self.slots and -slope > _FIRST_GAIN * self.value > 0:
-            self.mixture *= _FIRST_GAIN * self.value / -slope
+            self.coefficients *= _FIRST_GAIN * self.value / -slope
             return -_FIRST_GAIN * self.value
         return slope
 
-    def advance(self, slope: float) -> None:
+    def line_search(self, slope: float) -> None:
         """Take the step, shortened until it lowers the value enough, or else start afresh."""
         used = np.array(self.slots, np.int64)
         free = [slot for slot in range(len(self.history)) if slot not in self.slots]
@@ -119,7 +121,7 @@ class _Search:
         self._take_step(used, slot)
         self.gradient, self.previous = self.previous, self.gradient
         step = self.history[slot, 0]
-        for _ in range(_MOST_RETREATS):
+        for _ in range(_MOST_BACKTRACKS):
             value = self._evaluate()
             if value <= self.value + _SUFFICIENT_DECREASE * slope + _ROUNDING * abs(self.value):
                 self.value = value
@@ -130,38 +132,39 @@ class _Search:
             self.point -= np.float32(1 - share) * step
             step *= np.float32(share)
             slope *= share
-        # Rounding has spoilt the history.
+        # No step length helped, so rounding has corrupted the history: drop it.
         self.point -= step
         self.slots.clear()
         self.value = self._evaluate()
 
     def _take_step(self, used: np.ndarray, slot: int) -> None:
-        vectors = self.history, self.scales, self._downhill(), self.point
-        mixture = self.mixture.astype(np.float32)
+        vectors = self.history, self.scales, self._subgradient(), self.point
+        coefficients = self.coefficients.astype(np.float32)
         self.workers.run(
-            lambda part: _step(*vectors, mixture, used, slot, part.start, part.stop), self.tasks
+            lambda part: _step(*vectors, coefficients, used, slot, part.start, part.stop),
+            self.tasks,
         )
 
-    def _downhill(self) -> np.ndarray:
+    def _subgradient(self) -> np.ndarray:
         return self.gradient
 
     def _evaluate(self) -> float:
         return self.objective(self.point, self.gradient)
 
 
-class _OrthantSearch(_Search):
+class _OWLQN(_LBFGS):
     """Steps along the steepest subgradient, and stops each weight at zero."""
 
     l1: np.ndarray
 
-    def _downhill(self) -> np.ndarray:
+    def _subgradient(self) -> np.ndarray:
         at_zero = np.clip(-self.gradient, -self.l1, self.l1)
         return self.gradient + np.where(self.point, np.sign(self.point) * self.l1, at_zero)
 
     def _take_step(self, used: np.ndarray, slot: int) -> None:
-        start, downhill = self.point.copy(), self._downhill()
+        start, subgradient = self.point.copy(), self._subgradient()
         super()._take_step(used, slot)
-        orthant = np.sign(np.where(start, start, -downhill))
+        orthant = np.sign(np.where(start, start, -subgradient))
         self.point[(self.l1 > 0) & (self.point * orthant <= 0)] = 0
         self.history[slot, 0] = self.point - start
 
@@ -175,12 +178,12 @@ def _inner_products(
     scales: np.ndarray,
     gradient: np.ndarray,
     previous: np.ndarray,
-    downhill: np.ndarray,
+    subgradient: np.ndarray,
     slots: np.ndarray,
     start: int,
     stop: int,
 ) -> np.ndarray:
-    """Record the newest change of gradient, y. With g = `downhill`, each pair's row of the result
+    """Record the newest change of gradient, y. With g = `subgradient`, a pair's row of the result
     is step · y, change · scales · y, step · g, change · scales · g. Last is g · scales · g.
     """
     length, zero = len(gradient), filled(UNIT, 0)
@@ -192,13 +195,13 @@ def _inner_products(
         for at in run:
             if len(slots):
                 store(history, newest + at, load(gradient, at, zero) - load(previous, at, zero))
-            g = load(downhill, at, zero)
+            g = load(subgradient, at, zero)
             square += g * g * load(scales, at, zero)
         products[-1, 0] += add_lanes(square)
         for slot in slots:
             step_y = change_y = step_g = change_g = zero
             for at in run:
-                y, g = load(history, newest + at, zero), load(downhill, at, zero)
+                y, g = load(history, newest + at, zero), load(subgradient, at, zero)
                 step = load(history, 2 * slot * length + at, zero)
                 change = load(history, (2 * slot + 1) * length + at, zero) * load(scales, at, zero)
                 step_y, change_y = step_y + step * y, change_y + change * y
@@ -216,7 +219,7 @@ def _two_loops(
     overlaps: np.ndarray,
     products: np.ndarray,
     slots: np.ndarray,
-    mixture: np.ndarray,
+    coefficients: np.ndarray,
 ) -> float:
     """Write how much of each step, each scaled change and the scaled gradient the direction has."""
     count = len(slots)
@@ -227,17 +230,20 @@ def _two_loops(
         for j in range(i + 1, count):
             total -= alphas[slots[j]] * curvatures[slots[i], slots[j]]
         alphas[slots[i]] = total / curvatures[slots[i], slots[i]]
-    mixture[-1] = -scale
+    coefficients[-1] = -scale
     slope = -scale * products[-1, 0]
     for i, slot in enumerate(slots):
         total = scale * products[slot, 3]
         for j, other in enumerate(slots):
             total -= scale * alphas[other] * overlaps[slot, other]
             if j < i:
-                total -= mixture[2 * other] * curvatures[other, slot]
-        mixture[2 * slot] = total / curvatures[slot, slot] - alphas[slot]
-        mixture[2 * slot + 1] = scale * alphas[slot]
-        slope += mixture[2 * slot] * products[slot, 2] + mixture[2 * slot + 1] * products[slot, 3]
+                total -= coefficients[2 * other] * curvatures[other, slot]
+        coefficients[2 * slot] = total / curvatures[slot, slot] - alphas[slot]
+        coefficients[2 * slot + 1] = scale * alphas[slot]
+        slope += (
+            coefficients[2 * slot] * products[slot, 2]
+            + coefficients[2 * slot + 1] * products[slot, 3]
+        )
     return slope
 
 
@@ -245,9 +251,9 @@ def _two_loops(
 def _step(
     history: np.ndarray,
     scales: np.ndarray,
-    downhill: np.ndarray,
+    subgradient: np.ndarray,
     point: np.ndarray,
-    mixture: np.ndarray,
+    coefficients: np.ndarray,
     used: np.ndarray,
     slot: int,
     start: int,
@@ -255,10 +261,12 @@ def _step(
 ) -> None:
     length, zero = len(point), filled(UNIT, 0)
     for at in range(start, stop, UNIT):
-        step, unscaled = zero, mixture[-1] * load(downhill, at, zero)
+        step, unscaled = zero, coefficients[-1] * load(subgradient, at, zero)
         for pair in used:
-            step += mixture[2 * pair] * load(history, 2 * pair * length + at, zero)
-            unscaled += mixture[2 * pair + 1] * load(history, (2 * pair + 1) * length + at, zero)
+            step += coefficients[2 * pair] * load(history, 2 * pair * length + at, zero)
+            unscaled += coefficients[2 * pair + 1] * load(
+                history, (2 * pair + 1) * length + at, zero
+            )
         step += unscaled * load(scales, at, zero)
         store(history, 2 * slot * length + at, step)
         store(point, at, load(point, at, zero) + step)

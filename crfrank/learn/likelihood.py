@@ -10,9 +10,9 @@ from crfrank.forest.taxonomy import LabelSet
 from crfrank.learn.linear import MatrixTerm, Penalty, Start
 from crfrank.learn.products import Design
 
-_FREE = 1e-9  # keeps an intercept finite where the data would push it without end
-_NEARLY_FREE = 0.05  # leaves an unseen size the probability of a fraction of one row
-_DEVIATION = 1.0  # the penalty on a combination's own intercept
+_NO_PENALTY = 1e-9  # keeps an intercept finite where the data would push it without end
+_SLIGHT_PENALTY = 0.05  # leaves an unseen size the probability of a fraction of one row
+_COMBINATION_PENALTY = 1.0  # the penalty on a combination's own intercept
 
 
 def likelihood_term(
@@ -42,8 +42,8 @@ def forest_penalty(
 ) -> Penalty:
     """Intercepts of labels and sizes are free; those of combinations are penalised deviations."""
     # If a size is unseen, free intercepts of the others could push it to probability 0.
-    free = _FREE if len(set(map(len, counts))) == len(forest.sizes) else _NEARLY_FREE
-    constants = np.full(forest.n_constants, _DEVIATION)
+    free = _NO_PENALTY if len(set(map(len, counts))) == len(forest.sizes) else _SLIGHT_PENALTY
+    constants = np.full(forest.n_constants, _COMBINATION_PENALTY)
     constants[: len(forest.labels)] = free
     constants[forest.columns : forest.columns + len(forest.sizes)] = free
     return Penalty(np.full(forest.columns, l2), constants, l1)

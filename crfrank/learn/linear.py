@@ -21,7 +21,7 @@ from crfrank.runtime.workers import Workers, cut
 RowLoss = Callable[[slice, np.ndarray, np.ndarray, np.ndarray], tuple[float, np.ndarray]]
 
 # Curvature near the optimum, as a share of that at weights of zero.
-_OF_WEIGHTS, _OF_CONSTANTS = 0.2, 0.1
+_WEIGHT_CURVATURE, _CONSTANT_CURVATURE = 0.2, 0.1
 
 
 class Moments(NamedTuple):
@@ -59,11 +59,11 @@ class Penalty(NamedTuple):
     l1: float = 0.0
 
 
-class Evaluation(NamedTuple):
+class LossAndGradient(NamedTuple):
     """What a data term gave at one point."""
 
     loss: float
-    slopes: np.ndarray  # of the constants
+    constant_gradient: np.ndarray
     gradient: np.ndarray  # of the weights
 
 
@@ -71,7 +71,7 @@ class Start(NamedTuple):
     constants: np.ndarray
     curvatures: np.ndarray  # the loss's second derivative in each constant, roughly
     weights: np.ndarray | None = None
-    evaluation: Evaluation | None = None  # if it is known already
+    evaluation: LossAndGradient | None = None  # if it is known already
 
 
 class Fit(NamedTuple):
@@ -114,10 +114,10 @@ class MatrixTerm:
         return sum(losses), np.sum(gradients, axis=0)
 
 
-def evaluate_at_zero(term: DataTerm, constants: np.ndarray, columns: int) -> Evaluation:
+def evaluate_at_zero(term: DataTerm, constants: np.ndarray, columns: int) -> LossAndGradient:
     weights, gradient = aligned_zeros(2, len(term.moments.sums), padded(columns))
     with blas_on_one_thread():
-        return Evaluation(*term(weights, constants, gradient), gradient)
+        return LossAndGradient(*term(weights, constants, gradient), gradient)
 
 
 def fit_linear(
@@ -136,11 +136,11 @@ class _Objective:
     """The objective as a function of one flat vector: the weights, then the constants.
 
     The vector's intercepts are those that centred features would have. That leaves the optimum
-    as it is, and spares the search a long, narrow valley.
+    as it is, and makes the problem much better conditioned.
     """
 
     def __init__(
-        self, term: DataTerm, penalty: Penalty, workers: Workers, first: Evaluation | None
+        self, term: DataTerm, penalty: Penalty, workers: Workers, first: LossAndGradient | None
     ) -> None:
         self.term, self.penalty, self.workers, self._first = term, penalty, workers, first
         self.columns = penalty.l2.shape[-1]
@@ -172,12 +172,12 @@ class _Objective:
         weights, constants = self._parts(scales)
         np.outer(
             self.term.moments.variances,
-            self._padded(_OF_WEIGHTS * curvatures[: self.columns]),
+            self._padded(_WEIGHT_CURVATURE * curvatures[: self.columns]),
             weights,
         )
         weights += np.maximum(self.l2, 1e-6)
         np.reciprocal(weights, out=weights)
-        constants[:] = 1 / (_OF_CONSTANTS * curvatures + self.penalty.constants + 1e-6)
+        constants[:] = 1 / (_CONSTANT_CURVATURE * curvatures + self.penalty.constants + 1e-6)
         return scales
 
     def l1(self) -> np.ndarray | None:
@@ -187,20 +187,24 @@ class _Objective:
 
     def __call__(self, point: np.ndarray, gradient: np.ndarray) -> float:
         weights, constants = self.unpack(point)
-        of_weights, of_constants = self._parts(gradient)
+        weight_gradient, constant_part = self._parts(gradient)
         if self._first:
-            (loss, slopes, of_weights[:]), self._first = self._first, None
+            (loss, constant_gradient, weight_gradient[:]), self._first = self._first, None
         else:
-            loss, slopes = self.term(weights, constants, of_weights)
-        pulls = self.penalty.constants * constants
-        of_constants[:] = slopes + pulls
-        of_intercepts = self._padded(of_constants[: self.columns])
+            loss, constant_gradient = self.term(weights, constants, weight_gradient)
+        penalty_gradient = self.penalty.constants * constants
+        constant_part[:] = constant_gradient + penalty_gradient
+        intercept_gradient = self._padded(constant_part[: self.columns])
 
         def penalise(rows: slice) -> float:
             l2 = self.l2[rows] if len(self.l2) > 1 else self.l2
-            return _penalise(weights[rows], l2, self.means[rows], of_intercepts, of_weights[rows])
+            return _penalise(
+                weights[rows], l2, self.means[rows], intercept_gradient, weight_gradient[rows]
+            )
 
-        return loss + (sum(self.workers.run(penalise, self.tasks)) + pulls @ constants) / 2
+        return (
+            loss + (sum(self.workers.run(penalise, self.tasks)) + penalty_gradient @ constants) / 2
+        )
 
     def _parts(self, vector: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         constants = vector[self.size : self.size + len(self.penalty.constants)]
@@ -217,7 +221,7 @@ def _penalise(
     weights: np.ndarray,
     l2: np.ndarray,
     means: np.ndarray,
-    of_intercepts: np.ndarray,
+    intercept_gradient: np.ndarray,
     gradient: np.ndarray,
 ) -> float:
     """Add the penalty's and the centring's share to `gradient`. Returns Σ l2 · weight²."""
@@ -225,7 +229,7 @@ def _penalise(
     for row in range(len(weights)):
         own = min(row, len(l2) - 1)
         for column in range(len(squares)):
-            pull = l2[own, column] * weights[row, column]
-            squares[column] += pull * weights[row, column]
-            gradient[row, column] += pull - means[row] * of_intercepts[column]
+            penalty_gradient = l2[own, column] * weights[row, column]
+            squares[column] += penalty_gradient * weights[row, column]
+            gradient[row, column] += penalty_gradient - means[row] * intercept_gradient[column]
     return squares.sum()

@@ -5,13 +5,16 @@ from scipy import sparse
 
 from crfrank.learn.linear import Fit, MatrixTerm, Penalty, Start, fit_linear
 from crfrank.learn.products import Design
+from crfrank.learn.relevance import adaptive_variances
 
-_FREE = 1e-6  # keeps an intercept finite where all rows agree
+_NO_PENALTY = 1e-6  # keeps an intercept finite where all rows agree
 _COST = 60  # of a row's loss in one column, in multiply-adds
 
 
 class Logistic:
-    def __init__(self, design: Design, targets: sparse.csr_array, row_weights: np.ndarray) -> None:
+    def __init__(
+        self, design: Design, targets: sparse.csr_array, row_weights: np.ndarray, adaptive: bool
+    ) -> None:
         self._workers, self._targets = design.workers, targets
         self._weights = row_weights.astype(np.float32)
         self._columns = columns = targets.shape[1]
@@ -19,12 +22,15 @@ class Logistic:
         total, least = row_weights.sum(), row_weights.min()
         shares = (row_weights @ targets + least / 2) / (total + least)
         self._prior = Start(np.log(shares / (1 - shares)), total * shares * (1 - shares))
+        self._variances = np.ones(columns)
+        if adaptive:
+            self._variances, self._prior = adaptive_variances(self._term, self._prior, columns)
 
     def fit(self, l2: float, tol: float, max_steps: int, start: Fit | None = None) -> Fit:
-        penalty = Penalty(np.full(self._columns, l2), np.full(self._columns, _FREE))
+        penalty = Penalty(l2 / self._variances, np.full(self._columns, _NO_PENALTY))
         begin = self._prior
         if start is not None:
-            begin = begin._replace(weights=start.weights, constants=start.constants)
+            begin = Start(start.constants, begin.curvatures, start.weights)
         return fit_linear(self._term, penalty, begin, self._workers, tol, max_steps)
 
     def _loss(
@@ -41,6 +47,6 @@ class Logistic:
         odds /= 1 + odds
         odds[positives] *= -1
         weights = self._weights[rows]
-        slopes = np.multiply(odds, weights[:, None], out=residuals[:, : self._columns])
+        gradient = np.multiply(odds, weights[:, None], out=residuals[:, : self._columns])
         loss = losses.sum(axis=1).astype(np.float64) @ weights
-        return float(loss), slopes.sum(axis=0, dtype=np.float64)
+        return float(loss), gradient.sum(axis=0, dtype=np.float64)

@@ -30,7 +30,7 @@ def padded(width: int) -> int:
 def times(matrix: Matrix, weights: np.ndarray) -> np.ndarray:
     """`matrix @ weights`, on the calling thread."""
     product = np.empty((matrix.shape[0], weights.shape[1]), np.float32)
-    _Rows(matrix).multiply(slice(0, len(product)), weights, product)
+    _LeftFactor(matrix).multiply(slice(0, len(product)), weights, product)
     return product
 
 
@@ -40,8 +40,8 @@ class Design:
     def __init__(self, matrix: Matrix, workers: Workers) -> None:
         self.matrix, self.workers = matrix, workers
         self.shape = matrix.shape
-        self.rows = _Rows(matrix)
-        self._slabs: dict[int, list[tuple[slice, _Rows]]] = {}
+        self.rows = _LeftFactor(matrix)
+        self._slabs: dict[int, list[tuple[slice, _LeftFactor]]] = {}
 
     def times(self, weights: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
         product = aligned_zeros(self.shape[0], weights.shape[1]) if out is None else out
@@ -68,26 +68,26 @@ class Design:
         _add_moments(rows.starts, rows.indices, rows.values, row_weights, sums)
         return sums[:, 0], sums[:, 1]
 
-    def _transposed(self, width: int) -> list[tuple[slice, "_Rows"]]:
+    def _transposed(self, width: int) -> list[tuple[slice, "_LeftFactor"]]:
         """A copy by columns, in which each output has one writer whatever the number of threads.
 
         It reads the residuals in no order, so a tall matrix goes in slabs that fit the cache.
         """
         rows, features = self.shape
         if self.rows.dense is not None:
-            return [(slice(0, rows), _Rows(self.matrix.T))]
+            return [(slice(0, rows), _LeftFactor(self.matrix.T))]
         height = _SLAB // width
         if rows < 4 * height or self.rows.size / rows * height < 4 * features:
             height = rows
         if height not in self._slabs:
             slabs = [slice(start, start + height) for start in range(0, rows, height)]
             parts = [self.matrix[slab] for slab in slabs] if height < rows else [self.matrix]
-            columns = self.workers.run(lambda part: _Rows(sparse.csr_array(part.T)), parts)
+            columns = self.workers.run(lambda part: _LeftFactor(sparse.csr_array(part.T)), parts)
             self._slabs[height] = list(zip(slabs, columns, strict=True))
         return self._slabs[height]
 
     def _multiply(
-        self, left: "_Rows", right: np.ndarray, out: np.ndarray, adding: bool = False
+        self, left: "_LeftFactor", right: np.ndarray, out: np.ndarray, adding: bool = False
     ) -> None:
         with blas_on_one_thread(left.dense is not None):
             self.workers.run(
@@ -95,7 +95,7 @@ class Design:
             )
 
 
-class _Rows:
+class _LeftFactor:
     """The left side of a product, with the index widths that the kernel is compiled for."""
 
     def __init__(self, matrix: Any) -> None:

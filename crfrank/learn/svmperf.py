@@ -1,4 +1,4 @@
-"""Linear yes-or-no classifiers that optimise F1, trained side by side on one matrix."""
+"""Linear binary classifiers that optimise F1, trained side by side on one matrix."""
 
 from collections.abc import Iterator, Sequence
 from threading import Event, Lock
@@ -15,25 +15,25 @@ from crfrank.runtime.progress import track
 from crfrank.runtime.workers import Workers
 
 _ROW_COST = 0.7
-# F1 hardly suffers from one more false alarm among many, so most negative rows end just below 0.
+# F1 hardly suffers from one more false positive, so most negative rows end just below 0.
 _MIDDLE = 0.3  # between them and the positive rows
 
 
-class Questions(NamedTuple):
+class BinaryProblems(NamedTuple):
     """Columns that are trained on the same rows."""
 
     rows: np.ndarray
-    positives: dict[int, np.ndarray]  # for each column, the rows that say yes
+    positives: dict[int, np.ndarray]  # for each column, its positive rows
 
 
-class Machines(NamedTuple):
+class FittedSVMs(NamedTuple):
     weights: np.ndarray  # float32 (features, columns)
     intercepts: np.ndarray
     steps: np.ndarray
     converged: np.ndarray
 
 
-class _Rows(NamedTuple):
+class _SubsetOfRows(NamedTuple):
     numbers: np.ndarray
     features: np.ndarray  # those that occur in these rows
     design: Design
@@ -53,18 +53,18 @@ class SVMperf:
         self.C, self.tol, self.max_steps = C, tol, max_steps
         self._abandoned = Event()
 
-    def fit(self, questions: Sequence[Questions], workers: Workers) -> Machines:
-        columns = sum(len(each.positives) for each in questions)
+    def fit(self, problems: Sequence[BinaryProblems], workers: Workers) -> FittedSVMs:
+        columns = sum(len(each.positives) for each in problems)
         limits.WEIGHTS.check(self.matrix.shape[1] * columns)
         weights = np.zeros((self.matrix.shape[1], columns), np.float32)
-        # A column to which all rows say yes stays as it is here.
-        machines = Machines(weights, np.ones(columns), *np.zeros((2, columns), int))
-        machines.converged[:] = True
-        strips = [strip for each in questions for strip in self._strips(each)]
+        # A column whose rows are all positive keeps this constant classifier.
+        fitted = FittedSVMs(weights, np.ones(columns), *np.zeros((2, columns), int))
+        fitted.converged[:] = True
+        strips = [strip for each in problems for strip in self._strips(each)]
         ticks, lock = iter(track(strips, "Fitting")), Lock()
 
-        def train(strip: tuple[_Rows, dict[int, np.ndarray]]) -> None:
-            self._train(*strip, machines)
+        def train(strip: tuple[_SubsetOfRows, dict[int, np.ndarray]]) -> None:
+            self._train(*strip, fitted)
             with lock:
                 next(ticks)
 
@@ -74,11 +74,13 @@ class SVMperf:
         finally:
             self._abandoned.set()  # after Ctrl-C, the other threads stop too
         next(ticks, None)
-        return machines
+        return fitted
 
-    def _strips(self, questions: Questions) -> Iterator[tuple[_Rows, dict[int, np.ndarray]]]:
+    def _strips(
+        self, problems: BinaryProblems
+    ) -> Iterator[tuple[_SubsetOfRows, dict[int, np.ndarray]]]:
         """Columns that share their matrix products. Equally frequent ones take equally long."""
-        numbers, positives = questions
+        numbers, positives = problems
         columns = [column for column in positives if len(positives[column]) < len(numbers)]
         columns.sort(key=lambda column: -len(positives[column]))
         matrix, features = self.matrix, np.arange(self.matrix.shape[1])
@@ -87,25 +89,27 @@ class SVMperf:
             if sparse.issparse(matrix):
                 features = np.flatnonzero(np.bincount(matrix.indices))
                 matrix = matrix[:, features]
-        rows = _Rows(numbers, features, Design(matrix, Workers(1)))
+        rows = _SubsetOfRows(numbers, features, Design(matrix, Workers(1)))
         for start in range(0, len(columns), STRIP):
             yield rows, {column: positives[column] for column in columns[start : start + STRIP]}
 
-    def _train(self, rows: _Rows, positives: dict[int, np.ndarray], machines: Machines) -> None:
+    def _train(
+        self, rows: _SubsetOfRows, positives: dict[int, np.ndarray], fitted: FittedSVMs
+    ) -> None:
         searches = {column: self._search(rows, yes) for column, yes in positives.items()}
         unfinished = searches
         for step in range(1, self.max_steps + 1):
             _cut(rows.design, list(unfinished.values()))
-            machines.steps[list(unfinished)] = step
+            fitted.steps[list(unfinished)] = step
             unfinished = {key: pair for key, pair in unfinished.items() if not pair[1].converged}
             if not unfinished or self._abandoned.is_set():
                 break
         for column, (_, search) in searches.items():
-            machines.weights[rows.features, column] = search.best[:-1]
-            machines.intercepts[column] = search.best[-1] - (_MIDDLE if self.C is None else 0)
-            machines.converged[column] = search.converged
+            fitted.weights[rows.features, column] = search.best[:-1]
+            fitted.intercepts[column] = search.best[-1] - (_MIDDLE if self.C is None else 0)
+            fitted.converged[column] = search.converged
 
-    def _search(self, rows: _Rows, yes: np.ndarray) -> tuple[F1Loss, CuttingPlanes]:
+    def _search(self, rows: _SubsetOfRows, yes: np.ndarray) -> tuple[F1Loss, CuttingPlanes]:
         weights, positive = self.row_weights[rows.numbers], np.isin(rows.numbers, yes)
         if self.C is None:
             unit = 50 / weights[positive].sum()

@@ -12,7 +12,7 @@ import numpy as np
 
 from crfrank.errors import InputError, Notice
 from crfrank.features.vectoriser import Vectoriser
-from crfrank.forest.combinations import Allowable, Wish, choose_allowable
+from crfrank.forest.combinations import Allowable, Combinations, choose_allowable
 from crfrank.forest.forest import Forest
 from crfrank.forest.taxonomy import LabelSet
 from crfrank.learn.likelihood import likelihood_term
@@ -70,6 +70,7 @@ class CRFRanker(LinearRanker):
     """
 
     kind = "crf"
+    _tuned: Tuned | None
 
     def __init__(
         self,
@@ -85,7 +86,7 @@ class CRFRanker(LinearRanker):
         l1: float = 0.0,
         adaptive: bool | None = None,
         taxonomy: Sequence[str] | None = None,
-        combinations: Wish = "auto",
+        combinations: Combinations = "auto",
         inner_labels: str = "own",
         encoder: str | None = None,
         select: Mapping[str, int] | None = None,
@@ -104,9 +105,16 @@ class CRFRanker(LinearRanker):
         self.warm_start, self.max_iter, self.tol = warm_start, max_iter, tol
         self.adaptive, self.random_state, self.n_jobs = adaptive, random_state, n_jobs
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        """A bias or decoder that is set after tuning replaces the tuned one."""
+        super().__setattr__(name, value)
+        if name in ("bias", "decode") and (tuned := getattr(self, "_tuned", None)):
+            # The tuned decoder goes in either case, since "dice" would ignore a new bias.
+            self._tuned = tuned._replace(**{"decode": self.decode, name: value})
+
     @property
     def bias_(self) -> float:
-        """The bias in use: the tuned one, or else `bias`, which may change after fitting."""
+        """The bias in use: the tuned one, until `bias` is set again."""
         self._check_fitted()
         return float((self._tuned or self).bias)
 
@@ -149,11 +157,11 @@ class CRFRanker(LinearRanker):
     def _predict_rows(self, instances: Instances, top: int) -> list[Prediction]:
         with self._posterior(instances) as posterior:
             sets = self._decoded(posterior)
-            chances = posterior.probabilities(sets).tolist()
+            probabilities = posterior.probabilities(sets).tolist()
             marginals = posterior.marginals(self.label_names_).tolist()
             rankings = posterior.ranked(top) if top else [[] for _ in sets]
         by_name = (dict(zip(self.label_names_, row, strict=True)) for row in marginals)
-        return list(map(Prediction, sets, chances, by_name, rankings))
+        return list(map(Prediction, sets, probabilities, by_name, rankings))
 
     def _decoded(self, posterior: Posterior) -> list[LabelSet]:
         check_choice("decode", self.decode_, ("map", "dice"))
@@ -202,13 +210,15 @@ class CRFRanker(LinearRanker):
     def _trainer_for(
         self, forest: Forest, counts: Mapping[LabelSet, float], term: DataTerm, workers: Workers
     ) -> Trainer:
-        adaptive = self.degree == 1 and (self.scale if self.adaptive is None else self.adaptive)
+        adaptive = self._uses_adaptive_penalty(self.adaptive)
         return Trainer(forest, counts, term, workers, self.tol, self.max_iter, adaptive)
 
     def _new_forest(self, counts: Mapping[LabelSet, float]) -> Forest:
-        wish = self.combinations
+        combinations = self.combinations
         allowable = choose_allowable(
-            counts, self.taxonomy_, int(wish) if isinstance(wish, Integral) else wish
+            counts,
+            self.taxonomy_,
+            int(combinations) if isinstance(combinations, Integral) else combinations,
         )
         labels = set(chain.from_iterable(counts))
         return Forest(labels, self.taxonomy_, allowable, self.inner_labels == "own")

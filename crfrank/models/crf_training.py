@@ -9,11 +9,10 @@ import numpy as np
 from crfrank.forest.forest import Forest
 from crfrank.forest.taxonomy import LabelSet
 from crfrank.learn.likelihood import forest_penalty, prior_start
-from crfrank.learn.linear import DataTerm, Fit, Moments, Start, evaluate_at_zero, fit_linear
-from crfrank.learn.relevance import relevance
+from crfrank.learn.linear import DataTerm, Fit, Start, fit_linear
+from crfrank.learn.relevance import adaptive_variances
 from crfrank.runtime.workers import Workers
 
-_USUAL_ROWS = 3000
 _COMBINATION_VARIANCE = 1 / 3  # a combination mostly follows from its labels
 
 
@@ -50,11 +49,7 @@ class Trainer:
         self._prior = prior_start(forest, counts)
         self._variances: np.ndarray | float = 1.0
         if adaptive:
-            at_zero = evaluate_at_zero(term, self._prior.constants, forest.columns)
-            self._prior = self._prior._replace(evaluation=at_zero)
-            curvatures = self._prior.curvatures[: forest.columns]
-            self._variances = relevance(term.moments, at_zero, curvatures)
-            self._variances *= np.float32(_allowance(term.moments))
+            self._variances, self._prior = adaptive_variances(term, self._prior, forest.columns)
             self._variances[:, len(forest.labels) :] *= _COMBINATION_VARIANCE
 
     def fit(self, l2: float, l1: float = 0.0, start: Solution | Fit | None = None) -> Fit:
@@ -66,19 +61,8 @@ class Trainer:
         return fit_linear(self.term, penalty, begin, self.workers, self.tol, self.max_iter)
 
 
-def _allowance(moments: Moments) -> float:
-    """More rows give more sparse features a high z-score, so variances shrink to make up for it.
-
-    Dense features have no such long tail, and there the further rows can bear larger weights.
-    """
-    allowance = (_USUAL_ROWS / moments.weight) ** (1 / 3)
-    if moments.entries > moments.rows * len(moments.sums) / 2:
-        allowance = max(allowance, 1 / allowance)
-    return float(np.clip(allowance, 0.3, 2.5))
-
-
 def _default_tol(term: DataTerm, columns: int, adaptive: bool) -> float:
-    """All the digits where they cost nothing; otherwise enough to leave the mean Dice in place.
+    """Full precision on small problems; on large ones, enough not to change the mean Dice.
 
     A changed prediction moves that mean less the more rows there are. The uniform objective gets
     more digits, since it is the one that people check against other tools.

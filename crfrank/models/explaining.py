@@ -50,13 +50,13 @@ def _linear_form(
 ) -> tuple[np.ndarray, float]:
     """How much each column's features count in a set's score, and the rest of that score."""
     terms = forest.constants_of(labels)
-    slopes = np.isin(np.arange(forest.columns), terms).astype(float)
+    coefficients = np.isin(np.arange(forest.columns), terms).astype(float)
     prior = float(constants[terms].sum())
     for column in terms:
         if forest.is_open and len(forest.labels) <= column < forest.columns:
             # This column counts as log(1 + exp(score)): its features share what they add to that.
             intercept, score = constants[column], float(scores[column])
             without, with_features = np.logaddexp(0, [intercept, score])
-            slopes[column] = (with_features - without) / (score - intercept or 1)
+            coefficients[column] = (with_features - without) / (score - intercept or 1)
             prior += float(without - intercept)
-    return slopes, prior
+    return coefficients, prior

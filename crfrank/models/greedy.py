@@ -7,7 +7,7 @@ from itertools import chain
 import numpy as np
 
 from crfrank.forest.taxonomy import LabelPath, LabelSet, Taxonomy
-from crfrank.learn.svmperf import Questions, SVMperf
+from crfrank.learn.svmperf import BinaryProblems, SVMperf
 from crfrank.models.linear_ranker import LinearRanker
 from crfrank.models.linear_scorer import LinearScorer
 from crfrank.models.parameters import check_count, check_number
@@ -72,7 +72,7 @@ class GreedyRanker(LinearRanker):
         training = vectoriser.fit(instances, weights)
         svm = SVMperf(training.matrix, weights, self.C, self.tol, self.max_iter)
         with Workers(self.n_jobs) as workers:
-            fit = svm.fit(self._tree.questions(gold), workers)
+            fit = svm.fit(self._tree.problems(gold), workers)
         feature_weights = training.to_feature_weights(fit.weights)
         self.scorer_ = LinearScorer(vectoriser, feature_weights, fit.intercepts)
         self._record_steps(int(fit.steps.max()), bool(fit.converged.all()), "lower C")
@@ -126,7 +126,7 @@ class _Tree:
         scored = chain.from_iterable(self.branches.values())
         self.columns = {node: column for column, node in enumerate(scored)}
 
-    def questions(self, gold: Sequence[LabelSet]) -> list[Questions]:
+    def problems(self, gold: Sequence[LabelSet]) -> list[BinaryProblems]:
         lineages = {label: _lineage(leaf) for leaf, label in self.labels.items()}
         nodes = {labels: set().union(*map(lineages.__getitem__, labels)) for labels in set(gold)}
         rows: defaultdict[LabelPath, list[int]] = defaultdict(list, {(): [*range(len(gold))]})
@@ -134,7 +134,9 @@ class _Tree:
             for node in nodes[labels]:
                 rows[node].append(row)
         return [
-            Questions(np.array(rows[node]), {self.columns[x]: np.array(rows[x]) for x in below})
+            BinaryProblems(
+                np.array(rows[node]), {self.columns[x]: np.array(rows[x]) for x in below}
+            )
             for node, below in self.branches.items()
         ]
 

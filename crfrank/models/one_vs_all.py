@@ -53,6 +53,7 @@ class OneVsAll(LinearRanker):
         separator: str | None = ".",
         n_jobs: int | None = -1,
         *,
+        adaptive: bool | None = None,
         taxonomy: Sequence[str] | None = None,
         encoder: str | None = None,
         select: Mapping[str, int] | None = None,
@@ -62,7 +63,7 @@ class OneVsAll(LinearRanker):
         random_state: int = 0,
     ) -> None:
         self.l2, self.threshold, self.degree = l2, threshold, degree
-        self.tune, self.scale = tune, scale
+        self.tune, self.scale, self.adaptive = tune, scale, adaptive
         self.separator, self.taxonomy = separator, taxonomy
         self.encoder = encoder
         self.select, self.select_min_count = select, select_min_count
@@ -89,14 +90,18 @@ class OneVsAll(LinearRanker):
         scores = self.scorer_.scores(instances)
         chosen = self._cutoff.choose(scores)
         if self._one_label_a_row:
-            chances = _shares(scores).max(axis=1)
+            probabilities = _shares(scores).max(axis=1)
         else:
             signs = 2 * _indicator(chosen, scores.shape[1]).toarray() - 1
-            chances = np.exp(special.log_expit(signs * scores).sum(axis=1))
-        rows = zip(self._named(chosen), chances.tolist(), self._marginals(scores), strict=True)
+            probabilities = np.exp(special.log_expit(signs * scores).sum(axis=1))
+        rows = zip(
+            self._named(chosen), probabilities.tolist(), self._marginals(scores), strict=True
+        )
         return [
-            Prediction(labels, chance, dict(zip(self.label_names_, row.tolist(), strict=True)), [])
-            for labels, chance, row in rows
+            Prediction(
+                labels, probability, dict(zip(self.label_names_, row.tolist(), strict=True)), []
+            )
+            for labels, probability, row in rows
         ]
 
     @property
@@ -131,10 +136,11 @@ class OneVsAll(LinearRanker):
         training = vectoriser.fit(instances, weights)
         self.l2_ = float(self.l2)
         self._cutoff = Cutoff.like(gold)._replace(threshold=float(special.logit(self.threshold)))
+        adaptive = self._uses_adaptive_penalty(self.adaptive)
         with Workers(self.n_jobs) as workers:
             if self.tune and (folds := tuning_folds(gold, self.random_state, groups)):
                 self._tune(training.matrix, targets, weights, folds, workers)
-            logistic = Logistic(Design(training.matrix, workers), targets, weights)
+            logistic = Logistic(Design(training.matrix, workers), targets, weights, adaptive)
             fit = logistic.fit(self.l2_, self.tol, self.max_iter)
         feature_weights = training.to_feature_weights(fit.weights)
         self.scorer_ = LinearScorer(vectoriser, feature_weights, fit.constants)
@@ -149,8 +155,9 @@ class OneVsAll(LinearRanker):
         workers: Workers,
     ) -> None:
         """Lower the penalty until the held-out score has fallen twice."""
+        adaptive = self._uses_adaptive_penalty(self.adaptive)
         learners = [
-            Logistic(Design(matrix[train], workers), targets[train], weights[train])
+            Logistic(Design(matrix[train], workers), targets[train], weights[train], adaptive)
             for train, _ in folds
         ]
         fits: list[Fit | None] = [None] * len(folds)
@@ -183,6 +190,7 @@ class OneVsAll(LinearRanker):
         check_number("l2", self.l2, 0)
         check_number("threshold", self.threshold, 0, above=True, below=1)
         check_choice("tune", self.tune, (None, "dice", "equal"))
+        check_choice("adaptive", self.adaptive, (None, True, False))
         check_count("max_iter", self.max_iter, 1)
         check_number("tol", self.tol, 0)
 

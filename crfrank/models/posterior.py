@@ -83,13 +83,13 @@ class Posterior:
             lambda rows: k_best_pass(forest.graph, self._set_scores[rows], self.offsets, *shape),
             16 * derivations,
         )
-        chances = np.exp(np.minimum(scores - self._sums(_NO_NODES)[0][:, None], 0)).tolist()
+        probabilities = np.exp(np.minimum(scores - self._sums(_NO_NODES)[0][:, None], 0)).tolist()
         sets = self._named(terminals.reshape(-1, forest.sizes[-1]))
         rankings = []
         for row, count in enumerate(np.isfinite(scores).sum(axis=1).tolist()):
             ranking: dict[LabelSet, float] = {}
             for place in range(count):
-                ranking.setdefault(sets[row * derivations + place], chances[row][place])
+                ranking.setdefault(sets[row * derivations + place], probabilities[row][place])
             rankings.append(list(ranking.items())[:k])
         return rankings
 
@@ -103,22 +103,24 @@ class Posterior:
         forest, scores, sizes = self.forest, self.scores[rows], self._sizes
         labels, size_nodes = np.arange(len(forest.labels)), np.array(forest.size_nodes)
         sums = partial(sum_pass, forest.graph, constants=self._constants)
-        chances = sums(scores, nodes=size_nodes.astype(np.uint32)).flows
+        probabilities = sums(scores, nodes=size_nodes.astype(np.uint32)).flows
         best = Best(np.full(len(scores), -1.0), np.full((len(scores), sizes[-1]), UNUSED, np.int32))
         if sizes[0] == 0:
-            best.scores[:] = chances[:, 0]
+            best.scores[:] = probabilities[:, 0]
         offsets = np.zeros(len(self.offsets))
         for k in sizes[sizes > 0]:
             gains = (2 / (sizes + k)).astype(np.float32)
             # Only rows in which k labels could win if they were always right.
-            hopeful = np.flatnonzero(chances @ (gains * np.minimum(sizes, k)) > best.scores)
-            rewards = np.zeros((len(hopeful), forest.columns), np.float32)
-            sums(scores[hopeful], nodes=labels.astype(np.uint32), gains=gains, out=rewards)
+            candidates = np.flatnonzero(
+                probabilities @ (gains * np.minimum(sizes, k)) > best.scores
+            )
+            rewards = np.zeros((len(candidates), forest.columns), np.float32)
+            sums(scores[candidates], nodes=labels.astype(np.uint32), gains=gains, out=rewards)
             offsets[: len(sizes)] = np.where(sizes == k, 0, -np.inf)
-            rival = self._max(rewards, offsets)
-            wins = rival.scores > best.scores[hopeful]
-            best.scores[hopeful[wins]] = rival.scores[wins]
-            best.terminals[hopeful[wins]] = rival.terminals[wins]
+            challenger = self._max(rewards, offsets)
+            wins = challenger.scores > best.scores[candidates]
+            best.scores[candidates[wins]] = challenger.scores[wins]
+            best.terminals[candidates[wins]] = challenger.terminals[wins]
         return best
 
     def _max(self, scores: np.ndarray, offsets: np.ndarray) -> Best:

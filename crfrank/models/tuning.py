@@ -32,7 +32,7 @@ class Tuned(NamedTuple):
     temperature: float = 1.0  # all scores are divided by it
 
 
-class _Fold(NamedTuple):
+class _HeldOutFold(NamedTuple):
     trainer: Trainer
     matrix: Matrix  # the held-out rows
 
@@ -53,14 +53,14 @@ class Tuner:
         groups: Sequence[Hashable] | None,
         seed: int,
     ) -> None:
-        self.folds: list[_Fold] = []
+        self.folds: list[_HeldOutFold] = []
         held: list[int] = []
         for train, test in tuning_folds(gold, seed, groups):
             sets = [gold[row] for row in train.tolist()]
             if any(sets) and len(held) < _ENOUGH_ROWS:
                 trainer = new_trainer(matrix[train], sets, weights[train])
                 trainer.tol = max(trainer.tol, _TOL)
-                self.folds.append(_Fold(trainer, matrix[test]))
+                self.folds.append(_HeldOutFold(trainer, matrix[test]))
                 held += test.tolist()
         self.gold, self.weights = [gold[row] for row in held], weights[held]
 
@@ -96,7 +96,7 @@ class Tuner:
     ) -> tuple[float, list[Fit], list[Posterior]]:
         """The held-out score of one penalty, with each fold's fit and posterior."""
         fits = [f.trainer.fit(l2, l1, start) for f, start in zip(self.folds, starts, strict=True)]
-        posteriors = list(map(_Fold.posterior, self.folds, fits))
+        posteriors = list(map(_HeldOutFold.posterior, self.folds, fits))
         if metric == "dice":
             return self._expected_dice_score(posteriors), fits, posteriors
         return self._best_bias(posteriors, metric)[0], fits, posteriors
@@ -123,8 +123,8 @@ class Tuner:
 
         def loss(log_temperature: float) -> float:
             tempered = (p.tempered(np.exp(log_temperature)) for p in posteriors)
-            chances = np.concatenate([p.top_probabilities() for p in tempered])
-            surprise = -np.log(np.maximum(np.where(right, chances, 1 - chances), 1e-6))
+            probabilities = np.concatenate([p.top_probabilities() for p in tempered])
+            surprise = -np.log(np.maximum(np.where(right, probabilities, 1 - probabilities), 1e-6))
             return float(weights @ surprise + (log_temperature / _TEMPERATURE_SPREAD) ** 2 / 2)
 
         # The loss is smooth, so a polynomial through a few values finds its minimum.

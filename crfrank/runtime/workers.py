@@ -13,8 +13,8 @@ from crfrank.errors import InputError
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
-_WORTH_A_THREAD = 1_500_000  # multiply-adds: about twice what waking a thread costs
-_PATIENCE = 500_000_000  # multiply-adds in one call, after which Ctrl-C should get its turn
+_SMALLEST_TASK = 1_500_000  # multiply-adds: about twice what waking a thread costs
+_LONGEST_CALL = 500_000_000  # multiply-adds in one call, after which Ctrl-C should get its turn
 _ENOUGH_PIECES = 16
 
 
@@ -61,9 +61,9 @@ class Workers:
 def count_pieces(work: float) -> int:
     """Into how many tasks to cut this many multiply-adds. The data alone decide, not the cores."""
     pieces = 1
-    while pieces < _ENOUGH_PIECES and work >= 2 * pieces**2 * _WORTH_A_THREAD:
+    while pieces < _ENOUGH_PIECES and work >= 2 * pieces**2 * _SMALLEST_TASK:
         pieces *= 2
-    return max(pieces, int(work // _PATIENCE))
+    return max(pieces, int(work // _LONGEST_CALL))
 
 
 def cut(length: int, work: float, multiple: int = 1) -> list[slice]:

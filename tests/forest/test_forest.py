@@ -10,8 +10,8 @@ from crfrank.forest.taxonomy import Taxonomy
 from tests import oracle
 
 
-def forest_of(counts, wish, labels=None):
-    allowable = choose_allowable(counts, Taxonomy(), wish)
+def forest_of(counts, combinations, labels=None):
+    allowable = choose_allowable(counts, Taxonomy(), combinations)
     return Forest(labels or set().union(*counts), Taxonomy(), allowable)
 
 
@@ -36,12 +36,12 @@ def test_a_list_allows_unseen_combinations_but_none_that_the_labels_cannot_fill(
 
 
 @pytest.mark.parametrize(
-    ("wish", "message"),
+    ("combinations", "message"),
     [([["A"]], r"A \+ B, which is not in the list"), (1, "a training row has 2")],
 )
-def test_training_sets_must_be_allowable(wish, message):
+def test_training_sets_must_be_allowable(combinations, message):
     with pytest.raises(InputError, match=message):
-        forest_of({("A.x", "B"): 1}, wish)
+        forest_of({("A.x", "B"): 1}, combinations)
 
 
 @pytest.mark.parametrize(("rows", "is_open"), [(1, True), (2, False)])

@@ -10,18 +10,18 @@ def give_up(graph, query, found):
     found.losses[:], found.totals[:] = np.nan, 0
 
 
-def draw(seed, wish, spread, rows=37, inner_is_own=True):
+def draw(seed, combinations, spread, rows=37, inner_is_own=True):
     random = np.random.default_rng(seed)
-    forest, counts = oracle.random_forest(random, wish, inner_is_own)
+    forest, counts = oracle.random_forest(random, combinations, inner_is_own)
     scores = (spread * random.normal(size=(rows, forest.columns))).astype(np.float32)
     return forest, counts, scores, random.normal(size=forest.n_constants)
 
 
 @pytest.mark.parametrize("spread", [1, 25, 1e4])
-@pytest.mark.parametrize("wish", ["seen", "open", 3])
+@pytest.mark.parametrize("combinations", ["seen", "open", 3])
 @pytest.mark.parametrize("seed", range(6))
-def test_log_z_and_marginals_equal_enumeration(seed, wish, spread):
-    forest, _, scores, constants = draw(seed, wish, spread)
+def test_log_z_and_marginals_equal_enumeration(seed, combinations, spread):
+    forest, _, scores, constants = draw(seed, combinations, spread)
     constants[: forest.columns] = 0
     labels = np.arange(len(forest.labels), dtype=np.uint32)
     found = sum_pass(forest.graph, scores, constants, labels)
@@ -37,10 +37,10 @@ def test_log_z_and_marginals_equal_enumeration(seed, wish, spread):
 
 
 @pytest.mark.parametrize("inner_is_own", [True, False])
-@pytest.mark.parametrize("wish", ["seen", "open"])
+@pytest.mark.parametrize("combinations", ["seen", "open"])
 @pytest.mark.parametrize("seed", range(6))
-def test_the_block_kernel_agrees_with_logarithms(seed, wish, inner_is_own, monkeypatch):
-    forest, counts, scores, constants = draw(seed, wish, 12, 70, inner_is_own)
+def test_the_block_kernel_agrees_with_logarithms(seed, combinations, inner_is_own, monkeypatch):
+    forest, counts, scores, constants = draw(seed, combinations, 12, 70, inner_is_own)
     gold, _ = forest.encode([list(counts)[row % len(counts)] for row in range(70)])
     weights = np.linspace(0.1, 3, 70, dtype=np.float32)
     query = forest.graph, scores, constants, np.arange(forest.columns, dtype=np.uint32)

@@ -26,11 +26,13 @@ def brute_force_loss(forest, matrix, sets, row_weights, weights, constants):
 
 
 @pytest.mark.parametrize("inner_is_own", [True, False])
-@pytest.mark.parametrize("wish", ["seen", "open"])
+@pytest.mark.parametrize("combinations", ["seen", "open"])
 @pytest.mark.parametrize("seed", range(6))
-def test_loss_equals_enumeration_and_gradient_its_finite_differences(seed, wish, inner_is_own):
+def test_loss_equals_enumeration_and_gradient_its_finite_differences(
+    seed, combinations, inner_is_own
+):
     random = np.random.default_rng(seed)
-    forest, counts = oracle.random_forest(random, wish, inner_is_own)
+    forest, counts = oracle.random_forest(random, combinations, inner_is_own)
     sets = list(counts)
     matrix = random.normal(size=(len(sets), 3)).astype(np.float32)
     row_weights = random.uniform(0.5, 2, len(sets))
@@ -39,7 +41,9 @@ def test_loss_equals_enumeration_and_gradient_its_finite_differences(seed, wish,
     design = Design(sparse.csr_array(matrix) if seed % 2 else matrix, Workers(1))
     gradient = np.empty_like(weights)
 
-    loss, slopes = likelihood_term(forest, design, sets, row_weights)(weights, constants, gradient)
+    loss, constant_gradient = likelihood_term(forest, design, sets, row_weights)(
+        weights, constants, gradient
+    )
 
     towards, and_towards = random.normal(size=weights.shape), random.normal(size=len(constants))
     before, here, after = (
@@ -49,5 +53,5 @@ def test_loss_equals_enumeration_and_gradient_its_finite_differences(seed, wish,
         for t in (-1e-5, 0, 1e-5)
     )
     assert loss == pytest.approx(here, abs=1e-4)
-    slope = (gradient * towards).sum() + slopes @ and_towards
+    slope = (gradient * towards).sum() + constant_gradient @ and_towards
     assert slope == pytest.approx((after - before) / 2e-5, abs=2e-4)

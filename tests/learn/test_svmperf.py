@@ -7,7 +7,7 @@ from sklearn.metrics import f1_score
 
 from crfrank.learn import cutting_planes
 from crfrank.learn.f1_loss import F1Loss
-from crfrank.learn.svmperf import Questions, SVMperf
+from crfrank.learn.svmperf import BinaryProblems, SVMperf
 from crfrank.runtime.workers import Workers
 
 
@@ -72,8 +72,8 @@ def test_the_optimum_is_that_of_a_general_solver(C, container, most_planes, monk
         method="SLSQP",
         tol=1e-10,
     )
-    questions = [Questions(np.arange(8), {0: np.flatnonzero(positive)})]
-    fit = SVMperf(container(X), weights, C, 1e-3, 20_000).fit(questions, Workers(1))
+    problems = [BinaryProblems(np.arange(8), {0: np.flatnonzero(positive)})]
+    fit = SVMperf(container(X), weights, C, 1e-3, 20_000).fit(problems, Workers(1))
     found = np.r_[fit.weights[:, 0], fit.intercepts]
     assert fit.converged.all()
     assert found @ found / 2 + C * (losses - planes @ found).max() < exact.fun + C * 1.1e-3
@@ -86,11 +86,11 @@ def test_columns_are_trained_as_if_alone_and_only_on_their_rows():
     rows = np.arange(0, 60, 2)
     positives = {column: rows[random.random(30) < 0.4] for column in range(11)} | {11: rows}
 
-    def fit(X, questions, threads):
-        return SVMperf(X, np.ones(X.shape[0]), 0.5, 1e-3, 5000).fit([questions], Workers(threads))
+    def fit(X, problems, threads):
+        return SVMperf(X, np.ones(X.shape[0]), 0.5, 1e-3, 5000).fit([problems], Workers(threads))
 
-    together = fit(X, Questions(rows, positives), 2)
+    together = fit(X, BinaryProblems(rows, positives), 2)
     for column in (0, 10):
-        alone = fit(X[rows], Questions(np.arange(30), {0: positives[column] // 2}), 1)
+        alone = fit(X[rows], BinaryProblems(np.arange(30), {0: positives[column] // 2}), 1)
         assert together.weights[:, column] == pytest.approx(alone.weights[:, 0], abs=0.04)
     assert together.intercepts[11] > 0 and not together.weights[:, 11].any()

@@ -189,3 +189,13 @@ def test_degenerate_little_problems_converge(seed):
 def test_a_fit_that_stops_early_says_so():
     with pytest.warns(ConvergenceWarning, match="2 steps"):
         assert not CRFRanker(max_iter=2).fit(*sample()).converged_
+
+
+def test_a_decoder_or_bias_that_is_set_after_tuning_is_used(noisy):
+    X, y = noisy
+    model = CRFRanker(tune="dice").fit(X, y)
+    most_probable = [ranking[0][0] for ranking in model.rank(X, 1)]
+    assert model.set_params(decode="dice").predict_sets(X) != most_probable
+    assert model.set_params(decode="map", bias=0).predict_sets(X) == most_probable
+    model.fit(X, y).set_params(bias=100)
+    assert min(map(len, model.predict_sets(X))) > 1

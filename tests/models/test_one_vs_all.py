@@ -57,3 +57,13 @@ def test_a_label_never_comes_with_its_ancestor():
     X, y = [["f"], ["g"], ["h"]] * 5, [["A"], ["A.x"], ["B", "C"]] * 5
     model = OneVsAll(tune=None, threshold=0.1).fit(X, y)
     assert model.predict([["f", "g"]]) == [["A.x"]]
+
+
+def test_the_adaptive_penalty_finds_a_few_features_among_many():
+    X = (np.random.default_rng(0).random((600, 2000)) < 0.02).astype(float)
+    X[:, :4] = y = np.random.default_rng(1).random((600, 4)) < 0.2
+    uniform, adaptive = (
+        OneVsAll(tune=None, adaptive=wanted).fit(X[:300], y[:300]).score(X[300:], y[300:])
+        for wanted in (False, None)
+    )
+    assert adaptive > 0.95 > uniform
