@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 
 from crfrank import InputError, Instances
 from crfrank.features import vectoriser as vectoriser_module
-from crfrank.features.text import tokenise
+from crfrank.features.tokens import tokenise
 from crfrank.features.vectoriser import Vectoriser
 from crfrank.rows.inputs import InputForm
 
