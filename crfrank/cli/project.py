@@ -5,9 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from crfrank.cli.connective_options import Applying
+from crfrank.cli.connective_options import Applying, Identifying
 from crfrank.cli.output import OutputFile, check_outputs, tell
-from crfrank.errors import InputError
 
 
 def project(
@@ -42,32 +41,24 @@ def project(
     ] = 0.0,
 ) -> None:
     """Tag one side of a parallel corpus, and write a CSV training corpus for the other."""
-    from crfrank.discourse.lexicon import NO_LEXICON, lexicon_file, read_lexicon, usual_lexicon
-    from crfrank.discourse.projection import alignment
-    from crfrank.discourse.projection.parallel import ParallelCorpus
-    from crfrank.discourse.projection.transfer import Projection, write_corpus
+    from crfrank.discourse.projection.transfer import project_corpus
 
-    if alignments and encoder:
-        raise InputError("--alignments and --encoder exclude each other")
-    if output and not output.name.lower().endswith((".csv", ".csv.gz")):
-        raise InputError("the corpus is written as CSV, so its name must end in .csv", output)
-    lexicons = [lexicon_file(lexicon)] if lexicon and lexicon != NO_LEXICON else []
+    lexicons = Identifying(lexicon=lexicon).inputs
     check_outputs([output], [applying.model, source, target, alignments, *lexicons])
-    tagger = applying.tagger()
-    whole = ParallelCorpus.read(source, target, applying.encoding, tokenised=bool(alignments))
-    forms = read_lexicon(lexicon) if lexicon else usual_lexicon(whole.target_language)
-    kept = whole.no_longer_than(max_length)
-    corpus = whole.only(kept)
-    if alignments:
-        given = alignment.read_pharaoh(alignments, whole, applying.encoding)
-        links = [given[place] for place in kept]
-    elif encoder:
-        links = alignment.align_with_encoder(corpus, encoder)
-    else:
-        links = alignment.align_with_eflomal(corpus)
-    projection = Projection(tagger, forms, confidence, applying.reparse)
-    connectives, others = write_corpus(projection(corpus, links), output)
+    summary = project_corpus(
+        applying.tagger(),
+        source,
+        target,
+        output,
+        alignments=alignments,
+        encoder=encoder,
+        lexicon=lexicon,
+        max_length=max_length,
+        confidence=confidence,
+        reparse=applying.reparse,
+        encoding=applying.encoding,
+    )
     tell(
-        f"{connectives:,} connectives and {others:,} other candidates from {len(corpus):,} of "
-        f"{len(whole):,} sentence pairs; lexicon: {forms.name}"
+        f"{summary.connectives:,} connectives and {summary.rejected:,} other candidates from "
+        f"{summary.pairs_used:,} of {summary.pairs:,} sentence pairs; lexicon: {summary.lexicon}"
     )

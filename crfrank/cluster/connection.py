@@ -65,7 +65,7 @@ def connect(scheduler: str) -> Iterator[Cluster]:
 
 @contextmanager
 def local_cluster(workers: int) -> Iterator[Any]:
-    """On loopback only, and with throwaway keys, since whoever reaches a worker can run code."""
+    """On loopback only, with temporary TLS keys: whoever reaches a worker can run code on it."""
     distributed = import_extra("distributed", "cluster")
     import_extra("cryptography", "cluster")
     import dask

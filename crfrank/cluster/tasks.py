@@ -12,11 +12,11 @@ from crfrank.runtime.files import PathName
 
 Result = TypeVar("Result")
 Future = Any
-Noted = tuple[Any, list[Warning | str]]  # a result, and what its task warned of
+WithWarnings = tuple[Any, list[Warning | str]]  # a result, and the warnings of its task
 
 
 class Cluster:
-    """Nothing is scattered: all that a worker holds comes from a task that Dask can repeat."""
+    """A Dask client. It never uses `scatter`, so Dask can recompute all that a lost worker held."""
 
     def __init__(self, client: Any) -> None:
         self.client = client
@@ -32,7 +32,7 @@ class Cluster:
 
         if isinstance(value, distributed.Future):
             return value
-        return self._submit(pickle.loads, _packed(value))
+        return self._submit(pickle.loads, _pickled(value))
 
     def map(
         self, function: Callable[..., Result], tasks: Sequence[tuple[Any, ...]]
@@ -48,7 +48,7 @@ class Cluster:
         shared = {key: self.share(value) for key, value in values.items()}
         return [
             self._submit(
-                _noting_warnings,
+                _recording_warnings,
                 *(shared[id(value)] for value in (function, *task)),
                 priority=-place,
             )
@@ -61,7 +61,10 @@ class Cluster:
         """Start a task on each worker, whose result is to stay there."""
         return [
             self._submit(
-                _call_packed, _packed((function, task)), workers=[worker], allow_other_workers=True
+                _call_pickled,
+                _pickled((function, task)),
+                workers=[worker],
+                allow_other_workers=True,
             )
             for task, worker in zip(tasks, cycle(self.workers))
         ]
@@ -70,34 +73,34 @@ class Cluster:
         self, held: Sequence[Future], function: Callable[..., Any], *arguments: Any
     ) -> Future:
         """Start `function(*held, *arguments)` on a worker that has those values, or some."""
-        return self._submit(_call_packed, _packed((function, arguments)), *held)
+        return self._submit(_call_pickled, _pickled((function, arguments)), *held)
 
     def ask_each(
         self, held: Sequence[Future], function: Callable[..., Result], *arguments: Any
     ) -> list[Result]:
-        """The results of `beside` for several values. The arguments are packed once."""
-        call = _packed((function, arguments))
-        return self.results([self._submit(_call_packed, call, value) for value in held])
+        """The results of `beside` for several values. The arguments are pickled once."""
+        call = _pickled((function, arguments))
+        return self.results([self._submit(_call_pickled, call, value) for value in held])
 
     def results(self, futures: Sequence[Future]) -> list[Any]:
-        return [_after_warning(*noted) for noted in self.client.gather(futures)]
+        return [_repeat_warnings(*outcome) for outcome in self.client.gather(futures)]
 
     @staticmethod
     def result(future: Future) -> Any:
         """Wait for a started task, and let the cluster forget it."""
-        noted = future.result()
+        outcome = future.result()
         future.release()
-        return _after_warning(*noted)
+        return _repeat_warnings(*outcome)
 
     def _submit(self, *call: Any, **options: Any) -> Future:
         return self.client.submit(*call, pure=False, **options)
 
 
 def for_workers(source: PathName) -> PathName:
-    """A file's whole path, since workers have another current folder. A corpus keeps its name."""
+    """A file's absolute path, since workers run in another folder. A corpus keeps its name."""
     path = Path(source)
     if str(source) == "-" or (path.exists() and not (path.is_file() or path.is_dir())):
-        raise InputError("workers cannot read a pipe: give --scheduler files", source)
+        raise InputError("workers cannot read a pipe: save it to a file first", source)
     return str(path.absolute()) if path.exists() else source
 
 
@@ -107,29 +110,29 @@ def threads_of_worker() -> int:
     return int(get_worker().state.nthreads)
 
 
-def _packed(value: Any) -> bytes:
-    """As bytes, or Dask would search every list for tasks and the scheduler import crfrank."""
+def _pickled(value: Any) -> bytes:
+    """Pickled here, so that Dask searches no list for tasks and the scheduler needs no crfrank."""
     import cloudpickle
 
     return bytes(cloudpickle.dumps(value))
 
 
-def _call_packed(call: bytes, *held: Noted) -> Noted:
-    """The warnings of a held value go along with the first answer about it."""
+def _call_pickled(call: bytes, *held: WithWarnings) -> WithWarnings:
+    """Warnings from making a held value are returned with the first result that uses it."""
     function, arguments = pickle.loads(call)
-    result, warned = _noting_warnings(function, *(value for value, _ in held), *arguments)
+    result, warned = _recording_warnings(function, *(value for value, _ in held), *arguments)
     for _, earlier in held:
         warned[:0], earlier[:] = earlier, []
     return result, warned
 
 
-def _noting_warnings(function: Callable[..., Any], *arguments: Any) -> Noted:
+def _recording_warnings(function: Callable[..., Any], *arguments: Any) -> WithWarnings:
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", Notice)
         return function(*arguments), [warning.message for warning in caught]
 
 
-def _after_warning(result: Result, warned: list[Warning | str]) -> Result:
+def _repeat_warnings(result: Result, warned: list[Warning | str]) -> Result:
     for warning in warned:
         warnings.warn(warning, stacklevel=3)
     return result

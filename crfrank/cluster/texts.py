@@ -1,4 +1,4 @@
-"""Tagging and counting over many text files: a task for each file, and none done twice."""
+"""Tagging and counting on a cluster, with one task for each text file."""
 
 import json
 from collections import Counter
@@ -29,7 +29,7 @@ def tagged_files(
     identity: Any,
     **reading: Any,
 ) -> AbstractContextManager[Iterator[str]]:
-    """Each file's output. `identity` marks this tagger, and `reading` is for `tag_files`."""
+    """Each file's output. `identity` identifies the tagger; `reading` goes to `tag_files`."""
     task = partial(_tag, tagger, to, reading)
     return results_by_file(cluster, task, files, ("tag", identity, to, reading))
 
@@ -37,7 +37,7 @@ def tagged_files(
 def count_on_cluster(
     cluster: Cluster, files: Sequence[PathName], conjunctions: Sequence[str], options: CorpusOptions
 ) -> Associations:
-    """What `count_associations` gives."""
+    """The same result as `count_associations`."""
     pieces = (piece for file in files for piece in read_pieces(file, options.encoding))
     texts = filter(None, (piece.document.text.split() for piece in pieces))
     options = replace(options, language=options.language or language_of_words(next(texts, [])))

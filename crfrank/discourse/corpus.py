@@ -47,10 +47,10 @@ def load_corpus(source: PathName, options: CorpusOptions | None = None) -> list[
 
 
 def joined(corpora: Sequence[Sequence[Document]]) -> list[Document]:
-    """Their documents, with the senses of one taxonomy.
+    """The documents of several corpora, with the senses of one taxonomy.
 
-    Beside a spreadsheet, a full corpus that lacks half its classes teaches identification alone.
-    Less would not do as a sign: a slip of the pen makes a class, and many taxonomies have Temporal.
+    If a full corpus lacks half of a spreadsheet's top-level classes, its senses are dropped and it
+    trains identification only. One unknown class could be a typo, so half of them must differ.
     """
     own = _classes(d for corpus in corpora for d in corpus if not d.exhaustive)
     documents: list[Document] = []

@@ -8,9 +8,6 @@ from itertools import chain
 from pathlib import Path
 from typing import IO, Literal, NamedTuple
 
-from joblib import effective_n_jobs
-
-from crfrank.discourse.forking import forked_map
 from crfrank.discourse.readers import conllu
 from crfrank.discourse.tagger import ConnectiveTagger
 from crfrank.discourse.text.document import Document, bare
@@ -19,6 +16,7 @@ from crfrank.errors import InputError
 from crfrank.formats.text import open_text, source_name
 from crfrank.runtime import limits
 from crfrank.runtime.files import PathName
+from crfrank.runtime.jobs import batches, stream_tasks
 from crfrank.runtime.memory import collector_paused
 
 InputFormat = Literal["text", "conllu"]
@@ -27,14 +25,13 @@ PIECE_TOKENS = 10_000
 PIECE_CHARACTERS = 100_000
 _CONLLU_SUFFIXES = (".conllu", ".conll")
 _SUFFIXES = (".txt", ".text", ".md", ".tok", "", *_CONLLU_SUFFIXES)
-_HIDDEN = (".", "~$")  # the second starts the file that Word keeps beside an open one
-_LAID_OUT = (".doc", ".docx", ".odt", ".rtf", ".pdf", ".epub", ".pages", ".xls", ".xlsx")
+_HIDDEN = (".", "~$")  # Word keeps a lock file "~$name" beside each open document
+_OFFICE_SUFFIXES = (".doc", ".docx", ".odt", ".rtf", ".pdf", ".epub", ".pages", ".xls", ".xlsx")
 _CONLLU_START = re.compile(r"(?:[^\S\r\n]*(?:#[^\r\n]*)?[\r\n])*\d[\d.-]*(?:\t[^\t\r\n]*){5}")
-_MOST_PROCESSES = 6  # one process reads, and it cannot feed more
 
 
 class Piece(NamedTuple):
-    """A document, or a stretch of a long one."""
+    """A document, or a part of a long one."""
 
     file: str
     document: Document
@@ -68,14 +65,14 @@ def tag_files(
     keep_lines: bool = True,
     n_jobs: int = 1,
 ) -> Iterator[str]:
-    """What `render` makes of the files' pieces, once their relations are the connectives found.
+    """Tag the files piece by piece, and yield what `render` makes of the tagged pieces.
 
-    `reparse` sets aside the tags and dependencies that CoNLL-U files have. Without `keep_lines`,
-    their pieces have empty `sentences`, and so reach another process far sooner.
+    `reparse` ignores the tags and dependencies in CoNLL-U files. Without `keep_lines`, their
+    pieces have empty `sentences`, which makes them much quicker to send to another process.
     """
 
     def rendered(batch: Sequence[Piece]) -> str:
-        with collector_paused():  # it would walk the batch's trees again and again
+        with collector_paused():  # it would scan the batch's trees again and again
             return "".join(map(render, _tagged(tagger, batch, reparse)))
 
     pieces: Iterator[Piece] = chain.from_iterable(
@@ -83,7 +80,9 @@ def tag_files(
     )
     if not keep_lines:
         pieces = (p._replace(sentences=()) if p.sentences else p for p in pieces)
-    return forked_map(rendered, _batches(pieces), min(effective_n_jobs(n_jobs), _MOST_PROCESSES))
+    # Empty documents take memory too, so each piece counts as 100 characters more.
+    tasks = batches(pieces, lambda piece: len(piece.document.text) + 100, PIECE_CHARACTERS)
+    return stream_tasks(rendered, tasks, n_jobs)
 
 
 def _tagged(tagger: ConnectiveTagger, batch: Sequence[Piece], reparse: bool) -> list[Piece]:
@@ -97,7 +96,7 @@ def _tagged(tagger: ConnectiveTagger, batch: Sequence[Piece], reparse: bool) -> 
         documents[place] = document
     try:
         tagged = tagger.tag(documents)
-    except InputError as error:  # it names a document, and the user knows the file
+    except InputError as error:  # name the file in place of the document
         file = next((p.file for p in batch if p.document.name == error.file), error.file)
         raise InputError(error.cause, file, error.line) from error
     return [piece._replace(document=d) for piece, d in zip(batch, tagged, strict=True)]
@@ -108,12 +107,12 @@ def read_pieces(
 ) -> Iterator[Piece]:
     """Pieces of raw text have no tokens yet. Line ends are kept, since offsets count them."""
     name = source_name(file)
-    if not input_format and _suffix(Path(file)) in _LAID_OUT:
+    if not input_format and _suffix(Path(file)) in _OFFICE_SUFFIXES:
         raise InputError("this is not plain text: save or export it as a .txt file first", name)
     with open_text(file, encoding, newline="") as stream:
         head = stream.read(PIECE_CHARACTERS)
         if "\0" in head:
-            raise InputError("this is not plain text, or it needs --encoding utf-16", name)
+            raise InputError('this is not plain text, or it needs `encoding="utf-16"`', name)
         if input_format == "text" or not (input_format or is_conllu(file, head)):
             yield from _text_pieces(name, head, stream)
             return
@@ -125,7 +124,7 @@ def read_pieces(
 
 
 def is_conllu(file: PathName, head: str) -> bool:
-    """By the file's name, or else by the start of its text."""
+    """Whether the file's name, or else the start of its text, shows it to be CoNLL-U."""
     return _suffix(Path(file)) in _CONLLU_SUFFIXES or bool(_CONLLU_START.match(head))
 
 
@@ -137,18 +136,6 @@ def _text_pieces(name: str, text: str, stream: IO[str]) -> Iterator[Piece]:
         if cut:
             yield Piece(name, Document(name, text[:cut], (), (), ()), offset)
         text, offset = text[cut:] + more, offset + cut
-
-
-def _batches(pieces: Iterable[Piece]) -> Iterator[list[Piece]]:
-    batch, size = [], 0
-    for piece in pieces:
-        batch.append(piece)
-        size += len(piece.document.text) + 100  # empty documents take room too
-        if size >= PIECE_CHARACTERS:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
 
 
 def _files_below(folder: Path) -> list[Path]:

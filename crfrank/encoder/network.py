@@ -11,14 +11,14 @@ from crfrank.encoder.source import Source
 from crfrank.encoder.windows import windows
 from crfrank.errors import InputError, import_extra
 
-WINDOW = 512  # subwords at most, also where the encoder takes more: attention costs their square
+WINDOW = 512  # subwords at most, even if the encoder allows more: attention is quadratic
 BATCH = {"cpu": 512, "gpu": 16_384}  # subwords; a CPU is fastest while a batch fits its cache
-_WIDE = 256  # narrower encoders spend little of their time on products
-_SAFELY = {"trust_remote_code": False, "local_files_only": True}
+_BFLOAT16_WIDTH = 256  # narrower encoders spend too little time on matrix products to gain
+_SAFE_LOADING = {"trust_remote_code": False, "local_files_only": True}
 _UNUSED_PARTS = ("pooler.", "decoder.")
 
 
-class _DeepEnough(Exception):
+class _LastLayerReached(Exception):
     """Ends a forward pass at the last layer that is wanted."""
 
 
@@ -36,7 +36,7 @@ class Network:
         inner = np.flatnonzero(np.equal(framed["special_tokens_mask"], 0))
         self._opening = framed["input_ids"][: inner[0]]
         self._closing = framed["input_ids"][inner[-1] + 1 :]
-        # RoBERTa and its kin keep two positions for themselves.
+        # RoBERTa and similar models reserve two positions.
         positions = getattr(model.config, "max_position_embeddings", WINDOW + 2) - 2
         self._window = min(WINDOW, positions) - len(self._opening) - len(self._closing)
 
@@ -59,9 +59,9 @@ class Network:
         return sums
 
     def _precision(self, source: Source) -> str:
-        """A processor that multiplies bfloat16 gives the same directions three times as fast."""
-        able = self._device == "cpu" and self._torch.cpu._is_avx512_bf16_supported()
-        return "bfloat16" if able and source.width >= _WIDE else "float32"
+        """With bfloat16 instructions, a CPU gives nearly the same vectors three times as fast."""
+        supported = self._device == "cpu" and self._torch.cpu._is_avx512_bf16_supported()
+        return "bfloat16" if supported and source.width >= _BFLOAT16_WIDTH else "float32"
 
     def _split(self, passages: Sequence[Sequence[str]]) -> tuple[list[list[int]], list[np.ndarray]]:
         """Each passage's subwords, and the word that each belongs to."""
@@ -100,9 +100,9 @@ class Network:
         def keep(layer: int, _: Any, arguments: tuple, named: dict[str, Any]) -> None:
             states[layer] = arguments[0] if arguments else named["hidden_states"]
             if layer == max(layers):
-                raise _DeepEnough
+                raise _LastLayerReached
 
-        with ExitStack() as hooks, suppress(_DeepEnough):
+        with ExitStack() as hooks, suppress(_LastLayerReached):
             for layer in layers:
                 watch = self._blocks[layer].register_forward_pre_hook
                 hooks.enter_context(watch(partial(keep, layer), with_kwargs=True))
@@ -114,7 +114,7 @@ def _load(source: Source, precision: str) -> tuple[Any, Any]:
     transformers = import_extra("transformers", "encoder")
     try:
         with _quiet(transformers.logging):
-            options = {**_SAFELY, "config": _config(transformers, source)}
+            options = {**_SAFE_LOADING, "config": _config(transformers, source)}
             tokenizer = transformers.AutoTokenizer.from_pretrained(source.folder, **options)
             model, report = transformers.AutoModel.from_pretrained(
                 source.folder, dtype=precision, output_loading_info=True, **options
@@ -133,14 +133,14 @@ def _load(source: Source, precision: str) -> tuple[Any, Any]:
 def _config(transformers: Any, source: Source) -> Any:
     settings, _ = transformers.PretrainedConfig.get_config_dict(source.folder)
     if "model_type" in settings:
-        return transformers.AutoConfig.from_pretrained(source.folder, **_SAFELY)
+        return transformers.AutoConfig.from_pretrained(source.folder, **_SAFE_LOADING)
     # Older models, deepset/gbert-base among them, name only their architecture.
     return getattr(transformers, settings["architectures"][0]).config_class.from_dict(settings)
 
 
 @contextmanager
 def _quiet(logging: Any) -> Iterator[None]:
-    """Without this, transformers reports the prediction head that it rightly leaves out."""
+    """Hide the warning of transformers that the prediction head is not loaded."""
     verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
     logging.set_verbosity_error()
     logging.disable_progress_bar()

@@ -28,7 +28,7 @@ class Source(NamedTuple):
 
 @cache
 def locate(name: str) -> Source:
-    """The encoder in a folder, or else on the hub, which is asked only for what is not here."""
+    """The encoder in a folder, or else on the hub. One that is already downloaded is reused."""
     if Path(name).expanduser().is_dir():
         folder = Path(name).expanduser().resolve()
         name = str(folder)

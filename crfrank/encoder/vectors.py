@@ -1,7 +1,5 @@
 """Vectors for words in their context and for whole texts, each computed once."""
 
-import hashlib
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from functools import lru_cache
@@ -11,25 +9,26 @@ from unicodedata import normalize
 
 import numpy as np
 
-from crfrank.encoder import cache
 from crfrank.encoder.network import Network
 from crfrank.encoder.source import Source, locate
 from crfrank.errors import InputError
+from crfrank.runtime import cache
+from crfrank.runtime.jobs import batches
 from crfrank.runtime.progress import track
 
 Passage = Sequence[str]  # words that are read together
 
-_CHUNK = 40_000  # characters encoded, and then cached, at a time
-_RECIPE = 1  # part of each cache key: raise it when the same input gets other vectors
+_BATCH_CHARACTERS = 40_000  # encoded, and then cached, at a time
+_CACHE_VERSION = 1  # raise it when the same input gets other vectors
 
-# Parallel folds want the same vectors, so all but the first find them in the cache.
+# Parallel folds need the same vectors: one computes them, and the others wait for the cache.
 _encoding = Lock()
 _network = lru_cache(maxsize=1)(Network)
 
 
 @dataclass(frozen=True)
 class Encoder:
-    """Some layers of a pretrained model. Its weights are loaded only if the cache falls short."""
+    """Some layers of a pretrained model. Its weights are loaded only for uncached text."""
 
     name: str
     layers: tuple[int, ...]  # 0 is the embeddings
@@ -38,7 +37,7 @@ class Encoder:
 
     @classmethod
     def named(cls, name: str, depths: Sequence[float]) -> "Encoder":
-        """A model on the Hugging Face hub or in a folder, read at these shares of its depth."""
+        """A model on the Hugging Face hub or in a folder, read at these fractions of its depth."""
         source = locate(name)
         layers = sorted({round(depth * source.depth) for depth in depths})
         return cls(source.name, tuple(layers), source.width, source.fingerprint)
@@ -59,12 +58,12 @@ class Encoder:
         A word that the tokenizer drops has a vector of zeros.
         """
         source = self._source()
-        for chunk in track(list(_chunks(passages)), "encoding"):
-            yield from self._encode(source, [tuple(map(_cleaned, words)) for words in chunk])
+        for batch in track(list(batches(passages, _characters, _BATCH_CHARACTERS)), "encoding"):
+            yield from self._encode(source, [tuple(map(_cleaned, words)) for words in batch])
 
     def texts(self, texts: Sequence[str]) -> np.ndarray:
         """(texts, layers, width): the direction of the mean of a text's subwords."""
-        # Neighbours of like length leave next to no padding in a batch.
+        # Sorted by length, the texts of a batch need almost no padding.
         order = np.argsort([len(text) for text in texts], kind="stable")
         rows = [vectors[0] for vectors in self.words([[texts[row]] for row in order])]
         return np.array(rows, np.float32).reshape(len(texts), len(self.layers), self.width)[
@@ -97,9 +96,7 @@ class Encoder:
             yield np.stack(layers, axis=1).astype(np.float32)
 
     def _key(self, words: Passage, layer: int) -> bytes:
-        return hashlib.sha256(
-            json.dumps([_RECIPE, self.fingerprint, layer, words]).encode()
-        ).digest()
+        return cache.key_for(_CACHE_VERSION, self.fingerprint, layer, words)
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
@@ -108,14 +105,9 @@ def unit(vectors: np.ndarray) -> np.ndarray:
 
 
 def _cleaned(word: str) -> str:
-    """One spelling for what looks the same: subword vocabularies know composed accents only."""
+    """With single spaces and composed accents, which is all that subword vocabularies know."""
     return " ".join(normalize("NFC", word).split()).encode(errors="replace").decode()
 
 
-def _chunks(passages: Sequence[Passage]) -> Iterator[Sequence[Passage]]:
-    start = size = 0
-    for stop, words in enumerate(passages, 1):
-        size += sum(len(word) + 1 for word in words)
-        if size >= _CHUNK or stop == len(passages):
-            yield passages[start:stop]
-            start, size = stop, 0
+def _characters(passage: Passage) -> int:
+    return sum(len(word) + 1 for word in passage)

@@ -1,4 +1,4 @@
-"""Cutting what is too long to be read at once."""
+"""Overlapping windows over a sequence that is too long for an encoder."""
 
 from collections.abc import Iterator
 from typing import NamedTuple

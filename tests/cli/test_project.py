@@ -96,7 +96,7 @@ def test_a_treebank_s_contraction_is_written_as_in_the_text(project, tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        (["--encoder", "x"], "exclude each other"),
+        (["--encoder", "x"], "--alignments and --encoder exclude each other"),
         (["--confidence", 1, "-o", "out.csv"], "nothing could be projected"),
         (["--max-length", 1], "no pair of sentences"),
         (["-o", "out.conllu"], "must end in .csv"),

@@ -4,6 +4,7 @@ import pytest
 
 from crfrank.cluster.resuming import results_by_file
 from crfrank.errors import InputError, Notice
+from crfrank.runtime import cache
 
 
 @pytest.fixture
@@ -34,10 +35,15 @@ def shout(cluster, tmp_path):
     return run
 
 
-def test_results_are_in_order_and_nothing_stays_behind(shout, files, tmp_path):
+def test_results_are_in_order_and_nothing_stays_behind(shout, files):
     results, _ = shout([*files, files[0]])
     assert results == [f"WÄHREND {number}\r\n" for number in [*range(12), 0]]
-    assert not list((tmp_path / "cache" / "unfinished").iterdir())
+    assert "WÄHREND".encode() not in cache.cache_file().read_bytes()
+
+
+def test_no_result_is_lost_when_the_cache_is_too_small(shout, files, monkeypatch):
+    monkeypatch.setattr(cache, "MOST_BYTES", 0)
+    assert shout(files)[0] == [f"WÄHREND {number}\r\n" for number in range(12)]
 
 
 def test_a_second_run_does_only_what_is_new_or_changed(shout, files):

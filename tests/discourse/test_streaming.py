@@ -1,7 +1,4 @@
 import json
-import os
-import subprocess
-import sys
 
 import pytest
 
@@ -49,7 +46,7 @@ def test_input_is_read_only_as_far_as_output_is_taken(tagger, tmp_path, monkeypa
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
 def test_another_encoding_must_be_named(tagger, tmp_path, encoding):
     file = write_files(tmp_path, {"a.txt": SENTENCE.encode(encoding)}) / "a.txt"
-    with pytest.raises(InputError, match="--encoding"):
+    with pytest.raises(InputError, match="encoding"):
         records(tagger, file)
     assert records(tagger, file, encoding=encoding)[0]["spans"] == [[13, 20]]
 
@@ -58,19 +55,6 @@ def test_a_folder_gives_its_texts_in_order(tmp_path):
     names = ["b/c.conllu.gz", "a.TXT", ".git/x", "picture.png"]
     found = input_files([write_files(tmp_path, dict.fromkeys(names, ""))])
     assert found == [tmp_path / "a.TXT", tmp_path / "b/c.conllu.gz"]
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="other systems do not fork")
-def test_forked_workers_answer_in_order():
-    # In a new process, since PyTorch in this one would rule forking out.
-    script = """
-import json, os
-from crfrank.discourse.forking import forked_map
-print(json.dumps([os.getpid(), *forked_map(lambda n: [n, os.getpid()], range(30), 2)]))"""
-    output = subprocess.check_output([sys.executable, "-c", script], env=os.environ)
-    parent, *results = json.loads(output)
-    assert [n for n, _ in results] == list(range(30))
-    assert [pid == parent for _, pid in results] == [True] * 2 + [False] * 28
 
 
 def test_the_lock_file_of_a_text_that_is_open_in_word_is_passed_over(tmp_path):

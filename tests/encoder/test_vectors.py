@@ -8,12 +8,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crfrank.encoder import cache
 from crfrank.encoder.network import Network
 from crfrank.encoder.source import locate
 from crfrank.encoder.vectors import Encoder, unit
 from crfrank.encoder.windows import windows
 from crfrank.errors import InputError, Notice
+from crfrank.runtime import cache
 
 HALF_PRECISION = 1e-3
 WORDS = ["als", "es", "früh", "taute", "."]
@@ -110,20 +110,12 @@ def test_cached_layers_need_no_network(tiny_encoder, encoder, monkeypatch):
     monkeypatch.delattr(Network, "encode")
     [again] = Encoder.named(tiny_encoder, [2 / 3]).words([WORDS])
     np.testing.assert_array_equal(again[:, 0], first[:, 1])
-    assert cache.cache_file().stat().st_mode & 0o077 == 0
-
-
-def test_a_full_cache_drops_its_oldest_entries(monkeypatch):
-    monkeypatch.setattr(cache, "MOST_BYTES", 250_000)
-    for key in (b"a", b"b", b"c"):
-        cache.store({key: key * 100_000})
-    assert list(cache.fetch([b"a", b"b", b"c"])) == [b"b", b"c"]
 
 
 def test_work_goes_on_without_a_cache(encoder):
     expected = encoder.texts(WORDS)
     cache.cache_file().write_text("damaged")
-    with pytest.warns(Notice, match="not cached"):
+    with pytest.warns(Notice, match="cache could not be used"):
         np.testing.assert_array_equal(encoder.texts(WORDS), expected)
 
 

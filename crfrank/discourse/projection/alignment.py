@@ -13,7 +13,7 @@ from crfrank.errors import InputError, import_extra
 from crfrank.formats.text import read_lines, source_name
 from crfrank.runtime.files import PathName
 
-# The places of a source and a target word in their sentences, counting from 0.
+# The positions of a source and a target word in their sentences, counting from 0.
 Links = frozenset[tuple[int, int]]
 
 _LINK = re.compile(r"(\d{1,9})[-?pP](\d{1,9})")  # gold alignments mark "possible" with ? or p
@@ -70,7 +70,7 @@ def align_with_encoder(corpus: ParallelCorpus, name: str) -> list[Links]:
 
 
 def _mutually_nearest(source: np.ndarray, target: np.ndarray) -> Links:
-    # What all words of a sentence share is mostly their language.
+    # Subtract each sentence's mean vector, which mostly encodes its language.
     similarity = unit(source - source.mean(axis=0)) @ unit(target - target.mean(axis=0)).T
     back = similarity.argmax(axis=0)
     forth = enumerate(similarity.argmax(axis=1).tolist())

@@ -61,16 +61,18 @@ class ParallelCorpus:
         return language_of_words([word for s in self.target[:2000] for word in s.words])
 
     def no_longer_than(self, tokens: int) -> list[int]:
-        """The places of the pairs whose sides both have words, and at most this many."""
-        places = [
+        """The positions of the pairs whose sides both have words, and at most this many."""
+        positions = [
             n for n, pair in enumerate(self) if all(0 < len(s.tokens) <= tokens for s in pair)
         ]
-        if not places:
+        if not positions:
             raise InputError(f"no pair of sentences has at most {tokens} tokens on each side")
-        return places
+        return positions
 
-    def only(self, places: Sequence[int]) -> "ParallelCorpus":
-        return ParallelCorpus([self.source[n] for n in places], [self.target[n] for n in places])
+    def only(self, positions: Sequence[int]) -> "ParallelCorpus":
+        return ParallelCorpus(
+            [self.source[n] for n in positions], [self.target[n] for n in positions]
+        )
 
 
 def _read_side(file: PathName, encoding: str, pattern: re.Pattern[str]) -> list[ParallelSentence]:

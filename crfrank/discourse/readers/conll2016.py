@@ -1,16 +1,15 @@
-"""The JSON of the CoNLL-2015 and 2016 shared tasks. `Linkers` holds answers and is not read."""
+"""The JSON of the CoNLL-2015 and 2016 shared tasks. `Linkers` is gold, and is not read."""
 
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import orjson
 
 from crfrank.discourse.readers.brackets import Treebank
-from crfrank.discourse.readers.conllu import check_dependencies
+from crfrank.discourse.readers.conllu import document_heads
 from crfrank.discourse.readers.options import CorpusOptions
 from crfrank.discourse.readers.pipes import is_explicit
 from crfrank.discourse.senses.spelling import normalise_sense
@@ -20,7 +19,7 @@ from crfrank.discourse.text.document import (
     Relation,
     Span,
     Unaligned,
-    merge_relations,
+    with_relations,
 )
 from crfrank.errors import InputError
 from crfrank.formats.text import open_text, read_lines
@@ -42,26 +41,18 @@ def read_conll2016(folder: Path, options: CorpusOptions) -> list[Document]:
             name: _document(name, parse["sentences"], parses, options.gold_trees)
             for name, parse in orjson.loads(content).items()
         }
-    relations, unaligned = defaultdict(list), defaultdict(list)
+    relations = defaultdict(list)
     for number, line in read_lines(listing, options.encoding):
+        if line.isspace():
+            continue
         with _expecting("a relation", listing, number):
-            if line.isspace() or not is_explicit(
-                (entry := orjson.loads(line))["Type"], listing, number
-            ):
-                continue
-            name = entry["DocID"]
-            if name not in documents:
-                raise InputError(f"{parses.name} has no document {name!r}", listing, number)
-            relation = _relation(entry, documents[name])
-            if relation.connective:
-                relations[name].append(relation)
-            else:
-                text = str(entry["Connective"].get("RawText", ""))
-                unaligned[name].append(Unaligned(f"{listing}:{number}", text, relation.senses))
-    return [
-        replace(document, relations=merge_relations(relations[name]), unaligned=unaligned[name])
-        for name, document in documents.items()
-    ]
+            entry = orjson.loads(line)
+            if is_explicit(entry["Type"], listing, number):
+                name = entry["DocID"]
+                if name not in documents:
+                    raise InputError(f"{parses.name} has no document {name!r}", listing, number)
+                relations[name].append(_relation(entry, documents[name], f"{listing}:{number}"))
+    return [with_relations(document, relations[name]) for name, document in documents.items()]
 
 
 @contextmanager
@@ -90,18 +81,14 @@ def _document(name: str, sentences: list[Any], file: Path, gold_trees: bool) -> 
         for word, details in sentence["words"]:
             start, stop = int(details["CharacterOffsetBegin"]), int(details["CharacterOffsetEnd"])
             start = max(start, end)
-            if (
-                not word.strip()
-                or not end <= stop <= end + len(word) + _LONGEST_GAP
-                or stop < start
-            ):
+            if not word.strip() or not start <= stop <= end + len(word) + _LONGEST_GAP:
                 raise ValueError(f"the word {word[:40]!r} of {name} has impossible offsets")
             pieces.append(" " * (start - end) + word.ljust(stop - start)[: stop - start])
             words.append(word)
             tags.append(details["PartOfSpeech"].strip())
             spans.append((start, end := stop))
-        local, labels = _dependencies(sentence, file)
-        heads += [head if head == ROOT else starts[-1] + head for head in local]
+        local, labels = _dependencies(sentence)
+        heads += document_heads(local, starts[-1], file)
         deprels += labels
         if gold_trees:
             _add_tree(treebank, sentence["parsetree"], words, tags, file)
@@ -119,8 +106,8 @@ def _document(name: str, sentences: list[Any], file: Path, gold_trees: bool) -> 
     )
 
 
-def _dependencies(sentence: Any, file: Path) -> tuple[list[int], list[str]]:
-    """Collapsed dependencies omit words and give others two heads: the first acyclic one counts."""
+def _dependencies(sentence: Any) -> tuple[list[int], list[str]]:
+    """Collapsed dependencies can give a word two heads. The first that makes no cycle is kept."""
     size = len(sentence["words"])
     heads, labels = [ROOT] * size, ["dep"] * size
     attached = set()
@@ -134,7 +121,6 @@ def _dependencies(sentence: Any, file: Path) -> tuple[list[int], list[str]]:
         if dependent not in attached and above == ROOT:
             heads[dependent], labels[dependent] = head, label.partition("_")[0]
             attached.add(dependent)
-    check_dependencies(heads, file)
     return heads, labels
 
 
@@ -151,11 +137,13 @@ def _add_tree(
         raise ValueError(f"the tree of {' '.join(words[start:])[:60]!r} has other words")
 
 
-def _relation(entry: Any, document: Document) -> Relation:
+def _relation(entry: Any, document: Document, place: str) -> Relation | Unaligned:
     def tokens(part: str) -> tuple[int, ...]:
         listed = {int(t[2] if isinstance(t, list) else t) for t in entry[part]["TokenList"]}
         return tuple(sorted(listed)) if all(0 <= t < len(document) for t in listed) else ()
 
     senses = [entry["Sense"]] if isinstance(entry["Sense"], str) else entry["Sense"]
     senses = tuple(normalise_sense(sense) for sense in senses if sense.strip())
+    if not tokens("Connective"):
+        return Unaligned(place, str(entry["Connective"].get("RawText", "")), senses)
     return Relation(tokens("Connective"), senses, tokens("Arg1"), tokens("Arg2"))

@@ -1,7 +1,7 @@
 """CoNLL-U, with or without DISRPT's connective marks.
 
-Of MISC and the comments, only spacing, names and those marks are read: corpora keep further
-answers there, which must not reach a feature.
+From MISC and the comments, only spacing, names and those marks are read: corpora keep other gold
+annotation there, which must not reach a feature.
 """
 
 import re
@@ -20,7 +20,7 @@ from crfrank.runtime.files import PathName
 SUFFIXES = (".conllu", ".conll", ".tok")
 BEGIN, INSIDE, OUTSIDE = "Conn=B-conn", "Conn=I-conn", "Conn=O"
 SENSES, PROBABILITY = "ConnSenses", "ConnProb"
-CONTINUES = "ConnContinues"  # on a later part: how many words back its connective starts
+CONTINUES = "ConnContinues"  # on a later part of a connective: the distance to its first word
 
 _COMMENT = re.compile(r"#\s*(newdoc|sent_id)\b(?:\s*id)?\s*=?(.*)")
 _MARK = re.compile(r"(?:^|\|)\s*(?:Conn|Seg)=([BIO])(?:-conn)?\s*(?=\||$)", re.IGNORECASE)
@@ -35,9 +35,10 @@ class ConlluSentence:
     lines: list[Line] = field(default_factory=list)  # with its comments and the blank lines after
     rows: list[list[str]] = field(default_factory=list)  # the columns of its words
     numbers: list[int] = field(default_factory=list)  # the line of each word
-    fused: dict[int, tuple[int, list[str]]] = field(default_factory=dict)  # first: count, row
+    # Multiword tokens, by the position of their first word: the number of words, and the row.
+    multiword: dict[int, tuple[int, list[str]]] = field(default_factory=dict)
     name: str | None = None
-    opens: str | None = None  # the name of the document that starts here, perhaps empty
+    new_document: str | None = None  # the name of the document that starts here, perhaps empty
     is_last: bool = False  # of its file
 
 
@@ -53,18 +54,22 @@ class Section:
 def read_conllu(path: PathName, encoding: str = "utf-8") -> list[Document]:
     """The documents with their marked connectives.
 
-    Where the file names no documents, runs of sentences stand in for them, to make folds from.
+    A file that names no documents is cut into runs of sentences, to allow cross-validation.
     """
     sentences = list(read_sentences(path, encoding))
-    named = any(sentence.opens is not None for sentence in sentences)
+    named = any(sentence.new_document is not None for sentence in sentences)
     sections = sections_of(sentences, path, None if named else _UNNAMED_DOCUMENT_TOKENS)
-    documents = []
-    for number, section in enumerate(sections, 1):
-        relations = _marked(section, path)
-        name = section.document.name if named else f"{section.document.name}-{number}"
-        documents.append(replace(section.document, name=name, relations=relations))
     gapless = not any(CONTINUES in row[9] for sentence in sentences for row in sentence.rows)
-    return [replace(document, gapless=gapless) for document in documents if document.words]
+    return [
+        replace(
+            section.document,
+            name=section.document.name if named else f"{section.document.name}-{number}",
+            relations=_marked_relations(section, path),
+            gapless=gapless,
+        )
+        for number, section in enumerate(sections, 1)
+        if section.document.words
+    ]
 
 
 def read_sentences(source: PathName, encoding: str = "utf-8") -> Iterator[ConlluSentence]:
@@ -86,28 +91,32 @@ def sentences_in(lines: Iterable[Line], name: str) -> Iterator[ConlluSentence]:
                 sentence.rows.append(row)
                 sentence.numbers.append(number)
             else:
-                _add_other(sentence, line, name)
+                _add_other_line(sentence, line, name)
         sentence.lines.append(line)
     if sentence.lines:
         sentence.is_last = True
         yield sentence
 
 
-def _add_other(sentence: ConlluSentence, line: Line, source: str) -> None:
+def _add_other_line(sentence: ConlluSentence, line: Line, source: str) -> None:
     number, text = line[0], line[1].strip()
     row = text.split("\t")
     if text.startswith(("#", "\ufeff#")):
         if (comment := _COMMENT.search(text)) and comment.start() < 2:
-            setattr(sentence, "opens" if comment[1] == "newdoc" else "name", comment[2].strip())
+            setattr(
+                sentence, "new_document" if comment[1] == "newdoc" else "name", comment[2].strip()
+            )
     elif len(row) != 10:
         raise InputError(f"CoNLL-U has 10 columns between tabs, not {len(row)}", source, number)
     elif not row[1].strip():
         raise InputError("this word has no form", source, number)
-    elif fused := _RANGE.fullmatch(row[0]):
-        sentence.fused[int(fused[1]) - 1] = (int(fused[2]) - int(fused[1]) + 1, row)
+    elif multiword := _RANGE.fullmatch(row[0]):
+        sentence.multiword[int(multiword[1]) - 1] = (int(multiword[2]) - int(multiword[1]) + 1, row)
     elif not _EMPTY_NODE.fullmatch(row[0]):
         expected = len(sentence.rows) + 1
-        raise InputError(f"the word ID {expected} is due here, not {row[0][:20]!r}", source, number)
+        raise InputError(
+            f"the word ID {expected} is expected here, not {row[0][:20]!r}", source, number
+        )
 
 
 def sections_of(
@@ -118,13 +127,15 @@ def sections_of(
     name, count, offset, size = file, 0, 0, 0
     gathered: list[ConlluSentence] = []
     for sentence in sentences:
-        if gathered and (sentence.opens is not None or (most_tokens and size >= most_tokens)):
+        if gathered and (
+            sentence.new_document is not None or (most_tokens and size >= most_tokens)
+        ):
             document = _document(name, gathered, source_name(source))
             yield Section(document, gathered, offset)
             gathered, size, offset = [], 0, offset + len(document.text) + 1
-        if sentence.opens is not None:
+        if sentence.new_document is not None:
             count, offset = count + 1, 0
-            name = sentence.opens or f"{file}-{count}"
+            name = sentence.new_document or f"{file}-{count}"
         gathered.append(sentence)
         size += len(sentence.rows)
     if gathered:
@@ -169,12 +180,13 @@ def _heads(sentence: ConlluSentence, start: int, source: str) -> list[int]:
             heads.append(int(head) - 1)
         else:
             raise InputError(f"the head {head[:20]!r} is no word of this sentence", source, number)
-    check_dependencies(heads, source, sentence.numbers[0])
-    return [head if head == ROOT else start + head for head in heads]
+    return document_heads(heads, start, source, sentence.numbers[0])
 
 
-def check_dependencies(heads: Sequence[int], source: PathName, line: int | None = None) -> None:
-    """Refuse a sentence whose heads run in a circle or are nested too deeply."""
+def document_heads(
+    heads: Sequence[int], start: int, source: PathName, line: int | None = None
+) -> list[int]:
+    """A sentence's heads as positions in its document. Cycles and too deep trees are refused."""
     depths = [0] * len(heads) + [1]  # the last is ROOT's; 0 is not yet known
     for token in range(len(heads)):
         path = []
@@ -189,6 +201,7 @@ def check_dependencies(heads: Sequence[int], source: PathName, line: int | None 
             depth += 1
             depths[token] = depth
     limits.TREE_DEPTH.check(max(depths) - 1, source, line)
+    return [head if head == ROOT else start + head for head in heads]
 
 
 def _text(sentences: list[ConlluSentence]) -> tuple[str, list[Span]]:
@@ -200,10 +213,10 @@ def _text(sentences: list[ConlluSentence]) -> tuple[str, list[Span]]:
         rows, word = sentence.rows, 0
         while word < len(rows):
             row = rows[word]
-            if word in sentence.fused:
-                count, row = sentence.fused[word]
+            if word in sentence.multiword:
+                count, row = sentence.multiword[word]
                 parts = [part[1] for part in rows[word : word + max(count, 1)]]
-                spans += _fused_spans(row[1], parts, position)
+                spans += _multiword_spans(row[1], parts, position)
                 word += len(parts)
             else:
                 spans.append((position, position + len(row[1])))
@@ -214,14 +227,14 @@ def _text(sentences: list[ConlluSentence]) -> tuple[str, list[Span]]:
     return "".join(pieces)[:-1], spans
 
 
-def _fused_spans(form: str, parts: list[str], start: int) -> list[Span]:
+def _multiword_spans(form: str, parts: list[str], start: int) -> list[Span]:
     """The words of "don't" have their own characters; those of "im" (in dem) share them."""
     if "".join(parts) != form:
         return [(start, start + len(form))] * len(parts)
     return [(start, start := start + len(part)) for part in parts]
 
 
-def _marked(section: Section, source: PathName) -> list[Relation]:
+def _marked_relations(section: Section, source: PathName) -> list[Relation]:
     words = (pair for s in section.sentences for pair in zip(s.rows, s.numbers, strict=True))
     connectives: dict[int, list[int]] = {}
     senses: dict[int, tuple[str, ...]] = {}

@@ -13,7 +13,7 @@ from crfrank.errors import InputError
 from crfrank.formats.tables.sheets import Table, read_table
 
 _ENDING = "_qa_wide.tsv"
-# The senses with a fifth of the votes or more. The other vote columns would give the answer away.
+# The senses with at least 20% of the votes. The other vote columns are gold too, and are not read.
 _GOLD = ("majority_distrlabel20", "majority_distrlabel20_qa")
 COLUMNS = ("datasource", "sent1", "sent2", *_GOLD)
 _BREAK = "\n\n"

@@ -7,7 +7,7 @@ from pathlib import Path
 from crfrank.discourse.readers.brackets import read_treebank
 from crfrank.discourse.readers.conllu import read_sentences, sections_of
 from crfrank.discourse.readers.options import CorpusOptions
-from crfrank.discourse.readers.pipes import read_pipes, with_relations
+from crfrank.discourse.readers.pipes import read_pipes, with_standoffs
 from crfrank.discourse.text.document import Document, join_words
 from crfrank.errors import InputError
 from crfrank.formats.text import read_lines
@@ -53,12 +53,10 @@ def _read_document(folder: Path, relations: Path, options: CorpusOptions) -> Doc
     if options.gold_trees:
         trees = folder / "const" / f"{relations.name}.ptb"
         treebank = read_treebank(trees, options.encoding)
-        if [*treebank.sentence_starts, len(treebank.words)] != [
-            *document.sentence_starts,
-            len(document),
-        ]:
+        same_starts = treebank.sentence_starts == list(document.sentence_starts)
+        if not same_starts or len(treebank.words) != len(document):
             raise InputError(f"its sentences differ in length from those of {source}", trees)
         document = replace(document, trees=treebank.trees)
-    text, spans = join_words(document.words)  # what GDTB's offsets count in
+    text, spans = join_words(document.words)  # the text that GDTB's offsets refer to
     layout = replace(document, text=text, spans=spans)
-    return with_relations(document, read_pipes(relations, options.encoding), layout)
+    return with_standoffs(document, read_pipes(relations, options.encoding), layout)

@@ -26,7 +26,9 @@ def locate_mention(document: Document, name: str, occurrence: str, context: rang
         numbers = re.findall(r"\d{1,9}", occurrence.removesuffix(".0"))
         if len(numbers) != len(parts):
             example = GAP.join("1" * len(parts))
-            raise NotLocated(f"the occurrence is {occurrence!r}, where one like {example!r} is due")
+            raise NotLocated(
+                f"the occurrence is {occurrence!r}, where one like {example!r} is expected"
+            )
         matches = [found[int(n) - 1 : int(n)] for found, n in zip(matches, numbers, strict=True)]
     earliest = _in_order(matches, 1)
     if earliest is None:

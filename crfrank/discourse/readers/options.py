@@ -22,7 +22,7 @@ class CorpusOptions:
     gold_trees: bool = False  # use the corpus's own tags and constituents
     language: str | None = None  # recognised, if not given
     encoding: str = "utf-8"
-    fallback_parser: str | None = None  # in place of the language's, where one is needed
+    fallback_parser: str | None = None  # replaces the language's parser for unparsed documents
 
     def from_texts(self, names: Sequence[str], texts: Sequence[str]) -> list[Document]:
         """Documents for raw texts: parsed, or only tokenised where there is no parser."""
@@ -41,19 +41,20 @@ class CorpusOptions:
             )
             for document in documents
         ]
-        waiting = defaultdict(list)
+        by_parser = defaultdict(list)
         for index, document in enumerate(ready):
             if document.parser or (document.parsed and not self.parser) or self.gold_trees:
                 continue
             if parser := self._parser_for(document.language):
-                waiting[parser].append(index)
-        for parser, indexes in waiting.items():
+                by_parser[parser].append(index)
+        for parser, indexes in by_parser.items():
             parsed = Parser(parser).parse([ready[index] for index in indexes])
             for index, document in zip(indexes, parsed, strict=True):
                 ready[index] = document
         return ready
 
     def _own_syntax(self, document: Document) -> Document:
+        """The document with as much of the corpus's syntax as these options keep."""
         if self.gold_trees:
             if document.words and not document.trees:
                 raise InputError(f"{document.name} has no annotated constituent trees")

@@ -18,7 +18,7 @@ from crfrank.discourse.text.document import (
     Unaligned,
     fold,
     join_words,
-    merge_relations,
+    with_relations,
 )
 from crfrank.discourse.text.heads import tag_morphology
 from crfrank.discourse.text.languages import language_data, language_of_tags
@@ -28,7 +28,7 @@ from crfrank.runtime.xml import Element, stream_elements
 
 
 def pcc_files(path: Path) -> list[Path]:
-    """The connective files of a corpus, or those that were taken out of one."""
+    """The connective files in the corpus's folder, or such files copied elsewhere."""
     if files := sorted(path.glob("connectives/[!.]*.xml")):
         return files
     listed = [path] if path.is_file() else sorted(path.glob("[!.]*"))
@@ -64,15 +64,7 @@ def _read_document(file: Path, syntax: Path) -> Document:
             found.append(_relation(element, positions, words, file))
     text, spans = join_words(words)
     starts = [token for token in range(len(words)) if not token or words[token - 1] in ".!?"]
-    document = Document(
-        file.stem,
-        text,
-        words,
-        spans,
-        starts,
-        relations=merge_relations(item for item in found if isinstance(item, Relation)),
-        unaligned=[item for item in found if isinstance(item, Unaligned)],
-    )
+    document = with_relations(Document(file.stem, text, words, spans, starts), found)
     if not syntax.exists():
         return document
     treebank = read_tiger(syntax)
@@ -97,7 +89,7 @@ def _relation(
     sense = element.get("pdtb3_sense", "").strip()
     senses = (normalise_sense(sense),) if sense else ()
     items = list(element.iter("connective_token"))
-    if items and all(_names_its_word(item, positions, words) for item in items):
+    if items and all(_id_matches_word(item, positions, words) for item in items):
         return Relation(
             tokens("connective_token"), senses, tokens("ext_arg_token"), tokens("int_arg_token")
         )
@@ -105,7 +97,7 @@ def _relation(
     return Unaligned(f"{file}:{element.sourceline}", text, senses)
 
 
-def _names_its_word(item: Element, positions: dict[str, int], words: list[str]) -> bool:
+def _id_matches_word(item: Element, positions: dict[str, int], words: list[str]) -> bool:
     if item.get("id") not in positions:
         return False
     word = words[positions[item.get("id")]]

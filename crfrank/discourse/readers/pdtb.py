@@ -1,4 +1,4 @@
-"""Folders of pipe files beside raw texts: the PDTB, TED-MDB and their like."""
+"""Folders of pipe files beside raw texts: the PDTB, TED-MDB and similar corpora."""
 
 import re
 from collections import defaultdict
@@ -6,7 +6,7 @@ from pathlib import Path
 
 from crfrank.discourse.readers.brackets import read_treebank
 from crfrank.discourse.readers.options import CorpusOptions
-from crfrank.discourse.readers.pipes import Standoff, read_pipes, with_relations
+from crfrank.discourse.readers.pipes import Standoff, read_pipes, with_standoffs
 from crfrank.discourse.text.document import Document, Span
 from crfrank.errors import InputError
 from crfrank.formats.text import open_text
@@ -40,7 +40,7 @@ def read_pdtb(folder: Path, split: str, options: CorpusOptions) -> list[Document
         documents = [_from_trees(name, text, trees, options) for text, name in names.items()]
     else:
         documents = options.from_texts(list(names.values()), list(names))
-    return [with_relations(document, relations[document.text]) for document in documents]
+    return [with_standoffs(document, relations[document.text]) for document in documents]
 
 
 def _annotation_folder(folder: Path) -> Path | None:
@@ -83,11 +83,11 @@ def _from_trees(name: str, text: str, trees: dict[str, Path], options: CorpusOpt
 
 
 def _locate(words: list[str], text: str, source: Path) -> list[Span]:
-    """Where a treebank's words stand. One that the text lacks, like a doubled stop, is empty."""
+    """The words' spans in the text. A word that is not there, like a second stop, has length 0."""
     spans, position = [], 0
     for word in words:
         spelling = _SPELLINGS.get(word) or re.escape(word.replace("\\", ""))
-        # A word may follow a header or skipped matter; punctuation must come next.
+        # A word may follow a header or skipped text; punctuation must come next.
         gap = r"[\s\S]{0,80}?" if any(map(str.isalnum, word)) else r"\s*"
         match = re.compile(f"{gap}({spelling})").match(text, position)
         spans.append(match.span(1) if match else (position, position))

@@ -1,4 +1,4 @@
-"""The pipe files of PDTB-2 and PDTB-3: a relation a line, as offsets into a raw text."""
+"""The pipe files of PDTB-2 and PDTB-3: one relation per line, as offsets into a raw text."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -12,7 +12,7 @@ from crfrank.discourse.text.document import (
     Span,
     Unaligned,
     fold,
-    merge_relations,
+    with_relations,
 )
 from crfrank.errors import InputError
 from crfrank.formats.text import read_lines
@@ -53,7 +53,7 @@ def is_explicit(kind: str, path: PathName, line: int) -> bool:
 
 
 def read_pipes(path: PathName, encoding: str = "utf-8") -> Iterator[Standoff]:
-    """The explicit relations, but for those that the annotators rejected or left unfinished."""
+    """The explicit relations, except those that the annotators rejected or left unfinished."""
     for number, line in read_lines(path, encoding):
         if line.isspace():
             continue
@@ -79,25 +79,22 @@ def _spans(cell: str, path: PathName, line: int) -> list[Span]:
     return spans
 
 
-def with_relations(
+def with_standoffs(
     document: Document, standoffs: Iterable[Standoff], layout: Document | None = None
 ) -> Document:
     """The document with these relations. Offsets count in the text of `layout`, if given."""
-    layout = layout or document
-    relations, unaligned = [], []
-    for standoff in standoffs:
-        tokens = layout.tokens_in(standoff.connective)
-        marked = "".join(layout.text[start:end] for start, end in standoff.connective)
-        # One character too many or too few at an edge is a common slip that leaves no doubt.
-        if tokens and abs(_letters(marked) - _letters(layout.quote(tokens))) <= 1:
-            arguments = layout.tokens_in(standoff.arg1), layout.tokens_in(standoff.arg2)
-            relations.append(Relation(tokens, standoff.senses, *arguments))
-        else:
-            text = standoff.text or marked.strip()
-            unaligned.append(Unaligned(standoff.place, text, standoff.senses))
-    return replace(
-        document, relations=merge_relations(relations), unaligned=unaligned, gapless=False
-    )
+    relations = (_aligned(standoff, layout or document) for standoff in standoffs)
+    return replace(with_relations(document, relations), gapless=False)
+
+
+def _aligned(standoff: Standoff, document: Document) -> Relation | Unaligned:
+    tokens = document.tokens_in(standoff.connective)
+    marked = "".join(document.text[start:end] for start, end in standoff.connective)
+    # Annotators often mark one character too many or too few, and the word is still clear.
+    if tokens and abs(_letters(marked) - _letters(document.quote(tokens))) <= 1:
+        arguments = document.tokens_in(standoff.arg1), document.tokens_in(standoff.arg2)
+        return Relation(tokens, standoff.senses, *arguments)
+    return Unaligned(standoff.place, standoff.text or marked.strip(), standoff.senses)
 
 
 def _letters(text: str) -> int:

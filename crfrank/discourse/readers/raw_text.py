@@ -1,15 +1,15 @@
-"""A corpus as a tagger meets new text: with a parser's tokens and sentences, not annotators'."""
+"""An annotated corpus with a parser's tokens and sentences, as new text would have them."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 from crfrank.discourse.readers.options import CorpusOptions
-from crfrank.discourse.readers.pipes import Standoff, with_relations
+from crfrank.discourse.readers.pipes import Standoff, with_standoffs
 from crfrank.discourse.text.document import Document
 
 
 def from_raw_text(documents: Sequence[Document], options: CorpusOptions) -> list[Document]:
-    """A connective that the new tokens cut wrongly counts as missed."""
+    """Parse the texts anew. A connective that does not match the new tokens counts as missed."""
     options = replace(options, language=options.language or documents[0].language)
     analysed = options.from_texts([d.name for d in documents], [d.text for d in documents])
     return list(map(_with_annotation, analysed, documents))
@@ -25,7 +25,7 @@ def _with_annotation(document: Document, annotated: Document) -> Document:
         )
         for relation in annotated.relations
     ]
-    moved = with_relations(document, standoffs)
+    moved = with_standoffs(document, standoffs)
     return replace(
         moved,
         unaligned=[*annotated.unaligned, *moved.unaligned],

@@ -11,13 +11,7 @@ from typing import Any, NamedTuple
 from crfrank.discourse.readers.mentions import NotLocated, locate_mention, occurrence_of
 from crfrank.discourse.readers.options import CorpusOptions
 from crfrank.discourse.senses.spelling import normalise_sense
-from crfrank.discourse.text.document import (
-    Document,
-    Relation,
-    Tokens,
-    Unaligned,
-    merge_relations,
-)
+from crfrank.discourse.text.document import Document, Relation, Tokens, Unaligned, with_relations
 from crfrank.errors import InputError, Notice
 from crfrank.formats.tables.sheets import Table
 from crfrank.formats.text import composed, folded
@@ -43,9 +37,11 @@ class _Row(NamedTuple):
 
 
 def read_spreadsheet(table: Table, options: CorpusOptions) -> list[Document]:
-    """A document for each distinct sentence. Its words without a row are unknown."""
+    """A document for each distinct sentence. Words without a row may or may not be connectives."""
     sentences = _rows_by_sentence(table)
-    spelling = _one_spelling(s for rows in sentences.values() for row in rows for s in row.senses)
+    spelling = _usual_spellings(
+        s for rows in sentences.values() for row in rows for s in row.senses
+    )
     names = [f"{Path(table.source).name}:{rows[0].line}" for rows in sentences.values()]
     texts = ["\n\n".join(filter(None, context)) for context in sentences]
     documents = options.from_texts(names, texts)
@@ -96,7 +92,7 @@ def _rows_by_sentence(table: Table) -> dict[tuple[str, str], list[_Row]]:
     return sentences
 
 
-def _one_spelling(senses: Iterable[str]) -> dict[str, str]:
+def _usual_spellings(senses: Iterable[str]) -> dict[str, str]:
     """For each sense as typed, the most frequent of those that differ from it in case alone."""
     counts = Counter(senses)
     usual: dict[str, str] = {}
@@ -112,19 +108,19 @@ def _with_rows(
 ) -> Document:
     sentence = document.tokens_in([(start, len(document.text))])
     context = range(len(document) - len(sentence), len(document))
-    relations, unaligned = [], []
+    relations: list[Relation | Unaligned] = []
     verdicts: dict[Tokens, tuple[bool, int]] = {}  # whether it is a connective, and on what line
     for row in rows:
         senses = tuple(spelling[s] for s in row.senses if folded(s) != NO_CONNECTIVE)
         accepted = bool(senses) or not row.senses
         try:
             tokens = locate_mention(document, row.connective, row.occurrence, context)
-        except NotLocated as trouble:
+        except NotLocated as error:
             place = f"{source}:{row.line}"
             if accepted:
-                unaligned.append(Unaligned(place, row.connective, senses, str(trouble)))
+                relations.append(Unaligned(place, row.connective, senses, str(error)))
             else:
-                warnings.warn(f"{place}: {trouble}; the row is not used", Notice, stacklevel=2)
+                warnings.warn(f"{place}: {error}; the row is not used", Notice, stacklevel=2)
             continue
         earlier, line = verdicts.setdefault(tokens, (accepted, row.line))
         if earlier != accepted:
@@ -132,13 +128,8 @@ def _with_rows(
             raise InputError(cause, source, row.line)
         if accepted:
             relations.append(Relation(tokens, senses))
-    return replace(
-        document,
-        relations=merge_relations(relations),
-        unaligned=unaligned,
-        rejected=[tokens for tokens, (accepted, _) in verdicts.items() if not accepted],
-        exhaustive=False,
-    )
+    rejected = [tokens for tokens, (accepted, _) in verdicts.items() if not accepted]
+    return replace(with_relations(document, relations), rejected=rejected, exhaustive=False)
 
 
 def _one_line(text: str) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from crfrank.discourse.readers.conllu import check_dependencies
+from crfrank.discourse.readers.conllu import document_heads
 from crfrank.discourse.senses.spelling import place_sense
 from crfrank.discourse.senses.taxonomies import VERSLEY
 from crfrank.discourse.text.constituents import TOP, Constituent, TreeIndex
@@ -78,7 +78,7 @@ def _document(name: str, text: Element, path: Path) -> Document:
 
 
 def _tree(words: list[Element], phrases: list[Element], start: int, path: Path) -> Constituent:
-    """Built from `parent`, since names and discourse units cut across the nesting."""
+    """Built from `parent`, since named entities and discourse units cut across the nesting."""
     ids = {phrase.get(_ID) for phrase in phrases}
     below: defaultdict[str | None, list[Element]] = defaultdict(list)
     for element in (*words, *phrases):
@@ -112,8 +112,7 @@ def _heads(words: list[Element], start: int, path: Path) -> list[int]:
     """A head in another sentence counts as none."""
     positions = {word.get(_ID, ""): position for position, word in enumerate(words)}
     heads = [positions.get(word.get("dephead"), ROOT) for word in words]
-    check_dependencies(heads, path, words[0].sourceline)
-    return [head if head == ROOT else start + head for head in heads]
+    return document_heads(heads, start, path, words[0].sourceline)
 
 
 def _lemma(word: Element) -> str:
@@ -136,7 +135,7 @@ def _relation(document: Document, token: int, connective: Element) -> Relation:
 
 
 def _clauses(document: Document, token: int) -> tuple[Tokens, Tokens]:
-    """The main and the subordinate clause of a word in the field of complementisers."""
+    """The main and the subordinate clause of a word in the complementiser field, C."""
     tree = TreeIndex(document.tree(document.sentence_of(token)))
     above = list(tree.ancestors(tree.leaves[token]))
     if len(above) < 2 or above[0].category != "C":

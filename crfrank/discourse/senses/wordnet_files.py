@@ -12,7 +12,7 @@ from crfrank.runtime.xml import attribute, stream_elements
 
 _GERMANET_FILES = {"nomen": NOUN, "verben": VERB, "adj": ADJECTIVE}
 _GERMANET_RELATIONS = "gn_relations.xml"
-_GERMANET_ROOT = "s51001"  # artificial: through it, any two verbs would be related
+_GERMANET_ROOT = "s51001"  # an artificial root, which would relate any two verbs
 _GERMANET_SPELLINGS = ("orthForm", "orthVar", "oldOrthForm", "oldOrthVar")
 _LMF_PARTS_OF_SPEECH = {"n": NOUN, "v": VERB, "a": ADJECTIVE, "s": ADJECTIVE}
 _TABLE = "hypernyms.tsv"

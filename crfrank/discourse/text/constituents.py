@@ -49,12 +49,12 @@ class Constituent:
 
 
 class TreeIndex:
-    """The way up a tree. Nodes do not know their parents: such cycles are slow to free."""
+    """A tree's leaves and parents. Nodes store no parent, as cycles are slow to free."""
 
     def __init__(self, root: Constituent) -> None:
         nodes = root.walk()
         self.leaves = {node.token: node for node in nodes if node.token is not None}
-        self.parents = {child: node for node in nodes for child in node.children}  # from the top
+        self.parents = {child: node for node in nodes for child in node.children}  # top down
 
     def ancestors(self, node: Constituent) -> Iterator[Constituent]:
         while node in self.parents:

@@ -1,4 +1,4 @@
-"""The one form in which readers hand text, syntax and discourse relations to features."""
+"""A text with its tokens, syntax and discourse relations, as every reader returns it."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
@@ -21,7 +21,7 @@ Span = tuple[int, int]
 
 @dataclass(frozen=True)
 class Relation:
-    """An explicit connective, with as much as is known of what it signals and links."""
+    """An explicit connective, with its senses and arguments where they are known."""
 
     connective: Tokens
     senses: tuple[str, ...] = ()  # dotted paths, the primary one first
@@ -38,7 +38,7 @@ class Unaligned:
     place: str  # file and line, for the message
     text: str
     senses: tuple[str, ...] = ()
-    cause: str = ""  # where the reader can tell the user what to correct
+    cause: str = ""  # what the user should correct, if the reader knows
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +62,7 @@ class Document:
     trees: Sequence[Constituent] = ()  # annotated constituents, one root per sentence
     relations: Sequence[Relation] = ()  # one per connective, with all of its senses
     unaligned: Sequence[Unaligned] = ()
-    exhaustive: bool = True  # False: a word outside `relations` may yet be a connective
+    exhaustive: bool = True  # False: a word outside `relations` may still be a connective
     rejected: Sequence[Tokens] = ()  # known to be no connectives, where not `exhaustive`
     gapless: bool = False  # the source lists each part of "if … then" as a connective
     language: str | None = None  # names a folder in `languages`
@@ -166,7 +166,7 @@ def fold(word: str) -> str:
 
 
 def runs(tokens: Tokens) -> list[range]:
-    """The stretches of adjacent positions."""
+    """The runs of adjacent positions."""
     found: list[range] = []
     for token in tokens:
         start = found.pop().start if found and found[-1].stop == token else token
@@ -184,11 +184,19 @@ def join_words(words: Iterable[str]) -> tuple[str, list[Span]]:
     return " ".join(words), spans
 
 
-def merge_relations(relations: Iterable[Relation]) -> list[Relation]:
-    """One relation per connective, in text order: corpora list a second sense as a relation."""
+def with_relations(document: Document, annotated: Iterable[Relation | Unaligned]) -> Document:
+    """The document with these relations, merged into one per connective and in text order.
+
+    Corpora list a connective's second sense as another relation.
+    """
     merged: dict[Tokens, Relation] = {}
-    for relation in relations:
-        first = merged.get(relation.connective, relation)
-        senses = tuple(dict.fromkeys(first.senses + relation.senses))
-        merged[relation.connective] = replace(first, senses=senses)
-    return [merged[connective] for connective in sorted(merged)]
+    unaligned = []
+    for relation in annotated:
+        if isinstance(relation, Unaligned):
+            unaligned.append(relation)
+        else:
+            first = merged.get(relation.connective, relation)
+            senses = tuple(dict.fromkeys(first.senses + relation.senses))
+            merged[relation.connective] = replace(first, senses=senses)
+    relations = [merged[connective] for connective in sorted(merged)]
+    return replace(document, relations=relations, unaligned=unaligned)

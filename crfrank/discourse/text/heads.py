@@ -1,4 +1,4 @@
-"""Dependencies for a document that has only constituents, and what its tags imply."""
+"""Deriving dependencies from constituents, and universal annotation from treebank tags."""
 
 from dataclasses import replace
 from typing import Any
@@ -11,16 +11,13 @@ from crfrank.discourse.text.languages import language_data, universal_tags
 def completed(document: Document) -> Document:
     """The document with the annotation it lacks derived from its tags and trees."""
     derived: dict[str, Any] = {}
-    syntax, universal = (
-        language_data(document.language, "syntax"),
-        universal_tags(document.language),
-    )
+    universal = universal_tags(document.language)
     if document.tags and universal and not document.upos:
         derived["upos"] = [universal.get(tag, "X") for tag in document.tags]
     if document.tags and universal and not document.morphs:
         derived["morphs"] = tag_morphology(document)
     if document.trees and not document.parsed:
-        derived["heads"], derived["deprels"] = _dependencies(document, syntax.get("heads", {}))
+        derived["heads"], derived["deprels"] = _dependencies(document)
     return replace(document, **derived) if derived else document
 
 
@@ -30,8 +27,9 @@ def tag_morphology(document: Document) -> list[str]:
     return [implied.get(tag, "") for tag in document.tags]
 
 
-def _dependencies(document: Document, rules: dict[str, Any]) -> tuple[list[int], list[str]]:
+def _dependencies(document: Document) -> tuple[list[int], list[str]]:
     """Each phrase's head word governs those of its other children, labelled by their edge."""
+    rules = language_data(document.language, "syntax").get("heads", {})
     heads, labels = [ROOT] * len(document), ["ROOT"] * len(document)
     for tree in document.trees:
         head_words: dict[Constituent, int] = {}
@@ -42,7 +40,7 @@ def _dependencies(document: Document, rules: dict[str, Any]) -> tuple[list[int],
             head = _head_child(node, rules)
             head_words[node] = head_words[head]
             for child in node.children:
-                # A topological field is no phrase: all that stands in it depends on the verb.
+                # A topological field is not a phrase: everything in it depends on the verb.
                 is_field = child.category in rules.get("fields", ())
                 for part in [] if child is head else child.children if is_field else [child]:
                     heads[head_words[part]] = head_words[head]

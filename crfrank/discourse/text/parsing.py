@@ -8,10 +8,13 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from crfrank.discourse.cache import CacheEntry
+import orjson
+
 from crfrank.discourse.text.document import ROOT, Document
 from crfrank.discourse.text.tokenising import TidyPassage, passages
 from crfrank.errors import InputError, import_extra
+from crfrank.runtime import cache
+from crfrank.runtime.jobs import batches
 from crfrank.runtime.progress import track
 
 Doc = Any  # spaCy's
@@ -19,8 +22,8 @@ Columns = dict[str, Any]  # fields of a Document
 
 _CACHE_VERSION = 1
 _BATCH_TOKENS = 4000
-_STRETCH_TOKENS = 1000
-_UNUSED = ["ner", "entity_ruler", "entity_linker", "textcat", "textcat_multilabel"]
+_CHUNK_TOKENS = 1000
+_UNUSED_COMPONENTS = ["ner", "entity_ruler", "entity_linker", "textcat", "textcat_multilabel"]
 _ATTRIBUTES = {"lemmas": "LEMMA", "upos": "POS", "tags": "TAG", "morphs": "MORPH", "deprels": "DEP"}
 _CLOSERS, _OPENERS = frozenset(".,;:!?)]"), frozenset("([")
 
@@ -42,7 +45,7 @@ class Parser:
             package = metadata.distribution(self.name)
         except (metadata.PackageNotFoundError, ValueError):
             return None
-        # spaCy would import any package by that name, and a model file may name any.
+        # A model file can name any package, and spaCy would import it: accept pipelines only.
         return package.version if package.entry_points.select(group="spacy_models") else None
 
     @property
@@ -51,14 +54,14 @@ class Parser:
         if self.version is None:
             raise InputError(
                 f"the spaCy pipeline {self.name} is not installed: run `python -m spacy download "
-                f"{Path(self.name).name}`, or name its folder with --parser"
+                f"{Path(self.name).name}`, or name its folder with `parser=`"
             )
         return _load(self.name, self.version)
 
     def parse(self, documents: Sequence[Document]) -> list[Document]:
         """The documents with this parser's annotation. Tokens and sentences stay as they are."""
-        keys = [[list(d.words), _spaces(d), list(d.sentence_starts)] for d in documents]
-        found = self._cached(keys, self._parse_tokens)
+        inputs = [[list(d.words), _spaces(d), list(d.sentence_starts)] for d in documents]
+        found = self._cached(inputs, self._parse_tokens)
         for document, columns in zip(documents, found, strict=True):
             columns.update(language=document.language or columns["language"], parser=self.name)
         return [replace(d, trees=(), **c) for d, c in zip(documents, found, strict=True)]
@@ -74,23 +77,21 @@ class Parser:
     ) -> list[Columns]:
         if not self.cache:
             return list(compute(inputs))
-        entries = [
-            CacheEntry("parses", [_CACHE_VERSION, self.name, self.version, key]) for key in inputs
-        ]
-        found = [entry.read() for entry in entries]
-        missing = [index for index, columns in enumerate(found) if columns is None]
-        computed = compute([inputs[index] for index in missing])
-        for index in track(missing, "Parsing"):
-            found[index] = next(computed)
-            entries[index].write(found[index])
-        return found
+        keys = [cache.key_for(_CACHE_VERSION, self.name, self.version, item) for item in inputs]
+        found = cache.fetch(keys)
+        missing = {key: item for key, item in zip(keys, inputs, strict=True) if key not in found}
+        computed = compute(list(missing.values()))
+        for key in track(missing, "Parsing"):
+            found[key] = orjson.dumps(next(computed))
+            cache.store({key: found[key]})
+        return [orjson.loads(found[key]) for key in keys]
 
     def _parse_tokens(self, inputs: Sequence[Any]) -> Iterator[Columns]:
         nlp, tokens = self.nlp, import_extra("spacy.tokens", "text")
-        stretches = [_stretches(starts, len(words)) for words, _, starts in inputs]
+        chunks = [_chunks(starts, len(words)) for words, _, starts in inputs]
 
         def unparsed() -> Iterator[Doc]:
-            for (words, spaces, starts), parts in zip(inputs, stretches, strict=True):
+            for (words, spaces, starts), parts in zip(inputs, chunks, strict=True):
                 opening = set(starts)
                 for part in parts:
                     yield tokens.Doc(
@@ -101,7 +102,7 @@ class Parser:
                     )
 
         docs = self._pipe(unparsed())
-        for parts in stretches:
+        for parts in chunks:
             yield syntax_of(islice(docs, len(parts))) | {"language": nlp.lang}
 
     def _parse_texts(self, texts: Sequence[str]) -> Iterator[Columns]:
@@ -124,14 +125,8 @@ class Parser:
 
     def _pipe(self, docs: Iterable[Doc]) -> Iterator[Doc]:
         """spaCy batches by the number of texts; batching by tokens bounds the memory."""
-        batch, size = [], 0
-        for doc in docs:
-            batch.append(doc)
-            size += len(doc)
-            if size >= _BATCH_TOKENS:
-                yield from self.nlp.pipe(batch, batch_size=len(batch))
-                batch, size = [], 0
-        yield from self.nlp.pipe(batch)
+        for batch in batches(docs, len, _BATCH_TOKENS):
+            yield from self.nlp.pipe(batch, batch_size=len(batch))
 
 
 def syntax_of(docs: Iterable[Doc]) -> Columns:
@@ -157,7 +152,7 @@ def _is_folder(name: str) -> bool:
 @lru_cache(maxsize=2)
 def _load(name: str, _version: str) -> Any:
     try:
-        return import_extra("spacy", "text").load(name, exclude=_UNUSED)
+        return import_extra("spacy", "text").load(name, exclude=_UNUSED_COMPONENTS)
     except (OSError, ValueError) as error:
         raise InputError(f"spaCy cannot load {name}: {str(error).strip()}") from error
 
@@ -176,10 +171,10 @@ def _spaces(document: Document) -> list[bool]:
     ]
 
 
-def _stretches(sentence_starts: Sequence[int], length: int) -> list[range]:
+def _chunks(sentence_starts: Sequence[int], length: int) -> list[range]:
     """Runs of whole sentences that are parsed together."""
     cuts = [0]
     for start in sentence_starts:
-        if start - cuts[-1] >= _STRETCH_TOKENS:
+        if start - cuts[-1] >= _CHUNK_TOKENS:
             cuts.append(start)
     return list(map(range, cuts, [*cuts[1:], length])) if length else []

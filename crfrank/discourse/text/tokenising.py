@@ -47,7 +47,7 @@ class TidyPassage:
         start, end = span
         end = start + len(text[start:end].rstrip())
         start = end - len(text[start:end].lstrip())
-        # From each of these tidy offsets on, the original lies this much further.
+        # From tidy offset `_changes[i]` on, the original offset is larger by `_shifts[i]`.
         self._changes, self._shifts = [0], [start]
         pieces, position = [], start
         for match in _UNTIDY.finditer(text, start, end):
@@ -76,7 +76,7 @@ def _tidied(match: re.Match[str]) -> str:
 
 
 def tidy_words(words: Iterable[str]) -> list[str]:
-    """Another tool's tokens, spelled as those of a tidy passage are."""
+    """Tokens from another tool, with composed accents and no invisible characters."""
     return [w if w.isascii() else normalize("NFC", w.translate(_HIDDEN)) or w for w in words]
 
 
@@ -99,7 +99,7 @@ def tokenise(name: str, text: str, language: str | None = None) -> Document:
 @cache
 def token_pattern() -> re.Pattern[str]:
     """A word or any other character. Scripts without spaces give a token per character."""
-    # To `re`, the vowel signs of scripts such as Bangla are no part of a word.
+    # To `re`, the vowel signs of scripts such as Bangla are not part of a word.
     codes = range(0x300, 0x2000)
     marks = "".join(chr(code) for code in codes if category(chr(code)).startswith("M"))
     letter = rf"(?:[^\W\u3040-\u30ff\u4e00-\u9fff]|[{marks}])"

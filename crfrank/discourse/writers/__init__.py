@@ -1,4 +1,4 @@
-"""The forms in which tagged text is written. Each piece is rendered on its own."""
+"""The output formats for tagged text. Each piece is rendered on its own."""
 
 from collections.abc import Callable, Iterable
 from typing import IO, NamedTuple

@@ -60,7 +60,7 @@ def _changed_lines(sentences: Sequence[ConlluSentence], marks: Marks) -> Iterato
 
 
 def _with_marks(misc: str, marks: list[str] | None) -> str:
-    """Earlier marks give way; a word that had one and is no connective is marked as outside."""
+    """Replace earlier marks. A word that had one and is not a connective gets `Conn=O`."""
     items = [] if misc == "_" else misc.split("|")
     kept = [item for item in items if not _OLD_MARK.match(item)]
     return "|".join(kept + (marks or [OUTSIDE] * (len(kept) < len(items))))

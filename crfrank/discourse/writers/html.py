@@ -37,10 +37,10 @@ _SURE = 0.8
 def highlighted(piece: Piece) -> str:
     document = piece.document
     heading = "" if piece.offset else f"<h2>{escape(document.name)}</h2>\n"
-    return f'{heading}<div dir="auto">{"".join(_stretches(document))}</div>\n'
+    return f'{heading}<div dir="auto">{"".join(_marked_text(document))}</div>\n'
 
 
-def _stretches(document: Document) -> Iterator[str]:
+def _marked_text(document: Document) -> Iterator[str]:
     marked = [
         (span, _opening_tag(document, relation, with_senses=not number))
         for relation in document.relations
@@ -69,5 +69,5 @@ def _opening_tag(document: Document, relation: Relation, with_senses: bool) -> s
 
 
 def _short(sense: str) -> str:
-    """The second step of the path says most in least room: Cause, Concession."""
+    """The second level of the sense, which is short and informative: Cause, Concession."""
     return sense.split(".")[:2][-1]

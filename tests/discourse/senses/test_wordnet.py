@@ -71,6 +71,10 @@ def test_a_hypernym_without_a_row_is_reported(tmp_path):
         read_wordnet(tmp_path / "net.tsv")
 
 
+def test_the_sample_of_wn_lmf_is_read_whole(corpora):
+    assert len(read_wordnet(corpora / "samples/mini-lmf-1.0.xml").synsets) == 12
+
+
 def test_the_thesaurus_is_read_whole(corpora):
     synsets = read_wordnet("thesaurus").synsets.values()
     assert (len(synsets), sum(len(synset.hypernyms) for synset in synsets)) == (15_141, 14_353)

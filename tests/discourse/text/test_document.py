@@ -3,7 +3,7 @@ from dataclasses import replace
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crfrank.discourse.text.document import Document, Relation, join_words, merge_relations, runs
+from crfrank.discourse.text.document import Document, Relation, join_words, runs, with_relations
 from crfrank.discourse.text.languages import language_data, language_of_tags
 
 WORDS = ["She", "left", "after", "he", "called", ".", "Then", "rain"]
@@ -48,7 +48,8 @@ def test_tokens_and_character_spans_are_inverse(chosen):
 
 def test_a_second_sense_joins_the_first():
     listed = [Relation((6,), ("b",)), Relation((2,), ("x",)), Relation((6,), ("a", "b"))]
-    assert merge_relations(listed) == [Relation((2,), ("x",)), Relation((6,), ("b", "a"))]
+    merged = with_relations(Document("", "", (), (), ()), listed).relations
+    assert merged == [Relation((2,), ("x",)), Relation((6,), ("b", "a"))]
 
 
 def test_language_files():
