@@ -120,10 +120,11 @@ def _read(path: Path, split: str, options: CorpusOptions) -> list[Document]:
         raise InputError(f"name one of its parts after a colon: {', '.join(parts)}", path)
     if files := _conllu_files(path):
         return _read_marked([file for file in files if _in_split(file, split)], options)
-    for suffixes, read in ((spreadsheet.SUFFIXES, _read_sheet), (tueba.SUFFIXES, _read_export)):
-        listed = [path] if path.is_file() else sorted(path.glob("[!.~]*"))
-        if files := [file for file in listed if file.name.lower().endswith(suffixes)]:
-            return [d for file in files if _in_split(file, split) for d in read(file, options)]
+    listed = [path] if path.is_file() else sorted(path.glob("[!.~]*"))
+    if files := [file for file in listed if file.name.lower().endswith(spreadsheet.SUFFIXES)]:
+        return [d for file in files if _in_split(file, split) for d in _read_sheet(file, options)]
+    if files := [file for file in listed if file.name.lower().endswith(tueba.SUFFIXES)]:
+        return [d for file in files if _in_split(file, split) for d in tueba.read_tueba(file)]
     raise InputError(f"not a corpus in a known layout. Those are {_LAYOUTS}", path)
 
 
@@ -132,10 +133,6 @@ def _read_sheet(file: Path, options: CorpusOptions) -> list[Document]:
     if discogem.is_discogem(table):
         return discogem.read_discogem([file], options)
     return spreadsheet.read_spreadsheet(table, options)
-
-
-def _read_export(file: Path, _: CorpusOptions) -> list[Document]:
-    return list(tueba.read_tueba(file))
 
 
 def _conllu_files(path: Path) -> list[Path]:

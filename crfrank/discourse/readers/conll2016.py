@@ -8,10 +8,10 @@ from typing import Any
 
 import orjson
 
-from crfrank.discourse.readers.brackets import Treebank
 from crfrank.discourse.readers.conllu import document_heads
 from crfrank.discourse.readers.options import CorpusOptions
 from crfrank.discourse.readers.pipes import is_explicit
+from crfrank.discourse.readers.treebanks import Treebank
 from crfrank.discourse.senses.spelling import normalise_sense
 from crfrank.discourse.text.document import (
     ROOT,
@@ -129,10 +129,10 @@ def _add_tree(
 ) -> None:
     """A sentence on which the parser failed, `(())`, gets a flat tree."""
     start, count = len(treebank.words), len(treebank.trees)
-    treebank.add([(1, brackets)], file)
+    treebank.add_brackets([(1, brackets)], file)
     if len(treebank.words) == start:
         leaves = " ".join(f"({tag.strip('()') or 'X'} _)" for tag in tags[start:])
-        treebank.add([(1, f"(ROOT {leaves})")], file)
+        treebank.add_brackets([(1, f"(ROOT {leaves})")], file)
     if (len(treebank.words), len(treebank.trees)) != (len(words), count + 1):
         raise ValueError(f"the tree of {' '.join(words[start:])[:60]!r} has other words")
 

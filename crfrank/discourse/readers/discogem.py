@@ -3,7 +3,6 @@
 from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 from crfrank.discourse.readers.options import CorpusOptions
 from crfrank.discourse.senses.spelling import place_sense
@@ -19,11 +18,6 @@ COLUMNS = ("datasource", "sent1", "sent2", *_GOLD)
 _BREAK = "\n\n"
 
 
-class _Item(NamedTuple):
-    arguments: tuple[str, str]
-    senses: tuple[str, ...]
-
-
 def discogem_files(folder: Path, genre: str = "") -> list[Path]:
     files = sorted(folder.glob(f"[!.]*{_ENDING}"))
     return [file for file in files if genre.lower() in ("", file.name.removesuffix(_ENDING))]
@@ -35,7 +29,8 @@ def is_discogem(table: Table) -> bool:
 
 def read_discogem(files: list[Path], options: CorpusOptions) -> list[Document]:
     """A document for each source text, in which each argument is a paragraph."""
-    items = defaultdict(list)
+    arguments: defaultdict[str, list[str]] = defaultdict(list)  # by source text
+    senses = defaultdict(list)
     for file in files:
         table = read_table(file, options.encoding, COLUMNS)
         columns = [table.required_column(name) for name in COLUMNS[:3]]
@@ -45,19 +40,19 @@ def read_discogem(files: list[Path], options: CorpusOptions) -> list[Document]:
             names = [name.strip() for name in gold.split(";") if name.strip()]
             if not names:
                 raise InputError("this row has no sense", file, line)
-            senses = tuple(dict.fromkeys(place_sense(name, PDTB3) for name in names))
-            items[source].append(_Item((first, second), senses))
-    texts = [_BREAK.join(text for item in own for text in item.arguments) for own in items.values()]
-    documents = options.from_texts(list(items), texts)
-    return [_with_relations(document, items[document.name]) for document in documents]
+            arguments[source] += [first, second]
+            senses[source].append(tuple(dict.fromkeys(place_sense(name, PDTB3) for name in names)))
+    documents = options.from_texts(list(arguments), list(map(_BREAK.join, arguments.values())))
+    return list(map(_with_arguments, documents, arguments.values(), senses.values()))
 
 
-def _with_relations(document: Document, items: list[_Item]) -> Document:
-    relations, start = [], 0
-    for item in items:
-        arguments = []
-        for text in item.arguments:
-            arguments.append(document.tokens_in([(start, start + len(text))]))
-            start += len(text) + len(_BREAK)
-        relations.append(Relation((), item.senses, arguments[0], arguments[1]))
+def _with_arguments(
+    document: Document, arguments: list[str], senses: list[tuple[str, ...]]
+) -> Document:
+    """`arguments` alternates between each relation's first and second."""
+    tokens, start = [], 0
+    for text in arguments:
+        tokens.append(document.tokens_in([(start, start + len(text))]))
+        start += len(text) + len(_BREAK)
+    relations = [Relation((), *row) for row in zip(senses, tokens[::2], tokens[1::2], strict=True)]
     return replace(document, relations=relations, exhaustive=False)

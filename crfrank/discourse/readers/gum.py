@@ -4,10 +4,10 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from crfrank.discourse.readers.brackets import read_treebank
 from crfrank.discourse.readers.conllu import read_sentences, sections_of
 from crfrank.discourse.readers.options import CorpusOptions
 from crfrank.discourse.readers.pipes import read_pipes, with_standoffs
+from crfrank.discourse.readers.treebanks import read_brackets
 from crfrank.discourse.text.document import Document, join_words
 from crfrank.errors import InputError
 from crfrank.formats.text import read_lines
@@ -52,7 +52,7 @@ def _read_document(folder: Path, relations: Path, options: CorpusOptions) -> Doc
         return None
     if options.gold_trees:
         trees = folder / "const" / f"{relations.name}.ptb"
-        treebank = read_treebank(trees, options.encoding)
+        treebank = read_brackets(trees, options.encoding)
         same_starts = treebank.sentence_starts == list(document.sentence_starts)
         if not same_starts or len(treebank.words) != len(document):
             raise InputError(f"its sentences differ in length from those of {source}", trees)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from crfrank.discourse.readers.options import CorpusOptions
 from crfrank.discourse.readers.pipes import is_explicit
-from crfrank.discourse.readers.tiger import read_tiger
+from crfrank.discourse.readers.treebanks import read_tiger
 from crfrank.discourse.senses.spelling import normalise_sense
 from crfrank.discourse.text.document import (
     Document,

@@ -4,9 +4,9 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
-from crfrank.discourse.readers.brackets import read_treebank
 from crfrank.discourse.readers.options import CorpusOptions
 from crfrank.discourse.readers.pipes import Standoff, read_pipes, with_standoffs
+from crfrank.discourse.readers.treebanks import read_brackets
 from crfrank.discourse.text.document import Document, Span
 from crfrank.errors import InputError
 from crfrank.formats.text import open_text
@@ -70,7 +70,7 @@ def _read_raw(file: Path, encoding: str) -> str:
 def _from_trees(name: str, text: str, trees: dict[str, Path], options: CorpusOptions) -> Document:
     if name not in trees:
         raise InputError(f"{name} has no file of bracketed trees ({name}.mrg or {name}.ptb)")
-    treebank = read_treebank(trees[name], options.encoding)
+    treebank = read_brackets(trees[name], options.encoding)
     return Document(
         name,
         text,
