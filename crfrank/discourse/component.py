@@ -22,8 +22,7 @@ class ConnectiveComponent:
 
     def __init__(self, nlp: Language, name: str, model: str) -> None:
         self.language = nlp.lang
-        self.tagger = ConnectiveTagger.load(model)
-        self.tagger.cache = False
+        self.tagger = ConnectiveTagger.load(model, cache=False)
         if not Doc.has_extension(SPANS_KEY):
             Doc.set_extension(SPANS_KEY, default=None)
 

@@ -1,24 +1,27 @@
-"""Features from an encoder's vectors of a connective, its neighbours and its arguments."""
+"""Features from an encoder's vectors of a connective, or of its neighbours and arguments."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 
-from crfrank.discourse.pooling import pooled
+from crfrank.discourse.feature_groups import per_connective, side_by_side
 from crfrank.discourse.text.document import Document, Tokens
-from crfrank.encoder.vectors import Encoder
+from crfrank.encoder.vectors import Encoder, unit
+from crfrank.encoder.windows import windows
 from crfrank.features.components import Components
 from crfrank.rows.instances import Instances
 from crfrank.runtime.state import State, expect
 
-GROUP = "encoder"
+# Passages are cut by words and not by sentences, so every parse of a text shares its vectors.
+PASSAGE_WORDS = 256
 
 
-class Subject(NamedTuple):
-    """A connective or a candidate."""
+class Mention(NamedTuple):
+    """A connective or a candidate in its document."""
 
     document: Document
     tokens: Tokens
@@ -26,20 +29,12 @@ class Subject(NamedTuple):
     arg2: Tokens = ()
 
 
-def _before(subject: Subject) -> Tokens:
-    return tuple(first - 1 for first in subject.tokens[:1] if first)
-
-
-def _after(subject: Subject) -> Tokens:
-    return tuple(last + 1 for last in subject.tokens[-1:] if last + 1 < len(subject.document))
-
-
-PARTS: dict[str, Callable[[Subject], Tokens]] = {
-    "connective": lambda subject: subject.tokens,
-    "before": _before,
-    "after": _after,
-    "arg1": lambda subject: subject.arg1,
-    "arg2": lambda subject: subject.arg2,
+PARTS: dict[str, Callable[[Mention], Tokens]] = {
+    "connective": lambda m: m.tokens,
+    "before": lambda m: tuple(first - 1 for first in m.tokens[:1] if first),
+    "after": lambda m: tuple(last + 1 for last in m.tokens[-1:] if last + 1 < len(m.document)),
+    "arg1": lambda m: m.arg1,
+    "arg2": lambda m: m.arg2,
 }
 
 
@@ -47,9 +42,9 @@ class Pool(NamedTuple):
     """The mean vector of some tokens, and how it becomes features."""
 
     part: str  # one of PARTS
-    length: float  # of a typical row; the longer, the less its weights are penalised
-    components: int
-    crossed: int = 0  # so many of them get weights for each connective as well
+    length: float  # the norm of a typical row; the larger, the weaker the penalty on its weights
+    components: int  # the number of principal components that are kept
+    crossed: int = 0  # how many of them also get a copy for each connective
 
 
 class Recipe(NamedTuple):
@@ -59,53 +54,39 @@ class Recipe(NamedTuple):
 
 # Chosen on inner folds: see docs/encoders.md.
 _DEPTHS = (8 / 12, 10 / 12)
-IDENTIFICATION = Recipe(
-    _DEPTHS, (Pool("connective", 7, 256, 64), Pool("before", 1.5, 64), Pool("after", 1.5, 64))
-)
-SENSES = Recipe(
-    _DEPTHS, (Pool("connective", 2.2, 256, 64), Pool("arg1", 0.7, 64), Pool("arg2", 0.7, 64))
-)
+IDENTIFICATION = Recipe(_DEPTHS, (Pool("connective", 7, 256, 64),))
+SENSES = Recipe(_DEPTHS, (Pool("connective", 2.2, 256, 64),))
 
 
 @dataclass(frozen=True, eq=False)
 class EncoderFeatures:
     encoder: Encoder
     pools: tuple[Pool, ...]
-    components: tuple[Components, ...] = ()  # for each pool, once fitted
+    components: tuple[Components, ...]  # for each pool
 
     @classmethod
-    def named(cls, name: str, recipe: Recipe) -> Self:
-        """For a model on the Hugging Face hub or in a folder."""
-        return cls(Encoder.named(name, recipe.depths), recipe.pools)
-
-    def fit(self, subjects: Sequence[Subject]) -> tuple[Self, Instances]:
-        """A copy with the components of these subjects, and their rows."""
-        vectors, weights = self._vectors(subjects), np.ones(len(subjects))
-        components = (
-            Components.fit(own, weights, pool.components, pool.length)
-            for pool, own in zip(self.pools, vectors, strict=True)
+    def fit(cls, name: str, recipe: Recipe, mentions: Sequence[Mention]) -> tuple[Self, Instances]:
+        """Learn the principal components of these mentions. Returns their rows as well."""
+        encoder = Encoder.named(name, recipe.depths)
+        vectors = _pool_vectors(encoder, recipe.pools, mentions)
+        components = tuple(
+            Components.fit(own, np.ones(len(mentions)), pool.components, pool.length)
+            for pool, own in zip(recipe.pools, vectors, strict=True)
         )
-        fitted = replace(self, components=tuple(components))
-        return fitted, fitted._instances(subjects, vectors)
+        fitted = cls(encoder, recipe.pools, components)
+        return fitted, fitted._instances(mentions, vectors)
 
-    def instances(self, subjects: Sequence[Subject]) -> Instances:
-        return self._instances(subjects, self._vectors(subjects))
+    def instances(self, mentions: Sequence[Mention]) -> Instances:
+        return self._instances(mentions, _pool_vectors(self.encoder, self.pools, mentions))
 
-    def _vectors(self, subjects: Sequence[Subject]) -> np.ndarray:
-        """(pools, subjects, width)"""
-        members = [(s.document, PARTS[pool.part](s)) for pool in self.pools for s in subjects]
-        vectors = pooled(self.encoder, members).mean(axis=1)
-        return vectors.reshape(len(self.pools), len(subjects), self.encoder.width)
-
-    def _instances(self, subjects: Sequence[Subject], vectors: np.ndarray) -> Instances:
-        forms = [subject.document.form(subject.tokens) for subject in subjects]
+    def _instances(self, mentions: Sequence[Mention], vectors: np.ndarray) -> Instances:
+        forms = [mention.document.form(mention.tokens) for mention in mentions]
         parts = []
         for pool, components, own in zip(self.pools, self.components, vectors, strict=True):
             values = components(own)
-            names = [f"{pool.part}{number}" for number in range(len(components))]
-            parts.append(Instances(values, [f"{GROUP}:{name}" for name in names]))
-            if pool.crossed:
-                parts.append(_crossed(values[:, : pool.crossed], names[: pool.crossed], forms))
+            names = [f"encoder:{pool.part}{number}" for number in range(len(components))]
+            crossed = Instances(values[:, : pool.crossed], names[: pool.crossed])
+            parts += [Instances(values, names), per_connective(crossed, forms)]
         return side_by_side(*parts)
 
     def to_state(self) -> State:
@@ -125,18 +106,43 @@ class EncoderFeatures:
         return cls(encoder, pools, components)
 
 
-def side_by_side(*parts: Instances) -> Instances:
-    """The named columns of the same rows."""
-    values = sparse.hstack([sparse.csr_array(part.values) for part in parts], "csr", np.float32)
-    return Instances(values, [name for part in parts for name in part.names or ()])
+def _pool_vectors(
+    encoder: Encoder, pools: Sequence[Pool], mentions: Sequence[Mention]
+) -> np.ndarray:
+    """(pools, mentions, width), averaged over the layers."""
+    spans = [(m.document, PARTS[pool.part](m)) for pool in pools for m in mentions]
+    vectors = mean_vectors(encoder, spans).mean(axis=1)
+    return vectors.reshape(len(pools), len(mentions), encoder.width)
 
 
-def _crossed(values: np.ndarray, names: Sequence[str], forms: Sequence[str]) -> Instances:
-    """The values, in columns of their own for each form."""
-    numbers = {form: number for number, form in enumerate(dict.fromkeys(forms))}
-    first = np.array([numbers[form] for form in forms], np.int32) * len(names)
-    columns = first[:, None] + np.arange(len(names), dtype=np.int32)
-    ends = np.arange(len(forms) + 1) * len(names)
-    shape = (len(forms), len(numbers) * len(names))
-    matrix = sparse.csr_array((values.ravel(), columns.ravel(), ends), shape)
-    return Instances(matrix, [f"{GROUP}:{form}&{name}" for form in numbers for name in names])
+def mean_vectors(encoder: Encoder, spans: Sequence[tuple[Document, Tokens]]) -> np.ndarray:
+    """(spans, layers, width): the mean vector of each span's tokens, scaled to length 1.
+
+    An empty span gets zeros. Passages in which no span has a token are not encoded.
+    """
+    rows_of: dict[Document, list[int]] = {}
+    for row, (document, _) in enumerate(spans):
+        rows_of.setdefault(document, []).append(row)
+    passages, uses = [], []
+    for document, rows in rows_of.items():
+        members = _membership([spans[row][1] for row in rows], len(document))
+        for read, kept in windows(len(document), PASSAGE_WORDS):
+            part = members[:, kept.start : kept.stop]
+            if part.nnz:
+                used = np.unique(part.indices)
+                own = slice(kept.start - read.start, kept.stop - read.start)
+                passages.append(document.words[read.start : read.stop])
+                uses.append((np.take(rows, used), part[used], own))
+
+    sums = np.zeros((len(spans), len(encoder.layers), encoder.width), np.float32)
+    for vectors, (targets, part, own) in zip(encoder.words(passages), uses, strict=True):
+        flat = vectors[own].reshape(part.shape[1], -1)
+        sums[targets] += (part @ flat).reshape(-1, *sums.shape[1:])
+    return unit(sums)
+
+
+def _membership(spans: Sequence[Tokens], length: int) -> sparse.csc_array:
+    starts = np.cumsum([0, *map(len, spans)])
+    tokens = np.fromiter(chain.from_iterable(spans), np.int64)
+    ones = np.ones(len(tokens), np.float32)
+    return sparse.csr_array((ones, tokens, starts), shape=(len(spans), length)).tocsc()

@@ -1,70 +1,87 @@
 """One ranking of "no connective" and every set of senses, in place of two models in a row."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from itertools import groupby
 from typing import Self
 
 import numpy as np
 from scipy import sparse
 
-from crfrank.discourse.encoder_features import side_by_side
+from crfrank.discourse.feature_groups import side_by_side
+from crfrank.discourse.identify.base import NOT_TRAINED
+from crfrank.discourse.identify.features import Candidate, CandidatesByDocument
 from crfrank.discourse.identify.identifier import CandidateIdentifier
 from crfrank.discourse.readers.spreadsheet import NO_CONNECTIVE, REJECTED
 from crfrank.discourse.senses.features.catalogue import Selected
 from crfrank.discourse.senses.model import SenseModel, default_ranker
 from crfrank.discourse.senses.occurrence import Occurrence
-from crfrank.discourse.senses.taxonomies import nodes
-from crfrank.discourse.text.document import Document, Relation
+from crfrank.discourse.senses.taxonomies import taxonomy_of
+from crfrank.discourse.text.document import Document, Relation, Tokens
 from crfrank.errors import InputError
 from crfrank.forest.taxonomy import LabelSet
 from crfrank.models.crf import CRFRanker
 from crfrank.rows.instances import Instances
 from crfrank.runtime.state import State
 
-_LEAST_COUNT = 4  # of rejected candidates with a feature; two connectives are enough as well
-_SENSE_VALUES = 2.0  # makes up for a penalty that is stronger than that of the sense model
+_MIN_COUNT = 4  # rows that must have a feature; a connective counts as two rows
+_SENSE_SCALE = 2.0  # of sense features, since the penalty here is stronger than the sense model's
 
 
 @dataclass(eq=False, kw_only=True)
 class JointIdentifier(CandidateIdentifier):
-    """Its ranker sees the features of both tasks.
+    """One ranker on the features of identification and of senses.
 
-    `senses` is set by the tagger, and gives its features. After `fit` it answers from that ranker.
+    Before `fit`, `senses` says which sense features to use. Afterwards it predicts by that ranker.
     """
 
     kind = "joint"
     senses: SenseModel = field(default_factory=SenseModel)
 
+    @property
+    def joint_senses(self) -> "ConditionalSenses":
+        if not isinstance(self.senses, ConditionalSenses):
+            raise InputError(NOT_TRAINED)
+        return self.senses
+
+    def fit_with_senses(
+        self,
+        senses: SenseModel | None,
+        documents: Sequence[Document],
+        weights: Sequence[float] | None,
+    ) -> None:
+        if not senses:
+            raise InputError("the joint ranking cannot do without senses")
+        self.senses = senses
+        self.fit(documents, weights)
+
     def fit(self, documents: Sequence[Document], weights: Sequence[float] | None = None) -> Self:
         if self.learner != "crf" or self.per_group or self.senses.connectives:
             raise InputError("the joint ranking is one CRF for all connectives")
-        instances, answers, row_weights, candidates = self.training_rows(documents, weights)
+        candidates, rows = self.training_rows(documents, weights)
         annotated = {(d, r.connective): r.senses for d in documents for r in d.relations}
         gold = [annotated.get(candidate, REJECTED) for candidate in candidates]
         # A connective whose senses are not annotated is no example of any one set.
-        row_weights = row_weights * np.array(list(map(bool, gold)))
-        if not (answers * row_weights).any():
+        row_weights = rows.weights * np.array(list(map(bool, gold)))
+        if not row_weights[rows.is_connective].any():
             raise InputError("the joint ranking needs connectives with senses")
-        taxonomy = sorted(nodes(tuple({sense for senses in gold for sense in senses})))
         ranker = default_ranker().set_params(
-            l2=self.penalty, combinations="seen", taxonomy=taxonomy
+            l2=self.penalty, combinations="seen", taxonomy=taxonomy_of(gold)
         )
-        senses = _Conditional(self.senses.features, ranker, identifier=self)
-        occurrences = [Occurrence.of(d, Relation(tokens)) for d, tokens in candidates]
-        ranker.fit(_recurring(senses.beside(instances, occurrences), answers), gold, row_weights)
+        senses = ConditionalSenses(self.senses.features, ranker, identifier=self)
+        instances = senses.with_sense_features(rows.instances, _occurrences(candidates))
+        ranker.fit(_without_rare_features(instances, rows.is_connective), gold, row_weights)
         senses.count_senses(documents)
         self.senses = senses
         return self
 
-    def score(self, documents: Sequence[Document]) -> list[list[Relation]]:
-        if not isinstance(self.senses, _Conditional):
-            raise InputError("this model has not been trained: call fit first")
-        found = list(zip(documents, map(self.candidates, documents), strict=True))
-        occurrences = [Occurrence.of(d, Relation(tokens)) for d, row in found for tokens in row]
-        chances = self.senses.chances(self.senses.instances(occurrences)) if occurrences else ()
-        unused = iter(chances)
-        return [[Relation(t, probability=float(next(unused))) for t in row] for _, row in found]
+    def probabilities(
+        self, candidates: Sequence[Candidate], found: CandidatesByDocument
+    ) -> np.ndarray:
+        senses = self.joint_senses
+        if not candidates:
+            return np.zeros(0)
+        return senses.connective_probabilities(senses.instances(_occurrences(candidates)))
 
     def to_state(self) -> State:
         return {**super().to_state(), "senses": self.senses.to_state()}
@@ -72,63 +89,60 @@ class JointIdentifier(CandidateIdentifier):
     @classmethod
     def from_state(cls, state: State) -> Self:
         model = super().from_state(state)
-        model.senses = senses = _Conditional.from_state(state["senses"])
+        model.senses = senses = ConditionalSenses.from_state(state["senses"])
         senses.identifier = model
         return model
 
 
 @dataclass(eq=False)
-class _Conditional(SenseModel):
+class ConditionalSenses(SenseModel):
     """The joint ranking, given that the words are a connective."""
 
+    ranker: CRFRanker = field(default_factory=default_ranker)
     identifier: CandidateIdentifier = field(default_factory=CandidateIdentifier, repr=False)
 
     def instances(
         self, occurrences: Sequence[Occurrence], selected: Selected | None = None
     ) -> Instances:
-        by_document = [(d, list(own)) for d, own in groupby(occurrences, lambda o: o.document)]
-        wanted = [[occurrence.connective for occurrence in own] for _, own in by_document]
-        documents = [document for document, _ in by_document]
-        # A candidate's features depend on the other candidates around it.
-        around = map(self.identifier.candidates, documents)
-        found = [sorted({*own, *others}) for own, others in zip(wanted, around, strict=True)]
-        return self.beside(
-            self.identifier.instances(documents, found, wanted), occurrences, selected
-        )
+        candidates = [(occurrence.document, occurrence.connective) for occurrence in occurrences]
+        given: defaultdict[Document, set[Tokens]] = defaultdict(set)
+        for document, tokens in candidates:
+            given[document].add(tokens)
+        # An annotated connective need not be among the identifier's candidates.
+        found = {d: sorted(own.union(self.identifier.candidates(d))) for d, own in given.items()}
+        identifying = self.identifier.instances(candidates, found)
+        return self.with_sense_features(identifying, occurrences, selected)
 
-    def beside(
+    def with_sense_features(
         self,
         identifying: Instances,
         occurrences: Sequence[Occurrence],
         selected: Selected | None = None,
     ) -> Instances:
-        """Both tasks' features. Some of their groups have the same names."""
+        """Identification's features get a prefix, since some groups of both tasks share a name."""
         names = [f"identify-{name}" for name in identifying.names or ()]
         own = super().instances(occurrences, selected)
         return side_by_side(
-            replace(identifying, names=names), replace(own, values=own.values * _SENSE_VALUES)
+            replace(identifying, names=names), replace(own, values=own.values * _SENSE_SCALE)
         )
 
-    def chances(self, instances: Instances) -> np.ndarray:
-        """Each row's probability of being a connective."""
-        rejecting = np.equal(self._crf.label_names_, NO_CONNECTIVE)
-        return 1 - self._crf.predict_proba(instances)[:, rejecting].sum(axis=1)
+    def connective_probabilities(self, instances: Instances) -> np.ndarray:
+        rejecting = np.equal(self.ranker.label_names_, NO_CONNECTIVE)
+        return 1 - self.ranker.predict_proba(instances)[:, rejecting].sum(axis=1)
 
     def _most_probable(self, instances: Instances) -> list[tuple[LabelSet, float | None]]:
-        rankings = zip(self._crf.rank(instances, 2), self.chances(instances).tolist(), strict=True)
+        totals = self.connective_probabilities(instances).tolist()
         return [
-            next((senses, p / max(chance, p)) for senses, p in ranked if senses != REJECTED)
-            for ranked, chance in rankings
+            next((senses, p / max(total, p)) for senses, p in ranked if senses != REJECTED)
+            for ranked, total in zip(self.ranker.rank(instances, 2), totals, strict=True)
         ]
 
-    @property
-    def _crf(self) -> CRFRanker:
-        assert isinstance(self.ranker, CRFRanker)
-        return self.ranker
+
+def _occurrences(candidates: Sequence[Candidate]) -> list[Occurrence]:
+    return [Occurrence.of(document, Relation(tokens)) for document, tokens in candidates]
 
 
-def _recurring(instances: Instances, is_connective: np.ndarray) -> Instances:
-    """Without the rarest features: each would get a weight for every sense."""
-    rows = sparse.csr_array(instances.values != 0)
-    counts = np.where(is_connective, _LEAST_COUNT / 2, 1) @ rows
-    return instances.with_columns(np.flatnonzero(counts >= _LEAST_COUNT).tolist())
+def _without_rare_features(instances: Instances, is_connective: np.ndarray) -> Instances:
+    """Each of them would get a weight for every sense."""
+    counts = np.where(is_connective, 2, 1) @ sparse.csr_array(instances.values != 0)
+    return instances.with_columns(np.flatnonzero(counts >= _MIN_COUNT).tolist())

@@ -2,14 +2,14 @@
 
 import re
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 from crfrank.corpora.locate import CORPORA, find, locate
 from crfrank.discourse.senses.spelling import normalise_sense
-from crfrank.discourse.text.document import GAP, fold
+from crfrank.discourse.text.document import GAP, Document, fold
 from crfrank.discourse.text.languages import language_data
 from crfrank.errors import InputError, Notice
 from crfrank.runtime.files import PathName
@@ -23,7 +23,7 @@ _WRITTEN_GAP = re.compile(r"\.\.\.+|…")
 class Entry(NamedTuple):
     categories: tuple[str, ...] = ()  # in the lexicon's own terms
     senses: tuple[str, ...] = ()
-    unambiguous: bool = False  # said to have no other reading
+    unambiguous: bool = False  # listed as having no use other than as a connective
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,18 @@ class Lexicon:
         names = [state["name"], *(n for e in entries.values() for n in e.categories + e.senses)]
         expect(all(isinstance(name, str) for name in names), "lexicon")
         return cls(state["name"], entries)
+
+
+# An empty placeholder. A tagger replaces it by the usual lexicon of its corpus's language.
+DEFAULT_LEXICON = Lexicon("default")
+
+
+def choose_lexicon(source: PathName | None, documents: Sequence[Document]) -> Lexicon:
+    """The lexicon that is named, or else the usual one of the documents' common language."""
+    if source:
+        return read_lexicon(source)
+    languages = {document.language for document in documents}
+    return usual_lexicon(languages.pop() if len(languages) == 1 else None)
 
 
 def read_lexicon(source: PathName) -> Lexicon:

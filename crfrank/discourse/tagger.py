@@ -6,11 +6,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-from crfrank.discourse.identify.base import Identifier
+from crfrank.discourse.identify.base import Identifier, check_threshold
 from crfrank.discourse.identify.bio import BioIdentifier
 from crfrank.discourse.identify.identifier import CandidateIdentifier
 from crfrank.discourse.identify.runs import RunIdentifier
 from crfrank.discourse.joint import JointIdentifier
+from crfrank.discourse.lexicon import DEFAULT_LEXICON, Lexicon, choose_lexicon
 from crfrank.discourse.readers.options import NO_PARSER, CorpusOptions
 from crfrank.discourse.senses.model import SenseModel
 from crfrank.discourse.text.document import Document, bare
@@ -25,7 +26,7 @@ from crfrank.runtime.files import PathName
 from crfrank.runtime.state import State, expect
 
 _KIND = "connectives"
-_WORDS_TO_TELL_LANGUAGE = 50
+_MIN_WORDS_FOR_LANGUAGE = 50
 _IDENTIFIERS: dict[str, type[Identifier]] = {
     identifier.kind: identifier
     for identifier in (CandidateIdentifier, BioIdentifier, RunIdentifier, JointIdentifier)
@@ -38,13 +39,11 @@ class Pipeline:
 
     syntax: Syntax
     identifier: Identifier
-    sense_model: SenseModel | None  # none beside a joint ranking
+    sense_model: SenseModel | None  # None without senses, or if the identifier ranks them
 
     @property
     def senses(self) -> SenseModel | None:
-        if isinstance(self.identifier, JointIdentifier):
-            return self.identifier.senses
-        return self.sense_model
+        return self.sense_model or self.identifier.joint_senses
 
     def with_senses(self, documents: Sequence[Document]) -> list[Document]:
         return self.senses.predict(documents) if self.senses else list(documents)
@@ -70,7 +69,8 @@ class Pipeline:
 class ConnectiveTagger:
     """`identifier` and `senses` are settings: `fit` trains copies, which `pipelines` holds.
 
-    A sense model that has no lexicon of its own takes the identifier's.
+    The lexicon is the one that `lexicon` names, else the identifier's own, else the usual one of
+    the corpus's language. The sense model uses it too, unless that has its own.
 
     No parser gives raw text the syntax of a treebank. After training on one, there is therefore a
     second pipeline, trained on a parser's analysis of the same words.
@@ -80,6 +80,7 @@ class ConnectiveTagger:
     senses: SenseModel | None = field(default_factory=SenseModel)
     parser: str | None = None  # a spaCy pipeline in place of the one that the model records
     cache: bool = True  # keep parses on disk
+    lexicon: PathName | None = None  # a name, a file or "none"
     pipelines: list[Pipeline] = field(default_factory=list, init=False, repr=False)
 
     def fit(
@@ -92,17 +93,21 @@ class ConnectiveTagger:
         """`weights` has one for each document. `for_text=False` trains no second pipeline."""
         _check_documents(documents, "load_corpus reads a corpus")
         _check_explicit(documents)
-        pipelines = [self._trained(documents, weights)]
+        lexicon = self._lexicon_for(documents)
+        pipelines = [self._trained(documents, weights, lexicon)]
         if for_text and not pipelines[0].syntax.is_reproducible:
-            pipelines.append(self._trained(self._as_from_text(documents), weights))
+            pipelines.append(self._trained(self._with_raw_text_syntax(documents), weights, lexicon))
         self.pipelines = pipelines
         return self
 
-    def tag(self, documents: Sequence[Document]) -> list[Document]:
-        """The documents with the connectives that the model finds as their relations."""
+    def tag(self, documents: Sequence[Document], *, reparse: bool = False) -> list[Document]:
+        """The documents with the connectives that the model finds as their relations.
+
+        `reparse` ignores the documents' own tags and dependencies.
+        """
         _check_documents(documents, "tag_text takes a string")
-        tagged = list(documents)
-        for pipeline, places, prepared in self.route(documents):
+        tagged = list(map(bare, documents) if reparse else documents)
+        for pipeline, places, prepared in self.route(tagged):
             found = pipeline.with_senses(pipeline.identifier.predict(prepared))
             for place, document in zip(places, found, strict=True):
                 tagged[place] = document
@@ -112,23 +117,23 @@ class ConnectiveTagger:
         return self.tag(self.read_texts([name], [text]))[0]
 
     def read_texts(self, names: Sequence[str], texts: Sequence[str]) -> list[Document]:
-        """Raw texts with the syntax that the model needs."""
+        """Documents for raw texts, with the syntax that the model needs."""
         if texts and (parser := self._text_parser()):
             return parser.parse_texts(names, texts)
         language = self._fitted[-1].syntax.language
         return [tokenise(name, text, language) for name, text in zip(names, texts, strict=True)]
 
     def check_language(self, words: Sequence[str], source: PathName) -> None:
-        """A parser gives familiar tags to any language, so the tag set cannot show this mistake."""
+        """Refuse text in another language, which the parser would analyse without complaint."""
         trained = self._fitted[-1].syntax
         expected = language_data(trained.language, "syntax").get("name")
-        if self.parser or not (expected and trained.parser) or len(words) < _WORDS_TO_TELL_LANGUAGE:
+        if self.parser or not (expected and trained.parser) or len(words) < _MIN_WORDS_FOR_LANGUAGE:
             return
         found = language_data(language_of_words(words), "syntax").get("name", expected)
         if found != expected:
             raise InputError(
                 f"this text seems to be {found}, but the model is for {expected}; "
-                f"--parser {trained.parser} tags it all the same",
+                f'`parser="{trained.parser}"` tags it all the same',
                 source,
             )
 
@@ -143,7 +148,7 @@ class ConnectiveTagger:
     def route(
         self, documents: Sequence[Document]
     ) -> Iterator[tuple[Pipeline, list[int], list[Document]]]:
-        """Each pipeline with the documents that fit it: their places, and they as it needs them."""
+        """Each pipeline with the positions of its documents, and those with the syntax it needs."""
         prepared = list(map(self._completed, documents))
         lacking = [
             place
@@ -154,10 +159,10 @@ class ConnectiveTagger:
             parsed = parser.parse([prepared[place] for place in lacking])
             for place, document in zip(lacking, parsed, strict=True):
                 prepared[place] = document
-        shares = defaultdict(list)
+        by_pipeline = defaultdict(list)
         for place, document in enumerate(prepared):
-            shares[self._pipeline_for(document)].append(place)
-        for pipeline, places in shares.items():
+            by_pipeline[self._pipeline_for(document)].append(place)
+        for pipeline, places in by_pipeline.items():
             yield pipeline, places, [pipeline.syntax.restricted(prepared[p]) for p in places]
 
     def save(self, path: PathName) -> None:
@@ -165,11 +170,26 @@ class ConnectiveTagger:
         write_model(path, _KIND, {"pipelines": [p.to_state() for p in self._fitted]})
 
     @classmethod
-    def load(cls, path: PathName) -> Self:
+    def load(
+        cls,
+        path: PathName,
+        *,
+        parser: str | None = None,
+        threshold: float | None = None,
+        cache: bool = True,
+    ) -> Self:
+        """A saved tagger. `parser` and `threshold` replace those that it was trained with."""
+        check_threshold(threshold)
         with reading_model(path) as (kind, state):
-            if kind == _KIND:
-                return cls.from_state(state)
-        raise InputError("this model is no connective tagger; `crfrank predict` applies it", path)
+            tagger = cls.from_state(state) if kind == _KIND else None
+        if tagger is None:
+            cause = "this model is no connective tagger; `crfrank predict` applies it"
+            raise InputError(cause, path)
+        tagger.parser, tagger.cache = parser, cache
+        if threshold is not None:
+            for pipeline in tagger.pipelines:
+                pipeline.identifier.threshold = threshold
+        return tagger
 
     @classmethod
     def from_state(cls, state: State) -> Self:
@@ -185,22 +205,22 @@ class ConnectiveTagger:
             raise InputError("this tagger has not been trained: call fit first")
         return self.pipelines
 
-    def _trained(self, documents: Sequence[Document], weights: Sequence[float] | None) -> Pipeline:
-        if not self.identifier.uses_syntax:
+    def _lexicon_for(self, documents: Sequence[Document]) -> Lexicon:
+        if self.lexicon or self.identifier.lexicon == DEFAULT_LEXICON:
+            return choose_lexicon(self.lexicon, documents)
+        return self.identifier.lexicon
+
+    def _trained(
+        self, documents: Sequence[Document], weights: Sequence[float] | None, lexicon: Lexicon
+    ) -> Pipeline:
+        identifier = replace(self.identifier, lexicon=lexicon)
+        if not identifier.uses_syntax:
             documents = list(map(bare, documents))
-        untrained = self.senses and self.senses.with_default_lexicon(self.identifier.lexicon.senses)
-        if isinstance(self.identifier, JointIdentifier):
-            if not untrained:
-                raise InputError("the joint ranking cannot do without senses")
-            joint = replace(self.identifier, senses=untrained).fit(documents, weights)
-            return Pipeline(Syntax.of(documents), joint, None)
-        identifier = replace(self.identifier).fit(documents, weights)
-        senses = None
-        if untrained and any(r.senses for document in documents for r in document.relations):
-            senses = untrained.fit(documents, weights)
+        untrained = self.senses and self.senses.with_default_lexicon(lexicon)
+        senses = identifier.fit_with_senses(untrained, documents, weights)
         return Pipeline(Syntax.of(documents), identifier, senses)
 
-    def _as_from_text(self, documents: Sequence[Document]) -> list[Document]:
+    def _with_raw_text_syntax(self, documents: Sequence[Document]) -> list[Document]:
         usual = (d.parser or language_data(d.language, "syntax").get("parser") for d in documents)
         name = self.parser or Counter(usual).most_common(1)[0][0]
         if name == NO_PARSER:
@@ -229,12 +249,12 @@ class ConnectiveTagger:
         present.sort(key=lambda pipeline: pipeline.syntax.parser != document.parser)
         reasons = []
         for pipeline in present:
-            if not (reason := pipeline.syntax.misfit(document)):
+            if not (reason := pipeline.syntax.mismatch(document)):
                 return pipeline
             reasons.append(reason)
         if not reasons:
             raise InputError("the model needs tags and dependencies that this lacks", document.name)
-        advice = "name another --parser" if document.parser else "--reparse ignores them"
+        advice = "name another `parser=`" if document.parser else "`reparse=True` ignores them"
         raise InputError(f"{reasons[0]}; {advice}", document.name)
 
 

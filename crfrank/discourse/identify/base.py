@@ -1,52 +1,72 @@
-"""What every way of finding connectives has in common."""
+"""The interface that every way of finding connectives has. The tagger uses nothing else."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
 from crfrank.discourse.identify.candidates import resolve_overlaps
 from crfrank.discourse.identify.context import PREPOSITION, syntactic_group
-from crfrank.discourse.lexicon import Lexicon
+from crfrank.discourse.lexicon import DEFAULT_LEXICON, Lexicon
+from crfrank.discourse.senses.model import SenseModel
 from crfrank.discourse.text.document import Document, Relation, Tokens
 from crfrank.errors import InputError
 from crfrank.runtime.state import State
 
+NOT_TRAINED = "this model has not been trained: call fit first"
+
 
 @dataclass(eq=False, kw_only=True)
-class Identifier:
-    """Subclasses give `kind`, `fit` and `score`, and extend the state."""
+class Identifier(ABC):
+    """Subclasses define `kind`, `fit` and `score`, and add what they learn to the state."""
 
-    kind: ClassVar[str]  # in the model file
+    kind: ClassVar[str]  # its name in the model file
     uses_syntax: ClassVar[bool] = True  # False: the whole tagger works on bare tokens
-    lexicon: Lexicon = field(default_factory=Lexicon)
+    lexicon: Lexicon = DEFAULT_LEXICON
     threshold: float | None = None  # the probability to exceed; by default the learner's own
     prepositions: bool = True  # False: they are neither tagged nor scored
 
     def __post_init__(self) -> None:
-        if self.threshold is not None and not 0 <= self.threshold < 1:
-            raise InputError(f"the threshold must be at least 0 and below 1, not {self.threshold}")
+        check_threshold(self.threshold)
 
     @property
-    def usual_threshold(self) -> float:
+    def default_threshold(self) -> float:
         return 0.5
 
+    @property
+    def joint_senses(self) -> SenseModel | None:
+        """The sense model that is part of this identifier, if it ranks senses too."""
+        return None
+
+    @abstractmethod
     def fit(self, documents: Sequence[Document], weights: Sequence[float] | None = None) -> Self:
         """Train on the documents' relations. `weights` has one for each document."""
-        raise NotImplementedError
 
+    @abstractmethod
     def score(self, documents: Sequence[Document]) -> list[list[Relation]]:
         """Each document's candidates, which may overlap, with their probabilities."""
-        raise NotImplementedError
+
+    def fit_with_senses(
+        self,
+        senses: SenseModel | None,
+        documents: Sequence[Document],
+        weights: Sequence[float] | None,
+    ) -> SenseModel | None:
+        """Train this identifier and `senses`. Returns the separate sense model, if there is one."""
+        self.fit(documents, weights)
+        has_senses = any(r.senses for document in documents for r in document.relations)
+        return senses.fit(documents, weights) if senses and has_senses else None
 
     def choose(self, document: Document, candidates: Sequence[Relation]) -> Document:
-        """The document with one consistent reading of its candidates as its relations."""
-        threshold = self.usual_threshold if self.threshold is None else self.threshold
+        """The document with the probable candidates that do not overlap as its relations."""
+        threshold = self.default_threshold if self.threshold is None else self.threshold
         return replace(document, relations=resolve_overlaps(candidates, threshold))
 
     def predict(self, documents: Sequence[Document]) -> list[Document]:
         return list(map(self.choose, documents, self.score(documents)))
 
     def covers(self, document: Document, tokens: Tokens) -> bool:
+        """Whether connectives of this syntactic group are tagged and scored."""
         return self.prepositions or syntactic_group(document, tokens) != PREPOSITION
 
     def to_state(self) -> State:
@@ -63,3 +83,15 @@ class Identifier:
             threshold=state["threshold"],
             prepositions=bool(state["prepositions"]),
         )
+
+
+def check_threshold(threshold: float | None) -> None:
+    if threshold is not None and not 0 <= threshold < 1:
+        raise InputError(f"`threshold=` must be at least 0 and below 1, not {threshold}")
+
+
+def with_weights(
+    documents: Sequence[Document], weights: Sequence[float] | None
+) -> Iterator[tuple[Document, float]]:
+    """Each document with its weight, which is 1 by default."""
+    return zip(documents, [1.0] * len(documents) if weights is None else weights, strict=True)

@@ -10,7 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from crfrank.discourse.identify.base import Identifier
+from crfrank.discourse.identify.base import NOT_TRAINED, Identifier
 from crfrank.discourse.identify.context import EDGE
 from crfrank.discourse.text.document import ROOT, Document, Relation, runs
 from crfrank.errors import InputError
@@ -20,8 +20,8 @@ from crfrank.runtime.state import State, checked_array, checked_strings, expect
 _TAGS = "OBI"
 _BEGIN, _INSIDE = 1, 2
 _IMPOSSIBLE = -1e4  # the weight of a tag that training never showed
-_LEAST_PROBABILITY = 0.01  # of a span that is worth listing
-_LONGEST_SPAN = 20
+_MIN_PROBABILITY = 0.01  # of a span that is worth listing
+_MAX_SPAN_LENGTH = 20
 
 
 @dataclass(eq=False, kw_only=True)
@@ -51,10 +51,10 @@ class BioIdentifier(Identifier):
         )
         tags = [sentence for document in documents for sentence in self._tags(document)]
         crf = CRF(c1=0.05, c2=self.l2 / 2, max_iterations=100, all_possible_transitions=True)
-        self._adopt(crf.fit(list(sentences), tags), list(numbers))
+        self._copy_weights(crf.fit(list(sentences), tags), list(numbers))
         return self
 
-    def _adopt(self, crf: Any, names: list[str]) -> None:
+    def _copy_weights(self, crf: Any, names: list[str]) -> None:
         used = sorted({"bias"} | {names[int(number)] for number, _ in crf.state_features_})
         self.features = {name: row for row, name in enumerate(used)}
         self.weights, self.transitions = np.zeros((len(used), 3)), np.zeros((3, 3))
@@ -74,29 +74,29 @@ class BioIdentifier(Identifier):
 
     def score(self, documents: Sequence[Document]) -> list[list[Relation]]:
         if not self.features:
-            raise InputError("this model has not been trained: call fit first")
+            raise InputError(NOT_TRAINED)
         return [
             [span for span in self._spans(document) if self.covers(document, span.connective)]
             for document in documents
         ]
 
     def _spans(self, document: Document) -> Iterator[Relation]:
-        """The spans that are not hopeless, each with its exact marginal probability."""
+        """The spans above `_MIN_PROBABILITY`, each with its exact marginal probability."""
         if not document.words:
             return
         rows = from_named_features(row for rows in _sentence_features(document) for row in rows)
         known = np.array([self.features.get(name, -1) for name in rows.names or ()])
         scores = rows.values @ (self.weights[known] * (known >= 0)[:, None])
         marginals, following = chain_probabilities(scores, self.transitions, document.sentences)
-        for start in np.flatnonzero(marginals[:, _BEGIN] > _LEAST_PROBABILITY).tolist():
+        for start in np.flatnonzero(marginals[:, _BEGIN] > _MIN_PROBABILITY).tolist():
             reaching, tag = float(marginals[start, _BEGIN]), _BEGIN
-            for last in range(start, start + _LONGEST_SPAN):
-                going_on = reaching * float(following[last, tag, _INSIDE])
-                if reaching - going_on > _LEAST_PROBABILITY:
-                    yield Relation(tuple(range(start, last + 1)), probability=reaching - going_on)
-                if going_on <= _LEAST_PROBABILITY:
+            for last in range(start, start + _MAX_SPAN_LENGTH):
+                continuing = reaching * float(following[last, tag, _INSIDE])
+                if reaching - continuing > _MIN_PROBABILITY:
+                    yield Relation(tuple(range(start, last + 1)), probability=reaching - continuing)
+                if continuing <= _MIN_PROBABILITY:
                     break
-                reaching, tag = going_on, _INSIDE
+                reaching, tag = continuing, _INSIDE
 
     def to_state(self) -> State:
         arrays = {"weights": self.weights, "transitions": self.transitions}
@@ -118,16 +118,16 @@ def chain_probabilities(
     """P(tag) per token, and P(next tag | tag), which is zero at the end of a sentence."""
     starts = np.array([sentence.start for sentence in sentences])
     lengths = np.array(list(map(len, sentences)))
-    # The tokens at each place in their sentence that have a successor: one step serves them all.
+    # For each position, the tokens there that have a successor. All sentences advance together.
     places = [starts[lengths > place + 1] + place for place in range(lengths.max() - 1)]
-    onward = scores.copy()  # the log weight of a tag with all that can follow it
+    backward = scores.copy()  # the log weight of a tag, summed over all tags that can follow
     following = np.zeros((len(scores), 3, 3))
     for tokens in reversed(places):
-        steps = transitions + onward[tokens + 1, None, :]
+        steps = transitions + backward[tokens + 1, None, :]
         totals = np.logaddexp.reduce(steps, axis=2)
         following[tokens] = np.exp(steps - totals[:, :, None])
-        onward[tokens] += totals
-    marginals = np.exp(onward - np.logaddexp.reduce(onward, axis=1, keepdims=True))
+        backward[tokens] += totals
+    marginals = np.exp(backward - np.logaddexp.reduce(backward, axis=1, keepdims=True))
     for tokens in places:
         marginals[tokens + 1] = np.einsum("nt,ntu->nu", marginals[tokens], following[tokens])
     return marginals.clip(0, 1), following.clip(0, 1)

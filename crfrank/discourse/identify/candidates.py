@@ -1,4 +1,4 @@
-"""Where known forms occur in a document, and one consistent reading of those that overlap."""
+"""Where known forms occur in a document, and which to take of those that overlap."""
 
 from bisect import bisect_left
 from collections import defaultdict
@@ -13,10 +13,10 @@ from crfrank.discourse.text.tokenising import token_pattern
 Atoms = tuple[str, ...]
 
 # These keep the number of discontinuous candidates linear in the length of the text.
-_WIDEST_GAP = 50  # tokens
+_MAX_GAP = 50  # tokens
 _CONTINUATIONS = 2  # the nearest occurrences of a second part that are tried
-_MOST_PARTS = 4
-_MOST_ATOMS = 20
+_MAX_PARTS = 4
+_MAX_ATOMS = 20
 _END = ""  # the key, in a node of the trie, of the part that ends there
 
 
@@ -26,12 +26,12 @@ class Matcher:
     def __init__(self, forms: Iterable[str]) -> None:
         self.forms = sorted(set(forms))
         self._trie: dict[str, Any] = {}
-        self._sequels: defaultdict[Atoms, set[tuple[Atoms, ...]]] = defaultdict(set)
+        self._later_parts: defaultdict[Atoms, set[tuple[Atoms, ...]]] = defaultdict(set)
         for form in self.forms:
             parts = [atoms(part) for part in form.split(GAP)]
-            if len(parts) > _MOST_PARTS or not all(0 < len(p) <= _MOST_ATOMS for p in parts):
+            if len(parts) > _MAX_PARTS or not all(0 < len(p) <= _MAX_ATOMS for p in parts):
                 continue
-            self._sequels[parts[0]].add(tuple(parts[1:]))
+            self._later_parts[parts[0]].add(tuple(parts[1:]))
             for part in parts:
                 node = self._trie
                 for atom in part:
@@ -43,18 +43,18 @@ class Matcher:
         occurrences = self._parts_in(document)
         found: set[Tokens] = set()
         for part, starts in occurrences.items():
-            for sequel in self._sequels.get(part, ()):
-                if not sequel:
+            for rest in self._later_parts.get(part, ()):
+                if not rest:
                     found.update(starts)
-                elif all(map(occurrences.__contains__, sequel)):
-                    later = [occurrences[other] for other in sequel]
+                elif all(map(occurrences.__contains__, rest)):
+                    later = [occurrences[other] for other in rest]
                     for start in starts:
                         found.update(_continued(document, start, later, _CONTINUATIONS))
         return sorted(found)
 
     def _parts_in(self, document: Document) -> dict[Atoms, list[Tokens]]:
         words, trie = list(map(atoms, document.lowered)), self._trie
-        openings = {*document.sentence_starts, len(words)}
+        boundaries = {*document.sentence_starts, len(words)}
         found = defaultdict(list)
         for start in [token for token, word in enumerate(words) if word and word[0] in trie]:
             node, stop = trie, start
@@ -64,7 +64,7 @@ class Matcher:
                 stop += 1
                 if _END in node:
                     found[node[_END]].append(tuple(range(start, stop)))
-                if stop in openings:
+                if stop in boundaries:
                     break
         return found
 
@@ -84,7 +84,7 @@ def _continued(
     nearest = bisect_left(later[0], (tokens[-1] + 1,))
     last_sentence = document.sentence_of(tokens[0]) + 1
     for part in later[0][nearest : nearest + choices]:
-        if part[0] - tokens[-1] <= _WIDEST_GAP and document.sentence_of(part[0]) <= last_sentence:
+        if part[0] - tokens[-1] <= _MAX_GAP and document.sentence_of(part[0]) <= last_sentence:
             yield from _continued(document, tokens + part, later[1:], 1)
 
 

@@ -1,7 +1,7 @@
 """Learners that give a candidate's probability of being a connective."""
 
 from dataclasses import dataclass
-from typing import Protocol, Self
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -13,18 +13,17 @@ from crfrank.runtime.state import State, checked_array, expect
 _LABEL = "connective"
 
 
-@dataclass(frozen=True)
-class Training:
+class CandidateRows(NamedTuple):
+    """Candidates to train on."""
+
     instances: Instances
     is_connective: np.ndarray  # bool
     weights: np.ndarray
-    l2: float
-    seed: int
 
 
 class Classifier(Protocol):
     @classmethod
-    def fit(cls, training: Training) -> Self: ...
+    def fit(cls, rows: CandidateRows, l2: float, seed: int) -> Self: ...
 
     def probabilities(self, instances: Instances) -> np.ndarray: ...
 
@@ -41,10 +40,10 @@ class RankerClassifier:
     ranker: CRFRanker
 
     @classmethod
-    def fit(cls, training: Training) -> Self:
-        ranker = CRFRanker(l2=training.l2, scale=False, tune=None, random_state=training.seed)
-        sets = [[_LABEL] if answer else [] for answer in training.is_connective]
-        return cls(ranker.fit(training.instances, sets, training.weights))
+    def fit(cls, rows: CandidateRows, l2: float, seed: int) -> Self:
+        ranker = CRFRanker(l2=l2, scale=False, tune=None, random_state=seed)
+        sets = [[_LABEL] if answer else [] for answer in rows.is_connective]
+        return cls(ranker.fit(rows.instances, sets, rows.weights))
 
     def probabilities(self, instances: Instances) -> np.ndarray:
         return self.ranker.predict_proba(instances)[:, 0]
@@ -67,10 +66,10 @@ class MajorityVote:
     shares: np.ndarray
 
     @classmethod
-    def fit(cls, training: Training) -> Self:
-        vectoriser, weights = Vectoriser(scale=False), training.weights
-        by_spelling = vectoriser.fit(training.instances, weights).matrix.T
-        shares = (by_spelling @ (weights * training.is_connective)) / (by_spelling @ weights)
+    def fit(cls, rows: CandidateRows, l2: float, seed: int) -> Self:
+        vectoriser, weights = Vectoriser(scale=False), rows.weights
+        by_spelling = vectoriser.fit(rows.instances, weights).matrix.T
+        shares = (by_spelling @ (weights * rows.is_connective)) / (by_spelling @ weights)
         return cls(vectoriser, shares)
 
     def probabilities(self, instances: Instances) -> np.ndarray:
@@ -86,14 +85,14 @@ class MajorityVote:
 
 
 @dataclass(frozen=True)
-class Unanimous:
-    """Stands in for any learner where training shows only one of the two answers."""
+class ConstantClassifier:
+    """Replaces any learner where training shows only one of the two answers."""
 
     answer: bool
 
     @classmethod
-    def fit(cls, training: Training) -> Self:
-        return cls(bool(training.is_connective.any()))
+    def fit(cls, rows: CandidateRows, l2: float, seed: int) -> Self:
+        return cls(bool(rows.is_connective.any()))
 
     def probabilities(self, instances: Instances) -> np.ndarray:
         return np.full(len(instances), float(self.answer))

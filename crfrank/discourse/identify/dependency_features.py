@@ -3,97 +3,98 @@
 from bisect import bisect_left, bisect_right
 
 from crfrank.discourse.identify.context import EDGE, Context, bucket
+from crfrank.discourse.text.dependencies import COORDINATION, role
 from crfrank.discourse.text.document import ROOT, Tokens
 
-_MOST_CHILDREN = 6
-_COORDINATION = frozenset(["conj", "cc", "cd"])
+_MAX_CHILDREN = 6
 
 
 def dependencies(context: Context, tokens: Tokens) -> list[str]:
     document, tags, words = context.document, context.tags, context.words
-    deprels, top = document.deprels, context.top(tokens)
+    deprels, top = document.deprels, context.head_token(tokens)
     head, label = document.heads[top], deprels[top]
-    found = [f"dependencies:label={label}", f"dependencies:frame={context.frame(top)}"]
-    for child in document.children[top][:_MOST_CHILDREN]:
-        found.append(f"dependencies:child={deprels[child]} {tags[child]}")
-        found += [f"dependencies:grandchild={name}" for name in context.frame(child)]
+    found = [f"label={label}", f"frame={context.child_labels(top)}"]
+    for child in document.children[top][:_MAX_CHILDREN]:
+        found.append(f"child={deprels[child]} {tags[child]}")
+        found += [f"grandchild={name}" for name in context.child_labels(child)]
     if head == ROOT:
         return found
     above, side = document.heads[head], "left" if head < top else "right"
     found += [
-        f"dependencies:head={tags[head]}",
-        f"dependencies:head kind={label} {context.kinds[head]} {side}",
-        f"dependencies:head word={(document.lemmas or words)[head]}",
-        f"dependencies:head label={deprels[head]}",
-        f"dependencies:labels={label} {deprels[head]}",
-        f"dependencies:above={deprels[head]} {context.kinds[above] if above != ROOT else EDGE}",
-        f"dependencies:distance={side} {bucket(abs(head - top))}",
+        f"head={tags[head]}",
+        f"head kind={label} {context.word_classes[head]} {side}",
+        f"head word={(document.lemmas or words)[head]}",
+        f"head label={deprels[head]}",
+        f"labels={label} {deprels[head]}",
+        f"above={deprels[head]} {context.word_classes[above] if above != ROOT else EDGE}",
+        f"distance={side} {bucket(abs(head - top))}",
     ]
-    found += [f"dependencies:sibling={name}" for name in context.frame(head)]
+    found += [f"sibling={name}" for name in context.child_labels(head)]
     row = document.children[head]
     place = bisect_left(row, top)
-    found.append(f"dependencies:previous={deprels[row[place - 1]] if place else EDGE}")
+    found.append(f"previous={deprels[row[place - 1]] if place else EDGE}")
     if place + 1 < len(row):
         following = row[place + 1]
-        found.append(f"dependencies:next={deprels[following]} {context.kinds[following]}")
+        found.append(f"next={deprels[following]} {context.word_classes[following]}")
     return found
 
 
 def clauses(context: Context, tokens: Tokens) -> list[str]:
-    """How much of a clause each of the linked phrases is."""
+    """Whether the two linked phrases look like clauses: finite, with a subject, and long."""
     document = context.document
     deprels, lemmas = document.deprels, document.lemmas or context.words
-    inner, outer = context.linked(tokens)
+    inner, outer = context.linked_heads(tokens)
     if inner == ROOT:
-        return ["clauses:none"]
-    own, other = context.shape(inner), EDGE if outer == ROOT else context.shape(outer)
-    size, kind = bucket(context.size(inner)), context.kinds[inner]
+        return ["none"]
+    own, other = context.clause_shape(inner), EDGE if outer == ROOT else context.clause_shape(outer)
+    size, kind = bucket(context.phrase_size(inner)), context.word_classes[inner]
     found = [
-        f"clauses:inner={own}",
-        f"clauses:outer={other}",
-        f"clauses:both={own}/{other}",
-        f"clauses:size={size}",
-        f"clauses:size={size} {kind}",
-        f"clauses:inner label={deprels[inner]} {own}",
-        f"clauses:inner ending={context.words[inner][-3:]} {kind}",
-        f"clauses:inner word={lemmas[inner]}",
-        f"clauses:opens={context.opening(inner) == tokens[0]}",
+        f"inner={own}",
+        f"outer={other}",
+        f"both={own}/{other}",
+        f"size={size}",
+        f"size={size} {kind}",
+        f"inner label={deprels[inner]} {own}",
+        f"inner ending={context.words[inner][-3:]} {kind}",
+        f"inner word={lemmas[inner]}",
+        f"opens={context.phrase_start(inner) == tokens[0]}",
     ]
-    found += [f"clauses:inner has={name}" for name in context.frame(inner)]
+    found += [f"inner has={name}" for name in context.child_labels(inner)]
     if outer != ROOT:
-        found.append(f"clauses:outer word={lemmas[outer]}")
-        found.append(f"clauses:outer label={deprels[outer]}")
-        found.append(f"clauses:distance={bucket(abs(outer - inner))} {outer < inner}")
+        found.append(f"outer word={lemmas[outer]}")
+        found.append(f"outer label={deprels[outer]}")
+        found.append(f"distance={bucket(abs(outer - inner))} {outer < inner}")
     return found
 
 
 def parallels(context: Context, tokens: Tokens) -> list[str]:
     """Whether the linked words are alike and share their complements, as in "cut and dry it"."""
-    inner, outer = context.linked(tokens)
+    inner, outer = context.linked_heads(tokens)
     if inner == ROOT:
         return []
-    tags, kind = context.tags or context.kinds, context.kinds[inner]
-    complete = _has_tail(context, inner, len(tags))
+    tags, kind = context.tags or context.word_classes, context.word_classes[inner]
+    complete = _has_later_dependent(context, inner, len(tags))
     found = [
-        f"parallels:inner tail={complete}",
-        f"parallels:inner={tags[inner]} {context.document.deprels[inner]}",
+        f"inner tail={complete}",
+        f"inner={tags[inner]} {context.document.deprels[inner]}",
     ]
     if outer != ROOT:
         found += [
-            f"parallels:tails={_has_tail(context, outer, tokens[0])} {complete} {kind}",
-            f"parallels:adjacent={outer == tokens[0] - 1} {inner == tokens[-1] + 1}",
-            f"parallels:alike={tags[inner] == tags[outer]} {kind}",
-            f"parallels:tags={tags[inner]} {tags[outer]}",
-            *(f"parallels:outer has={name}" for name in context.frame(outer)),
+            f"tails={_has_later_dependent(context, outer, tokens[0])} {complete} {kind}",
+            f"adjacent={outer == tokens[0] - 1} {inner == tokens[-1] + 1}",
+            f"alike={tags[inner] == tags[outer]} {kind}",
+            f"tags={tags[inner]} {tags[outer]}",
+            *(f"outer has={name}" for name in context.child_labels(outer)),
         ]
     return found
 
 
-def _has_tail(context: Context, head: int, stop: int) -> bool:
+def _has_later_dependent(context: Context, head: int, stop: int) -> bool:
     """Whether a dependent other than a conjunct follows the word before `stop`."""
-    children, deprels = context.document.children[head], context.document.deprels
+    document = context.document
+    children = document.children[head]
     start = bisect_right(children, head)
     return any(
-        child < stop and context.is_word(child) and deprels[child] not in _COORDINATION
-        for child in children[start : start + _MOST_CHILDREN]
+        child < stop and context.is_word(child) and role(document, child) not in COORDINATION
+        for child in children[start : start + _MAX_CHILDREN]
     )

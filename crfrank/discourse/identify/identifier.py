@@ -9,24 +9,25 @@ from typing import Self
 
 import numpy as np
 
-from crfrank.discourse.encoder_features import (
-    IDENTIFICATION,
-    EncoderFeatures,
-    Recipe,
-    Subject,
-    side_by_side,
-)
-from crfrank.discourse.identify.base import Identifier
+from crfrank.discourse.encoder_features import IDENTIFICATION, EncoderFeatures, Mention, Recipe
+from crfrank.discourse.feature_groups import side_by_side
+from crfrank.discourse.identify.base import NOT_TRAINED, Identifier, with_weights
 from crfrank.discourse.identify.candidates import Matcher
 from crfrank.discourse.identify.classifiers import (
+    CandidateRows,
     Classifier,
+    ConstantClassifier,
     MajorityVote,
     RankerClassifier,
-    Training,
-    Unanimous,
 )
 from crfrank.discourse.identify.context import syntactic_group
-from crfrank.discourse.identify.features import ALL, candidate_instances, groups_named
+from crfrank.discourse.identify.features import (
+    ALL,
+    CATALOGUE,
+    Candidate,
+    CandidatesByDocument,
+    candidate_instances,
+)
 from crfrank.discourse.identify.random_forest import RandomForest
 from crfrank.discourse.text.document import Document, Relation, Tokens
 from crfrank.errors import InputError, Notice
@@ -34,16 +35,14 @@ from crfrank.models.parameters import check_choice
 from crfrank.rows.instances import Instances
 from crfrank.runtime.state import State, checked_strings
 
-Candidate = tuple[Document, Tokens]
-
 LEARNERS: dict[str, type[Classifier]] = {
     "crf": RankerClassifier,
     "random-forest": RandomForest,
     "majority": MajorityVote,
 }
-_CLASSIFIERS: dict[str, type[Classifier]] = {**LEARNERS, "unanimous": Unanimous}
-_HOPELESS_COUNT = 25
+_CLASSIFIERS: dict[str, type[Classifier]] = {**LEARNERS, "unanimous": ConstantClassifier}
 _NAMES = {classifier: name for name, classifier in _CLASSIFIERS.items()}
+_MIN_COUNT_TO_SKIP = 25
 
 
 @dataclass(eq=False, kw_only=True)
@@ -60,17 +59,17 @@ class CandidateIdentifier(Identifier):
     recipe: Recipe = IDENTIFICATION  # which of its vectors are used
     vectors: EncoderFeatures | None = field(default=None, init=False, repr=False)
     matcher: Matcher = field(default=Matcher(()), init=False, repr=False)
-    hopeless: frozenset[str] = field(default=frozenset(), init=False, repr=False)
+    skipped: frozenset[str] = field(default=frozenset(), init=False, repr=False)
     classifiers: dict[str, Classifier] = field(default_factory=dict, init=False, repr=False)
 
     def __post_init__(self) -> None:
         super().__post_init__()
         check_choice("learner", self.learner, tuple(LEARNERS))
-        self.groups = groups_named(["token"] if self.learner == "majority" else self.groups)
+        self.groups = CATALOGUE.named(["token"] if self.learner == "majority" else self.groups)
 
     @property
-    def usual_threshold(self) -> float:
-        # F1 is best at a threshold of half its value. Other learners vote, as in the paper.
+    def default_threshold(self) -> float:
+        # The best threshold for F1 is half the F1 reached. Other learners vote, as in the paper.
         return 0.43 if self.learner == "crf" else 0.5
 
     @property
@@ -78,100 +77,84 @@ class CandidateIdentifier(Identifier):
         return (8.0 if self.encoder else 4.0) if self.l2 is None else self.l2
 
     def fit(self, documents: Sequence[Document], weights: Sequence[float] | None = None) -> Self:
-        instances, answers, row_weights, candidates = self.training_rows(documents, weights)
+        candidates, rows = self.training_rows(documents, weights)
         self.classifiers = {}
-        self.hopeless = _hopeless(candidates, answers) if self.learner == "crf" else frozenset()
-        for part, rows in self._parts(candidates).items():
-            rows = rows[row_weights[rows] > 0]
-            training = Training(
-                instances[rows], answers[rows], row_weights[rows], self.penalty, self.seed
-            )
-            learner = LEARNERS[self.learner] if len(set(answers[rows])) == 2 else Unanimous
-            self.classifiers[part] = learner.fit(training)
+        if self.learner == "crf":
+            self.skipped = _never_connectives(candidates, rows.is_connective)
+        for part, places in self._parts(candidates).items():
+            places = places[rows.weights[places] > 0]
+            own = CandidateRows._make(column[places] for column in rows)
+            has_both = len(set(own.is_connective)) == 2
+            learner = LEARNERS[self.learner] if has_both else ConstantClassifier
+            self.classifiers[part] = learner.fit(own, self.penalty, self.seed)
         return self
 
     def training_rows(
         self, documents: Sequence[Document], weights: Sequence[float] | None
-    ) -> tuple[Instances, np.ndarray, np.ndarray, list[Candidate]]:
-        """Learn the forms and the vectors. Returns rows, answers, weights and their candidates."""
+    ) -> tuple[list[Candidate], CandidateRows]:
+        """Learn the forms and the vectors. Returns the annotated candidates, and their rows."""
         self.matcher, self.vectors = Matcher(self._forms(documents)), None
-        instances, answers, of_document, candidates = self._examples(documents)
-        row_weights = np.array([1.0] * len(documents) if weights is None else weights)[of_document]
-        if not (answers * row_weights).any():
+        # A list of connectives with no counter-examples would only bias what a full corpus shows.
+        use_partial = any(d.rejected for d in documents) or not any(d.exhaustive for d in documents)
+        found = {d: self.candidates(d) if d.exhaustive or use_partial else [] for d in documents}
+        annotated = [
+            ((document, tokens), answer, weight)
+            for document, weight in with_weights(documents, weights)
+            for tokens, answer in _answers(document, found[document]).items()
+        ]
+        if not any(answer and weight for _, answer, weight in annotated):
             raise InputError("the training data has no connective to learn from")
-        if answers.all():
+        candidates, answers, row_weights = zip(*annotated, strict=True)
+        if all(answers):
             message = (
                 "the training data shows no word that is not a connective, so every occurrence of "
                 "its connectives is tagged; add a fully annotated corpus to tell the two apart"
             )
             warnings.warn(message, Notice, stacklevel=2)
+        instances = self.instances(candidates, found)
         if self.encoder:
-            unfitted = EncoderFeatures.named(self.encoder, self.recipe)
-            self.vectors, dense = unfitted.fit([Subject(*candidate) for candidate in candidates])
+            mentions = [Mention(*candidate) for candidate in candidates]
+            self.vectors, dense = EncoderFeatures.fit(self.encoder, self.recipe, mentions)
             instances = side_by_side(instances, dense)
-        return instances, answers, row_weights, candidates
+        return list(candidates), CandidateRows(instances, np.array(answers), np.array(row_weights))
 
     def score(self, documents: Sequence[Document]) -> list[list[Relation]]:
-        if not self.classifiers:
-            raise InputError("this model has not been trained: call fit first")
-        found = list(map(self.candidates, documents))
-        wanted = [
-            [tokens for tokens in row if _use(document, tokens) not in self.hopeless]
-            for document, row in zip(documents, found, strict=True)
+        found = {document: self.candidates(document) for document in documents}
+        candidates = [(d, t) for d in found for t in found[d] if _use(d, t) not in self.skipped]
+        scored = dict(zip(candidates, self.probabilities(candidates, found).tolist(), strict=True))
+        return [
+            [Relation(tokens, probability=scored.get((d, tokens), 0.0)) for tokens in found[d]]
+            for d in documents
         ]
-        candidates = _flattened(documents, wanted)
+
+    def probabilities(
+        self, candidates: Sequence[Candidate], found: CandidatesByDocument
+    ) -> np.ndarray:
+        """Each candidate's probability of being a connective."""
+        if not self.classifiers:
+            raise InputError(NOT_TRAINED)
         probabilities = np.zeros(len(candidates))
         if candidates:
-            instances = self.instances(documents, found, wanted)
+            instances = self.instances(candidates, found)
             for part, rows in self._parts(candidates).items():
                 if classifier := self.classifiers.get(part):
                     own = instances if len(rows) == len(instances) else instances[rows]
                     probabilities[rows] = classifier.probabilities(own)
-        known = dict(zip(candidates, probabilities.tolist(), strict=True))
-        return [
-            [Relation(tokens, probability=known.get((document, tokens), 0.0)) for tokens in row]
-            for document, row in zip(documents, found, strict=True)
-        ]
+        return probabilities
 
     def candidates(self, document: Document) -> list[Tokens]:
         return [tokens for tokens in self.matcher(document) if self.covers(document, tokens)]
 
-    def instances(
-        self,
-        documents: Sequence[Document],
-        found: Sequence[Sequence[Tokens]],
-        wanted: Sequence[Sequence[Tokens]] | None = None,
-    ) -> Instances:
-        """A row for each of the candidates found in each document, or for the `wanted` ones."""
-        named = candidate_instances(documents, found, self.groups, self.lexicon, wanted)
+    def instances(self, candidates: Sequence[Candidate], found: CandidatesByDocument) -> Instances:
+        named = candidate_instances(candidates, found, self.groups, self.lexicon)
         if self.vectors is None:
             return named
-        subjects = [Subject(*candidate) for candidate in _flattened(documents, wanted or found)]
-        return side_by_side(named, self.vectors.instances(subjects))
+        return side_by_side(named, self.vectors.instances([Mention(*c) for c in candidates]))
 
     def _forms(self, documents: Sequence[Document]) -> set[str]:
         seen = {d.form(relation.connective) for d in documents for relation in d.relations}
-        # A few judged words say nothing about the rest of the lexicon.
+        # A few annotated words say nothing about the rest of the lexicon.
         return seen.union(self.lexicon.entries) if any(d.exhaustive for d in documents) else seen
-
-    def _examples(
-        self, documents: Sequence[Document]
-    ) -> tuple[Instances, np.ndarray, np.ndarray, list[Candidate]]:
-        """The candidates whose reading is known: rows, answers, document numbers, themselves."""
-        # Connectives listed without any counter-example would only tilt what a full corpus shows.
-        use_partial = any(d.rejected for d in documents) or not any(d.exhaustive for d in documents)
-        found, answers = [], []
-        for document in documents:
-            found.append(self.candidates(document) if document.exhaustive or use_partial else [])
-            answers += _answers(document, found[-1])
-        known = np.flatnonzero([answer is not None for answer in answers])
-        candidates = _flattened(documents, found)
-        return (
-            self.instances(documents, found)[known],
-            np.array(answers, bool)[known],
-            np.repeat(np.arange(len(documents)), list(map(len, found)))[known],
-            [candidates[row] for row in known],
-        )
 
     def _parts(self, candidates: Sequence[Candidate]) -> dict[str, np.ndarray]:
         """The rows of each classifier."""
@@ -188,7 +171,7 @@ class CandidateIdentifier(Identifier):
             "per_group": self.per_group,
             "vectors": self.vectors and self.vectors.to_state(),
             "forms": self.matcher.forms,
-            "hopeless": sorted(self.hopeless),
+            "hopeless": sorted(self.skipped),
             "classifiers": {
                 part: [_NAMES[type(classifier)], classifier.to_state()]
                 for part, classifier in self.classifiers.items()
@@ -199,9 +182,9 @@ class CandidateIdentifier(Identifier):
     def from_state(cls, state: State) -> Self:
         model = super().from_state(state)
         model.learner, model.per_group = str(state["learner"]), bool(state["per_group"])
-        model.groups = groups_named(state["groups"])
+        model.groups = CATALOGUE.named(state["groups"])
         model.matcher = Matcher(checked_strings(state, "forms"))
-        model.hopeless = frozenset(checked_strings(state, "hopeless"))
+        model.skipped = frozenset(checked_strings(state, "hopeless"))
         if state["vectors"] is not None:
             model.vectors = EncoderFeatures.from_state(state["vectors"])
             model.encoder = model.vectors.encoder.name
@@ -212,24 +195,21 @@ class CandidateIdentifier(Identifier):
         return model
 
 
-def _flattened(documents: Sequence[Document], found: Sequence[Sequence[Tokens]]) -> list[Candidate]:
-    return [(d, tokens) for d, row in zip(documents, found, strict=True) for tokens in row]
-
-
 def _use(document: Document, tokens: Tokens) -> str:
+    """The form with its tag and dependency label."""
     layers = (layer[tokens[0]] for layer in (document.tags, document.deprels) if layer)
     return " ".join([document.form(tokens), *layers])
 
 
-def _hopeless(candidates: Sequence[Candidate], answers: np.ndarray) -> frozenset[str]:
-    """Frequent uses that were never a connective. They are half of all candidates in English."""
+def _never_connectives(candidates: Sequence[Candidate], answers: np.ndarray) -> frozenset[str]:
+    """Frequent uses that were never a connective. Skipping them halves the work in English."""
     uses = [_use(*candidate) for candidate in candidates]
-    frequent = (use for use, count in Counter(uses).items() if count >= _HOPELESS_COUNT)
+    frequent = (use for use, count in Counter(uses).items() if count >= _MIN_COUNT_TO_SKIP)
     return frozenset(frequent).difference(compress(uses, answers))
 
 
-def _answers(document: Document, candidates: Sequence[Tokens]) -> list[bool | None]:
-    """Whether each candidate is a connective; None where the annotation does not say."""
-    known = dict.fromkeys(document.rejected, False)
-    known.update((relation.connective, True) for relation in document.relations)
-    return [known.get(tokens, False if document.exhaustive else None) for tokens in candidates]
+def _answers(document: Document, candidates: Sequence[Tokens]) -> dict[Tokens, bool]:
+    """Whether each candidate is a connective, for those that the annotation covers."""
+    connectives = {relation.connective for relation in document.relations}
+    annotated = connectives.union(document.rejected)
+    return {t: t in connectives for t in candidates if document.exhaustive or t in annotated}

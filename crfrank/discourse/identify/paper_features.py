@@ -10,23 +10,23 @@ from crfrank.discourse.identify.context import EDGE, Context, syntactic_group
 from crfrank.discourse.text.constituents import Constituent, TreeIndex
 from crfrank.discourse.text.document import Tokens
 
-_LONGEST_PATH = 30
+_MAX_PATH_LENGTH = 30
 _CLAUSES = frozenset(["S", "SBAR", "SBARQ", "SINV", "SQ", "SIMPX", "R-SIMPX"])
 
 
 def token(context: Context, tokens: Tokens) -> list[str]:
     """The candidate with its case kept: "Und" is a connective far more often than "und"."""
-    return [f"token:{_written(context, tokens)}"]
+    return [_written(context, tokens)]
 
 
 def neighbours(context: Context, tokens: Tokens) -> list[str]:
     word = _written(context, tokens)
     before, after = context.around(context.words, tokens)
     return [
-        f"neighbours:before={before}",
-        f"neighbours:after={after}",
-        f"neighbours:left={before} {word}",
-        f"neighbours:right={word} {after}",
+        f"before={before}",
+        f"after={after}",
+        f"left={before} {word}",
+        f"right={word} {after}",
     ]
 
 
@@ -34,33 +34,33 @@ def tags(context: Context, tokens: Tokens) -> list[str]:
     tag = "+".join([context.tags[token] for token in tokens])
     before, after = context.around(context.tags, tokens)
     return [
-        f"tags:own={tag}",
-        f"tags:before={before}",
-        f"tags:after={after}",
-        f"tags:left={before} {tag}",
-        f"tags:right={tag} {after}",
+        f"own={tag}",
+        f"before={before}",
+        f"after={after}",
+        f"left={before} {tag}",
+        f"right={tag} {after}",
     ]
 
 
 def constituents(context: Context, tokens: Tokens) -> list[str]:
-    tree, verbal = context.constituents(tokens[0])
+    tree, has_verb_phrase = context.constituents(tokens[0])
     own = _own_node(tree, tokens)
     parent = tree.parents.get(own)
     left, right = _siblings(own, parent)
-    path = [own.category, *(node.category for node in islice(tree.ancestors(own), _LONGEST_PATH))]
+    path = [own.category, *(node.category for node in islice(tree.ancestors(own), _MAX_PATH_LENGTH))]
     return [
-        f"constituents:own={own.category}",
-        f"constituents:parent={parent.category if parent else EDGE}",
-        f"constituents:left={left.category if left else EDGE}",
-        f"constituents:right={right.category if right else EDGE}",
-        f"constituents:right has VP={right in verbal}",
-        f"constituents:path={'>'.join(path)}",
-        f"constituents:compressed={'>'.join([category for category, _ in groupby(path)])}",
+        f"own={own.category}",
+        f"parent={parent.category if parent else EDGE}",
+        f"left={left.category if left else EDGE}",
+        f"right={right.category if right else EDGE}",
+        f"right has VP={right in has_verb_phrase}",
+        f"path={'>'.join(path)}",
+        f"compressed={'>'.join([category for category, _ in groupby(path)])}",
     ]
 
 
 def group(context: Context, tokens: Tokens) -> list[str]:
-    return [f"group:{syntactic_group(context.document, tokens)}"]
+    return [syntactic_group(context.document, tokens)]
 
 
 def clause_initial(context: Context, tokens: Tokens) -> list[str]:
@@ -68,11 +68,11 @@ def clause_initial(context: Context, tokens: Tokens) -> list[str]:
     node = tree.parents.get(tree.leaves[tokens[0]])
     while node and node.first == tokens[0] and node.category not in _CLAUSES:
         node = tree.parents.get(node)
-    return [f"initial:{node is not None and node.first == tokens[0]}"]
+    return [str(node is not None and node.first == tokens[0])]
 
 
 def sentence_length(context: Context, tokens: Tokens) -> list[str]:
-    return [f"length:{min(len(context.sentence[tokens[0]]) // 6, 7) * 6}+"]
+    return [f"{min(len(context.sentence[tokens[0]]) // 6, 7) * 6}+"]
 
 
 def _written(context: Context, tokens: Tokens) -> str:

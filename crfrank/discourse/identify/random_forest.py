@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from crfrank.discourse.identify.classifiers import Training, checked_shares
+from crfrank.discourse.identify.classifiers import CandidateRows, checked_shares
 from crfrank.features.vectoriser import Vectoriser
 from crfrank.rows.instances import Instances
 from crfrank.rows.named_features import sparse_rows
@@ -15,8 +15,8 @@ from crfrank.runtime.state import State, checked_array, expect
 
 # With scikit-learn's defaults, most splits would be offered only features that hardly ever occur.
 SETTINGS = {"n_estimators": 100, "min_samples_leaf": 2, "class_weight": "balanced"}
-_FEWEST_ROWS = 3  # of a feature
-_SHARE_PER_SPLIT, _MOST_PER_SPLIT = 0.1, 300  # of the features
+_MIN_COUNT = 3  # rows that must have a feature
+_SHARE_PER_SPLIT, _MAX_PER_SPLIT = 0.1, 300  # of the features
 _CELLS_PER_BATCH = 4_000_000
 
 
@@ -32,20 +32,20 @@ class RandomForest:
     shares: np.ndarray  # of connectives among the node's training rows
 
     @classmethod
-    def fit(cls, training: Training) -> Self:
+    def fit(cls, rows: CandidateRows, l2: float, seed: int) -> Self:
         from sklearn.ensemble import RandomForestClassifier
 
         vectoriser = Vectoriser(scale=False)
-        rows = (training.instances.values != 0).sum(axis=0)
-        common = np.flatnonzero(rows >= min(_FEWEST_ROWS, rows.max())).tolist()
-        matrix = vectoriser.fit(training.instances.with_columns(common), training.weights).matrix
+        counts = (rows.instances.values != 0).sum(axis=0)
+        common = np.flatnonzero(counts >= min(_MIN_COUNT, counts.max())).tolist()
+        matrix = vectoriser.fit(rows.instances.with_columns(common), rows.weights).matrix
         if isinstance(matrix, sparse.csr_array):  # scikit-learn's trees take only 32-bit indexes
             matrix = sparse_rows(matrix.data, matrix.indices, matrix.indptr, matrix.shape[1])
-        offered = min(ceil(_SHARE_PER_SPLIT * len(common)), _MOST_PER_SPLIT)
+        offered = min(ceil(_SHARE_PER_SPLIT * len(common)), _MAX_PER_SPLIT)
         forest = RandomForestClassifier(
-            max_features=offered, random_state=training.seed, n_jobs=-1, **SETTINGS
+            max_features=offered, random_state=seed, n_jobs=-1, **SETTINGS
         )
-        forest.fit(matrix, training.is_connective, training.weights)
+        forest.fit(matrix, rows.is_connective, rows.weights)
         trees = [estimator.tree_ for estimator in forest.estimators_]
         sizes = [tree.node_count for tree in trees]
         roots = np.cumsum([0, *sizes[:-1]], dtype=np.int64)
@@ -85,7 +85,7 @@ class RandomForest:
         vectoriser, nodes = Vectoriser.from_state(state["vectoriser"]), len(state["shares"])
         roots = checked_array(state, "roots", np.int64, (None,), below=nodes)
         children = checked_array(state, "children", np.int64, (nodes, 2), below=nodes)
-        # No step leads back, so every walk ends.
+        # No child comes before its parent, so `_leaves` cannot loop.
         expect(len(roots) and (children >= np.arange(nodes)[:, None]).all(), "order of nodes")
         return cls(
             vectoriser,

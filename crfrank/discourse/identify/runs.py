@@ -6,10 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from crfrank.discourse.encoder_features import Pool, Recipe
-from crfrank.discourse.identify.base import Identifier
-from crfrank.discourse.identify.classifiers import RankerClassifier, Training
-from crfrank.discourse.pooling import pooled
+from crfrank.discourse.encoder_features import Pool, Recipe, mean_vectors
+from crfrank.discourse.identify.base import NOT_TRAINED, Identifier, with_weights
+from crfrank.discourse.identify.classifiers import CandidateRows, RankerClassifier
+from crfrank.discourse.lexicon import Lexicon
 from crfrank.discourse.senses.arguments import is_word
 from crfrank.discourse.senses.features.catalogue import SenseFeatures
 from crfrank.discourse.senses.model import SenseModel
@@ -20,7 +20,7 @@ from crfrank.features.components import Components
 from crfrank.rows.instances import Instances
 from crfrank.runtime.state import State
 
-LONGEST = 3  # words in a candidate
+MAX_WORDS = 3  # words in a candidate
 # Chosen by training on English and tagging German: see docs/encoders.md.
 _DEPTHS = (8 / 12,)
 _COMPONENTS = 384
@@ -34,6 +34,7 @@ class RunIdentifier(Identifier):
 
     kind = "runs"
     uses_syntax = False
+    lexicon: Lexicon = field(default_factory=Lexicon)  # none, since it knows no words
     encoder: str = "FacebookAI/xlm-roberta-base"
     l2: float = 0.5
     seed: int = 0
@@ -42,57 +43,53 @@ class RunIdentifier(Identifier):
     _classifier: RankerClassifier | None = field(default=None, init=False, repr=False)
 
     @property
-    def usual_threshold(self) -> float:
+    def default_threshold(self) -> float:
         return 0.2  # probabilities are lower in another language
 
     def fit(self, documents: Sequence[Document], weights: Sequence[float] | None = None) -> Self:
-        weighted = zip(
-            documents, [1.0] * len(documents) if weights is None else weights, strict=True
-        )
+        weighted = with_weights(documents, weights)
         used = [(d, weight) for d, weight in weighted if d.exhaustive and d.words and weight]
         forms = {d.form(part) for d, _ in used for part in _parts(d)}
-        self._encoder, random = (
-            Encoder.named(self.encoder, _DEPTHS),
-            np.random.default_rng(self.seed),
-        )
+        self._encoder = Encoder.named(self.encoder, _DEPTHS)
+        random = np.random.default_rng(self.seed)
         samples, answers, row_weights = [], [], []
         for document, weight in used:
             sample, gold = _sample(document, forms, random), _parts(document)
             samples.append((self._word_vectors(document).astype(np.float16), list(sample)))
             answers += [tokens in gold for tokens in sample]
-            row_weights += [weight * stands_for for stands_for in sample.values()]
+            row_weights += [weight * factor for factor in sample.values()]
         if len(set(answers)) < 2:
-            raise InputError("--learner runs needs whole texts with all their connectives marked")
+            raise InputError('`learner="runs"` needs texts with all their connectives marked')
         first_words = np.vstack([words[[run[0] for run in sample]] for words, sample in samples])
         self._components = Components.fit(first_words, np.ones(len(answers)), _COMPONENTS)
-        rows = Instances(np.vstack([self._rows(*sample) for sample in samples]))
-        training = Training(rows, np.array(answers), np.array(row_weights), self.l2, self.seed)
-        self._classifier = RankerClassifier.fit(training)
+        instances = Instances(np.vstack([self._rows(*sample) for sample in samples]))
+        rows = CandidateRows(instances, np.array(answers), np.array(row_weights))
+        self._classifier = RankerClassifier.fit(rows, self.l2, self.seed)
         return self
 
     def score(self, documents: Sequence[Document]) -> list[list[Relation]]:
         return list(map(self._scored, documents))
 
     def sense_model(self) -> SenseModel:
-        """An untrained model of senses that likewise knows no words."""
+        """An untrained sense model that also uses the encoder's vectors alone."""
         return SenseModel(SenseFeatures(groups=()), encoder=self.encoder, recipe=_SENSES)
 
     def _scored(self, document: Document) -> list[Relation]:
         if not (found := short_runs(document)):
             return []
         rows = Instances(self._rows(self._word_vectors(document), found))
-        chances = self._fitted.probabilities(rows).tolist()
-        return [Relation(run, probability=p) for run, p in zip(found, chances, strict=True)]
+        probabilities = self._fitted.probabilities(rows).tolist()
+        return [Relation(run, probability=p) for run, p in zip(found, probabilities, strict=True)]
 
     def _word_vectors(self, document: Document) -> np.ndarray:
-        pools = [(document, (token,)) for token in range(len(document))]
-        return pooled(self._encoder, pools).mean(axis=1)
+        words = [(document, (token,)) for token in range(len(document))]
+        return mean_vectors(self._encoder, words).mean(axis=1)
 
     def _rows(self, vectors: np.ndarray, found: Sequence[Tokens]) -> np.ndarray:
         """For each run: its first and last word, the words on either side, and its length."""
         words = np.pad(self._components(vectors), [(1, 1), (0, 0)])
         first, last = (np.array([run[end] + 1 for run in found], np.intp) for end in (0, -1))
-        lengths = np.eye(LONGEST, dtype=np.float32)[last - first]
+        lengths = np.eye(MAX_WORDS, dtype=np.float32)[last - first]
         alone = lengths[:, :1]
         ends = [words[first] * alone, words[first] * (1 - alone), words[last] * (1 - alone)]
         return np.hstack([*ends, words[first - 1], words[last + 1], lengths])
@@ -100,7 +97,7 @@ class RunIdentifier(Identifier):
     @property
     def _fitted(self) -> RankerClassifier:
         if self._classifier is None:
-            raise InputError("this model has not been trained: call fit first")
+            raise InputError(NOT_TRAINED)
         return self._classifier
 
     def to_state(self) -> State:
@@ -122,12 +119,12 @@ class RunIdentifier(Identifier):
 
 
 def short_runs(document: Document) -> list[Tokens]:
-    """All runs of up to `LONGEST` words that no punctuation or sentence end interrupts."""
+    """All runs of up to `MAX_WORDS` words that no punctuation or sentence end interrupts."""
     found = []
     for sentence in document.sentences:
         for stretch in runs(tuple(token for token in sentence if is_word(document, token))):
             for start in stretch:
-                stops = range(start + 1, min(start + LONGEST, stretch.stop) + 1)
+                stops = range(start + 1, min(start + MAX_WORDS, stretch.stop) + 1)
                 found += [tuple(range(start, stop)) for stop in stops]
     return found
 
@@ -140,7 +137,7 @@ def _parts(document: Document) -> set[Tokens]:
 def _sample(
     document: Document, forms: set[str], random: np.random.Generator
 ) -> dict[Tokens, float]:
-    """The runs to train on, each with the number that it stands for. Most runs are easy."""
+    """The runs to train on, with weights that make up for the easy ones that are left out."""
     marked = {token for relation in document.relations for token in relation.connective}
     sample = {}
     for run in short_runs(document):

@@ -26,7 +26,7 @@ class Arguments(NamedTuple):
 
 
 def find_arguments(document: Document, connective: Tokens) -> Arguments:
-    if not can_analyse(document):
+    if not has_parse(document):
         return _split_at(document, connective)
     first, *others = runs(connective)
     # "if … then" takes its arguments from the first part, "either … or" from the last.
@@ -37,7 +37,7 @@ def find_arguments(document: Document, connective: Tokens) -> Arguments:
     return Arguments(arg1, arg2, found.link)
 
 
-def can_analyse(document: Document) -> bool:
+def has_parse(document: Document) -> bool:
     return bool(document.heads and document.deprels and document.upos)
 
 
@@ -85,7 +85,7 @@ def _coordinate(document: Document, part: range) -> Arguments | None:
         return None
     if head > conjunction:
         return _with_preceding(document, clause_head(document, head), "coordinate")
-    # The second conjunct hangs from the conjunction, or beside it from the first conjunct.
+    # The second conjunct depends on the conjunction, or on the first conjunct.
     for child in document.children[conjunction] + document.children[head]:
         if child > conjunction and role(document, child) in CONJUNCTS:
             return _with_preceding(document, child, "coordinate")
@@ -160,7 +160,7 @@ def _without(tokens: Iterable[int], others: Iterable[int]) -> Tokens:
 
 
 def _trimmed(document: Document, tokens: Iterable[int], connective: Tokens) -> Tokens:
-    """Without the connective, punctuation at either end, or a conjunction at the close."""
+    """Without the connective, punctuation at either end, or a conjunction at the end."""
     kept = _without(tokens, connective)
 
     def is_content(token: int) -> bool:

@@ -1,4 +1,4 @@
-"""What an argument says about its event: verbs, tense, subject, negation and adverbials."""
+"""The grammar of one argument: verbs, tense, subject, negation and adverbials."""
 
 from functools import cached_property
 from itertools import pairwise
@@ -23,11 +23,11 @@ from crfrank.discourse.text.document import Document, Tokens, fold
 _TENSES = {"Pres": "present", "Past": "past", "Fut": "future"}
 _MOODS = {"Sub": "subjunctive", "Cnd": "subjunctive", "Imp": "imperative"}
 _VERB_FORMS = {"Inf": "infinitive", "Part": "participle", "Ger": "gerund"}
-_NO_ADVERBIALS = SUBJECTS | OBJECTS | PREDICATIVES | CONJUNCTS | PARTICLES
+_NOT_ADVERBIAL = SUBJECTS | OBJECTS | PREDICATIVES | CONJUNCTS | PARTICLES
 
 
 class Clause:
-    """One argument. All but `words` and `lemmas` need a parse."""
+    """One argument. Every property except `words` and `lemmas` needs a parse."""
 
     def __init__(self, document: Document, tokens: Tokens) -> None:
         self.document, self.tokens = document, tokens
@@ -82,7 +82,7 @@ class Clause:
 
     @cached_property
     def tense(self) -> str:
-        """Of the finite verb, with the subjunctive and imperative counted as tenses."""
+        """The finite verb's tense. The subjunctive and the imperative count as tenses."""
         if not self.verbs:
             return "verbless"
         first = self.verbs[0]
@@ -106,7 +106,7 @@ class Clause:
 
     @cached_property
     def negated(self) -> bool:
-        """By an adverb, determiner or pronoun of this clause, not of one embedded in it."""
+        """Whether this clause has a negating word, outside the clauses embedded in it."""
         document = self.document
         phrases = list(self.dependents)
         for token in phrases:
@@ -171,7 +171,7 @@ class Clause:
     def _adverbial_class(self, token: int, label: str) -> str | None:
         document, grammar = self.document, self.grammar
         children = [child for child in document.children[token] if child in self._inside]
-        if label in _NO_ADVERBIALS:
+        if label in _NOT_ADVERBIAL:
             # A focus adverb may attach to the phrase in its scope: "auch die Stadt".
             focused = any(grammar.adverbials.get(document.lowered[c]) == "focus" for c in children)
             return "focus" if focused and label not in CONJUNCTS else None

@@ -1,4 +1,4 @@
-"""Counting associations in files of any size. Only the sentences that matter are parsed."""
+"""Counting associations in files of any size. Only sentences with a conjunction are parsed."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -6,8 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from crfrank.corpora.locate import CORPORA, locate
+from crfrank.discourse.feature_groups import split_names
 from crfrank.discourse.readers.options import NO_PARSER, CorpusOptions
-from crfrank.discourse.senses.arguments import can_analyse
+from crfrank.discourse.senses.arguments import has_parse
 from crfrank.discourse.senses.associations import Associations, Key
 from crfrank.discourse.senses.grammar import grammar_of
 from crfrank.discourse.streaming import Piece, input_files, read_pieces
@@ -21,21 +22,27 @@ from crfrank.runtime.files import PathName
 from crfrank.runtime.progress import track
 
 
-def text_files(sources: Iterable[str]) -> list[PathName]:
+def text_files(sources: Iterable[PathName]) -> list[PathName]:
     """The files in these folders, files and named corpora."""
     return input_files(
-        locate(source) if source.lower() in CORPORA and not Path(source).exists() else source
-        for source in sources
+        locate(str(s)) if str(s).lower() in CORPORA and not Path(s).exists() else s for s in sources
     )
 
 
 def count_associations(
-    files: Sequence[PathName],
-    conjunctions: Iterable[str] = (),
-    options: CorpusOptions | None = None,
+    files: Iterable[PathName],
+    conjunctions: str | Iterable[str] = (),
+    *,
+    language: str | None = None,
+    parser: str | None = None,
+    encoding: str = "utf-8",
 ) -> Associations:
-    """Without `conjunctions`, those that the language's word lists name are counted."""
-    return associations_from(*count_verbs(files, conjunctions, options or CorpusOptions()))
+    """The counts of `crfrank connectives associations`, from files, folders or named corpora.
+
+    Without `conjunctions`, those that the language's word lists name are counted.
+    """
+    options = CorpusOptions(parser, False, language, encoding)
+    return associations_from(*count_verbs(text_files(files), conjunctions, options))
 
 
 def associations_from(counts: Counter[Key], conjunctions: Sequence[str]) -> Associations:
@@ -45,10 +52,11 @@ def associations_from(counts: Counter[Key], conjunctions: Sequence[str]) -> Asso
 
 
 def count_verbs(
-    files: Sequence[PathName], conjunctions: Iterable[str], options: CorpusOptions
+    files: Sequence[PathName], conjunctions: str | Iterable[str], options: CorpusOptions
 ) -> tuple[Counter[Key], Sequence[str]]:
     """The counts, and the conjunctions that were sought."""
-    language, wanted = options.language, tuple(map(fold, conjunctions))
+    language = options.language and options.language.strip().lower()
+    wanted = tuple(map(fold, split_names(conjunctions)))
     counts: Counter[Key] = Counter()
     for file in track(files, "files"):
         for piece in read_pieces(file, options.encoding):
@@ -57,7 +65,7 @@ def count_verbs(
             language = language or language_of_words(words)
             wanted = wanted or grammar_of(language).conjunctions
             if not wanted:
-                cause = "no conjunctions are known for this text: give --language or --conjunctions"
+                cause = "this text's conjunctions are unknown: give `language=` or `conjunctions=`"
                 raise InputError(cause, piece.file)
             documents = _parsed(piece, wanted, language, options.parser)
             counts.update(Associations.count(documents, wanted).counts)
@@ -68,11 +76,11 @@ def _parsed(
     piece: Piece, conjunctions: Sequence[str], language: str | None, parser: str | None
 ) -> list[Document]:
     document = completed(replace(piece.document, language=language))
-    if can_analyse(document) and not parser:
+    if has_parse(document) and not parser:
         return [document]
     parser = parser or language_data(language, "syntax").get("parser")
     if parser in (None, NO_PARSER):
-        raise InputError("this text has no dependencies: name a --parser", piece.file)
+        raise InputError("this text has no dependencies: name a `parser=`", piece.file)
     if not document.words:
         document = tokenise(document.name, document.text, language)
     texts = [

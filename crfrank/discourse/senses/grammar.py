@@ -20,10 +20,10 @@ class Agreement(NamedTuple):
 
 @dataclass(frozen=True)
 class Grammar:
-    """All of it is empty for a language that has no such file."""
+    """Every list is empty for a language without that file."""
 
     governs_leftwards: bool
-    particle_verb: str  # a template
+    particle_verb: str  # a template that joins {verb} and {particle}
     negators: frozenset[str]
     modals: frozenset[str]
     conjunctions: tuple[str, ...]

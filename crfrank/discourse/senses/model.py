@@ -2,21 +2,16 @@
 
 import warnings
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import islice
 from typing import Self
 
 import numpy as np
 from sklearn.base import clone
 
-from crfrank.discourse.encoder_features import (
-    SENSES,
-    EncoderFeatures,
-    Recipe,
-    Subject,
-    side_by_side,
-)
+from crfrank.discourse.encoder_features import SENSES, EncoderFeatures, Mention, Recipe
+from crfrank.discourse.feature_groups import side_by_side
+from crfrank.discourse.lexicon import Lexicon
 from crfrank.discourse.senses.features.catalogue import (
     SELECTION,
     Selected,
@@ -24,7 +19,7 @@ from crfrank.discourse.senses.features.catalogue import (
     selected_among,
 )
 from crfrank.discourse.senses.occurrence import Occurrence
-from crfrank.discourse.senses.taxonomies import nodes
+from crfrank.discourse.senses.taxonomies import taxonomy_of
 from crfrank.discourse.text.document import Document, Relation, fold
 from crfrank.errors import InputError, Notice
 from crfrank.forest.taxonomy import LabelSet, Taxonomy
@@ -33,14 +28,13 @@ from crfrank.models.crf import CRFRanker
 from crfrank.models.linear_ranker import LinearRanker
 from crfrank.rows.dataset import Dataset
 from crfrank.rows.instances import Instances
-from crfrank.rows.named_features import from_named_features
 from crfrank.runtime.state import State, expect
 
 _ANY_FORM = ""
 
 
 def default_ranker() -> CRFRanker:
-    # Unscaled, because the features' values set how far each group is trusted.
+    # Unscaled, because the features' values set how strongly each group is penalised.
     return CRFRanker(l2=1.0, scale=False, select=SELECTION)
 
 
@@ -58,35 +52,38 @@ class SenseModel:
     _orders: dict[frozenset[str], LabelSet] = field(default_factory=dict, init=False, repr=False)
     _selected: Selected | None = field(default=None, init=False, repr=False)
 
-    def fit(
-        self, documents: Sequence[Document], weights: Sequence[float] | None = None
-    ) -> "SenseModel":
+    def fit(self, documents: Sequence[Document], weights: Sequence[float] | None = None) -> Self:
         """Train on the relations that have senses. `weights` has one for each document."""
         counts = [len(self.labelled(document)) for document in documents]
-        rows_weights = None if weights is None else np.repeat(weights, counts)
+        row_weights = None if weights is None else np.repeat(weights, counts)
         self.vectors = None
-        data = self.dataset(documents)
+        occurrences = self.occurrences(documents)
+        data = self._dataset(documents, occurrences)
         if self.encoder:
-            unfitted = EncoderFeatures.named(self.encoder, self.recipe)
-            self.vectors, dense = unfitted.fit(_subjects(self.occurrences(documents)))
+            mentions = _mentions(occurrences)
+            self.vectors, dense = EncoderFeatures.fit(self.encoder, self.recipe, mentions)
             data = replace(data, instances=side_by_side(data.instances, dense))
         ranker = default_ranker() if self.ranker is None else clone(self.ranker)
         ranker.set_params(taxonomy=data.taxonomy)
-        self.ranker = ranker.fit(data.instances, data.gold, rows_weights, groups=data.groups)
+        self.ranker = ranker.fit(data.instances, data.gold, row_weights, groups=data.groups)
         self._selected = _selected_by(self.ranker)
         self.count_senses(documents)
         return self
 
-    def with_default_lexicon(self, lexicon: Mapping[str, Sequence[str]]) -> Self:
-        """An untrained copy, which takes these senses of each form unless it has its own."""
-        features = replace(self.features, lexicon=self.features.lexicon or lexicon)
+    def with_default_lexicon(self, lexicon: Lexicon) -> Self:
+        """An untrained copy, which uses this lexicon unless it has one of its own."""
+        features = replace(self.features, lexicon=self.features.lexicon or lexicon.senses)
         return replace(self, features=features)
 
     def count_senses(self, documents: Sequence[Document]) -> None:
-        """Note the usual senses of each form, and the usual order within each set."""
-        forms = (d.form(relation.connective) for d in documents for relation in self.labelled(d))
-        gold = [relation.senses for document in documents for relation in self.labelled(document)]
-        self._usual = _most_frequent(forms, gold)
+        """Find each form's most frequent senses, and the most frequent order within each set."""
+        rows = [(d.form(r.connective), r.senses) for d in documents for r in self.labelled(d)]
+        counts: defaultdict[str, Counter[LabelSet]] = defaultdict(Counter)
+        for form, senses in rows:
+            for key in (form, _ANY_FORM):
+                counts[key][tuple(sorted(senses))] += 1
+        self._usual = {form: sets.most_common(1)[0][0] for form, sets in counts.items()}
+        gold = [senses for _, senses in rows]
         self._orders = {frozenset(s): s for s, _ in reversed(Counter(gold).most_common())}
 
     def predict(self, documents: Iterable[Document]) -> list[Document]:
@@ -94,13 +91,13 @@ class SenseModel:
 
         Senses come in the order that annotators usually gave them, so the primary one is first.
         """
-        documents = list(documents)
-        found = [self._occurrence(d, relation) for d in documents for relation in d.relations]
-        covered = [occurrence for occurrence in found if self.covers(occurrence.form)]
-        rows = iter(self._most_probable(self.instances(covered, self._selected)) if covered else ())
+        found = [(d, [self._occurrence(d, r) for r in d.relations]) for d in documents]
+        covered = [o for _, occurrences in found for o in occurrences if self.covers(o.form)]
+        best = self._most_probable(self.instances(covered, self._selected)) if covered else []
+        predicted = dict(zip(covered, best, strict=True))
 
         def tagged(relation: Relation, occurrence: Occurrence) -> Relation:
-            senses, probability = next(rows) if self.covers(occurrence.form) else ((), None)
+            senses, probability = predicted.get(occurrence, ((), None))
             return replace(
                 relation,
                 senses=self._orders.get(frozenset(senses), senses),
@@ -109,11 +106,7 @@ class SenseModel:
                 arg2=occurrence.in_whole_document(occurrence.arg2.tokens),
             )
 
-        unused = iter(found)
-        return [
-            replace(d, relations=list(map(tagged, d.relations, islice(unused, len(d.relations)))))
-            for d in documents
-        ]
+        return [replace(d, relations=list(map(tagged, d.relations, own))) for d, own in found]
 
     def usual_senses(self, form: str) -> LabelSet:
         """The baseline: this form's most frequent set in training, or else that of all forms."""
@@ -136,28 +129,15 @@ class SenseModel:
 
     def dataset(self, documents: Sequence[Document], source: str = "senses") -> Dataset:
         """A row for each labelled relation, grouped by document."""
-        rows = [(d, relation) for d in documents for relation in self.labelled(d)]
-        if not rows:
-            which = " or ".join(map(repr, self.connectives)) or "connective"
-            raise InputError(f"the corpus has no {which} with a sense")
-        self._name_groups_off(documents)
-        labels = [relation.senses for _, relation in rows]
-        return Dataset(
-            source,
-            self.instances(self.occurrences(documents)),
-            ids=[f"{d.name}:{(r.connective or r.arg2 or (0,))[0] + 1}" for d, r in rows],
-            labels=labels,
-            groups=[document.name for document, _ in rows],
-            taxonomy=tuple(sorted(nodes(tuple({sense for row in labels for sense in row})))),
-        )
+        return self._dataset(documents, self.occurrences(documents), source)
 
     def instances(
         self, occurrences: Sequence[Occurrence], selected: Selected | None = None
     ) -> Instances:
-        named = from_named_features(self.features.of(o, selected) for o in occurrences)
+        named = self.features.instances(occurrences, selected)
         if self.vectors is None:
             return named
-        return side_by_side(named, self.vectors.instances(_subjects(occurrences)))
+        return side_by_side(named, self.vectors.instances(_mentions(occurrences)))
 
     @property
     def taxonomy(self) -> Taxonomy:
@@ -193,19 +173,40 @@ class SenseModel:
             raise InputError("this sense model has not been trained: call fit first")
         return self.ranker
 
+    def _dataset(
+        self,
+        documents: Sequence[Document],
+        occurrences: Sequence[Occurrence],
+        source: str = "senses",
+    ) -> Dataset:
+        rows = [(d, relation) for d in documents for relation in self.labelled(d)]
+        if not rows:
+            which = " or ".join(map(repr, self.connectives)) or "connective"
+            raise InputError(f"the corpus has no {which} with a sense")
+        self._report_groups_off(documents)
+        labels = [relation.senses for _, relation in rows]
+        return Dataset(
+            source,
+            self.instances(occurrences),
+            ids=[f"{d.name}:{(r.connective or r.arg2 or (0,))[0] + 1}" for d, r in rows],
+            labels=labels,
+            groups=[document.name for document, _ in rows],
+            taxonomy=taxonomy_of(labels),
+        )
+
     def _most_probable(self, instances: Instances) -> list[tuple[LabelSet, float | None]]:
         return [(row.labels, row.probability) for row in self._fitted.predict_rows(instances)]
 
     def _occurrence(self, document: Document, relation: Relation) -> Occurrence:
         return Occurrence.of(document, relation, self.features.gold_arguments)
 
-    def _name_groups_off(self, documents: Sequence[Document]) -> None:
+    def _report_groups_off(self, documents: Sequence[Document]) -> None:
         by_reason = defaultdict(list)
         for group, reason in self.features.groups_off(documents).items():
             by_reason[reason].append(group)
         if by_reason:
             listed = "; ".join(f"{', '.join(names)} ({why})" for why, names in by_reason.items())
-            warnings.warn(f"sense features that are off: {listed}", Notice, stacklevel=3)
+            warnings.warn(f"sense features that are off: {listed}", Notice, stacklevel=4)
 
 
 def _selected_by(ranker: Ranker) -> Selected | None:
@@ -214,13 +215,5 @@ def _selected_by(ranker: Ranker) -> Selected | None:
     return selected_among(ranker.scorer_.vectoriser.columns.feature_names())
 
 
-def _most_frequent(forms: Iterable[str], gold: Sequence[LabelSet]) -> dict[str, LabelSet]:
-    counts: defaultdict[str, Counter[LabelSet]] = defaultdict(Counter)
-    for form, senses in zip(forms, gold, strict=True):
-        for key in (form, _ANY_FORM):
-            counts[key][tuple(sorted(senses))] += 1
-    return {form: sets.most_common(1)[0][0] for form, sets in counts.items()}
-
-
-def _subjects(occurrences: Iterable[Occurrence]) -> list[Subject]:
-    return [Subject(o.document, o.connective, o.arg1.tokens, o.arg2.tokens) for o in occurrences]
+def _mentions(occurrences: Iterable[Occurrence]) -> list[Mention]:
+    return [Mention(o.document, o.connective, o.arg1.tokens, o.arg2.tokens) for o in occurrences]

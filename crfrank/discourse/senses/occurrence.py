@@ -1,4 +1,4 @@
-"""One use of a connective, as the features see it."""
+"""One use of a connective with its two arguments: the input of every sense feature."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,7 @@ from crfrank.discourse.senses.clauses import Clause
 from crfrank.discourse.text.document import Document, Relation, Tokens
 
 # Arguments are sought within this many tokens of the connective. Without a bound, the work on one
-# endless sentence would grow with the square of its length.
+# very long sentence would grow with the square of its length.
 REACH = 250
 
 

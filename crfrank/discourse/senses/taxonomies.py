@@ -1,5 +1,7 @@
 """The built-in inventories of senses, as the paths of their leaves."""
 
+from collections.abc import Iterable
+
 
 def _directed(parent: str, role: str) -> list[str]:
     return [f"{parent}.Arg1-as-{role}", f"{parent}.Arg2-as-{role}"]
@@ -68,3 +70,8 @@ def prefixes(sense: str) -> list[str]:
 def nodes(taxonomy: tuple[str, ...]) -> list[str]:
     """Every leaf and inner node, parents first."""
     return list(dict.fromkeys(node for leaf in taxonomy for node in prefixes(leaf)))
+
+
+def taxonomy_of(sense_sets: Iterable[Iterable[str]]) -> tuple[str, ...]:
+    """The senses that occur, and all nodes above them."""
+    return tuple(sorted(nodes(tuple({sense for senses in sense_sets for sense in senses}))))

@@ -21,7 +21,7 @@ class Synset(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class WordNet:
     synsets: Mapping[str, Synset]
-    noun_levels: int = 3  # this many levels at the top are too general to relate two nouns
+    noun_levels: int = 3  # the top levels that are ignored, as too general to relate two nouns
     _subsumers: dict[tuple[str, str], dict[str, int]] = field(default_factory=dict, init=False)
 
     def shared_classes(self, first: str, second: str, upos: str) -> list[str]:
@@ -33,7 +33,7 @@ class WordNet:
         least = min(common, key=lambda synset: (above_first[synset] + above_second[synset], synset))
         return [
             self._name(synset)
-            for synset, steps in self._climb([least])
+            for synset, steps in self._ancestors([least])
             if steps <= _SUPERORDINATES and synset in common
         ]
 
@@ -46,7 +46,7 @@ class WordNet:
             fitting = (synset for synset in own if self.synsets[synset].upos in (upos, ""))
             self._subsumers[lemma, upos] = {
                 synset: steps
-                for synset, steps in self._climb(fitting)
+                for synset, steps in self._ancestors(fitting)
                 if upos != NOUN or synset not in self._top_levels
             }
         return self._subsumers[lemma, upos]
@@ -61,8 +61,8 @@ class WordNet:
         expect(all(isinstance(text, str) for text in texts), "word net")
         return cls(synsets, int(state["noun_levels"]))
 
-    def _climb(self, start: Iterable[str]) -> Iterator[tuple[str, int]]:
-        """Breadth first, and each synset once: published word nets have cycles."""
+    def _ancestors(self, start: Iterable[str]) -> Iterator[tuple[str, int]]:
+        """These synsets and all above them, with distances. Each comes once, despite cycles."""
         queue = [(synset, 0) for synset in start]
         seen = {synset for synset, _ in queue}
         for synset, steps in queue:

@@ -1,4 +1,4 @@
-"""Questions about a parse whose answers do not depend on its annotation scheme.
+"""Grammatical functions and verb groups, the same for every annotation scheme.
 
 The labels are those of Universal Dependencies, spaCy's English and German (TIGER) pipelines, and
 TüBa-D/Z and ParZu. Some make the auxiliary the head of a clause and some the main verb.
@@ -7,11 +7,13 @@ TüBa-D/Z and ParZu. Some make the auxiliary the head of a clause and some the m
 from crfrank.discourse.text.document import ROOT, Document
 
 SUBJECTS = frozenset({"nsubj", "nsubjpass", "csubj", "sb", "ep", "subj", "on"})
+EXPLETIVES = frozenset({"expl", "ep"})  # "there" in "there is", "es" in "es regnet"
 OBJECTS = frozenset({"obj", "dobj", "iobj", "dative", "oa", "da", "og", "obja", "objd", "od"})
 PREDICATIVES = frozenset({"acomp", "attr", "pd", "pred"})
 PARTICLES = frozenset({"prt", "svp", "avz", "vpt"})
 SUBORDINATORS = frozenset({"mark", "cp", "konj", "c"})
 CONJUNCTS = frozenset({"conj", "cj", "kon", "parataxis", "cd"})
+COORDINATION = frozenset({"conj", "cc", "cd", "kon"})  # attaches a later conjunct or a conjunction
 ADVERBIAL_CLAUSES = frozenset({"advcl", "mo", "neb", "mod", "re"})
 VERBS = frozenset({"VERB", "AUX"})
 

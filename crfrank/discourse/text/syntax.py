@@ -18,7 +18,7 @@ _UNKNOWN_SHARE, _UNKNOWN_SLACK = 0.15, 2
 class Syntax:
     language: str | None = None
     parser: str | None = None  # None for a corpus's own annotation, and for bare tokens
-    trees: bool = False  # annotated constituents
+    trees: bool = False  # whether the constituents are annotated
     labels: Mapping[str, frozenset[str]] = field(default_factory=dict)  # by field of a Document
 
     @classmethod
@@ -51,7 +51,7 @@ class Syntax:
         return has_layers and (bool(document.trees) or not self.trees)
 
     def restricted(self, document: Document) -> Document:
-        """The document without the layers that training lacked, which features would prefer."""
+        """The document without the layers that training lacked, so that features match."""
         if self.is_bare:
             return bare(document)
         unwanted = [layer for layer in _LAYERS if layer not in self.labels]
@@ -59,7 +59,7 @@ class Syntax:
         emptied: dict[str, Any] = dict.fromkeys(unwanted, ())
         return replace(document, **emptied)
 
-    def misfit(self, document: Document) -> str | None:
+    def mismatch(self, document: Document) -> str | None:
         """Why the document's labels are of another scheme, if they are."""
         if self.parser and document.parser == self.parser:
             return None

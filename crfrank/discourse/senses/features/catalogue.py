@@ -1,77 +1,71 @@
-"""The feature groups by name, and a choice of them with the resources that they need."""
+"""The feature groups for senses, and a choice of them with the resources that they need."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
-from crfrank.discourse.senses.arguments import can_analyse
+from crfrank.discourse.feature_groups import (
+    FeatureCatalogue,
+    FeatureGroup,
+    GroupedFeatures,
+    has_words,
+)
+from crfrank.discourse.senses.arguments import has_parse
 from crfrank.discourse.senses.associations import Associations
 from crfrank.discourse.senses.features import clause_type, context, lexical
 from crfrank.discourse.senses.grammar import has_grammar
 from crfrank.discourse.senses.occurrence import Occurrence
 from crfrank.discourse.senses.wordnet import WordNet
 from crfrank.discourse.text.document import Document
-from crfrank.errors import InputError
+from crfrank.rows.instances import Instances
 from crfrank.runtime.state import State, expect
 
 
-class Group(NamedTuple):
-    extract: Callable[..., Iterator[str]]
-    needs: str  # of the document: "tokens", "parse", or "grammar", which is a parse and word lists
-    # In the model for all connectives, the values of a feature and of its copy for one connective.
-    # A smaller value is a stronger penalty on the weight. Chosen on folds of GUM's training set.
-    shared: float = 0.2
-    specific: float = 0.2
-    resource: str = ""  # the field of `SenseFeatures` that `extract` takes
+def _has_word_lists(document: Document) -> bool:
+    return has_parse(document) and has_grammar(document.language)
 
 
+# The values were chosen on folds of GUM's training set. A resource is a field of `SenseFeatures`.
 GROUPS = {
-    "order": Group(clause_type.clause_order, "tokens", specific=0.5),
-    "tense": Group(clause_type.tense, "grammar", specific=0.4),
-    "negation": Group(clause_type.negation, "grammar"),
-    "punctuation": Group(clause_type.punctuation, "tokens", specific=0.4),
-    "adverbials": Group(clause_type.modifying_adverbials, "grammar"),
-    "subject": Group(clause_type.compatible_subject, "grammar"),
-    "head": Group(lexical.semantic_head, "parse", specific=0.4),
-    "association": Group(lexical.association, "parse", 0.1, 0.1, "associations"),
-    "lexical": Group(lexical.lexical_relation, "parse", 0.1, 0, "wordnet"),
-    "pairs": Group(lexical.lemma_pairs, "tokens", 0.05, 0),
-    "productions": Group(lexical.productions, "parse", 0.03, 0),
-    "connective": Group(context.connective, "tokens", 2.5, 0),
-    "parts": Group(context.connective_words, "tokens", 0.8, 0),
-    "lexicon": Group(context.lexicon_senses, "tokens", 1, 0, "lexicon"),
-    "attachment": Group(context.attachment, "parse"),
-    "neighbours": Group(context.neighbours, "tokens", 0.3, 0.3),
-    "companions": Group(context.companions, "parse", shared=0.3),
-    "words": Group(context.words, "tokens", 0.06, 0.1),
-    "tags": Group(context.tags, "parse", 0.03, 0.15),
-    "parallelism": Group(context.parallelism, "parse", 0.1, 0.1),
-    "shape": Group(context.shape, "parse", shared=0.05),
+    "order": FeatureGroup(clause_type.clause_order, has_words, 0.2, 0.5),
+    "tense": FeatureGroup(clause_type.tense, _has_word_lists, 0.2, 0.4),
+    "negation": FeatureGroup(clause_type.negation, _has_word_lists, 0.2, 0.2),
+    "punctuation": FeatureGroup(clause_type.punctuation, has_words, 0.2, 0.4),
+    "adverbials": FeatureGroup(clause_type.modifying_adverbials, _has_word_lists, 0.2, 0.2),
+    "subject": FeatureGroup(clause_type.compatible_subject, _has_word_lists, 0.2, 0.2),
+    "head": FeatureGroup(lexical.semantic_head, has_parse, 0.2, 0.4),
+    "association": FeatureGroup(lexical.association, has_parse, 0.1, 0.1, "associations"),
+    "lexical": FeatureGroup(lexical.lexical_relation, has_parse, 0.1, 0, "wordnet"),
+    "pairs": FeatureGroup(lexical.lemma_pairs, has_words, 0.05, 0),
+    "productions": FeatureGroup(lexical.productions, has_parse, 0.03, 0),
+    "connective": FeatureGroup(context.connective, has_words, 2.5, 0),
+    "parts": FeatureGroup(context.connective_words, has_words, 0.8, 0),
+    "lexicon": FeatureGroup(context.lexicon_senses, has_words, 1, 0, "lexicon"),
+    "attachment": FeatureGroup(context.attachment, has_parse, 0.2, 0.2),
+    "neighbours": FeatureGroup(context.neighbours, has_words, 0.3, 0.3),
+    "companions": FeatureGroup(context.companions, has_parse, 0.3, 0.2),
+    "words": FeatureGroup(context.words, has_words, 0.06, 0.1),
+    "tags": FeatureGroup(context.tags, has_parse, 0.03, 0.15),
+    "parallelism": FeatureGroup(context.parallelism, has_parse, 0.1, 0.1),
+    "shape": FeatureGroup(context.shape, has_parse, 0.05, 0.2),
 }
 BASE = ("order", "tense", "negation")
 _CLAUSE_TYPE = ("punctuation", "adverbials", "subject")
 PAPER = (*BASE, *_CLAUSE_TYPE, "head", "association", "lexical", "pairs", "productions")
-NAMED_CHOICES = {"all": tuple(GROUPS), "paper": PAPER, "base": BASE}
-# Of these groups, a ranker keeps so many features of highest entropy in its training rows.
+CATALOGUE = FeatureCatalogue(
+    "sense features", GROUPS, {"all": tuple(GROUPS), "paper": PAPER, "base": BASE}
+)
+# Of each of these groups, a ranker keeps this many features: those of highest entropy in training.
 SELECTION = {"pairs": 500, "productions": 500}
-# What it kept of each. The rest are most of all features, and need not be named when predicting.
+# The features that it kept, by group. Prediction saves much time by skipping the others.
 Selected = Mapping[str, frozenset[str]]
 
 _MISSING = {
-    "associations": "no --associations",
-    "wordnet": "no --wordnet",
+    "associations": "no `associations=`",
+    "wordnet": "no `wordnet=`",
     "lexicon": "no lexicon with senses",
 }
-
-
-def groups_named(names: Iterable[str]) -> tuple[str, ...]:
-    """The groups that are named, singly or as `all`, `paper` or `base`."""
-    chosen = {group for name in names for group in NAMED_CHOICES.get(name, [name])}
-    if unknown := sorted(chosen - GROUPS.keys()):
-        known = ", ".join([*NAMED_CHOICES, *GROUPS])
-        raise InputError(f"there is no group of sense features named {unknown[0]!r}; use {known}")
-    return tuple(group for group in GROUPS if group in chosen)
 
 
 def selected_among(names: Iterable[str]) -> Selected:
@@ -89,45 +83,42 @@ class SenseFeatures:
     gold_arguments: bool = False
     plain: bool = False  # as in the paper: every value is 1, and nothing is copied per connective
 
-    def of(self, occurrence: Occurrence, selected: Selected | None = None) -> dict[str, float]:
-        """The features of one occurrence, each named `group:feature`."""
-        row: dict[str, float] = {}
-        offered, form = _offered_by(occurrence.document), occurrence.form
-        for name, group, resources in self._available:
-            if group.needs not in offered:
-                continue
-            extracted = group.extract(occurrence, *resources)
-            if selected and name in selected:
-                extracted = filter(selected[name].__contains__, extracted)
-            found = list(extracted)
-            value = 1.0 if self.plain else group.shared
-            row.update({f"{name}:{feature}": value for feature in found})
-            if form and group.specific and not self.plain:
-                row.update({f"{name}:{form}&{feature}": group.specific for feature in found})
-        return row
+    def instances(
+        self, occurrences: Sequence[Occurrence], selected: Selected | None = None
+    ) -> Instances:
+        rows = (self._extract(occurrence, selected or {}) for occurrence in occurrences)
+        return CATALOGUE.instances(rows, [o.form for o in occurrences], self.plain)
 
-    def groups_off(self, documents: Iterable[Document]) -> dict[str, str]:
+    def of(self, occurrence: Occurrence) -> dict[str, float]:
+        """The features of one occurrence, with their values."""
+        row = self.instances([occurrence])
+        return dict(zip(row.names or (), row.values.sum(axis=0).tolist(), strict=True))
+
+    def groups_off(self, documents: Sequence[Document]) -> dict[str, str]:
         """The chosen groups that can give nothing for these documents, each with the reason."""
-        offered = {need for document in documents for need in _offered_by(document)}
-        lacking = "no word lists for this language" if "parse" in offered else "no parse"
+        is_parsed = any(map(has_parse, documents))
         off = {}
-        for name in groups_named(self.groups):
-            group = GROUPS[name]
-            if group.resource and not getattr(self, group.resource):
-                off[name] = _MISSING[group.resource]
-            elif group.needs not in offered:
-                off[name] = lacking
+        for name in CATALOGUE.named(self.groups):
+            if name not in self._resources:
+                off[name] = _MISSING[GROUPS[name].resource]
+            elif not any(map(GROUPS[name].needs, documents)):
+                off[name] = "no word lists for this language" if is_parsed else "no parse"
         return off
 
+    def _extract(self, occurrence: Occurrence, selected: Selected) -> GroupedFeatures:
+        for name, resources in self._resources.items():
+            if GROUPS[name].needs(occurrence.document):
+                found = GROUPS[name].extract(occurrence, *resources)
+                if name in selected:
+                    found = filter(selected[name].__contains__, found)
+                yield name, found
+
     @cached_property
-    def _available(self) -> list[tuple[str, Group, list[Any]]]:
-        available = []
-        for name in groups_named(self.groups):
-            group = GROUPS[name]
-            resources = [getattr(self, group.resource)] if group.resource else []
-            if all(resources):
-                available.append((name, group, resources))
-        return available
+    def _resources(self) -> dict[str, list[Any]]:
+        """For each chosen group that lacks no resource, the further arguments of `extract`."""
+        fields = {name: GROUPS[name].resource for name in CATALOGUE.named(self.groups)}
+        given = {name: [getattr(self, own)] if own else [] for name, own in fields.items()}
+        return {name: resources for name, resources in given.items() if all(resources)}
 
     def to_state(self) -> State:
         return {
@@ -140,20 +131,14 @@ class SenseFeatures:
 
     @classmethod
     def from_state(cls, state: State) -> "SenseFeatures":
-        """A loaded model finds its arguments: new text has no others."""
+        """`gold_arguments` is not saved, since new text has no annotated arguments."""
         lexicon = {form: tuple(senses) for form, senses in state["lexicon"].items()}
         expect(all(isinstance(s, str) for senses in lexicon.values() for s in senses), "lexicon")
         wordnet, associations = state["wordnet"], state["associations"]
         return cls(
-            groups_named(state["groups"]),
+            CATALOGUE.named(state["groups"]),
             lexicon,
             WordNet.from_state(wordnet) if wordnet else None,
             Associations.from_state(associations) if associations else None,
             plain=bool(state["plain"]),
         )
-
-
-def _offered_by(document: Document) -> tuple[str, ...]:
-    if not can_analyse(document):
-        return ("tokens",)
-    return ("tokens", "parse", "grammar") if has_grammar(document.language) else ("tokens", "parse")

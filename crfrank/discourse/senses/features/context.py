@@ -10,7 +10,7 @@ from crfrank.discourse.text.dependencies import SUBORDINATORS, role
 from crfrank.discourse.text.document import ROOT
 
 _CONTENT_WORDS = frozenset({"NOUN", "PROPN", "VERB", "ADJ", "NUM"})
-_SMALL_WORDS = frozenset({"ADV", "SCONJ", "CCONJ", "PART", "INTJ"})
+_COMPANION_TAGS = frozenset({"ADV", "SCONJ", "CCONJ", "PART", "INTJ"})
 
 
 def connective(occurrence: Occurrence) -> Iterator[str]:
@@ -19,12 +19,12 @@ def connective(occurrence: Occurrence) -> Iterator[str]:
 
 
 def connective_words(occurrence: Occurrence) -> Iterator[str]:
-    """What *even though* shares with *though*."""
+    """Each word on its own, so that *even though* shares a feature with *though*."""
     return (occurrence.document.lowered[token] for token in occurrence.connective)
 
 
 def lexicon_senses(occurrence: Occurrence, lexicon: Mapping[str, Sequence[str]]) -> Iterator[str]:
-    """What a lexicon says of the connective, which is all that is known of an unseen one."""
+    """The senses that the lexicon lists. For an unseen connective, nothing else is known."""
     senses = lexicon.get(occurrence.form, ())
     for sense in senses:
         yield from prefixes(sense)
@@ -33,7 +33,7 @@ def lexicon_senses(occurrence: Occurrence, lexicon: Mapping[str, Sequence[str]])
 
 
 def attachment(occurrence: Occurrence) -> Iterator[str]:
-    """How the connective hangs in the parse."""
+    """The tag and dependency label of the connective and of its head."""
     document = occurrence.document
     tag_of = document.tags or document.upos
     for token in occurrence.connective[:1]:
@@ -65,7 +65,7 @@ def companions(occurrence: Occurrence) -> Iterator[str]:
     document = occurrence.document
     for name, clause in occurrence.arguments:
         for token in clause.dependents:
-            if document.upos[token] in _SMALL_WORDS:
+            if document.upos[token] in _COMPANION_TAGS:
                 yield f"{name}={document.lowered[token]}"
             for child in document.children[token]:
                 if role(document, child) in SUBORDINATORS and child not in occurrence.connective:

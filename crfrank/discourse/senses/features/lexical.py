@@ -1,4 +1,4 @@
-"""Versley's sections 4.2 and 4.3: what the clauses are about, and how they are built."""
+"""Versley's sections 4.2 and 4.3: lexical features and production rules."""
 
 from collections.abc import Iterator
 from itertools import product

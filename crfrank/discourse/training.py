@@ -1,0 +1,163 @@
+"""From corpus names and the options of `crfrank connectives` to documents, taggers and data."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from os import PathLike
+from typing import Any
+
+from crfrank.discourse.corpus import joined, load_corpus
+from crfrank.discourse.identify.bio import BioIdentifier
+from crfrank.discourse.identify.identifier import LEARNERS, CandidateIdentifier
+from crfrank.discourse.identify.runs import RunIdentifier
+from crfrank.discourse.joint import JointIdentifier
+from crfrank.discourse.lexicon import Lexicon, choose_lexicon
+from crfrank.discourse.readers.options import CorpusOptions
+from crfrank.discourse.readers.raw_text import from_raw_text
+from crfrank.discourse.senses.associations import Associations
+from crfrank.discourse.senses.features.catalogue import CATALOGUE, SenseFeatures
+from crfrank.discourse.senses.model import SenseModel
+from crfrank.discourse.senses.wordnet_files import read_wordnet
+from crfrank.discourse.tagger import ConnectiveTagger
+from crfrank.discourse.text.document import Document
+from crfrank.errors import InputError
+from crfrank.models.parameters import check_choice
+from crfrank.rows.dataset import Dataset
+from crfrank.runtime.files import PathName
+
+Corpora = PathName | Sequence[PathName]
+
+_READING_KEYWORDS = ("parser", "gold_trees", "raw_text", "language", "encoding")
+
+
+def train_tagger(corpora: Corpora, **options: Any) -> ConnectiveTagger:
+    """A tagger trained on one corpus or a list of them, as by `crfrank connectives train`.
+
+    The keywords are the command's options. For reading the corpora: `parser`, `gold_trees`,
+    `raw_text`, `language`, `encoding`. For identification: `lexicon`, `learner`, `features`, `l2`,
+    `threshold`, `encoder`, `per_group`, `prepositions`, `seed`. For senses: `senses`,
+    `sense_features`, `connective`, `wordnet`, `noun_levels`, `associations`, `gold_arguments`.
+    """
+    documents = load_corpora(corpora, **_pop_reading_keywords(options))
+    return new_tagger(documents, **options).fit(documents)
+
+
+def extract_senses(
+    corpora: Corpora, *, lexicon: PathName | None = None, min_count: int = 1, **options: Any
+) -> Dataset:
+    """A row for each connective with senses, as by `crfrank connectives extract`.
+
+    Features in fewer than `min_count` rows are left out. The other keywords are those of
+    `load_corpora` and `new_sense_model`.
+    """
+    documents = load_corpora(corpora, **_pop_reading_keywords(options))
+    model = new_sense_model(**options).with_default_lexicon(choose_lexicon(lexicon, documents))
+    data = model.dataset(documents)
+    (frequent,) = ((data.instances.values != 0).sum(axis=0) >= min_count).nonzero()
+    return replace(data, instances=data.instances.with_columns(frequent))
+
+
+def load_corpora(
+    corpora: Corpora,
+    *,
+    parser: str | None = None,
+    gold_trees: bool = False,
+    raw_text: bool = False,
+    language: str | None = None,
+    encoding: str = "utf-8",
+) -> list[Document]:
+    """The documents of one corpus or several, with the senses of one taxonomy."""
+    if gold_trees and (parser or raw_text):
+        other = "`parser=`" if parser else "`raw_text=True`"
+        raise InputError(f"`gold_trees=True` and {other} exclude each other")
+    options = CorpusOptions(parser, gold_trees, language and language.strip().lower(), encoding)
+    sources = [corpora] if isinstance(corpora, str | PathLike) else corpora
+    loaded = (load_corpus(source, options) for source in sources)
+    return joined([from_raw_text(corpus, options) if raw_text else corpus for corpus in loaded])
+
+
+def new_tagger(
+    documents: Sequence[Document],
+    *,
+    lexicon: PathName | None = None,
+    learner: str = "crf",
+    features: str | Sequence[str] | None = None,
+    l2: float | None = None,
+    threshold: float | None = None,
+    encoder: str | None = None,
+    per_group: bool = False,
+    prepositions: bool = True,
+    senses: bool = True,
+    seed: int = 0,
+    log: Callable[[str], None] | None = None,
+    **sense_options: Any,
+) -> ConnectiveTagger:
+    """An untrained tagger. The documents' language decides its default lexicon.
+
+    `log` gets a line that sums up the documents. Other keywords go to `new_sense_model`.
+    """
+    with_lexicon = (*LEARNERS, "bio", "joint")
+    check_choice("learner", learner, (*with_lexicon, "runs"))
+    for keyword, is_given, learners in [
+        ("`features=`", features is not None, ("crf", "random-forest", "joint")),
+        ("`encoder=`", encoder is not None, ("crf", "random-forest", "joint", "runs")),
+        ("`l2=`", l2 is not None, ("crf", "bio", "joint", "runs")),
+        ("`lexicon=`", lexicon is not None, with_lexicon),
+        ("`prepositions=False`", not prepositions, with_lexicon),
+        ("`per_group=True`", per_group, tuple(LEARNERS)),
+    ]:
+        if is_given and learner not in learners:
+            raise InputError(f'{keyword} does not apply to `learner="{learner}"`')
+    optional = {"groups": features, "l2": l2, "threshold": threshold, "encoder": encoder}
+    settings: dict[str, Any] = {name: v for name, v in optional.items() if v is not None}
+    if learner in with_lexicon:
+        settings |= {"lexicon": choose_lexicon(lexicon, documents), "prepositions": prepositions}
+    sense_model = replace(new_sense_model(**sense_options), encoder=encoder)
+    if learner == "runs":
+        runs = RunIdentifier(seed=seed, **settings)
+        tagger = ConnectiveTagger(runs, runs.sense_model())
+    elif learner == "bio":
+        tagger = ConnectiveTagger(BioIdentifier(**settings), sense_model)
+    elif learner == "joint":
+        tagger = ConnectiveTagger(JointIdentifier(**settings), sense_model)
+    else:
+        settings |= {"learner": learner, "per_group": per_group, "seed": seed}
+        tagger = ConnectiveTagger(CandidateIdentifier(**settings), sense_model)
+    if log:
+        log(_summary(documents, tagger.identifier.lexicon))
+    return tagger if senses else replace(tagger, senses=None)
+
+
+def new_sense_model(
+    *,
+    sense_features: str | Sequence[str] | None = None,
+    connective: str | Sequence[str] | None = None,
+    wordnet: PathName | None = None,
+    noun_levels: int = 3,
+    associations: PathName | None = None,
+    gold_arguments: bool = False,
+) -> SenseModel:
+    """An untrained sense model. For a single `connective` it has Versley's features by default."""
+    connectives = [connective] if isinstance(connective, str) else list(connective or ())
+    is_single = len(connectives) == 1
+    features = SenseFeatures(
+        CATALOGUE.named(sense_features or ("paper" if is_single else "all")),
+        wordnet=read_wordnet(wordnet, noun_levels) if wordnet else None,
+        associations=Associations.read(associations) if associations else None,
+        gold_arguments=gold_arguments,
+        plain=is_single,
+    )
+    return SenseModel(features, connectives=connectives)
+
+
+def _pop_reading_keywords(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: options.pop(name) for name in _READING_KEYWORDS if name in options}
+
+
+def _summary(documents: Sequence[Document], lexicon: Lexicon) -> str:
+    connectives = sum(bool(r.connective) for d in documents for r in d.relations)
+    connectives += sum(len(document.unaligned) for document in documents)
+    syntax = {d.parser or ("the corpus's own" if d.tags or d.upos else "none") for d in documents}
+    return (
+        f"{len(documents):,} documents, {connectives:,} connectives; "
+        f"syntax: {', '.join(sorted(syntax))}; lexicon: {lexicon.name}"
+    )
