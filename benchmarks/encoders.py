@@ -3,25 +3,25 @@
 import argparse
 import warnings
 from collections.abc import Callable
-from dataclasses import replace
 
 from crfrank.discourse.corpus import load_corpus
-from crfrank.discourse.encoder_features import IDENTIFICATION, SENSES, Recipe
+from crfrank.discourse.encoder_features import IDENTIFICATION, SENSES, Pool, Recipe
 from crfrank.discourse.identify.identifier import CandidateIdentifier
-from crfrank.discourse.lexicon import usual_lexicon
-from crfrank.discourse.senses.features.catalogue import SenseFeatures
 from crfrank.discourse.senses.model import SenseModel
 from crfrank.discourse.tagger import ConnectiveTagger
 from crfrank.discourse.validation import Experiment
 from crfrank.errors import Notice
 from crfrank.scoring.folds import make_folds
 
+_NEIGHBOURS = (Pool("before", 1.5, 64), Pool("after", 1.5, 64))
+_ARGUMENTS = (Pool("arg1", 0.7, 64), Pool("arg2", 0.7, 64))
+# Each varies a recipe that has the neighbours or the arguments as well.
 VARIANTS: dict[str, Callable[[Recipe], Recipe]] = {
-    "The default": lambda recipe: recipe,
-    "Layers 4 and 6 of 12": lambda recipe: recipe._replace(depths=(4 / 12, 6 / 12)),
-    "The last layer": lambda recipe: recipe._replace(depths=(1,)),
-    "No neighbours or arguments": lambda recipe: recipe._replace(pools=recipe.pools[:1]),
-    "No weights per connective": lambda recipe: recipe._replace(
+    "The default: the connective alone": lambda recipe: recipe._replace(pools=recipe.pools[:1]),
+    "With neighbours and arguments": lambda recipe: recipe,
+    "With them, layers 4 and 6 of 12": lambda recipe: recipe._replace(depths=(4 / 12, 6 / 12)),
+    "With them, the last layer": lambda recipe: recipe._replace(depths=(1,)),
+    "With them, no weights per connective": lambda recipe: recipe._replace(
         pools=tuple(pool._replace(crossed=0) for pool in recipe.pools)
     ),
 }
@@ -37,14 +37,13 @@ def main() -> None:
     documents = load_corpus(arguments.corpus)
     training, _ = make_folds([()] * len(documents), 10, 0)[0]
     inner = [documents[place] for place in training]
-    lexicon = usual_lexicon(inner[0].language)
-    identifier = CandidateIdentifier(lexicon=lexicon, encoder=arguments.encoder)
-    senses = SenseModel(SenseFeatures(lexicon=lexicon.senses), encoder=arguments.encoder)
+    identifying = IDENTIFICATION._replace(pools=IDENTIFICATION.pools + _NEIGHBOURS)
+    senses = SENSES._replace(pools=SENSES.pools + _ARGUMENTS)
     print("| Vectors | Identification F1 | Senses, equal |\n|---|--:|--:|")
     for name, varied in VARIANTS.items():
         tagger = ConnectiveTagger(
-            replace(identifier, recipe=varied(IDENTIFICATION)),
-            replace(senses, recipe=varied(SENSES)),
+            CandidateIdentifier(encoder=arguments.encoder, recipe=varied(identifying)),
+            SenseModel(encoder=arguments.encoder, recipe=varied(senses)),
         )
         found = Experiment(tagger, inner, folds=3).run()
         equal = f"{found.senses.at('equal'):.3f}" if found.senses else ""

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from crfrank.discourse.corpus import load_corpus
     from crfrank.discourse.tagger import ConnectiveTagger
+    from crfrank.discourse.training import train_tagger
     from crfrank.errors import InputError, Notice
     from crfrank.loading import load
     from crfrank.models.baselines import MostFrequentSet, RandomSet
@@ -26,6 +27,7 @@ __all__ = [
     "RandomSet",
     "load",
     "load_corpus",
+    "train_tagger",
 ]
 
 # Imported on first use: numba and scikit-learn take a second, which `--help` must not pay.
@@ -41,6 +43,7 @@ _HOMES = {
     "RandomSet": "crfrank.models.baselines",
     "load": "crfrank.loading",
     "load_corpus": "crfrank.discourse.corpus",
+    "train_tagger": "crfrank.discourse.training",
 }
 
 

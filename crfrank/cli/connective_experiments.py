@@ -12,13 +12,14 @@ from crfrank.cli.connective_options import (
     Corpora,
     CorpusReading,
     Identifying,
+    SenseOptions,
+    SenseResources,
+    WithSenses,
     corpus_inputs,
 )
-from crfrank.cli.connectives import WithSenses, new_tagger
 from crfrank.cli.learner import Running
 from crfrank.cli.output import PlotFile, Printing, ReportFile, check_outputs, print_tables, tell
 from crfrank.cli.scheduling import Scheduler, connected
-from crfrank.cli.sense_options import SenseOptions, SenseResources
 from crfrank.errors import InputError
 from crfrank.reports.tables import Style
 
@@ -99,6 +100,7 @@ def cv(
     scheduler: Scheduler = None,
 ) -> None:
     """Cross-validate a tagger, or draw its learning curve."""
+    from crfrank.discourse.training import new_tagger
     from crfrank.discourse.validation import Experiment
 
     if plot and not curve:
@@ -107,7 +109,8 @@ def cv(
     inputs = [*corpus_inputs(corpora + test + extra), *identifying.inputs, *sense_options.inputs]
     check_outputs([showing.report, plot], inputs)
     documents = reading.load(corpora)
-    tagger = new_tagger(documents, identifying, sense_options if senses else None, running.seed)
+    options = vars(identifying) | vars(sense_options)
+    tagger = new_tagger(documents, **options, senses=senses, seed=running.seed, log=tell)
     tested, added = reading.load(test), reading.load(extra)
     experiment = Experiment(
         tagger, documents, folds, running.seed, tested, added, extra_weight, running.n_jobs

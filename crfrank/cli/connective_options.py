@@ -1,20 +1,17 @@
-"""The options that say how a discourse corpus is read and how connectives are identified."""
+"""The options of the connective commands. Their names are the library's keywords."""
 
 import gc
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
-from crfrank.cli.learner import EncoderName, split_lists
-from crfrank.cli.output import tell
-from crfrank.errors import InputError
+from crfrank.cli.learner import EncoderName
 
 if TYPE_CHECKING:
-    from crfrank.discourse.identify.base import Identifier
-    from crfrank.discourse.lexicon import Lexicon
+    from crfrank.discourse.senses.features.catalogue import SenseFeatures
     from crfrank.discourse.tagger import ConnectiveTagger
     from crfrank.discourse.text.document import Document
 
@@ -29,6 +26,7 @@ LexiconName = Annotated[
         help="In DiMLex's format, or none.  [default: the language's, if it has been fetched]",
     ),
 ]
+WithSenses = Annotated[bool, Option("--senses/--no-senses", help="Model senses as well.")]
 Threshold = Annotated[
     float | None,
     Option(metavar="P", min=0, max=0.999999, help="The probability a connective must exceed."),
@@ -37,7 +35,7 @@ Threshold = Annotated[
 
 @dataclass(frozen=True)
 class Applying:
-    """A saved tagger, and how it meets new text."""
+    """A saved tagger, and how it reads new text."""
 
     model: Annotated[Path, Argument(metavar="MODEL", help="From `connectives train`.")]
     parser: Annotated[
@@ -50,15 +48,13 @@ class Applying:
     threshold: Threshold = None
     encoding: Encoding = "utf-8"
 
-    def tagger(self) -> "ConnectiveTagger":
+    def tagger(self, cache: bool = True) -> "ConnectiveTagger":
         from crfrank.discourse.tagger import ConnectiveTagger
 
-        tagger = ConnectiveTagger.load(self.model)
-        gc.freeze()  # or each search for cycles would walk the model's million names again
-        tagger.parser = self.parser
-        if self.threshold is not None:
-            for pipeline in tagger.pipelines:
-                pipeline.identifier.threshold = self.threshold
+        tagger = ConnectiveTagger.load(
+            self.model, parser=self.parser, threshold=self.threshold, cache=cache
+        )
+        gc.freeze()  # or every garbage collection would scan the model's million feature names
         return tagger
 
 
@@ -84,19 +80,9 @@ class CorpusReading:
     encoding: Encoding = "utf-8"
 
     def load(self, sources: Sequence[str]) -> list["Document"]:
-        from crfrank.discourse.corpus import joined, load_corpus
-        from crfrank.discourse.readers.options import CorpusOptions
-        from crfrank.discourse.readers.raw_text import from_raw_text
+        from crfrank.discourse.training import load_corpora
 
-        if self.gold_trees and (self.parser or self.raw_text):
-            other = "--parser" if self.parser else "--raw-text"
-            raise InputError(f"--gold-trees and {other} exclude each other")
-        language = self.language and self.language.strip().lower()
-        options = CorpusOptions(self.parser, self.gold_trees, language, self.encoding)
-        corpora = (load_corpus(source, options) for source in sources)
-        if self.raw_text:
-            corpora = (from_raw_text(corpus, options) for corpus in corpora)
-        return joined(list(corpora))
+        return load_corpora(sources, **vars(self))
 
 
 @dataclass(frozen=True)
@@ -130,62 +116,53 @@ class Identifying:
 
         return [] if self.lexicon in (None, NO_LEXICON) else [lexicon_file(str(self.lexicon))]
 
-    def identifier(self, documents: Sequence["Document"], seed: int) -> "Identifier":
-        from crfrank.discourse.identify.bio import BioIdentifier
-        from crfrank.discourse.identify.identifier import CandidateIdentifier
-        from crfrank.discourse.identify.runs import RunIdentifier
-        from crfrank.discourse.joint import JointIdentifier
 
-        with_forms = ("crf", "random-forest", "majority", "bio", "joint")
-        for option, value, learners in [
-            ("--features", self.features, ("crf", "random-forest", "joint")),
-            ("--encoder", self.encoder, ("crf", "random-forest", "joint", "runs")),
-            ("--l2", self.l2, ("crf", "bio", "joint", "runs")),
-            ("--lexicon", self.lexicon, with_forms),
-            ("--no-prepositions", not self.prepositions or None, with_forms),
-            ("--per-group", self.per_group or None, ("crf", "random-forest", "majority")),
-        ]:
-            if value is not None and self.learner not in learners:
-                raise InputError(f"{option} does not apply to --learner {self.learner}")
-        groups = [name.lower() for name in split_lists(self.features)] or None
-        optional = {
-            "l2": self.l2,
-            "threshold": self.threshold,
-            "groups": groups,
-            "encoder": self.encoder,
-        }
-        given: dict[str, Any] = {name: v for name, v in optional.items() if v is not None}
-        if self.learner == "runs":
-            return RunIdentifier(seed=seed, **given)
-        given |= {"lexicon": self.chosen_lexicon(documents), "prepositions": self.prepositions}
-        if self.learner == "bio":
-            return BioIdentifier(**given)
-        if self.learner == "joint":
-            return JointIdentifier(**given)
-        return CandidateIdentifier(
-            learner=self.learner, per_group=self.per_group, seed=seed, **given
-        )
+@dataclass(frozen=True)
+class SenseResources:
+    wordnet: Annotated[
+        str | None,
+        Option(
+            metavar="NAME_OR_PATH",
+            help="For lexical relations: GermaNet's folder, WN-LMF, or a table of hypernyms.",
+        ),
+    ] = None
+    noun_levels: Annotated[
+        int, Option(min=0, metavar="N", help="Ignore the word net's top N levels of nouns.")
+    ] = 3
+    associations: Annotated[
+        Path | None, Option(metavar="FILE", help="Counts from `connectives associations`.")
+    ] = None
+    gold_arguments: Annotated[
+        bool, Option("--gold-arguments", help="Use annotated arguments where there are any.")
+    ] = False
 
-    def chosen_lexicon(self, documents: Sequence["Document"]) -> "Lexicon":
-        from crfrank.discourse.lexicon import read_lexicon, usual_lexicon
+    @property
+    def inputs(self) -> list[str | Path | None]:
+        return [self.wordnet, self.associations]
 
-        if self.lexicon:
-            return read_lexicon(self.lexicon)
-        languages = {document.language for document in documents}
-        return usual_lexicon(languages.pop() if len(languages) == 1 else None)
+    def features(self) -> "SenseFeatures":
+        from crfrank.discourse.training import new_sense_model
+
+        return new_sense_model(**vars(self)).features
+
+
+@dataclass(frozen=True)
+class SenseOptions(SenseResources):
+    connective: Annotated[
+        list[str] | None,
+        Option(metavar="WORD", help="Model the senses of this connective alone, as Versley did."),
+    ] = None
+    sense_features: Annotated[
+        str | None,
+        Option(
+            metavar="GROUPS",
+            help="Groups joined by commas, or all, paper, base. [default: all; paper with "
+            "--connective]",
+        ),
+    ] = None
 
 
 def corpus_inputs(sources: Sequence[str]) -> list[Path]:
     from crfrank.discourse.corpus import corpus_files
 
     return [file for source in sources for file in corpus_files(source)]
-
-
-def describe_training(documents: Sequence["Document"], lexicon: "Lexicon") -> None:
-    connectives = sum(bool(r.connective) for d in documents for r in d.relations)
-    connectives += sum(len(document.unaligned) for document in documents)
-    syntax = {d.parser or ("the corpus's own" if d.tags or d.upos else "none") for d in documents}
-    tell(
-        f"{len(documents):,} documents, {connectives:,} connectives; "
-        f"syntax: {', '.join(sorted(syntax))}; lexicon: {lexicon.name}"
-    )

@@ -1,10 +1,7 @@
-"""`crfrank connectives`: training, scoring and applying a tagger of discourse connectives."""
+"""`crfrank connectives`: train and tag, and extract and associations for senses."""
 
-from collections.abc import Sequence
-from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
@@ -12,34 +9,21 @@ from crfrank.cli.connective_options import (
     Applying,
     Corpora,
     CorpusReading,
+    Encoding,
     Identifying,
+    LexiconName,
+    SenseOptions,
+    WithSenses,
     corpus_inputs,
-    describe_training,
 )
-from crfrank.cli.output import check_outputs, tell
+from crfrank.cli.output import OutputFile, check_outputs, tell
 from crfrank.cli.project import project
 from crfrank.cli.registry import add_commands, new_app
 from crfrank.cli.scheduling import Scheduler, connected
-from crfrank.cli.sense_options import SenseOptions
-from crfrank.cli.senses import associations, extract
-from crfrank.errors import InputError
-
-if TYPE_CHECKING:
-    from crfrank.discourse.tagger import ConnectiveTagger
-    from crfrank.discourse.text.document import Document
 
 app = new_app("Find discourse connectives in text, and give each its senses.")
 
 Output = Literal["jsonl", "conllu", "csv", "html"]
-WithSenses = Annotated[bool, Option("--senses/--no-senses", help="Model senses as well.")]
-_OUTPUTS: dict[str, Output] = {
-    ".conllu": "conllu",
-    ".conll": "conllu",
-    ".csv": "csv",
-    ".html": "html",
-    ".htm": "html",
-}
-_NOT_WRITTEN = (".xlsx", ".xls", ".ods", ".tsv", ".docx", ".pdf", ".xml")
 
 
 def train(
@@ -53,10 +37,11 @@ def train(
     seed: Annotated[int, Option(metavar="N", min=0, max=2**32 - 1, help="For the forest.")] = 0,
 ) -> None:
     """Train a tagger on annotated corpora."""
+    from crfrank.discourse.training import train_tagger
+
     check_outputs([output], [*corpus_inputs(corpora), *identifying.inputs, *sense_options.inputs])
-    documents = reading.load(corpora)
-    tagger = new_tagger(documents, identifying, sense_options if senses else None, seed)
-    tagger.fit(documents).save(output)
+    options = vars(reading) | vars(identifying) | vars(sense_options)
+    train_tagger(corpora, **options, senses=senses, seed=seed, log=tell).save(output)
     tell(f"wrote {output}")
 
 
@@ -86,63 +71,91 @@ def tag(
     scheduler: Scheduler = None,
 ) -> None:
     """Find the connectives in text or CoNLL-U."""
-    from crfrank.discourse.streaming import input_files, tag_files
-    from crfrank.discourse.writers import WRITERS
-    from crfrank.formats.text import open_output
-    from crfrank.runtime.progress import track
+    from crfrank.discourse.streaming import input_files
+    from crfrank.discourse.writers import write_tagged
 
-    to, sources = to or _output_by_name(output), input_files(files)
+    sources = input_files(files)
     check_outputs([output], [applying.model, *sources])
-    tagger = applying.tagger()
-    tagger.cache = cache
-    writer = WRITERS[to]
-    how: Any = {
+    tagger = applying.tagger(cache)
+    options: dict[str, Any] = {
+        "to": to,
+        "format": input_format,
         "encoding": applying.encoding,
-        "input_format": input_format,
         "reparse": applying.reparse,
     }
-    with connected(scheduler) as cluster, ExitStack() as stack:
+    with connected(scheduler) as cluster:
         if cluster:
             from crfrank.cluster.resuming import stamp
-            from crfrank.cluster.texts import tagged_files
+            from crfrank.cluster.texts import tag_on_cluster
 
             identity = applying, stamp(applying.model)
-            parts = stack.enter_context(tagged_files(cluster, tagger, sources, to, identity, **how))
+            tag_on_cluster(cluster, tagger, sources, output, identity, **options)
         else:
-            parts = tag_files(
-                tagger,
-                track(sources, "files"),
-                writer.render,
-                **how,
-                keep_lines=writer.needs_lines,
-                n_jobs=jobs or -1,
-            )
-        with open_output(output) as stream:
-            writer.write(stream, parts)
+            write_tagged(tagger, sources, output, **options, jobs=jobs)
 
 
-def new_tagger(
-    documents: Sequence["Document"],
-    identifying: Identifying,
-    senses: SenseOptions | None,
-    seed: int,
-) -> "ConnectiveTagger":
-    from crfrank.discourse.identify.runs import RunIdentifier
-    from crfrank.discourse.tagger import ConnectiveTagger
+def extract(
+    corpora: Corpora,
+    *,
+    output: OutputFile = None,
+    lexicon: LexiconName = None,
+    min_count: Annotated[
+        int, Option(metavar="N", min=1, help="Leave out features in fewer than N instances.")
+    ] = 1,
+    reading: CorpusReading,
+    sense_options: SenseOptions,
+) -> None:
+    """Write an instance for each connective with senses, for cv, sweep, ablate and so on."""
+    from crfrank.discourse.training import extract_senses
+    from crfrank.formats.writers import output_format, write_dataset
 
-    identifier = identifying.identifier(documents, seed)
-    describe_training(documents, identifier.lexicon)
-    model = replace(senses.model(), encoder=identifying.encoder) if senses else None
-    if model and isinstance(identifier, RunIdentifier):
-        model = identifier.sense_model()
-    return ConnectiveTagger(identifier, model)
+    lexicons = Identifying(lexicon).inputs
+    check_outputs([output], [*corpus_inputs(corpora), *lexicons, *sense_options.inputs])
+    output_format(output, None)  # refuses a bad ending before the work
+    options = vars(reading) | vars(sense_options)
+    data = extract_senses(corpora, lexicon=lexicon, min_count=min_count, **options)
+    write_dataset(data, output)
+    tell(f"{len(data):,} instances with {data.instances.shape[1]:,} features")
 
 
-def _output_by_name(output: Path | None) -> Output:
-    ending = Path(str(output).lower().removesuffix(".gz")).suffix
-    if ending in _NOT_WRITTEN:
-        raise InputError(f"tag writes .jsonl, .conllu, .csv or .html, not {ending}", output)
-    return _OUTPUTS.get(ending, "jsonl")
+def associations(
+    files: Annotated[
+        list[str],
+        Argument(
+            metavar="FILE...", help="Text or CoNLL-U files, folders, or a corpus such as eltec."
+        ),
+    ],
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The table to write.")],
+    *,
+    conjunctions: Annotated[
+        list[str] | None,
+        Option(metavar="WORDS", help="Joined by commas.  [default: four of the language's]"),
+    ] = None,
+    language: Annotated[
+        str | None, Option(metavar="CODE", help="Such as de or en.  [default: recognised]")
+    ] = None,
+    parser: Annotated[
+        str | None,
+        Option(metavar="NAME_OR_FOLDER", help="A spaCy pipeline.  [default: the language's]"),
+    ] = None,
+    encoding: Encoding = "utf-8",
+    scheduler: Scheduler = None,
+) -> None:
+    """Count which verbs occur with which conjunctions, in unlabelled text."""
+    from crfrank.discourse.senses.counting import count_associations, text_files
+
+    sources = text_files(files)
+    check_outputs([output], sources)
+    options: dict[str, Any] = {"language": language, "parser": parser, "encoding": encoding}
+    with connected(scheduler) as cluster:
+        if cluster:
+            from crfrank.cluster.texts import count_on_cluster
+
+            counted = count_on_cluster(cluster, sources, conjunctions or (), **options)
+        else:
+            counted = count_associations(sources, conjunctions or (), **options)
+    counted.write(output)
+    tell(f"wrote {output}: {sum(counted.counts.values()):,} verbs beside a conjunction")
 
 
 add_commands(app, train, tag, project, extract, associations)

@@ -84,7 +84,8 @@ def _show_tagged(training: Sequence["Document"], unseen: Sequence["Document"]) -
     from crfrank.discourse.tagger import ConnectiveTagger
 
     print(f"A tagger for 'nachdem' and 'während', trained on the other {len(training)} sentences")
-    for gold, tagged in zip(unseen, ConnectiveTagger().fit(training).tag(unseen), strict=True):
+    tagger = ConnectiveTagger(lexicon="none").fit(training)
+    for gold, tagged in zip(unseen, tagger.tag(unseen), strict=True):
         print(f"\n{gold.text}")
         for relation in tagged.relations:
             senses, chance = set_name(relation.senses), relation.sense_probability

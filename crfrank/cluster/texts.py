@@ -2,8 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -13,31 +12,37 @@ from crfrank.cluster.tasks import Cluster
 from crfrank.discourse.readers.options import CorpusOptions
 from crfrank.discourse.senses.associations import Associations, Key
 from crfrank.discourse.senses.counting import associations_from, count_verbs
-from crfrank.discourse.streaming import Piece, read_pieces, tag_files
+from crfrank.discourse.streaming import InputFormat, Piece, read_pieces, tag_files
 from crfrank.discourse.tagger import ConnectiveTagger
 from crfrank.discourse.text.languages import language_of_words
-from crfrank.discourse.writers import WRITERS
-from crfrank.formats.text import source_name
+from crfrank.discourse.writers import WRITERS, tagged_format
+from crfrank.formats.text import open_output, source_name
 from crfrank.runtime.files import PathName
 
 
-def tagged_files(
+def tag_on_cluster(
     cluster: Cluster,
     tagger: ConnectiveTagger,
     files: Sequence[PathName],
-    to: str,
+    output: PathName | None,
     identity: Any,
+    *,
+    to: str | None = None,
+    format: InputFormat | None = None,
     **reading: Any,
-) -> AbstractContextManager[Iterator[str]]:
-    """Each file's output. `identity` identifies the tagger; `reading` goes to `tag_files`."""
-    task = partial(_tag, tagger, to, reading)
-    return results_by_file(cluster, task, files, ("tag", identity, to, reading))
+) -> None:
+    """The same result as `write_tagged`. `identity` identifies the tagger, for resuming."""
+    to, reading = tagged_format(to, output), {"input_format": format, **reading}
+    task, settings = partial(_tag, tagger, to, reading), ("tag", identity, to, reading)
+    with results_by_file(cluster, task, files, settings) as parts, open_output(output) as stream:
+        WRITERS[to].write(stream, parts)
 
 
 def count_on_cluster(
-    cluster: Cluster, files: Sequence[PathName], conjunctions: Sequence[str], options: CorpusOptions
+    cluster: Cluster, files: Sequence[PathName], conjunctions: Sequence[str], **reading: Any
 ) -> Associations:
     """The same result as `count_associations`."""
+    options = CorpusOptions(**reading)
     pieces = (piece for file in files for piece in read_pieces(file, options.encoding))
     texts = filter(None, (piece.document.text.split() for piece in pieces))
     options = replace(options, language=options.language or language_of_words(next(texts, [])))

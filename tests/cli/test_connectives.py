@@ -5,6 +5,8 @@ import json
 import lxml.html
 import pytest
 
+from crfrank import InputError, load, train_tagger
+from crfrank.discourse.writers import write_tagged
 from tests.discourse.conftest import invented, tagger  # noqa: F401
 from tests.discourse.samples import CAUSE, LEXICON, invented_conllu, write_files
 
@@ -36,6 +38,37 @@ def test_from_a_corpus_to_the_connectives_of_a_text(connectives):
     assert (record["connective"], record["spans"]) == ("so that", [[13, 20]])
     assert record["senses"] == [CAUSE]
     assert 0.5 < record["probability"] <= 1
+
+
+@pytest.mark.filterwarnings("ignore::crfrank.Notice")
+@pytest.mark.parametrize(
+    ("options", "keywords"),
+    [
+        ("", {}),
+        ("--features base,crosses --no-senses", {"features": "base,crosses", "senses": False}),
+        ("--lexicon lexicon.xml --connective and", {"lexicon": "lexicon.xml", "connective": "and"}),
+    ],
+)
+def test_python_trains_the_same_model(connectives, folder, options, keywords):
+    connectives(f"train corpus.conllu --parser none -o command {options}")
+    train_tagger("corpus.conllu", parser="none", **keywords).save("python")
+    assert (folder / "python").read_bytes() == (folder / "command").read_bytes()
+
+
+def test_python_tags_the_same_and_keeps_its_input(connectives, folder):
+    write_tagged(load("model"), ["text.txt"], "python.csv")
+    assert (folder / "python.csv").read_bytes().decode() == connectives(
+        "tag model text.txt --to csv"
+    )
+    with pytest.raises(InputError, match="also an input"):
+        write_tagged(load("model"), ["text.txt"], "text.txt")
+
+
+def test_messages_name_keywords_in_python_and_flags_in_the_command(connectives):
+    with pytest.raises(InputError, match='`l2=` does not apply to `learner="majority"`'):
+        train_tagger("corpus.conllu", learner="majority", l2=1)
+    message = connectives("train corpus.conllu --learner majority --l2 1 -o new", 1)
+    assert "--l2 does not apply to --learner majority" in message
 
 
 def test_evaluate_prints_all_three_scores(connectives):

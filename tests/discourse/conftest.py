@@ -20,7 +20,7 @@ def invented(tmp_path_factory):
 def tagger(invented):
     """For the invented documents' dependencies, and for raw text by its tokens alone."""
     with warnings.catch_warnings(action="ignore", category=Notice):
-        return ConnectiveTagger(parser="none").fit(invented[0])
+        return ConnectiveTagger(parser="none", lexicon="none").fit(invented[0])
 
 
 @pytest.fixture(scope="session")

@@ -147,8 +147,9 @@ def test_a_mutated_corpus_gives_usable_documents_or_an_input_error(layout, tmp_p
             outcomes.add("refused")
             continue
         outcomes.add("read")
-        found = [sorted({*matcher(d), *(r.connective for r in d.relations)}) for d in documents]
-        assert len(candidate_instances(documents, found, ALL, Lexicon())) == sum(map(len, found))
+        found = {d: sorted({*matcher(d), *(r.connective for r in d.relations)}) for d in documents}
+        candidates = [(d, tokens) for d in documents for tokens in found[d]]
+        assert len(candidate_instances(candidates, found, ALL, Lexicon())) == len(candidates)
     assert outcomes == {"read", "refused"}
 
 

@@ -14,7 +14,7 @@ from crfrank.discourse.senses.features.catalogue import SenseFeatures
 from crfrank.discourse.senses.model import SenseModel
 from crfrank.discourse.text.document import Relation, bare
 from crfrank.models.archive import reading_model, write_model
-from tests.discourse.samples import CAUSE, CONDITION, LAYOUTS, write_files
+from tests.discourse.samples import CAUSE, CONDITION, LAYOUTS, LEXICON, write_files
 
 pytestmark = pytest.mark.filterwarnings("ignore::crfrank.Notice")
 IDENTIFIERS = {
@@ -52,7 +52,8 @@ def test_another_tag_set_is_refused_with_the_reason(tagger, invented):
     foreign = replace(document, deprels=["sb"] * len(document))
     with pytest.raises(InputError, match=r"100% of its dependency labels \(sb\) are unknown"):
         tagger.tag([foreign])
-    assert tagger.tag([bare(foreign)])[0].relations
+    (reparsed,) = tagger.tag([foreign], reparse=True)
+    assert reparsed.relations == tagger.tag([bare(foreign)])[0].relations != []
 
 
 def test_a_layer_that_training_lacked_changes_nothing(invented):
@@ -135,6 +136,26 @@ def test_senses_take_the_lexicon_of_the_identifier_unless_they_have_their_own(in
     ]:
         tagger = ConnectiveTagger(identifier, senses, parser="none").fit(invented[0])
         assert [p.senses.features.lexicon for p in tagger.pipelines] == [expected, expected]
+
+
+@pytest.mark.parametrize(
+    ("settings", "name"),
+    [
+        ({}, "en-dimlex"),
+        ({"identifier": BioIdentifier()}, "en-dimlex"),
+        ({"lexicon": "none"}, "none"),
+        ({"identifier": CandidateIdentifier(lexicon=Lexicon())}, "none"),
+    ],
+)
+def test_the_lexicon_is_the_languages_unless_chosen(
+    invented, tmp_path, monkeypatch, settings, name
+):
+    write_files(tmp_path, {"en-dimlex": LEXICON})
+    monkeypatch.setattr("crfrank.discourse.lexicon.find", tmp_path.joinpath)
+    monkeypatch.setattr("crfrank.discourse.lexicon.locate", tmp_path.joinpath)
+    (pipeline,) = ConnectiveTagger(**settings).fit(invented[0], for_text=False).pipelines
+    assert pipeline.identifier.lexicon.name == name
+    assert ("weil" in pipeline.senses.features.lexicon) == (name != "none")
 
 
 def test_a_corpus_of_implicit_relations_is_refused_with_what_to_run_instead(invented):

@@ -16,7 +16,7 @@ from crfrank import (
     load_corpus,
 )
 from crfrank.discourse.identify.identifier import CandidateIdentifier
-from crfrank.discourse.senses.features.catalogue import SenseFeatures, groups_named
+from crfrank.discourse.senses.features.catalogue import BASE, SenseFeatures
 from crfrank.discourse.senses.model import SenseModel
 from crfrank.formats.examples import example_file
 from crfrank.models.archive import FORMAT_VERSION
@@ -45,7 +45,7 @@ def tagger_answers(tagger):
 def keep_taggers(folder):
     documents, expected = load_corpus("examples"), {}
     training = documents[:320:40] + [d for d in documents if d.rejected][:4]
-    senses = SenseModel(SenseFeatures(groups_named(["base"])))
+    senses = SenseModel(SenseFeatures(BASE))
     for name, tagger in [
         ("tagger", ConnectiveTagger(CandidateIdentifier(groups=["extended", "crosses"]), senses)),
         (
@@ -53,6 +53,7 @@ def keep_taggers(folder):
             ConnectiveTagger(CandidateIdentifier(learner="random-forest", groups=["tags"]), None),
         ),
     ]:
+        tagger.lexicon = "none"  # nothing from a lexicon may be kept in the repository
         tagger.fit(training).save(folder / f"{name}.model")
         expected[name] = tagger_answers(tagger)
     return expected

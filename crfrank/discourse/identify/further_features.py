@@ -78,9 +78,7 @@ def overlaps(context: Context, tokens: Tokens) -> list[str]:
         if len(rival) > len(tokens):
             found += [f"in {document.form(rival)}", f"in {_cohesion(context, rival)}"]
         elif len(rival) == len(tokens):
-            found.append(
-                f"rival {'narrower' if _width(rival) < _width(tokens) else 'wider'}"
-            )
+            found.append(f"rival {'narrower' if _width(rival) < _width(tokens) else 'wider'}")
     if len(tokens) > 1:
         found += [
             f"is {_cohesion(context, tokens)}",

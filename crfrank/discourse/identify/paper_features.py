@@ -47,7 +47,10 @@ def constituents(context: Context, tokens: Tokens) -> list[str]:
     own = _own_node(tree, tokens)
     parent = tree.parents.get(own)
     left, right = _siblings(own, parent)
-    path = [own.category, *(node.category for node in islice(tree.ancestors(own), _MAX_PATH_LENGTH))]
+    path = [
+        own.category,
+        *(node.category for node in islice(tree.ancestors(own), _MAX_PATH_LENGTH)),
+    ]
     return [
         f"own={own.category}",
         f"parent={parent.category if parent else EDGE}",

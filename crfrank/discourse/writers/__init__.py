@@ -1,10 +1,20 @@
-"""The output formats for tagged text. Each piece is rendered on its own."""
+"""Writing tagged text in each output format. Each piece is rendered on its own."""
 
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import IO, NamedTuple
 
-from crfrank.discourse.streaming import Piece
+from crfrank.discourse.streaming import InputFormat, Piece, input_files, tag_files
+from crfrank.discourse.tagger import ConnectiveTagger
 from crfrank.discourse.writers import conllu, html, records
+from crfrank.errors import InputError
+from crfrank.formats.text import open_output
+from crfrank.models.parameters import check_choice
+from crfrank.runtime.files import PathName, refuse_overwriting
+from crfrank.runtime.progress import track
+
+_FORMATS = {".conllu": "conllu", ".conll": "conllu", ".csv": "csv", ".html": "html", ".htm": "html"}
+_NOT_WRITTEN = (".xlsx", ".xls", ".ods", ".tsv", ".docx", ".pdf", ".xml")
 
 
 class Writer(NamedTuple):
@@ -27,3 +37,43 @@ WRITERS = {
     "conllu": Writer(conllu.marked_lines, needs_lines=True),
     "html": Writer(html.highlighted, html.HEAD, html.FOOT),
 }
+
+
+def write_tagged(
+    tagger: ConnectiveTagger,
+    files: Iterable[PathName],
+    output: PathName | None = None,
+    *,
+    to: str | None = None,
+    format: InputFormat | None = None,
+    encoding: str = "utf-8",
+    reparse: bool = False,
+    jobs: int | None = None,
+) -> None:
+    """Tag files and folders as `crfrank connectives tag` does, by default to standard output."""
+    writer, sources = WRITERS[tagged_format(to, output)], input_files(files)
+    if output:
+        refuse_overwriting(output, sources)
+    parts = tag_files(
+        tagger,
+        track(sources, "files"),
+        writer.render,
+        encoding,
+        format,
+        reparse=reparse,
+        keep_lines=writer.needs_lines,
+        n_jobs=jobs or -1,
+    )
+    with open_output(output) as stream:
+        writer.write(stream, parts)
+
+
+def tagged_format(to: str | None, output: PathName | None) -> str:
+    """The format that is asked for, or else the one that the output's ending implies."""
+    if to:
+        check_choice("to", to, tuple(WRITERS))
+        return to
+    ending = Path(str(output).lower().removesuffix(".gz")).suffix
+    if ending in _NOT_WRITTEN:
+        raise InputError(f"tag writes .jsonl, .conllu, .csv or .html, not {ending}", output)
+    return _FORMATS.get(ending, "jsonl")

@@ -1,10 +1,12 @@
+from dataclasses import replace
+
 import pytest
 
 from crfrank import InputError, load_corpus
-from crfrank.discourse.identify.features import BASE, candidate_instances, groups_named
+from crfrank.discourse.identify.features import BASE, CATALOGUE, candidate_instances
 from crfrank.discourse.lexicon import Entry, Lexicon
 from crfrank.discourse.readers.options import CorpusOptions
-from tests.discourse.samples import CAUSE, LAYOUTS, write_files
+from tests.discourse.samples import CAUSE, LAYOUTS, WORDS, write_files
 
 BECAUSE, IF, IF_THEN = (2,), (6,), (6, 8)
 
@@ -15,9 +17,10 @@ def features(tmp_path):
     candidates = [BECAUSE, IF, IF_THEN]
     lexicon = Lexicon("test", {"because": Entry(("subj",), (CAUSE,), True)})
 
-    def of(tokens, *groups):
-        rows = candidate_instances([document], [candidates], groups, lexicon)
-        return {rows.names[n] for n in rows.values[[candidates.index(tokens)]].indices}
+    def of(tokens, *groups, **changes):
+        parsed = replace(document, **changes)
+        row = candidate_instances([(parsed, tokens)], {parsed: candidates}, groups, lexicon)
+        return set(row.names)
 
     return of
 
@@ -81,6 +84,12 @@ def test_further_features(features, tokens, group, feature):
     assert feature in features(tokens, group)
 
 
+@pytest.mark.parametrize("label", ["nsubj:pass", "expl", "sb", "SB", "SUBJ", "ON", "obj"])
+def test_a_subject_is_recognised_in_every_scheme(features, label):
+    found = features(BECAUSE, "clauses", deprels=[label] * len(WORDS))
+    assert f"clauses:inner=FIN {label != 'obj'}" in found
+
+
 def test_an_unknown_group_is_refused():
     with pytest.raises(InputError, match="no group of features named 'tokens'"):
-        groups_named(["base", "tokens"])
+        CATALOGUE.named(["base", "tokens"])

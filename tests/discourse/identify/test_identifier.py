@@ -5,7 +5,7 @@ import pytest
 from sklearn.ensemble import RandomForestClassifier
 
 from crfrank import InputError, Instances, Notice
-from crfrank.discourse.identify.classifiers import Training
+from crfrank.discourse.identify.classifiers import CandidateRows
 from crfrank.discourse.identify.identifier import CandidateIdentifier
 from crfrank.discourse.identify.random_forest import SETTINGS, RandomForest
 from crfrank.discourse.lexicon import Entry, Lexicon
@@ -68,7 +68,8 @@ def forest_data():
     random = np.random.default_rng(0)
     values = np.c_[random.random((120, 8)) < 0.3, random.normal(size=120)].astype(np.float32)
     answers = values[:, 0] + values[:, -1] + random.normal(size=120) > 0.5
-    forest = RandomForest.fit(Training(Instances(values[:80]), answers[:80], np.ones(80), 1, 3))
+    rows = CandidateRows(Instances(values[:80]), answers[:80], np.ones(80))
+    forest = RandomForest.fit(rows, l2=1, seed=3)
     return forest, values, answers
 
 

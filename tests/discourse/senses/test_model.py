@@ -70,7 +70,7 @@ def test_weights_decide_between_documents_that_disagree(corpus):
 
 
 def test_groups_without_their_resource_are_named(corpus):
-    with pytest.warns(Notice, match=r"association \(no --associations\); lexical \(no --wordnet"):
+    with pytest.warns(Notice, match=r"association \(no `associations=`\); lexical \(no `word"):
         SenseModel().dataset(corpus)
 
 

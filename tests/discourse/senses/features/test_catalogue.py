@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from crfrank.discourse.senses.features.catalogue import PAPER, SenseFeatures, groups_named
+from crfrank.discourse.senses.features.catalogue import CATALOGUE, PAPER, SenseFeatures
 from crfrank.errors import InputError
 
 
@@ -15,14 +15,14 @@ def test_features_are_copied_for_their_connective_unless_plain(occurrence):
 def test_a_group_without_its_resource_is_named(parsed):
     features, document = SenseFeatures(groups=PAPER), parsed("ud")
     assert features.groups_off([document]) == {
-        "association": "no --associations",
-        "lexical": "no --wordnet",
+        "association": "no `associations=`",
+        "lexical": "no `wordnet=`",
     }
     assert features.groups_off([replace(document, heads=())])["head"] == "no parse"
     assert "word lists" in features.groups_off([replace(document, language="fi")])["tense"]
 
 
 def test_an_unknown_group_is_refused():
-    assert groups_named(["head", "base"]) == ("order", "tense", "negation", "head")
+    assert CATALOGUE.named(["head", "base"]) == ("order", "tense", "negation", "head")
     with pytest.raises(InputError, match=r"named 'tenses'; use all, paper, base, order, tense"):
-        groups_named(["tenses"])
+        CATALOGUE.named(["tenses"])
