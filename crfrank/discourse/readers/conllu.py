@@ -1,7 +1,7 @@
 """CoNLL-U, with or without DISRPT's connective marks.
 
-From MISC and the comments, only spacing, names and those marks are read: corpora keep other gold
-annotation there, which must not reach a feature.
+From MISC and the comments, only spacing, `newdoc` and those marks are read: corpora keep other
+gold annotation there, which must not reach a feature.
 """
 
 import re
@@ -22,7 +22,7 @@ BEGIN, INSIDE, OUTSIDE = "Conn=B-conn", "Conn=I-conn", "Conn=O"
 SENSES, PROBABILITY = "ConnSenses", "ConnProb"
 CONTINUES = "ConnContinues"  # on a later part of a connective: the distance to its first word
 
-_COMMENT = re.compile(r"#\s*(newdoc|sent_id)\b(?:\s*id)?\s*=?(.*)")
+_NEWDOC = re.compile(r"#{1,2}\s*newdoc\b(?:\s*id)?\s*=?(.*)")
 _MARK = re.compile(r"(?:^|\|)\s*(?:Conn|Seg)=([BIO])(?:-conn)?\s*(?=\||$)", re.IGNORECASE)
 _RANGE, _EMPTY_NODE = re.compile(r"(\d{1,9})-(\d{1,9})"), re.compile(r"\d+\.\d+")
 _COLUMNS = {"lemmas": 2, "upos": 3, "tags": 4, "morphs": 5, "deprels": 7}
@@ -37,8 +37,7 @@ class ConlluSentence:
     numbers: list[int] = field(default_factory=list)  # the line of each word
     # Multiword tokens, by the position of their first word: the number of words, and the row.
     multiword: dict[int, tuple[int, list[str]]] = field(default_factory=dict)
-    name: str | None = None
-    new_document: str | None = None  # the name of the document that starts here, perhaps empty
+    newdoc: str | None = None  # the name of the document that starts here, perhaps empty
     is_last: bool = False  # of its file
 
 
@@ -57,7 +56,7 @@ def read_conllu(path: PathName, encoding: str = "utf-8") -> list[Document]:
     A file that names no documents is cut into runs of sentences, to allow cross-validation.
     """
     sentences = list(read_sentences(path, encoding))
-    named = any(sentence.new_document is not None for sentence in sentences)
+    named = any(sentence.newdoc is not None for sentence in sentences)
     sections = sections_of(sentences, path, None if named else _UNNAMED_DOCUMENT_TOKENS)
     gapless = not any(CONTINUES in row[9] for sentence in sentences for row in sentence.rows)
     return [
@@ -102,10 +101,8 @@ def _add_other_line(sentence: ConlluSentence, line: Line, source: str) -> None:
     number, text = line[0], line[1].strip()
     row = text.split("\t")
     if text.startswith(("#", "\ufeff#")):
-        if (comment := _COMMENT.search(text)) and comment.start() < 2:
-            setattr(
-                sentence, "new_document" if comment[1] == "newdoc" else "name", comment[2].strip()
-            )
+        if comment := _NEWDOC.match(text.lstrip("\ufeff")):
+            sentence.newdoc = comment[1].strip()
     elif len(row) != 10:
         raise InputError(f"CoNLL-U has 10 columns between tabs, not {len(row)}", source, number)
     elif not row[1].strip():
@@ -114,9 +111,7 @@ def _add_other_line(sentence: ConlluSentence, line: Line, source: str) -> None:
         sentence.multiword[int(multiword[1]) - 1] = (int(multiword[2]) - int(multiword[1]) + 1, row)
     elif not _EMPTY_NODE.fullmatch(row[0]):
         expected = len(sentence.rows) + 1
-        raise InputError(
-            f"the word ID {expected} is expected here, not {row[0][:20]!r}", source, number
-        )
+        raise InputError(f"the word ID must be {expected}, not {row[0][:20]!r}", source, number)
 
 
 def sections_of(
@@ -127,15 +122,13 @@ def sections_of(
     name, count, offset, size = file, 0, 0, 0
     gathered: list[ConlluSentence] = []
     for sentence in sentences:
-        if gathered and (
-            sentence.new_document is not None or (most_tokens and size >= most_tokens)
-        ):
+        if gathered and (sentence.newdoc is not None or (most_tokens and size >= most_tokens)):
             document = _document(name, gathered, source_name(source))
             yield Section(document, gathered, offset)
             gathered, size, offset = [], 0, offset + len(document.text) + 1
-        if sentence.new_document is not None:
+        if sentence.newdoc is not None:
             count, offset = count + 1, 0
-            name = sentence.new_document or f"{file}-{count}"
+            name = sentence.newdoc or f"{file}-{count}"
         gathered.append(sentence)
         size += len(sentence.rows)
     if gathered:
