@@ -14,7 +14,6 @@ from sklearn.preprocessing import MultiLabelBinarizer, Normalizer, StandardScale
 
 from benchmarks import generated
 from crfrank.forest.taxonomy import LabelSet, Taxonomy
-from crfrank.formats.options import ReadOptions
 from crfrank.formats.read import read_dataset
 from crfrank.rows.dataset import Dataset
 from crfrank.scoring.confidence import calibration_error
@@ -67,7 +66,7 @@ def load(name: str) -> Problem:
     if name in generated.SETS:
         return hold_out(name, generated.SETS[name]())
     train, test = (
-        read_dataset(f"{name}:{split}", ReadOptions())
+        read_dataset(f"{name}:{split}")
         for split in ("train", "dev" if name == "goemotions" else "test")
     )
     return _prepare(name, train, test)

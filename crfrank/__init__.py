@@ -8,16 +8,19 @@ if TYPE_CHECKING:
     from crfrank.discourse.tagger import ConnectiveTagger
     from crfrank.discourse.training import train_tagger
     from crfrank.errors import InputError, Notice
+    from crfrank.formats.read import read_dataset
     from crfrank.loading import load
     from crfrank.models.baselines import MostFrequentSet, RandomSet
     from crfrank.models.crf import CRFRanker
     from crfrank.models.greedy import GreedyRanker
     from crfrank.models.one_vs_all import OneVsAll
+    from crfrank.rows.dataset import Dataset
     from crfrank.rows.instances import Instances
 
 __all__ = [
     "CRFRanker",
     "ConnectiveTagger",
+    "Dataset",
     "GreedyRanker",
     "InputError",
     "Instances",
@@ -27,6 +30,7 @@ __all__ = [
     "RandomSet",
     "load",
     "load_corpus",
+    "read_dataset",
     "train_tagger",
 ]
 
@@ -34,6 +38,7 @@ __all__ = [
 _HOMES = {
     "CRFRanker": "crfrank.models.crf",
     "ConnectiveTagger": "crfrank.discourse.tagger",
+    "Dataset": "crfrank.rows.dataset",
     "GreedyRanker": "crfrank.models.greedy",
     "InputError": "crfrank.errors",
     "Instances": "crfrank.rows.instances",
@@ -44,6 +49,7 @@ _HOMES = {
     "load": "crfrank.loading",
     "load_corpus": "crfrank.discourse.corpus",
     "train_tagger": "crfrank.discourse.training",
+    "read_dataset": "crfrank.formats.read",
 }
 
 

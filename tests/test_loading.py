@@ -6,13 +6,11 @@ import sys
 import pytest
 
 from crfrank import CRFRanker, load
-from crfrank.models.archive import FORMAT_VERSION
 from tests.kept.make import FOLDER, answers, tagger_answers
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-def test_a_model_of_each_format_still_gives_its_answers(version):
-    folder = FOLDER / f"format-{version}"
+@pytest.mark.parametrize("folder", sorted(FOLDER.glob("format-*")), ids=lambda path: path.name)
+def test_a_model_of_each_format_still_gives_its_answers(folder):
     kept = json.loads((folder / "answers.json").read_text("utf-8"))
     for name, expected in kept["answers"].items():
         assert answers(load(folder / f"{name}.model"), kept["rows"]) == [

@@ -107,7 +107,7 @@ def extract(
 ) -> None:
     """Write an instance for each connective with senses, for cv, sweep, ablate and so on."""
     from crfrank.discourse.training import extract_senses
-    from crfrank.formats.writers import output_format, write_dataset
+    from crfrank.formats.write import output_format, write_dataset
 
     lexicons = Identifying(lexicon).inputs
     check_outputs([output], [*corpus_inputs(corpora), *lexicons, *sense_options.inputs])

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from typer import Option
 
 from crfrank.cli.learner import Data
-from crfrank.cli.output import OutputFile, check_outputs, tell
+from crfrank.cli.output import OutputFile, check_outputs
 from crfrank.cli.reading import Reading
 
 
@@ -23,16 +23,8 @@ def convert(
     reading: Reading,
 ) -> None:
     """Write instances in another format, or see how a file is read."""
-    from crfrank.formats.writers import output_format, write_dataset
-    from crfrank.formats.writers.paths import keeps_its_hierarchy, with_whole_paths
+    from crfrank.formats.write import output_format, write_dataset
 
     check_outputs([output], reading.inputs(data))
-    written = output_format(output, to)
-    dataset = reading.dataset(data, labels_optional=True)
-    if dataset.labels is None:
-        tell("note: no labels were found; if there are some, name their columns with --labels")
-    if paths:
-        dataset = with_whole_paths(dataset)
-    elif not keeps_its_hierarchy(dataset):
-        tell("note: the labels are written as given, without their hierarchy: --paths keeps it")
-    write_dataset(dataset, output, written)
+    written = output_format(output, to)  # fails before a long read
+    write_dataset(reading.dataset(data, labels_optional=True), output, written, paths=paths)

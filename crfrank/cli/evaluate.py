@@ -27,7 +27,7 @@ def evaluate(
 
     check_outputs([report], [model, *reading.inputs(data)])
     ranker = load_ranker(model)
-    primary = bool(ranker.metadata_.get("primary"))
+    primary = ranker.reading_.primary
     result = evaluate_model(ranker, reading.dataset_for(ranker, data), primary=primary)
     rows, probabilities = result.data, result.probabilities
     labels = shown_labels(show_labels, rows.gold, result.taxonomy, MOST_LABEL_ROWS)

@@ -1,12 +1,12 @@
 """The estimators' parameters as options. One that is not given keeps the estimator's default."""
 
 from dataclasses import asdict, dataclass
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
+import crfrank
 from crfrank.errors import InputError
 
 if TYPE_CHECKING:
@@ -25,11 +25,7 @@ Learner = Annotated[
     LearnerName, Option(help="The CRF, Versley's greedy SVMs, or one-vs-all logistic regression.")
 ]
 
-_CLASSES = {
-    "crf": ("crfrank.models.crf", "CRFRanker"),
-    "greedy": ("crfrank.models.greedy", "GreedyRanker"),
-    "ova": ("crfrank.models.one_vs_all", "OneVsAll"),
-}
+_CLASSES = {"crf": "CRFRanker", "greedy": "GreedyRanker", "ova": "OneVsAll"}
 _NAMED_COMBINATIONS = ("auto", "seen", "open")
 
 
@@ -107,21 +103,21 @@ class Settings:
     @property
     def files(self) -> list[Path]:
         """What these options read."""
-        wish = self.combinations
-        return [] if not wish or wish in _NAMED_COMBINATIONS or wish.isdecimal() else [Path(wish)]
+        value = self.combinations
+        return (
+            [] if not value or value in _NAMED_COMBINATIONS or value.isdecimal() else [Path(value)]
+        )
 
     def model(
         self, learner: LearnerName, data: "Dataset", running: Running, *, lenient: bool = False
     ) -> Any:
         """An unfitted estimator. If `lenient`, options that it does not have are left out."""
-        module, name = _CLASSES[learner]
-        model = getattr(import_module(module), name)()
+        model = getattr(crfrank, _CLASSES[learner])()
         accepted = model.get_params()
         given = self._parameters(data)
         if not lenient and (foreign := [name for name in given if name not in accepted]):
             option = "--" + foreign[0].replace("_", "-")
             raise InputError(f"{option} does not apply to --learner {learner}")
-        given |= {"separator": data.separator, "taxonomy": data.taxonomy or None}
         given |= {"n_jobs": running.n_jobs, "random_state": running.seed}
         return model.set_params(**{name: given[name] for name in given.keys() & accepted})
 
@@ -138,14 +134,14 @@ class Settings:
         return given
 
 
-def _selection(wishes: list[str], data: "Dataset") -> dict[str, int]:
+def _selection(limits: list[str], data: "Dataset") -> dict[str, int]:
     from crfrank.experiments.ablation import choose_groups
 
     selection: dict[str, int] = {}
-    for wish in split_lists(wishes):
-        pattern, _, count = wish.rpartition("=")
+    for limit in split_lists(limits):
+        pattern, _, count = limit.rpartition("=")
         if not pattern or not count.strip().isdecimal():
-            raise InputError(f"--select takes GROUP=N, such as pairs=500, not {wish!r}")
+            raise InputError(f"--select takes GROUP=N, such as pairs=500, not {limit!r}")
         selection |= dict.fromkeys(choose_groups([pattern.strip()], data), int(count))
     return selection
 

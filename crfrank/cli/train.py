@@ -1,9 +1,8 @@
 """The command that fits a model and saves it."""
 
-from collections.abc import Callable
 from pathlib import Path
 from time import perf_counter
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -12,10 +11,6 @@ from crfrank.cli.output import check_outputs, tell
 from crfrank.cli.reading import Reading, tell_roles
 from crfrank.cli.scheduling import Scheduler, connected
 from crfrank.errors import InputError
-
-if TYPE_CHECKING:
-    from crfrank.cluster.tasks import Cluster
-    from crfrank.rows.dataset import Dataset
 
 
 def train(
@@ -45,43 +40,25 @@ def train(
         raise InputError("several files are trained on as shards: add --scheduler local")
     with connected(scheduler) as cluster:
         if cluster:
-            dataset, rows, fit = _on_cluster(cluster, data, reading)
+            from crfrank.cluster.shards import read_shards
+            from crfrank.cluster.training import fit_on_shards
+
+            shards = read_shards(cluster, data, **reading.keywords)
+            dataset, rows = shards.outline, int(shards.counts.sum())
+            tell_roles(dataset)
         else:
             dataset = reading.dataset(data[0])
-            rows, fit = len(dataset), _fit_here
-        if primary:
-            from crfrank.experiments.plans import primary_only
-
-            dataset = primary_only(dataset)
+            rows = len(dataset)
+        dataset = dataset.primary_only() if primary else dataset
         model, start = settings.model(learner, dataset, running), perf_counter()
-        model, seconds = fit(model, dataset), perf_counter() - start
-    model.metadata_ |= {"reading": dict(dataset.reading), "primary": primary}
+        model = fit_on_shards(model, shards, dataset) if cluster else model.fit(dataset)
+        seconds = perf_counter() - start
     model.save(output)
     sets = {frozenset(labels) for labels in set(dataset.gold)}
     tell(
         f"trained on {rows:,} rows with {len(model.label_names_):,} labels in {len(sets):,} sets "
         f"in {seconds:.1f} s{_tuning_summary(model)}; saved {output}"
     )
-
-
-def _fit_here(model: Any, dataset: "Dataset") -> Any:
-    return model.fit(dataset.instances, dataset.gold, groups=dataset.groups)
-
-
-def _on_cluster(
-    cluster: "Cluster", data: list[str], reading: Reading
-) -> tuple["Dataset", int, Callable[[Any, "Dataset"], Any]]:
-    """The shards' outline, their number of rows, and what takes the place of `_fit_here`."""
-    from crfrank.cluster.shards import read_shards
-    from crfrank.cluster.training import fit_on_shards
-
-    shards = read_shards(cluster, data, reading.options())
-    tell_roles(shards.outline)
-
-    def fit(model: Any, outline: "Dataset") -> Any:
-        return fit_on_shards(model, shards, outline.gold)
-
-    return shards.outline, int(shards.counts.sum()), fit
 
 
 def _tuning_summary(model: Any) -> str:

@@ -29,18 +29,16 @@ from crfrank.runtime.workers import Workers
 _TUNING_ROWS = 100_000  # a sample of all shards, which one worker tunes on
 
 
-def fit_on_shards(
-    model: CRFRanker, shards: Shards, gold: Sequence[LabelSet] | None = None
-) -> CRFRanker:
+def fit_on_shards(model: CRFRanker, shards: Shards, outline: Dataset | None = None) -> CRFRanker:
     """A fitted copy of the model: what `fit` would make of all the rows in one place.
 
-    `gold` gives the labels to learn in place of each set of `shards.outline`.
+    `outline` is `shards.outline` with other labels to learn, such as the primary ones.
     """
     if model.encoder:
         raise InputError("an encoder needs all texts on one machine, so it cannot train on shards")
     ranker = _ShardedRanker(**model.get_params())
     ranker.shards = shards
-    ranker.fit(shards.outline.instances, gold or shards.outline.gold, shards.counts)
+    ranker.fit(outline or shards.outline, sample_weight=shards.counts)
     return CRFRanker.from_state(ranker.to_state())
 
 

@@ -24,7 +24,7 @@ class Corpus:
     elsewhere: str = ""  # how to get a resource that has no repository
 
     def advice(self, folder: Path) -> str:
-        """How to come by it."""
+        """How to get the corpus."""
         if self.elsewhere:
             return f"{self.elsewhere}, and put it in {folder}"
         return f"run `crfrank corpus get {folder.name}`"

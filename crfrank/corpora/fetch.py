@@ -33,7 +33,7 @@ def fetch(name: str) -> Path:
 
 
 def _checked_out(origin: Origin, folder: Path) -> Path:
-    """Only the wanted files of that one commit travel; some repositories hold gigabytes."""
+    """Download only the wanted files of that one commit, since some repositories hold gigabytes."""
     if not shutil.which("git"):
         raise InputError("fetching a corpus needs git, which is not installed")
     folder.mkdir()

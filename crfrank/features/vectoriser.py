@@ -127,6 +127,8 @@ class Vectoriser:
 
     def known_share(self, instances: Instances) -> float:
         """The share of non-zero values and tokens that are features here; 1 if there are none."""
+        if not len(instances):
+            return 1.0
         known, total = self.columns.count_known(instances)
         if instances.texts is not None and self.text is not None:
             known_tokens, tokens = self.text.count_known(instances.texts)
@@ -137,6 +139,8 @@ class Vectoriser:
         return known / total if total else 1.0
 
     def _singles(self, instances: Instances) -> Matrix:
+        if not len(instances):  # then nothing shows what kind of features they would have
+            return sparse.csr_array((0, self.width - len(self.pairs or ())), dtype=np.float32)
         if self.text is None:
             if instances.texts is not None and len(self.columns) and not instances.shape[1]:
                 raise InputError("these rows have only text, but the model was trained without")

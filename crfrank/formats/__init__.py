@@ -1,1 +1,1 @@
-"""Instance files to and from a `Dataset`, and named corpora."""
+"""Instance files to and from a `Dataset`. Each format's module has `read` and `write`."""

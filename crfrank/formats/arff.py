@@ -1,8 +1,9 @@
 """ARFF's rows, dense and sparse."""
 
 import math
+import re
 from collections.abc import Iterator
-from typing import Any, TypeAlias
+from typing import IO, Any, TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -12,27 +13,40 @@ from crfrank.formats import bulk
 from crfrank.formats import roles as role
 from crfrank.formats.arff_header import Header, read_header, split_items, unquoted
 from crfrank.formats.options import ReadOptions
+from crfrank.formats.output import (
+    OutputColumn,
+    entries,
+    has_own_ids,
+    is_reserved_name,
+    label_names,
+    refuse_matches,
+    split_columns,
+    warn_of_loss,
+)
 from crfrank.formats.parts import Part, marked_labels, with_categories, with_texts
 from crfrank.formats.roles import quoted
 from crfrank.formats.tables.cells import finite_number
-from crfrank.formats.text import Line, Lines, composed
+from crfrank.formats.text import Line, LineReader, composed
+from crfrank.rows.dataset import Dataset
 from crfrank.rows.instances import Instances
 from crfrank.rows.named_features import narrowed
-from crfrank.runtime.files import PathName
+from crfrank.runtime import limits
 
 Codes: TypeAlias = np.ndarray | sparse.csr_array
 
+_ESCAPES = str.maketrans({"\\": r"\\", "'": r"\'", "\n": r"\n", "\r": r"\r", "\t": r"\t"})
 
-def read(lines: Lines, source: PathName, options: ReadOptions) -> Iterator[Part]:
-    header = read_header(lines, source, options)
-    rows = _Rows(header, lines.name)
+
+def read(lines: LineReader, options: ReadOptions) -> Iterator[Part]:
+    header = read_header(lines, options)
+    rows = _ArffReader(header, lines.name)
     for block in lines.blocks():
         filled = [(number, line.strip()) for number, line in block.filled_lines()]
         if filled := [line for line in filled if not line[1].startswith("%")]:
             yield rows.part(filled)
 
 
-class _Rows:
+class _ArffReader:
     """Reads a block into a matrix of codes, and that into a part.
 
     As in Weka, a nominal value's code is its position in the declaration, so that what a sparse row
@@ -45,8 +59,8 @@ class _Rows:
         self.binary = np.array(
             [a.kind == "nominal" and a.values == ("0", "1") for a in self.attributes]
         )
-        self.plain = self.binary | [a.kind == "numeric" for a in self.attributes]
-        self.inverted = np.array([attribute.on == 0 for attribute in self.attributes])
+        self.is_number = self.binary | [a.kind == "numeric" for a in self.attributes]
+        self.inverted = np.array([attribute.true_position == 0 for attribute in self.attributes])
         self.codes: dict[int, dict[str, int]] = {
             position: {value: code for code, value in enumerate(attribute.values)}
             for position, attribute in enumerate(self.attributes)
@@ -100,16 +114,19 @@ class _Rows:
             if not all(row[0] == "{" and row[-1] == "}" for row in texts):
                 raise bulk.Irregular
             values, indexes, ends = bulk.pairs([row[1:-1] for row in texts], ",", " ")
-            if indexes.max(initial=0) >= width or not self.plain[indexes].all():
+            if indexes.max(initial=0) >= width or not self.is_number[indexes].all():
                 raise bulk.Irregular
             codes = sparse.csr_array((values, indexes, ends.copy()), shape=(len(texts), width))
             binary = values[self.binary[indexes]]
             if not codes.has_canonical_format:
                 raise bulk.Irregular
         else:
-            types = {p: bulk.NUMBER if plain else bulk.STRING for p, plain in enumerate(self.plain)}
+            types = {
+                p: bulk.NUMBER if is_number else bulk.STRING
+                for p, is_number in enumerate(self.is_number)
+            }
             columns = bulk.columns(text, ",", width, types, missing=["?"])
-            for position in np.flatnonzero(~self.plain).tolist():
+            for position in np.flatnonzero(~self.is_number).tolist():
                 cells = bulk.strings(columns[position])
                 columns[position] = np.array([self._code(position, cell) for cell in cells], float)
             codes = bulk.matrix(list(columns.values()), len(texts))
@@ -169,7 +186,7 @@ class _Rows:
             return self.codes[position].setdefault(value, len(self.codes[position]))
         if attribute.kind == "nominal" and value in self.codes[position]:
             return self.codes[position][value]
-        number = finite_number(value) if self.plain[position] else None
+        number = finite_number(value) if self.is_number[position] else None
         if number is not None and (attribute.kind == "numeric" or number in (0, 1)):
             return number
         expected = "a number" if attribute.kind == "numeric" else "among the declared values"
@@ -217,3 +234,53 @@ class _Rows:
                 for tags, cell in zip(labels, cells, strict=True)
             ]
         return labels
+
+
+def write(data: Dataset, stream: IO[str]) -> None:
+    """MEKA's dialect, which needs no second file. Mostly empty rows are written sparse."""
+    labels, (columns, numbers) = label_names(data), split_columns(data, has_own_ids(data))
+    places = {label: place for place, label in enumerate(labels)}
+    if any(list(tags) != sorted(tags) for tags in set(data.labels or ())):
+        warn_of_loss("ARFF", "the order of a row's labels, of which the first is the primary one")
+
+    def declared(name: str, given: str, kind: str) -> tuple[str, str]:
+        is_ambiguous = given in (role.NUMERIC, role.CATEGORICAL) and (
+            name in places or is_reserved_name(name) or kind.count(",") == 1
+        )
+        return role.with_stated_role(name, given) if is_ambiguous else name, kind
+
+    attributes = [(label, "{0,1}") for label in labels]
+    attributes += [declared(column.name, column.role, _declared_type(column)) for column in columns]
+    first = len(attributes)
+    attributes += [declared(name, role.NUMERIC, "numeric") for name in numbers.names or ()]
+    limits.COLUMNS.check(len(attributes), data.source)
+    refuse_matches(
+        "", (name for name, _ in attributes[len(labels) :] if name in places), "ARFF", "label"
+    )
+    stream.write(f"@relation 'instances: -C {len(labels)}'\n\n")
+    stream.writelines(f"@attribute {_escaped(name)} {kind}\n" for name, kind in attributes)
+    stream.write("\n@data\n")
+    is_sparse = 3 * (numbers.values != 0).sum() < len(data) * numbers.shape[1]
+    for row, (used, values) in enumerate(entries(numbers.values)):
+        marks = sorted(places[label] for label in data.labels[row]) if data.labels else []
+        cells = dict.fromkeys(marks, "1")
+        cells |= {at: _escaped(c.cells[row]) for at, c in enumerate(columns, len(labels))}
+        for place, value in zip(used, values, strict=True):
+            cells[first + place] = "?" if value is None else str(value)
+        if is_sparse:
+            stream.write("{" + ",".join(f"{at} {cell}" for at, cell in cells.items()) + "}\n")
+        else:
+            stream.write(",".join(cells.get(at, "0") for at in range(len(attributes))) + "\n")
+
+
+def _declared_type(column: OutputColumn) -> str:
+    if column.role != role.CATEGORICAL:
+        return "string"
+    return "{" + ",".join(map(_escaped, sorted(set(column.cells) - {None}))) + "}"
+
+
+def _escaped(cell: Any) -> str:
+    if cell is None:
+        return "?"
+    text = str(cell)
+    return text if re.fullmatch(r"[\w.+-]+", text) else f"'{text.translate(_ESCAPES)}'"

@@ -12,7 +12,7 @@ from crfrank.formats import roles as role
 from crfrank.formats.hierarchy import Hierarchy, mulan_labels
 from crfrank.formats.options import ReadOptions
 from crfrank.formats.roles import quoted
-from crfrank.formats.text import Lines, composed
+from crfrank.formats.text import LineReader, composed
 from crfrank.runtime import limits
 from crfrank.runtime.files import PathName
 
@@ -20,7 +20,7 @@ _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.*)", re.IGNORECASE)
 _ITEM = re.compile(rf"""((?:\s*+\d++\s++)?+\s*+(?:{_QUOTED})\s*+|[^,%]*+)(,|%.*|$)""")
 _ESCAPE = re.compile(r"\\(u[0-9a-cA-CeEfF][0-9a-fA-F]{3}|.)")
-_SWITCHES = {("0", "1"), ("no", "yes"), ("false", "true"), ("f", "t"), ("n", "y")}
+_BOOLEAN_PAIRS = {("0", "1"), ("no", "yes"), ("false", "true"), ("f", "t"), ("n", "y")}
 _KINDS = {"numeric": "numeric", "real": "numeric", "integer": "numeric"} | {
     kind: kind for kind in ("string", "date", "hierarchical")
 }
@@ -32,10 +32,10 @@ class Attribute(NamedTuple):
     values: tuple[str, ...] = ()
 
     @property
-    def on(self) -> int | None:
+    def true_position(self) -> int | None:
         """For a pair of values such as `{0,1}` or `{yes,no}`, the position of the true one."""
         values = tuple(map(str.lower, self.values)) if self.kind == "nominal" else ()
-        return 1 if values in _SWITCHES else 0 if values[::-1] in _SWITCHES else None
+        return 1 if values in _BOOLEAN_PAIRS else 0 if values[::-1] in _BOOLEAN_PAIRS else None
 
 
 @dataclass(frozen=True)
@@ -45,14 +45,14 @@ class Header:
     hierarchy: Hierarchy | None
 
 
-def read_header(lines: Lines, source: PathName, options: ReadOptions) -> Header:
+def read_header(lines: LineReader, options: ReadOptions) -> Header:
     """Take the lines up to `@data`."""
     relation, attributes = _declarations(lines)
     names = [attribute.name for attribute in attributes]
     lists = [name for name in options.labels if name.lower().endswith(".xml")]
     plain = replace(options, labels=()) if lists else options
     roles = role.with_trained_roles(role.chosen_roles(names, plain, lines.name), names, options)
-    label_list = Path(lists[0]) if lists else label_list_beside(source, names)
+    label_list = Path(lists[0]) if lists else _label_list_beside(lines.source, names)
     parents = mulan_labels(label_list) if label_list else {}
     if {role.LABELS, role.MARK}.isdisjoint(roles.values()):
         absent = sorted(parents.keys() - set(names))
@@ -61,7 +61,9 @@ def read_header(lines: Lines, source: PathName, options: ReadOptions) -> Header:
         found: Sequence[int] = [position for position, name in enumerate(names) if name in parents]
         if not parents:
             found = _declared_labels(relation, attributes, options, lines.name)
-        roles = {p: role.LABELS if attributes[p].on is None else role.MARK for p in found} | roles
+        roles = {
+            p: role.LABELS if attributes[p].true_position is None else role.MARK for p in found
+        } | roles
     hierarchy = None
     if any(parents.values()):
         hierarchy = Hierarchy.from_edges([(up, name) for name, up in parents.items()], lines.name)
@@ -69,24 +71,24 @@ def read_header(lines: Lines, source: PathName, options: ReadOptions) -> Header:
         if attribute.kind == "hierarchical":
             roles.setdefault(position, role.LABELS)
             hierarchy = _clus_hierarchy(attribute.values, lines.name)
-    return Header(attributes, _settled(attributes, roles, lines.name), hierarchy)
+    return Header(attributes, _all_roles(attributes, roles, lines.name), hierarchy)
 
 
-def label_list_beside(source: PathName, names: Sequence[str] = ()) -> Path | None:
+def _label_list_beside(source: PathName, names: Sequence[str] = ()) -> Path | None:
     """Mulan's XML file: `yeast.xml` for `yeast-train.arff`, or else one that fits."""
     path = Path(source)
     if source == "-" or not path.is_file():
         return None
     files = sorted(path.parent.glob("*.[xX][mM][lL]"), key=lambda file: (-len(file.stem), file))
-    namesakes = [file for file in files if re.match(rf"{re.escape(file.stem)}[\W_]", path.name)]
-    for file in [*namesakes, *files[:20]]:
+    same_stem = [file for file in files if re.match(rf"{re.escape(file.stem)}[\W_]", path.name)]
+    for file in [*same_stem, *files[:20]]:
         try:
             labels = mulan_labels(file)
         except InputError:
-            if file in namesakes:
+            if file in same_stem:
                 raise
             continue
-        if labels and (file in namesakes or labels.keys() <= set(names)):
+        if labels and (file in same_stem or labels.keys() <= set(names)):
             return file
     return None
 
@@ -119,7 +121,7 @@ def _unescaped(found: re.Match[str]) -> str:
     return chr(int(code[1:], 16)) if code[1:] else {"n": "\n", "t": "\t", "r": "\r"}.get(code, code)
 
 
-def _declarations(lines: Lines) -> tuple[str, list[Attribute]]:
+def _declarations(lines: LineReader) -> tuple[str, list[Attribute]]:
     relation, attributes, uses = "", list[Attribute](), Counter[str]()
     for number, line in lines:
         line = line.strip()
@@ -170,14 +172,16 @@ def _declared_labels(
         if abs(count) > len(attributes):
             raise InputError(f"-C {count} asks for more labels than there are attributes", name)
         return positions[:count] if count >= 0 else positions[count:]
-    is_class = attributes[-1].kind == "nominal" and any(a.on is None for a in attributes[-2:])
+    is_class = attributes[-1].kind == "nominal" and any(
+        a.true_position is None for a in attributes[-2:]
+    )
     if is_class and not options.training.roles:
         return positions[-1:]  # Weka's class attribute
     if options.labels_optional:
         return []
     raise InputError(
         "nothing says which attributes are labels: put Mulan's XML file beside this one, "
-        "or name them, as in --labels first..last",
+        "or name them, as in `labels='first..last'`",
         name,
     )
 
@@ -190,23 +194,23 @@ def _clus_hierarchy(items: Sequence[str], name: str) -> Hierarchy:
     return Hierarchy("/", tuple(items))
 
 
-def _settled(attributes: list[Attribute], chosen: dict[int, str], source: str) -> list[str]:
+def _all_roles(attributes: list[Attribute], chosen: dict[int, str], source: str) -> list[str]:
     roles: list[str] = []
     several = sum(given in (role.LABELS, role.MARK) for given in chosen.values()) > 1
     for position, attribute in enumerate(attributes):
         given = chosen.get(position) or role.stated_role(attribute.name)
         named = role.role_by_name(attribute.name)
-        is_switch = attribute.on is not None
-        if given == role.LABELS and several and (is_switch or attribute.kind == "numeric"):
+        is_boolean = attribute.true_position is not None
+        if given == role.LABELS and several and (is_boolean or attribute.kind == "numeric"):
             given = role.MARK
-        elif given is None and named in (role.ID, role.GROUP) and not is_switch:
+        elif given is None and named in (role.ID, role.GROUP) and not is_boolean:
             # Among many numeric attributes, one called `id` or `group` counts that word.
             is_count = attribute.kind == "numeric" and (named != role.ID or len(attributes) > 200)
             is_second = named in (*roles, *chosen.values())
             given = None if is_count else role.IGNORED if is_second else named
-        if given == role.NUMERIC and not is_switch and attribute.kind != "numeric":
+        if given == role.NUMERIC and not is_boolean and attribute.kind != "numeric":
             raise InputError(f"the attribute {quoted(attribute.name)} is not numeric", source)
         defaults = {"string": role.TEXT, "date": role.IGNORED, "numeric": role.NUMERIC}
-        default = role.NUMERIC if is_switch else defaults.get(attribute.kind, role.CATEGORICAL)
+        default = role.NUMERIC if is_boolean else defaults.get(attribute.kind, role.CATEGORICAL)
         roles.append(given or default)
     return roles

@@ -10,7 +10,7 @@ from crfrank.runtime import limits
 from crfrank.runtime.files import PathName
 
 _EMPTY_SET = "(none)"
-# From the surest mark to the least sure, since a class may be called `C++` or `Food, drink`.
+# The least ambiguous separators come first, since a class may be called `C++` or `Food, drink`.
 _MARKS = [re.compile(mark) for mark in (r"\t", ";", r"\s\+\s", ",", r"\+", r"\s")]
 
 
@@ -36,7 +36,7 @@ def read_combinations(
 
 
 def _pieces(text: str, spellings: Collection[str]) -> list[str]:
-    """The text cut into known names, as far as it will go."""
+    """The text split into known names. What cannot be split that way stays whole."""
     text = text.strip()
     for name in (text, folded(text), folded(text.strip('"'))):
         if name in spellings:

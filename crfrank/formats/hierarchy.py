@@ -69,24 +69,24 @@ class Hierarchy:
 
 
 def read_hierarchy(path: PathName, separator: str | None, encoding: str = "utf-8") -> Hierarchy:
-    """A `--taxonomy` file: paths, an indented outline, a parent and child table, JSON or XML."""
+    """A taxonomy file: paths, an indented outline, a parent and child table, JSON or XML."""
     if Path(path).suffix.lower() == ".xml":
         return Hierarchy.from_edges([(up, name) for name, up in mulan_labels(path).items()], path)
     lines = [(number, composed(text).rstrip()) for number, text in read_lines(path, encoding)]
     if "".join(text for _, text in lines).lstrip().startswith("{"):
-        return Hierarchy.from_edges(_nested(lines, path), path)
+        return Hierarchy.from_edges(_json_edges(lines, path), path)
     lines = [line for line in lines if line[1] and not line[1].lstrip().startswith("# ")]
     if not lines:
         raise InputError("the file is empty", path)
     if re.search(r"(?i)(^|[,;\t])[ \"]*parent[ \"]*($|[,;\t])", lines[0][1]):
-        return Hierarchy.from_edges(_tabled(path, encoding), path)
+        return Hierarchy.from_edges(_table_edges(path, encoding), path)
     texts = [text.strip() for _, text in lines]
     if separator is None:
         marks = (" > ", ">", "\t", ".", "/", "::", ";", ",")
         separator = max(marks, key=lambda mark: sum(mark in text for text in texts))
     is_outline = any(text[0].isspace() for _, text in lines)
     if not separator or (is_outline and 2 * sum(separator in t for t in texts) < len(texts)):
-        return Hierarchy.from_edges(_outlined(lines), path)
+        return Hierarchy.from_edges(_outline_edges(lines), path)
     steps = [
         list(filter(None, map(str.strip, t.split(separator.strip(" ") or " ")))) for t in texts
     ]
@@ -108,7 +108,7 @@ def mulan_labels(path: PathName) -> dict[str, str | None]:
     }
 
 
-def _outlined(lines: Sequence[Line]) -> Iterator[Edge]:
+def _outline_edges(lines: Sequence[Line]) -> Iterator[Edge]:
     above: list[tuple[int, str]] = []
     for _, text in lines:
         text = text.expandtabs()
@@ -119,7 +119,7 @@ def _outlined(lines: Sequence[Line]) -> Iterator[Edge]:
         above.append((indent, name))
 
 
-def _tabled(path: PathName, encoding: str) -> Iterator[Edge]:
+def _table_edges(path: PathName, encoding: str) -> Iterator[Edge]:
     table = read_table(path, encoding, ["parent", "child", "label"])
     parent = table.column("parent")
     children = [table.column(name) for name in ("child", "label", "name")]
@@ -131,7 +131,7 @@ def _tabled(path: PathName, encoding: str) -> Iterator[Edge]:
             yield composed(cells[parent]) or None, composed(cells[child])
 
 
-def _nested(lines: Sequence[Line], path: PathName) -> list[Edge]:
+def _json_edges(lines: Sequence[Line], path: PathName) -> list[Edge]:
     def edges(parent: str | None, below: Any) -> Iterator[Edge]:
         if isinstance(below, dict):
             for name, children in below.items():

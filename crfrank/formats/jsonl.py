@@ -1,41 +1,42 @@
-"""Instances from JSON objects: `{"id", "group", "labels", "features", "text"}`, or flat ones."""
+"""JSON Lines: objects with `id`, `group`, `labels`, `features` and `text`, or flat ones."""
 
+import json
 import warnings
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, repeat
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
+import orjson
 
 from crfrank.errors import InputError, Notice
 from crfrank.formats import roles as role
-from crfrank.formats.json_records import Record, record_blocks
-from crfrank.formats.leaks import Column, restated_labels
 from crfrank.formats.options import ReadOptions
+from crfrank.formats.output import Number, entries
 from crfrank.formats.parts import Part, marked_labels, no_features, with_categories, with_texts
 from crfrank.formats.roles import quoted
-from crfrank.formats.tables import cells as written
-from crfrank.formats.tables.roles import (
-    guessed_role,
-    id_rank,
-    marks_among,
-    run_of_marks,
-    sample_size,
-)
-from crfrank.formats.text import Lines, folded
+from crfrank.formats.tables import cells as table_cells
+from crfrank.formats.tables.roles import Column, final_roles, guessed_role, marks_among, sample_size
+from crfrank.formats.text import Block, Line, LineReader, folded
+from crfrank.rows.dataset import Dataset
 from crfrank.rows.instances import Instances
 from crfrank.rows.named_features import from_named_features
+from crfrank.runtime import limits
+
+Record = dict[str, Any]
+
+_NATIVE_KEYS = {role.ID, role.GROUP, role.LABELS, role.FEATURES, role.TEXT}
 
 
-def read(lines: Lines, options: ReadOptions) -> Iterator[Part]:
+def read(lines: LineReader, options: ReadOptions) -> Iterator[Part]:
     roles: dict[str, str] = {}
-    for numbers, records in record_blocks(lines):
+    for numbers, records in _record_blocks(lines):
         keys = list(dict.fromkeys(chain.from_iterable(records)))
         if not roles:
             _refuse_columns(records, lines.name)
-            # Refuses a misspelt option. `--ignore` may name features, which are not known yet.
+            # Refuses a misspelt option. `ignore` may name features, which are not known yet.
             role.chosen_roles(keys, replace(options, ignore=()), lines.name)
         if not roles.keys() >= set(keys):
             roles = _roles([*dict.fromkeys([*roles, *keys])], records, options, lines.name) | roles
@@ -53,17 +54,92 @@ def read(lines: Lines, options: ReadOptions) -> Iterator[Part]:
         yield part
 
 
-def mention_quoted_numbers(names: Sequence[str], source: str) -> None:
+def write(data: Dataset, stream: IO[str]) -> None:
+    names, texts = data.instances.names or (), data.instances.texts
+
+    def record(row: int, columns: list[int], numbers: list[Number]) -> dict[str, Any]:
+        fields: dict[str, Any] = {"id": data.ids[row]}
+        for key, cells in (("group", data.groups), ("labels", data.labels), ("text", texts)):
+            if cells is not None:
+                fields[key] = cells[row]
+        if names:
+            used = [names[column] for column in columns]
+            is_list = numbers.count(1) == len(numbers)
+            fields["features"] = used if is_list else dict(zip(used, numbers, strict=True))
+        return fields
+
+    rows = enumerate(entries(data.instances.values))
+    write_json_lines(stream, (record(row, *found) for row, found in rows))
+
+
+def write_json_lines(stream: IO[str], records: Iterable[Record]) -> None:
+    options = orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY
+    stream.writelines(orjson.dumps(record, option=options).decode() for record in records)
+
+
+def warn_of_quoted_numbers(names: Sequence[str], source: str) -> None:
     """In `features` a string is a category, which is seldom meant for measurements."""
     values = defaultdict(list)
     for key, _, value in (name.partition("=") for name in names if "=" in name):
         values[key].append(value)
     for key, found in values.items():
-        if len(found) > 2 and "." in "".join(found) and all(map(written.is_number, found)):
+        if len(found) > 2 and "." in "".join(found) and all(map(table_cells.is_number, found)):
             message = f"the values of {quoted(key)} are in quotes, so each is a category"
             warnings.warn(
                 f"{source}: {message}: write numbers without quotes", Notice, stacklevel=2
             )
+
+
+def _record_blocks(lines: LineReader) -> Iterator[tuple[Sequence[int], list[Record]]]:
+    """For each block of the file, its objects' line numbers and the objects."""
+    first = next((text for _, text in lines.peek(60) if text.strip()), "")
+    if first.lstrip().startswith("["):
+        yield from _array(lines)
+        return
+    for numbers, texts in map(Block.filled, lines.blocks()):
+        if texts:
+            yield numbers, _parse_all(numbers, texts, lines.name)
+
+
+def _parse_all(numbers: list[int], texts: list[str], name: str) -> list[Record]:
+    try:
+        records = list(map(orjson.loads, texts))
+    except orjson.JSONDecodeError:
+        records = [_parse(line, name) for line in zip(numbers, texts, strict=True)]
+    return _objects(records, numbers, name)
+
+
+def _array(lines: LineReader) -> Iterator[tuple[Sequence[int], list[Record]]]:
+    """One JSON array of objects, which has to be parsed as a whole."""
+    text = ""
+    for block in lines.blocks():
+        text += block.text
+        limits.JSON_ARRAY.check(len(text), lines.name)
+    if records := _parse((1, text), lines.name):
+        numbers = [1] * len(records)
+        yield numbers, _objects(records, numbers, lines.name)
+
+
+def _parse(line: Line, name: str) -> Any:
+    """Slower than orjson, but takes the NaN that Python's own writer produces."""
+    try:
+        value = json.loads(line[1])
+        json.dumps(value, ensure_ascii=False).encode()
+    except json.JSONDecodeError as error:
+        cause = f"this is not one JSON object a line: {error.msg} (column {error.colno})"
+        raise InputError(cause, name, line[0] + error.lineno - 1) from error
+    except UnicodeError as error:
+        raise InputError("a \\u escape gives only half a character", name, line[0]) from error
+    except (RecursionError, ValueError) as error:
+        raise InputError("a value is too deeply nested or too long", name, line[0]) from error
+    return value
+
+
+def _objects(records: list[Any], numbers: Sequence[int], name: str) -> list[Record]:
+    if set(map(type, records)) != {dict}:
+        at = next(at for at, record in enumerate(records) if type(record) is not dict)
+        raise InputError(f"expected a JSON object, not {quoted(records[at])}", name, numbers[at])
+    return records
 
 
 def _refuse_columns(records: list[Record], source: str) -> None:
@@ -77,65 +153,45 @@ def _refuse_columns(records: list[Record], source: str) -> None:
 def _roles(
     keys: list[str], records: list[Record], options: ReadOptions, source: str
 ) -> dict[str, str]:
-    roles = {
-        keys[position]: chosen
-        for chosen, patterns in role.choices(options).items()
-        for pattern in patterns
-        for position in role.matching(pattern, keys)
-    }
-    taken = set(roles.values()) & role.EXCLUSIVE
-    # A table's columns are among the `features` here, whatever they are called.
-    is_converted = "features" in keys and options.training.format != "jsonl"
-    trained = {} if is_converted else role.trained_columns(keys, options)
-    for position, name in trained.items():
-        if options.training.roles[name].replace(role.MARK, role.LABELS) not in taken:
-            roles.setdefault(keys[position], options.training.roles[name])
-    native = {"features": role.FEATURES} | {n: n for n in ("id", "group", "labels", "text")}
-    for named in (lambda key: native.get(folded(key)), role.role_by_name):
-        taken = {given.replace(role.MARK, role.LABELS) for given in roles.values()}
-        found = {key: named(key) for key in keys if key not in roles}
-        roles |= {key: guess for key, guess in found.items() if guess and guess not in taken}
-        if role.FEATURES in roles.values() and role.LABELS in roles.values():
-            break  # a native file's further keys are notes, whatever they are called
-    labels = [key for key in keys if roles.get(key) == role.LABELS]
-    if len(set(map(folded, labels))) > 1 and not options.labels and not options.training.roles:
-        cause = f"the labels could be in {role.listing(labels)}: choose with --labels"
-        raise InputError(cause, source)
-    flat = {role.FEATURES, role.TEXT}.isdisjoint(roles.values())
-    chosen = {position: roles[key] for position, key in enumerate(keys) if key in roles}
-    for position, key in enumerate(keys):
-        if key not in roles:
-            plain = flat and role.role_by_name(key) != role.ID and key not in options.training.roles
-            roles[key] = _flat_role(key, records, position) if plain else role.IGNORED
-    if role.FEATURES not in roles.values():
-        if role.ID not in roles.values():
-            spare = ((p, key) for p, key in enumerate(keys) if p not in chosen)
-            ids = [key for p, key in spare if _flat_role(key, records, p) == role.ID]
-            ids.sort(key=lambda key: id_rank(key, _written(records, key)))
-            roles |= dict.fromkeys(ids[:1], role.ID)
-        guessed = {p: roles[key] for p, key in enumerate(keys) if p not in chosen}
-        columns = [_written(records[: sample_size(len(keys) or 1)], key) for key in keys]
-        marks = marks_among(chosen, columns)
-        if not labels and not options.training.roles:
-            marks = run_of_marks(keys, columns, guessed, chosen)
-        roles |= {keys[position]: role.MARK for position in marks}
-        if not options.training.roles:
-            leaks = restated_labels(keys, columns, dict(enumerate(map(roles.__getitem__, keys))))
-            roles |= {keys[position]: role.IGNORED for position in leaks - chosen.keys()}
-    return {key: roles[key] for key in keys}
+    """Objects with neither `features` nor text are read like the rows of a table."""
+    sample = records[: sample_size(1)]
+    columns = [_as_column(sample, key) for key in keys]
+    chosen = role.matched_roles(keys, options)
+    chosen |= dict.fromkeys(marks_among(chosen, columns), role.MARK)
+    # A converted table has its columns inside `features`, so training's roles do not apply.
+    if "features" not in keys or options.training.format == "jsonl":
+        chosen = role.with_trained_roles(chosen, keys, options)
+    free = _NATIVE_KEYS - {given.replace(role.MARK, role.LABELS) for given in chosen.values()}
+    chosen = {at: folded(key) for at, key in enumerate(keys) if folded(key) in free} | chosen
+    if {role.FEATURES, role.LABELS} <= set(chosen.values()):  # then further keys are only notes
+        return {key: chosen.get(at, role.IGNORED) for at, key in enumerate(keys)}
+    named = dict(enumerate(map(role.role_by_name, keys)))
+    if role.TEXT not in chosen.values():
+        chosen = {at: role.TEXT for at in named if named[at] == role.TEXT} | chosen
+    is_flat = {role.FEATURES, role.TEXT}.isdisjoint(chosen.values())
+
+    def guess(at: int) -> str:
+        is_structured = not set(map(type, _cells(sample, keys[at]))) <= {
+            str,
+            int,
+            float,
+            type(None),
+        }
+        found = role.NUMERIC if is_structured else guessed_role(keys[at], columns[at], at)
+        if found in (role.ID, role.GROUP):
+            return found if named[at] or role.FEATURES not in chosen.values() else role.IGNORED
+        return found if is_flat and keys[at] not in options.training.roles else role.IGNORED
+
+    guessed = {at: guess(at) for at in named if at not in chosen}
+    lenient = replace(options, labels_optional=True)  # the labels may begin in a later block
+    return dict(
+        zip(keys, final_roles(keys, columns, chosen, guessed, lenient, source), strict=True)
+    )
 
 
-def _written(records: list[Record], key: str) -> Column:
+def _as_column(records: list[Record], key: str) -> Column:
     """The values as a table would have them."""
     return ["" if cell is None else str(cell) for cell in _cells(records, key)]
-
-
-def _flat_role(key: str, records: list[Record], position: int) -> str:
-    """Records without `features` or text are the rows of a table."""
-    sample = records[: sample_size(1)]
-    if not set(map(type, _cells(sample, key))) <= {str, int, float, type(None)}:
-        return role.NUMERIC  # switches, vectors and nested objects
-    return guessed_role(key, _written(sample, key), position)
 
 
 def _part(records: list[Record], numbers: Sequence[int], roles: dict[str, str]) -> Part:
@@ -194,9 +250,11 @@ def _features(rows: list[Any] | None, keys: list[str], records: list[Record]) ->
 
 def _number(cell: Any) -> Any:
     """A numeric key's value, which tools that convert tables write as a string."""
-    value = written.number(cell.strip(), ".") if isinstance(cell, str) else cell
+    value = table_cells.number(cell.strip(), ".") if isinstance(cell, str) else cell
     if value is None and cell is not None:
-        raise InputError(f"{quoted(cell)} is not a number: correct it, or use --categorical")
+        raise InputError(
+            f"{quoted(cell)} is not a number: correct it, or name the key in `categorical=`"
+        )
     return value
 
 
@@ -232,11 +290,11 @@ def _require_scalars(cells: Sequence[Any], what: str) -> None:
 
 
 def _marked(records: list[Record], keys: list[str]) -> list[Any]:
-    columns = [_written(records, key) for key in keys]
+    columns = [_as_column(records, key) for key in keys]
     for key, cells in zip(keys, columns, strict=True):
-        if odd := set(cells).difference(written.IS_MARKED):
+        if odd := set(cells).difference(table_cells.IS_MARKED):
             raise InputError(f"{quoted(min(odd))} under {quoted(key)} is neither 0 nor 1")
-    marks = [list(map(written.IS_MARKED.__getitem__, cells)) for cells in columns]
+    marks = [list(map(table_cells.IS_MARKED.__getitem__, cells)) for cells in columns]
     return marked_labels(np.transpose(marks), keys)
 
 

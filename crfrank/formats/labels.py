@@ -1,4 +1,4 @@
-"""From labels as they were typed to labels as they are meant."""
+"""Label cells as people type them: splitting into tags, and merging variant spellings."""
 
 import ast
 import json
@@ -54,30 +54,30 @@ def label_sets(
     limits.LABELS.check(len(uses), source)
 
     separator = _path_separator(uses, options, hierarchy)
-    tidy = {tag: _tidied(tag, separator) for tag in uses}
+    cleaned = {tag: _trimmed(tag, separator) for tag in uses}
     if typed and not options.keep_case:
-        tidy_uses = Counter[str]()
-        for tag, label in tidy.items():
-            tidy_uses[label] += uses[tag]
-        spelling = usual_spellings(tidy_uses, [*known, *_declared_names(hierarchy)], source)
-        tidy = {tag: spelling[label] for tag, label in tidy.items()}
+        cleaned_uses = Counter[str]()
+        for tag, label in cleaned.items():
+            cleaned_uses[label] += uses[tag]
+        spelling = usual_spellings(cleaned_uses, [*known, *_declared_names(hierarchy)], source)
+        cleaned = {tag: spelling[label] for tag, label in cleaned.items()}
 
     taxonomy = Taxonomy(separator, hierarchy.paths if hierarchy else ())
     ancestors = hierarchy.ancestors if hierarchy else {}
-    meant = {}
+    sets = {}
     try:
         for row, tags in split.items():
-            labels = [tidy[tag] for tag in tags if tidy[tag]]
+            labels = [cleaned[tag] for tag in tags if cleaned[tag]]
             if ancestors:
                 labels += [above for label in labels for above in ancestors.get(label, ())]
-            meant[row] = taxonomy.reduce(labels)
-        for label in tidy.values():
+            sets[row] = taxonomy.reduce(labels)
+        for label in cleaned.values():
             taxonomy.path(label)  # refuses one that is too deep or has two places
     except InputError as error:
         raise InputError(error.cause, source) from error
     if options.taxonomy:
-        _mention_unplaced(tidy.values(), hierarchy, options)
-    return list(map(meant.__getitem__, rows)), separator
+        _warn_of_unplaced(cleaned.values(), hierarchy, options)
+    return list(map(sets.__getitem__, rows)), separator
 
 
 def label_cell(labels: Sequence[str]) -> str:
@@ -89,7 +89,7 @@ def label_cell(labels: Sequence[str]) -> str:
 
 def label_column(rows: Sequence[LabelSet]) -> list[str]:
     """A column of cells that is read back as these sets."""
-    if max(map(len, rows), default=0) == 1 and _spaces_divide(set().union(*set(rows))):
+    if max(map(len, rows), default=0) == 1 and _spaces_separate_tags(set().union(*set(rows))):
         return [json.dumps(labels, ensure_ascii=False) for labels in rows]
     return list(map(label_cell, rows))
 
@@ -102,7 +102,7 @@ def separator_in_use(rows: Sequence[Tags], options: ReadOptions) -> str | None:
 
 
 def usual_separator(labels: Iterable[str]) -> str:
-    """What stands between the steps of a path, if no option says."""
+    """The path separator, where no option gives one."""
     return " > " if any(" > " in label for label in labels) else "."
 
 
@@ -125,7 +125,7 @@ def usual_spellings(uses: Mapping[str, int], known: Sequence[str], source: str) 
         others = f", and {len(changed) - 1:,} more likewise" if changed[1:] else ""
         warnings.warn(
             f"{source}: reading {quoted(changed[0])} as {quoted(spelling[changed[0]])}{others} "
-            "(--keep-case keeps them apart)",
+            "(`keep_case=True` keeps them apart)",
             Notice,
             stacklevel=2,
         )
@@ -140,7 +140,7 @@ def _tag_separator(cells: list[str], options: ReadOptions, source: str) -> str:
     if len(found) > 1:
         warnings.warn(
             f"{source}: splitting tags at {found[0]!r} and not at {found[1]!r} "
-            "(--tag-separator chooses)",
+            "(`tag_separator=` chooses)",
             Notice,
             stacklevel=2,
         )
@@ -149,16 +149,16 @@ def _tag_separator(cells: list[str], options: ReadOptions, source: str) -> str:
 
 def _space_if_between_tags(text: str, options: ReadOptions, source: str) -> str:
     cells = set(text.split("\n"))
-    if _spaces_divide(cells, options.training.labels):
+    if _spaces_separate_tags(cells, options.training.labels):
         return " "
     spaced = [cell for cell in cells if " " in cell.strip()]
     if spaced and " > " not in text and len(cells - {""}) > len(set(text.split())):
         message = f"{source}: reading {quoted(max(spaced))} as one label"
-        warnings.warn(f"{message} (--tag-separator ' ' splits it)", Notice, stacklevel=2)
+        warnings.warn(f"{message} (`tag_separator=' '` splits it)", Notice, stacklevel=2)
     return ""
 
 
-def _spaces_divide(cells: set[str], known: Sequence[str] = ()) -> bool:
+def _spaces_separate_tags(cells: set[str], known: Sequence[str] = ()) -> bool:
     """Whether most spaces stand between numbers, or between tags that also stand alone."""
     alone = cells.union(known)
     spaced = [cell.split() for cell in cells if " " in cell.strip()]
@@ -223,7 +223,7 @@ def _path_separator(
     return spaced if any(spaced in label for label in labels) else options.path_separator
 
 
-def _tidied(tag: str, separator: str | None) -> str:
+def _trimmed(tag: str, separator: str | None) -> str:
     tag = composed(tag).strip()
     if separator and separator != "." and separator.strip():
         steps = [step.strip() for step in tag.split(separator.strip())]
@@ -241,7 +241,7 @@ def _declared_names(hierarchy: Hierarchy | None) -> list[str]:
     return names
 
 
-def _mention_unplaced(
+def _warn_of_unplaced(
     labels: Iterable[str], hierarchy: Hierarchy | None, options: ReadOptions
 ) -> None:
     used = set(labels) - {""}

@@ -1,4 +1,4 @@
-"""What a reader makes of one block of a file, and how such parts are joined."""
+"""The rows that a reader makes of one block of a file, and joining them."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -70,7 +70,7 @@ def join(parts: Iterable[Part]) -> Part:
         places = np.fromiter(map(columns.__getitem__, names), np.int32, len(names))
         if not np.array_equal(places, np.arange(len(names))):
             values = sparse.csr_array(values)
-            values = _widened(values, len(columns), places[values.indices])
+            values = _with_width(values, len(columns), places[values.indices])
             values.sort_indices()
         # Each part has its own copy of names and labels, which would outweigh its values.
         labels = part.labels and list(map(distinct.setdefault, part.labels, part.labels))
@@ -98,8 +98,8 @@ def _stacked(blocks: list[Any], width: int) -> np.ndarray | sparse.csr_array:
     if all(isinstance(block, np.ndarray) and block.shape[1] == width for block in blocks):
         return np.concatenate(blocks)
     matrices = map(sparse.csr_array, blocks)
-    return sparse.vstack([_widened(m, width, m.indices) for m in matrices], format="csr")
+    return sparse.vstack([_with_width(m, width, m.indices) for m in matrices], format="csr")
 
 
-def _widened(matrix: sparse.csr_array, width: int, indices: np.ndarray) -> sparse.csr_array:
+def _with_width(matrix: sparse.csr_array, width: int, indices: np.ndarray) -> sparse.csr_array:
     return sparse.csr_array((matrix.data, indices, matrix.indptr), shape=(matrix.shape[0], width))

@@ -10,30 +10,34 @@ import numpy as np
 
 from crfrank.corpora import locate as corpora
 from crfrank.errors import InputError
-from crfrank.formats import jsonl
+from crfrank.formats import jsonl, published
 from crfrank.formats import roles as role
-from crfrank.formats.absent import with_absent_columns
 from crfrank.formats.hierarchy import Hierarchy, read_hierarchy
 from crfrank.formats.labels import label_sets, separator_in_use, usual_spellings
-from crfrank.formats.long_form import with_joined_rows
+from crfrank.formats.new_data import Trained, training_record, usable_batches, with_absent_columns
 from crfrank.formats.options import TABLES, TYPED_BY_HAND, WITH_COLUMNS, ReadOptions
 from crfrank.formats.parts import Part, join
-from crfrank.formats.recognise import format_by_content, format_by_name
-from crfrank.formats.tables.sheets import delimited_table, workbook_table
-from crfrank.formats.text import Lines, composed, source_name
+from crfrank.formats.recognise import format_by_content, format_by_name, format_module
+from crfrank.formats.tables.long_form import with_joined_rows
+from crfrank.formats.text import LineReader, composed, source_name
 from crfrank.rows.dataset import Dataset
 from crfrank.rows.instances import Instances
 from crfrank.rows.named_features import named_columns
+from crfrank.rows.reading import ReadingRecord
 from crfrank.runtime.files import PathName
 from crfrank.runtime.memory import collector_paused
 from crfrank.runtime.progress import track
 
-__all__ = ["ReadOptions", "read_batches", "read_dataset"]
 
+def read_dataset(source: PathName, *, like: Trained | None = None, **options: Any) -> Dataset:
+    """Read a file, standard input (`-`) or a named corpus such as `enron:train`.
 
-def read_dataset(source: PathName, options: ReadOptions | None = None) -> Dataset:
-    """Read a file, standard input (`-`) or a named corpus such as `enron:train`."""
-    reader = _Reader(source, options or ReadOptions())
+    With `like`, a fitted model or a training set, the file is read as the training file was, and
+    needs no labels. The other keywords are named like the command's flags, and `ReadOptions`
+    explains them: `format`, `labels`, `text`, `id`, `group`, `ignore`, `numeric`, `categorical`,
+    `tag_separator`, `path_separator`, `decimal`, `keep_case`, `taxonomy` and `encoding`.
+    """
+    reader = _SourceReader(source, ReadOptions(**options), like)
     part = join(track(reader.parts(), "reading"))
     if part.labels is not None and None in part.labels:
         if any(labels is not None for labels in part.labels):
@@ -44,40 +48,44 @@ def read_dataset(source: PathName, options: ReadOptions | None = None) -> Datase
     if is_blank and (
         reader.format in ("fasttext", "svmlight", *TABLES) or "" in (part.labels or ())
     ):
-        part = replace(part, labels=None)  # here a row that is not labelled yet looks like that
+        part = replace(part, labels=None)  # a blank here means not labelled yet
     if reader.format == "jsonl":
-        jsonl.mention_quoted_numbers(part.instances.names or (), reader.name)
+        jsonl.warn_of_quoted_numbers(part.instances.names or (), reader.name)
     if part.labels is None and not reader.options.labels_optional:
-        raise InputError("no row has a label: say where the labels are with --labels", reader.name)
-    dataset = reader.finished(part, 0)
+        raise InputError("no row has a label: say where the labels are with `labels=`", reader.name)
+    (dataset,) = usable_batches(like, [reader.dataset(part, 0)])
     return with_joined_rows(dataset) if reader.format in (*TABLES, "jsonl") else dataset
 
 
-def read_batches(source: PathName, options: ReadOptions | None = None) -> Iterator[Dataset]:
-    """The same rows, a few megabytes at a time. Each batch names its own columns.
+def read_batches(
+    source: PathName, *, like: Trained | None = None, **options: Any
+) -> Iterator[Dataset]:
+    """The rows of `read_dataset`, a few megabytes at a time. Each batch names its own columns.
 
     Labels are optional: a batch has them only if all its rows do.
     """
-    reader, done = _Reader(source, replace(options or ReadOptions(), labels_optional=True)), 0
-    for part in reader.parts():
-        if part.labels is not None and None in part.labels:
-            part = replace(part, labels=None)
-        yield reader.finished(part, done)
-        done += len(part.instances)
+    reader = _SourceReader(source, ReadOptions(**options | {"labels_optional": True}), like)
+    return usable_batches(like, reader.batches())
 
 
 def input_files(source: PathName, options: ReadOptions) -> list[PathName]:
     """The files that reading a source may open."""
     files = corpora.instance_files(source)
     folders = {Path(file).parent for file in files if file != "-"}
-    beside = [file for folder in folders for file in (*folder.glob("*.xml"), folder / "labels.txt")]
+    beside = [
+        file
+        for folder in folders
+        for name in ("*.xml", *published.SIDE_FILES)
+        for file in folder.glob(name)
+    ]
     lists = [name for name in options.labels if name.lower().endswith(".xml")]
     files = ["/dev/stdin" if file == "-" else file for file in files]
     return [*files, *beside, *lists, *filter(None, [options.taxonomy])]
 
 
-class _Reader:
-    def __init__(self, source: PathName, options: ReadOptions) -> None:
+class _SourceReader:
+    def __init__(self, source: PathName, options: ReadOptions, like: Trained | None) -> None:
+        options = options if like is None else options.like(training_record(like))
         self.name, self.options, self.format = source_name(source), options, ""
         self.files = corpora.instance_files(source)
         self.hierarchy: Hierarchy | None = None
@@ -98,7 +106,15 @@ class _Reader:
         if empty:
             raise InputError("there are no instances in this file", self.name)
 
-    def finished(self, part: Part, rows_before: int) -> Dataset:
+    def batches(self) -> Iterator[Dataset]:
+        done = 0
+        for part in self.parts():
+            if part.labels is not None and None in part.labels:
+                part = replace(part, labels=None)
+            yield self.dataset(part, done)
+            done += len(part.instances)
+
+    def dataset(self, part: Part, rows_before: int) -> Dataset:
         options, rows = self.options, range(rows_before + 1, rows_before + 1 + len(part.instances))
         hierarchy = self.hierarchy or part.hierarchy
         typed = self.format in TYPED_BY_HAND
@@ -106,21 +122,21 @@ class _Reader:
         if self.hierarchy and (wanted := separator_in_use(tags, options)):
             hierarchy = self.hierarchy.written_with(wanted)
         labels, separator = label_sets(tags, options, hierarchy, typed=typed, source=self.name)
-        instances, categories = self._with_usual_categories(self._without_ignored(part), part)
+        instances, categories = self._with_merged_categories(self._without_ignored(part), part)
         groups = None
         if part.groups and any(part.groups):
             groups = [group or f"row {row}" for row, group in zip(rows, part.groups, strict=True)]
             if self.format == "crfsuite" and len(set(groups)) == 1:
                 groups = None  # no blank lines, so no sequences
-        reading = {
-            "format": self.format,
-            "roles": dict(part.roles),
-            "labels": sorted(set().union(*set(labels))),
-            "categories": categories,
-            "keep_case": options.keep_case,
-            "tag_separator": options.tag_separator,
-            "path_separator": options.path_separator,
-        }
+        reading = ReadingRecord(
+            self.format,
+            dict(part.roles),
+            sorted(set().union(*set(labels))),
+            categories,
+            options.keep_case,
+            options.tag_separator,
+            options.path_separator,
+        )
         return Dataset(
             self.name,
             instances,
@@ -133,28 +149,19 @@ class _Reader:
         )
 
     def _parts_of(self, file: PathName) -> Iterator[Part]:
-        # Readers are imported late: most load Arrow, which JSON Lines need not wait for.
         options = self.options
         self.format = options.format or format_by_name(file) or ""
         if self.format == "xlsx":
-            from crfrank.formats.tables import table
-
-            return table.read(workbook_table(file, table.expected_names(options)), options)
-        lines = Lines(file, options.encoding)
-        head = [text for _, text in lines.peek(200)]
-        if self.format in ("", "tsv"):
-            from crfrank.formats import published
-
-            if names := published.goemotions_names(file, head):
-                self.format = "tsv"
-                return published.read_goemotions(lines, names, options)
-        self.format = self.format or format_by_content(head, options)
-        if self.format == "jsonl":
-            return jsonl.read(lines, options)
-        return _read_with_arrow(self.format, lines, file, options)
+            return format_module("xlsx").read_workbook(file, options)
+        lines = LineReader(file, options.encoding)
+        reader = published.reader_for(lines) if self.format in ("", *TABLES) else None
+        if not self.format:
+            head = [text for _, text in lines.peek(200)]
+            self.format = "tsv" if reader else format_by_content(head, options)
+        return (reader or format_module(self.format)).read(lines, options)
 
     def _without_ignored(self, part: Part) -> Instances:
-        """In formats without columns, `--ignore` names features."""
+        """In formats without columns, `ignore` names features."""
         names = list(part.instances.names or ())
         if not self.options.ignore or self.format in WITH_COLUMNS:
             return part.instances
@@ -168,7 +175,7 @@ class _Reader:
             ignored.update(found)
         return part.instances.with_columns([c for c in range(len(names)) if c not in ignored])
 
-    def _with_usual_categories(
+    def _with_merged_categories(
         self, instances: Instances, part: Part
     ) -> tuple[Instances, list[str]]:
         """`colour=Red` and `colour=red` as one feature, and the names of all such features."""
@@ -185,27 +192,8 @@ class _Reader:
         return replace(merged, texts=instances.texts), sorted(set(spelling.values()))
 
 
-def _read_with_arrow(
-    format: str, lines: Lines, file: PathName, options: ReadOptions
-) -> Iterator[Part]:
-    from crfrank.formats import arff, line_formats, published
-    from crfrank.formats.tables import table
-
-    match format:
-        case "arff":
-            return arff.read(lines, file, options)
-        case "svmlight":
-            return line_formats.read_svmlight(lines)
-        case "fasttext":
-            return line_formats.read_fasttext(lines)
-        case "crfsuite":
-            return line_formats.read_crfsuite(lines, options)
-    sheet = delimited_table(lines, table.expected_names(options))
-    return table.read(sheet, published.with_discogem_columns(sheet, options))
-
-
 def _with_garbage_collector_paused(parts: Iterator[Part]) -> Iterator[Part]:
-    """Parsing makes many objects and no cycles: looking for some would triple JSON's time."""
+    """Parsing makes many objects but no cycles, and the collector would triple JSON's time."""
     while True:
         with collector_paused():
             part = next(parts, None)

@@ -1,10 +1,12 @@
-"""Which format a file has."""
+"""Which format a file has, and which module reads and writes it."""
 
 import re
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 
 from crfrank.formats import roles as role
-from crfrank.formats.options import ReadOptions
+from crfrank.formats.options import TABLES, ReadOptions
 from crfrank.formats.text import folded
 from crfrank.runtime.files import PathName
 
@@ -18,6 +20,11 @@ _ENDINGS = {
 _SVMLIGHT = re.compile(
     r"\s*(?:[^\s:]+(?:, [^\s:]+)*\s+)?(?:qid:\S+\s*)?\d+:[-+.\den][-+.\deEan]*(?:\s|$)"
 )
+
+
+def format_module(format: str) -> ModuleType:
+    """It has `read` and `write`. Most load Arrow, so only the one in use is imported."""
+    return import_module(f"crfrank.formats.{'tables.table' if format in TABLES else format}")
 
 
 def format_by_name(path: PathName) -> str | None:
@@ -62,7 +69,7 @@ def _has_header(lines: list[str], options: ReadOptions) -> bool:
 
 
 def _is_plain_text(lines: list[str], options: ReadOptions) -> bool:
-    """A text a line, for a model that reads nothing but text."""
+    """Whether the file has one text a line, for a model that uses only text."""
     if options.training.format == "fasttext":
         return True
     features = {role.TEXT, role.NUMERIC, role.CATEGORICAL, role.FEATURES}

@@ -13,7 +13,7 @@ from crfrank.formats.text import folded
 ID, GROUP, TEXT, IGNORED = "id", "group", "text", "ignored"
 NUMERIC, CATEGORICAL, FEATURES = "numeric", "categorical", "features"
 LABELS, MARK = "labels", "0/1 label"
-EXCLUSIVE = {LABELS, TEXT, ID, GROUP}  # naming columns for one of these replaces those of training
+_EXCLUSIVE = {LABELS, TEXT, ID, GROUP}  # naming columns for one of these replaces those of training
 
 _NAMES = {
     ID: "id _id identifier uuid guid idx itemid docid rowid",
@@ -29,7 +29,7 @@ _STATED = re.compile(rf"(.+) \(({NUMERIC}|{CATEGORICAL})\)", re.DOTALL)
 
 
 def stated_role(header: str) -> str | None:
-    """A header such as `title (numeric)` says itself what kind of feature it is."""
+    """A header such as `title (numeric)` states the column's role."""
     found = _STATED.fullmatch(header)
     return found[2] if found else None
 
@@ -47,7 +47,7 @@ def role_by_name(name: str) -> str | None:
     return ID if _ID_NAME.fullmatch(name.strip()) else ROLE_BY_NAME.get(folded(name))
 
 
-def choices(options: ReadOptions) -> dict[str, tuple[str, ...]]:
+def choices(options: ReadOptions) -> dict[str, Sequence[str]]:
     """The columns that the user named for each role. A later role overrides an earlier one."""
     return {
         NUMERIC: options.numeric,
@@ -61,15 +61,25 @@ def choices(options: ReadOptions) -> dict[str, tuple[str, ...]]:
 
 
 def chosen_roles(names: Sequence[str], options: ReadOptions, source: str) -> dict[int, str]:
-    """The roles that options give to columns, by position."""
-    roles = {}
+    """Like `matched_roles`, but an option that matches no column is an error.
+
+    A file to predict on may lack the labels and any feature, though not its text or id.
+    """
     for role, patterns in choices(options).items():
         for pattern in patterns:
-            found = matching(pattern, names)
-            if not found and (role in (TEXT, ID) or not options.training.format):
+            if (role in (TEXT, ID) or not options.training.format) and not matching(pattern, names):
                 raise no_such_column(pattern, names, source)
-            roles.update(dict.fromkeys(found, role))
-    return roles
+    return matched_roles(names, options)
+
+
+def matched_roles(names: Sequence[str], options: ReadOptions) -> dict[int, str]:
+    """The roles that options give to columns, by position."""
+    return {
+        position: role
+        for role, patterns in choices(options).items()
+        for pattern in patterns
+        for position in matching(pattern, names)
+    }
 
 
 def trained_columns(names: Sequence[str], options: ReadOptions) -> dict[int, str]:
@@ -95,7 +105,7 @@ def with_trained_roles(
 ) -> dict[int, str]:
     """The chosen roles, and for other columns those of training that no choice replaces."""
     roles = dict(chosen)
-    taken = {given.replace(MARK, LABELS) for given in chosen.values()} & EXCLUSIVE
+    taken = {given.replace(MARK, LABELS) for given in chosen.values()} & _EXCLUSIVE
     for position, name in trained_columns(names, options).items():
         trained = options.training.roles[name]
         if trained.replace(MARK, LABELS) not in (*taken, FEATURES):

@@ -24,7 +24,7 @@ BLOCK_BYTES = 1 << 21
 
 
 class Block(NamedTuple):
-    """Whole lines."""
+    """Consecutive whole lines of a file."""
 
     start: int  # the number of the first
     text: str
@@ -43,15 +43,15 @@ class Block(NamedTuple):
         return list(compress(count(self.start), is_filled)), list(compress(texts, is_filled))
 
 
-class Lines:
+class LineReader:
     """A file's numbered lines, taken one by one or, for parsing in bulk, a block at a time."""
 
     def __init__(self, source: PathName, encoding: str = "utf-8") -> None:
-        self.name = source_name(source)
+        self.source, self.name = source, source_name(source)
         self._blocks = _read_blocks(source, encoding)
         self._waiting: deque[Line] = deque()
 
-    def __iter__(self) -> "Lines":
+    def __iter__(self) -> "LineReader":
         return self
 
     def __next__(self) -> Line:
@@ -82,7 +82,7 @@ class Lines:
 
 def read_lines(source: PathName, encoding: str = "utf-8") -> Iterator[Line]:
     """A file's numbered lines, refusing one that is past the limit."""
-    return Lines(source, encoding)
+    return LineReader(source, encoding)
 
 
 @contextmanager
@@ -123,12 +123,12 @@ def source_name(source: PathName) -> str:
     return "standard input" if source == "-" else str(source)
 
 
-# Joins each accent to its letter, as most systems write it.
+# Unicode's composed form (NFC): an accent and its letter are one character.
 composed: Callable[[str], str] = partial(unicodedata.normalize, "NFC")
 
 
 def folded(name: str) -> str:
-    """What is left of a typed name when letter case and spacing do not count."""
+    """The name in a form for comparing, in which letter case and spacing do not matter."""
     return " ".join(composed(name).casefold().split())
 
 
@@ -146,7 +146,7 @@ def _read_blocks(source: PathName, encoding: str) -> Iterator[Block]:
             except UnicodeError as error:
                 raise _not_text(encoding, name) from error
             if "\0" in text:
-                cause = "a NUL character: remove it, or for UTF-16 give --encoding utf-16"
+                cause = "a NUL character: remove it, or for UTF-16 give `encoding='utf-16'`"
                 raise InputError(cause, name, number + text.count("\n", 0, text.index("\0")))
             end = text.rfind("\n") + 1 if data else len(text)
             # Only the first line can be longer than a block.
@@ -164,7 +164,7 @@ def _codec(encoding: str) -> str:
         codec = codecs.lookup(encoding).name
         "".encode(codec)
     except (LookupError, ValueError):
-        raise InputError(f"--encoding {encoding} names no text encoding") from None
+        raise InputError(f"`encoding={encoding!r}` names no text encoding") from None
     return "utf-8-sig" if codec == "utf-8" else codec
 
 
@@ -188,7 +188,7 @@ def _open_bytes(source: PathName) -> Iterator[Any]:
 
 def _not_text(encoding: str, name: str, line: int | None = None) -> InputError:
     return InputError(
-        f"this is not {encoding.upper()} text: name the file's encoding with --encoding, "
+        f"this is not {encoding.upper()} text: name the file's encoding with `encoding=`, "
         "such as cp1252 or utf-16",
         name,
         line,

@@ -2,7 +2,7 @@
 
 import json
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tokenize import TokenError
@@ -11,10 +11,11 @@ from typing import Any
 import numpy as np
 
 from crfrank.errors import InputError
+from crfrank.models.migration import from_format_1
 from crfrank.runtime.files import PathName, replacing
 from crfrank.runtime.state import State, expect
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _MANIFEST = "model.json"
 _ARRAY_KEY = "$array"
 _SIGNS_OF_DAMAGE = (
@@ -56,8 +57,10 @@ def write_model(path: PathName, kind: str, state: State) -> None:
 
 
 @contextmanager
-def reading_model(path: PathName) -> Iterator[tuple[str, State]]:
-    """The kind and state in a model file.
+def reading_model(
+    path: PathName, migrate: Callable[[str, State], State] = from_format_1
+) -> Iterator[tuple[str, State]]:
+    """The kind and state in a model file. `migrate` brings a state of format 1 up to date.
 
     Rebuild the model inside the block: whatever goes wrong there is reported as a damaged file.
     """
@@ -66,7 +69,7 @@ def reading_model(path: PathName) -> Iterator[tuple[str, State]]:
             with zipfile.ZipFile(stream) as archive:
                 version, kind, state = _unpack(archive, Path(path).stat().st_size)
             if version <= FORMAT_VERSION:
-                yield kind, state
+                yield kind, migrate(kind, state) if version == 1 else state
         except _SIGNS_OF_DAMAGE as error:
             raise InputError(f"damaged, or not a crfrank model ({error})", path) from error
     if version > FORMAT_VERSION:

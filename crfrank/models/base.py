@@ -1,5 +1,6 @@
-"""What every estimator shares: reading X and y, answering in their form, scoring and saving."""
+"""What every estimator shares: reading X and y, predicting in the form of y, scoring and saving."""
 
+import warnings
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
@@ -9,7 +10,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 
-from crfrank.errors import InputError
+from crfrank.errors import InputError, Notice
 from crfrank.forest.taxonomy import LabelSet, Taxonomy
 from crfrank.models.archive import write_model
 from crfrank.models.parameters import check_count, check_seed
@@ -18,10 +19,16 @@ from crfrank.rows.frames import is_frame
 from crfrank.rows.inputs import InputForm
 from crfrank.rows.instances import Instances
 from crfrank.rows.labels import LabelForm
+from crfrank.rows.reading import ReadingRecord
 from crfrank.runtime import limits
 from crfrank.runtime.files import PathName
 from crfrank.runtime.state import State, checked_strings, expect
 from crfrank.scoring.metrics import row_scores
+
+_UNSEEN_CLASSES = (
+    "y has classes that training lacked, which count as misses. If these are folds of rows that "
+    "are sorted by class, pass cv=StratifiedKFold()"
+)
 
 
 class Prediction(NamedTuple):
@@ -51,7 +58,7 @@ class Ranker(ClassifierMixin, BaseEstimator):
     ) -> Self:
         """Train. Rows of one of the `groups` stay together in any folds that tuning makes.
 
-        A `Dataset` brings its own labels, groups and taxonomy.
+        A `Dataset` brings its own labels, groups and taxonomy, and the record of how it was read.
         """
         self._check_parameters()
         data = X if isinstance(X, Dataset) else None
@@ -84,7 +91,8 @@ class Ranker(ClassifierMixin, BaseEstimator):
         )
         # A fit that fails must not leave an old model answering with new labels.
         self._fitted = False
-        self._adopt(input_form, label_form, taxonomy, lists_ancestors)
+        self._set_forms(input_form, label_form, taxonomy, lists_ancestors)
+        self.reading_ = ReadingRecord() if data is None else data.reading
         self.converged_ = True
         self.metadata_: dict[str, Any] = {}
         self._fit(instances, list(map(reduced.__getitem__, gold)), weights, groups)
@@ -112,7 +120,10 @@ class Ranker(ClassifierMixin, BaseEstimator):
         """Mean Dice of the predicted and the true sets; with one label a row, the accuracy."""
         y = X.gold if y is None and isinstance(X, Dataset) else y
         predicted = self.predict_sets(X)
-        dice = row_scores(self._label_form.read_like(y), predicted, self.taxonomy_, "dice")
+        gold = self._label_form.read_like(y)
+        if self._label_form.kind == "single" and set(chain(*gold)) - set(self.label_names_):
+            warnings.warn(_UNSEEN_CLASSES, Notice, stacklevel=2)
+        dice = row_scores(gold, predicted, self.taxonomy_, "dice")
         return float(np.average(dice, weights=_checked_weights(sample_weight, len(dice))))
 
     def taxonomy_for(self, data: Dataset) -> Taxonomy:
@@ -124,6 +135,10 @@ class Ranker(ClassifierMixin, BaseEstimator):
         self._instances(X)
         return 1.0
 
+    def frame_roles(self) -> dict[str, str]:
+        """After a fit on a DataFrame, which columns are text, numeric and categorical."""
+        return {}
+
     def save(self, path: PathName) -> None:
         """Write the model to one file, which `crfrank.load` reads."""
         write_model(path, self.kind, self.to_state())
@@ -131,13 +146,14 @@ class Ranker(ClassifierMixin, BaseEstimator):
     def to_state(self) -> State:
         self._check_fitted()
         return {
-            "parameters": _savable(self.get_params(deep=False)),
+            "parameters": _as_json(self.get_params(deep=False)),
             "input": self._input_form.to_state(),
             "labels": self._label_form.to_state(),
             "separator": self.taxonomy_.separator,
             "declared": list(self.taxonomy_.declared),
             "lists_ancestors": self._lists_ancestors,
             "converged": bool(self.converged_),
+            "reading": self.reading_.to_state(),
             "metadata": self.metadata_,
             "model": self._state(),
         }
@@ -149,13 +165,14 @@ class Ranker(ClassifierMixin, BaseEstimator):
         separator = state["separator"]
         expect(separator is None or isinstance(separator, str), "separator")
         expect(isinstance(state["metadata"], dict), "metadata")
-        model._adopt(
+        model._set_forms(
             InputForm.from_state(state["input"]),
             LabelForm.from_state(state["labels"]),
             Taxonomy(separator, tuple(checked_strings(state, "declared"))),
             bool(state["lists_ancestors"]),
         )
         model.converged_, model.metadata_ = bool(state["converged"]), state["metadata"]
+        model.reading_ = ReadingRecord.from_state(state["reading"])
         model._restore(state["model"])
         model._fitted = True
         return model
@@ -198,11 +215,10 @@ class Ranker(ClassifierMixin, BaseEstimator):
         if isinstance(X, Dataset):
             X = X.instances
         form = self._input_form
-        match self.metadata_:
-            case {"reading": {"roles": dict(roles)}} if is_frame(X):
-                # The model was trained on a file, which settled what is text.
-                texts = [name for name in roles if roles[name] == "text" and name in X.columns]
-                form = replace(form, text_columns=texts or None)
+        if self.reading_.roles and is_frame(X):
+            # The training file settled which columns are text.
+            texts = [name for name, role in self.reading_.roles.items() if role == "text"]
+            form = replace(form, text_columns=[name for name in texts if name in X.columns] or None)
         return form.read(X, type(self).__name__)
 
     def _check_fitted(self) -> None:
@@ -211,13 +227,17 @@ class Ranker(ClassifierMixin, BaseEstimator):
 
     def _hierarchy(self, data: Dataset | None) -> tuple[str | None, Sequence[str] | None]:
         """The separator and the declared paths: the data's, where this model has the defaults."""
-        if data is None or self.taxonomy:
+        if data is None:
             return self.separator, self.taxonomy
+        if self.taxonomy:
+            is_written_alike = data.separator and any(data.separator in p for p in self.taxonomy)
+            takes_separator = self.separator == "." and is_written_alike
+            return data.separator if takes_separator else self.separator, self.taxonomy
         if self.separator == ".":
             return data.separator, data.taxonomy
         return self.separator, data.taxonomy if self.separator == data.separator else None
 
-    def _adopt(
+    def _set_forms(
         self, inputs: InputForm, labels: LabelForm, taxonomy: Taxonomy, lists_ancestors: bool
     ) -> None:
         self._input_form, self._label_form = inputs, labels
@@ -239,13 +259,13 @@ class Ranker(ClassifierMixin, BaseEstimator):
             self.feature_names_in_ = np.array(inputs.columns, object)
 
     def _with_ancestors(self, sets: list[LabelSet]) -> list[LabelSet]:
-        def lineage(label: str) -> Iterable[str]:
+        def with_ancestors(label: str) -> Iterable[str]:
             path = self.taxonomy_.path(label)
             nodes = (path[: depth + 1] for depth in range(len(path)))
             return (self._label_at[node] for node in nodes if node in self._label_at)
 
         closed = {
-            labels: tuple(dict.fromkeys(chain.from_iterable(map(lineage, labels))))
+            labels: tuple(dict.fromkeys(chain.from_iterable(map(with_ancestors, labels))))
             for labels in set(sets)
         }
         return list(map(closed.__getitem__, sets))
@@ -255,6 +275,9 @@ class Ranker(ClassifierMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
+        # scikit-learn stratifies folds if the unfitted estimator is a classifier, and that fails on
+        # lists of labels. Its scorers and calibration look at the fitted estimator.
+        tags.estimator_type = "classifier" if self.__sklearn_is_fitted__() else None
         tags.input_tags.sparse = True
         tags.target_tags.multi_output = True
         tags.classifier_tags.multi_label = True
@@ -278,10 +301,9 @@ def _checked_weights(sample_weight: Any, rows: int) -> np.ndarray:
     return weights
 
 
-def _savable(value: Any) -> Any:
-    """A parameter as JSON."""
+def _as_json(value: Any) -> Any:
     if isinstance(value, Mapping):
-        return {key: _savable(item) for key, item in value.items()}
+        return {key: _as_json(item) for key, item in value.items()}
     if isinstance(value, list | tuple | set | frozenset):
-        return list(map(_savable, value))
+        return list(map(_as_json, value))
     return value

@@ -1,6 +1,6 @@
 """What every instance file is read into."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -9,10 +9,13 @@ import numpy as np
 from crfrank.errors import InputError
 from crfrank.forest.taxonomy import LabelSet, Taxonomy
 from crfrank.rows.instances import Instances
+from crfrank.rows.reading import ReadingRecord
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
+    """Rows with their ids, labels and groups. Every method of an estimator takes one as X."""
+
     source: str  # the file or corpus name, for messages
     instances: Instances
     ids: Sequence[str | int]
@@ -20,10 +23,15 @@ class Dataset:
     groups: Sequence[str] | None = None  # rows of one group stay in one fold
     separator: str | None = "."  # between the steps of a label's path; None for flat labels
     taxonomy: tuple[str, ...] = ()  # the paths of a declared hierarchy
-    reading: Mapping[str, Any] = field(default_factory=dict)  # JSON, for `ReadOptions.like`
+    reading: ReadingRecord = field(default_factory=ReadingRecord)
 
     def __len__(self) -> int:
         return len(self.instances)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """With this, scikit-learn's splitters select rows by an array of indexes."""
+        return self.instances.shape
 
     def __getitem__(self, rows: Any) -> "Dataset":
         chosen = np.arange(len(self))[rows]
@@ -49,3 +57,10 @@ class Dataset:
     def infer_taxonomy(self) -> Taxonomy:
         """How a model that trains on these rows will read their labels."""
         return Taxonomy.infer(self.gold, self.separator, self.taxonomy)
+
+    def primary_only(self, taxonomy: Taxonomy | None = None) -> "Dataset":
+        """Each row with its first label alone, as for Versley's primary-relation accuracy."""
+        taxonomy = taxonomy or self.infer_taxonomy()
+        first = [taxonomy.reduce(labels)[:1] for labels in self.gold]
+        reading = replace(self.reading, primary=True)
+        return replace(self, labels=first, separator=taxonomy.separator, reading=reading)

@@ -18,8 +18,8 @@ def is_frame(data: Any) -> bool:
     return hasattr(data, "iloc") and hasattr(data, "columns")
 
 
-def is_gap(cell: Any) -> bool:
-    """Whether this is one of pandas' ways to leave a cell empty."""
+def is_missing(cell: Any) -> bool:
+    """Whether the cell is None, NaN or `pandas.NA`."""
     is_nan = isinstance(cell, float) and cell != cell
     return cell is None or is_nan or type(cell).__name__ == "NAType"
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from crfrank.errors import InputError
-from crfrank.rows.frames import from_frame, is_frame, is_gap, text_columns
+from crfrank.rows.frames import from_frame, is_frame, is_missing, text_columns
 from crfrank.rows.instances import Instances
 from crfrank.rows.named_features import from_named_features
 from crfrank.runtime.state import State, checked_strings, expect
@@ -36,6 +36,8 @@ class InputForm:
         return cls(instances.shape[1] if positional else None), instances
 
     def read(self, X: Any, estimator: str) -> Instances:
+        if getattr(X, "shape", ())[:1] == (0,):  # without rows, the columns do not matter
+            return Instances(np.empty((0, 0), np.float32))
         if is_frame(X) and not _is_numbered(X):
             instances = from_frame(X, self.columns, self.text_columns)
             return _finite(instances, missing=True)
@@ -78,7 +80,7 @@ def _read(X: Any) -> tuple[Instances, bool]:
         raise InputError(f"X must hold a row for each instance, not be a {type(X).__name__}")
     rows: Any = np.asarray(X) if hasattr(X, "__array__") else list(X)
     if not isinstance(rows, np.ndarray) or (rows.dtype.kind in "OUT" and rows.ndim):
-        if isinstance(next((row for row in rows if not is_gap(row)), None), str):
+        if isinstance(next((row for row in rows if not is_missing(row)), None), str):
             return _texts(rows), False
         if _has_named_features(rows):
             return _finite(from_named_features(rows), missing=False), False
@@ -98,7 +100,7 @@ def _has_named_features(rows: Sequence[Any]) -> bool:
 
 def _texts(rows: Sequence[Any]) -> Instances:
     for number, text in enumerate(rows):
-        if not isinstance(text, str) and not is_gap(text):
+        if not isinstance(text, str) and not is_missing(text):
             raise InputError(f"row {number} of X is {text!r}, but the first row is a text")
     texts = [text if isinstance(text, str) else "" for text in rows]
     return Instances(np.empty((len(rows), 0), np.float32), texts=texts)

@@ -14,7 +14,7 @@ from sklearn.exceptions import DataConversionWarning
 
 from crfrank.errors import InputError
 from crfrank.forest.taxonomy import LabelSet
-from crfrank.rows.frames import is_frame, is_gap
+from crfrank.rows.frames import is_frame, is_missing
 from crfrank.runtime import limits
 from crfrank.runtime.state import State, expect
 
@@ -69,7 +69,7 @@ class LabelForm:
             kind for kind in types if issubclass(kind, Iterable) and not issubclass(kind, str)
         }
         if nested and nested != types:
-            if any(map(is_gap, rows)):
+            if any(map(is_missing, rows)):
                 raise InputError(_MISSING)
             raise InputError("y mixes lists of labels with single labels: give every row a list")
         if any(issubclass(kind, Mapping | bytes) for kind in nested):
@@ -96,8 +96,10 @@ class LabelForm:
         is_table = len(lengths) == 1 and max(lengths) > 1 and not types & {set, frozenset}
         if tables and is_table and labels.keys() <= {0, 1}:
             return cls._read_indicator("array", np.array(sets), range(max(lengths)))
-        names = {label: str(_plain(label)) for label in labels}
-        classes = sorted(map(_plain, labels), key=lambda label: (isinstance(label, str), label))
+        names = {label: str(_python_label(label)) for label in labels}
+        classes = sorted(
+            map(_python_label, labels), key=lambda label: (isinstance(label, str), label)
+        )
         named = {row: tuple(map(names.__getitem__, row)) for row in distinct}
         form = cls("lists" if nested else "single", classes)._checked()
         return form, list(map(named.__getitem__, sets))
@@ -114,7 +116,7 @@ class LabelForm:
                 "a matrix y must hold only 0 and 1, with a column for each label; "
                 "to give labels by number, pass a list of lists"
             )
-        form = cls(kind, list(map(_plain, classes)))._checked()
+        form = cls(kind, list(map(_python_label, classes)))._checked()
         rows, columns = matrix.nonzero()
         names = list(map(form.names.__getitem__, columns.tolist()))
         ends = np.searchsorted(rows, np.arange(matrix.shape[0] + 1)).tolist()
@@ -193,7 +195,7 @@ class LabelForm:
     def from_state(cls, state: State) -> "LabelForm":
         expect(state["kind"] in ("single", "lists", *_INDICATORS), "form of the labels")
         expect(isinstance(state["classes"], list), "labels")
-        return cls(state["kind"], list(map(_plain, state["classes"])))._checked()
+        return cls(state["kind"], list(map(_python_label, state["classes"])))._checked()
 
 
 def _is_binary(values: np.ndarray) -> bool:
@@ -203,7 +205,7 @@ def _is_binary(values: np.ndarray) -> bool:
         return False
 
 
-def _plain(label: Any) -> Label:
+def _python_label(label: Any) -> Label:
     if isinstance(label, np.generic):
         label = label.item()
     if isinstance(label, str):
@@ -215,5 +217,5 @@ def _plain(label: Any) -> Label:
             f"Unknown label type: {label} is continuous; labels are strings or whole numbers"
         )
     if label is None or isinstance(label, float):
-        raise InputError(_MISSING if is_gap(label) else "y contains infinity")
+        raise InputError(_MISSING if is_missing(label) else "y contains infinity")
     raise InputError(f"Unknown label type: a label is a string or a whole number, not {label!r}")

@@ -3,7 +3,8 @@ import json
 import lxml.html
 import pytest
 
-from crfrank import CRFRanker, GreedyRanker
+from crfrank import CRFRanker, Dataset, GreedyRanker
+from crfrank.rows.named_features import from_named_features
 
 X = [["f"]] * 20 + [["g"]] * 5
 Y = [["a"]] * 20 + [["b"]] * 4 + [["a"]]
@@ -44,8 +45,8 @@ def test_a_model_without_probabilities_has_no_coverage(scored, tmp_path):
 
 
 def test_a_model_of_primary_labels_is_scored_on_them(scored):
-    model = CRFRanker().fit(X, Y)
-    model.metadata_["primary"] = True
+    rows = Dataset("rows", from_named_features(X), range(len(X)), list(map(tuple, Y)))
+    model = CRFRanker().fit(rows.primary_only())
     assert json.loads(scored(model, [("f", ["a", "b"])], "--json").out)["equal"] == [1]
 
 

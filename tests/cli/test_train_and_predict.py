@@ -70,6 +70,24 @@ def test_the_command_line_gives_what_the_library_gives(predict):
     assert rows[0]["ranked"] == best
 
 
+@pytest.mark.parametrize("primary", [False, True])
+def test_a_fit_on_a_dataset_saves_the_file_that_the_command_does(run, primary):
+    options = ["--group", "plan", "--ignore", "amount", "--tune", "dice", *["--primary"][:primary]]
+    assert run("train", "tickets.csv", "-o", "command", *options).status == 0
+    data = read_dataset("tickets.csv", group="plan", ignore="amount")
+    model = CRFRanker(tune="dice").fit(data.primary_only() if primary else data)
+    model.save("python")
+    assert Path("python").read_bytes() == Path("command").read_bytes()
+    assert model.metadata_ == {}
+
+
+def test_one_call_reads_a_file_as_predict_does(predict):
+    (row,) = records(predict("PLAN;message;amount\nPRO;refund;2,5\n"))
+    model = load("größe/model")
+    (own,) = model.predict_rows(read_dataset("new.csv", like=model))
+    assert (list(own.labels), own.marginals) == (row["labels"], row["marginals"])
+
+
 def test_primary_trains_on_first_labels(run):
     run("train", "tickets.csv", "-o", "m", "--primary")
     assert records(run("predict", "m", "tickets.csv"))[0]["labels"] == ["Billing > Refund"]
@@ -205,7 +223,7 @@ def test_memory_does_not_grow_with_the_input(run, predict, monkeypatch):
 
 
 def test_the_model_keeps_no_row_of_its_training_file(predict):
-    assert "a7" not in json.dumps(load("größe/model").metadata_)
+    assert "a7" not in repr(load("größe/model").reading_)
 
 
 @pytest.mark.parametrize("trained_in_python", [False, True])

@@ -5,7 +5,7 @@ import pytest
 from scipy import sparse
 
 from crfrank.errors import InputError
-from crfrank.formats.read import ReadOptions, read_dataset
+from crfrank.formats.read import read_dataset
 
 
 class Content(NamedTuple):
@@ -44,9 +44,8 @@ def saved(tmp_path):
 
 @pytest.fixture
 def dataset(saved):
-    def dataset(name, text, /, like=None, **options):
-        options = ReadOptions(**options)
-        return read_dataset(saved(name, text), options.like(like.reading) if like else options)
+    def dataset(name, text, /, **options):
+        return read_dataset(saved(name, text), **options)
 
     return dataset
 
@@ -73,6 +72,5 @@ def small_blocks(monkeypatch):
     """Small files go the way of large ones: a short sample, and then block after block."""
     monkeypatch.setattr("crfrank.formats.text.BLOCK_BYTES", 64)
     monkeypatch.setattr("crfrank.formats.bulk._SMALLEST_PIECE", 20)
-    for module in ("sheets", "workbook"):
-        monkeypatch.setattr(f"crfrank.formats.tables.{module}.HEAD_ROWS", 3)
+    monkeypatch.setattr("crfrank.formats.tables.sheets.HEAD_ROWS", 3)
     monkeypatch.setattr("crfrank.formats.tables.table.sample_size", lambda width: 3)

@@ -7,7 +7,7 @@ from openpyxl import Workbook
 
 from crfrank.errors import Notice
 from crfrank.formats.read import read_dataset
-from crfrank.formats.writers import write_dataset
+from crfrank.formats.write import write_dataset
 
 NAMES = ["Billing", "Login", "Shipping"]
 LABELS = [("Billing",), ("Login",), ("Billing", "Login"), ("Shipping",), ("Login", "Shipping")] * 3
@@ -112,7 +112,7 @@ def test_a_code_with_leading_zeros_is_no_quantity(read):
 
 def test_the_suggested_range_holds_only_marks(refusal):
     frame = TICKETS.assign(vip=MARKS["Login"], amount=2.5, **MARKS)
-    assert refusal("t.csv", frame.to_csv()).endswith("--labels 'Billing..Shipping'")
+    assert refusal("t.csv", frame.to_csv()).endswith("`labels='Billing..Shipping'`")
 
 
 def test_json_by_columns_gets_advice(refusal):

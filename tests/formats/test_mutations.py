@@ -13,8 +13,8 @@ from openpyxl import Workbook
 from scipy import sparse
 
 from crfrank.errors import InputError
-from crfrank.formats.read import ReadOptions, read_batches, read_dataset
-from crfrank.formats.writers import write_dataset
+from crfrank.formats.read import read_batches, read_dataset
+from crfrank.formats.write import write_dataset
 
 pytestmark = [
     pytest.mark.filterwarnings("error"),
@@ -91,11 +91,13 @@ def test_a_mutation_gives_rows_or_an_input_error(name, saved, tmp_path, request)
     sample, rng = packed.get(name) or SAMPLES[name].encode(), random.Random(name)
 
     def read(data, file_name, like=None):
-        path, options = saved(file_name, data), ReadOptions()
+        path, options = saved(file_name, data), {}
         if name.startswith("taxonomy"):
-            path, options = saved("rows", "__label__x __label__B hi"), ReadOptions(taxonomy=path)
+            path, options = saved("rows", "__label__x __label__B hi"), {"taxonomy": path}
         return (
-            list(read_batches(path, options.like(like))) if like else [read_dataset(path, options)]
+            list(read_batches(path, like=like, **options))
+            if like
+            else [read_dataset(path, **options)]
         )
 
     (original,), refused, crashes = read(sample, name), 0, {}
@@ -104,7 +106,7 @@ def test_a_mutation_gives_rows_or_an_input_error(name, saved, tmp_path, request)
             request.getfixturevalue("small_blocks")
         data = mutated(sample, rng)
         try:
-            like = rng.choice([None, None, original.reading])
+            like = rng.choice([None, None, original])
             for batch in read(data, rng.choice([name, name, "unnamed"]), like):
                 assert_sound(batch)
             formats = ["jsonl", "csv", "arff", "svmlight", "fasttext", "crfsuite"]

@@ -2,8 +2,9 @@ import pytest
 
 from crfrank.formats.options import ReadOptions
 from crfrank.formats.recognise import format_by_content
+from crfrank.rows.reading import ReadingRecord
 
-TEXT_MODEL = {"format": "csv", "roles": {"message": "text", "tags": "labels"}}
+TEXT_MODEL = ReadingRecord("csv", {"message": "text", "tags": "labels"})
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ ROWS = "text,labels\nhi,a\ngrößer,b\n"
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
 def test_other_encodings_need_their_name(read, refusal, encoding):
-    assert "--encoding" in refusal("t.csv", ROWS.encode(encoding))
+    assert "`encoding=" in refusal("t.csv", ROWS.encode(encoding))
     assert read("t.csv", ROWS.encode(encoding), encoding=encoding).texts == ["hi", "größer"]
 
 
@@ -26,4 +26,4 @@ def test_a_cut_gzip_file_is_no_shorter_file(refusal):
 
 @pytest.mark.parametrize("name", ["klingon", "hex"])
 def test_an_unknown_encoding(refusal, name):
-    assert refusal("t.csv", ROWS, encoding=name) == f"--encoding {name} names no text encoding"
+    assert refusal("t.csv", ROWS, encoding=name) == f"`encoding={name!r}` names no text encoding"

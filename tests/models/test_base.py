@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from crfrank import CRFRanker, GreedyRanker, InputError, Instances, Notice, OneVsAll, load
+from crfrank import CRFRanker, Dataset, GreedyRanker, InputError, Instances, Notice, OneVsAll, load
 from crfrank.features import vectoriser
 from crfrank.features.pairs import GramFactor
 from crfrank.scoring.metrics import evaluate
@@ -127,13 +127,37 @@ def test_rows_without_features(learner, y, degree):
     assert labels and set(labels) <= set().union(*y)
 
 
-def test_no_rows_get_no_answers(ranker):
-    model = ranker().fit([["f"], ["g"]], [["a"], ["b"]])
-    assert model.predict([]) == model.predict_rows([], top=2) == []
+@pytest.mark.parametrize("form", ["array", "csr_matrix", "mixed frame", "names", "texts"])
+@pytest.mark.parametrize(
+    "empty", [[], np.array([]), pd.DataFrame()], ids=["list", "array", "frame"]
+)
+def test_no_rows_get_no_answers(ranker, form, empty):
+    model = ranker().fit(FORMS_OF_X[form], SETS)
+    assert model.predict(empty) == model.predict_sets(empty) == model.predict_rows(empty, 2) == []
+    assert model.known_share(empty) == 1
     if hasattr(model, "predict_proba"):
-        assert model.predict_proba([]).shape == (0, 2)
+        assert model.predict_proba(empty).shape == (0, 2)
     if hasattr(model, "rank"):
-        assert model.rank([]) == []
+        assert model.rank(empty) == model.explain(empty) == []
+
+
+@pytest.mark.parametrize("y", FORMS_OF_Y.values(), ids=FORMS_OF_Y)
+def test_no_rows_get_no_answers_in_the_form_of_y(y):
+    predicted = CRFRanker(degree=2, decode="dice").fit(CUES, y).predict([])
+    assert type(predicted) is type(y) and plain(predicted) == []
+
+
+def test_every_method_takes_a_dataset(learner):
+    labels = [("refund",), ("refund", "Login"), ()] * 4
+    tree = ("Billing > refund", "Login")
+    data = Dataset("rows", FORMS_OF_X["Instances"], range(12), labels, None, " > ", tree)
+    model = learner().fit(data)
+    assert model.taxonomy_.path("refund") == ("Billing", "refund")
+    assert learner(taxonomy=["X > refund"]).fit(data).taxonomy_.path("refund") == ("X", "refund")
+    assert model.score(data) == 1
+    for name in ("predict", "predict_rows", "predict_proba", "rank", "explain", "known_share"):
+        if method := getattr(model, name, None):
+            np.testing.assert_equal(method(data), method(data.instances))
 
 
 @pytest.mark.parametrize("scale", [True, False])

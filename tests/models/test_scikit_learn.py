@@ -5,13 +5,23 @@ import pickle
 import numpy as np
 import pytest
 from sklearn.base import clone
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.exceptions import NotFittedError
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
-from crfrank import CRFRanker, GreedyRanker, MostFrequentSet, OneVsAll, RandomSet
+from crfrank import (
+    CRFRanker,
+    GreedyRanker,
+    MostFrequentSet,
+    Notice,
+    OneVsAll,
+    RandomSet,
+    read_dataset,
+)
+from crfrank.formats.examples import example_file
 
 UNLIKE_REPETITIONS = dict.fromkeys(
     [f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")],
@@ -31,7 +41,9 @@ EXPECTED_FAILURES = {
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
-def test_the_estimator_checks(ranker):
+def test_the_estimator_checks(ranker, monkeypatch):
+    # The checks for classifiers are chosen by the unfitted estimator's tags.
+    monkeypatch.setattr("sklearn.utils.estimator_checks.is_classifier", lambda _: True)
     results = check_estimator(ranker(), on_fail=None)
     failures = {
         each["check_name"]: each["exception"] for each in results if each["status"] == "failed"
@@ -63,7 +75,27 @@ def test_pipelines_and_cross_validation(learner):
 
 
 def test_cross_validation_on_lists_of_labels(learner, noisy):
-    assert cross_val_score(learner(), *noisy, cv=KFold(2), error_score="raise").min() > 0.5
+    assert cross_val_score(learner(), *noisy, cv=2, error_score="raise").min() > 0.5
+
+
+def test_a_number_of_folds_works_on_ragged_lists_and_on_a_dataset():
+    X, y = [["f"], ["g"], ["h"]] * 6, [["a"], ["a", "b"], []] * 6
+    search = GridSearchCV(CRFRanker(), {"l2": [1e4, 1.0]}, cv=3, error_score="raise").fit(X, y)
+    assert (search.best_params_, search.best_score_) == ({"l2": 1.0}, 1)
+    data = read_dataset(example_file("sentences.jsonl"))[::7]
+    by_hand = [CRFRanker().fit(data[a]).score(data[b]) for a, b in KFold(3).split(data.ids)]
+    assert cross_val_score(CRFRanker(), data, cv=3, error_score="raise").tolist() == by_hand
+
+
+def test_what_needs_a_classifier_works_on_single_labels():
+    X, y = np.tile(np.eye(2), (9, 1)), np.array(["no", "yes"] * 9)
+    assert cross_val_score(CRFRanker(), X, y, cv=3, scoring="roc_auc").tolist() == [1, 1, 1]
+    assert CalibratedClassifierCV(CRFRanker(), cv=3).fit(X, y).score(X, y) == 1
+
+
+def test_folds_of_rows_sorted_by_class_get_advice():
+    with pytest.warns(Notice, match="StratifiedKFold"):
+        cross_val_score(CRFRanker(), np.eye(3).repeat(4, axis=0), list("aaaabbbbcccc"), cv=3)
 
 
 def test_pickle(ranker, noisy):

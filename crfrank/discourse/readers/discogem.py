@@ -9,7 +9,7 @@ from crfrank.discourse.senses.spelling import place_sense
 from crfrank.discourse.senses.taxonomies import PDTB3
 from crfrank.discourse.text.document import Document, Relation
 from crfrank.errors import InputError
-from crfrank.formats.tables.sheets import Table, read_table
+from crfrank.formats.tables.sheets import Sheet, read_table
 
 _ENDING = "_qa_wide.tsv"
 # The senses with at least 20% of the votes. The other vote columns are gold too, and are not read.
@@ -23,7 +23,7 @@ def discogem_files(folder: Path, genre: str = "") -> list[Path]:
     return [file for file in files if genre.lower() in ("", file.name.removesuffix(_ENDING))]
 
 
-def is_discogem(table: Table) -> bool:
+def is_discogem(table: Sheet) -> bool:
     return table.column(*_GOLD) is not None
 
 

@@ -13,7 +13,7 @@ from crfrank.discourse.readers.options import CorpusOptions
 from crfrank.discourse.senses.spelling import normalise_sense
 from crfrank.discourse.text.document import Document, Relation, Tokens, Unaligned, with_relations
 from crfrank.errors import InputError, Notice
-from crfrank.formats.tables.sheets import Table
+from crfrank.formats.tables.sheets import Sheet
 from crfrank.formats.text import composed, folded
 
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".csv.gz", ".tsv.gz")
@@ -36,7 +36,7 @@ class _Row(NamedTuple):
     senses: list[str]
 
 
-def read_spreadsheet(table: Table, options: CorpusOptions) -> list[Document]:
+def read_spreadsheet(table: Sheet, options: CorpusOptions) -> list[Document]:
     """A document for each distinct sentence. Words without a row may or may not be connectives."""
     sentences = _rows_by_sentence(table)
     spelling = _usual_spellings(
@@ -68,7 +68,7 @@ def spreadsheet_rows(document: Document, file: str | None = None) -> Iterator[li
         ]
 
 
-def _rows_by_sentence(table: Table) -> dict[tuple[str, str], list[_Row]]:
+def _rows_by_sentence(table: Sheet) -> dict[tuple[str, str], list[_Row]]:
     columns = [
         table.column("previous"),
         table.required_column(*_SENTENCE),

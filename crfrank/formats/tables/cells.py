@@ -5,19 +5,19 @@ import re
 from collections.abc import Iterable
 
 
-def _cased(words: str) -> frozenset[str]:
+def _in_every_case(words: str) -> frozenset[str]:
     return frozenset(form for w in words.split() for form in (w, w.lower(), w.upper(), w.title()))
 
 
-MISSING = _cased("NA N/A NaN null none #N/A <NA> #NV ? - – — .") | {""}
-TRUE = _cased("1 1.0 1,0 1.00 1,00 true yes y x wahr ja ✓")
-FALSE = _cased("0 0.0 0,0 0.00 0,00 false no n falsch nein")
+MISSING = _in_every_case("NA N/A NaN null none #N/A <NA> #NV ? - – — .") | {""}
+TRUE = _in_every_case("1 1.0 1,0 1.00 1,00 true yes y x wahr ja ✓")
+FALSE = _in_every_case("0 0.0 0,0 0.00 0,00 false no n falsch nein")
 IS_MARKED = dict.fromkeys(MISSING | FALSE, False) | dict.fromkeys(TRUE, True)
 NARROW = {code + 0xFEE0: code for code in range(0x21, 0x7F)}  # from full-width characters
 
-_DECORATION = re.compile(r"[$€£¥]|\b(?:EUR|USD|GBP|CHF)\b")
+_CURRENCY = re.compile(r"[$€£¥]|\b(?:EUR|USD|GBP|CHF)\b")
 _GROUP_SPACE = re.compile(r"(?<=\d)[ \xa0\u202f\u2009'’](?=\d{3}(?!\d))")
-_SHAPES = {
+_PATTERNS = {
     mark: re.compile(
         rf"[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:\{other}\d{{3}})+)(?:\{mark}\d*)?|\{mark}\d+)"
         r"(?:[eE][+-]?\d+)?"
@@ -42,10 +42,10 @@ def number(cell: str, decimal: str) -> float | None:
     if cell in MISSING:
         return math.nan
     scale = ""
-    if not _SHAPES[decimal].fullmatch(cell):
+    if not _PATTERNS[decimal].fullmatch(cell):
         if len(cell) > 60:  # prose
             return None
-        cell = _GROUP_SPACE.sub("", _DECORATION.sub("", cell.translate(NARROW))).strip()
+        cell = _GROUP_SPACE.sub("", _CURRENCY.sub("", cell.translate(NARROW))).strip()
         if cell.startswith("(") and cell.endswith(")"):  # accountants' minus
             cell = "-" + cell[1:-1]
         elif cell.endswith("-"):
@@ -54,7 +54,7 @@ def number(cell: str, decimal: str) -> float | None:
             cell, scale = cell[:-1].strip(), "" if "e" in cell.lower() else "e-2"
         if cell[:1] in ("-", "−", "–"):
             cell = "-" + cell[1:].strip()
-        if not _SHAPES[decimal].fullmatch(cell):
+        if not _PATTERNS[decimal].fullmatch(cell):
             return None
     value = float(cell.replace("," if decimal == "." else ".", "").replace(",", ".") + scale)
     return value if math.isfinite(value) else None
@@ -65,7 +65,7 @@ def is_number(cell: str) -> bool:
 
 
 def decimal_evidence(cells: Iterable[str]) -> tuple[str | None, list[str]]:
-    """The decimal mark that the first telling cell has, and the cells that two marks would fit."""
+    """The decimal mark of the first unambiguous cell; or else None, and the ambiguous cells."""
     ambiguous = []
     for cell in cells:
         if "." in cell or "," in cell:

@@ -1,15 +1,17 @@
-"""Working out from its first rows what each column of a table is for."""
+"""Guessing from its first rows what each column of a table, or key of JSON objects, is for."""
 
 import re
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
 from crfrank.errors import InputError
 from crfrank.formats import roles as role
-from crfrank.formats.leaks import Column, restated_labels
 from crfrank.formats.options import TABLES, ReadOptions
-from crfrank.formats.roles import listing, quoted
+from crfrank.formats.roles import listing
 from crfrank.formats.tables.cells import FALSE, MISSING, TRUE, is_date, is_number
 from crfrank.formats.text import folded
+
+Column = Sequence[str]
 
 _MARKS = TRUE | FALSE | {"", "-"}
 _COUNTER_NAME = re.compile(r"(.*[ _.-])?(nr|no|num|number|nummer|key|index|row|ticket|#)\.?")
@@ -18,6 +20,8 @@ _DAY_COUNT = re.compile(r"[2-5]\d{4}([.,]\d+)?")  # a date that a spreadsheet le
 _ROW_NAMES = re.compile(r"|unnamed: \d+|index|level_0")  # as pandas writes its index
 _PADDED = re.compile(r"0\d+")
 _LABEL_PREFIX = re.compile(r"(label|tag|class|target|topic)s?([ _.:-].*|\d+)")
+_COUNT = re.compile(r"(n|num|number[ _]of)[ _]?(label|tag)s|(label|tag)s?[ _]?count")
+_FEWEST_ROWS = 10  # in fewer rows, two columns may agree by chance
 
 
 def sample_size(width: int) -> int:
@@ -32,12 +36,24 @@ def table_roles(
     chosen |= role.chosen_roles(header, options, source)
     chosen |= dict.fromkeys(marks_among(chosen, columns), role.MARK)
     chosen = role.with_trained_roles(chosen, header, options)
-
     guessed = {
         position: guessed_role(name, column, position)
         for position, (name, column) in enumerate(zip(header, columns, strict=True))
         if position not in chosen
     }
+    return final_roles(header, columns, chosen, guessed, options, source)
+
+
+def final_roles(
+    header: list[str],
+    columns: list[Column],
+    chosen: dict[int, str],
+    guessed: dict[int, str],
+    options: ReadOptions,
+    source: str,
+) -> list[str]:
+    """Correct the guesses for single columns: find the labels, drop leaks, and keep one id."""
+    guessed = dict(guessed)
     if {role.LABELS, role.MARK}.isdisjoint(chosen.values()):
         guessed |= _find_labels(header, columns, guessed, chosen, options, source)
     if options.training.format in TABLES:  # the model has no use for further columns
@@ -48,26 +64,26 @@ def table_roles(
     elif role.TEXT in chosen.values():
         guessed = {p: role.IGNORED if guess == role.TEXT else guess for p, guess in guessed.items()}
     if not options.training.roles:
-        leaks = restated_labels(header, columns, guessed | chosen)
+        leaks = _restated_labels(header, columns, guessed | chosen)
         guessed |= dict.fromkeys(leaks, role.IGNORED)
     for single in (role.ID, role.GROUP):
         found = [position for position, guess in guessed.items() if guess == single]
-        found.sort(key=lambda p: id_rank(header[p], columns[p]))
+        found.sort(key=lambda p: _id_rank(header[p], columns[p]))
         surplus = found if single in chosen.values() else found[1:]
         guessed |= dict.fromkeys(surplus, role.IGNORED)
     return [given for _, given in sorted((guessed | chosen).items())]
 
 
-def id_rank(name: str, column: Column) -> tuple[bool, ...]:
-    """Of several columns that could name the rows, the least does so best."""
+def _id_rank(name: str, column: Column) -> tuple[bool, ...]:
+    """A sort key that puts the best of several possible id columns first."""
     plain = folded(name)
-    is_called_so = role.role_by_name(name) == role.ID or _COUNTER_NAME.fullmatch(plain)
+    has_id_name = role.role_by_name(name) == role.ID or _COUNTER_NAME.fullmatch(plain)
     is_index = bool(_ROW_NAMES.fullmatch(plain))
-    return plain not in (role.ID, role.GROUP), not _all_differ(column), is_index, not is_called_so
+    return plain not in (role.ID, role.GROUP), not _all_differ(column), is_index, not has_id_name
 
 
 def marks_among(roles: dict[int, str], columns: list[Column]) -> list[int]:
-    """Several label columns hold tags, or else each says whether its label applies."""
+    """The label columns, if there are several and they hold 0/1 marks instead of tags."""
     positions = [position for position, given in roles.items() if given == role.LABELS]
     cells = [cell for position in positions for cell in columns[position] if cell]
     marks = sum(cell in _MARKS for cell in cells)
@@ -135,7 +151,7 @@ def _find_labels(
     prefixed = [
         p for p in guessed if _LABEL_PREFIX.fullmatch(folded(header[p])) and guessed[p] != role.ID
     ]
-    run = run_of_marks(header, columns, guessed, chosen)
+    run = _run_of_marks(header, columns, guessed, chosen)
     if role.TEXT in (guessed | chosen).values():  # as `class` in `race, class, gender`
         named = [position for position in named if position not in run[1:-1]]
     if len(named) == 1:
@@ -151,7 +167,7 @@ def _find_labels(
     if named:
         names = listing([header[position] for position in named])
         raise InputError(
-            f"the label column is ambiguous: choose from {names} with --labels", source
+            f"the label column is ambiguous: choose from {names} with `labels=`", source
         )
     if len(prefixed) > 1:
         labels = dict.fromkeys(prefixed, role.LABELS)
@@ -162,13 +178,12 @@ def _find_labels(
     last = [p for place, p in enumerate(binary) if binary[-1] - p == len(binary) - 1 - place]
     example = f"{header[last[0]]}..{header[last[-1]]}" if last[1:] else header[-1]
     raise InputError(
-        f"the label column is ambiguous: choose from {listing(header)}, "
-        f"as in --labels {quoted(example)}",
+        f"the label column is ambiguous: choose from {listing(header)}, as in `labels={example!r}`",
         source,
     )
 
 
-def run_of_marks(
+def _run_of_marks(
     header: list[str], columns: list[Column], guessed: dict[int, str], chosen: dict[int, str]
 ) -> list[int]:
     """The 0/1 columns, if they stand together and nothing else could be the labels."""
@@ -184,3 +199,49 @@ def run_of_marks(
 
 def _binary(header: list[str], columns: list[Column], guessed: dict[int, str]) -> list[int]:
     return [p for p in guessed if header[p] and set(columns[p]) <= _MARKS and any(columns[p])]
+
+
+def _restated_labels(
+    header: Sequence[str], columns: Sequence[Column], roles: Mapping[int, str]
+) -> set[int]:
+    """Features that leak the answer: they count the labels, or repeat them in another form."""
+
+    def at(*wanted: str) -> list[int]:
+        return [position for position, given in roles.items() if given in wanted]
+
+    if not columns or len(columns[0]) < _FEWEST_ROWS:
+        return set()
+    names = list(map(folded, header))
+    found = {position for position in at(role.NUMERIC) if _COUNT.fullmatch(names[position])}
+    for tags in at(role.LABELS):
+        stem = names[tags].removesuffix("s")
+        for other in at(role.NUMERIC, role.CATEGORICAL, role.TEXT):
+            name = re.sub(rf"^{re.escape(stem)}s?[ _.:-]", "", names[other])
+            renames = name != names[other] and _one_to_one(columns[tags], columns[other])
+            if renames or _marks_a_tag(name, columns[other], columns[tags]):
+                found.add(other)
+    if marks := [position for position in at(role.MARK) if TRUE.intersection(columns[position])]:
+        found |= {
+            other
+            for other in at(role.CATEGORICAL, role.TEXT)
+            if all(_marks_a_tag(names[p], columns[p], columns[other]) for p in marks)
+            and (roles[other] != role.TEXT or role.role_by_name(header[other]) == role.LABELS)
+        }
+    return found
+
+
+def _one_to_one(first: Column, second: Column) -> bool:
+    """Whether each column determines the other, as `label` and `label_text` do."""
+    pairs = set(zip(first, second, strict=True))
+    return len(pairs) == len(set(first)) == len(set(second)) < len(first)
+
+
+def _marks_a_tag(name: str, marks: Column, tags: Column) -> bool:
+    """Whether the column `name` is marked in just the rows whose tags have that name."""
+    if not any(
+        name in folded(cell) for cell, mark in zip(tags, marks, strict=True) if mark in TRUE
+    ):
+        return False
+    word = re.compile(rf"(?<![\w.]){re.escape(name)}(?![\w.+#])")
+    pairs = set(zip(marks, tags, strict=True))
+    return all((mark in TRUE) == bool(word.search(folded(cell))) for mark, cell in pairs)

@@ -1,59 +1,71 @@
-"""Tables as spreadsheets save them: CSV, TSV and XLSX in, and CSV out."""
+"""A header and rows of cells, from CSV, TSV and XLSX as spreadsheets save them, and to CSV."""
 
 import csv
+import math
 import re
 import warnings
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from pathlib import Path
 from statistics import median_low
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 from crfrank.errors import InputError, Notice
-from crfrank.formats.tables.delimited import delimited_rows, find_delimiter
-from crfrank.formats.tables.sheet_rows import HEAD_ROWS, Row, extent
-from crfrank.formats.tables.workbook import worksheet_rows
-from crfrank.formats.text import Block, Lines, composed, folded
+from crfrank.formats.tables.cells import is_number
+from crfrank.formats.text import Block, Line, LineReader, composed, folded
+from crfrank.runtime import limits
 from crfrank.runtime.files import PathName
 
 DELIMITER_OF = {"csv": ",", "tsv": "\t"}
+HEAD_ROWS = 40  # how far down a header is looked for
 
+_NO_DELIMITER = "\0"  # for a single column, whose cells may hold anything
+_DELIMITERS = "\t;,|"
 _FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@])")
 _UNIT = re.compile(r"\s*(?:[-$€£¥%]*|[(\[][^\d'\",]{1,12}[)\]]|[kcm]?[gm]|EUR|USD)\s*")
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?(e[+-]?\d+)?")
+_TOTAL = re.compile(
+    r"(?:Grand )?(?:Totals?|TOTAL|Sum|SUM|Summe|Gesamt(?:summe|ergebnis)?|total(?=:))\W*"
+)
+
+
+class SheetRow(NamedTuple):
+    line: int
+    cells: list[str]
 
 
 @dataclass(frozen=True)
-class Table:
+class Sheet:
     """Iterating gives the rows below the header, once, each with as many cells as the header."""
 
     source: str
     header: list[str]
     delimiter: str
-    rows: Iterator[Row]
-    lines: Lines | None = None  # what `rows` has not yet taken, unless this is a workbook
+    rows: Iterator[SheetRow]
+    lines: LineReader | None = None  # what `rows` has not yet taken, unless this is a workbook
 
-    def __iter__(self) -> Iterator[Row]:
+    def __iter__(self) -> Iterator[SheetRow]:
         return map(self._fitted, self.rows)
 
-    def rows_of(self, block: Block) -> list[Row]:
+    def rows_of(self, block: Block) -> list[SheetRow]:
         """The rows that start in a block taken from `lines`. The last may go on beyond it."""
         assert self.lines
         taken = list(block.lines())
         self.lines.unread(taken)
-        return list(map(self._fitted, delimited_rows(self.lines, self.delimiter, taken[-1][0])))
+        return list(map(self._fitted, _delimited_rows(self.lines, self.delimiter, taken[-1][0])))
 
-    def _fitted(self, row: Row) -> Row:
+    def _fitted(self, row: SheetRow) -> SheetRow:
         cells, width = row.cells, len(self.header)
-        if len(cells) > width and extent(cells) > width:
+        if len(cells) > width and _filled_width(cells) > width:
             raise InputError(
-                f"this row has {extent(cells)} cells but the header has {width}: "
+                f"this row has {_filled_width(cells)} cells but the header has {width}: "
                 f"put a cell that contains {self.delimiter!r} in double quotes",
                 self.source,
                 row.line,
             )
-        return Row(row.line, [*map(cell_text, cells[:width]), *[""] * (width - len(cells))])
+        return SheetRow(row.line, [*map(cell_text, cells[:width]), *[""] * (width - len(cells))])
 
     def column(self, *names: str) -> int | None:
         """The position of the first of these names in the header, whatever its case and spacing."""
@@ -68,36 +80,36 @@ class Table:
         return position
 
 
-def read_table(source: PathName, encoding: str = "utf-8", expected: Collection[str] = ()) -> Table:
+def read_table(source: PathName, encoding: str = "utf-8", expected: Collection[str] = ()) -> Sheet:
     """Find the delimiter and the header, which `expected` column names help to recognise."""
     if Path(source).suffix.lower() == ".xlsx":
-        return workbook_table(source, expected)
-    return delimited_table(Lines(source, encoding), expected)
+        return workbook_sheet(source, expected)
+    return delimited_sheet(LineReader(source, encoding), expected)
 
 
-def delimited_table(lines: Lines, expected: Collection[str] = ()) -> Table:
+def delimited_sheet(lines: LineReader, expected: Collection[str] = ()) -> Sheet:
     head = [text for _, text in lines.peek(HEAD_ROWS)]
     if head and (stated := re.fullmatch(r"sep=([\t;,|])\s*", head[0])):  # Excel's own hint
         next(lines)
         delimiter = stated[1]
     else:
-        delimiter = find_delimiter(head, expected)
-    table = _below_header(delimited_rows(lines, delimiter), delimiter, lines.name, expected)
+        delimiter = _find_delimiter(head, expected)
+    table = _below_header(_delimited_rows(lines, delimiter), delimiter, lines.name, expected)
     return replace(table, lines=lines)
 
 
-def headless_table(lines: Lines, header: list[str], delimiter: str) -> Table:
-    return Table(lines.name, header, delimiter, delimited_rows(lines, delimiter), lines)
+def headless_sheet(lines: LineReader, header: list[str], delimiter: str) -> Sheet:
+    return Sheet(lines.name, header, delimiter, _delimited_rows(lines, delimiter), lines)
 
 
-def workbook_table(path: PathName, expected: Collection[str] = ()) -> Table:
+def workbook_sheet(path: PathName, expected: Collection[str] = ()) -> Sheet:
     return _below_header(
-        worksheet_rows(path, set(map(folded, expected))), "\t", str(path), expected
+        _worksheet_rows(path, set(map(folded, expected))), "\t", str(path), expected
     )
 
 
 def cell_text(cell: str) -> str:
-    """A cell without the spaces around it and without the guard that `write_table` adds."""
+    """A cell without the spaces around it, or the leading `'` that `write_table` adds."""
     guarded = cell.startswith("'") and _FORMULA.match(cell, 1)
     return (cell[1:] if guarded else cell).strip()
 
@@ -114,8 +126,8 @@ def _guarded(cell: Any) -> Any:
 
 
 def _below_header(
-    records: Iterator[Row], delimiter: str, name: str, expected: Collection[str]
-) -> Table:
+    records: Iterator[SheetRow], delimiter: str, name: str, expected: Collection[str]
+) -> Sheet:
     head = list(islice(records, HEAD_ROWS))
     if not head:
         raise InputError("the file is empty", name)
@@ -133,15 +145,146 @@ def _below_header(
         warnings.warn(f"{name}:{below.pop(0).line}: leaving out the row of units", Notice, 2)
     if below[1:] and below[1].cells[0].startswith('{"ImportId":'):
         del below[:2]  # Qualtrics' header goes on with the questions and their codes
-    return Table(name, header, delimiter, chain(below, records))
+    return Sheet(name, header, delimiter, chain(below, records))
 
 
 def _header_position(rows: list[list[str]], expected: set[str]) -> int:
     """The first row that is about as wide as the table; titles above it are narrower."""
-    usual = median_low(map(extent, rows[len(rows) // 3 :]))
+    usual = median_low(map(_filled_width, rows[len(rows) // 3 :]))
     for position, cells in enumerate(rows):
         filled = sum(bool(cell.strip()) for cell in cells)
         named = sum(folded(cell) in expected for cell in cells)
-        if (extent(cells) >= usual and filled >= min(2, usual)) or 2 * named > filled:
+        if (_filled_width(cells) >= usual and filled >= min(2, usual)) or 2 * named > filled:
             return position
     return 0
+
+
+def _find_delimiter(head: list[str], expected: Collection[str]) -> str:
+    """The delimiter that shows a known header, or else gives the most rows the same width."""
+    first = next((text for text in head if text.strip()), "")
+    names = set(map(folded, expected))
+    if folded(first).strip('"') in names:
+        return _NO_DELIMITER
+    for delimiter in _DELIMITERS:
+        if sum(folded(cell).strip('"') in names for cell in first.split(delimiter)[:50]) > 1:
+            return delimiter
+    csv.field_size_limit(limits.LINE_LENGTH.most)
+
+    def agreement(delimiter: str) -> int:
+        try:
+            rows = list(csv.reader(head, delimiter=delimiter, skipinitialspace=True))
+        except csv.Error:
+            return 0
+        widths = [len(row) for row in rows if len(row) > 1]
+        # Rows that end early agree with the header too.
+        return max(Counter(widths).values(), default=0) + sum(w <= widths[0] for w in widths)
+
+    return max(_DELIMITERS, key=agreement)
+
+
+def _delimited_rows(
+    lines: LineReader, delimiter: str, last: float = math.inf
+) -> Iterator[SheetRow]:
+    """The rows that are not empty and start no later than line `last`."""
+    csv.field_size_limit(limits.LINE_LENGTH.most)
+    for number, text in lines:
+        if number > last:
+            lines.unread([(number, text)])
+            return
+        cells = text.rstrip("\n").split(delimiter)
+        if '"' in text:
+            cells = _quoted_cells((number, text), lines, delimiter)
+        if len(cells) == 1 and re.fullmatch(r"```\w*\s*", text):  # pasted from Markdown
+            continue
+        if is_total(cells) and not any(t.strip(f'\n "{delimiter}') for _, t in lines.peek(50)):
+            _warn_of_total(lines.name, number)
+        elif _filled_width(cells) or (delimiter == _NO_DELIMITER and text.strip() == '""'):
+            yield SheetRow(number, cells)
+
+
+def _quoted_cells(first: Line, lines: LineReader, delimiter: str) -> list[str]:
+    """A quoted cell may span lines."""
+    number, text = first
+    taken: list[Line] = []
+
+    def texts() -> Iterator[str]:
+        yield text
+        for line in islice(lines, limits.CELL_LINES.most):
+            taken.append(line)
+            yield line[1]
+
+    try:
+        cells = next(csv.reader(texts(), delimiter=delimiter, strict=True, skipinitialspace=True))
+        tabs = {line.count("\t") for line in (text, *(line for _, line in taken))}
+        if delimiter == "\t" and taken and tabs == {len(cells) - 1}:
+            raise csv.Error("these are whole rows, two of which happen to have a quote")
+        return cells
+    except csv.Error as error:
+        lines.unread(taken)
+        if delimiter in ("\t", _NO_DELIMITER):  # many tools write TSV without quoting it
+            return text.rstrip("\n").split(delimiter)
+        if taken or text.count('"') % 2:
+            cause = f"a quote in this row is not closed within {len(taken) + 1:,} lines"
+            raise InputError(cause, lines.name, number) from error
+        return next(csv.reader([text], delimiter=delimiter, skipinitialspace=True))
+
+
+def _worksheet_rows(path: PathName, expected: set[str]) -> Iterator[SheetRow]:
+    """The rows of the first visible sheet that has an `expected` column, or else of the first."""
+    from openpyxl import load_workbook
+
+    try:
+        with Path(path).open("rb") as stream:
+            sheets = load_workbook(stream, read_only=True, data_only=True).worksheets
+            visible = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
+            sheet = max(visible, key=lambda sheet: _has_any_column(sheet, expected))
+            if len(sheets) > 1:
+                warnings.warn(f"{path}: reading the sheet {sheet.title!r} only", Notice, 2)
+            for row, following in pairwise(chain(_filled_rows(sheet), [None])):
+                assert row
+                if following is None and is_total(row.cells):
+                    _warn_of_total(path, row.line)
+                else:
+                    yield row
+    except OSError as error:
+        raise InputError(error.strerror or str(error), path) from error
+    except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise
+        raise InputError(f"this is not a readable XLSX workbook: {error}", path) from error
+
+
+def _filled_rows(sheet: Any) -> Iterator[SheetRow]:
+    sheet.reset_dimensions()
+    for number, row in enumerate(sheet.iter_rows(), 1):
+        cells = list(map(_displayed, row))
+        if _filled_width(cells):
+            yield SheetRow(number, cells)
+
+
+def _displayed(cell: Any) -> str:
+    """A cell's value, with the leading zeros that a format such as `00000` gives it."""
+    if type(cell.value) is int and set(cell.number_format) == {"0"}:
+        return str(cell.value).zfill(len(cell.number_format))
+    return "" if cell.value is None else str(cell.value)
+
+
+def _has_any_column(sheet: Any, names: set[str]) -> bool:
+    head = islice(_filled_rows(sheet), HEAD_ROWS)
+    return any(folded(cell) in names for row in head for cell in row.cells)
+
+
+def _filled_width(cells: list[str]) -> int:
+    """The number of cells up to the last one that is not empty."""
+    return next((end for end in range(len(cells), 0, -1) if cells[end - 1].strip()), 0)
+
+
+def is_total(cells: list[str]) -> bool:
+    """Whether a row is a word such as "Total", followed only by numbers."""
+    filled = filter(None, map(str.strip, cells))
+    if not _TOTAL.fullmatch(next(filled, "")):
+        return False
+    sums = list(filled)
+    return bool(sums) and all(map(is_number, sums))
+
+
+def _warn_of_total(source: PathName, line: int) -> None:
+    warnings.warn(f"{source}:{line}: leaving out the closing row of totals", Notice, stacklevel=2)

@@ -1,10 +1,10 @@
-"""The formats without columns: SVMlight, fastText and CRFsuite items."""
+"""SVMlight and LIBSVM: `1,3 qid:2 1:0.5 7:1 # comment`."""
 
+import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import cache
-from urllib.parse import unquote
+from typing import IO
 
 import numpy as np
 import orjson
@@ -13,10 +13,18 @@ import pyarrow as pa
 from crfrank.errors import InputError
 from crfrank.formats import bulk
 from crfrank.formats.options import ReadOptions
-from crfrank.formats.parts import Part, no_features, with_texts
+from crfrank.formats.output import (
+    entries,
+    has_own_ids,
+    label_names,
+    refuse_text,
+    warn_of_loss,
+)
+from crfrank.formats.parts import Part
 from crfrank.formats.roles import quoted
 from crfrank.formats.tables.cells import finite_number
-from crfrank.formats.text import Line, Lines
+from crfrank.formats.text import Line, LineReader
+from crfrank.rows.dataset import Dataset
 from crfrank.rows.instances import Instances
 from crfrank.rows.named_features import sparse_rows
 from crfrank.runtime import limits
@@ -24,16 +32,14 @@ from crfrank.runtime import limits
 Legend = dict[str, dict[str, str]]  # the names of label numbers and of feature indexes
 
 _NAMING = re.compile(r'# (label|feature) (\d+) (".*")')
-_ESCAPE = re.compile(r"\\([:\\])")
 _SIZES = re.compile(r"\s*(\d{1,12})\s+\d+\s+\d+\s*")
 _SPACED_COMMA = re.compile(r"\s*,\s*")
-FASTTEXT_LABEL = "__label__"
-_TOKEN = re.compile(rf"(?<!\S){FASTTEXT_LABEL}(\S*)\s*")
+_WHOLE = re.compile(r"0|[1-9][0-9]{0,17}")
 
 
-def read_svmlight(lines: Lines) -> Iterator[Part]:
-    """`1,3 qid:2 1:0.5 7:1 # comment`. A feature is named by its index, and a qid is the group."""
-    promised, count, first = None, 0, True
+def read(lines: LineReader, options: ReadOptions) -> Iterator[Part]:
+    """A feature is named by its index, and a qid is the group."""
+    announced, count, first = None, 0, True
     legend = _legend(lines)
     for block in lines.blocks():
         rows = block.filled_lines()
@@ -44,16 +50,16 @@ def read_svmlight(lines: Lines) -> Iterator[Part]:
         if rows and first:
             first = False
             if sizes := _SIZES.fullmatch(rows[0][1]):  # the extreme-classification header
-                promised, rows = int(sizes[1]), rows[1:]
+                announced, rows = int(sizes[1]), rows[1:]
         if rows:
             count += len(rows)
-            yield _svmlight_part(rows, legend, lines.name)
-    if promised is not None and promised != count:
-        cause = f"the first line announces {promised:,} rows, but there are {count:,}"
+            yield _part(rows, legend, lines.name)
+    if announced is not None and announced != count:
+        cause = f"the first line announces {announced:,} rows, but there are {count:,}"
         raise InputError(cause, lines.name)
 
 
-def _legend(lines: Lines) -> Legend:
+def _legend(lines: LineReader) -> Legend:
     """Take the opening comments that name numbers, as in `# label 0 "Temporal"`."""
     legend: Legend = {"label": {}, "feature": {}}
     for line in lines:
@@ -66,7 +72,7 @@ def _legend(lines: Lines) -> Legend:
     return legend
 
 
-def _svmlight_part(rows: list[Line], legend: Legend, name: str) -> Part:
+def _part(rows: list[Line], legend: Legend, name: str) -> Part:
     labels, groups, features = [], [], []
     for number, text in rows:
         colon = text.find(":")
@@ -87,7 +93,7 @@ def _svmlight_part(rows: list[Line], legend: Legend, name: str) -> Part:
             raise bulk.Irregular
     except bulk.Irregular:
         numbered = zip(rows, features, strict=True)
-        features = [_regular_pairs(text, name, number) for (number, _), text in numbered]
+        features = [_checked_pairs(text, name, number) for (number, _), text in numbered]
         values, indexes, ends = bulk.pairs(features, " ", ":")
     coded = pa.array(indexes).dictionary_encode()
     order = np.argsort(coded.dictionary.to_numpy())
@@ -95,10 +101,10 @@ def _svmlight_part(rows: list[Line], legend: Legend, name: str) -> Part:
     names = bulk.strings(coded.dictionary.take(order).cast(bulk.STRING))
     names = list(map(legend["feature"].get, names, names))
     numbers = {tags: list(map(_numeric_label, tags)) for tags in set(labels)}
-    spelt = {tags: tuple(map(legend["label"].get, found, found)) for tags, found in numbers.items()}
+    named = {tags: tuple(map(legend["label"].get, found, found)) for tags, found in numbers.items()}
     return Part(
         Instances(sparse_rows(values, places, ends, len(names)), names),
-        list(map(spelt.__getitem__, labels)),
+        list(map(named.__getitem__, labels)),
         groups=groups if any(groups) else None,
     )
 
@@ -109,7 +115,7 @@ def _numeric_label(tag: str) -> str:
     return whole[1] if whole else tag
 
 
-def _regular_pairs(text: str, name: str, line: int) -> str:
+def _checked_pairs(text: str, name: str, line: int) -> str:
     pairs = []
     for item in text.split():
         index, _, written = item.partition(":")
@@ -121,46 +127,31 @@ def _regular_pairs(text: str, name: str, line: int) -> str:
     return " ".join(pairs)
 
 
-def read_fasttext(lines: Lines) -> Iterator[Part]:
-    """A text a line, in which each word that starts with `__label__` is a label."""
-    for block in lines.blocks():
-        labels, texts = [], []
-        split_head = cache(_split_head)
-        for line in block.filled()[1]:
-            # Up to the last label. These heads repeat, so each is taken apart only once.
-            last = line.rfind(FASTTEXT_LABEL)
-            end = 0 if last < 0 else line.find(" ", last) + 1 or len(line)
-            tags, words = split_head(line[:end])
-            labels.append(tags)
-            texts.append((words + line[end:]).strip())
-        if texts:
-            yield Part(with_texts(no_features(len(texts)), [texts]), labels)
+def write(data: Dataset, stream: IO[str]) -> None:
+    """Names that are not numbers are numbered, and listed in comments above the rows."""
+    refuse_text(data, "SVMlight")
+    names, labels = data.instances.names or (), label_names(data)
+    indexes, numbers = _numbered(names, 1), _numbered(labels, 0)
+    for kind, numbering in (("label", numbers), ("feature", indexes)):
+        if any(name != str(number) for name, number in numbering.items()):
+            warn_of_loss("SVMlight", f"{kind} names: comments list the numbers that this file uses")
+            stream.writelines(
+                f"# {kind} {number} {json.dumps(name)}\n" for name, number in numbering.items()
+            )
+    if has_own_ids(data):
+        warn_of_loss("SVMlight", "ids")
+    queries = _numbered(list(dict.fromkeys(data.groups or ())), 1)
+    for row, (columns, values) in enumerate(entries(data.instances.values)):
+        pairs = sorted(zip((indexes[names[column]] for column in columns), values, strict=True))
+        items = [f"{index}:{'nan' if value is None else value}" for index, value in pairs]
+        if data.groups:
+            items.insert(0, f"qid:{queries[data.groups[row]]}")
+        tags = ",".join(str(numbers[label]) for label in data.labels[row]) if data.labels else ""
+        # An empty line would be no row.
+        stream.write(" ".join([tags, *(items or ([] if tags else ["1:0"]))]) + "\n")
 
 
-def _split_head(head: str) -> tuple[tuple[str, ...], str]:
-    """The labels, which can have a space only as `%20`, and the words between them."""
-    pieces = _TOKEN.split(head)
-    tags = (unquote(tag) if "%20" in tag or "%2520" in tag else tag for tag in pieces[1::2])
-    return tuple(tags), "".join(pieces[::2])
-
-
-def read_crfsuite(lines: Lines, options: ReadOptions) -> Iterator[Part]:
-    """`label<TAB>name<TAB>name:2.5`. Blank lines end sequences, which become groups."""
-    mark = "|" if options.tag_separator is None else options.tag_separator
-    sequence, previous = 0, -1
-    for block in lines.blocks():
-        labels, groups, features = [], [], []
-        for number, line in block.filled_lines():
-            sequence, previous = sequence + (number > previous + 1), number
-            label, _, rest = line.partition("\t")
-            labels.append(tuple(label.split(mark)) if mark else (label,))
-            groups.append(str(sequence))
-            features.append(rest.rstrip(" "))
-        if features:
-            values, indexes, ends, names = bulk.weighted_names(features)
-            if np.isinf(values).any():
-                row = np.searchsorted(ends, np.isinf(values).argmax(), "right") - 1
-                raise InputError("a weight is infinite", lines.name, block.filled_lines()[row][0])
-            names = [_ESCAPE.sub(r"\1", name) if "\\" in name else name for name in names]
-            instances = Instances(sparse_rows(values, indexes, ends, len(names)), names)
-            yield Part(instances, labels, groups=groups)
+def _numbered(names: Sequence[str], first: int) -> dict[str, int]:
+    if all(_WHOLE.fullmatch(name) and int(name) <= limits.FEATURE_INDEX.most for name in names):
+        return {name: int(name) for name in names}
+    return {name: number for number, name in enumerate(names, first)}

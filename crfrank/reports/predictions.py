@@ -1,30 +1,55 @@
 """A model's answers, one output row for each input row."""
 
 from collections.abc import Iterable, Iterator
-from itertools import chain
-from typing import IO, Any
+from typing import Any
 
 from crfrank.errors import InputError
-from crfrank.formats.json_records import Record
+from crfrank.formats.jsonl import Record, write_json_lines
 from crfrank.formats.labels import label_cell
-from crfrank.formats.tables.sheets import write_table
+from crfrank.formats.recognise import format_by_name
+from crfrank.formats.tables.sheets import DELIMITER_OF, write_table
+from crfrank.formats.text import open_output
 from crfrank.models.base import Prediction, Ranker
 from crfrank.rows.dataset import Dataset
+from crfrank.runtime.files import PathName
+from crfrank.runtime.progress import track
 
 _NUMBERS_AT_ONCE = 200_000  # marginals and ranked sets, which outweigh the rows they describe
 
 
-def prediction_records(
-    model: Ranker, batches: Iterable[Dataset], top: int = 0, min_probability: float | None = None
+def write_predictions(
+    model: Ranker,
+    batches: Iterable[Dataset],
+    output: PathName | None = None,
+    *,
+    to: str | None = None,
+    top: int = 0,
+    min_probability: float | None = None,
+) -> None:
+    """What `crfrank predict` writes, to a file or to standard output, in constant memory."""
+    to = to or format_by_name(output or "") or "jsonl"
+    if to != "jsonl" and to not in DELIMITER_OF:
+        raise InputError(f"predictions are written as jsonl, csv or tsv, not {to}", output)
+    records: Iterable[Record] = _records(model, batches, top, min_probability)
+    if output:  # on a terminal, the bar would be drawn between the rows
+        records = track(records, "predicting")
+    with open_output(output) as stream:
+        if to == "jsonl":
+            write_json_lines(stream, records)
+        else:
+            write_table(stream, _table_rows(records), DELIMITER_OF[to])
+
+
+def _records(
+    model: Ranker, batches: Iterable[Dataset], top: int, min_probability: float | None
 ) -> Iterator[Record]:
-    """A row below `min_probability` has None for its labels."""
     step = 1 + _NUMBERS_AT_ONCE // (len(model.label_names_) + 4 * top)
     for batch in batches:
         for start in range(0, len(batch), step):
             rows = slice(start, start + step)
             predictions = model.predict_rows(batch.instances[rows], top)
             if top and not predictions[0].ranked:
-                raise InputError(f"a {model.kind} model ranks no sets, so it takes no --top")
+                raise InputError(f"a {model.kind} model ranks no sets, so it takes no `top=`")
             if min_probability is not None and predictions[0].probability is None:
                 raise InputError(f"a {model.kind} model has no probabilities to abstain by")
             for row_id, prediction in zip(batch.ids[rows], predictions, strict=True):
@@ -32,6 +57,7 @@ def prediction_records(
 
 
 def _record(row_id: Any, prediction: Prediction, top: int, min_probability: float | None) -> Record:
+    """A row below `min_probability` has None for its labels."""
     labels, probability, marginals, ranked = prediction
     record = {"id": row_id, "labels": labels, "probability": probability, "marginals": marginals}
     if min_probability is not None:
@@ -42,11 +68,12 @@ def _record(row_id: Any, prediction: Prediction, top: int, min_probability: floa
     return record
 
 
-def write_prediction_table(stream: IO[str], records: Iterator[Record], delimiter: str) -> None:
-    rows = map(_cells, records)
-    first = next(rows)
-    cells = ([row.get(name) for name in first] for row in chain([first], rows))
-    write_table(stream, chain([list(first)], cells), delimiter)
+def _table_rows(records: Iterable[Record]) -> Iterator[list[Any]]:
+    header: list[str] = []
+    for cells in map(_cells, records):
+        if not header:
+            yield (header := list(cells))
+        yield [cells.get(name) for name in header]
 
 
 def _cells(record: Record) -> Record:

@@ -30,7 +30,7 @@ def with_joined_rows(data: Dataset) -> Dataset:
         return data
     warnings.warn(
         f"{data.source} repeats a row for each label: joining {len(data):,} rows into "
-        f"{len(joined):,} by their id (--ignore the id column to keep them apart)",
+        f"{len(joined):,} by their id (name the id column in `ignore=` to keep them apart)",
         Notice,
         stacklevel=2,
     )

@@ -7,10 +7,9 @@ from hypothesis import strategies as st
 from sklearn.datasets import load_svmlight_file
 
 from crfrank.errors import InputError, Notice
-from crfrank.formats.read import ReadOptions, read_dataset
+from crfrank.formats.read import read_dataset
 from crfrank.formats.text import composed
-from crfrank.formats.writers import write_dataset
-from crfrank.formats.writers.paths import keeps_its_hierarchy, with_whole_paths
+from crfrank.formats.write import write_dataset
 from crfrank.rows.dataset import Dataset
 from crfrank.rows.instances import Instances
 
@@ -67,7 +66,7 @@ def datasets(draw, format):
 def test_what_is_written_is_read_back(tmp_path_factory, content, format, drawn):
     data, path = drawn.draw(datasets(format)), tmp_path_factory.getbasetemp() / f"rows.{format}"
     write_dataset(data, path)
-    before, after = content(data), content(read_dataset(path, ReadOptions(keep_case=True)))
+    before, after = content(data), content(read_dataset(path, keep_case=True))
     assert (after.features, after.texts) == (before.features, before.texts)
     ordered = sorted if format == "arff" else list
     assert list(map(ordered, after.labels)) == list(map(ordered, before.labels))
@@ -118,7 +117,7 @@ def test_scikit_learn_reads_what_is_written(dataset, tmp_path):
         ('{"labels": ["a"], "text": "a __label__b"}', "out.fasttext", "cannot hold the text"),
         ('{"labels": ["a|b"], "features": ["f"]}', "out.crfsuite", "cannot hold the label"),
         ('{"labels": ["a"], "features": ["f\\tg"]}', "out.crfsuite", "cannot hold the feature"),
-        ('{"labels": ["a"], "features": ["f"]}', "out.unknown", "--to"),
+        ('{"labels": ["a"], "features": ["f"]}', "out.unknown", "`to=`"),
     ],
 )
 def test_what_would_be_lost_is_refused_and_the_old_file_stays(dataset, saved, row, name, cause):
@@ -132,6 +131,7 @@ def test_what_would_be_lost_is_refused_and_the_old_file_stays(dataset, saved, ro
 def test_whole_paths_carry_a_declared_hierarchy(dataset, saved):
     taxonomy = saved("tree.txt", "joy\n  pride\nanger\n")
     data = dataset("in.csv", "text,labels\nwell done,pride; anger\n", taxonomy=taxonomy)
-    assert not keeps_its_hierarchy(data)
-    assert with_whole_paths(data).labels == [("joy.pride", "anger")]
-    assert keeps_its_hierarchy(with_whole_paths(data))
+    with pytest.warns(Notice, match="without their hierarchy"):
+        write_dataset(data, saved("out.csv", ""))
+    write_dataset(data, output := saved("out.csv", ""), paths=True)
+    assert read_dataset(output).labels == [("joy.pride", "anger")]

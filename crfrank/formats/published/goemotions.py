@@ -1,4 +1,4 @@
-"""Published tables whose columns cannot be told from their headers."""
+"""GoEmotions: `text<TAB>3,7<TAB>id` without a header, and the labels' names in a second file."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -9,10 +9,10 @@ from crfrank.formats.hierarchy import Hierarchy
 from crfrank.formats.options import ReadOptions
 from crfrank.formats.parts import Part
 from crfrank.formats.roles import quoted
-from crfrank.formats.tables import table
-from crfrank.formats.tables.sheets import Table, headless_table
-from crfrank.formats.text import Lines, read_lines
-from crfrank.runtime.files import PathName
+from crfrank.formats.tables.sheets import headless_sheet
+from crfrank.formats.text import LineReader, read_lines
+
+LABEL_NAMES = "labels.txt"
 
 # How Demszky et al. (2020) group their emotions under Ekman's six.
 _EKMAN = {
@@ -30,21 +30,21 @@ _EMOTIONS = {
 }
 
 
-def goemotions_names(source: PathName, head: list[str]) -> list[str]:
-    """The label names, if the file is `text<TAB>3,7<TAB>id` with a `labels.txt` beside it."""
-    beside = Path(source).parent / "labels.txt"
-    first = head[0].split("\t") if head else []
-    if source == "-" or len(first) != 3 or not first[1].replace(",", "").isdecimal():
-        return []
-    return [name.strip() for _, name in read_lines(beside)] if beside.is_file() else []
+def matches(lines: LineReader) -> bool:
+    cells = [cell for _, text in lines.peek(1) for cell in text.split("\t")]
+    is_row = len(cells) == 3 and cells[1].replace(",", "").isdecimal()
+    return is_row and lines.source != "-" and Path(lines.source).with_name(LABEL_NAMES).is_file()
 
 
-def read_goemotions(lines: Lines, names: list[str], options: ReadOptions) -> Iterator[Part]:
+def read(lines: LineReader, options: ReadOptions) -> Iterator[Part]:
+    from crfrank.formats.tables.table import read_sheet  # late, since it loads Arrow
+
+    names = [name.strip() for _, name in read_lines(Path(lines.source).with_name(LABEL_NAMES))]
     by_index = {str(index): name for index, name in enumerate(names)}
     known = set(names) - {""} <= _EMOTIONS.keys()
     hierarchy = Hierarchy(".", tuple(_EMOTIONS[name] for name in names if name)) if known else None
     columns = replace(options, labels=("labels",), text=("text",), id="id")
-    for part in table.read(headless_table(lines, ["text", "labels", "id"], "\t"), columns):
+    for part in read_sheet(headless_sheet(lines, ["text", "labels", "id"], "\t"), columns):
         cells = [str(cell) for cell in part.labels or ()]
         try:
             sets = {c: tuple(by_index[i.strip()] for i in c.split(",") if i) for c in set(cells)}
@@ -52,16 +52,3 @@ def read_goemotions(lines: Lines, names: list[str], options: ReadOptions) -> Ite
             cause = f"the label {quoted(error.args[0])} is not a line of labels.txt, counted from 0"
             raise InputError(cause, lines.name) from None
         yield replace(part, labels=[sets[cell] for cell in cells], hierarchy=hierarchy)
-
-
-def with_discogem_columns(sheet: Table, options: ReadOptions) -> ReadOptions:
-    """DiscoGeM's other columns would give the answer away."""
-    gold = [name for name in sheet.header if name.removesuffix("_qa") == "majority_distrlabel20"]
-    if not gold or not {"itemid", "sent1", "sent2"} <= set(sheet.header):
-        return options
-    options = replace(
-        options, labels=options.labels or tuple(gold), text=options.text or ("sent1", "sent2")
-    )
-    used = {"itemid", options.id, options.group, *options.labels, *options.text}
-    used |= {*options.numeric, *options.categorical}
-    return replace(options, ignore=tuple(name for name in sheet.header if name not in used))

@@ -1,11 +1,9 @@
-import csv
-
 import numpy as np
 import pytest
 from scipy import sparse
 
 from crfrank.corpora import locate as named
-from crfrank.errors import InputError, Notice
+from crfrank.errors import Notice
 from crfrank.formats.read import read_dataset
 
 MULAN = {
@@ -25,7 +23,7 @@ def test_mulan_counts(corpora, name):
     for split, rows in zip(("train", "test"), sizes, strict=True):
         data = read_dataset(f"{name}:{split}")
         assert data.instances.shape == (rows, features)
-        assert list(data.reading["roles"].values()).count("0/1 label") == labels
+        assert list(data.reading.roles.values()).count("0/1 label") == labels
 
 
 @pytest.mark.parametrize("name", ["emotions", "medical"])
@@ -63,52 +61,3 @@ def test_clus_graph_is_read_flat(corpora):
     with pytest.warns(Notice, match="not a tree"):
         data = read_dataset("cellcycle_go:valid")
     assert (data.instances.shape, data.separator) == ((848, 77), None)
-
-
-@pytest.mark.parametrize(
-    ("split", "rows", "several"),
-    [("train", 43_410, 7_102), ("dev", 5_426, 878), ("test", 5_427, 837)],
-)
-def test_goemotions(corpora, split, rows, several):
-    data, folder = read_dataset(f"goemotions:{split}"), corpora / "goemotions"
-    assert (len(data), sum(len(labels) > 1 for labels in data.labels)) == (rows, several)
-    assert list(data.taxonomy) == (folder / "taxonomy.txt").read_text().split()
-    with (folder / f"{split}.tsv").open(encoding="utf-8", newline="") as stream:
-        assert list(data.ids) == [row[2] for row in csv.reader(stream, delimiter="\t")]
-
-
-@pytest.mark.parametrize(
-    ("split", "rows", "several"),
-    [("europarl", 296, 235), ("novel", 304, 244), ("wikipedia", 300, 264)],
-)
-def test_discogem_has_no_column_that_gives_the_answer_away(corpora, split, rows, several):
-    data = read_dataset(f"discogem:{split}")
-    assert (data.instances.shape, sum(len(tags) > 1 for tags in data.labels)) == (
-        (rows, 0),
-        several,
-    )
-    assert [n for n, role in data.reading["roles"].items() if role == "text"] == ["sent1", "sent2"]
-
-
-def test_splits_join(corpora):
-    assert len(read_dataset("emotions")) == len(read_dataset("emotions:test+train")) == 593
-    assert len(set().union(*read_dataset("discogem").labels)) == 24
-
-
-@pytest.mark.parametrize(
-    ("name", "advice"),
-    [
-        ("enron:train", "run `crfrank corpus get mulan`"),
-        ("enron:dev", "has the splits train, test"),
-        ("pcc", "crfrank connectives extract"),
-    ],
-)
-def test_a_name_that_cannot_be_read_says_what_to_do(monkeypatch, tmp_path, name, advice):
-    monkeypatch.setattr(named, "homes", lambda: [tmp_path])
-    with pytest.raises(InputError, match=advice):
-        read_dataset(name)
-
-
-def test_a_file_wins_over_a_corpus_of_its_name(monkeypatch, saved):
-    monkeypatch.chdir(saved("enron", "__label__a one row\n").parent)
-    assert read_dataset("enron").labels == [("a",)]

@@ -1,0 +1,66 @@
+"""fastText: one text a line, in which each word that starts with `__label__` is a label."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from typing import IO
+from urllib.parse import unquote
+
+from crfrank.errors import InputError
+from crfrank.formats.options import ReadOptions
+from crfrank.formats.output import (
+    has_own_ids,
+    label_names,
+    refuse_matches,
+    warn_of_loss,
+)
+from crfrank.formats.parts import Part, no_features, with_texts
+from crfrank.formats.text import LineReader
+from crfrank.rows.dataset import Dataset
+
+_PREFIX = "__label__"
+_TOKEN = re.compile(rf"(?<!\S){_PREFIX}(\S*)\s*")
+
+
+def read(lines: LineReader, options: ReadOptions) -> Iterator[Part]:
+    for block in lines.blocks():
+        labels, texts = [], []
+        split_head = cache(_split_head)
+        for line in block.filled()[1]:
+            # The head, up to the last label, repeats across lines, so its split is cached.
+            last = line.rfind(_PREFIX)
+            end = 0 if last < 0 else line.find(" ", last) + 1 or len(line)
+            tags, words = split_head(line[:end])
+            labels.append(tags)
+            texts.append((words + line[end:]).strip())
+        if texts:
+            yield Part(with_texts(no_features(len(texts)), [texts]), labels)
+
+
+def _split_head(head: str) -> tuple[tuple[str, ...], str]:
+    """The labels, which can have a space only as `%20`, and the words between them."""
+    pieces = _TOKEN.split(head)
+    tags = (unquote(tag) if "%20" in tag or "%2520" in tag else tag for tag in pieces[1::2])
+    return tuple(tags), "".join(pieces[::2])
+
+
+def write(data: Dataset, stream: IO[str]) -> None:
+    texts, labels = data.instances.texts, label_names(data)
+    if texts is None or data.instances.shape[1]:
+        raise InputError(
+            "fastText holds text and nothing else: choose it with `text=`, "
+            "and leave out other features with `ignore=`",
+            data.source,
+        )
+    refuse_matches(r"[^\S ]", labels, "fastText", "label")
+    refuse_matches(rf"(?<!\S){_PREFIX}", texts, "fastText", "text")
+    if has_own_ids(data) or data.groups:
+        warn_of_loss("fastText", "ids and groups")
+    tokens = {label: _PREFIX + _without_spaces(label) for label in labels}
+    for row, text in enumerate(texts):
+        words = [tokens[label] for label in data.labels[row]] if data.labels else []
+        stream.write((" ".join(words + text.split()) or _PREFIX) + "\n")
+
+
+def _without_spaces(label: str) -> str:
+    return label.replace("%", "%25").replace(" ", "%20") if re.search(" |%20", label) else label

@@ -1,0 +1,65 @@
+"""Writing a dataset so that it is read back as the same rows.
+
+What a format cannot hold is an error if a model would learn from it, and a notice otherwise.
+"""
+
+import warnings
+from dataclasses import replace
+
+from crfrank.errors import InputError, Notice
+from crfrank.forest.taxonomy import Taxonomy
+from crfrank.formats.labels import usual_separator
+from crfrank.formats.options import FORMATS
+from crfrank.formats.output import label_names
+from crfrank.formats.recognise import format_by_name, format_module
+from crfrank.formats.tables.sheets import DELIMITER_OF
+from crfrank.formats.text import open_output
+from crfrank.rows.dataset import Dataset
+from crfrank.runtime.files import PathName
+
+_WRITTEN = [format for format in FORMATS if format != "xlsx"]
+
+
+def write_dataset(
+    data: Dataset, output: PathName | None = None, to: str | None = None, *, paths: bool = False
+) -> None:
+    """Write to a file or to standard output, in the format `to` or else that of the file's ending.
+
+    No format declares a hierarchy. `paths` keeps one by writing each label as its whole path.
+    """
+    to = output_format(output, to)
+    if data.labels is None:
+        message = "no labels were found; if there are some, name their columns with `labels=`"
+        warnings.warn(message, Notice, stacklevel=2)
+    elif paths:
+        data = _with_whole_paths(data)
+    elif not _labels_show_hierarchy(data):
+        message = "the labels are written as given, without their hierarchy: `paths=True` keeps it"
+        warnings.warn(message, Notice, stacklevel=2)
+    with open_output(output) as stream:
+        if to in DELIMITER_OF:
+            format_module(to).write(data, stream, DELIMITER_OF[to])
+        else:
+            format_module(to).write(data, stream)
+
+
+def output_format(output: PathName | None, to: str | None) -> str:
+    to = to or ("jsonl" if output is None or str(output) == "-" else format_by_name(output))
+    if to not in _WRITTEN:
+        raise InputError(f"choose what to write with `to=`: {', '.join(_WRITTEN)}", output)
+    return str(to)
+
+
+def _labels_show_hierarchy(data: Dataset) -> bool:
+    """Whether the labels alone, read without options, have the paths that they have now."""
+    labels = label_names(data)
+    now, plain = Taxonomy(data.separator, data.taxonomy), Taxonomy(usual_separator(labels))
+    return all(len(now.path(name)) == 1 or plain.path(name) == now.path(name) for name in labels)
+
+
+def _with_whole_paths(data: Dataset) -> Dataset:
+    path = Taxonomy(data.separator, data.taxonomy).path
+    steps = (step for label in label_names(data) for step in path(label))
+    separator = " > " if any("." in step or " " in step for step in steps) else "."
+    labels = [tuple(separator.join(path(label)) for label in tags) for tags in data.gold]
+    return replace(data, labels=labels)

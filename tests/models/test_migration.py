@@ -1,0 +1,49 @@
+"""Format 1 kept the record of the training file in the user's metadata."""
+
+import json
+import zipfile
+
+import pytest
+
+from crfrank import load, read_dataset
+from tests.kept.make import FOLDER
+
+READING = {
+    "format": "csv",
+    "roles": {"note": "text", "length": "categorical", "tags": "labels"},
+    "labels": ["Temporal"],
+    "categories": ["length=7"],
+    "keep_case": True,
+    "tag_separator": "+",
+    "path_separator": None,
+}
+
+
+def loaded_with(metadata, folder):
+    with (
+        zipfile.ZipFile(FOLDER / "format-1" / "crf.model") as kept,
+        zipfile.ZipFile(folder / "model", "w") as changed,
+    ):
+        manifest = json.loads(kept.read("model.json"))
+        manifest["state"]["metadata"] = metadata
+        for name in kept.namelist():
+            changed.writestr(
+                name, json.dumps(manifest) if name == "model.json" else kept.read(name)
+            )
+    return load(folder / "model")
+
+
+def test_the_record_leaves_the_metadata_and_is_still_used(tmp_path):
+    model = loaded_with({"reading": READING, "primary": True, "author": "me"}, tmp_path)
+    assert model.metadata_ == {"author": "me"}
+    assert model.reading_.to_state() == READING | {"primary": True}
+    (tmp_path / "new.csv").write_text("note,length,tags\nnachdem,7,a+b\n")
+    data = read_dataset(tmp_path / "new.csv", like=model)
+    assert (data.labels, data.instances.names) == ([("a", "b")], ["length=7"])
+
+
+@pytest.mark.parametrize("own", ["a book", {"format": "paperback"}])
+def test_the_users_own_keys_of_those_names_stay(own, tmp_path):
+    model = loaded_with({"reading": own, "primary": True}, tmp_path)
+    assert model.metadata_ == {"reading": own, "primary": True}
+    assert not model.reading_.format and not model.reading_.primary
