@@ -9,7 +9,7 @@ from crfrank.discourse.encoder_features import IDENTIFICATION, SENSES, Pool, Rec
 from crfrank.discourse.identify.identifier import CandidateIdentifier
 from crfrank.discourse.senses.model import SenseModel
 from crfrank.discourse.tagger import ConnectiveTagger
-from crfrank.discourse.validation import Experiment
+from crfrank.discourse.validation import cross_validate_tagger
 from crfrank.errors import Notice
 from crfrank.scoring.folds import make_folds
 
@@ -45,7 +45,7 @@ def main() -> None:
             CandidateIdentifier(encoder=arguments.encoder, recipe=varied(identifying)),
             SenseModel(encoder=arguments.encoder, recipe=varied(senses)),
         )
-        found = Experiment(tagger, inner, folds=3).run()
+        found = cross_validate_tagger(tagger, inner, folds=3)
         equal = f"{found.senses.at('equal'):.3f}" if found.senses else ""
         print(f"| {name} | {found.identification.f1:.3f} | {equal} |", flush=True)
 

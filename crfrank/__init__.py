@@ -8,6 +8,10 @@ if TYPE_CHECKING:
     from crfrank.discourse.tagger import ConnectiveTagger
     from crfrank.discourse.training import train_tagger
     from crfrank.errors import InputError, Notice
+    from crfrank.experiments.ablation import ablate
+    from crfrank.experiments.benchmark import benchmark
+    from crfrank.experiments.sweep import sweep
+    from crfrank.experiments.validation import cross_validate
     from crfrank.formats.read import read_dataset
     from crfrank.loading import load
     from crfrank.models.baselines import MostFrequentSet, RandomSet
@@ -28,9 +32,13 @@ __all__ = [
     "Notice",
     "OneVsAll",
     "RandomSet",
+    "ablate",
+    "benchmark",
+    "cross_validate",
     "load",
     "load_corpus",
     "read_dataset",
+    "sweep",
     "train_tagger",
 ]
 
@@ -46,8 +54,12 @@ _HOMES = {
     "Notice": "crfrank.errors",
     "OneVsAll": "crfrank.models.one_vs_all",
     "RandomSet": "crfrank.models.baselines",
+    "ablate": "crfrank.experiments.ablation",
+    "benchmark": "crfrank.experiments.benchmark",
+    "cross_validate": "crfrank.experiments.validation",
     "load": "crfrank.loading",
     "load_corpus": "crfrank.discourse.corpus",
+    "sweep": "crfrank.experiments.sweep",
     "train_tagger": "crfrank.discourse.training",
     "read_dataset": "crfrank.formats.read",
 }

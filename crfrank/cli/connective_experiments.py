@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
@@ -24,8 +24,8 @@ from crfrank.errors import InputError
 from crfrank.reports.tables import Style
 
 if TYPE_CHECKING:
-    from crfrank.discourse.evaluation import Evaluation
-    from crfrank.reports.pages import Block
+    from crfrank.discourse.evaluation import TaggerEvaluation
+    from crfrank.reports.pages import Sections
 
 _TABLE_STYLES: dict[str, Style] = {"md": "markdown", "tex": "latex"}
 
@@ -37,28 +37,30 @@ class Showing(Printing):
         int, Option(metavar="N", min=0, help="Score the N most frequent connectives singly.")
     ] = 20
 
-    def evaluation(self, evaluation: "Evaluation", title: str, summary: str) -> None:
+    def evaluation(self, evaluation: "TaggerEvaluation", corpora: Sequence[str]) -> None:
         from crfrank.discourse.reports import diagnosis, evaluation_tables
 
-        heading = summary[0].upper() + summary[1:]
         if self.report:
-            scores = evaluation_tables(evaluation, heading)[::-1]
-            self.write_page(title, summary, {"Scores": scores, **diagnosis(evaluation)})
-        tables = evaluation_tables(evaluation, heading, self.show_connectives)
+            sections: Sections = {
+                "Scores": evaluation_tables(evaluation)[::-1],
+                **diagnosis(evaluation),
+            }
+            self.write_page(corpora, evaluation.description, sections)
+        tables = evaluation_tables(evaluation, self.show_connectives, "--show-connectives chooses")
         self.show(evaluation.to_json(), tables)
 
-    def write_page(self, title: str, summary: str, sections: dict[str, Sequence["Block"]]) -> None:
+    def write_page(self, corpora: Sequence[str], summary: str, sections: "Sections") -> None:
         from crfrank.reports.pages import write_page
 
         if self.report:
-            write_page(self.report, f"Connectives: {title}", summary, sections)
+            names = ", ".join(Path(corpus).name for corpus in corpora)
+            write_page(self.report, f"Connectives: {names}", summary, sections)
 
 
 def evaluate(applying: Applying, corpora: Corpora, showing: Showing) -> None:
     """Score a tagger on annotated corpora."""
     from crfrank.discourse.corpus import load_corpus
     from crfrank.discourse.evaluation import evaluate_tagger
-    from crfrank.discourse.text.document import bare
 
     check_outputs([showing.report], [applying.model, *corpus_inputs(corpora)])
     tagger = applying.tagger()
@@ -68,10 +70,7 @@ def evaluate(applying: Applying, corpora: Corpora, showing: Showing) -> None:
         loaded = load_corpus(corpus, options)
         tagger.check_language([word for d in loaded[:100] for word in d.words[:200]], corpus)
         documents += loaded
-    evaluation = evaluate_tagger(
-        tagger, list(map(bare, documents)) if applying.reparse else documents
-    )
-    showing.evaluation(evaluation, _names(corpora), f"{len(documents):,} documents")
+    showing.evaluation(evaluate_tagger(tagger, documents, reparse=applying.reparse), corpora)
 
 
 def cv(
@@ -101,7 +100,8 @@ def cv(
 ) -> None:
     """Cross-validate a tagger, or draw its learning curve."""
     from crfrank.discourse.training import new_tagger
-    from crfrank.discourse.validation import Experiment
+    from crfrank.discourse.validation import cross_validate_tagger, tagger_learning_curve
+    from crfrank.reports.experiments import curve_chart, curve_table
 
     if plot and not curve:
         raise InputError("--plot draws the learning curve, so it needs --curve")
@@ -109,21 +109,19 @@ def cv(
     inputs = [*corpus_inputs(corpora + test + extra), *identifying.inputs, *sense_options.inputs]
     check_outputs([showing.report, plot], inputs)
     documents = reading.load(corpora)
-    options = vars(identifying) | vars(sense_options)
-    tagger = new_tagger(documents, **options, senses=senses, seed=running.seed, log=tell)
-    tested, added = reading.load(test), reading.load(extra)
-    experiment = Experiment(
-        tagger, documents, folds, running.seed, tested, added, extra_weight, running.n_jobs
-    )
+    settings = vars(identifying) | vars(sense_options)
+    tagger = new_tagger(documents, **settings, senses=senses, seed=running.seed, log=tell)
+    options: dict[str, Any] = {"test": reading.load(test), "extra": reading.load(extra)}
+    options.update(folds=folds, extra_weight=extra_weight, seed=running.seed, n_jobs=running.n_jobs)
     with connected(scheduler):
         if not curve:
-            showing.evaluation(experiment.run(), _names(corpora), experiment.describe())
+            showing.evaluation(cross_validate_tagger(tagger, documents, **options), corpora)
             return
-        result = experiment.curve()
-    table, chart = result.table(experiment.describe()), result.chart()
+        result = tagger_learning_curve(tagger, documents, **options)
+    table, chart = curve_table(result), curve_chart(result)
     if plot:
         chart.save(plot)
-    showing.write_page(_names(corpora), experiment.describe(), {"Learning curve": [table, chart]})
+    showing.write_page(corpora, result.plan.describe(), {"Learning curve": [table, chart]})
     showing.show(result.to_json(), [table])
 
 
@@ -162,7 +160,3 @@ def paper(
     for figure in figures:
         chart.save(figure)
     tell(f"wrote the tables and Figure 2 to {output}")
-
-
-def _names(corpora: Sequence[str]) -> str:
-    return ", ".join(Path(corpus).name for corpus in corpora)

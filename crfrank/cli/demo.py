@@ -23,6 +23,7 @@ def demo(plot: PlotFile = None) -> None:
     from crfrank.discourse.readers.examples import examples_folder, read_examples
     from crfrank.discourse.senses.features.catalogue import SenseFeatures
     from crfrank.discourse.senses.paper import Study
+    from crfrank.reports.experiments import chosen_bias_table, sweep_chart
 
     check_outputs([plot], [])
     # The examples come without a word net or lexicon, and nobody asked for one.
@@ -39,9 +40,9 @@ def demo(plot: PlotFile = None) -> None:
     _show(study.tables(study.systems(baselines=False), leaves_only=True)[0])
 
     sweep = study.sweep()
-    _show(sweep.tables(sweep.grid())[-1])
+    _show(chosen_bias_table(sweep))
     plot = plot or Path(tempfile.mkdtemp(prefix="crfrank-demo-")) / "sweep.svg"
-    sweep.chart().save(plot)
+    sweep_chart(sweep).save(plot)
     print(f"The whole curve is drawn in {plot}\n")
 
     _show_tagged(documents[_HELD_OUT:], documents[:_HELD_OUT])

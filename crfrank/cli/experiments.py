@@ -1,28 +1,58 @@
 """The commands that fit many models and keep none: cv, sweep, benchmark, ablate and curve."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Option
 
-from crfrank.cli.learner import Data, Learner, Running, Settings, split_lists
+from crfrank.cli.learner import Data, Learner, Primary, Running, Settings, split_lists
 from crfrank.cli.output import PlotFile, Printing, ReportFile, check_outputs
 from crfrank.cli.reading import Reading
-from crfrank.cli.scheduling import connected
-from crfrank.cli.scores import MOST_LABEL_ROWS, ShownLabels, outcome_tables, shown_labels
-from crfrank.cli.splitting import Splitting
+from crfrank.cli.scheduling import Scheduler, connected
 from crfrank.errors import InputError
+from crfrank.reports.tables import Table
 
 if TYPE_CHECKING:
+    from crfrank.experiments.outcomes import Outcome
     from crfrank.experiments.plans import Plan
     from crfrank.reports.pages import Sections
+    from crfrank.rows.dataset import Dataset
 
-Goal = Annotated[Literal["dice", "equal"], Option(help="What choices are made for.")]
-_MOST_LABEL_COLUMNS = 6
-_MOST_LABEL_CURVES = 12
+Goal = Annotated[Literal["dice", "equal"], Option(help="The metric to tune for.")]
+ShownLabels = Annotated[
+    str | None,
+    Option(
+        metavar="WHICH",
+        help="Labels with scores of their own: all, a number of frequent ones, or a list a,b,c.",
+    ),
+]
+# How many frequent labels a table shows by default.
+LABEL_ROWS, _LABEL_COLUMNS = 40, 6
+
+
+@dataclass(frozen=True)
+class Splitting:
+    """The options that say what an experiment trains and tests on."""
+
+    test: Annotated[
+        str | None, Option(metavar="DATA", help="Test on these rows instead of on folds.")
+    ] = None
+    folds: Annotated[int, Option(metavar="N", min=2, help="The number of folds.")] = 10
+    primary: Primary = False
+    scheduler: Scheduler = None
+
+    def plan(
+        self, data: str, reading: Reading, settings: Settings, seed: int, *outputs: Path | None
+    ) -> "Plan[Dataset]":
+        """Read the data, once it is clear that the outputs can be written."""
+        from crfrank.experiments.plans import make_plan
+
+        check_outputs(outputs, [*reading.inputs(data, self.test), *settings.files])
+        train = reading.dataset(data)
+        test = None if self.test is None else reading.dataset(self.test, like=train.reading)
+        return make_plan(train, folds=self.folds, test=test, primary=self.primary, seed=seed)
 
 
 def cv(
@@ -39,16 +69,16 @@ def cv(
 ) -> None:
     """Cross-validate a learner."""
     from crfrank.experiments.validation import cross_validate
-    from crfrank.reports.experiment_page import write_report
+    from crfrank.reports import experiments as reports
 
-    plan = _plan(data, splitting, settings, running, reading, [report])
-    labels = shown_labels(show_labels, plan.tested.gold, plan.taxonomy, MOST_LABEL_ROWS)
+    plan = splitting.plan(data, reading, settings, running.seed, report)
+    labels = _labels(show_labels or LABEL_ROWS, plan)
     model = settings.model(learner, plan.data, running)
     with connected(splitting.scheduler):
-        outcome = cross_validate(model, plan, running.n_jobs, probabilities=bool(report))
-    tables = outcome_tables(outcome.scores, plan.describe(), labels, splitting.primary)
+        outcome = cross_validate(model, plan, n_jobs=running.n_jobs, probabilities=bool(report))
+    tables = outcome_tables(outcome, plan.describe(), labels, splitting.primary)
     if report:
-        write_report(report, "Cross-validation", model, {"Scores": tables[::-1]}, outcome)
+        reports.write_report(report, "Cross-validation", model, {"Scores": tables[::-1]}, outcome)
     printing.show(outcome.scores.to_json(), tables)
 
 
@@ -71,25 +101,26 @@ def sweep(
     running: Running,
     reading: Reading,
 ) -> None:
-    """Find the best bias towards sets with several labels."""
-    from crfrank.experiments.sweep import sweep_bias
-    from crfrank.reports.experiment_page import write_report
+    """Score every bias towards sets with several labels, and choose one."""
+    from crfrank.experiments.sweep import sweep
+    from crfrank.reports import experiments as reports
 
-    if settings.bias is not None or settings.decode == "dice":
-        raise InputError("a sweep tries every bias itself, so it takes no --bias or --decode dice")
     if span and not -1e30 < span[0] < span[1] < 1e30:
         raise InputError("--range takes two finite numbers, the lower one first")
-    plan = _plan(data, splitting, settings, running, reading, [plot, report])
+    plan = splitting.plan(data, reading, settings, running.seed, plot, report)
     model = settings.model("crf", plan.data, running)
     with connected(splitting.scheduler):
-        result = sweep_bias(model, plan, metric, running.n_jobs, probabilities=bool(report))
-    biases = result.grid(steps, span)
-    curve, choice = result.tables(biases)
+        result = sweep(
+            model, plan, metric=metric, n_jobs=running.n_jobs, probabilities=bool(report)
+        )
+    biases = reports.shown_biases(result.bias, steps, span)
+    curve, choice = reports.sweep_table(result, biases), reports.chosen_bias_table(result)
+    chart = reports.sweep_chart(result, span)
     if plot:
-        result.chart(span).save(plot)
+        chart.save(plot)
     if report:
-        sections: Sections = {"Bias": [choice, result.chart(span), curve]}
-        write_report(report, "Bias sweep", model, sections, result.unbiased, "no bias")
+        sections: Sections = {"Bias": [choice, chart, curve]}
+        reports.write_report(report, "Bias sweep", model, sections, result.unbiased, "no bias")
     printing.show(result.to_json(biases), [curve, choice])
 
 
@@ -110,25 +141,25 @@ def benchmark(
 
     One-vs-all and "CRF tuned" are tuned for --metric, unless --l2 or --tune none is given.
     """
-    from crfrank.experiments.benchmark import compare
-    from crfrank.reports.experiment_page import write_report
+    from crfrank.experiments.benchmark import benchmark
+    from crfrank.reports import experiments as reports
 
-    if settings.decode:
-        raise InputError("a benchmark shows both ways to decode, so it takes no --decode")
-    plan = _plan(data, splitting, settings, running, reading, [plot, report])
-    labels = shown_labels(show_labels, plan.tested.gold, plan.taxonomy, _MOST_LABEL_COLUMNS)
-    if settings.tune is None:
-        settings = replace(settings, tune=metric if settings.l2 is None else "none")
-    build = partial(settings.model, data=plan.data, running=running, lenient=True)
-    crf, rivals = build("crf"), {"greedy": build("greedy"), "one-vs-all": build("ova")}
+    plan = splitting.plan(data, reading, settings, running.seed, plot, report)
+    labels = _labels(show_labels or _LABEL_COLUMNS, plan)
+    parameters = settings.parameters(plan.data)
     with connected(splitting.scheduler):
-        result = compare(plan, crf, rivals, metric, running.n_jobs, probabilities=bool(report))
-    tables = result.tables(labels, timed=True)
+        result = benchmark(
+            plan, metric=metric, n_jobs=running.n_jobs, probabilities=bool(report), **parameters
+        )
+    tables = reports.comparison_tables(result, labels, timed=True)
+    chart = reports.comparison_chart(result)
     if plot:
-        result.chart().save(plot)
+        chart.save(plot)
     if report:
-        sections: Sections = {"Systems": [*tables, result.chart()]}
-        write_report(report, "Benchmark", crf, sections, result.outcomes["CRF"], "CRF")
+        sections: Sections = {"Systems": [*tables, chart]}
+        reports.write_report(
+            report, "Benchmark", result.model, sections, result.outcomes["CRF"], "CRF"
+        )
     printing.show({"systems": result.to_json()}, tables)
 
 
@@ -157,27 +188,29 @@ def ablate(
 
     A feature named tense:main=past belongs to the group tense. So does a table's column tense.
     """
-    from crfrank.experiments import ablation
-    from crfrank.reports.experiment_page import write_report
+    from crfrank.experiments.ablation import ablate
+    from crfrank.reports import experiments as reports
 
-    plan = _plan(data, splitting, settings, running, reading, [plot, report])
-    labels = shown_labels(show_labels, plan.tested.gold, plan.taxonomy, _MOST_LABEL_COLUMNS)
+    plan = splitting.plan(data, reading, settings, running.seed, plot, report)
+    labels = _labels(show_labels or _LABEL_COLUMNS, plan)
     model = settings.model(learner, plan.data, running)
     with connected(splitting.scheduler):
-        result = ablation.ablate(
+        result = ablate(
             model,
             plan,
-            split_lists(base),
-            split_lists(vary),
-            running.n_jobs,
+            base=split_lists(base),
+            vary=split_lists(vary),
+            n_jobs=running.n_jobs,
             probabilities=bool(report),
         )
-    tables = result.tables(labels)
+    tables, chart = reports.comparison_tables(result, labels), reports.comparison_chart(result)
     if plot:
-        result.chart().save(plot)
+        chart.save(plot)
     if report:
-        sections: Sections = {"Feature groups": [*tables, result.chart()]}
-        write_report(report, "Ablation", model, sections, result.outcomes["all"], "all groups")
+        sections: Sections = {"Feature groups": [*tables, chart]}
+        reports.write_report(
+            report, "Ablation", model, sections, result.outcomes["all"], "all groups"
+        )
     printing.show({"settings": result.to_json()}, tables)
 
 
@@ -197,17 +230,19 @@ def curve(
     reading: Reading,
 ) -> None:
     """Show how scores grow with the amount of training data."""
-    from crfrank.experiments.curves import label_curves
+    from crfrank.experiments.curves import learning_curve
+    from crfrank.reports import experiments as reports
 
     points = [_share(item) for item in split_lists([shares])]
-    plan = _plan(data, splitting, settings, running, reading, [plot])
-    labels = shown_labels(show_labels, plan.tested.gold, plan.taxonomy, _MOST_LABEL_CURVES)
+    plan = splitting.plan(data, reading, settings, running.seed, plot)
     model = settings.model(learner, plan.data, running)
     with connected(splitting.scheduler):
-        result = label_curves(model, plan, labels, points, running.n_jobs)
+        result = learning_curve(
+            model, plan, shares=points, show_labels=show_labels, n_jobs=running.n_jobs
+        )
     if plot:
-        result.chart().save(plot)
-    printing.show(result.to_json(), [result.table(plan.describe())])
+        reports.curve_chart(result).save(plot)
+    printing.show(result.to_json(), [reports.curve_table(result)])
 
 
 def _share(text: str) -> float:
@@ -217,14 +252,18 @@ def _share(text: str) -> float:
         raise InputError(f"--shares takes a list such as 0.1,0.5,1, not {text!r}") from None
 
 
-def _plan(
-    data: str,
-    splitting: Splitting,
-    settings: Settings,
-    running: Running,
-    reading: Reading,
-    outputs: Sequence[Path | None],
-) -> "Plan":
-    """Read the data, once it is clear that the outputs can be written."""
-    check_outputs(outputs, [*reading.inputs(data, splitting.test), *settings.files])
-    return splitting.plan(data, reading, running.seed)
+def _labels(which: str | int, plan: "Plan[Dataset]") -> list[str]:
+    """Chosen before the fits, so that a misspelt name costs no time."""
+    from crfrank.experiments.outcomes import choose_labels
+
+    return choose_labels(which, plan.tested.gold, plan.data.infer_taxonomy())
+
+
+def outcome_tables(
+    outcome: "Outcome", title: str, labels: Sequence[str], primary: bool
+) -> list[Table]:
+    from crfrank.reports.scores import score_tables
+
+    if primary:
+        title += "; first labels only, so equal is accuracy"
+    return score_tables(outcome.scores, title.capitalize(), labels, "--show-labels chooses")

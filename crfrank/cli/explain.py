@@ -28,12 +28,14 @@ def explain(
 ) -> None:
     """Show a row's best sets, and why the first beats the second."""
     from crfrank.models.crf import CRFRanker
-    from crfrank.reports.explanations import explain_batches
+    from crfrank.reports.explanations import explain_rows
 
     ranker = load_ranker(model)
     if not isinstance(ranker, CRFRanker):
         raise InputError(f"a {ranker.kind} model ranks no sets; try `crfrank inspect`", model)
-    rows = explain_batches(ranker, reading.batches_for(ranker, data), top, row or (), first)
+    rows = explain_rows(
+        ranker, reading.batches_for(ranker, data), top=top, row=row or (), first=first
+    )
     for number, explained in enumerate(rows):
         if number and not printing.json:
             print("\n")

@@ -25,28 +25,20 @@ def inspect(
 ) -> None:
     """Show a model's strongest features, and draw its forest."""
     from crfrank.models.linear_ranker import LinearRanker
-    from crfrank.reports import inspection
-    from crfrank.reports.forest import ForestDrawing, describe_forest, forest_table
+    from crfrank.reports.forest import ForestDrawing
+    from crfrank.reports.inspection import inspect_model
 
     check_outputs([plot], [model])
     ranker = _ranker_in(model)
     if not isinstance(ranker, LinearRanker):
         raise InputError(f"a {ranker.kind} model has no weights to show", model)
-    forest = getattr(ranker, "forest_", None)
-    if plot and not forest:
-        raise InputError(f"--plot draws a CRF's forest, and this is a {ranker.kind} model", model)
-    weights = ranker.weight_table()
-    columns = inspection.choose_columns(label or ["*"], weights) if top else []
-    strongest = inspection.strongest_features(weights, top, columns)
-    document = inspection.summary(ranker, weights)
-    tables = [*inspection.feature_tables(strongest), inspection.summary_table(document)]
-    document["strongest"] = {name: found._asdict() for name, found in strongest.items()}
-    if forest:
-        document["forest"] = describe_forest(forest)
-        tables.append(forest_table(forest))
-        if plot:
-            ForestDrawing.of(forest).save(plot)
-    printing.show(document, tables)
+    result = inspect_model(ranker, top=top, label=label or ())
+    if plot:
+        if not result.forest:
+            cause = f"--plot draws a CRF's forest, and this is a {ranker.kind} model"
+            raise InputError(cause, model)
+        ForestDrawing.of(result.forest).save(plot)
+    printing.show(result.to_json(), result.tables())
 
 
 def _ranker_in(path: Path) -> Any:

@@ -108,20 +108,18 @@ class Settings:
             [] if not value or value in _NAMED_COMBINATIONS or value.isdecimal() else [Path(value)]
         )
 
-    def model(
-        self, learner: LearnerName, data: "Dataset", running: Running, *, lenient: bool = False
-    ) -> Any:
-        """An unfitted estimator. If `lenient`, options that it does not have are left out."""
+    def model(self, learner: LearnerName, data: "Dataset", running: Running) -> Any:
+        """An unfitted estimator."""
         model = getattr(crfrank, _CLASSES[learner])()
         accepted = model.get_params()
-        given = self._parameters(data)
-        if not lenient and (foreign := [name for name in given if name not in accepted]):
+        given = self.parameters(data)
+        if foreign := [name for name in given if name not in accepted]:
             option = "--" + foreign[0].replace("_", "-")
             raise InputError(f"{option} does not apply to --learner {learner}")
         given |= {"n_jobs": running.n_jobs, "random_state": running.seed}
         return model.set_params(**{name: given[name] for name in given.keys() & accepted})
 
-    def _parameters(self, data: "Dataset") -> dict[str, Any]:
+    def parameters(self, data: "Dataset") -> dict[str, Any]:
         given = {name: value for name, value in asdict(self).items() if value not in (None, [])}
         if self.tune == "none":
             given["tune"] = None

@@ -9,15 +9,14 @@ from typing import Any
 from crfrank.discourse.identify.context import syntactic_group
 from crfrank.discourse.senses.scores import SenseDetails, SenseRow
 from crfrank.discourse.tagger import ConnectiveTagger, Pipeline
-from crfrank.discourse.text.document import Document, Relation, Tokens, Unaligned, fold, runs
+from crfrank.discourse.text.document import Document, Relation, Tokens, Unaligned, bare, fold, runs
 from crfrank.errors import InputError
-from crfrank.forest.taxonomy import Taxonomy
-from crfrank.scoring.metrics import LabelScores, Scores, evaluate
+from crfrank.scoring.metrics import LabelScores, Scores
 
 
 @dataclass(frozen=True)
 class Tested:
-    """What a tagger made of one document, as far as the annotation can judge it."""
+    """A tagger's output for one document, limited to what the annotation covers."""
 
     document: Document  # with the annotated relations
     candidates: Sequence[Relation]
@@ -42,8 +41,9 @@ class _Tally:
 
 
 @dataclass(frozen=True)
-class Evaluation:
+class TaggerEvaluation:
     tested: Sequence[Tested]
+    description: str  # what was tested, such as "10 folds of 176 documents"
 
     @cached_property
     def identification(self) -> LabelScores:
@@ -65,9 +65,7 @@ class Evaluation:
     @cached_property
     def senses(self) -> Scores | None:
         """On the annotated connectives. None if the model or the corpus has no senses."""
-        rows = [row for test in self.tested for row in test.senses]
-        gold = [row.gold.senses for row in rows]
-        return evaluate(gold, [row.predicted for row in rows], Taxonomy(".")) if rows else None
+        return self.sense_details.outcome.scores if self.sense_details.rows else None
 
     @cached_property
     def sense_details(self) -> SenseDetails:
@@ -118,13 +116,19 @@ class Evaluation:
         }
 
 
-def evaluate_tagger(tagger: ConnectiveTagger, documents: Sequence[Document]) -> Evaluation:
+def evaluate_tagger(
+    tagger: ConnectiveTagger, documents: Sequence[Document], *, reparse: bool = False
+) -> TaggerEvaluation:
+    """With `reparse`, the tagger parses the words anew and ignores the documents' own syntax."""
     if not documents:
         raise InputError("there are no documents to score")
     tested: dict[int, Tested] = {}
-    for pipeline, places, prepared in tagger.route(documents):
+    for pipeline, places, prepared in tagger.route(
+        list(map(bare, documents)) if reparse else documents
+    ):
         tested.update(zip(places, _test(pipeline, prepared), strict=True))
-    return Evaluation([tested[place] for place in range(len(documents))])
+    in_order = [tested[place] for place in range(len(documents))]
+    return TaggerEvaluation(in_order, f"{len(documents):,} documents")
 
 
 def _test(pipeline: Pipeline, documents: Sequence[Document]) -> list[Tested]:
@@ -144,7 +148,7 @@ def _test(pipeline: Pipeline, documents: Sequence[Document]) -> list[Tested]:
 
 
 def _judged(document: Document, relations: Sequence[Relation]) -> Sequence[Relation]:
-    """The relations as the document's annotation would have them, and none it is silent on."""
+    """The relations in the annotation's own convention, without those that it does not cover."""
     if document.gapless:
         relations = [replace(r, connective=tuple(p)) for r in relations for p in runs(r.connective)]
     if document.exhaustive:

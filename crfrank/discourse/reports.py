@@ -4,12 +4,13 @@ from collections.abc import Mapping, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from crfrank.discourse.evaluation import Evaluation
+from crfrank.discourse.evaluation import TaggerEvaluation
 from crfrank.discourse.text.document import Document, Relation, Tokens
+from crfrank.experiments.outcomes import Outcome
 from crfrank.forest.taxonomy import LabelSet, Taxonomy
 from crfrank.reports.diagnosis import diagnose
 from crfrank.reports.pages import Block
-from crfrank.reports.scores import score_tables
+from crfrank.reports.scores import left_out_note, score_tables
 from crfrank.reports.tables import Table
 from crfrank.scoring.metrics import LabelScores
 
@@ -26,12 +27,11 @@ class _Decision(NamedTuple):
 
 
 def evaluation_tables(
-    evaluation: Evaluation, title: str, most_connectives: int | None = None
+    evaluation: TaggerEvaluation, most_connectives: int | None = None, hint: str = ""
 ) -> list[Table]:
-    """The details first and the headline last, where a terminal leaves it in view."""
+    """The overall scores come last, so that they stay in view in a terminal."""
     by_connective = dict(islice(evaluation.by_connective.items(), most_connectives))
-    left_out = len(evaluation.by_connective) - len(by_connective)
-    note = f"{left_out:,} more are not shown; --show-connectives chooses." if left_out else ""
+    note = left_out_note(len(evaluation.by_connective) - len(by_connective), hint)
     overall = {
         "identification": evaluation.identification,
         "identification, candidates only": evaluation.candidates,
@@ -44,11 +44,11 @@ def evaluation_tables(
         _table("Identification by syntactic group", evaluation.by_group),
         *(score_tables(senses, "Senses of the annotated connectives") if senses else []),
         *evaluation.sense_details.tables(),
-        _table(title, overall),
+        _table(evaluation.description.capitalize(), overall),
     ]
 
 
-def diagnosis(evaluation: Evaluation) -> dict[str, list[Block]]:
+def diagnosis(evaluation: TaggerEvaluation) -> dict[str, list[Block]]:
     """Calibration, confusion and confident mistakes, of identification and of senses."""
     tasks = {"identification": _identifications(evaluation), "senses": _senses(evaluation)}
     return {
@@ -64,7 +64,7 @@ def _table(title: str, scores: Mapping[str, LabelScores], note: str = "") -> Tab
     return Table(title, ["", "precision", "recall", "F1", "annotated"], rows, note)
 
 
-def _identifications(evaluation: Evaluation) -> list[_Decision]:
+def _identifications(evaluation: TaggerEvaluation) -> list[_Decision]:
     decisions = []
     for test in evaluation.tested:
         gold = {relation.connective for relation in test.document.relations}
@@ -77,7 +77,7 @@ def _identifications(evaluation: Evaluation) -> list[_Decision]:
     return decisions
 
 
-def _senses(evaluation: Evaluation) -> list[_Decision]:
+def _senses(evaluation: TaggerEvaluation) -> list[_Decision]:
     return [
         _Decision(test.document, gold.connective, gold.senses, predicted, probability or 0.0)
         for test in evaluation.tested
@@ -92,7 +92,7 @@ def _diagnosed(decisions: Sequence[_Decision]) -> dict[str, list[Block]]:
     def locate(row: int) -> tuple[str, list[str]]:
         return f"{documents[row].name}:{tokens[row][0] + 1}", _context(documents[row], tokens[row])
 
-    return diagnose(gold, predicted, probabilities, Taxonomy("."), locate)
+    return diagnose(Outcome(gold, predicted, Taxonomy("."), probabilities), locate)
 
 
 def _context(document: Document, tokens: Tokens) -> list[str]:

@@ -5,13 +5,20 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import partial
+from typing import Unpack
 
 import numpy as np
 
 from crfrank.errors import InputError
 from crfrank.experiments.comparison import Comparison
-from crfrank.experiments.plans import Plan
-from crfrank.experiments.validation import Answers, Outcome, ask, configured, fit_rows
+from crfrank.experiments.plans import Plan, PlanOptions, plan_for
+from crfrank.experiments.validation import (
+    Answers,
+    CrossValidation,
+    configured,
+    predict_answers,
+    timed_fit,
+)
 from crfrank.features.columns import feature_group
 from crfrank.formats.roles import listing
 from crfrank.models.base import Ranker
@@ -19,23 +26,26 @@ from crfrank.rows.dataset import Dataset
 from crfrank.runtime.jobs import run_tasks
 
 TEXT_GROUP = "text"
-# More than this means that features have no groups, and each would be one of its own.
+# More than this means that the names mark no groups, so each feature would be its own group.
 _MOST_GROUPS = 100
 
 
 def ablate(
     model: Ranker,
-    plan: Plan,
-    base: Sequence[str] = (),
-    vary: Sequence[str] = (),
-    n_jobs: int = -1,
+    data: Dataset | Plan[Dataset],
     *,
+    base: str | Sequence[str] = (),
+    vary: str | Sequence[str] = (),
+    n_jobs: int = -1,
     probabilities: bool = False,
+    **options: Unpack[PlanOptions],
 ) -> Comparison:
     """Score the `base` groups plus each other one, then all groups but each of those.
 
     `vary` limits that to some groups. Both take names or patterns such as `lex*`.
+    The other keywords are those of `cross_validate`.
     """
+    plan = plan_for(model, data, **options)
     columns = feature_groups(plan.data)
     everything = list(columns)
     base = choose_groups(base, plan.data)
@@ -45,23 +55,25 @@ def ablate(
     removed = {f"all but {group}": set(everything) - {group} for group in varied}
     variants = {**({"base": base} if base else {}), **added, "all": everything, **removed}
     distinct = list(dict.fromkeys(map(frozenset, variants.values())))
-    model = configured(model, plan, n_jobs, len(distinct) * len(plan.splits))
+    model = configured(model, plan, n_jobs, len(distinct))
     task = partial(_train_and_test, model, plan, columns, probabilities)
     tasks = [(groups, *split) for groups in distinct for split in plan.splits]
     answers = iter(run_tasks(task, tasks, "ablation", n_jobs))
     outcomes = {
-        groups: Outcome.of_splits(plan, [next(answers) for _ in plan.splits]) for groups in distinct
+        groups: CrossValidation.of(plan, [next(answers) for _ in plan.splits])
+        for groups in distinct
     }
     return Comparison(
         "Feature groups",
         {name: outcomes[frozenset(groups)] for name, groups in variants.items()},
         dict.fromkeys(added, "base" if base else "all") | dict.fromkeys(removed, "all"),
+        model,
     )
 
 
 def _train_and_test(
     model: Ranker,
-    plan: Plan,
+    plan: Plan[Dataset],
     columns: Mapping[str, list[int]],
     probabilities: bool,
     groups: Collection[str],
@@ -69,11 +81,11 @@ def _train_and_test(
     test: np.ndarray,
 ) -> Answers:
     """Each task cuts out its own columns, so that there is no copy of the data per setting."""
-    fitted, seconds = fit_rows(model, _with_columns_of(plan.data[train], columns, groups))
+    fitted, seconds = timed_fit(model, _with_columns_of(plan.data[train], columns, groups))
     # A model ignores the features that it was not trained on.
     tested = plan.tested.instances[test]
     tested = tested if TEXT_GROUP in groups else replace(tested, texts=None)
-    return ask(fitted, tested, seconds, probabilities and len(groups) == len(columns))
+    return predict_answers(fitted, tested, seconds, probabilities and len(groups) == len(columns))
 
 
 def feature_groups(data: Dataset) -> dict[str, list[int]]:
@@ -94,17 +106,17 @@ def with_groups(data: Dataset, groups: Collection[str]) -> Dataset:
 def _with_columns_of(
     data: Dataset, columns: Mapping[str, list[int]], groups: Collection[str]
 ) -> Dataset:
-    kept = [own for group, own in columns.items() if group in groups]
-    instances = data.instances.with_columns(sorted(column for some in kept for column in some))
+    kept = sorted(column for group in columns if group in groups for column in columns[group])
+    instances = data.instances.with_columns(kept)
     if TEXT_GROUP not in groups:
         instances = replace(instances, texts=None)
     return replace(data, instances=instances)
 
 
-def choose_groups(patterns: Sequence[str], data: Dataset) -> list[str]:
+def choose_groups(patterns: str | Sequence[str], data: Dataset) -> list[str]:
     groups = feature_groups(data)
     chosen = []
-    for pattern in patterns:
+    for pattern in [patterns] if isinstance(patterns, str) else patterns:
         found = [pattern] if pattern in groups else [g for g in groups if fnmatchcase(g, pattern)]
         if not found:
             cause = f"there is no feature group {pattern!r}; there are {listing(list(groups), 30)}"
@@ -122,6 +134,6 @@ def _check_groups(everything: Sequence[str], varied: Sequence[str], source: str)
     if len(varied) > _MOST_GROUPS:
         raise InputError(
             f"{len(varied):,} feature groups are too many to try ({naming}): "
-            f"choose up to {_MOST_GROUPS} with --vary",
+            f"choose up to {_MOST_GROUPS} with `vary=`",
             source,
         )

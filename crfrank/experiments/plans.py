@@ -1,88 +1,144 @@
-"""What an experiment trains on, what it tests on, and how that is scored."""
+"""What an experiment trains on and what it tests on."""
 
 import warnings
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence, Sized
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import chain
-from typing import TypeVar
+from typing import Generic, TypedDict, TypeVar, Unpack
 
 import numpy as np
 
-from crfrank.errors import Notice
-from crfrank.forest.taxonomy import LabelSet, Taxonomy
+from crfrank.errors import InputError, Notice
+from crfrank.forest.taxonomy import Taxonomy
+from crfrank.formats.roles import listing
+from crfrank.models.base import Ranker
 from crfrank.rows.dataset import Dataset
-from crfrank.scoring.bootstrap import Difference, paired_bootstrap
 from crfrank.scoring.folds import Split, make_folds
-from crfrank.scoring.metrics import Metric, Scores, evaluate, row_scores
 
+FOLDS = 10
+Data = TypeVar("Data", bound=Sized)  # a `Dataset`, or a sequence of documents
 Item = TypeVar("Item")
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
-    """Each split has rows of `data` to train on and rows of `tested`; together they test all."""
+class Plan(Generic[Data]):
+    """Each split has positions in `data` to train on, and positions in `tested` to test on.
 
-    data: Dataset
+    Together, the splits test every row or document once.
+    """
+
+    data: Data
     splits: Sequence[Split]
-    test: Dataset | None = None
+    test: Data | None = None
     seed: int = 0
     prefix: bool = False  # score as Versley (2011) did; see `scoring.metrics.evaluate`
 
-    @classmethod
-    def folds(cls, data: Dataset, n_folds: int = 10, seed: int = 0) -> "Plan":
+    @staticmethod
+    def folds(data: Dataset, n_folds: int = FOLDS, seed: int = 0) -> "Plan[Dataset]":
         splits = make_folds(data.gold, n_folds, seed, data.groups)
         if len(splits) < n_folds:
             units = "rows" if data.groups is None else "groups"
             message = f"there are only {len(splits)} {units}, so each is a fold of its own"
             warnings.warn(message, Notice, stacklevel=2)
-        return cls(data, splits, seed=seed)
+        return Plan(data, splits, seed=seed)
 
     @classmethod
-    def holdout(cls, train: Dataset, test: Dataset, seed: int = 0) -> "Plan":
-        return cls(train, [(np.arange(len(train.gold)), np.arange(len(test.gold)))], test, seed)
+    def holdout(cls, train: Data, test: Data, seed: int = 0) -> "Plan[Data]":
+        return cls(train, [(np.arange(len(train)), np.arange(len(test)))], test, seed)
 
     @property
-    def tested(self) -> Dataset:
+    def tested(self) -> Data:
         return self.data if self.test is None else self.test
 
-    @cached_property
-    def taxonomy(self) -> Taxonomy:
-        """One reading of the labels for all folds."""
-        return self.data.infer_taxonomy()
-
-    @property
-    def reduced_gold(self) -> list[LabelSet]:
-        reduced = {labels: self.taxonomy.reduce(labels) for labels in set(self.tested.gold)}
-        return [reduced[labels] for labels in self.tested.gold]
-
     def describe(self) -> str:
+        data, folds = self.data, f"{len(self.splits)} folds"
+        size = f"{len(data):,} {'rows' if isinstance(data, Dataset) else 'documents'}"
         if self.test is not None:
-            return f"trained on {len(self.data):,} rows, tested on {len(self.test):,}"
-        grouped = "" if self.data.groups is None else " by group"
-        return f"{len(self.data):,} rows, {len(self.splits)} folds{grouped}"
+            return f"trained on {size}, tested on {len(self.test):,}"
+        if not isinstance(data, Dataset):
+            return f"{folds} of {size}"
+        return f"{size}, {folds}" + ("" if data.groups is None else " by group")
 
-    def in_row_order(self, per_split: Iterable[Iterable[Item]]) -> list[Item]:
-        """What the splits gave for their test rows, in the order of `tested`."""
+    def in_order(self, per_split: Iterable[Iterable[Item]]) -> list[Item]:
+        """What the splits gave for their test positions, in the order of `tested`."""
         items = list(chain.from_iterable(per_split))
         order = np.argsort(np.concatenate([test for _, test in self.splits]))
         return [items[place] for place in order.tolist()]
 
-    def score(self, predicted: Sequence[LabelSet]) -> Scores:
-        return evaluate(self.tested.gold, predicted, self.taxonomy, prefix=self.prefix)
 
-    def score_rows(self, predicted: Sequence[LabelSet], metric: Metric) -> np.ndarray:
-        return row_scores(self.tested.gold, predicted, self.taxonomy, metric, prefix=self.prefix)
+class PlanOptions(TypedDict, total=False):
+    """The keywords of `make_plan`, which every experiment on rows takes."""
 
-    def difference(
-        self, predicted: Sequence[LabelSet], reference: Sequence[LabelSet], metric: Metric
-    ) -> Difference:
-        ours, theirs = (self.score_rows(sets, metric) for sets in (predicted, reference))
-        return paired_bootstrap(ours, theirs, self.tested.groups, self.seed)
+    folds: int
+    test: Dataset | None
+    primary: bool
+    seed: int
+
+
+def make_plan(
+    data: Dataset,
+    *,
+    folds: int = FOLDS,
+    test: Dataset | None = None,
+    primary: bool = False,
+    seed: int = 0,
+) -> Plan[Dataset]:
+    """Folds of the data or, given `test`, one split. `primary` keeps first labels alone."""
+    taxonomy = data.infer_taxonomy()
+    data = primary_only(data, taxonomy) if primary else _read_as(taxonomy, data)
+    if test is None:
+        return Plan.folds(data, folds, seed)
+    test = primary_only(test, taxonomy) if primary else test
+    _check_features(data, test)
+    unknown_labels(set().union(*set(data.gold)), test, taxonomy)
+    return Plan.holdout(data, test, seed)
+
+
+def plan_for(
+    model: Ranker, data: Dataset | Plan[Dataset], **options: Unpack[PlanOptions]
+) -> Plan[Dataset]:
+    """A plan in which every split reads labels as the model would read those of all the data."""
+    if isinstance(data, Dataset):
+        return make_plan(_read_as(model.taxonomy_for(data), data), **options)
+    if options:
+        raise InputError(f"a plan already has its splits, so it takes no `{next(iter(options))}=`")
+    return replace(data, data=_read_as(model.taxonomy_for(data.data), data.data))
 
 
 def primary_only(data: Dataset, taxonomy: Taxonomy | None = None) -> Dataset:
-    """Each row with its first label alone, so that equal is Versley's primary-relation accuracy."""
+    """Each row with its first label alone, so that exact match is the accuracy of that label."""
     taxonomy = taxonomy or data.infer_taxonomy()
     first = [taxonomy.reduce(labels)[:1] for labels in data.gold]
     return replace(data, labels=first, separator=taxonomy.separator)
+
+
+def unknown_labels(known: Iterable[str], test: Dataset, taxonomy: Taxonomy) -> dict[str, int]:
+    """The gold labels that cannot be predicted, with their row counts. A notice names them."""
+    paths = set(map(taxonomy.path, known))
+    counts = Counter(chain.from_iterable(map(taxonomy.reduce, test.gold)))
+    unknown = {name: n for name, n in counts.most_common() if taxonomy.path(name) not in paths}
+    if unknown:
+        warnings.warn(
+            f"{test.source} has labels that training had not, which count as misses: "
+            + listing(list(unknown)),
+            Notice,
+            stacklevel=2,
+        )
+    return unknown
+
+
+def _read_as(taxonomy: Taxonomy, data: Dataset) -> Dataset:
+    return replace(data, separator=taxonomy.separator, taxonomy=taxonomy.declared)
+
+
+def _check_features(data: Dataset, test: Dataset) -> None:
+    """Refuse, before any fit, test rows that would all get the same prediction."""
+    trained, tested = data.instances, test.instances
+    both_have_text = trained.texts is not None and tested.texts is not None
+    if trained.names is None or tested.names is None:
+        share_columns = bool(trained.shape[1] and tested.shape[1])
+    else:
+        share_columns = not set(trained.names).isdisjoint(tested.names)
+    if not (both_have_text or share_columns):
+        raise InputError(f"this file shares no feature with {data.source}", test.source)

@@ -1,33 +1,61 @@
-"""Fitting a model afresh on each split of a plan, and collecting what it says of the test rows."""
+"""Scoring a model on labelled rows: as it is, or fitted afresh on each split of a plan."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from statistics import fmean
 from time import perf_counter
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar, Unpack
 
 import numpy as np
 from joblib import effective_n_jobs
 from sklearn.base import clone
 
 from crfrank.errors import InputError
-from crfrank.experiments.plans import Plan
+from crfrank.experiments.outcomes import Outcome
+from crfrank.experiments.plans import Plan, PlanOptions, plan_for, primary_only, unknown_labels
 from crfrank.forest.taxonomy import LabelSet
 from crfrank.models.base import Ranker
 from crfrank.models.crf import CRFRanker
 from crfrank.rows.dataset import Dataset
 from crfrank.rows.instances import Instances
 from crfrank.runtime.jobs import run_tasks
-from crfrank.scoring.bias import BiasChoices
-from crfrank.scoring.metrics import Scores
+from crfrank.scoring.bias import BiasChoices, BiasScores
+from crfrank.scoring.confidence import calibration_error, coverage_curve
+from crfrank.scoring.metrics import Metric
 
 _MARGINALS_AT_ONCE = 500_000
 Model = TypeVar("Model", bound=Ranker)
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ModelEvaluation(Outcome):
+    data: Dataset
+    unknown_labels: dict[str, int]
+
+    def to_json(self) -> dict[str, Any]:
+        document = self.scores.to_json() | {"unknown_labels": self.unknown_labels}
+        if self.probabilities is not None:
+            points = coverage_curve(self.probabilities, self.correct)
+            document["coverage"] = [point._asdict() for point in points]
+            document["calibration_error"] = calibration_error(self.probabilities, self.correct)
+        return document
+
+
+def evaluate_model(model: Ranker, data: Dataset) -> ModelEvaluation:
+    """Score a fitted model. One that was trained on first labels alone is scored on those."""
+    taxonomy = model.taxonomy_
+    if model.reading_.primary:
+        data = primary_only(data, taxonomy)
+    unknown = unknown_labels(model.label_names_, data, taxonomy)
+    sets, probabilities = _sets_and_probabilities(model, data.instances)
+    return ModelEvaluation(
+        data.gold, sets, taxonomy, probabilities, data.groups, data=data, unknown_labels=unknown
+    )
+
+
 class Answers(NamedTuple):
-    """What one split's model says of its test rows."""
+    """What one split's model predicts for its test rows."""
 
     predicted: list[LabelSet]
     probabilities: list[float] | None  # of those sets
@@ -35,88 +63,111 @@ class Answers(NamedTuple):
     choices: BiasChoices | None = None  # what other biases would give
 
 
-@dataclass(frozen=True, eq=False)
-class Outcome:
+@dataclass(frozen=True, eq=False, kw_only=True)
+class CrossValidation(Outcome):
     """A prediction for each tested row, from a model that did not train on it."""
 
-    plan: Plan
-    predicted: list[LabelSet]
-    probabilities: list[float] | None = None
-    fit_seconds: float = 0.0  # for one split, on average
-    choices: BiasChoices | None = None
+    plan: Plan[Dataset]
+    fit_seconds: float  # for one split, on average
+    choices: BiasChoices | None
 
     @classmethod
-    def of_splits(cls, plan: Plan, answers: Sequence[Answers]) -> "Outcome":
+    def of(cls, plan: Plan[Dataset], answers: Sequence[Answers]) -> Self:
         predicted, probabilities, seconds, choices = zip(*answers, strict=True)
-        in_order = None if None in probabilities else plan.in_row_order(probabilities)
         joined = None
         if None not in choices:
             joined = BiasChoices(
-                plan.in_row_order(part.single for part in choices),
-                plan.in_row_order(part.multi for part in choices),
-                np.array(plan.in_row_order(part.margin.tolist() for part in choices)),
+                plan.in_order(part.single for part in choices),
+                plan.in_order(part.multi for part in choices),
+                np.array(plan.in_order(part.margin.tolist() for part in choices)),
             )
-        return cls(plan, plan.in_row_order(predicted), in_order, fmean(seconds), joined)
+        return cls(
+            gold=plan.tested.gold,
+            predicted=plan.in_order(predicted),
+            taxonomy=plan.data.infer_taxonomy(),
+            probabilities=None if None in probabilities else plan.in_order(probabilities),
+            groups=plan.tested.groups,
+            prefix=plan.prefix,
+            plan=plan,
+            fit_seconds=fmean(seconds),
+            choices=joined,
+        )
 
-    @cached_property
-    def scores(self) -> Scores:
-        return self.plan.score(self.predicted)
+    def bias_scores(self, metric: Metric) -> BiasScores:
+        assert self.choices is not None
+        return self.choices.score(self.gold, self.taxonomy, metric, prefix=self.prefix)
 
 
 def cross_validate(
-    model: Ranker, plan: Plan, n_jobs: int = -1, *, probabilities: bool = False
-) -> Outcome:
-    model = configured(model, plan, n_jobs, len(plan.splits))
+    model: Ranker,
+    data: Dataset | Plan[Dataset],
+    *,
+    n_jobs: int = -1,
+    probabilities: bool = False,
+    **options: Unpack[PlanOptions],
+) -> CrossValidation:
+    """Fit a copy of the model on each of `folds=10` training sets, and predict the other rows.
+
+    `test=` gives rows to test on in place of folds, `primary=True` keeps each row's first label
+    alone, and `seed=0` shuffles the folds. `probabilities` adds those of the predicted sets.
+    """
+    plan = plan_for(model, data, **options)
+    model = configured(model, plan, n_jobs)
     task = partial(train_and_test, model, plan, probabilities=probabilities)
-    return Outcome.of_splits(plan, run_tasks(task, plan.splits, "fitting", n_jobs))
+    return CrossValidation.of(plan, run_tasks(task, plan.splits, "fitting", n_jobs))
 
 
-def configured(model: Model, plan: Plan, n_jobs: int = -1, n_tasks: int = 1) -> Model:
-    """An unfitted copy that reads labels as the plan does, and takes its share of the cores."""
-    taxonomy = plan.taxonomy
-    model = clone(model).set_params(
-        separator=taxonomy.separator, taxonomy=taxonomy.declared or None
-    )
+def configured(model: Model, plan: Plan[Dataset], n_jobs: int, fits_per_split: int = 1) -> Model:
+    """An unfitted copy with its share of the cores, for a plan from `plan_for`."""
+    # One fold alone might lack the rows which show that the separator marks no tree.
+    model = clone(model).set_params(separator=plan.data.separator)
     if "n_jobs" in model.get_params():
-        model.set_params(n_jobs=max(1, effective_n_jobs(n_jobs) // n_tasks))
+        fits = max(1, fits_per_split * len(plan.splits))
+        model.set_params(n_jobs=max(1, effective_n_jobs(n_jobs) // fits))
     return model
 
 
 def train_and_test(
-    model: Ranker, plan: Plan, train: np.ndarray, test: np.ndarray, *, probabilities: bool = False
+    model: Ranker,
+    plan: Plan[Dataset],
+    train: np.ndarray,
+    test: np.ndarray,
+    *,
+    probabilities: bool = False,
 ) -> Answers:
     rows = plan.data[train]
     if not any(rows.gold) and any(plan.data.gold):  # as at the start of a learning curve
         return Answers([()] * len(test), None, 0.0)
-    fitted, seconds = fit_rows(model, rows)
-    return ask(fitted, plan.tested.instances[test], seconds, probabilities)
+    fitted, seconds = timed_fit(model, rows)
+    return predict_answers(fitted, plan.tested.instances[test], seconds, probabilities)
 
 
-def ask(fitted: Ranker, instances: Instances, fit_seconds: float, probabilities: bool) -> Answers:
-    """The predicted sets; with `probabilities`, also the rest of what a report shows."""
-    if not probabilities:
-        return Answers(fitted.predict_sets(instances), None, fit_seconds)
-    choices = fitted.bias_choices(instances) if isinstance(fitted, CRFRanker) else None
-    return Answers(*sets_and_probabilities(fitted, instances), fit_seconds, choices)
-
-
-def fit_rows(model: Model, rows: Dataset) -> tuple[Model, float]:
+def timed_fit(model: Model, rows: Dataset) -> tuple[Model, float]:
     """A fitted copy of the model, and the seconds that took."""
     if not any(rows.gold):
         raise InputError("a training set has no row with a label", rows.source)
     start = perf_counter()
-    fitted = clone(model).fit(rows.instances, rows.gold, groups=rows.groups)
-    return fitted, perf_counter() - start
+    return clone(model).fit(rows), perf_counter() - start
 
 
-def sets_and_probabilities(
+def predict_answers(
+    fitted: Ranker, instances: Instances, fit_seconds: float, probabilities: bool
+) -> Answers:
+    """The predicted sets; with `probabilities`, also the rest of what a report shows."""
+    if not probabilities:
+        return Answers(fitted.predict_sets(instances), None, fit_seconds)
+    choices = fitted.bias_choices(instances) if isinstance(fitted, CRFRanker) else None
+    return Answers(*_sets_and_probabilities(fitted, instances), fit_seconds, choices)
+
+
+def _sets_and_probabilities(
     model: Ranker, instances: Instances
 ) -> tuple[list[LabelSet], list[float] | None]:
-    sets, chances = [], []
+    sets, probabilities = [], []
     step = 1 + _MARGINALS_AT_ONCE // len(model.label_names_)
     for start in range(0, len(instances), step):
         for row in model.predict_rows(instances[start : start + step]):
             sets.append(row.labels)
             if row.probability is not None:
-                chances.append(row.probability)
-    return sets, chances or None
+                probabilities.append(row.probability)
+    return sets, probabilities or None

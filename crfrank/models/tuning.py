@@ -12,15 +12,14 @@ from crfrank.learn.products import Matrix, times
 from crfrank.models.crf_training import Trainer
 from crfrank.models.posterior import Posterior
 from crfrank.runtime.progress import track
-from crfrank.scoring.bias import BiasChoices, switching_curve
+from crfrank.scoring.bias import BiasChoices
 from crfrank.scoring.folds import tuning_folds
 from crfrank.scoring.metrics import Metric, row_scores
 
 _ENOUGH_ROWS = 3000  # once so many are held out, further folds are skipped
 _L2_RATIO, _MOST_L2_STEPS = 2.5, 6
 _TOL = 1e-3
-_BIASES = np.array(sorted(range(-40, 41), key=abs)) / 10  # ties go to the first
-_BIAS_BLUR = np.linspace(-0.4, 0.4, 9)
+_LARGEST_BIAS = 4
 _LOG_TEMPERATURES = np.linspace(-0.6, 0.6, 5)
 _TEMPERATURE_SPREAD = 0.25  # of the prior on its logarithm, which decides when rows are few
 
@@ -106,14 +105,11 @@ class Tuner:
         return float(np.average(self._scores(sets, "dice"), weights=self.weights))
 
     def _best_bias(self, posteriors: list[Posterior], metric: Metric) -> tuple[float, float]:
-        """A bias is rated with its neighbours, and must gain more than its standard error."""
+        """The rating of the chosen bias, and that bias."""
         choices = BiasChoices.concatenate(posterior.bias_choices() for posterior in posteriors)
-        single, multi = (self._scores(sets, metric) for sets in (choices.single, choices.multi))
-        curve = switching_curve(single, multi, choices.margin, self.weights)
-        squares = switching_curve(0 * single, (multi - single) ** 2, choices.margin, self.weights)
-        errors = np.sqrt(np.abs(squares.at(_BIASES) - squares.at(0)) / len(single))
-        scores = curve.at(_BIASES[:, None] + _BIAS_BLUR).mean(axis=1) - errors
-        return float(scores.max()), float(_BIASES[scores.argmax()])
+        scores = choices.score(self.gold, self._taxonomy, metric)
+        bias, rating = scores.choose_bias(self.weights, _LARGEST_BIAS)
+        return rating, bias
 
     def _calibrate(self, posteriors: list[Posterior]) -> float:
         """The temperature at which the top set's probability best says whether it is right."""

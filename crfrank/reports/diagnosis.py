@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from crfrank.experiments.outcomes import Outcome
 from crfrank.forest.taxonomy import LabelSet, Taxonomy
 from crfrank.reports.pages import Block, Confusion, Mistake, Mistakes
 from crfrank.reports.plots import Reliability
 from crfrank.reports.tables import Table, set_name
 from crfrank.scoring.confidence import calibration_bins, calibration_error, coverage_curve
-from crfrank.scoring.metrics import row_scores
 
 _MOST_SETS = 12
 _MOST_MISTAKES = 25
@@ -19,16 +19,11 @@ _MOST_MISTAKES = 25
 Locate = Callable[[int], tuple[str, Sequence[str]]]
 
 
-def diagnose(
-    gold: Sequence[LabelSet],
-    predicted: Sequence[LabelSet],
-    probabilities: Sequence[float] | None,
-    taxonomy: Taxonomy,
-    locate: Locate,
-) -> dict[str, list[Block]]:
-    """Sections for a page. `probabilities` are those of the predicted sets, if there are any."""
-    correct = row_scores(gold, predicted, taxonomy, "equal") == 1
-    gold_names, predicted_names = (_names(sets, taxonomy) for sets in (gold, predicted))
+def diagnose(outcome: Outcome, locate: Locate) -> dict[str, list[Block]]:
+    """Sections for a page."""
+    gold, probabilities, correct = outcome.gold, outcome.probabilities, outcome.correct
+    gold_names = _names(gold, outcome.taxonomy)
+    predicted_names = _names(outcome.predicted, outcome.taxonomy)
     wrong = np.flatnonzero(~correct).tolist()
     if probabilities is not None:
         wrong.sort(key=lambda row: -probabilities[row])

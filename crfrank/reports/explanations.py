@@ -1,7 +1,7 @@
 """A model's reasons for chosen rows, as records and as tables."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from crfrank.errors import InputError
@@ -53,18 +53,20 @@ class ExplainedRow(NamedTuple):
         return [ranking, Table("The first set against the second", ["score", "feature"], rows)]
 
 
-def explain_batches(
+def explain_rows(
     model: CRFRanker,
-    batches: Iterable[Dataset],
-    k: int = 5,
-    ids: Sequence[str] = (),
+    data: Dataset | Iterable[Dataset],
+    *,
+    top: int = 5,
+    row: Sequence[str] = (),
     first: int | None = None,
 ) -> Iterator[ExplainedRow]:
-    """The rows with these ids (by default, all) in their order, or the `first` so many of them."""
-    chosen = _with_ids(batches, ids) if ids else batches
+    """The rows with the ids in `row` (by default, all), or the `first` so many of them."""
+    batches = [data] if isinstance(data, Dataset) else data
+    chosen = _with_ids(batches, row) if row else batches
     step = min(first or _ROWS_AT_ONCE, _ROWS_AT_ONCE)
-    runs = (data[start : start + step] for data in chosen for start in range(0, len(data), step))
-    return islice((row for data in runs for row in _explained(model, data, k)), first)
+    parts = (rows[start : start + step] for rows in chosen for start in range(0, len(rows), step))
+    return islice(chain.from_iterable(_explained(model, part, top) for part in parts), first)
 
 
 def _explained(model: CRFRanker, data: Dataset, k: int) -> Iterator[ExplainedRow]:
@@ -75,7 +77,7 @@ def _explained(model: CRFRanker, data: Dataset, k: int) -> Iterator[ExplainedRow
 
 
 def _with_ids(batches: Iterable[Dataset], ids: Sequence[str]) -> Iterator[Dataset]:
-    wanted, found = set(ids), set[str]()
+    wanted, found = set(map(str, ids)), set[str]()
     for data in batches:
         if rows := [row for row, name in enumerate(data.ids) if str(name) in wanted]:
             found.update(str(data.ids[row]) for row in rows)

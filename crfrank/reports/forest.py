@@ -46,7 +46,7 @@ def forest_table(forest: Forest) -> Table:
     return Table("Forest", headers, rows, note + ".")
 
 
-class Node(NamedTuple):
+class _Box(NamedTuple):
     layer: int
     text: str
     kind: str
@@ -57,7 +57,7 @@ class ForestDrawing(Chart):
     """Nodes in layers from the root on the left to the labels on the right."""
 
     title: str = "Forest"
-    children: defaultdict[Node, list[Node]] = field(default_factory=lambda: defaultdict(list))
+    children: defaultdict[_Box, list[_Box]] = field(default_factory=lambda: defaultdict(list))
 
     @classmethod
     def of(cls, forest: Forest) -> "ForestDrawing":
@@ -71,30 +71,30 @@ class ForestDrawing(Chart):
         room = max(2, _MOST_LABELS // max(len(set().union(*shown)), 1))
         alternatives = [drawing._add(combination, members, room) for combination in shown]
         if rest := len(listed) - len(shown):
-            alternatives.append(Node(_COMBINATIONS, f"{rest:,} more combinations", "left out"))
+            alternatives.append(_Box(_COMBINATIONS, f"{rest:,} more combinations", "left out"))
         if sizes := describe_forest(forest)["open_sizes"]:
             span = f"{sizes[0]} to {sizes[-1]}" if len(sizes) > 1 else sizes[0]
-            free = Node(_COMBINATIONS, f"any {span} of {len(forest.labels):,} labels", "OR")
+            free = _Box(_COMBINATIONS, f"any {span} of {len(forest.labels):,} labels", "OR")
             alternatives.append(free)
-        drawing.children[Node(_ROOT, "label set", "OR")] = alternatives
+        drawing.children[_Box(_ROOT, "label set", "OR")] = alternatives
         return drawing
 
-    def _add(self, combination: Combination, members: dict[str, list[str]], room: int) -> Node:
-        node = Node(_COMBINATIONS, name_combination(combination), "AND")
+    def _add(self, combination: Combination, members: dict[str, list[str]], room: int) -> _Box:
+        node = _Box(_COMBINATIONS, name_combination(combination), "AND")
         has_tree = any(len(labels) > 1 for labels in members.values())
         for name, k in Counter(combination).items():
-            labels = [Node(_LABELS, label, "label") for label in members[name]]
+            labels = [_Box(_LABELS, label, "label") for label in members[name]]
             if len(labels) > room:
-                rest = Node(_LABELS, f"{len(labels) - room + 1:,} more in {name}", "left out")
+                rest = _Box(_LABELS, f"{len(labels) - room + 1:,} more in {name}", "left out")
                 labels[room - 1 :] = [rest]
             if has_tree:
-                choice = Node(_CHOICES, f"{k} of {name}", "OR")
+                choice = _Box(_CHOICES, f"{k} of {name}", "OR")
                 self.children[choice], labels = labels, [choice]
             self.children[node] += labels
         return node
 
     @property
-    def layers(self) -> list[list[Node]]:
+    def layers(self) -> list[list[_Box]]:
         nodes = dict.fromkeys(
             node for parent, below in self.children.items() for node in (*below, parent)
         )
@@ -125,9 +125,9 @@ class ForestDrawing(Chart):
         axes.set(xlim=(-0.02, width + 0.02), ylim=(height, 0), position=(0, 0, 1, 1))
         axes.set_axis_off()
 
-    def _places(self, height: float) -> dict[Node, tuple[float, float, float]]:
-        """Each node's left, right and middle. A choice stands as near to its labels as it can."""
-        places: dict[Node, tuple[float, float, float]] = {}
+    def _places(self, height: float) -> dict[_Box, tuple[float, float, float]]:
+        """Each node's left, right and middle. A choice is placed close to its labels."""
+        places: dict[_Box, tuple[float, float, float]] = {}
         right = self.inches[0]
         for layer in reversed(self.layers):
             left = right - _width(layer)
@@ -142,5 +142,5 @@ class ForestDrawing(Chart):
         return places
 
 
-def _width(layer: list[Node]) -> float:
+def _width(layer: list[_Box]) -> float:
     return 0.2 + _INCHES_PER_CHARACTER * min(max(len(node.text) for node in layer), _LONGEST_NAME)

@@ -1,14 +1,18 @@
 """A fitted model in words: its settings and its strongest features."""
 
 from collections.abc import Sequence
+from itertools import starmap, zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from crfrank.errors import InputError
+from crfrank.forest.forest import Forest
 from crfrank.formats.roles import listing, matching
 from crfrank.models.base import Ranker
+from crfrank.models.linear_ranker import LinearRanker
 from crfrank.models.linear_scorer import WeightTable
+from crfrank.reports.forest import describe_forest, forest_table
 from crfrank.reports.tables import Table, shortened
 
 _LONGEST_NAME = 60
@@ -41,7 +45,24 @@ def tunable_settings(model: Ranker) -> dict[str, Any]:
     return {name: value for name, value in in_use.items() if value is not None}
 
 
-def summary(model: Ranker, weights: WeightTable) -> dict[str, Any]:
+class Inspection(NamedTuple):
+    facts: dict[str, Any]  # settings and sizes
+    strongest: dict[str, StrongestFeatures]  # by label or combination
+    forest: Forest | None
+
+    def to_json(self) -> dict[str, Any]:
+        strongest = {name: features._asdict() for name, features in self.strongest.items()}
+        forest = {"forest": describe_forest(self.forest)} if self.forest else {}
+        return self.facts | {"strongest": strongest} | forest
+
+    def tables(self) -> list[Table]:
+        forest = [forest_table(self.forest)] if self.forest else []
+        return [*starmap(_feature_table, self.strongest.items()), _fact_table(self.facts), *forest]
+
+
+def inspect_model(model: LinearRanker, *, top: int = 5, label: Sequence[str] = ()) -> Inspection:
+    """The `top` features for and against each label, or those that match a pattern in `label`."""
+    weights = model.weight_table()
     facts = {
         "model": describe_settings(model),
         "labels": len(model.label_names_),
@@ -50,10 +71,14 @@ def summary(model: Ranker, weights: WeightTable) -> dict[str, Any]:
         "non_zero_weights": int(np.count_nonzero(weights.weights)),
         "converged": model.converged_,
     }
-    return facts | tunable_settings(model)
+    strongest = {
+        weights.columns[column]: _strongest(weights, column, top)
+        for column in (_matching_columns(label or ["*"], weights) if top else [])
+    }
+    return Inspection(facts | tunable_settings(model), strongest, getattr(model, "forest_", None))
 
 
-def summary_table(facts: dict[str, Any]) -> Table:
+def _fact_table(facts: dict[str, Any]) -> Table:
     def shown(value: Any) -> str:
         if isinstance(value, bool):
             return "yes" if value else "no"
@@ -63,7 +88,7 @@ def summary_table(facts: dict[str, Any]) -> Table:
     return Table("", rows[0], rows[1:])
 
 
-def choose_columns(patterns: Sequence[str], weights: WeightTable) -> list[int]:
+def _matching_columns(patterns: Sequence[str], weights: WeightTable) -> list[int]:
     """A combination's column is named in brackets, which a pattern may leave out."""
     bare = [name.removeprefix("[").removesuffix("]") for name in weights.columns]
     chosen = set()
@@ -74,10 +99,8 @@ def choose_columns(patterns: Sequence[str], weights: WeightTable) -> list[int]:
     return sorted(chosen)
 
 
-def strongest_features(
-    weights: WeightTable, top: int, columns: Sequence[int]
-) -> dict[str, StrongestFeatures]:
-    def highest(column: int, sign: int) -> Weighted:
+def _strongest(weights: WeightTable, column: int, top: int) -> StrongestFeatures:
+    def highest(sign: int) -> Weighted:
         values = sign * weights.weights[:, column]
         rows = np.flatnonzero(values > 0)
         if len(rows) > top:
@@ -85,29 +108,14 @@ def strongest_features(
         rows = rows[np.argsort(-values[rows], kind="stable")]
         return [(weights.features[row], sign * float(values[row])) for row in rows]
 
-    return {
-        weights.columns[column]: StrongestFeatures(
-            float(weights.intercepts[column]), highest(column, 1), highest(column, -1)
-        )
-        for column in columns
-    }
+    return StrongestFeatures(float(weights.intercepts[column]), highest(1), highest(-1))
 
 
-def feature_tables(strongest: dict[str, StrongestFeatures]) -> list[Table]:
-    def cells(features: Weighted, rank: int) -> list[Any]:
-        if rank >= len(features):
-            return [None, ""]
-        name, weight = features[rank]
-        return [weight, shortened(name, _LONGEST_NAME)]
-
-    return [
-        Table(
-            f"{name} (intercept {intercept:z.3f})",
-            ["weight", "for", "weight", "against"],
-            [
-                cells(positive, rank) + cells(negative, rank)
-                for rank in range(max(len(positive), len(negative)))
-            ],
-        )
-        for name, (intercept, positive, negative) in strongest.items()
+def _feature_table(label: str, features: StrongestFeatures) -> Table:
+    pairs = zip_longest(features.positive, features.negative, fillvalue=("", None))
+    rows = [
+        [cell for name, weight in pair for cell in (weight, shortened(name, _LONGEST_NAME))]
+        for pair in pairs
     ]
+    title = f"{label} (intercept {features.intercept:z.3f})"
+    return Table(title, ["weight", "for", "weight", "against"], rows)

@@ -91,7 +91,7 @@ def _legend(axes: Any, handles: Sequence[Any], names: Sequence[str]) -> None:
 
 
 @dataclass(frozen=True)
-class Lines(Chart):
+class LineChart(Chart):
     title: str
     x_name: str
     y_name: str

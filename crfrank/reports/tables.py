@@ -27,7 +27,7 @@ _LATEX_ESCAPES = str.maketrans(
 
 
 def printable(text: str) -> str:
-    """The text on one line, with what a terminal would obey spelled out as an escape."""
+    """The text on one line, with control characters written as escapes."""
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], re.sub(r"\s*\n\s*", " ", text))
 
 

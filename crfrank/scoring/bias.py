@@ -1,4 +1,4 @@
-"""The exact score at every value of the multi-label bias, from one pass over the rows."""
+"""The exact score at every value of the multi-label bias, and the choice of one value."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -10,6 +10,8 @@ from crfrank.forest.taxonomy import LabelSet, Taxonomy
 from crfrank.scoring.metrics import Metric, row_scores
 
 _TIE = 1e-10  # scores this close differ only by rounding
+_STEPS_PER_UNIT = 10  # biases are chosen in tenths
+_NEIGHBOURHOOD = np.linspace(-0.4, 0.4, 9)
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,11 +22,17 @@ class BiasChoices:
     multi: list[LabelSet]  # the best set with several
     margin: np.ndarray  # score(single) - score(multi): +inf without a multi, -inf without a single
 
-    def predict(self, bias: float | np.ndarray) -> list[LabelSet]:
-        """The sets under one bias, or under one for each row."""
+    def predict(self, bias: float) -> list[LabelSet]:
         several = bias > np.asarray(self.margin, float)
         sides = zip(self.single, self.multi, several.tolist(), strict=True)
         return [multi if switched else single for single, multi, switched in sides]
+
+    def score(
+        self, gold: Sequence[LabelSet], taxonomy: Taxonomy, metric: Metric, *, prefix: bool = False
+    ) -> "BiasScores":
+        single = row_scores(gold, self.single, taxonomy, metric, prefix=prefix)
+        multi = row_scores(gold, self.multi, taxonomy, metric, prefix=prefix)
+        return BiasScores(single, multi, np.asarray(self.margin, float))
 
     @classmethod
     def concatenate(cls, parts: Iterable["BiasChoices"]) -> "BiasChoices":
@@ -46,56 +54,45 @@ class BiasCurve:
     def at(self, bias: ArrayLike) -> np.ndarray:
         return self.scores[np.searchsorted(self.steps, bias)]
 
-    def best(self) -> tuple[float, float]:
-        """The middle of the best interval, and its score. Of equal ones, that nearest to 0."""
-        edges = np.concatenate([[-np.inf], self.steps, [np.inf]])
-        tied = np.flatnonzero(self.scores >= self.scores.max() - _TIE)
-        best = tied[np.argmin(np.abs(np.clip(0, edges[tied], edges[tied + 1])))]
-        low, high = edges[best : best + 2]
-        # An interval without an end has no middle: stay near 0, but clear of its edge.
-        bounded = np.isfinite(low) and np.isfinite(high)
-        bias = (low + high) / 2 if bounded else np.clip(0, low + 1, high - 1)
-        return float(bias), float(self.scores[best])
 
+@dataclass(frozen=True, eq=False)
+class BiasScores:
+    """Each row's score, which goes from `single` to `multi` where the bias exceeds its margin."""
 
-def bias_curve(
-    choices: BiasChoices,
-    gold: Sequence[LabelSet],
-    taxonomy: Taxonomy,
-    metric: Metric,
-    sample_weight: ArrayLike | None = None,
-    depth: int | None = None,
-    *,
-    prefix: bool = False,
-) -> BiasCurve:
-    single, multi = (
-        row_scores(gold, sets, taxonomy, metric, depth, prefix=prefix)
-        for sets in (choices.single, choices.multi)
-    )
-    return switching_curve(single, multi, choices.margin, sample_weight)
+    single: np.ndarray
+    multi: np.ndarray
+    margin: np.ndarray
 
+    def __getitem__(self, rows: np.ndarray) -> "BiasScores":
+        return BiasScores(self.single[rows], self.multi[rows], self.margin[rows])
 
-def switching_curve(
-    single: np.ndarray, multi: np.ndarray, margin: ArrayLike, sample_weight: ArrayLike | None = None
-) -> BiasCurve:
-    """The mean over rows of a value that goes from `single` to `multi` at the row's margin."""
-    weights = np.ones(len(single)) if sample_weight is None else np.asarray(sample_weight, float)
-    single, multi = (values * weights / weights.sum() for values in (single, multi))
-    margin = np.asarray(margin, float)
-    start = np.where(margin == -np.inf, multi, single).sum()
-    switching = np.isfinite(margin)
-    steps, step_of_row = np.unique(margin[switching], return_inverse=True)
-    gains = np.bincount(step_of_row, (multi - single)[switching], len(steps))
-    real = np.abs(gains) > _TIE / len(single)
-    return BiasCurve(steps[real], start + np.concatenate([[0], np.cumsum(gains[real])]))
+    def at(self, bias: float | np.ndarray) -> np.ndarray:
+        """The rows' scores with one bias for all, or one for each."""
+        return np.where(bias > self.margin, self.multi, self.single)
 
+    def curve(self, weights: ArrayLike | None = None) -> BiasCurve:
+        """The mean score as a function of the bias."""
+        weights = np.ones(len(self.margin)) if weights is None else np.asarray(weights, float)
+        single, multi = (scores * weights / weights.sum() for scores in (self.single, self.multi))
+        start = np.where(self.margin == -np.inf, multi, single).sum()
+        switching = np.isfinite(self.margin)
+        steps, step_of_row = np.unique(self.margin[switching], return_inverse=True)
+        gains = np.bincount(step_of_row, (multi - single)[switching], len(steps))
+        real = np.abs(gains) > _TIE / len(single)
+        return BiasCurve(steps[real], start + np.concatenate([[0], np.cumsum(gains[real])]))
 
-def best_bias(
-    choices: BiasChoices,
-    gold: Sequence[LabelSet],
-    taxonomy: Taxonomy,
-    metric: Metric,
-    sample_weight: ArrayLike | None = None,
-) -> tuple[float, float]:
-    """The bias that scores best on these rows, and that score."""
-    return bias_curve(choices, gold, taxonomy, metric, sample_weight).best()
+    def choose_bias(
+        self, weights: ArrayLike | None = None, limit: int = 100
+    ) -> tuple[float, float]:
+        """The bias with the best rating, up to `limit` either way, and that rating.
+
+        The top of the curve is mostly noise. So the rating is the mean score of the biases nearby,
+        less the standard error of the gain over no bias. Ties go to the bias nearest to 0.
+        """
+        reach = limit * _STEPS_PER_UNIT
+        biases = np.array(sorted(range(-reach, reach + 1), key=abs)) / _STEPS_PER_UNIT
+        squared_gains = (self.multi - self.single) ** 2
+        squares = BiasScores(0 * self.single, squared_gains, self.margin).curve(weights)
+        errors = np.sqrt(np.abs(squares.at(biases) - squares.at(0)) / len(self.margin))
+        ratings = self.curve(weights).at(biases[:, None] + _NEIGHBOURHOOD).mean(axis=1) - errors
+        return float(biases[ratings.argmax()]), float(ratings.max())

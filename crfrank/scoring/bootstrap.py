@@ -1,4 +1,4 @@
-"""How sure a difference between two systems on the same rows is."""
+"""A confidence interval for the difference between two systems on the same rows."""
 
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple

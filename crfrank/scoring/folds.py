@@ -50,7 +50,7 @@ def tuning_folds(
 def inner_folds(
     label_sets: Sequence[LabelSet], n_folds: int, seed: int, groups: Sequence[Hashable] | None
 ) -> list[Split]:
-    """Folds that the user did not ask for, so a lone group is split by rows, and not refused."""
+    """Folds that the user did not ask for, so a single group is split by rows, not refused."""
     return make_folds(label_sets, n_folds, seed, groups if len(set(groups or ())) > 1 else None)
 
 
@@ -63,7 +63,7 @@ def splits_from(fold_of_row: np.ndarray) -> list[Split]:
 
 
 def _strata(label_sets: Sequence[LabelSet]) -> np.ndarray:
-    """A number per set. Similar sets are neighbours, so that rare ones spread their labels too."""
+    """A number per set. Similar sets get close numbers, so rare labels are spread over folds."""
     sets, codes = number_distinct(map(tuple, label_sets))
     keys = [tuple(sorted(set(labels))) for labels in sets]
     rank = {key: place for place, key in enumerate(sorted(set(keys)))}
@@ -78,7 +78,7 @@ def _deal_rows(strata: np.ndarray, n_folds: int, random: np.random.Generator) ->
 def _place_groups(
     strata: np.ndarray, group_of_row: np.ndarray, n_folds: int, random: np.random.Generator
 ) -> np.ndarray:
-    """Give each group, large ones first, to the fold that has least of what the group brings."""
+    """Give each group, large ones first, to the fold with the fewest rows of its strata."""
     sizes = np.bincount(group_of_row)
     totals = np.bincount(strata)
     members = np.split(strata[np.argsort(group_of_row, kind="stable")], np.cumsum(sizes)[:-1])

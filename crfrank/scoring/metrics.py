@@ -1,4 +1,4 @@
-"""Dice and equal at every depth of the taxonomy, and precision, recall and F1 per label."""
+"""Dice and exact match ("equal") at each depth of the taxonomy, and scores per label."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -45,6 +45,9 @@ class Scores:
         """The score at a depth; by default, and past the deepest label, at the finest."""
         by_depth = self.dice if metric == "dice" else self.equal
         return by_depth[:depth][-1]
+
+    def f1(self, label: str) -> float:
+        return self.labels[label].f1 if label in self.labels else 0.0
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -157,7 +160,7 @@ def _common(gold: _Paths, predicted: _Paths) -> int:
 
 
 def _prefix_matches(gold: Sequence[LabelPath], predicted: Sequence[LabelPath]) -> int:
-    """Pair each gold path with one predicted path at or below it, the choosiest first."""
+    """Pair each gold path with one predicted path at or below it, the longest gold path first."""
     unmatched = list(predicted)
     for wanted in sorted(gold, key=len, reverse=True):
         if match := next((path for path in unmatched if path[: len(wanted)] == wanted), None):

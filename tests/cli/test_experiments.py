@@ -4,7 +4,8 @@ import lxml.html
 import numpy as np
 import pytest
 
-from crfrank import CRFRanker
+from crfrank import CRFRanker, InputError, ablate, benchmark, cross_validate, sweep
+from crfrank.experiments.curves import learning_curve
 from crfrank.experiments.plans import Plan
 from crfrank.formats.read import read_dataset
 
@@ -53,6 +54,37 @@ def test_cv_scores_each_row_by_a_model_that_did_not_see_it(answer, rows):
     assert list(scores["labels"]) == ["A", "A.x", "A.y", "B"]
     assert scores["equal"][-1] == pytest.approx(by_hand(rows, l2=20))
     assert answer("cv", "--l2", 20, "--jobs", 1) == scores
+
+
+def test_python_gives_what_the_commands_give(answer, rows):
+    data, model = read_dataset(rows), CRFRanker()
+    scores = cross_validate(model, data, folds=3, seed=4, primary=True).scores
+    assert scores.to_json() == answer("cv", "--seed", 4, "--primary")
+    assert cross_validate(model, Plan.folds(data, n_folds=3)).scores.to_json() == answer("cv")
+    assert sweep(model, data, folds=3).held_out == answer("sweep")["held_out"]
+    assert learning_curve(model, data, folds=3).to_json() == answer("curve")
+    for result, printed in [
+        (benchmark(data, folds=3, l2=5), answer("benchmark", "--l2", 5)["systems"]),
+        (ablate(model, data, folds=3, vary="no*"), answer("ablate", "--vary", "no*")["settings"]),
+    ]:
+        dice = {name: outcome.scores.dice for name, outcome in result.outcomes.items()}
+        assert dice == {name: row["dice"] for name, row in printed.items()}
+
+
+def test_cross_validation_reads_labels_as_the_model_does(rows):
+    data = read_dataset(rows)
+    flat = cross_validate(CRFRanker(separator=None), data, folds=2).scores
+    assert list(flat.labels) == ["A.x", "A.y", "B"]
+    declared = cross_validate(CRFRanker(taxonomy=["A.x", "A.y", "B", "C"]), data, folds=2)
+    assert "C" in declared.taxonomy.declared
+
+
+def test_keywords_that_would_do_nothing_are_refused(rows):
+    data = read_dataset(rows)
+    with pytest.raises(InputError, match="takes no `folds=`"):
+        cross_validate(CRFRanker(), Plan.folds(data), folds=3)
+    with pytest.raises(InputError, match="takes `fold=`"):
+        benchmark(data, fold=3)
 
 
 def test_groups_do_not_leak_between_folds(run, tmp_path):

@@ -6,7 +6,7 @@ from crfrank import ConnectiveTagger
 from crfrank.discourse.evaluation import evaluate_tagger
 from crfrank.discourse.identify.identifier import CandidateIdentifier
 from crfrank.discourse.text.document import Relation, Unaligned
-from crfrank.discourse.validation import Experiment
+from crfrank.discourse.validation import cross_validate_tagger, tagger_learning_curve
 from crfrank.scoring.metrics import LabelScores
 from tests.discourse.samples import CONJUNCTION, plain
 
@@ -56,18 +56,18 @@ def test_end_to_end_needs_the_span_and_all_senses(tagger, invented):
 
 def test_a_fold_learns_no_form_from_its_test_documents():
     documents = [plain(f"so only{n}", (0,), (1,)) for n in range(4)]
-    evaluation = Experiment(voter(), documents, folds=4).run()
+    evaluation = cross_validate_tagger(voter(), documents, folds=4)
     assert evaluation.identification == LabelScores(1, 1 / 2, 2 / 3, 8)
 
 
 def test_extra_documents_are_trained_on_and_never_tested():
     documents = [plain(f"so only{n}", (0,), (1,)) for n in range(4)]
-    evaluation = Experiment(voter(), documents, folds=2, extra=[plain("only0", (0,))]).run()
+    evaluation = cross_validate_tagger(voter(), documents, folds=2, extra=[plain("only0", (0,))])
     assert (evaluation.identification.recall, evaluation.identification.support) == (5 / 8, 8)
 
 
 def test_the_learning_curve_counts_connectives():
     documents = [plain(f"word{n} so", (0,), (1,)) for n in range(4)]
-    curve = Experiment(voter(), documents, test=documents).curve([0.25, 1])
+    curve = tagger_learning_curve(voter(), documents, test=documents, shares=[0.25, 1])
     assert (curve.unit, curve.sizes) == ("connectives", [2, 8])
     assert curve.scores["identification F1"] == [10 / 13, 1]

@@ -1,9 +1,10 @@
+from crfrank.experiments.outcomes import Outcome
 from crfrank.forest.taxonomy import Taxonomy
 from crfrank.reports.diagnosis import diagnose
 
 
 def sections(gold, predicted):
-    return diagnose(gold, predicted, None, Taxonomy(), lambda row: (str(row), ["text"]))
+    return diagnose(Outcome(gold, predicted, Taxonomy()), lambda row: (str(row), ["text"]))
 
 
 def test_sets_are_confused_whatever_the_order_of_their_labels():

@@ -8,10 +8,11 @@ import pytest
 from matplotlib.colors import to_rgb
 from matplotlib.image import imread
 
+from crfrank.experiments.outcomes import Outcome
 from crfrank.forest.taxonomy import Taxonomy
 from crfrank.reports.diagnosis import diagnose
 from crfrank.reports.pages import write_page
-from crfrank.reports.plots import COLOURS, Lines
+from crfrank.reports.plots import COLOURS, LineChart
 from crfrank.reports.tables import Table
 
 MARKUP = "<script>document.title='x'</script><b id=x>{{ 7*7 }}\"'&amp;"
@@ -20,11 +21,12 @@ MARKUP = "<script>document.title='x'</script><b id=x>{{ 7*7 }}\"'&amp;"
 @pytest.fixture(scope="module")
 def page(tmp_path_factory):
     path = tmp_path_factory.mktemp("page") / "report.html"
-    chart = Lines(MARKUP, "x", "y", [0, 1], {"first": [0, 1], MARKUP: [1, 0]})
+    chart = LineChart(MARKUP, "x", "y", [0, 1], {"first": [0, 1], MARKUP: [1, 0]})
     gold, predicted = [("a",), (MARKUP,), ("a",)], [("a",), ("a",), (MARKUP,)]
     sections = {MARKUP: [chart, Table(MARKUP, [MARKUP], [[MARKUP]], MARKUP)], "empty": []}
     sections |= diagnose(
-        gold, predicted, [0.9, 0.6, 0.8], Taxonomy(None), lambda row: (f"r{row}", [MARKUP] * 3)
+        Outcome(gold, predicted, Taxonomy(None), [0.9, 0.6, 0.8]),
+        lambda row: (f"r{row}", [MARKUP] * 3),
     )
     write_page(path, MARKUP, MARKUP, sections)
     return path

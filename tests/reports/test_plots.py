@@ -2,7 +2,7 @@ import pytest
 from lxml import etree
 
 from crfrank.errors import InputError
-from crfrank.reports.plots import Intervals, Lines
+from crfrank.reports.plots import Intervals, LineChart
 
 NAMES = ["$\\nosuch{$", "_hidden", "<a&b>", "日本語", "bell\x07"]
 
@@ -11,7 +11,7 @@ NAMES = ["$\\nosuch{$", "_hidden", "<a&b>", "日本語", "bell\x07"]
 @pytest.mark.parametrize(
     "chart",
     [
-        Lines("t", "x", "y", [0, 1], dict.fromkeys(NAMES, (0, 1))),
+        LineChart("t", "x", "y", [0, 1], dict.fromkeys(NAMES, (0, 1))),
         Intervals("t", "x", NAMES, {"Dice": [(0, -1, 1)] * len(NAMES)}),
     ],
 )
@@ -22,10 +22,10 @@ def test_names_are_drawn_as_they_are(chart):
 
 @pytest.mark.parametrize(("name", "start"), [("a.PNG", b"\x89PNG"), ("a.pdf", b"%PDF")])
 def test_the_ending_picks_the_format(tmp_path, name, start):
-    Lines("t", "x", "y", [0, 1], {"a": [0, 1]}).save(tmp_path / name)
+    LineChart("t", "x", "y", [0, 1], {"a": [0, 1]}).save(tmp_path / name)
     assert (tmp_path / name).read_bytes().startswith(start)
 
 
 def test_an_unknown_ending_is_refused(tmp_path):
     with pytest.raises(InputError, match=r"\.svg, \.png or \.pdf"):
-        Lines("t", "x", "y", [0, 1], {"a": [0, 1]}).save(tmp_path / "a.doc")
+        LineChart("t", "x", "y", [0, 1], {"a": [0, 1]}).save(tmp_path / "a.doc")

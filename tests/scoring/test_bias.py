@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crfrank.forest.taxonomy import Taxonomy
-from crfrank.scoring.bias import BiasChoices, best_bias, bias_curve
+from crfrank.scoring.bias import BiasChoices, BiasScores
 from crfrank.scoring.metrics import row_scores
 
 FLAT = Taxonomy(None)
@@ -26,24 +26,37 @@ def test_the_curve_matches_predicting_at_each_bias(rows, metric):
 
     grid = np.arange(-3, 3.5, 0.5)
     expected = [score(bias) for bias in grid]
-    assert bias_curve(choices, gold, FLAT, metric, weights).at(grid) == pytest.approx(expected)
-    bias, best = best_bias(choices, gold, FLAT, metric, weights)
-    assert best == pytest.approx(max(expected)) == score(bias)
+    scores = choices.score(gold, FLAT, metric)
+    assert scores.curve(weights).at(grid) == pytest.approx(expected)
+    assert [np.average(scores.at(b), weights=weights) for b in grid] == pytest.approx(expected)
+
+
+def switching(*kinds):
+    """So many rows at each margin, which gain (1) or lose (-1) by getting several labels."""
+    counts, margins, gains = map(np.array, zip(*kinds, strict=True))
+    gain = np.repeat(gains, counts)
+    return BiasScores(1.0 * (gain < 0), 1.0 * (gain > 0), np.repeat(margins, counts).astype(float))
 
 
 @pytest.mark.parametrize(
-    ("margins", "wanted", "bias"),
+    ("kinds", "bias"),
     [
-        ([1, 2, 5], "m-s", 3),  # a row that gains nothing does not split the interval
-        ([-9, -7, 1, 2], "msms", 1.5),
-        ([3], "m", 4),
-        ([3], "s", 0),
-        ([-3], "s", -4),
-        ([np.inf], "m", 0),
+        ([(50, 1.05, 1), (50, 3, -1)], 1.5),  # the first whose neighbours all gain too
+        ([(50, -1.05, -1)], -1.5),
+        ([(50, 20.05, 1)], 20.5),
+        ([(50, 1, -1)], 0),
+        ([(50, np.inf, 1)], 0),
     ],
 )
-def test_best_bias_is_the_middle_of_the_best_interval_nearest_zero(margins, wanted, bias):
-    sets = {"s": ("a",), "m": ("a", "b"), "-": ("z",)}
-    n = len(margins)
-    choices = BiasChoices([sets["s"]] * n, [sets["m"]] * n, np.array(margins, float))
-    assert best_bias(choices, [sets[side] for side in wanted], FLAT, "equal")[0] == bias
+def test_the_smallest_bias_with_the_whole_gain_is_chosen(kinds, bias):
+    assert switching(*kinds).choose_bias()[0] == bias
+
+
+@pytest.mark.parametrize("kinds", [[(26, 1, 1), (24, 1, -1)], [(10, 1.02, 1), (40, 1.12, -1)]])
+def test_no_row_is_switched_for_a_slight_gain_or_a_narrow_peak(kinds):
+    scores = switching(*kinds)
+    assert scores.choose_bias()[0] <= scores.margin.min()
+
+
+def test_no_bias_past_the_limit_is_chosen():
+    assert switching((50, 20.05, 1)).choose_bias(limit=4)[0] == 0

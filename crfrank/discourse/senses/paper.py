@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -15,16 +15,19 @@ from crfrank.errors import InputError
 from crfrank.experiments.ablation import ablate, feature_groups, with_groups
 from crfrank.experiments.benchmark import crf_outcomes
 from crfrank.experiments.comparison import Comparison
-from crfrank.experiments.curves import f1_name, label_curves
+from crfrank.experiments.curves import learning_curve
 from crfrank.experiments.plans import Plan, primary_only
-from crfrank.experiments.sweep import Sweep, sweep_bias
+from crfrank.experiments.sweep import Sweep, sweep
 from crfrank.experiments.validation import cross_validate
 from crfrank.models.baselines import MostFrequentSet, RandomSet
 from crfrank.models.crf import CRFRanker
 from crfrank.models.greedy import GreedyRanker
-from crfrank.reports.plots import Lines
-from crfrank.reports.scores import label_f1
+from crfrank.reports.experiments import comparison_tables
+from crfrank.reports.plots import LineChart
 from crfrank.reports.tables import Table
+from crfrank.rows.dataset import Dataset
+from crfrank.scoring.folds import splits_from
+from crfrank.scoring.metrics import evaluate
 
 FOLDS = 10
 BEST = tuple(group for group in PAPER if group != "association")
@@ -39,7 +42,7 @@ class Study:
     """The experiments on one connective."""
 
     connective: str
-    plan: Plan  # with all of the paper's features
+    plan: Plan[Dataset]  # with all of the paper's features
     n_jobs: int = -1
 
     @classmethod
@@ -52,35 +55,33 @@ class Study:
             raise InputError(
                 f"{FOLDS} folds need more than the corpus's {len(data)} uses of {connective!r}"
             )
-        fold_of_row = np.arange(len(data)) % FOLDS
-        splits = [
-            (np.flatnonzero(fold_of_row != fold), np.flatnonzero(fold_of_row == fold))
-            for fold in range(FOLDS)
-        ]
+        splits = splits_from(np.arange(len(data)) % FOLDS)
         return cls(connective, Plan(data, splits, prefix=True), n_jobs)
 
     @cached_property
     def shares(self) -> dict[str, float]:
         """Of the rows, those with each label or one below it, in the order of his Table 1."""
-        labels = self.plan.score(self.plan.data.gold).labels
-        return {name: labels[name].support / len(self.plan.data) for name in _in_order(labels)}
+        data = self.plan.data
+        labels = evaluate(data.gold, data.gold, data.infer_taxonomy()).labels
+        return {name: labels[name].support / len(data) for name in _in_order(labels)}
 
     def systems(self, baselines: bool = True) -> Comparison:
         """`baselines` adds both learners with the base features alone."""
         base, best = self._with(BASE), self._with(BEST)
         crf = crf_outcomes(CRF, best, None, "dice", self.n_jobs)
+        validate = partial(cross_validate, n_jobs=self.n_jobs)
         outcomes = {
-            "random": cross_validate(RandomSet(), best, self.n_jobs),
-            _MOST_FREQUENT: cross_validate(MostFrequentSet(), best, self.n_jobs),
-            "baseline (CRF)": baselines and cross_validate(CRF, base, self.n_jobs),
+            "random": validate(RandomSet(), best),
+            _MOST_FREQUENT: validate(MostFrequentSet(), best),
+            "baseline (CRF)": baselines and validate(CRF, base),
             "best (CRF)": crf["CRF"],
             "best (CRF+bias)": crf["CRF+bias"],
-            "baseline (greedy)": baselines and cross_validate(GREEDY, base, self.n_jobs),
-            "best (greedy)": cross_validate(GREEDY, best, self.n_jobs),
+            "baseline (greedy)": baselines and validate(GREEDY, base),
+            "best (greedy)": validate(GREEDY, best),
         }
         run = {name: outcome for name, outcome in outcomes.items() if outcome}
         references = {name: _MOST_FREQUENT for name in run if name != _MOST_FREQUENT}
-        return Comparison(f"Results for {self.connective}", run, references)
+        return Comparison(f"Results for {self.connective}", run, references, CRF)
 
     def primary_relation(self) -> Table:
         rows = []
@@ -90,26 +91,25 @@ class Study:
             ("best (CRF)", CRF, BEST),
         ]:
             plan = self._with(groups)
-            outcome = cross_validate(
-                model, replace(plan, data=primary_only(plan.data)), self.n_jobs
-            )
+            plan = replace(plan, data=primary_only(plan.data))
+            outcome = cross_validate(model, plan, n_jobs=self.n_jobs)
             rows.append([name, outcome.scores.at("equal")])
         return Table("Only the primary relation", ["", "accuracy"], rows)
 
     def features(self) -> Comparison:
         base = [group for group in feature_groups(self.plan.data) if group in BASE]
-        result = ablate(GREEDY, self.plan, base, n_jobs=self.n_jobs)
+        result = ablate(GREEDY, self.plan, base=base, n_jobs=self.n_jobs)
         return replace(result, title=f"Impact of features for {self.connective}, greedy")
 
     def sweep(self) -> Sweep:
-        return sweep_bias(CRF, self._with(BEST), "dice", self.n_jobs)
+        return sweep(CRF, self._with(BEST), n_jobs=self.n_jobs)
 
-    def learning_curves(self) -> Lines:
+    def learning_curves(self) -> LineChart:
         leaves = [label for label in self.shares if self._is_leaf(label)]
-        curve = label_curves(GREEDY, self._with(BEST), leaves, n_jobs=self.n_jobs)
-        series = {self._short(label): curve.scores[f1_name(label)] for label in leaves}
+        curve = learning_curve(GREEDY, self._with(BEST), show_labels=leaves, n_jobs=self.n_jobs)
+        series = {self._short(label): curve.scores[f"F1 {label}"] for label in leaves}
         title = f"Learning curves for {self.connective}, greedy"
-        return Lines(title, "training instances", "F1", curve.sizes, series)
+        return LineChart(title, "training instances", "F1", curve.sizes, series)
 
     def tables(self, comparison: Comparison, leaves_only: bool = False) -> list[Table]:
         """The scores in his columns, and then the differences with their intervals."""
@@ -124,16 +124,16 @@ class Study:
                 name,
                 *(outcome.scores.at("dice", depth) for depth in depths),
                 outcome.scores.at("equal", 1),
-                *(label_f1(outcome.scores, label) for label in labels),
+                *map(outcome.scores.f1, labels),
             ]
             for name, outcome in comparison.outcomes.items()
         ]
         headers = ["", *(f"Dice[{d}]" for d in depths), "equal[1]", *map(self._short, labels)]
         title = f"{comparison.title}: {self.plan.describe()}"
         scores = Table(title, headers, rows, "A relation's column shows its F1.")
-        return [scores, *comparison.tables()[1:]]
+        return [scores, *comparison_tables(comparison)[1:]]
 
-    def _with(self, groups: Collection[str]) -> Plan:
+    def _with(self, groups: Collection[str]) -> Plan[Dataset]:
         return replace(self.plan, data=with_groups(self.plan.data, groups))
 
     def _is_leaf(self, label: str) -> bool:

@@ -1,19 +1,18 @@
 """How a sense model compares with its baseline, and how good its arguments are."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from statistics import fmean
 from typing import Any, NamedTuple
 
 from crfrank.discourse.senses.occurrence import Occurrence
 from crfrank.discourse.text.document import Document, Relation, Unaligned
+from crfrank.experiments.outcomes import Outcome
 from crfrank.forest.taxonomy import LabelSet, Taxonomy
 from crfrank.reports.tables import Table
-from crfrank.scoring.bootstrap import Difference, paired_bootstrap
-from crfrank.scoring.metrics import METRIC_NAMES, Metric, row_scores
-
-_PATHS = Taxonomy(".")
+from crfrank.scoring.bootstrap import Difference
+from crfrank.scoring.metrics import METRIC_NAMES, Metric
 
 
 class SenseRow(NamedTuple):
@@ -49,6 +48,13 @@ class ArgumentScores:
 @dataclass(frozen=True)
 class SenseDetails:
     rows: Sequence[tuple[Document, SenseRow]]
+
+    @cached_property
+    def outcome(self) -> Outcome:
+        gold = [row.gold.senses for _, row in self.rows]
+        predicted = [row.predicted for _, row in self.rows]
+        documents = [document for document, _ in self.rows]
+        return Outcome(gold, predicted, Taxonomy("."), groups=documents)
 
     @cached_property
     def several(self) -> "SenseDetails":
@@ -105,12 +111,10 @@ class SenseDetails:
         return [table for table in (arguments, baseline) if table.rows]
 
     def _compared(self, metric: Metric) -> AgainstBaseline:
-        documents, rows = zip(*self.rows, strict=True)
-        gold = [row.gold.senses for row in rows]
-        model = row_scores(gold, [row.predicted for row in rows], _PATHS, metric)
-        baseline = row_scores(gold, [row.usual for row in rows], _PATHS, metric)
-        gain = paired_bootstrap(model, baseline, documents)
-        return AgainstBaseline(float(model.mean()), float(baseline.mean()), gain)
+        model = self.outcome
+        baseline = replace(model, predicted=[row.usual for _, row in self.rows])
+        gain = model.difference(baseline, metric)
+        return AgainstBaseline(model.scores.at(metric), baseline.scores.at(metric), gain)
 
 
 def _overlap(found: Sequence[int], gold: Sequence[int]) -> float:

@@ -1,0 +1,192 @@
+"""The results of experiments as tables, charts and pages."""
+
+import math
+from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from scipy import sparse
+
+from crfrank.experiments.comparison import Comparison
+from crfrank.experiments.curves import LearningCurve
+from crfrank.experiments.sweep import Sweep
+from crfrank.experiments.validation import CrossValidation, ModelEvaluation
+from crfrank.models.base import Ranker
+from crfrank.reports.diagnosis import diagnose
+from crfrank.reports.inspection import describe_settings
+from crfrank.reports.pages import Sections, write_page
+from crfrank.reports.plots import Intervals, LineChart
+from crfrank.reports.tables import Table, shortened
+from crfrank.rows.dataset import Dataset
+from crfrank.runtime.files import PathName
+from crfrank.scoring.bias import BiasCurve
+from crfrank.scoring.metrics import METRIC_NAMES, Metric
+
+_MOST_CHARACTERS = 600
+_MOST_FEATURES = 15
+_CHART_POINTS = 1000
+Span = tuple[float, float]  # the lowest and the highest bias to show
+
+
+def comparison_tables(
+    comparison: Comparison, labels: Sequence[str] = (), *, timed: bool = False
+) -> list[Table]:
+    """A row per system, as in Versley's Tables 2 to 4, with F1 for these labels; then the gaps."""
+    outcomes = comparison.outcomes
+    depths = range(1, max(len(outcome.scores.dice) for outcome in outcomes.values()) + 1)
+    columns = [(metric, depth) for metric in METRIC_NAMES for depth in depths]
+    headers = [METRIC_NAMES[metric] + f"[{depth}]" * (len(depths) > 1) for metric, depth in columns]
+    rows = [
+        [
+            name,
+            *(outcome.scores.at(metric, depth) for metric, depth in columns),
+            *map(outcome.scores.f1, labels),
+            *([outcome.fit_seconds] if timed else []),
+        ]
+        for name, outcome in outcomes.items()
+    ]
+    scores = Table(
+        f"{comparison.title}: {comparison.plan.describe()}",
+        ["", *headers, *labels, *(["fit (s)"] if timed else [])],
+        rows,
+        "A label's column shows its F1." if labels else "",
+    )
+    differences = Table(
+        "Differences at the finest depth",
+        ["", "against", *METRIC_NAMES.values()],
+        [
+            [name, comparison.references[name], *gaps.values()]
+            for name, gaps in comparison.differences.items()
+        ],
+        "In brackets: the 95% interval of a paired bootstrap.",
+    )
+    return [scores, differences]
+
+
+def comparison_chart(comparison: Comparison) -> Intervals:
+    references = " or ".join(f"'{name}'" for name in dict.fromkeys(comparison.references.values()))
+    series = {
+        shown: [gaps[metric] for gaps in comparison.differences.values()]
+        for metric, shown in METRIC_NAMES.items()
+    }
+    x_name = f"difference from {references}, with 95% interval"
+    return Intervals(comparison.title, x_name, list(comparison.differences), series)
+
+
+def curve_table(curve: LearningCurve) -> Table:
+    return Table(
+        "Learning curve",
+        ["share of the training data", *(f"{100 * share:g}%" for share in curve.shares)],
+        [[curve.unit, *curve.sizes], *([name, *row] for name, row in curve.scores.items())],
+        curve.plan.describe(),
+    )
+
+
+def curve_chart(curve: LearningCurve) -> LineChart:
+    return LineChart("Learning curve", f"training {curve.unit}", "score", curve.sizes, curve.scores)
+
+
+def shown_biases(chosen: float, steps: int, span: Span | None = None) -> np.ndarray:
+    """Evenly spaced values; by default around 0, and wide enough to hold the chosen one."""
+    reach = 3 * max(1, math.ceil(abs(chosen) / 2))
+    low, high = span or (-reach, reach)
+    return np.linspace(low, high, steps)
+
+
+def sweep_table(sweep: Sweep, biases: np.ndarray) -> Table:
+    outcome = sweep.unbiased
+    columns = [curve.at(biases).tolist() for curve in (*sweep.curves.values(), sweep.several)]
+    sizes = {labels: len(outcome.taxonomy.reduce(labels)) for labels in set(outcome.gold)}
+    gold_share = np.mean([sizes[labels] > 1 for labels in outcome.gold])
+    return Table(
+        f"Bias sweep: {outcome.plan.describe()}",
+        ["bias", *METRIC_NAMES.values(), "several labels"],
+        list(zip(biases.tolist(), *columns, strict=True)),
+        f"In gold, the share of rows with several labels is {gold_share:.3f}.",
+    )
+
+
+def chosen_bias_table(sweep: Sweep) -> Table:
+    return Table(
+        f"Chosen bias for {METRIC_NAMES[sweep.metric]}: {sweep.bias:z.1f}",
+        ["", "no bias", "chosen bias", "gain [95% interval]"],
+        [
+            [name, float(sweep.curves[metric].at(0)), sweep.held_out[metric], sweep.gains[metric]]
+            for metric, name in METRIC_NAMES.items()
+        ],
+        "Each part of the tested rows is scored with the bias that the other parts chose."
+        + ("" if sweep.gains[sweep.metric].low > 0 else " There is no clear gain over no bias."),
+    )
+
+
+def sweep_chart(sweep: Sweep, span: Span | None = None) -> LineChart:
+    biases = shown_biases(sweep.bias, _CHART_POINTS, span)
+    return _bias_chart(sweep.curves, biases, (sweep.bias, f"chosen: {sweep.bias:z.1f}"))
+
+
+def _bias_chart(
+    curves: Mapping[Metric, BiasCurve], biases: np.ndarray, mark: tuple[float, str]
+) -> LineChart:
+    return LineChart(
+        "Bias sweep",
+        "bias towards sets with several labels",
+        "score at the finest depth",
+        biases.tolist(),
+        {METRIC_NAMES[metric]: curve.at(biases).tolist() for metric, curve in curves.items()},
+        marker=None,
+        mark=mark if biases[0] <= mark[0] <= biases[-1] else None,
+    )
+
+
+def write_report(
+    path: PathName,
+    title: str,
+    model: Ranker,
+    sections: Sections,
+    outcome: CrossValidation,
+    system: str = "",
+) -> None:
+    """The sections, and then a diagnosis of one outcome, which the headings call `system`."""
+    plan = outcome.plan
+    diagnosis = diagnose(outcome, partial(_locate, plan.tested))
+    if "Bias" not in sections and outcome.choices and np.isfinite(outcome.choices.margin).any():
+        scores = {metric: outcome.bias_scores(metric) for metric in METRIC_NAMES}
+        curves = {metric: rows.curve() for metric, rows in scores.items()}
+        biases = shown_biases(scores["dice"].choose_bias()[0], _CHART_POINTS)
+        diagnosis = {"Bias": [_bias_chart(curves, biases, (0.0, "no bias"))], **diagnosis}
+    suffix = f" ({system})" if system else ""
+    sources = [Path(data.source).name for data in (plan.data, plan.test) if data is not None]
+    write_page(
+        path,
+        f"{title}: {' → '.join(sources)}",
+        f"{describe_settings(model)}; {plan.describe()}; seed {plan.seed}.",
+        {**sections, **{heading + suffix: blocks for heading, blocks in diagnosis.items()}},
+    )
+
+
+def write_evaluation(
+    path: PathName, name: str, model: Ranker, tables: Sequence[Table], result: ModelEvaluation
+) -> None:
+    """The tables, and then a diagnosis of the fitted model that is called `name`."""
+    title = f"Evaluation: {name} on {Path(result.data.source).name}"
+    diagnosis = diagnose(result, partial(_locate, result.data))
+    write_page(path, title, f"{describe_settings(model)}.", {"Scores": tables, **diagnosis})
+
+
+def _locate(data: Dataset, row: int) -> tuple[str, list[str]]:
+    """A row's id, and its text or else its largest features."""
+    instances = data.instances
+    if instances.texts is not None and instances.texts[row]:
+        return str(data.ids[row]), [shortened(instances.texts[row], _MOST_CHARACTERS)]
+    values = sparse.csr_array(instances.values[[row]])
+    names = instances.names or range(instances.shape[1])
+    entries = zip(values.indices.tolist(), np.nan_to_num(values.data).tolist(), strict=True)
+    features = [
+        str(names[column]) if value == 1 else f"{names[column]} = {value:.4g}"
+        for column, value in sorted(entries, key=lambda entry: -abs(entry[1]))
+        if value
+    ]
+    more = len(features) - _MOST_FEATURES
+    shown = features[:_MOST_FEATURES] + ([f"and {more:,} more"] if more > 0 else [])
+    return str(data.ids[row]), [" · ".join(shown) or "(no features)"]
