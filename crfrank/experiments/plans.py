@@ -86,10 +86,10 @@ def make_plan(
 ) -> Plan[Dataset]:
     """Folds of the data or, given `test`, one split. `primary` keeps first labels alone."""
     taxonomy = data.infer_taxonomy()
-    data = primary_only(data, taxonomy) if primary else _read_as(taxonomy, data)
+    data = _read_as(taxonomy, data.primary_only(taxonomy) if primary else data)
     if test is None:
         return Plan.folds(data, folds, seed)
-    test = primary_only(test, taxonomy) if primary else test
+    test = test.primary_only(taxonomy) if primary else test
     _check_features(data, test)
     unknown_labels(set().union(*set(data.gold)), test, taxonomy)
     return Plan.holdout(data, test, seed)
@@ -104,13 +104,6 @@ def plan_for(
     if options:
         raise InputError(f"a plan already has its splits, so it takes no `{next(iter(options))}=`")
     return replace(data, data=_read_as(model.taxonomy_for(data.data), data.data))
-
-
-def primary_only(data: Dataset, taxonomy: Taxonomy | None = None) -> Dataset:
-    """Each row with its first label alone, so that exact match is the accuracy of that label."""
-    taxonomy = taxonomy or data.infer_taxonomy()
-    first = [taxonomy.reduce(labels)[:1] for labels in data.gold]
-    return replace(data, labels=first, separator=taxonomy.separator)
 
 
 def unknown_labels(known: Iterable[str], test: Dataset, taxonomy: Taxonomy) -> dict[str, int]:

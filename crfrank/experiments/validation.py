@@ -13,7 +13,7 @@ from sklearn.base import clone
 
 from crfrank.errors import InputError
 from crfrank.experiments.outcomes import Outcome
-from crfrank.experiments.plans import Plan, PlanOptions, plan_for, primary_only, unknown_labels
+from crfrank.experiments.plans import Plan, PlanOptions, plan_for, unknown_labels
 from crfrank.forest.taxonomy import LabelSet
 from crfrank.models.base import Ranker
 from crfrank.models.crf import CRFRanker
@@ -46,7 +46,7 @@ def evaluate_model(model: Ranker, data: Dataset) -> ModelEvaluation:
     """Score a fitted model. One that was trained on first labels alone is scored on those."""
     taxonomy = model.taxonomy_
     if model.reading_.primary:
-        data = primary_only(data, taxonomy)
+        data = data.primary_only(taxonomy)
     unknown = unknown_labels(model.label_names_, data, taxonomy)
     sets, probabilities = _sets_and_probabilities(model, data.instances)
     return ModelEvaluation(

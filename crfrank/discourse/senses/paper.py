@@ -16,7 +16,7 @@ from crfrank.experiments.ablation import ablate, feature_groups, with_groups
 from crfrank.experiments.benchmark import crf_outcomes
 from crfrank.experiments.comparison import Comparison
 from crfrank.experiments.curves import learning_curve
-from crfrank.experiments.plans import Plan, primary_only
+from crfrank.experiments.plans import Plan
 from crfrank.experiments.sweep import Sweep, sweep
 from crfrank.experiments.validation import cross_validate
 from crfrank.models.baselines import MostFrequentSet, RandomSet
@@ -91,7 +91,7 @@ class Study:
             ("best (CRF)", CRF, BEST),
         ]:
             plan = self._with(groups)
-            plan = replace(plan, data=primary_only(plan.data))
+            plan = replace(plan, data=plan.data.primary_only())
             outcome = cross_validate(model, plan, n_jobs=self.n_jobs)
             rows.append([name, outcome.scores.at("equal")])
         return Table("Only the primary relation", ["", "accuracy"], rows)
