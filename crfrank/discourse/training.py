@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from os import PathLike
 from typing import Any
 
 from crfrank.discourse.corpus import joined, load_corpus
+from crfrank.discourse.identify.base import Identifier
 from crfrank.discourse.identify.bio import BioIdentifier
 from crfrank.discourse.identify.identifier import LEARNERS, CandidateIdentifier
 from crfrank.discourse.identify.runs import RunIdentifier
@@ -22,7 +22,7 @@ from crfrank.discourse.text.document import Document
 from crfrank.errors import InputError
 from crfrank.models.parameters import check_choice
 from crfrank.rows.dataset import Dataset
-from crfrank.runtime.files import PathName
+from crfrank.runtime.files import PathName, path_list
 
 Corpora = PathName | Sequence[PathName]
 
@@ -70,8 +70,7 @@ def load_corpora(
         other = "`parser=`" if parser else "`raw_text=True`"
         raise InputError(f"`gold_trees=True` and {other} exclude each other")
     options = CorpusOptions(parser, gold_trees, language and language.strip().lower(), encoding)
-    sources = [corpora] if isinstance(corpora, str | PathLike) else corpora
-    loaded = (load_corpus(source, options) for source in sources)
+    loaded = (load_corpus(source, options) for source in path_list(corpora))
     return joined([from_raw_text(corpus, options) if raw_text else corpus for corpus in loaded])
 
 
@@ -112,19 +111,20 @@ def new_tagger(
     if learner in with_lexicon:
         settings |= {"lexicon": choose_lexicon(lexicon, documents), "prepositions": prepositions}
     sense_model = replace(new_sense_model(**sense_options), encoder=encoder)
+    identifier: Identifier
     if learner == "runs":
-        runs = RunIdentifier(seed=seed, **settings)
-        tagger = ConnectiveTagger(runs, runs.sense_model())
+        identifier = RunIdentifier(seed=seed, **settings)
+        sense_model = identifier.sense_model()
     elif learner == "bio":
-        tagger = ConnectiveTagger(BioIdentifier(**settings), sense_model)
+        identifier = BioIdentifier(**settings)
     elif learner == "joint":
-        tagger = ConnectiveTagger(JointIdentifier(**settings), sense_model)
+        identifier = JointIdentifier(**settings)
     else:
         settings |= {"learner": learner, "per_group": per_group, "seed": seed}
-        tagger = ConnectiveTagger(CandidateIdentifier(**settings), sense_model)
+        identifier = CandidateIdentifier(**settings)
     if log:
-        log(_summary(documents, tagger.identifier.lexicon))
-    return tagger if senses else replace(tagger, senses=None)
+        log(_summary(documents, identifier.lexicon))
+    return ConnectiveTagger(identifier, sense_model if senses else None)
 
 
 def new_sense_model(

@@ -13,6 +13,11 @@ from crfrank.errors import InputError
 PathName = str | os.PathLike[str]
 
 
+def path_list(paths: PathName | Iterable[PathName]) -> list[PathName]:
+    """One path or several, as a list."""
+    return [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+
+
 @contextmanager
 def replacing(path: PathName, *, binary: bool = False) -> Iterator[IO[Any]]:
     """A stream whose content takes the place of `path` only once all of it is on disk."""

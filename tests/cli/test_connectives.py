@@ -56,7 +56,7 @@ def test_python_trains_the_same_model(connectives, folder, options, keywords):
 
 
 def test_python_tags_the_same_and_keeps_its_input(connectives, folder):
-    write_tagged(load("model"), ["text.txt"], "python.csv")
+    write_tagged(load("model"), "text.txt", "python.csv")
     assert (folder / "python.csv").read_bytes().decode() == connectives(
         "tag model text.txt --to csv"
     )

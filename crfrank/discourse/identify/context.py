@@ -90,10 +90,8 @@ class Context:
     def child_labels(self, head: int) -> list[str]:
         """The dependency labels of the word's children."""
         if head not in self._child_labels:
-            deprels = self.document.deprels
-            self._child_labels[head] = sorted(
-                {deprels[child] for child in self.document.children[head]}
-            )
+            deprels, children = self.document.deprels, self.document.children[head]
+            self._child_labels[head] = sorted({deprels[child] for child in children})
         return self._child_labels[head]
 
     def is_word(self, token: int) -> bool:
@@ -103,9 +101,8 @@ class Context:
         """Whether the word's phrase is finite (else the word's class), and has a subject."""
         if head not in self._shapes:
             children, classes = self.document.children, self.word_classes
-            finite = any(
-                classes[child] == "FIN" and not children[child] for child in children[head]
-            )
+            leaves = (child for child in children[head] if not children[child])
+            finite = any(classes[leaf] == "FIN" for leaf in leaves)
             roles = {role(self.document, child) for child in children[head]}
             has_subject = bool(roles & SUBJECTS or roles & EXPLETIVES)
             self._shapes[head] = f"{'FIN' if finite else classes[head]} {has_subject}"

@@ -18,6 +18,7 @@ from crfrank.discourse.identify.classifiers import (
     Classifier,
     ConstantClassifier,
     MajorityVote,
+    RandomForest,
     RankerClassifier,
 )
 from crfrank.discourse.identify.context import syntactic_group
@@ -28,7 +29,6 @@ from crfrank.discourse.identify.features import (
     CandidatesByDocument,
     candidate_instances,
 )
-from crfrank.discourse.identify.random_forest import RandomForest
 from crfrank.discourse.text.document import Document, Relation, Tokens
 from crfrank.errors import InputError, Notice
 from crfrank.models.parameters import check_choice

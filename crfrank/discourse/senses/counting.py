@@ -18,7 +18,7 @@ from crfrank.discourse.text.languages import language_data, language_of_words
 from crfrank.discourse.text.parsing import Parser
 from crfrank.discourse.text.tokenising import tokenise
 from crfrank.errors import InputError
-from crfrank.runtime.files import PathName
+from crfrank.runtime.files import PathName, path_list
 from crfrank.runtime.progress import track
 
 
@@ -30,7 +30,7 @@ def text_files(sources: Iterable[PathName]) -> list[PathName]:
 
 
 def count_associations(
-    files: Iterable[PathName],
+    files: PathName | Iterable[PathName],
     conjunctions: str | Iterable[str] = (),
     *,
     language: str | None = None,
@@ -42,7 +42,7 @@ def count_associations(
     Without `conjunctions`, those that the language's word lists name are counted.
     """
     options = CorpusOptions(parser, False, language, encoding)
-    return associations_from(*count_verbs(text_files(files), conjunctions, options))
+    return associations_from(*count_verbs(text_files(path_list(files)), conjunctions, options))
 
 
 def associations_from(counts: Counter[Key], conjunctions: Sequence[str]) -> Associations:

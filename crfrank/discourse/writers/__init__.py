@@ -10,7 +10,7 @@ from crfrank.discourse.writers import conllu, html, records
 from crfrank.errors import InputError
 from crfrank.formats.text import open_output
 from crfrank.models.parameters import check_choice
-from crfrank.runtime.files import PathName, refuse_overwriting
+from crfrank.runtime.files import PathName, path_list, refuse_overwriting
 from crfrank.runtime.progress import track
 
 _FORMATS = {".conllu": "conllu", ".conll": "conllu", ".csv": "csv", ".html": "html", ".htm": "html"}
@@ -41,7 +41,7 @@ WRITERS = {
 
 def write_tagged(
     tagger: ConnectiveTagger,
-    files: Iterable[PathName],
+    files: PathName | Iterable[PathName],
     output: PathName | None = None,
     *,
     to: str | None = None,
@@ -51,7 +51,7 @@ def write_tagged(
     jobs: int | None = None,
 ) -> None:
     """Tag files and folders as `crfrank connectives tag` does, by default to standard output."""
-    writer, sources = WRITERS[tagged_format(to, output)], input_files(files)
+    writer, sources = WRITERS[tagged_format(to, output)], input_files(path_list(files))
     if output:
         refuse_overwriting(output, sources)
     parts = tag_files(

@@ -5,9 +5,8 @@ import pytest
 from sklearn.ensemble import RandomForestClassifier
 
 from crfrank import InputError, Instances, Notice
-from crfrank.discourse.identify.classifiers import CandidateRows
+from crfrank.discourse.identify.classifiers import FOREST_SETTINGS, CandidateRows, RandomForest
 from crfrank.discourse.identify.identifier import CandidateIdentifier
-from crfrank.discourse.identify.random_forest import SETTINGS, RandomForest
 from crfrank.discourse.lexicon import Entry, Lexicon
 from tests.discourse.samples import plain
 
@@ -75,7 +74,7 @@ def forest_data():
 
 def test_the_forest_as_arrays_agrees_with_scikit_learn(forest_data):
     forest, values, answers = forest_data
-    oracle = RandomForestClassifier(max_features=1, random_state=3, **SETTINGS)
+    oracle = RandomForestClassifier(max_features=1, random_state=3, **FOREST_SETTINGS)
     expected = oracle.fit(values[:80], answers[:80], np.ones(80)).predict_proba(values[80:])[:, 1]
     restored = RandomForest.from_state(forest.to_state())
     assert restored.probabilities(Instances(values[80:])) == pytest.approx(expected)
