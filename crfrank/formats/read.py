@@ -64,7 +64,7 @@ def read_batches(
 
     Labels are optional: a batch has them only if all its rows do.
     """
-    reader = _SourceReader(source, ReadOptions(**options | {"labels_optional": True}), like)
+    reader = _SourceReader(source, replace(ReadOptions(**options), labels_optional=True), like)
     return usable_batches(like, reader.batches())
 
 

@@ -82,7 +82,7 @@ def test_a_fit_on_a_dataset_saves_the_file_that_the_command_does(run, primary):
 
 
 def test_one_call_reads_a_file_as_predict_does(predict):
-    (row,) = records(predict("PLAN;message;amount\nPRO;refund;2,5\n"))
+    (row,) = records(predict("PLAN;message;amount\npro;refund;2,5\n"))
     model = load("größe/model")
     (own,) = model.predict_rows(read_dataset("new.csv", like=model))
     assert (list(own.labels), own.marginals) == (row["labels"], row["marginals"])

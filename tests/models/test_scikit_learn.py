@@ -80,8 +80,8 @@ def test_cross_validation_on_lists_of_labels(learner, noisy):
 
 def test_a_number_of_folds_works_on_ragged_lists_and_on_a_dataset():
     X, y = [["f"], ["g"], ["h"]] * 6, [["a"], ["a", "b"], []] * 6
-    search = GridSearchCV(CRFRanker(), {"l2": [1e4, 1.0]}, cv=3, error_score="raise").fit(X, y)
-    assert (search.best_params_, search.best_score_) == ({"l2": 1.0}, 1)
+    search = GridSearchCV(CRFRanker(), {"bias": [50.0, 0.0]}, cv=3, error_score="raise").fit(X, y)
+    assert (search.best_params_, search.best_score_) == ({"bias": 0.0}, 1)
     data = read_dataset(example_file("sentences.jsonl"))[::7]
     by_hand = [CRFRanker().fit(data[a]).score(data[b]) for a, b in KFold(3).split(data.ids)]
     assert cross_val_score(CRFRanker(), data, cv=3, error_score="raise").tolist() == by_hand
