@@ -4,43 +4,24 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from crfrank.discourse.corpus import load_corpus
-    from crfrank.discourse.tagger import ConnectiveTagger
-    from crfrank.discourse.training import train_tagger
-    from crfrank.errors import InputError, Notice
-    from crfrank.experiments.ablation import ablate
-    from crfrank.experiments.benchmark import benchmark
-    from crfrank.experiments.sweep import sweep
-    from crfrank.experiments.validation import cross_validate
-    from crfrank.formats.read import read_dataset
-    from crfrank.loading import load
-    from crfrank.models.baselines import MostFrequentSet, RandomSet
-    from crfrank.models.crf import CRFRanker
-    from crfrank.models.greedy import GreedyRanker
-    from crfrank.models.one_vs_all import OneVsAll
-    from crfrank.rows.dataset import Dataset
-    from crfrank.rows.instances import Instances
-
-__all__ = [
-    "CRFRanker",
-    "ConnectiveTagger",
-    "Dataset",
-    "GreedyRanker",
-    "InputError",
-    "Instances",
-    "MostFrequentSet",
-    "Notice",
-    "OneVsAll",
-    "RandomSet",
-    "ablate",
-    "benchmark",
-    "cross_validate",
-    "load",
-    "load_corpus",
-    "read_dataset",
-    "sweep",
-    "train_tagger",
-]
+    from crfrank.discourse.corpus import load_corpus as load_corpus
+    from crfrank.discourse.tagger import ConnectiveTagger as ConnectiveTagger
+    from crfrank.discourse.training import train_tagger as train_tagger
+    from crfrank.errors import InputError as InputError
+    from crfrank.errors import Notice as Notice
+    from crfrank.experiments.ablation import ablate as ablate
+    from crfrank.experiments.benchmark import benchmark as benchmark
+    from crfrank.experiments.sweep import sweep as sweep
+    from crfrank.experiments.validation import cross_validate as cross_validate
+    from crfrank.formats.read import read_dataset as read_dataset
+    from crfrank.loading import load as load
+    from crfrank.models.baselines import MostFrequentSet as MostFrequentSet
+    from crfrank.models.baselines import RandomSet as RandomSet
+    from crfrank.models.crf import CRFRanker as CRFRanker
+    from crfrank.models.greedy import GreedyRanker as GreedyRanker
+    from crfrank.models.one_vs_all import OneVsAll as OneVsAll
+    from crfrank.rows.dataset import Dataset as Dataset
+    from crfrank.rows.instances import Instances as Instances
 
 # Imported on first use: numba and scikit-learn take a second, which `--help` must not pay.
 _HOMES = {
@@ -59,10 +40,11 @@ _HOMES = {
     "cross_validate": "crfrank.experiments.validation",
     "load": "crfrank.loading",
     "load_corpus": "crfrank.discourse.corpus",
+    "read_dataset": "crfrank.formats.read",
     "sweep": "crfrank.experiments.sweep",
     "train_tagger": "crfrank.discourse.training",
-    "read_dataset": "crfrank.formats.read",
 }
+__all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:

@@ -29,7 +29,7 @@ class FilePart(NamedTuple):
     """One of several equal parts of a file's rows."""
 
     place: int  # of the file among the sources
-    part: int
+    number: int  # counted from 0
     parts: int
     source: PathName
 

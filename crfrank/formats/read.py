@@ -72,18 +72,16 @@ def input_files(source: PathName, options: ReadOptions) -> list[PathName]:
     """The files that reading a source may open."""
     files = corpora.instance_files(source)
     folders = {Path(file).parent for file in files if file != "-"}
-    beside = [
-        file
-        for folder in folders
-        for name in ("*.xml", *published.SIDE_FILES)
-        for file in folder.glob(name)
-    ]
+    patterns = "*.xml", *published.SIDE_FILES
+    beside = [file for folder in folders for name in patterns for file in folder.glob(name)]
     lists = [name for name in options.labels if name.lower().endswith(".xml")]
     files = ["/dev/stdin" if file == "-" else file for file in files]
     return [*files, *beside, *lists, *filter(None, [options.taxonomy])]
 
 
 class _SourceReader:
+    """Reads the files of one source into parts, and makes datasets of those."""
+
     def __init__(self, source: PathName, options: ReadOptions, like: Trained | None) -> None:
         options = options if like is None else options.like(training_record(like))
         self.name, self.options, self.format = source_name(source), options, ""

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from openpyxl import Workbook
 
-from crfrank.errors import Notice
+from crfrank.errors import InputError, Notice
 from crfrank.formats.read import read_dataset
 from crfrank.formats.write import write_dataset
 
@@ -165,3 +165,13 @@ def test_a_label_made_of_other_labels_survives_converting(dataset, tmp_path):
     data = dataset("t.jsonl", frame.to_json(lines=True, orient="records"))
     write_dataset(data, tmp_path / "t.csv")
     assert read_dataset(tmp_path / "t.csv").labels == [("data",), ("science",), ("data science",)]
+
+
+def test_numbered_label_columns_are_joined_in_tables_and_json(exported):
+    frame = TICKETS[:2].assign(label=["a", "b"], label2=["b", None])
+    assert exported(frame).labels == [("a", "b"), ("b",)]
+
+
+def test_plus_and_minus_one_are_not_taken_for_tags(exported):
+    with pytest.raises(InputError, match="labels="):
+        exported(TICKETS[:2].assign(label_a=[1, -1], label_b=[-1, 1]))

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.ensemble import StackingClassifier, VotingClassifier
 from sklearn.exceptions import NotFittedError
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict, cross_val_score
@@ -90,7 +91,9 @@ def test_a_number_of_folds_works_on_ragged_lists_and_on_a_dataset():
 def test_what_needs_a_classifier_works_on_single_labels():
     X, y = np.tile(np.eye(2), (9, 1)), np.array(["no", "yes"] * 9)
     assert cross_val_score(CRFRanker(), X, y, cv=3, scoring="roc_auc").tolist() == [1, 1, 1]
-    assert CalibratedClassifierCV(CRFRanker(), cv=3).fit(X, y).score(X, y) == 1
+    calibrated = CalibratedClassifierCV(CRFRanker(), cv=3)
+    for ensemble in (VotingClassifier, StackingClassifier):
+        assert ensemble([("crf", calibrated)]).fit(X, y).score(X, y) == 1
 
 
 def test_folds_of_rows_sorted_by_class_get_advice():

@@ -169,7 +169,7 @@ def _find_labels(
         raise InputError(
             f"the label column is ambiguous: choose from {names} with `labels=`", source
         )
-    if len(prefixed) > 1:
+    if len(prefixed) > 1 and not any("-1" in columns[p] for p in prefixed):  # -1 is no tag
         labels = dict.fromkeys(prefixed, role.LABELS)
         return labels | dict.fromkeys(marks_among(labels, columns), role.MARK)
     if run or options.labels_optional:
