@@ -12,7 +12,7 @@ SENTENCES = example_file("sentences.jsonl")
 @pytest.fixture(scope="module")
 def tagger(tmp_path_factory):
     path = tmp_path_factory.mktemp("tagger") / "model"
-    ConnectiveTagger().fit(load_corpus("examples")[:100]).save(path)
+    ConnectiveTagger(lexicon="none").fit(load_corpus("examples")[:100]).save(path)
     return path
 
 
@@ -59,7 +59,7 @@ def test_tagging_gives_what_one_machine_gives(run, local, tagger, parsed, to):
 def test_tagging_resumes_after_a_failure(run, local, tagger, parsed, monkeypatch):
     arguments = "connectives", "tag", tagger, parsed
     with monkeypatch.context() as patch:
-        patch.setattr("crfrank.formats.text.open_output", lambda _: open("absent/out"))  # noqa: SIM115, PTH123
+        patch.setattr("crfrank.cluster.texts.open_output", lambda _: open("absent/out"))  # noqa: SIM115, PTH123
         assert run(*arguments, "--scheduler", local).status == 1
     Path(parsed, "3.conllu").write_text(Path(parsed, "0.conllu").read_text())
     resumed = run(*arguments, "--scheduler", local)
