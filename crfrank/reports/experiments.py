@@ -112,7 +112,7 @@ def chosen_bias_table(sweep: Sweep) -> Table:
         f"Chosen bias for {METRIC_NAMES[sweep.metric]}: {sweep.bias:z.1f}",
         ["", "no bias", "chosen bias", "gain [95% interval]"],
         [
-            [name, float(sweep.curves[metric].at(0)), sweep.held_out[metric], sweep.gains[metric]]
+            [name, sweep.unbiased.scores.at(metric), sweep.held_out[metric], sweep.gains[metric]]
             for metric, name in METRIC_NAMES.items()
         ],
         "Each part of the tested rows is scored with the bias that the other parts chose."
