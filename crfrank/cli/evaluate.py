@@ -1,10 +1,9 @@
 """The command that scores a saved model."""
 
 from crfrank.cli.experiments import LABEL_ROWS, ShownLabels, outcome_tables
-from crfrank.cli.learner import Data
+from crfrank.cli.learner import Data, ModelFile, load_ranker
 from crfrank.cli.output import Printing, ReportFile, check_outputs
 from crfrank.cli.reading import Reading
-from crfrank.cli.saved import ModelFile, load_ranker
 
 
 def evaluate(
@@ -24,7 +23,7 @@ def evaluate(
 
     check_outputs([report], [model, *reading.inputs(data)])
     ranker = load_ranker(model)
-    result = evaluate_model(ranker, reading.dataset_for(ranker, data))
+    result = evaluate_model(ranker, reading.dataset(data, like=ranker))
     labels = choose_labels(show_labels or LABEL_ROWS, result.gold, result.taxonomy)
     primary = ranker.reading_.primary
     per_label, overall = outcome_tables(result, f"{len(result.gold):,} rows", labels, primary)

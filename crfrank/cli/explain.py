@@ -4,10 +4,9 @@ from typing import Annotated
 
 from typer import Option
 
-from crfrank.cli.learner import Data
+from crfrank.cli.learner import Data, ModelFile, load_ranker
 from crfrank.cli.output import Printing
 from crfrank.cli.reading import Reading
-from crfrank.cli.saved import ModelFile, load_ranker
 from crfrank.errors import InputError
 
 

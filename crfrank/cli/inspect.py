@@ -5,8 +5,8 @@ from typing import Annotated, Any
 
 from typer import Option
 
+from crfrank.cli.learner import ModelFile
 from crfrank.cli.output import PlotFile, Printing, check_outputs
-from crfrank.cli.saved import ModelFile
 from crfrank.errors import InputError
 
 

@@ -1,4 +1,4 @@
-"""The estimators' parameters as options. One that is not given keeps the estimator's default."""
+"""A command's estimator: from a model file, or from options that override its defaults."""
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -10,9 +10,11 @@ import crfrank
 from crfrank.errors import InputError
 
 if TYPE_CHECKING:
+    from crfrank.models.base import Ranker
     from crfrank.rows.dataset import Dataset
 
 Data = Annotated[str, Argument(metavar="DATA", help="A file, or a corpus such as enron:train.")]
+ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file that `crfrank train` wrote.")]
 Primary = Annotated[
     bool, Option("--primary", help="Train and score on each row's first label alone.")
 ]
@@ -159,3 +161,12 @@ def _listed_combinations(path: Path, data: "Dataset") -> list[list[str]]:
 def split_lists(values: list[str] | None) -> list[str]:
     """The items of an option that may be repeated, and may list several with commas."""
     return [item.strip() for value in values or () for item in value.split(",") if item.strip()]
+
+
+def load_ranker(path: Path) -> "Ranker":
+    from crfrank.models.base import Ranker
+
+    model = crfrank.load(path)
+    if not isinstance(model, Ranker):
+        raise InputError("this model is for the commands under `crfrank connectives`", path)
+    return model

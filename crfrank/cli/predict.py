@@ -4,10 +4,9 @@ from typing import Annotated, Literal
 
 from typer import Option
 
-from crfrank.cli.learner import Data
+from crfrank.cli.learner import Data, ModelFile, load_ranker
 from crfrank.cli.output import OutputFile, check_outputs
 from crfrank.cli.reading import Reading
-from crfrank.cli.saved import ModelFile, load_ranker
 
 
 def predict(

@@ -78,9 +78,6 @@ class Reading:
         tell_roles(dataset)
         return dataset
 
-    def dataset_for(self, model: "Ranker", source: PathName) -> "Dataset":
-        return self.dataset(source, like=model)
-
     def batches_for(self, model: "Ranker", source: PathName) -> Iterator["Dataset"]:
         from crfrank.formats.read import read_batches
 
