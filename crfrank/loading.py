@@ -19,8 +19,11 @@ _CLASSES = {
 }
 
 
-def load(path: PathName) -> Any:
-    """The model that `save` wrote. Loading runs no code from the file."""
-    with reading_model(path, from_format_1) as (kind, state):
+def load(path: PathName, *, encoder: str | None = None) -> Any:
+    """The model that `save` wrote. Loading runs no code from the file.
+
+    `encoder` names another copy of the encoder that the model was trained with.
+    """
+    with reading_model(path, from_format_1, encoder) as (kind, state):
         expect(kind in _CLASSES, f"kind {kind!r}")
         return getattr(crfrank, _CLASSES[kind]).from_state(state)

@@ -17,7 +17,7 @@ from crfrank.cli.connective_options import (
     WithSenses,
     corpus_inputs,
 )
-from crfrank.cli.learner import Running
+from crfrank.cli.learner import EncoderCopy, Running
 from crfrank.cli.output import PlotFile, Printing, ReportFile, check_outputs, print_tables, tell
 from crfrank.cli.scheduling import Scheduler, connected
 from crfrank.errors import InputError
@@ -57,13 +57,15 @@ class Showing(Printing):
             write_page(self.report, f"Connectives: {names}", summary, sections)
 
 
-def evaluate(applying: Applying, corpora: Corpora, showing: Showing) -> None:
+def evaluate(
+    applying: Applying, corpora: Corpora, *, encoder: EncoderCopy = None, showing: Showing
+) -> None:
     """Score a tagger on annotated corpora."""
     from crfrank.discourse.corpus import load_corpus
     from crfrank.discourse.evaluation import evaluate_tagger
 
     check_outputs([showing.report], [applying.model, *corpus_inputs(corpora)])
-    tagger = applying.tagger()
+    tagger = applying.tagger(encoder=encoder)
     options = tagger.corpus_options(applying.encoding)
     documents = []
     for corpus in corpora:

@@ -48,11 +48,15 @@ class Applying:
     threshold: Threshold = None
     encoding: Encoding = "utf-8"
 
-    def tagger(self, cache: bool = True) -> "ConnectiveTagger":
+    def tagger(self, cache: bool = True, encoder: str | None = None) -> "ConnectiveTagger":
         from crfrank.discourse.tagger import ConnectiveTagger
 
         tagger = ConnectiveTagger.load(
-            self.model, parser=self.parser, threshold=self.threshold, cache=cache
+            self.model,
+            parser=self.parser,
+            threshold=self.threshold,
+            cache=cache,
+            encoder=encoder,
         )
         gc.freeze()  # or every garbage collection would scan the model's million feature names
         return tagger

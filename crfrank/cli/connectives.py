@@ -16,6 +16,7 @@ from crfrank.cli.connective_options import (
     WithSenses,
     corpus_inputs,
 )
+from crfrank.cli.learner import EncoderCopy
 from crfrank.cli.output import OutputFile, check_outputs, tell
 from crfrank.cli.project import project
 from crfrank.cli.registry import add_commands, new_app
@@ -64,6 +65,7 @@ def tag(
         Literal["text", "conllu"] | None,
         Option("--format", help="The input's format, if it is not recognised."),
     ] = None,
+    encoder: EncoderCopy = None,
     cache: Annotated[bool, Option("--cache/--no-cache", help="Keep parses on disk.")] = True,
     jobs: Annotated[
         int | None, Option(metavar="N", min=1, help="Cores to use.  [default: all]")
@@ -76,7 +78,7 @@ def tag(
 
     sources = input_files(files)
     check_outputs([output], [applying.model, *sources])
-    tagger = applying.tagger(cache)
+    tagger = applying.tagger(cache, encoder)
     options: dict[str, Any] = {
         "to": to,
         "format": input_format,

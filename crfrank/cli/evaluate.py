@@ -1,7 +1,7 @@
 """The command that scores a saved model."""
 
 from crfrank.cli.experiments import LABEL_ROWS, ShownLabels, outcome_tables
-from crfrank.cli.learner import Data, ModelFile, load_ranker
+from crfrank.cli.learner import Data, EncoderCopy, ModelFile, load_ranker
 from crfrank.cli.output import Printing, ReportFile, check_outputs
 from crfrank.cli.reading import Reading
 
@@ -12,6 +12,7 @@ def evaluate(
     *,
     report: ReportFile = None,
     show_labels: ShownLabels = None,
+    encoder: EncoderCopy = None,
     printing: Printing,
     reading: Reading,
 ) -> None:
@@ -22,7 +23,7 @@ def evaluate(
     from crfrank.reports.experiments import write_evaluation
 
     check_outputs([report], [model, *reading.inputs(data)])
-    ranker = load_ranker(model)
+    ranker = load_ranker(model, encoder)
     result = evaluate_model(ranker, reading.dataset(data, like=ranker))
     labels = choose_labels(show_labels or LABEL_ROWS, result.gold, result.taxonomy)
     primary = ranker.reading_.primary

@@ -22,6 +22,9 @@ EncoderName = Annotated[
     str | None,
     Option(metavar="NAME_OR_FOLDER", help="Add frozen vectors from this Hugging Face encoder."),
 ]
+EncoderCopy = Annotated[
+    str | None, Option(metavar="NAME_OR_FOLDER", help="Another copy of the model's encoder.")
+]
 LearnerName = Literal["crf", "greedy", "ova"]
 Learner = Annotated[
     LearnerName, Option(help="The CRF, Versley's greedy SVMs, or one-vs-all logistic regression.")
@@ -163,10 +166,10 @@ def split_lists(values: list[str] | None) -> list[str]:
     return [item.strip() for value in values or () for item in value.split(",") if item.strip()]
 
 
-def load_ranker(path: Path) -> "Ranker":
+def load_ranker(path: Path, encoder: str | None = None) -> "Ranker":
     from crfrank.models.base import Ranker
 
-    model = crfrank.load(path)
+    model = crfrank.load(path, encoder=encoder)
     if not isinstance(model, Ranker):
         raise InputError("this model is for the commands under `crfrank connectives`", path)
     return model

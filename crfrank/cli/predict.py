@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from typer import Option
 
-from crfrank.cli.learner import Data, ModelFile, load_ranker
+from crfrank.cli.learner import Data, EncoderCopy, ModelFile, load_ranker
 from crfrank.cli.output import OutputFile, check_outputs
 from crfrank.cli.reading import Reading
 
@@ -23,12 +23,13 @@ def predict(
         float | None,
         Option(metavar="P", min=0, max=1, help="Give no labels where the set is less probable."),
     ] = None,
+    encoder: EncoderCopy = None,
     reading: Reading,
 ) -> None:
     """Label new rows, in their order and in constant memory."""
     from crfrank.reports.predictions import write_predictions
 
     check_outputs([output], [model, *reading.inputs(data)])
-    ranker = load_ranker(model)
+    ranker = load_ranker(model, encoder)
     batches = reading.batches_for(ranker, data)
     write_predictions(ranker, batches, output, to=to, top=top, min_probability=min_probability)

@@ -177,10 +177,14 @@ class ConnectiveTagger:
         parser: str | None = None,
         threshold: float | None = None,
         cache: bool = True,
+        encoder: str | None = None,
     ) -> Self:
-        """A saved tagger. `parser` and `threshold` replace those that it was trained with."""
+        """A saved tagger. `parser` and `threshold` replace those that it was trained with.
+
+        `encoder` names another copy of its encoder.
+        """
         check_threshold(threshold)
-        with reading_model(path) as (kind, state):
+        with reading_model(path, encoder=encoder) as (kind, state):
             tagger = cls.from_state(state) if kind == _KIND else None
         if tagger is None:
             cause = "this model is no connective tagger; `crfrank predict` applies it"

@@ -16,6 +16,7 @@ BATCH = {"cpu": 512, "gpu": 16_384}  # subwords; a CPU is fastest while a batch 
 _BFLOAT16_WIDTH = 256  # narrower encoders spend too little time on matrix products to gain
 _SAFE_LOADING = {"trust_remote_code": False, "local_files_only": True}
 _UNUSED_PARTS = ("pooler.", "decoder.")
+_POSITIONS_FIRST = ("xlnet",)  # between their layers, states are (positions, rows, width)
 
 
 class _LastLayerReached(Exception):
@@ -36,9 +37,12 @@ class Network:
         inner = np.flatnonzero(np.equal(framed["special_tokens_mask"], 0))
         self._opening = framed["input_ids"][: inner[0]]
         self._closing = framed["input_ids"][inner[-1] + 1 :]
+        positions = getattr(model.config, "max_position_embeddings", None) or -1  # -1: no limit
         # RoBERTa and similar models reserve two positions.
-        positions = getattr(model.config, "max_position_embeddings", WINDOW + 2) - 2
-        self._window = min(WINDOW, positions) - len(self._opening) - len(self._closing)
+        length = WINDOW if positions < 0 else min(WINDOW, positions - 2)
+        self._window = length - len(self._opening) - len(self._closing)
+        if self._window < 1:
+            raise InputError(f"this encoder reads only {positions} positions", source.name)
 
     def encode(self, passages: Sequence[Sequence[str]], layers: Sequence[int]) -> list[np.ndarray]:
         """Per passage (layers, words, width): the sum of each word's subword vectors."""
@@ -99,6 +103,8 @@ class Network:
 
         def keep(layer: int, _: Any, arguments: tuple, named: dict[str, Any]) -> None:
             states[layer] = arguments[0] if arguments else named["hidden_states"]
+            if self._model.config.model_type in _POSITIONS_FIRST:
+                states[layer] = states[layer].transpose(0, 1)
             if layer == max(layers):
                 raise _LastLayerReached
 
@@ -108,6 +114,14 @@ class Network:
                 hooks.enter_context(watch(partial(keep, layer), with_kwargs=True))
             self._model(**inputs)
         return states
+
+
+def tensors(source: Source) -> Iterator[np.ndarray]:
+    """The weights that vectors depend on, in float32. Copies differ in their heads and poolers."""
+    _, model = _load(source, "float32")
+    for name, parameter in model.named_parameters():
+        if not name.startswith(_UNUSED_PARTS):
+            yield np.ascontiguousarray(parameter.detach().numpy(), "<f4")
 
 
 def _load(source: Source, precision: str) -> tuple[Any, Any]:

@@ -1,6 +1,5 @@
-"""Finding an encoder's files, and telling one set of weights from another."""
+"""Finding an encoder's files."""
 
-import hashlib
 import json
 from functools import cache
 from pathlib import Path
@@ -10,7 +9,6 @@ from crfrank.errors import InputError, import_extra
 
 _SETTINGS = ["*.json", "*.txt", "*.model"]
 _WEIGHTS = ["model*.safetensors", "pytorch_model*.bin"]  # in order of preference
-_SAMPLES, _SAMPLE_BYTES = 256, 4096
 # What architectures call their depth and their width.
 _SHAPE_KEYS = (
     ("num_hidden_layers", "n_layers", "n_layer", "num_layers", "encoder_layers"),
@@ -19,36 +17,37 @@ _SHAPE_KEYS = (
 
 
 class Source(NamedTuple):
-    name: str  # as a saved model remembers it: the name on the hub, or an absolute path
+    name: str  # as a saved model remembers it: NAME@COMMIT on the hub, or an absolute path
     folder: Path
-    fingerprint: str
     depth: int  # the number of layers
     width: int
 
 
 @cache
 def locate(name: str) -> Source:
-    """The encoder in a folder, or else on the hub. One that is already downloaded is reused."""
+    """The encoder in a folder, or else NAME or NAME@REVISION on the hub. Downloads are reused."""
     if Path(name).expanduser().is_dir():
         folder = Path(name).expanduser().resolve()
         name = str(folder)
     else:
-        folder = _download(name)
-    if not (folder / "config.json").is_file() or not _weight_files(folder):
+        repository, _, revision = name.partition("@")
+        folder = _download(repository, revision or None)
+        name = f"{repository}@{folder.name}"  # the hub's cache names a snapshot by its commit
+    if not (folder / "config.json").is_file() or not weight_files(folder):
         raise InputError("this is no encoder: it needs a config.json and PyTorch weights", name)
-    return Source(name, folder, _fingerprint(folder), *_shape(folder / "config.json"))
+    return Source(name, folder, *_shape(folder / "config.json"))
 
 
-def _download(name: str) -> Path:
+def _download(name: str, revision: str | None) -> Path:
     hub = import_extra("huggingface_hub", "encoder")
     try:
-        config = hub.try_to_load_from_cache(name, "config.json")
+        config = hub.try_to_load_from_cache(name, "config.json", revision=revision)
         if isinstance(config, str) and _is_complete(Path(config).parent):
             return Path(config).parent
         for weights in _WEIGHTS:
             patterns = {"allow_patterns": [*_SETTINGS, weights], "ignore_patterns": ["*/*"]}
-            folder = Path(hub.snapshot_download(name, **patterns))
-            if _weight_files(folder):
+            folder = Path(hub.snapshot_download(name, revision=revision, **patterns))
+            if weight_files(folder):
                 break
     except (OSError, ValueError) as error:
         cause = str(error).strip().partition("\n")[0]
@@ -61,26 +60,14 @@ def _download(name: str) -> Path:
 def _is_complete(folder: Path) -> bool:
     """Whether a download ran to its end. For weights in shards, only the hub can tell."""
     has_vocabulary = any(folder.glob("tokenizer.json")) or any(folder.glob("vocab.*"))
-    return has_vocabulary and [path.stem for path in _weight_files(folder)] in (
+    return has_vocabulary and [path.stem for path in weight_files(folder)] in (
         ["model"],
         ["pytorch_model"],
     )
 
 
-def _weight_files(folder: Path) -> list[Path]:
+def weight_files(folder: Path) -> list[Path]:
     return next(filter(None, (sorted(folder.glob(pattern)) for pattern in _WEIGHTS)), [])
-
-
-def _fingerprint(folder: Path) -> str:
-    """A hash of samples from all over the weights: reading the whole would take seconds."""
-    digest = hashlib.sha256()
-    for path in _weight_files(folder):
-        size = path.stat().st_size
-        with path.open("rb") as stream:
-            for start in range(0, size, max(size // _SAMPLES, _SAMPLE_BYTES)):
-                stream.seek(start)
-                digest.update(stream.read(_SAMPLE_BYTES))
-    return digest.hexdigest()[:32]
 
 
 def _shape(config: Path) -> list[int]:

@@ -1,7 +1,7 @@
 """Vectors for words in their context and for whole texts, each computed once."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from functools import lru_cache
 from threading import Lock
 from typing import Any
@@ -9,6 +9,7 @@ from unicodedata import normalize
 
 import numpy as np
 
+from crfrank.encoder.identity import fingerprint, has_fingerprint
 from crfrank.encoder.network import Network
 from crfrank.encoder.source import Source, locate
 from crfrank.errors import InputError
@@ -20,6 +21,7 @@ Passage = Sequence[str]  # words that are read together
 
 _BATCH_CHARACTERS = 40_000  # encoded, and then cached, at a time
 _CACHE_VERSION = 1  # raise it when the same input gets other vectors
+_OTHER_ENCODER = "this is not the encoder that the model was trained with"
 
 # Parallel folds need the same vectors: one computes them, and the others wait for the cache.
 _encoding = Lock()
@@ -40,7 +42,7 @@ class Encoder:
         """A model on the Hugging Face hub or in a folder, read at these fractions of its depth."""
         source = locate(name)
         layers = sorted({round(depth * source.depth) for depth in depths})
-        return cls(source.name, tuple(layers), source.width, source.fingerprint)
+        return cls(source.name, tuple(layers), source.width, fingerprint(source))
 
     def to_state(self) -> dict[str, Any]:
         return asdict(self)
@@ -71,14 +73,18 @@ class Encoder:
         ]
 
     def _source(self) -> Source:
-        source = locate(self.name)
-        is_same = (source.fingerprint, source.width) == (self.fingerprint, self.width)
+        advice = "`encoder=` names another copy when the model is loaded"
+        try:
+            source = locate(self.name)
+        except InputError as error:
+            raise InputError(f"{error}; {advice}") from error
+        is_same = source.width == self.width and has_fingerprint(source, self.fingerprint)
         if not is_same or max(self.layers) > source.depth:
-            raise InputError("this is not the encoder that the model was trained with", self.name)
+            raise InputError(f"{_OTHER_ENCODER}; {advice}", self.name)
         return source
 
     def _encode(self, source: Source, passages: list[tuple[str, ...]]) -> Iterator[np.ndarray]:
-        keys = {words: [self._key(words, layer) for layer in self.layers] for words in passages}
+        keys = {words: [_key(source, words, layer) for layer in self.layers] for words in passages}
         with _encoding:
             entries = cache.fetch(key for own in keys.values() for key in own)
             missing = [words for words, own in keys.items() if not all(k in entries for k in own)]
@@ -95,8 +101,30 @@ class Encoder:
             layers = [np.frombuffer(entries[k], "<f2").reshape(len(words), -1) for k in keys[words]]
             yield np.stack(layers, axis=1).astype(np.float32)
 
-    def _key(self, words: Passage, layer: int) -> bytes:
-        return cache.key_for(_CACHE_VERSION, self.fingerprint, layer, words)
+
+def name_copy(state: dict[str, Any], name: str) -> None:
+    """Make a model's state refer to this copy of its encoder."""
+    if not (saved := list(_saved_encoders(state))):
+        raise InputError("this model was trained without an encoder, so it takes no `encoder=`")
+    source = locate(name)
+    same = [encoder for encoder in saved if has_fingerprint(source, str(encoder["fingerprint"]))]
+    if not same:
+        raise InputError(f"{_OTHER_ENCODER}, which is {saved[0]['name']}", name)
+    for encoder in same:
+        encoder["name"] = source.name
+
+
+def _saved_encoders(state: Any) -> Iterator[dict[str, Any]]:
+    if isinstance(state, dict) and state.keys() == {field.name for field in fields(Encoder)}:
+        yield state
+    elif isinstance(state, dict | list):
+        for part in state.values() if isinstance(state, dict) else state:
+            if isinstance(part, dict | list):
+                yield from _saved_encoders(part)
+
+
+def _key(source: Source, words: Passage, layer: int) -> bytes:
+    return cache.key_for(_CACHE_VERSION, fingerprint(source), layer, words)
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from crfrank.encoder.vectors import name_copy
 from crfrank.errors import InputError
 from crfrank.models.migration import from_format_1
 from crfrank.runtime.files import PathName, replacing
@@ -58,26 +59,38 @@ def write_model(path: PathName, kind: str, state: State) -> None:
 
 @contextmanager
 def reading_model(
-    path: PathName, migrate: Callable[[str, State], State] = from_format_1
+    path: PathName,
+    migrate: Callable[[str, State], State] = from_format_1,
+    encoder: str | None = None,
 ) -> Iterator[tuple[str, State]]:
     """The kind and state in a model file. `migrate` brings a state of format 1 up to date.
 
+    `encoder` names another copy of the model's encoder.
     Rebuild the model inside the block: whatever goes wrong there is reported as a damaged file.
     """
-    with Path(path).open("rb") as stream:
-        try:
-            with zipfile.ZipFile(stream) as archive:
-                version, kind, state = _unpack(archive, Path(path).stat().st_size)
-            if version <= FORMAT_VERSION:
-                yield kind, migrate(kind, state) if version == 1 else state
-        except _SIGNS_OF_DAMAGE as error:
-            raise InputError(f"damaged, or not a crfrank model ({error})", path) from error
-    if version > FORMAT_VERSION:
+    with Path(path).open("rb") as stream, _damage_reported(path):
+        with zipfile.ZipFile(stream) as archive:
+            version, kind, state = _unpack(archive, Path(path).stat().st_size)
+        is_newer = version > FORMAT_VERSION
+        state = migrate(kind, state) if version == 1 else state
+    if is_newer:
         raise InputError(
             f"saved in model format {version}, but this crfrank reads up to format "
             f"{FORMAT_VERSION}: upgrade crfrank",
             path,
         )
+    if encoder:
+        name_copy(state, str(encoder))
+    with _damage_reported(path):
+        yield kind, state
+
+
+@contextmanager
+def _damage_reported(path: PathName) -> Iterator[None]:
+    try:
+        yield
+    except _SIGNS_OF_DAMAGE as error:
+        raise InputError(f"damaged, or not a crfrank model ({error})", path) from error
 
 
 def _unpack(archive: zipfile.ZipFile, size: int) -> tuple[int, str, State]:

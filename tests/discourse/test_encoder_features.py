@@ -1,4 +1,5 @@
 import random
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,7 @@ from crfrank.discourse.senses.features.catalogue import SenseFeatures
 from crfrank.discourse.senses.model import SenseModel
 from crfrank.discourse.tagger import ConnectiveTagger
 from crfrank.discourse.text.document import Relation
+from crfrank.encoder.source import locate
 from crfrank.encoder.vectors import Encoder, unit
 from tests.discourse.samples import plain
 
@@ -36,6 +38,19 @@ def test_a_saved_tagger_draws_on_the_vectors(tiny_encoder, tmp_path):
 
     assert scores(None) == pytest.approx((0.8, 0.5))
     assert min(scores(tiny_encoder)) > 0.9
+
+
+def test_a_tagger_names_another_copy_of_its_encoder(tiny_encoder, tmp_path, run):
+    first = shutil.copytree(tiny_encoder, tmp_path / "first")
+    identifier = CandidateIdentifier(groups=["token"], encoder=str(first), l2=0.1)
+    senses = SenseModel(SenseFeatures(["connective"]), encoder=str(first))
+    ConnectiveTagger(identifier, senses).fit(spelled(30, 0)).save(tmp_path / "model")
+    shutil.rmtree(first)
+    locate.cache_clear()
+    (tmp_path / "new.txt").write_text("it is as abccbaabcabc .")
+    tag = "connectives", "tag", tmp_path / "model", tmp_path / "new.txt"
+    assert "--encoder names another copy" in run(*tag).err
+    assert "Cause" in run(*tag, "--encoder", tiny_encoder).out
 
 
 def test_crossed_components_are_each_connective_s_own(tiny_encoder):

@@ -119,13 +119,23 @@ def test_work_goes_on_without_a_cache(encoder):
         np.testing.assert_array_equal(encoder.texts(WORDS), expected)
 
 
-def test_other_weights_under_the_same_name_are_refused(copy):
-    state = Encoder.named(str(copy), [1]).to_state()
-    weights = copy / "model.safetensors"
-    weights.write_bytes(weights.read_bytes()[:-4] + bytes([1, 2, 3, 4]))
-    locate.cache_clear()
-    with pytest.raises(InputError, match="not the encoder that the model was trained with"):
-        Encoder.from_state(state).texts(["a"])
+def test_xlnet_has_no_limit_on_positions(copy):
+    from transformers import XLNetConfig, XLNetModel
+
+    shape = {"d_model": 32, "n_layer": 3, "n_head": 2, "d_inner": 32, "initializer_range": 0.1}
+    XLNetModel(XLNetConfig(vocab_size=80, **shape)).save_pretrained(copy)
+    encoder, passages = Encoder.named(str(copy), [1 / 3, 2 / 3]), [WORDS, WORDS[:2]]
+    for words, vectors in zip(passages, encoder.words(passages), strict=True):
+        expected = plainly(copy, words, 2, model_input_names=["input_ids"])
+        np.testing.assert_allclose(vectors[:, 1], expected, atol=HALF_PRECISION)
+
+
+def test_an_encoder_without_room_for_a_word_is_refused(copy):
+    from transformers import BertConfig, BertModel
+
+    BertModel(BertConfig.from_pretrained(copy, max_position_embeddings=4)).save_pretrained(copy)
+    with pytest.raises(InputError, match="reads only 4 positions"):
+        Encoder.named(str(copy), [1]).texts(["a"])
 
 
 def reconfigured(folder, without=(), **changes):
