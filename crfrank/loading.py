@@ -3,8 +3,8 @@
 from typing import Any
 
 import crfrank
+from crfrank.discourse.migration import from_format_1
 from crfrank.models.archive import reading_model
-from crfrank.models.migration import from_format_1
 from crfrank.runtime.files import PathName
 from crfrank.runtime.state import expect
 

@@ -66,6 +66,19 @@ def tag(
         Option("--format", help="The input's format, if it is not recognised."),
     ] = None,
     encoder: EncoderCopy = None,
+    top: Annotated[
+        int,
+        Option(
+            metavar="K",
+            min=0,
+            max=1000,
+            help="Also give the K most probable sets of senses, and each sense's probability.",
+        ),
+    ] = 0,
+    keep_connectives: Annotated[
+        bool,
+        Option("--keep-connectives", help="Give senses to the connectives that the input marks."),
+    ] = False,
     cache: Annotated[bool, Option("--cache/--no-cache", help="Keep parses on disk.")] = True,
     jobs: Annotated[
         int | None, Option(metavar="N", min=1, help="Cores to use.  [default: all]")
@@ -84,6 +97,8 @@ def tag(
         "format": input_format,
         "encoding": applying.encoding,
         "reparse": applying.reparse,
+        "top": top,
+        "keep_connectives": keep_connectives,
     }
     with connected(scheduler) as cluster:
         if cluster:

@@ -15,7 +15,7 @@ from crfrank.discourse.senses.counting import associations_from, count_verbs
 from crfrank.discourse.streaming import InputFormat, Piece, read_pieces, tag_files
 from crfrank.discourse.tagger import ConnectiveTagger
 from crfrank.discourse.text.languages import language_of_words
-from crfrank.discourse.writers import WRITERS, tagged_format
+from crfrank.discourse.writers import Writer, tagged_format, writer_for
 from crfrank.formats.text import open_output, source_name
 from crfrank.runtime.files import PathName
 
@@ -33,9 +33,10 @@ def tag_on_cluster(
 ) -> None:
     """The same result as `write_tagged`. `identity` identifies the tagger, for resuming."""
     to, reading = tagged_format(to, output), {"input_format": format, **reading}
-    task, settings = partial(_tag, tagger, to, reading), ("tag", identity, to, reading)
+    writer = writer_for(to, tagger, reading.get("top", 0))
+    task, settings = partial(_tag, tagger, writer, reading), ("tag", identity, to, reading)
     with results_by_file(cluster, task, files, settings) as parts, open_output(output) as stream:
-        WRITERS[to].write(stream, parts)
+        writer.write(stream, parts)
 
 
 def count_on_cluster(
@@ -57,7 +58,11 @@ def count_on_cluster(
 
 
 def _tag(
-    tagger: ConnectiveTagger, to: str, reading: dict[str, Any], path: PathName, given: PathName
+    tagger: ConnectiveTagger,
+    writer: Writer,
+    reading: dict[str, Any],
+    path: PathName,
+    given: PathName,
 ) -> str:
     name = source_name(given)
 
@@ -65,7 +70,7 @@ def _tag(
         document = piece.document
         if document.name == piece.file:
             document = replace(document, name=name)
-        return WRITERS[to].render(piece._replace(file=name, document=document))
+        return writer.render(piece._replace(file=name, document=document))
 
     return "".join(tag_files(tagger, [path], render, **reading, n_jobs=1))
 

@@ -16,12 +16,12 @@ from crfrank.discourse.text.tokenising import tidy_words
 SPANS_KEY = "connectives"
 
 
-@Language.factory("crfrank_connectives", assigns=["doc.spans"])
+@Language.factory("crfrank_connectives", assigns=["doc.spans"], default_config={"top": 0})
 class ConnectiveComponent:
     """Sets `doc._.connectives`, and a span for each part in `doc.spans["connectives"]`."""
 
-    def __init__(self, nlp: Language, name: str, model: str) -> None:
-        self.language = nlp.lang
+    def __init__(self, nlp: Language, name: str, model: str, top: int) -> None:
+        self.language, self.top = nlp.lang, top
         self.tagger = ConnectiveTagger.load(model, cache=False)
         if not Doc.has_extension(SPANS_KEY):
             Doc.set_extension(SPANS_KEY, default=None)
@@ -33,7 +33,7 @@ class ConnectiveComponent:
         for batch in minibatch(docs, batch_size):
             # The model has never seen a token that is only white space.
             kept = [[token.i for token in doc if not token.is_space] for doc in batch]
-            tagged = self.tagger.tag(list(map(self._document, batch, kept)))
+            tagged = self.tagger.tag(list(map(self._document, batch, kept)), top=self.top)
             for doc, positions, document in zip(batch, kept, tagged, strict=True):
                 found = [_record(relation, positions) for relation in document.relations]
                 doc._.set(SPANS_KEY, found)
@@ -63,7 +63,7 @@ def _label(relation: Relation) -> str:
 
 def _record(relation: Relation, positions: list[int]) -> dict[str, Any]:
     """Plain values, which spaCy can serialise with the document."""
-    return {
+    record: dict[str, Any] = {
         "tokens": [positions[token] for token in relation.connective],
         "probability": relation.probability,
         "senses": list(relation.senses),
@@ -71,3 +71,7 @@ def _record(relation: Relation, positions: list[int]) -> dict[str, Any]:
         "arg1": [positions[token] for token in relation.arg1],
         "arg2": [positions[token] for token in relation.arg2],
     }
+    if relation.marginals is not None:
+        record["ranked"] = [{"senses": list(s), "probability": p} for s, p in relation.ranked]
+        record["marginals"] = dict(relation.marginals)
+    return record

@@ -1,5 +1,6 @@
 """One ranking of "no connective" and every set of senses, in place of two models in a row."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -19,7 +20,7 @@ from crfrank.discourse.senses.occurrence import Occurrence
 from crfrank.discourse.senses.taxonomies import taxonomy_of
 from crfrank.discourse.text.document import Document, Relation, Tokens
 from crfrank.errors import InputError
-from crfrank.forest.taxonomy import LabelSet
+from crfrank.models.base import Prediction
 from crfrank.models.crf import CRFRanker
 from crfrank.rows.instances import Instances
 from crfrank.runtime.state import State
@@ -69,7 +70,7 @@ class JointIdentifier(CandidateIdentifier):
             l2=self.penalty, combinations="seen", taxonomy=taxonomy_of(gold)
         )
         senses = ConditionalSenses(self.senses.features, ranker, identifier=self)
-        instances = senses.with_sense_features(rows.instances, _occurrences(candidates))
+        instances = senses.with_sense_features(rows.instances, _occurrences(senses, candidates))
         ranker.fit(_without_rare_features(instances, rows.is_connective), gold, row_weights)
         senses.count_senses(documents)
         self.senses = senses
@@ -81,7 +82,7 @@ class JointIdentifier(CandidateIdentifier):
         senses = self.joint_senses
         if not candidates:
             return np.zeros(0)
-        return senses.connective_probabilities(senses.instances(_occurrences(candidates)))
+        return senses.connective_probabilities(senses.instances(_occurrences(senses, candidates)))
 
     def to_state(self) -> State:
         return {**super().to_state(), "senses": self.senses.to_state()}
@@ -126,20 +127,32 @@ class ConditionalSenses(SenseModel):
             replace(identifying, names=names), replace(own, values=own.values * _SENSE_SCALE)
         )
 
+    @property
+    def sense_names(self) -> list[str]:
+        return [name for name in super().sense_names if name != NO_CONNECTIVE]
+
     def connective_probabilities(self, instances: Instances) -> np.ndarray:
         rejecting = np.equal(self.ranker.label_names_, NO_CONNECTIVE)
         return 1 - self.ranker.predict_proba(instances)[:, rejecting].sum(axis=1)
 
-    def _most_probable(self, instances: Instances) -> list[tuple[LabelSet, float | None]]:
-        totals = self.connective_probabilities(instances).tolist()
-        return [
-            next((senses, p / max(total, p)) for senses, p in ranked if senses != REJECTED)
-            for ranked, total in zip(self.ranker.rank(instances, 2), totals, strict=True)
-        ]
+    def _predictions(self, instances: Instances, top: int) -> list[Prediction]:
+        rows = self.ranker.predict_rows(instances, max(top, 1) + 1)
+        return [_given_a_connective(row, top) for row in rows]
 
 
-def _occurrences(candidates: Sequence[Candidate]) -> list[Occurrence]:
-    return [Occurrence.of(document, Relation(tokens)) for document, tokens in candidates]
+def _given_a_connective(row: Prediction, top: int) -> Prediction:
+    ranked = [(senses, p) for senses, p in row.ranked if senses != REJECTED]
+    marginals = {sense: p for sense, p in row.marginals.items() if sense != NO_CONNECTIVE}
+    # Where "no connective" is all but certain, one less its probability is mostly rounding error.
+    lowest = max(sum(p for _, p in ranked), *marginals.values(), sys.float_info.min)
+    total = max(1 - row.marginals.get(NO_CONNECTIVE, 0.0), lowest)
+    ranked = [(senses, p / total) for senses, p in ranked]
+    marginals = {sense: p / total for sense, p in marginals.items()}
+    return Prediction(*ranked[0], marginals, ranked[:top])
+
+
+def _occurrences(senses: SenseModel, candidates: Sequence[Candidate]) -> list[Occurrence]:
+    return [senses.occurrence(document, Relation(tokens)) for document, tokens in candidates]
 
 
 def _without_rare_features(instances: Instances, is_connective: np.ndarray) -> Instances:

@@ -2,7 +2,9 @@
 
 import io
 import re
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -12,7 +14,7 @@ from crfrank.discourse.readers import conllu
 from crfrank.discourse.tagger import ConnectiveTagger
 from crfrank.discourse.text.document import Document, bare
 from crfrank.discourse.text.tokenising import passages
-from crfrank.errors import InputError
+from crfrank.errors import InputError, Notice
 from crfrank.formats.text import open_text, source_name
 from crfrank.runtime import limits
 from crfrank.runtime.files import PathName
@@ -62,21 +64,27 @@ def tag_files(
     input_format: InputFormat | None = None,
     *,
     reparse: bool = False,
+    top: int = 0,
+    keep_connectives: bool = False,
     keep_lines: bool = True,
     n_jobs: int = 1,
 ) -> Iterator[str]:
     """Tag the files piece by piece, and yield what `render` makes of the tagged pieces.
 
-    `reparse` ignores the tags and dependencies in CoNLL-U files. Without `keep_lines`, their
-    pieces have empty `sentences`, which makes them much quicker to send to another process.
+    `reparse`, `top` and `keep_connectives` are those of `ConnectiveTagger.tag`. Without
+    `keep_lines`, pieces of CoNLL-U have empty `sentences`, which makes them much quicker to send to
+    another process.
     """
+    tagger.check_options(top, keep_connectives)
+    tag = partial(tagger.tag, top=top, keep_connectives=keep_connectives)
 
     def rendered(batch: Sequence[Piece]) -> str:
         with collector_paused():  # it would scan the batch's trees again and again
-            return "".join(map(render, _tagged(tagger, batch, reparse)))
+            return "".join(map(render, _tagged(tagger, tag, batch, reparse)))
 
+    by_file = (read_pieces(file, encoding, input_format) for file in files)
     pieces: Iterator[Piece] = chain.from_iterable(
-        read_pieces(file, encoding, input_format) for file in files
+        map(_with_marked_connectives, by_file) if keep_connectives else by_file
     )
     if not keep_lines:
         pieces = (p._replace(sentences=()) if p.sentences else p for p in pieces)
@@ -85,7 +93,27 @@ def tag_files(
     return stream_tasks(rendered, tasks, n_jobs)
 
 
-def _tagged(tagger: ConnectiveTagger, batch: Sequence[Piece], reparse: bool) -> list[Piece]:
+def _with_marked_connectives(pieces: Iterable[Piece]) -> Iterator[Piece]:
+    """The pieces of one file, with the connectives that it marks as their relations."""
+    file, count = None, 0
+    for piece in pieces:
+        if piece.sentences is None:
+            cause = f"`keep_connectives=True` needs CoNLL-U with {conllu.BEGIN}, not plain text"
+            raise InputError(cause, piece.file)
+        relations = conllu.marked_relations(piece.sentences, piece.file)
+        file, count = piece.file, count + len(relations)
+        yield piece._replace(document=replace(piece.document, relations=relations))
+    if file and not count:
+        message = f"{file}: no connective is marked ({conllu.BEGIN} in the last column)"
+        warnings.warn(message, Notice, stacklevel=2)
+
+
+def _tagged(
+    tagger: ConnectiveTagger,
+    tag: Callable[[Sequence[Document]], list[Document]],
+    batch: Sequence[Piece],
+    reparse: bool,
+) -> list[Piece]:
     documents = [bare(piece.document) if reparse else piece.document for piece in batch]
     raw = {place: piece.document for place, piece in enumerate(batch) if piece.sentences is None}
     for piece, document in zip(batch, documents, strict=True):
@@ -95,7 +123,7 @@ def _tagged(tagger: ConnectiveTagger, batch: Sequence[Piece], reparse: bool) -> 
     for place, document in zip(raw, read, strict=True):
         documents[place] = document
     try:
-        tagged = tagger.tag(documents)
+        tagged = tag(documents)
     except InputError as error:  # name the file in place of the document
         file = next((p.file for p in batch if p.document.name == error.file), error.file)
         raise InputError(error.cause, file, error.line) from error

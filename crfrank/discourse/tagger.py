@@ -12,9 +12,10 @@ from crfrank.discourse.identify.identifier import CandidateIdentifier
 from crfrank.discourse.identify.runs import RunIdentifier
 from crfrank.discourse.joint import JointIdentifier
 from crfrank.discourse.lexicon import DEFAULT_LEXICON, Lexicon, choose_lexicon
+from crfrank.discourse.migration import TAGGER_KIND, from_format_1
 from crfrank.discourse.readers.options import NO_PARSER, CorpusOptions
 from crfrank.discourse.senses.model import SenseModel
-from crfrank.discourse.text.document import Document, bare
+from crfrank.discourse.text.document import Document, Relation, bare
 from crfrank.discourse.text.heads import completed
 from crfrank.discourse.text.languages import language_data, language_of_words
 from crfrank.discourse.text.parsing import Parser
@@ -22,10 +23,10 @@ from crfrank.discourse.text.syntax import Syntax
 from crfrank.discourse.text.tokenising import tokenise
 from crfrank.errors import InputError, Notice
 from crfrank.models.archive import reading_model, write_model
+from crfrank.models.parameters import check_count
 from crfrank.runtime.files import PathName
 from crfrank.runtime.state import State, expect
 
-_KIND = "connectives"
 _MIN_WORDS_FOR_LANGUAGE = 50
 _IDENTIFIERS: dict[str, type[Identifier]] = {
     identifier.kind: identifier
@@ -45,8 +46,8 @@ class Pipeline:
     def senses(self) -> SenseModel | None:
         return self.sense_model or self.identifier.joint_senses
 
-    def with_senses(self, documents: Sequence[Document]) -> list[Document]:
-        return self.senses.predict(documents) if self.senses else list(documents)
+    def with_senses(self, documents: Sequence[Document], top: int = 0) -> list[Document]:
+        return self.senses.predict(documents, top) if self.senses else list(documents)
 
     def to_state(self) -> State:
         return {
@@ -100,21 +101,45 @@ class ConnectiveTagger:
         self.pipelines = pipelines
         return self
 
-    def tag(self, documents: Sequence[Document], *, reparse: bool = False) -> list[Document]:
+    def tag(
+        self,
+        documents: Sequence[Document],
+        *,
+        reparse: bool = False,
+        top: int = 0,
+        keep_connectives: bool = False,
+    ) -> list[Document]:
         """The documents with the connectives that the model finds as their relations.
 
-        `reparse` ignores the documents' own tags and dependencies.
+        `reparse` ignores the documents' own tags and dependencies. `top` gives each relation that
+        many `ranked` sets of senses, and its `marginals`. `keep_connectives` seeks none, but gives
+        senses and arguments to those that the documents have.
         """
         _check_documents(documents, "tag_text takes a string")
+        self.check_options(top, keep_connectives)
         tagged = list(map(bare, documents) if reparse else documents)
         for pipeline, places, prepared in self.route(tagged):
-            found = pipeline.with_senses(pipeline.identifier.predict(prepared))
-            for place, document in zip(places, found, strict=True):
+            if keep_connectives:
+                found = list(map(_with_connectives_only, prepared))
+            else:
+                found = pipeline.identifier.predict(prepared)
+            for place, document in zip(places, pipeline.with_senses(found, top), strict=True):
                 tagged[place] = document
         return tagged
 
-    def tag_text(self, text: str, name: str = "text") -> Document:
-        return self.tag(self.read_texts([name], [text]))[0]
+    def tag_text(self, text: str, name: str = "text", *, top: int = 0) -> Document:
+        return self.tag(self.read_texts([name], [text]), top=top)[0]
+
+    @property
+    def sense_names(self) -> list[str]:
+        """The senses that the model can give."""
+        return sorted({name for p in self._fitted if p.senses for name in p.senses.sense_names})
+
+    def check_options(self, top: int, keep_connectives: bool = False) -> None:
+        check_count("top", top)
+        if (top or keep_connectives) and not all(pipeline.senses for pipeline in self._fitted):
+            keyword = "`top=`" if top else "`keep_connectives=True`"
+            raise InputError(f"this model was trained without senses, so it takes no {keyword}")
 
     def read_texts(self, names: Sequence[str], texts: Sequence[str]) -> list[Document]:
         """Documents for raw texts, with the syntax that the model needs."""
@@ -167,7 +192,7 @@ class ConnectiveTagger:
 
     def save(self, path: PathName) -> None:
         """Write the model to one file, which `crfrank.load` reads."""
-        write_model(path, _KIND, {"pipelines": [p.to_state() for p in self._fitted]})
+        write_model(path, TAGGER_KIND, {"pipelines": [p.to_state() for p in self._fitted]})
 
     @classmethod
     def load(
@@ -184,8 +209,8 @@ class ConnectiveTagger:
         `encoder` names another copy of its encoder.
         """
         check_threshold(threshold)
-        with reading_model(path, encoder=encoder) as (kind, state):
-            tagger = cls.from_state(state) if kind == _KIND else None
+        with reading_model(path, from_format_1, encoder=encoder) as (kind, state):
+            tagger = cls.from_state(state) if kind == TAGGER_KIND else None
         if tagger is None:
             cause = "this model is no connective tagger; `crfrank predict` applies it"
             raise InputError(cause, path)
@@ -260,6 +285,11 @@ class ConnectiveTagger:
             raise InputError("the model needs tags and dependencies that this lacks", document.name)
         advice = "name another `parser=`" if document.parser else "`reparse=True` ignores them"
         raise InputError(f"{reasons[0]}; {advice}", document.name)
+
+
+def _with_connectives_only(document: Document) -> Document:
+    marked = [Relation(r.connective) for r in document.relations if r.connective]
+    return replace(document, relations=marked)
 
 
 def _check_documents(documents: Sequence[Document], advice: str) -> None:

@@ -1,3 +1,4 @@
+import csv
 import gzip
 import io
 import json
@@ -176,3 +177,36 @@ def test_office_files_are_neither_read_as_text_nor_feigned(connectives, folder):
     assert "save or export it as a .txt file" in connectives("tag model a.RTF", 1)
     assert "not .xlsx" in connectives("tag model text.txt -o found.xlsx", 1)
     assert not (folder / "found.xlsx").exists()
+
+
+def test_ranked_senses_agree_in_every_format(connectives):
+    assert "ranked" not in json.loads(connectives("tag model text.txt"))
+    record = json.loads(connectives("tag model text.txt --top 2"))
+    best, second = record["ranked"]
+    assert best == {"senses": [CAUSE], "probability": record["sense_probability"]}
+    assert record["marginals"][second["senses"][0]] == second["probability"] < best["probability"]
+    table = connectives("tag model text.txt --top 9 --to csv").removeprefix("\ufeff")
+    (row,) = csv.DictReader(io.StringIO(table))
+    assert (row["set 2"], row["set 9"]) == (*second["senses"], "")
+    assert float(row["P(set 1)"]) == float(row[f"P({CAUSE})"]) == best["probability"]
+    ranked = f"ConnRanked={CAUSE}:{best['probability']:.4f},{second['senses'][0]}:"
+    assert ranked in connectives("tag model text.txt --top 2 --to conllu")
+    assert second["senses"][0] in connectives("tag model text.txt --top 2 --to html")
+
+
+def test_marked_connectives_are_kept_and_no_others_sought(connectives, folder):
+    rows = [[n, word, *"_" * 8] for n, word in enumerate(TEXT.split(), 1)]
+    rows[4][9] = "Conn=B-conn"
+    write_files(folder, {"a.tok": "".join("\t".join(map(str, row)) + "\n" for row in rows)})
+    record = json.loads(connectives("tag model a.tok --keep-connectives"))
+    assert (record["connective"], record["probability"]) == ("owls", None)
+    assert record["senses"]
+    lines = connectives("tag model a.tok --keep-connectives --to conllu")
+    assert (lines.count("Conn=B-conn|ConnSenses="), lines.count("Conn=")) == (1, 1)
+    assert "--keep-connectives needs" in connectives("tag model text.txt --keep-connectives", 1)
+
+
+@pytest.mark.parametrize("option", ["--top 2", "--keep-connectives"])
+def test_a_model_without_senses_refuses_what_needs_them(connectives, option):
+    connectives("train corpus.conllu --parser none --lexicon none --no-senses -o new")
+    assert "trained without senses" in connectives(f"tag new corpus.conllu {option}", 1)

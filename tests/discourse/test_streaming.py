@@ -68,3 +68,11 @@ def test_a_word_broken_at_a_soft_hyphen_is_whole(tagger, tmp_path, line_end):
     text = f"Cafés closed {connective} owls slept."
     (found,) = records(tagger, write_files(tmp_path, {"a.txt": text}) / "a.txt")
     assert [text[start:end] for start, end in found["spans"]] == [connective]
+
+
+def test_no_piece_ends_within_a_marked_connective(tagger, tmp_path, monkeypatch):
+    monkeypatch.setattr(streaming, "PIECE_TOKENS", 1)
+    marks = {"If": "Conn=B-conn", "then": "Conn=B-conn|ConnContinues=1"}
+    content = "".join(f"1\t{word}" + "\t_" * 7 + f"\t{mark}\n\n" for word, mark in marks.items())
+    file = write_files(tmp_path, {"a.conllu": content}) / "a.conllu"
+    assert [r["connective"] for r in records(tagger, file, keep_connectives=True)] == ["If then"]

@@ -9,6 +9,7 @@ import crfrank
 from crfrank import ConnectiveTagger, InputError, Notice, load_corpus
 from crfrank.discourse.identify.bio import BioIdentifier
 from crfrank.discourse.identify.identifier import CandidateIdentifier
+from crfrank.discourse.joint import JointIdentifier
 from crfrank.discourse.lexicon import Entry, Lexicon
 from crfrank.discourse.senses.features.catalogue import SenseFeatures
 from crfrank.discourse.senses.model import SenseModel
@@ -169,3 +170,27 @@ def test_strings_in_place_of_documents_are_pointed_to_the_right_call(tagger):
         tagger.tag(["Owls slept."])
     with pytest.raises(TypeError, match="load_corpus reads a corpus"):
         ConnectiveTagger().fit("pcc")
+
+
+@pytest.mark.parametrize("identifier", [CandidateIdentifier(), JointIdentifier()])
+def test_marginals_are_sums_over_the_ranked_sets(invented, identifier):
+    def with_second_sense(relation):
+        return replace(relation, senses=(*relation.senses, "Temporal"))
+
+    first, *others = invented[0]
+    first = replace(first, relations=list(map(with_second_sense, first.relations)))
+    tagger = ConnectiveTagger(identifier, lexicon="none").fit([first, *others], for_text=False)
+    (tagged,) = tagger.tag(invented[1][:1], top=100)
+    assert len(tagged.relations) == 4
+    for relation in tagged.relations:
+        assert relation.ranked[0] == (relation.senses, pytest.approx(relation.sense_probability))
+        assert sum(p for _, p in relation.ranked) == pytest.approx(1, abs=1e-4)
+        sums = {s: sum(p for own, p in relation.ranked if s in own) for s in tagger.sense_names}
+        assert relation.marginals == pytest.approx(sums, abs=1e-4)
+
+
+def test_kept_connectives_get_new_senses(tagger, invented):
+    document = invented[1][0]
+    marked = replace(document.relations[0], senses=("Old",))
+    (tagged,) = tagger.tag([replace(document, relations=[marked])], keep_connectives=True)
+    assert readings(tagged) == readings(document)[:1]

@@ -10,10 +10,9 @@ from crfrank.discourse.encoder_features import Pool, Recipe, mean_vectors
 from crfrank.discourse.identify.base import NOT_TRAINED, Identifier, with_weights
 from crfrank.discourse.identify.classifiers import CandidateRows, RankerClassifier
 from crfrank.discourse.lexicon import Lexicon
-from crfrank.discourse.senses.arguments import is_word
 from crfrank.discourse.senses.features.catalogue import SenseFeatures
 from crfrank.discourse.senses.model import SenseModel
-from crfrank.discourse.text.document import Document, Relation, Tokens, runs
+from crfrank.discourse.text.document import Document, Relation, Tokens, is_word, runs
 from crfrank.encoder.vectors import Encoder
 from crfrank.errors import InputError
 from crfrank.features.components import Components

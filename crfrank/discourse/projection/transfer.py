@@ -13,9 +13,8 @@ from crfrank.discourse.projection import alignment
 from crfrank.discourse.projection.alignment import Links
 from crfrank.discourse.projection.parallel import ParallelCorpus, ParallelSentence
 from crfrank.discourse.readers.spreadsheet import HEADER, REJECTED, spreadsheet_rows
-from crfrank.discourse.senses.arguments import is_word
 from crfrank.discourse.tagger import ConnectiveTagger
-from crfrank.discourse.text.document import Document, Relation, Tokens, bare
+from crfrank.discourse.text.document import Document, Relation, Tokens, bare, is_word
 from crfrank.discourse.text.tokenising import tokenise
 from crfrank.errors import InputError
 from crfrank.formats.tables.sheets import write_table

@@ -19,11 +19,12 @@ from crfrank.runtime.files import PathName
 
 SUFFIXES = (".conllu", ".conll", ".tok")
 BEGIN, INSIDE, OUTSIDE = "Conn=B-conn", "Conn=I-conn", "Conn=O"
-SENSES, PROBABILITY = "ConnSenses", "ConnProb"
+SENSES, PROBABILITY, RANKED = "ConnSenses", "ConnProb", "ConnRanked"
 CONTINUES = "ConnContinues"  # on a later part of a connective: the distance to its first word
 
 _NEWDOC = re.compile(r"#{1,2}\s*newdoc\b(?:\s*id)?\s*=?(.*)")
 _MARK = re.compile(r"(?:^|\|)\s*(?:Conn|Seg)=([BIO])(?:-conn)?\s*(?=\||$)", re.IGNORECASE)
+_DISTANCE = re.compile(rf"{CONTINUES}=(\d{{1,9}})")
 _RANGE, _EMPTY_NODE = re.compile(r"(\d{1,9})-(\d{1,9})"), re.compile(r"\d+\.\d+")
 _COLUMNS = {"lemmas": 2, "upos": 3, "tags": 4, "morphs": 5, "deprels": 7}
 _UNNAMED_DOCUMENT_TOKENS = 1000
@@ -63,7 +64,7 @@ def read_conllu(path: PathName, encoding: str = "utf-8") -> list[Document]:
         replace(
             section.document,
             name=section.document.name if named else f"{section.document.name}-{number}",
-            relations=_marked_relations(section, path),
+            relations=marked_relations(section.sentences, path),
             gapless=gapless,
         )
         for number, section in enumerate(sections, 1)
@@ -122,7 +123,8 @@ def sections_of(
     name, count, offset, size = file, 0, 0, 0
     gathered: list[ConlluSentence] = []
     for sentence in sentences:
-        if gathered and (sentence.newdoc is not None or (most_tokens and size >= most_tokens)):
+        is_full = most_tokens and size >= most_tokens and not _continues_connective(sentence)
+        if gathered and (sentence.newdoc is not None or is_full):
             document = _document(name, gathered, source_name(source))
             yield Section(document, gathered, offset)
             gathered, size, offset = [], 0, offset + len(document.text) + 1
@@ -133,6 +135,12 @@ def sections_of(
         size += len(sentence.rows)
     if gathered:
         yield Section(_document(name, gathered, source_name(source)), gathered, offset)
+
+
+def _continues_connective(sentence: ConlluSentence) -> bool:
+    """Whether it has a later part of a connective that began in an earlier sentence."""
+    distances = (_DISTANCE.search(row[9]) for row in sentence.rows)
+    return any(back and int(back[1]) > token for token, back in enumerate(distances))
 
 
 def _document(name: str, sentences: list[ConlluSentence], source: str) -> Document:
@@ -227,8 +235,8 @@ def _multiword_spans(form: str, parts: list[str], start: int) -> list[Span]:
     return [(start, start := start + len(part)) for part in parts]
 
 
-def _marked_relations(section: Section, source: PathName) -> list[Relation]:
-    words = (pair for s in section.sentences for pair in zip(s.rows, s.numbers, strict=True))
+def marked_relations(sentences: Sequence[ConlluSentence], source: PathName) -> list[Relation]:
+    words = (pair for s in sentences for pair in zip(s.rows, s.numbers, strict=True))
     connectives: dict[int, list[int]] = {}
     senses: dict[int, tuple[str, ...]] = {}
     current: list[int] | None = None

@@ -3,7 +3,6 @@
 from functools import cached_property
 from itertools import pairwise
 
-from crfrank.discourse.senses.arguments import is_word
 from crfrank.discourse.senses.grammar import ANY, Agreement, grammar_of
 from crfrank.discourse.text.dependencies import (
     CONJUNCTS,
@@ -18,7 +17,7 @@ from crfrank.discourse.text.dependencies import (
     role,
     verb_group,
 )
-from crfrank.discourse.text.document import Document, Tokens, fold
+from crfrank.discourse.text.document import Document, Tokens, fold, is_word
 
 _TENSES = {"Pres": "present", "Past": "past", "Fut": "future"}
 _MOODS = {"Sub": "subjunctive", "Cnd": "subjunctive", "Imp": "imperative"}

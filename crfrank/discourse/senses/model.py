@@ -23,7 +23,7 @@ from crfrank.discourse.senses.taxonomies import taxonomy_of
 from crfrank.discourse.text.document import Document, Relation, fold
 from crfrank.errors import InputError, Notice
 from crfrank.forest.taxonomy import LabelSet, Taxonomy
-from crfrank.models.base import Ranker
+from crfrank.models.base import Prediction, Ranker
 from crfrank.models.crf import CRFRanker
 from crfrank.models.linear_ranker import LinearRanker
 from crfrank.rows.dataset import Dataset
@@ -31,6 +31,7 @@ from crfrank.rows.instances import Instances
 from crfrank.runtime.state import State, expect
 
 _ANY_FORM = ""
+_NO_SENSES = Prediction((), None, {}, [])
 
 
 def default_ranker() -> CRFRanker:
@@ -48,6 +49,7 @@ class SenseModel:
     encoder: str | None = None  # on the Hugging Face hub, or a folder
     recipe: Recipe = SENSES  # which of its vectors are used
     vectors: EncoderFeatures | None = field(default=None, init=False, repr=False)
+    basic_rules: bool = field(default=False, init=False, repr=False)  # see `find_arguments`
     _usual: dict[str, LabelSet] = field(default_factory=dict, init=False, repr=False)
     _orders: dict[frozenset[str], LabelSet] = field(default_factory=dict, init=False, repr=False)
     _selected: Selected | None = field(default=None, init=False, repr=False)
@@ -86,22 +88,25 @@ class SenseModel:
         gold = [senses for _, senses in rows]
         self._orders = {frozenset(s): s for s, _ in reversed(Counter(gold).most_common())}
 
-    def predict(self, documents: Iterable[Document]) -> list[Document]:
+    def predict(self, documents: Iterable[Document], top: int = 0) -> list[Document]:
         """The documents with arguments on each relation, and senses on those that it covers.
 
         Senses come in the order that annotators usually gave them, so the primary one is first.
+        `top` adds that many `ranked` sets, and the `marginals`.
         """
-        found = [(d, [self._occurrence(d, r) for r in d.relations]) for d in documents]
+        found = [(d, [self.occurrence(d, r) for r in d.relations]) for d in documents]
         covered = [o for _, occurrences in found for o in occurrences if self.covers(o.form)]
-        best = self._most_probable(self.instances(covered, self._selected)) if covered else []
+        best = self._predictions(self.instances(covered, self._selected), top) if covered else []
         predicted = dict(zip(covered, best, strict=True))
 
         def tagged(relation: Relation, occurrence: Occurrence) -> Relation:
-            senses, probability = predicted.get(occurrence, ((), None))
+            senses, probability, marginals, ranked = predicted.get(occurrence, _NO_SENSES)
             return replace(
                 relation,
-                senses=self._orders.get(frozenset(senses), senses),
+                senses=self._in_usual_order(senses),
                 sense_probability=probability,
+                ranked=tuple((self._in_usual_order(labels), p) for labels, p in ranked),
+                marginals=dict(marginals) if top else None,
                 arg1=occurrence.in_whole_document(occurrence.arg1.tokens),
                 arg2=occurrence.in_whole_document(occurrence.arg2.tokens),
             )
@@ -125,7 +130,10 @@ class SenseModel:
 
     def occurrences(self, documents: Iterable[Document]) -> list[Occurrence]:
         """One for each row of `dataset`."""
-        return [self._occurrence(d, relation) for d in documents for relation in self.labelled(d)]
+        return [self.occurrence(d, relation) for d in documents for relation in self.labelled(d)]
+
+    def occurrence(self, document: Document, relation: Relation) -> Occurrence:
+        return Occurrence.of(document, relation, self.features.gold_arguments, self.basic_rules)
 
     def dataset(self, documents: Sequence[Document], source: str = "senses") -> Dataset:
         """A row for each labelled relation, grouped by document."""
@@ -140,6 +148,10 @@ class SenseModel:
         return side_by_side(named, self.vectors.instances(_mentions(occurrences)))
 
     @property
+    def sense_names(self) -> list[str]:
+        return list(self._fitted.label_names_)
+
+    @property
     def taxonomy(self) -> Taxonomy:
         return self._fitted.taxonomy_
 
@@ -148,6 +160,7 @@ class SenseModel:
             "features": self.features.to_state(),
             "connectives": list(self.connectives),
             "vectors": self.vectors and self.vectors.to_state(),
+            "basic_rules": self.basic_rules,
             "ranker": self._fitted.to_state(),
             "usual": {form: list(senses) for form, senses in self._usual.items()},
             "orders": [list(senses) for senses in self._orders.values()],
@@ -161,6 +174,7 @@ class SenseModel:
         if state["vectors"] is not None:
             model.vectors = EncoderFeatures.from_state(state["vectors"])
             model.encoder = model.vectors.encoder.name
+        model.basic_rules = bool(state["basic_rules"])
         model._selected = _selected_by(model._fitted)
         model._usual = {form: tuple(map(str, senses)) for form, senses in state["usual"].items()}
         model._orders = {frozenset(senses): tuple(senses) for senses in state["orders"]}
@@ -194,11 +208,11 @@ class SenseModel:
             taxonomy=taxonomy_of(labels),
         )
 
-    def _most_probable(self, instances: Instances) -> list[tuple[LabelSet, float | None]]:
-        return [(row.labels, row.probability) for row in self._fitted.predict_rows(instances)]
+    def _predictions(self, instances: Instances, top: int) -> list[Prediction]:
+        return self._fitted.predict_rows(instances, top)
 
-    def _occurrence(self, document: Document, relation: Relation) -> Occurrence:
-        return Occurrence.of(document, relation, self.features.gold_arguments)
+    def _in_usual_order(self, senses: LabelSet) -> LabelSet:
+        return self._orders.get(frozenset(senses), senses)
 
     def _report_groups_off(self, documents: Sequence[Document]) -> None:
         by_reason = defaultdict(list)

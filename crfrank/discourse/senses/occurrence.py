@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from crfrank.discourse.senses.arguments import Arguments, find_arguments
+from crfrank.discourse.arguments.rules import Arguments, find_arguments
 from crfrank.discourse.senses.clauses import Clause
 from crfrank.discourse.text.document import Document, Relation, Tokens
 
@@ -21,14 +21,18 @@ class Occurrence:
     offset: int = 0  # of the excerpt in the whole document
 
     @classmethod
-    def of(cls, document: Document, relation: Relation, gold: bool = False) -> "Occurrence":
+    def of(
+        cls, document: Document, relation: Relation, gold: bool = False, basic_rules: bool = False
+    ) -> "Occurrence":
         """With found arguments, or the annotated ones if asked for or there is no connective."""
         connective, offset = relation.connective, 0
         annotated = (gold or not connective) and (relation.arg1 or relation.arg2)
         if connective and not annotated:
             document, offset = _within_reach(document, connective)
             connective = tuple(token - offset for token in connective)
-        found = find_arguments(document, connective) if connective else Arguments((), (), "none")
+        found = Arguments((), (), "none")
+        if connective:
+            found = find_arguments(document, connective, basic_rules)
         arg1, arg2 = (relation.arg1, relation.arg2) if annotated else found[:2]
         own = set(connective)
         first, second = (

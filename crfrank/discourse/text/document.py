@@ -1,7 +1,7 @@
 """A text with its tokens, syntax and discourse relations, as every reader returns it."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -29,6 +29,10 @@ class Relation:
     arg2: Tokens = ()
     probability: float | None = None  # of being a connective, where a model found it
     sense_probability: float | None = None  # of exactly this set of senses
+    # Only where `top=` asks for them: the most probable sets of senses, and each sense's own
+    # probability of being in the set.
+    ranked: tuple[tuple[tuple[str, ...], float], ...] = ()
+    marginals: Mapping[str, float] | None = field(default=None, hash=False)
 
 
 @dataclass(frozen=True)
@@ -200,3 +204,11 @@ def with_relations(document: Document, annotated: Iterable[Relation | Unaligned]
             merged[relation.connective] = replace(first, senses=senses)
     relations = [merged[connective] for connective in sorted(merged)]
     return replace(document, relations=relations, unaligned=unaligned)
+
+
+def has_parse(document: Document) -> bool:
+    return bool(document.heads and document.deprels and document.upos)
+
+
+def is_word(document: Document, token: int) -> bool:
+    return any(map(str.isalnum, document.words[token]))

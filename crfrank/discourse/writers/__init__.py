@@ -33,7 +33,7 @@ class Writer(NamedTuple):
 
 WRITERS = {
     "jsonl": Writer(records.json_lines),
-    "csv": Writer(records.csv_rows, records.CSV_HEAD),
+    "csv": Writer(records.Columns().rows, records.Columns().head),
     "conllu": Writer(conllu.marked_lines, needs_lines=True),
     "html": Writer(html.highlighted, html.HEAD, html.FOOT),
 }
@@ -48,10 +48,13 @@ def write_tagged(
     format: InputFormat | None = None,
     encoding: str = "utf-8",
     reparse: bool = False,
+    top: int = 0,
+    keep_connectives: bool = False,
     jobs: int | None = None,
 ) -> None:
     """Tag files and folders as `crfrank connectives tag` does, by default to standard output."""
-    writer, sources = WRITERS[tagged_format(to, output)], input_files(path_list(files))
+    writer = writer_for(tagged_format(to, output), tagger, top)
+    sources = input_files(path_list(files))
     if output:
         refuse_overwriting(output, sources)
     parts = tag_files(
@@ -61,11 +64,21 @@ def write_tagged(
         encoding,
         format,
         reparse=reparse,
+        top=top,
+        keep_connectives=keep_connectives,
         keep_lines=writer.needs_lines,
         n_jobs=jobs or -1,
     )
     with open_output(output) as stream:
         writer.write(stream, parts)
+
+
+def writer_for(to: str, tagger: ConnectiveTagger, top: int = 0) -> Writer:
+    """With `top`, a table needs further columns, which depend on the model's senses."""
+    if to != "csv" or not top:
+        return WRITERS[to]
+    table = records.Columns(top, tagger.sense_names)
+    return Writer(table.rows, table.head)
 
 
 def tagged_format(to: str | None, output: PathName | None) -> str:

@@ -10,6 +10,7 @@ from crfrank.discourse.readers.conllu import (
     INSIDE,
     OUTSIDE,
     PROBABILITY,
+    RANKED,
     SENSES,
     ConlluSentence,
 )
@@ -18,8 +19,10 @@ from crfrank.discourse.text.document import ROOT, Document, runs
 
 Marks = dict[int, list[str]]  # the items to add to each token's MISC
 
-_OLD_MARK = re.compile(rf"\s*(?:(?:Conn|{SENSES}|{PROBABILITY}|{CONTINUES})=|Seg=[BI]-conn)", re.I)
-_RESERVED = re.compile(r"[|;=%]|[^\S ]")
+_OLD_MARK = re.compile(
+    rf"\s*(?:(?:Conn|{SENSES}|{PROBABILITY}|{RANKED}|{CONTINUES})=|Seg=[BI]-conn)", re.IGNORECASE
+)
+_RESERVED = re.compile(r"[|;:,=%]|[^\S ]")
 
 
 def marked_lines(piece: Piece) -> str:
@@ -37,10 +40,18 @@ def _marks(document: Document) -> Marks:
         for run in runs(relation.connective):
             marks.update({token: [INSIDE] for token in run})
             marks[run.start] = [BEGIN, f"{CONTINUES}={run.start - first}"]
-        marks[first] = [BEGIN, f"{PROBABILITY}={relation.probability or 0:.4f}"]
-        if senses := [_RESERVED.sub(lambda found: quote(found[0]), s) for s in relation.senses]:
-            marks[first].append(f"{SENSES}={';'.join(senses)}")
+        marks[first] = [BEGIN]
+        if relation.probability is not None:
+            marks[first].append(f"{PROBABILITY}={relation.probability:.4f}")
+        if relation.senses:
+            marks[first].append(f"{SENSES}={_joined(relation.senses)}")
+        if ranked := [f"{_joined(senses)}:{p:.4f}" for senses, p in relation.ranked]:
+            marks[first].append(f"{RANKED}={','.join(ranked)}")
     return marks
+
+
+def _joined(senses: Sequence[str]) -> str:
+    return ";".join(_RESERVED.sub(lambda found: quote(found[0]), sense) for sense in senses)
 
 
 def _changed_lines(sentences: Sequence[ConlluSentence], marks: Marks) -> Iterator[str]:

@@ -57,10 +57,11 @@ def _marked_text(document: Document) -> Iterator[str]:
 
 
 def _opening_tag(document: Document, relation: Relation, with_senses: bool) -> str:
-    probability = relation.probability or 0.0
-    title = [f"{document.quote(relation.connective)}: {probability:.2f}", *relation.senses]
-    attributes = {"title": "\n".join(title)}
-    if probability < _SURE:
+    words, probability = document.quote(relation.connective), relation.probability
+    heading = words if probability is None else f"{words}: {probability:.2f}"
+    ranked = [f"{' + '.join(senses)}: {p:.2f}" for senses, p in relation.ranked]
+    attributes = {"title": "\n".join([heading, *(ranked or relation.senses)])}
+    if probability is not None and probability < _SURE:
         attributes["class"] = "unsure"
     if with_senses and relation.senses:
         attributes["data-senses"] = " + ".join(map(_short, relation.senses))

@@ -2,14 +2,35 @@
 
 import io
 import json
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 from crfrank.discourse.readers.spreadsheet import HEADER, spreadsheet_rows
 from crfrank.discourse.streaming import Piece
 from crfrank.discourse.text.document import Relation, Tokens
 from crfrank.formats.tables.sheets import write_table
 
-CSV_HEAD = ",".join(HEADER) + "\r\n"
+
+class Columns(NamedTuple):
+    """The table of a spreadsheet corpus, with `top` ranked sets and the marginals of `senses`."""
+
+    top: int = 0
+    senses: Sequence[str] = ()
+
+    @property
+    def head(self) -> str:
+        sets = [name for n in range(1, self.top + 1) for name in (f"set {n}", f"P(set {n})")]
+        return _csv([[*HEADER, *sets, *(f"P({sense})" for sense in self.senses)]])
+
+    def rows(self, piece: Piece) -> str:
+        rows = spreadsheet_rows(piece.document, piece.file)
+        further = map(self._further_cells, piece.document.relations)
+        return _csv([*row, *cells] for row, cells in zip(rows, further, strict=True))
+
+    def _further_cells(self, relation: Relation) -> list[Any]:
+        cells = [cell for senses, p in relation.ranked for cell in ("; ".join(senses), _rounded(p))]
+        cells += [None] * (2 * self.top - len(cells))
+        return cells + [_rounded((relation.marginals or {}).get(sense)) for sense in self.senses]
 
 
 def json_lines(piece: Piece) -> str:
@@ -17,9 +38,9 @@ def json_lines(piece: Piece) -> str:
     return "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
 
 
-def csv_rows(piece: Piece) -> str:
+def _csv(rows: Iterable[Iterable[Any]]) -> str:
     stream = io.StringIO()
-    write_table(stream, spreadsheet_rows(piece.document, piece.file))
+    write_table(stream, rows)
     return stream.getvalue()
 
 
@@ -29,7 +50,7 @@ def _record(piece: Piece, relation: Relation) -> dict[str, Any]:
     def spans(tokens: Tokens) -> list[list[int]]:
         return [[start + offset, end + offset] for start, end in document.character_spans(tokens)]
 
-    return {
+    record: dict[str, Any] = {
         "document": document.name,
         "connective": document.quote(relation.connective),
         "spans": spans(relation.connective),
@@ -40,6 +61,10 @@ def _record(piece: Piece, relation: Relation) -> dict[str, Any]:
         "arg2": spans(relation.arg2),
         "file": piece.file,
     }
+    if relation.marginals is not None:
+        record["ranked"] = [{"senses": s, "probability": _rounded(p)} for s, p in relation.ranked]
+        record["marginals"] = {sense: _rounded(p) for sense, p in relation.marginals.items()}
+    return record
 
 
 def _rounded(probability: float | None) -> float | None:

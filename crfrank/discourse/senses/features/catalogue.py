@@ -11,13 +11,12 @@ from crfrank.discourse.feature_groups import (
     GroupedFeatures,
     has_words,
 )
-from crfrank.discourse.senses.arguments import has_parse
 from crfrank.discourse.senses.associations import Associations
 from crfrank.discourse.senses.features import clause_type, context, lexical
 from crfrank.discourse.senses.grammar import has_grammar
 from crfrank.discourse.senses.occurrence import Occurrence
 from crfrank.discourse.senses.wordnet import WordNet
-from crfrank.discourse.text.document import Document
+from crfrank.discourse.text.document import Document, has_parse
 from crfrank.rows.instances import Instances
 from crfrank.runtime.state import State, expect
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from crfrank.discourse.senses.arguments import is_word
 from crfrank.discourse.senses.occurrence import Occurrence
+from crfrank.discourse.text.document import is_word
 
 _SENTENCE_ENDS = frozenset(".?!:;…")
 

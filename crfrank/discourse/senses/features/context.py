@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from crfrank.discourse.senses.arguments import is_word
 from crfrank.discourse.senses.clauses import Clause
 from crfrank.discourse.senses.occurrence import Occurrence
 from crfrank.discourse.senses.taxonomies import prefixes
 from crfrank.discourse.text.dependencies import SUBORDINATORS, role
-from crfrank.discourse.text.document import ROOT
+from crfrank.discourse.text.document import ROOT, is_word
 
 _CONTENT_WORDS = frozenset({"NOUN", "PROPN", "VERB", "ADJ", "NUM"})
 _COMPANION_TAGS = frozenset({"ADV", "SCONJ", "CCONJ", "PART", "INTJ"})

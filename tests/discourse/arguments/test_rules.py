@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crfrank.discourse.senses.arguments import find_arguments
+from crfrank.discourse.arguments.rules import find_arguments
 from crfrank.discourse.senses.features.catalogue import SenseFeatures
 from crfrank.discourse.senses.occurrence import Occurrence
 from crfrank.discourse.text.document import Document, Relation, join_words

@@ -12,7 +12,7 @@ from crfrank.discourse.text.dependencies import (
     heads_clause,
     role,
 )
-from crfrank.discourse.text.document import ROOT, Document, Tokens, runs
+from crfrank.discourse.text.document import ROOT, Document, Tokens, has_parse, is_word, runs
 
 _COMPLEMENTS = VERBS | {"NOUN", "PROPN", "PRON", "NUM"}
 
@@ -25,7 +25,7 @@ class Arguments(NamedTuple):
     link: str  # subordinate, preposition, coordinate, adverbial; "none" without connective or parse
 
 
-def find_arguments(document: Document, connective: Tokens) -> Arguments:
+def find_arguments(document: Document, connective: Tokens, basic: bool = False) -> Arguments:
     if not has_parse(document):
         return _split_at(document, connective)
     first, *others = runs(connective)
@@ -35,14 +35,6 @@ def find_arguments(document: Document, connective: Tokens) -> Arguments:
     found = found or _coordinate(document, part) or _adverbial(document, part)
     arg1, arg2 = (_trimmed(document, argument, connective) for argument in found[:2])
     return Arguments(arg1, arg2, found.link)
-
-
-def has_parse(document: Document) -> bool:
-    return bool(document.heads and document.deprels and document.upos)
-
-
-def is_word(document: Document, token: int) -> bool:
-    return any(map(str.isalnum, document.words[token]))
 
 
 def _subordinate(document: Document, part: range) -> Arguments | None:
