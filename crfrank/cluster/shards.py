@@ -23,6 +23,7 @@ from crfrank.rows.dataset import Dataset
 from crfrank.rows.instances import Instances
 from crfrank.rows.reading import ReadingRecord
 from crfrank.runtime.files import PathName
+from crfrank.runtime.workers import Workers
 
 
 class FilePart(NamedTuple):
@@ -107,7 +108,7 @@ def _totals(datasets: list[Dataset], shard: list[FilePart]) -> list[PartTotals]:
         if len(data):
             weights, texts = np.ones(len(data)), data.instances.texts
             statistics = ColumnStatistics.of(data.instances.values, weights)
-            terms = None if texts is None else TermCounts.of(texts, weights)[0]
+            terms = None if texts is None else TermCounts.of(texts, weights, Workers(1))[0]
             totals.append(PartTotals(part, data[:0], Counter(data.gold), statistics, terms))
     return totals
 

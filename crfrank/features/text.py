@@ -1,179 +1,257 @@
-"""Texts as words, their first letters, and pairs of neighbouring words, weighted by tf-idf."""
+"""Texts as words, their first letters, and pairs of neighbouring words, weighted by tf-idf.
 
-from collections.abc import Iterable, Mapping, Sequence
+Each kind of term is numbered in the order of first appearance, however the texts are divided among
+threads or shards. Word 0 is the edge of a text, and stem 0 is that of all short words. Both are
+empty strings, and neither is a feature.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, compress, count, repeat
+from operator import call
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from crfrank.features.matrices import csr_rows
-from crfrank.features.scaling import ColumnMap, map_columns
-from crfrank.features.tokens import EDGE, Tokens
-from crfrank.runtime.state import State, checked_array, checked_strings, expect
+from crfrank.features.strings import Batch, Strings, batches, even_runs
+from crfrank.features.tf_idf import Frequencies, TfIdfRows, stacked
+from crfrank.features.tokens import tokenise
+from crfrank.features.vocabulary import UNKNOWN, Vocabulary, distinct_pairs, distinct_strings
+from crfrank.runtime.state import State, checked_array, expect
+from crfrank.runtime.workers import Workers
 
 _STEM_LETTERS = 4
-_STEM_MARK = "*"  # no word ends in it
-_UNKNOWN = -1
-_BITS = 32  # a bigram's code is `first << _BITS | second`
 _FEWEST_ROWS = 2  # of a stem or bigram that becomes a feature
-_MOST_WEIGHTS = 15_000_000  # of stems and bigrams: a fit holds a dozen numbers for each
+_TOKENS_PER_TASK = 100_000
+_LARGEST_IDF = 1000  # above the logarithm of any float
+
+
+class Occurrences(NamedTuple):
+    """Where the terms of a `TermCounts` stand in its texts."""
+
+    words: np.ndarray  # int32, per token
+    bigrams: np.ndarray  # int32, per token: the one that starts there
+    stem_of_word: np.ndarray  # int32, per distinct word
+    bounds: np.ndarray  # int64: the edge before each text, and after the last
 
 
 @dataclass(frozen=True, eq=False)
 class TermCounts:
-    """The terms of some texts: unigrams, then bigrams. Those of several shards can be merged."""
+    """The terms of some texts, and how many have each. Those of several shards can be merged."""
 
-    unigrams: list[str]  # the edge, then words and stems
-    bigrams: np.ndarray  # int64 codes, sorted
-    rows: np.ndarray  # per term: how many texts have it
-    weight: np.ndarray  # per term: the weight of those texts
+    words: Strings
+    stems: Strings
+    bigrams: np.ndarray  # int32, (bigrams, 2): numbers of words
+    word_totals: Frequencies
+    stem_totals: Frequencies
+    bigram_totals: Frequencies
     total_weight: float
 
     @classmethod
-    def of(cls, texts: Sequence[str], weights: np.ndarray) -> tuple["TermCounts", sparse.csr_array]:
-        """The totals, and how often each text has each term."""
-        tokens = Tokens(texts)
-        unigrams = list(dict.fromkeys(chain(tokens.words, filter(None, map(_stem, tokens.words)))))
-        bigrams, places = np.unique(_bigram_codes(tokens.sequence), return_inverse=True)
-        numbers = dict(zip(unigrams, count()))
-        counts = _counted(tokens, numbers, len(unigrams) + places, len(unigrams) + len(bigrams))
-        row_weights = np.repeat(weights, np.diff(counts.indptr))
-        totals = (np.bincount(counts.indices, by, counts.shape[1]) for by in (None, row_weights))
-        return cls(unigrams, bigrams, next(totals), next(totals), weights.sum()), counts
+    def of(
+        cls, texts: Sequence[str], weights: np.ndarray, workers: Workers
+    ) -> tuple["TermCounts", Occurrences]:
+        words, tokens = _numbered_tokens(texts, workers)
+        bounds, weights = np.flatnonzero(tokens == 0), np.array(weights, np.float64)
+        if weights.shape != (len(bounds) - 1,):
+            raise ValueError(f"{len(bounds) - 1} texts have {weights.size} weights")
+
+        def count_bigrams() -> tuple:
+            bigrams, numbers = distinct_pairs(tokens[:-1], tokens[1:], words.size)
+            return bigrams, numbers, Frequencies.of(numbers, bounds, weights, len(bigrams))
+
+        def count_stems() -> tuple:
+            stems, numbers = distinct_strings(_stems(words))
+            return stems, numbers, Frequencies.of(numbers[tokens], bounds, weights, stems.size)
+
+        def count_words() -> Frequencies:
+            return Frequencies.of(tokens, bounds, weights, words.size)
+
+        counted: list = workers.run(call, [count_bigrams, count_stems, count_words])
+        (bigrams, at_token, bigram_totals), (stems, of_word, stem_totals), word_totals = counted
+        terms = cls(words, stems, bigrams, word_totals, stem_totals, bigram_totals, weights.sum())
+        return terms, Occurrences(tokens, at_token, of_word, bounds)
 
     @classmethod
     def merged(cls, parts: Sequence["TermCounts"]) -> "TermCounts":
-        # In the order that `of` would give: all words before all stems.
-        distinct = dict.fromkeys(chain.from_iterable(part.unigrams for part in parts))
-        numbers = dict(zip(sorted(distinct, key=_is_stem), count()))
-        unigrams = [_looked_up(part.unigrams, numbers) for part in parts]
-        codes = [
-            own[part.bigrams >> _BITS] << _BITS | own[part.bigrams % 2**_BITS]
-            for part, own in zip(parts, unigrams, strict=True)
-        ]
-        bigrams = np.unique(np.concatenate(codes))
-        rows, weight = np.zeros((2, len(numbers) + len(bigrams)))
-        for part, own, pairs in zip(parts, unigrams, codes, strict=True):
-            places = np.concatenate([own, len(numbers) + np.searchsorted(bigrams, pairs)])
-            rows[places] += part.rows
-            weight[places] += part.weight
-        return cls(list(numbers), bigrams, rows, weight, sum(part.total_weight for part in parts))
+        words, word_numbers = _united([part.words for part in parts])
+        stems, stem_numbers = _united([part.stems for part in parts])
+        renumbered = [own[part.bigrams] for part, own in zip(parts, word_numbers, strict=True)]
+        firsts, seconds = np.concatenate(renumbered).T.copy()
+        bigrams, bigram_numbers = distinct_pairs(firsts, seconds, words.size)
+        return cls(
+            words,
+            stems,
+            bigrams,
+            Frequencies.merged([part.word_totals for part in parts], np.concatenate(word_numbers)),
+            Frequencies.merged([part.stem_totals for part in parts], np.concatenate(stem_numbers)),
+            Frequencies.merged([part.bigram_totals for part in parts], bigram_numbers),
+            sum(part.total_weight for part in parts),
+        )
 
-    def kept(self, n_labels: int) -> np.ndarray:
-        """Which terms become features: all words, and as many other terms as memory allows."""
-        words = len(self.unigrams) - sum(map(_is_stem, self.unigrams))
-        falling, most = -np.sort(-self.rows[words:]), _MOST_WEIGHTS // n_labels
-        fewest = max(_FEWEST_ROWS, falling[most] + 1 if most < len(falling) else 0)
-        return (self.rows >= fewest) | (np.arange(len(self.rows)) < words)
+    @cached_property
+    def kept_stems(self) -> np.ndarray:
+        """The numbers of those that become features. All words do."""
+        return 1 + np.flatnonzero(self.stem_totals.rows[1:] >= _FEWEST_ROWS)
+
+    @cached_property
+    def kept_bigrams(self) -> np.ndarray:
+        return np.flatnonzero(self.bigram_totals.rows >= _FEWEST_ROWS)
 
 
 @dataclass(frozen=True, eq=False)
 class TextFeatures:
-    """The columns are the terms, as in `TermCounts`, but for the edge."""
+    """The columns are the words, the stems, then the bigrams."""
 
-    unigrams: list[str]
-    bigrams: np.ndarray
-    idf: np.ndarray  # float64, per column
+    words: Strings
+    stems: Strings
+    bigrams: np.ndarray  # int32, (bigrams, 2): numbers of words
+    idf: np.ndarray  # float32, per column
 
     @classmethod
     def fit(
-        cls, texts: Sequence[str], weights: np.ndarray, n_labels: int
+        cls, texts: Sequence[str], weights: np.ndarray, workers: Workers
     ) -> tuple["TextFeatures", sparse.csr_array]:
         """The features of these texts, and their matrix."""
-        terms, counts = TermCounts.of(texts, weights)
-        features, kept = cls.from_counts(terms, n_labels), terms.kept(n_labels)
-        return features, features._weighted(counts, np.where(kept, np.cumsum(kept) - 2, _UNKNOWN))
+        terms, found = TermCounts.of(texts, weights, workers)
+        features = cls.from_counts(terms)
+        stem_of_word = _places(terms.kept_stems, terms.stems.size)[found.stem_of_word]
+        bigram_places = _places(terms.kept_bigrams, len(terms.bigrams))
+
+        def weigh(run: tuple[int, int]) -> TfIdfRows:
+            bounds = found.bounds[run[0] : run[1] + 1]
+            words, bigrams = (x[bounds[0] : bounds[-1]] for x in (found.words, found.bigrams))
+            stems, bigrams = stem_of_word.take(words), bigram_places.take(bigrams)
+            return features._rows(words - 1, stems, bigrams, bounds - bounds[0])
+
+        runs = even_runs(found.bounds, _TOKENS_PER_TASK)
+        return features, stacked(workers.run(weigh, runs), len(features))
 
     @classmethod
-    def from_counts(cls, terms: TermCounts, n_labels: int) -> "TextFeatures":
-        kept = terms.kept(n_labels)
-        idf = 1 + np.log((1 + terms.total_weight) / (1 + terms.weight[kept]))
-        unigrams = list(compress(terms.unigrams, kept))
-        return cls(unigrams, terms.bigrams[kept[len(terms.unigrams) :]], idf[1:])
+    def from_counts(cls, terms: TermCounts) -> "TextFeatures":
+        stems, bigrams = terms.kept_stems, terms.kept_bigrams
+        weight = np.concatenate(
+            [
+                terms.word_totals.weight[1:],
+                terms.stem_totals.weight[stems],
+                terms.bigram_totals.weight[bigrams],
+            ]
+        )
+        idf = 1 + np.log((1 + terms.total_weight) / (1 + weight))
+        return cls(
+            terms.words,
+            terms.stems.chosen(np.append(0, stems)),
+            terms.bigrams.take(bigrams, axis=0),
+            idf.astype(np.float32),
+        )
 
     def __len__(self) -> int:
         return len(self.idf)
 
     def feature_names(self) -> list[str]:
-        pairs = (divmod(code, 2**_BITS) for code in self.bigrams.tolist())
-        bigrams = [f"{self.unigrams[first]} {self.unigrams[second]}" for first, second in pairs]
-        return [f"text:{term}" for term in self.unigrams[1:] + bigrams]
+        words = ["<>", *self.words.to_list()[1:]]
+        stems = [f"{stem}*" for stem in self.stems.to_list()[1:]]
+        bigrams = [f"{words[first]} {words[second]}" for first, second in self.bigrams.tolist()]
+        return [f"text:{term}" for term in words[1:] + stems + bigrams]
 
-    def transform(self, texts: Sequence[str]) -> sparse.csr_array:
-        tokens = Tokens(texts)
-        # A pair with an unknown word gets a negative code, which no bigram has.
-        codes = _bigram_codes(_looked_up(tokens.words, self._numbers)[tokens.sequence])
-        order = codes.argsort()  # searching in order stays in the cache
-        places = np.empty_like(order)
-        places[order] = self.bigrams.searchsorted(codes[order])
-        found = self._padded_bigrams[places] == codes
-        terms = np.where(found, len(self.unigrams) + places, _UNKNOWN)
-        return self._weighted(_counted(tokens, self._numbers, terms, len(self) + 1), self._columns)
+    def transform(self, texts: Sequence[str], workers: Workers) -> sparse.csr_array:
+        known_words, known_stems, known_bigrams = self._vocabularies
 
-    def count_known(self, texts: Sequence[str]) -> tuple[int, int]:
+        def weigh(batch: Batch) -> TfIdfRows:
+            tokens = tokenise(batch())
+            words, stems = known_words.find(tokens), known_stems.find(_stems(tokens))
+            bigrams = known_bigrams.find(_pairs(words, step=1))
+            return self._rows(words - 1, stems - 1, bigrams, (words == 0).nonzero()[0])
+
+        return stacked(workers.run(weigh, batches(texts)), len(self))
+
+    def count_known(self, texts: Sequence[str], workers: Workers) -> tuple[int, int]:
         """How many tokens the model knows, and how many there are."""
-        tokens = Tokens(texts)
-        words = _looked_up(tokens.words, self._numbers)[tokens.sequence]
-        return int((words > 0).sum()), int((words != 0).sum())
+        known_words = self._vocabularies[0]
 
-    def _weighted(self, counts: sparse.csr_array, lookup: np.ndarray) -> sparse.csr_array:
-        counts.data = 1 + np.log(counts.data)
-        scaling = ColumnMap(self.idf, np.empty(0), self.idf, 0.0, True)
-        return map_columns(counts, lookup.astype(np.int32, copy=False), scaling, dense=False)
+        def count(batch: Batch) -> tuple[int, int]:
+            words = known_words.find(tokenise(batch()))
+            return int(np.count_nonzero(words > 0)), int(np.count_nonzero(words))
+
+        known, tokens = zip(*workers.run(count, batches(texts)), strict=True)
+        return sum(known), sum(tokens)
+
+    def _rows(
+        self, words: np.ndarray, stems: np.ndarray, bigrams: np.ndarray, bounds: np.ndarray
+    ) -> TfIdfRows:
+        """From each token's places among the columns of their kind, which are negative for none."""
+        first_columns = 0, self.words.size - 1, len(self) - len(self.bigrams)
+        return TfIdfRows.of((words, stems, bigrams), first_columns, bounds, self.idf)
 
     @cached_property
-    def _numbers(self) -> dict[str, int]:
-        return dict(zip(self.unigrams, count()))
-
-    @cached_property
-    def _padded_bigrams(self) -> np.ndarray:
-        return np.append(self.bigrams, np.iinfo(np.int64).max)
-
-    @cached_property
-    def _columns(self) -> np.ndarray:
-        return np.arange(-1, len(self), dtype=np.int32)
+    def _vocabularies(self) -> tuple[Vocabulary, Vocabulary, Vocabulary]:
+        bigrams = _pairs(self.bigrams.ravel(), step=2)
+        return Vocabulary(self.words), Vocabulary(self.stems), Vocabulary(bigrams)
 
     def to_state(self) -> State:
-        return {"unigrams": self.unigrams, "bigrams": self.bigrams, "idf": self.idf}
+        levels, idf = np.unique(self.idf, return_inverse=True)  # terms of one frequency share it
+        return {
+            "words": self.words.to_lines(),
+            "stems": self.stems.to_lines(),
+            "bigrams": self.bigrams.astype(np.min_scalar_type(self.words.size)),
+            "idf_levels": levels,
+            "idf": idf.astype(np.min_scalar_type(len(levels))),
+        }
 
     @classmethod
     def from_state(cls, state: State) -> "TextFeatures":
-        unigrams = checked_strings(state, "unigrams")
-        expect(unigrams[:1] == [EDGE], "words")
-        bigrams = checked_array(state, "bigrams", np.int64, (None,), below=len(unigrams) << _BITS)
-        expect((np.diff(bigrams) > 0).all(), "order of bigrams")
-        expect((bigrams % 2**_BITS < len(unigrams)).all(), "bigrams")
-        shape = (len(unigrams) - 1 + len(bigrams),)
-        return cls(unigrams, bigrams, checked_array(state, "idf", np.float64, shape))
+        words, stems = _checked_lines(state, "words"), _checked_lines(state, "stems")
+        bigrams = _checked_numbers(state, "bigrams", (None, 2), below=words.size)
+        levels = checked_array(state, "idf_levels", np.float32, (None,))
+        expect(((levels > 0) & (levels < _LARGEST_IDF)).all(), "idf")
+        sizes = [words.size, stems.size, len(bigrams)]
+        idf = levels[_checked_numbers(state, "idf", (sum(sizes) - 2,), below=len(levels))]
+        features = cls(words, stems, bigrams, idf)
+        expect([known.strings.size for known in features._vocabularies] == sizes, "repeated terms")
+        return features
 
 
-def _counted(
-    tokens: Tokens, numbers: Mapping[str, int], bigrams: np.ndarray, width: int
-) -> sparse.csr_array:
-    """How often each text has each term. `bigrams` has the term that starts at each token."""
-    starts = tokens.sequence[:-1]
-    words = _looked_up(tokens.words, numbers)[starts]
-    stems = _looked_up(map(_stem, tokens.words), numbers)[starts]
-    terms = np.column_stack([words, stems, bigrams])
-    rows = np.cumsum(starts == 0) - 1
-    cells, counts = np.unique((terms + (rows << _BITS)[:, None])[terms > 0], return_counts=True)
-    ends = cells.searchsorted(np.arange(tokens.n_texts + 1) << _BITS)
-    return csr_rows(counts.astype(np.float32), cells & (2**_BITS - 1), ends, width)
+def _numbered_tokens(texts: Sequence[str], workers: Workers) -> tuple[Strings, np.ndarray]:
+    """The distinct words, and each token's number among them, with the edge around each text."""
+    parts = workers.run(lambda batch: distinct_strings(tokenise(batch())), batches(texts))
+    words, numbers = _united([own_words for own_words, _ in parts])
+    # A batch's first edge is the last one of the batch before.
+    tokens = workers.run(lambda part: numbers[part].take(parts[part][1][1:]), range(len(parts)))
+    return words, np.concatenate([np.zeros(1, np.int32), *tokens])
 
 
-def _stem(word: str) -> str:
-    return word[:_STEM_LETTERS] + _STEM_MARK if len(word) >= _STEM_LETTERS else ""
+def _united(parts: Sequence[Strings]) -> tuple[Strings, list[np.ndarray]]:
+    """The distinct strings of all parts, and for each part the numbers of its own."""
+    strings, numbers = distinct_strings(Strings.joined(parts))
+    return strings, np.split(numbers, np.cumsum([part.size for part in parts[:-1]], dtype=int))
 
 
-def _is_stem(unigram: str) -> bool:
-    return len(unigram) > 1 and unigram.endswith(_STEM_MARK)
+def _stems(words: Strings) -> Strings:
+    has_stem = words.stops - words.starts >= _STEM_LETTERS
+    return Strings(words.codes, words.starts, words.starts + has_stem * np.uint32(_STEM_LETTERS))
 
 
-def _looked_up(unigrams: Iterable[str], numbers: Mapping[str, int]) -> np.ndarray:
-    return np.fromiter(map(numbers.get, unigrams, repeat(_UNKNOWN)), np.int64)
+def _pairs(numbers: np.ndarray, step: int) -> Strings:
+    """Neighbouring numbers as strings of length two, so that a `Vocabulary` can hold them."""
+    starts = np.arange(0, len(numbers) - 1, step, dtype=np.uint32)
+    return Strings(numbers.view(np.uint32), starts, starts + 2)
 
 
-def _bigram_codes(sequence: np.ndarray) -> np.ndarray:
-    return sequence[:-1] << _BITS | sequence[1:]
+def _places(kept: np.ndarray, n_terms: int) -> np.ndarray:
+    """Each term's place among those kept."""
+    places = np.full(n_terms, UNKNOWN, np.int32)
+    places[kept] = np.arange(len(kept))
+    return places
+
+
+def _checked_lines(state: State, key: str) -> Strings:
+    strings = Strings.from_lines(checked_array(state, key, np.uint8, (None,)))
+    expect(strings.size and strings.stops[0] == 0, key)
+    return strings
+
+
+def _checked_numbers(
+    state: State, key: str, shape: tuple[int | None, ...], below: int
+) -> np.ndarray:
+    return checked_array(state, key, np.min_scalar_type(below), shape, below).astype(np.int32)

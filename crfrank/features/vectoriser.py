@@ -17,6 +17,7 @@ from crfrank.learn.products import Matrix
 from crfrank.rows.instances import Instances
 from crfrank.runtime import limits
 from crfrank.runtime.state import State, expect
+from crfrank.runtime.workers import Workers
 
 _PAIRS_PER_BATCH = 4_000_000
 # Pairs times labels. A fit holds about 15 numbers for each, unless it uses the Gram matrix.
@@ -47,9 +48,10 @@ class Vectoriser:
         select_min_count: int = 5,
         encoder: str | None = None,
         n_labels: int = 1,
+        n_jobs: int | None = 1,
     ) -> None:
         self.scale, self.degree, self.n_labels = scale, degree, n_labels
-        self.encoder = encoder
+        self.encoder, self.n_jobs = encoder, n_jobs
         self.select, self.select_min_count = select, select_min_count
 
     def fit(self, instances: Instances, weights: np.ndarray, gram: bool = True) -> TrainingMatrix:
@@ -61,7 +63,8 @@ class Vectoriser:
         self.fit_totals(ColumnStatistics.of(instances.values, weights), instances.names, None)
         terms = None
         if instances.texts is not None:
-            self.text, terms = TextFeatures.fit(instances.texts, weights, self.n_labels)
+            with Workers(self.n_jobs) as workers:
+                self.text, terms = TextFeatures.fit(instances.texts, weights, workers)
         matrix = self._joined(instances, terms)
         if self.encoder:
             self.vectors, dense = TextVectors.fit(self.encoder, instances.texts, weights)
@@ -96,7 +99,7 @@ class Vectoriser:
         self.columns = Columns.fit(
             statistics, names, self.scale, self.select, self.select_min_count
         )
-        self.text = None if terms is None else TextFeatures.from_counts(terms, self.n_labels)
+        self.text = None if terms is None else TextFeatures.from_counts(terms)
         self.pairs = None
 
     @property
@@ -131,7 +134,8 @@ class Vectoriser:
             return 1.0
         known, total = self.columns.count_known(instances)
         if instances.texts is not None and self.text is not None:
-            known_tokens, tokens = self.text.count_known(instances.texts)
+            with Workers(self.n_jobs) as workers:
+                known_tokens, tokens = self.text.count_known(instances.texts, workers)
             # An encoder reads every word.
             known, total = known + (tokens if self.encoder else known_tokens), total + tokens
         elif instances.texts is not None and not total:
@@ -147,7 +151,8 @@ class Vectoriser:
             return self.columns.transform(instances)
         if instances.texts is None:
             raise InputError("the model was trained on text, but these rows have none")
-        matrix = self._joined(instances, self.text.transform(instances.texts))
+        with Workers(self.n_jobs) as workers:
+            matrix = self._joined(instances, self.text.transform(instances.texts, workers))
         if self.vectors is None:
             return matrix
         return _widened(matrix, self.vectors.transform(instances.texts))

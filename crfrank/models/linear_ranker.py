@@ -57,6 +57,7 @@ class LinearRanker(Ranker):
             self.select_min_count,
             self.encoder,
             len(self.label_names_),
+            self.n_jobs,
         )
 
     def _record_steps(self, steps: int, converged: bool, remedy: str) -> None:

@@ -2,7 +2,10 @@
 
 from typing import Any
 
-from crfrank.runtime.state import State
+import numpy as np
+
+from crfrank.features.strings import Strings
+from crfrank.runtime.state import State, checked_array, checked_strings, expect
 
 # Format 1 does not mark the rankers inside a tagger, so they are recognised by their keys.
 _RANKER_KEYS = {"parameters", "input", "labels", "separator", "declared", "metadata", "model"}
@@ -26,7 +29,7 @@ def _with_nested_rankers(value: Any) -> Any:
 
 def _ranker(kind: str, state: State) -> State:
     """One step for each change to what a ranker of this kind saves."""
-    return _with_reading_record(state)
+    return _with_compact_terms(_with_reading_record(state))
 
 
 def _with_reading_record(state: State) -> State:
@@ -38,3 +41,27 @@ def _with_reading_record(state: State) -> State:
         ):
             metadata, reading = users, found | {"primary": primary}
     return {**state, "metadata": metadata, "reading": reading}
+
+
+def _with_compact_terms(state: State) -> State:
+    """A text's words and stems were one list, and a bigram was `first << 32 | second`."""
+    if "scorer" not in state["model"] or not state["model"]["scorer"]["vectoriser"]["text"]:
+        return state
+    vectoriser = state["model"]["scorer"]["vectoriser"]
+    edge, *unigrams = checked_strings(vectoriser["text"], "unigrams")
+    stems = [term[:-1] for term in unigrams if len(term) > 1 and term.endswith("*")]
+    words = ["", *unigrams[: len(unigrams) - len(stems)]]
+    codes = checked_array(vectoriser["text"], "bigrams", np.int64, (None,), below=len(words) << 32)
+    bigrams = np.column_stack(np.divmod(codes, 2**32))
+    expect(edge == "<>" and (bigrams < len(words)).all(), "terms")
+    idf = checked_array(vectoriser["text"], "idf", np.float64, (None,), below=1000)
+    levels, places = np.unique(idf.astype(np.float32), return_inverse=True)
+    text = {
+        "words": Strings.of(words).to_lines(),
+        "stems": Strings.of(["", *stems]).to_lines(),
+        "bigrams": bigrams.astype(np.min_scalar_type(len(words))),
+        "idf_levels": levels,
+        "idf": places.astype(np.min_scalar_type(len(levels))),
+    }
+    scorer = state["model"]["scorer"] | {"vectoriser": vectoriser | {"text": text}}
+    return {**state, "model": state["model"] | {"scorer": scorer}}

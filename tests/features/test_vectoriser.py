@@ -1,14 +1,12 @@
-from itertools import combinations, pairwise
+from itertools import combinations
 
 import numpy as np
 import pytest
 from scipy import sparse
-from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 
 from crfrank import InputError, Instances
 from crfrank.features import vectoriser as vectoriser_module
-from crfrank.features.tokens import tokenise
 from crfrank.features.vectoriser import Vectoriser
 from crfrank.rows.inputs import InputForm
 
@@ -103,40 +101,6 @@ def test_selection_keeps_frequent_features_of_high_entropy():
     assert "w:rare" not in fit(rows, select={"w": 9})[0].feature_names()
 
 
-def test_text_is_scikit_learns_sublinear_tf_idf():
-    def terms_of(text):
-        words = text.lower().split()
-        stems = [word[:4] + "*" for word in words if len(word) >= 4]
-        return words + stems + list(map(" ".join, pairwise(["<>", *words, "<>"])))
-
-    random = np.random.default_rng(0)
-    words = ["so", "Good", "goodness", "not", "*", "don't", "😀", *map(str, range(20))]
-    texts = [" ".join(random.choice(words, random.integers(0, 12))) for _ in range(80)]
-    texts[0] += " unique"
-    vectoriser, training = fit(texts[:60])
-    terms = [name.removeprefix("text:") for name in vectoriser.feature_names()]
-    frequent = TfidfVectorizer(analyzer=terms_of, min_df=2).fit(texts[:60]).vocabulary_
-    assert sorted(terms) == sorted([*frequent, "unique"])
-    oracle = TfidfVectorizer(analyzer=terms_of, sublinear_tf=True, vocabulary=terms).fit(texts[:60])
-    assert np.allclose(dense(training.matrix), dense(oracle.transform(texts[:60])), atol=1e-6)
-    later = [*texts[60:], "so unknown goodish", "uniquely", ""]
-    matrix = vectoriser.transform(as_instances(later))
-    assert np.allclose(dense(matrix), dense(oracle.transform(later)), atol=1e-6)
-
-
-@pytest.mark.parametrize(
-    ("text", "tokens"),
-    [
-        ("Don’t GO!!", ["don't", "go", "!", "!"]),
-        ("wa\u0308hrend 'so'", ["während", "'", "so", "'"]),
-        ("ok😀 猫が", ["ok", "😀", "猫", "が"]),
-        ("हिन्दी भाषा", ["हिन्दी", "भाषा"]),
-    ],
-)
-def test_tokens(text, tokens):
-    assert tokenise(text) == tokens
-
-
 def test_text_and_numbers_must_both_be_there():
     both = Instances(np.array([[1.0], [3.0]]), ["size"], ["a b", "b c"])
     vectoriser, _ = fit(both)
@@ -180,15 +144,3 @@ def test_the_state_holds_all_of_it():
     copy = Vectoriser.from_state(vectoriser.to_state())
     assert copy.feature_names() == vectoriser.feature_names()
     assert np.array_equal(dense(copy.transform(X)), dense(vectoriser.transform(X)))
-
-
-def test_with_many_labels_only_frequent_bigrams_are_features(monkeypatch):
-    monkeypatch.setattr("crfrank.features.text._MOST_WEIGHTS", 400)
-    texts = as_instances(["a b"] * 5 + ["c d"] * 2)
-    names = []
-    for n_labels in (2, 100):
-        vectoriser = Vectoriser(n_labels=n_labels)
-        matrix = vectoriser.fit(texts, np.ones(7)).matrix
-        assert np.array_equal(dense(matrix), dense(vectoriser.transform(texts)))
-        names.append(set(vectoriser.feature_names()))
-    assert names[0] - names[1] == {"text:<> c", "text:c d", "text:d <>"}

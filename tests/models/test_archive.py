@@ -47,9 +47,9 @@ def variations(value):
     elif isinstance(value, np.ndarray):
         yield from (value[1:], value[None], value[::-1], value.astype(np.int8), -value, value * 0)
         yield np.asfortranarray(value)
-        whole = value.dtype.kind == "i"
+        whole = value.dtype.kind in "iu"
         for odd in (-1, 2**31 - 1) if whole else (np.nan, np.inf, np.finfo(value.dtype).max):
-            yield np.full_like(value, odd)
+            yield np.full(value.shape, odd).astype(value.dtype)
 
 
 def use(model):
