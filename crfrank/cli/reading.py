@@ -95,7 +95,7 @@ class Reading:
 
 
 def tell_roles(dataset: "Dataset") -> None:
-    from crfrank.formats.roles import listing
+    from crfrank.runtime.strings import listing
 
     columns = defaultdict(list)
     for name, role in dataset.reading.roles.items():

@@ -20,10 +20,10 @@ from crfrank.experiments.validation import (
     timed_fit,
 )
 from crfrank.features.columns import feature_group
-from crfrank.formats.roles import listing
 from crfrank.models.base import Ranker
 from crfrank.rows.dataset import Dataset
 from crfrank.runtime.jobs import run_tasks
+from crfrank.runtime.strings import listing
 
 TEXT_GROUP = "text"
 # More than this means that the names mark no groups, so each feature would be its own group.

@@ -11,9 +11,9 @@ import numpy as np
 
 from crfrank.errors import InputError, Notice
 from crfrank.forest.taxonomy import Taxonomy
-from crfrank.formats.roles import listing
 from crfrank.models.base import Ranker
 from crfrank.rows.dataset import Dataset
+from crfrank.runtime.strings import listing
 from crfrank.scoring.folds import Split, make_folds
 
 FOLDS = 10

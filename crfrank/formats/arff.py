@@ -24,13 +24,13 @@ from crfrank.formats.output import (
     warn_of_loss,
 )
 from crfrank.formats.parts import Part, marked_labels, with_categories, with_texts
-from crfrank.formats.roles import quoted
 from crfrank.formats.tables.cells import finite_number
-from crfrank.formats.text import Line, LineReader, composed
+from crfrank.formats.text import Line, LineReader
 from crfrank.rows.dataset import Dataset
 from crfrank.rows.instances import Instances
 from crfrank.rows.named_features import narrowed
 from crfrank.runtime import limits
+from crfrank.runtime.strings import composed, quoted
 
 Codes: TypeAlias = np.ndarray | sparse.csr_array
 

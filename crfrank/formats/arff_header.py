@@ -11,10 +11,10 @@ from crfrank.errors import InputError
 from crfrank.formats import roles as role
 from crfrank.formats.hierarchy import Hierarchy, mulan_labels
 from crfrank.formats.options import ReadOptions
-from crfrank.formats.roles import quoted
-from crfrank.formats.text import LineReader, composed
+from crfrank.formats.text import LineReader
 from crfrank.runtime import limits
 from crfrank.runtime.files import PathName
+from crfrank.runtime.strings import composed, quoted
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.*)", re.IGNORECASE)

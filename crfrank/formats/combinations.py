@@ -4,10 +4,10 @@ import re
 from collections.abc import Collection
 
 from crfrank.errors import InputError
-from crfrank.formats.roles import listing
-from crfrank.formats.text import folded, read_lines
+from crfrank.formats.text import read_lines
 from crfrank.runtime import limits
 from crfrank.runtime.files import PathName
+from crfrank.runtime.strings import folded, listing
 
 _EMPTY_SET = "(none)"
 # The least ambiguous separators come first, since a class may be called `C++` or `Food, drink`.

@@ -12,11 +12,11 @@ from typing import Any
 
 from crfrank.errors import InputError, Notice
 from crfrank.forest.taxonomy import LabelSet
-from crfrank.formats.roles import quoted
 from crfrank.formats.tables.sheets import read_table
-from crfrank.formats.text import Line, composed, read_lines
+from crfrank.formats.text import Line, read_lines
 from crfrank.runtime import limits
 from crfrank.runtime.files import PathName
+from crfrank.runtime.strings import composed, quoted
 from crfrank.runtime.xml import parse_xml
 
 Edge = tuple[str | None, str]  # parent and child; a root has no parent

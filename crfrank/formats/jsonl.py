@@ -16,14 +16,14 @@ from crfrank.formats import roles as role
 from crfrank.formats.options import ReadOptions
 from crfrank.formats.output import Number, entries
 from crfrank.formats.parts import Part, marked_labels, no_features, with_categories, with_texts
-from crfrank.formats.roles import quoted
 from crfrank.formats.tables import cells as table_cells
 from crfrank.formats.tables.roles import Column, final_roles, guessed_role, marks_among, sample_size
-from crfrank.formats.text import Block, Line, LineReader, folded
+from crfrank.formats.text import Block, Line, LineReader
 from crfrank.rows.dataset import Dataset
 from crfrank.rows.instances import Instances
 from crfrank.rows.named_features import from_named_features
 from crfrank.runtime import limits
+from crfrank.runtime.strings import folded, quoted
 
 Record = dict[str, Any]
 

@@ -12,10 +12,9 @@ from crfrank.forest.taxonomy import LabelSet, Taxonomy
 from crfrank.formats.hierarchy import Hierarchy
 from crfrank.formats.options import ReadOptions
 from crfrank.formats.parts import Tags
-from crfrank.formats.roles import listing, quoted
 from crfrank.formats.tables.cells import NARROW
-from crfrank.formats.text import composed, folded
 from crfrank.runtime import limits
+from crfrank.runtime.strings import composed, folded, listing, quoted
 
 _TAG_SEPARATORS = ";|,"
 _WHOLE = re.compile(r"(-?\d+)\.0")  # as pandas writes whole numbers in a column with gaps

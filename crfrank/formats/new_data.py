@@ -13,9 +13,10 @@ from crfrank.errors import InputError, Notice
 from crfrank.formats import roles as role
 from crfrank.formats.options import WITH_COLUMNS, ReadOptions
 from crfrank.formats.parts import Part
-from crfrank.formats.roles import feature_name, listing
+from crfrank.formats.roles import feature_name
 from crfrank.rows.dataset import Dataset
 from crfrank.rows.reading import ReadingRecord
+from crfrank.runtime.strings import listing
 
 _USED = (role.NUMERIC, role.CATEGORICAL, role.TEXT)
 _MOST_ROWS_HELD = 100_000

@@ -11,9 +11,9 @@ from scipy import sparse
 
 from crfrank.errors import InputError, Notice
 from crfrank.formats import roles as role
-from crfrank.formats.roles import quoted
 from crfrank.rows.dataset import Dataset
 from crfrank.rows.instances import Instances
+from crfrank.runtime.strings import quoted
 
 _ROWS_AT_ONCE = 1_000
 

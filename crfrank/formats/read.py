@@ -19,7 +19,7 @@ from crfrank.formats.options import TABLES, TYPED_BY_HAND, WITH_COLUMNS, ReadOpt
 from crfrank.formats.parts import Part, join
 from crfrank.formats.recognise import format_by_content, format_by_name, format_module
 from crfrank.formats.tables.long_form import with_joined_rows
-from crfrank.formats.text import LineReader, composed, source_name
+from crfrank.formats.text import LineReader, source_name
 from crfrank.rows.dataset import Dataset
 from crfrank.rows.instances import Instances
 from crfrank.rows.named_features import named_columns
@@ -27,6 +27,7 @@ from crfrank.rows.reading import ReadingRecord
 from crfrank.runtime.files import PathName
 from crfrank.runtime.memory import collector_paused
 from crfrank.runtime.progress import track
+from crfrank.runtime.strings import composed
 
 
 def read_dataset(source: PathName, *, like: Trained | None = None, **options: Any) -> Dataset:

@@ -7,8 +7,8 @@ from types import ModuleType
 
 from crfrank.formats import roles as role
 from crfrank.formats.options import TABLES, ReadOptions
-from crfrank.formats.text import folded
 from crfrank.runtime.files import PathName
+from crfrank.runtime.strings import folded
 
 _ENDINGS = {
     **dict.fromkeys([".jsonl", ".ndjson", ".json"], "jsonl"),

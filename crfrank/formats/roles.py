@@ -1,14 +1,13 @@
 """What each column is for: as the user chose, as it was in training, or as its name says."""
 
 import re
-import reprlib
 from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
 
 from crfrank.errors import InputError
 from crfrank.formats.options import ReadOptions
-from crfrank.formats.text import folded
+from crfrank.runtime.strings import folded, listing
 
 ID, GROUP, TEXT, IGNORED = "id", "group", "text", "ignored"
 NUMERIC, CATEGORICAL, FEATURES = "numeric", "categorical", "features"
@@ -134,13 +133,3 @@ def no_such_column(pattern: str, names: Sequence[str], source: str) -> InputErro
     close = get_close_matches(pattern, names[:5000], 1)
     hint = f"did you mean {close[0]!r}?" if close else f"there are {listing(names)}"
     return InputError(f"there is no column {pattern!r}: {hint}", source)
-
-
-def listing(names: Sequence[str], most: int = 8) -> str:
-    shown = ", ".join(map(quoted, names[:most]))
-    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
-
-
-_SHORT = reprlib.Repr()
-_SHORT.maxstring = 60
-quoted = _SHORT.repr

@@ -21,13 +21,13 @@ from crfrank.formats.output import (
     warn_of_loss,
 )
 from crfrank.formats.parts import Part
-from crfrank.formats.roles import quoted
 from crfrank.formats.tables.cells import finite_number
 from crfrank.formats.text import Line, LineReader
 from crfrank.rows.dataset import Dataset
 from crfrank.rows.instances import Instances
 from crfrank.rows.named_features import sparse_rows
 from crfrank.runtime import limits
+from crfrank.runtime.strings import quoted
 
 Legend = dict[str, dict[str, str]]  # the names of label numbers and of feature indexes
 

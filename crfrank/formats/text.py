@@ -4,12 +4,10 @@ import codecs
 import gzip
 import io
 import sys
-import unicodedata
 import zlib
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from functools import partial
 from itertools import compress, count, islice
 from pathlib import Path
 from typing import IO, Any, NamedTuple
@@ -121,15 +119,6 @@ def open_output(path: PathName | None) -> Iterator[IO[str]]:
 
 def source_name(source: PathName) -> str:
     return "standard input" if source == "-" else str(source)
-
-
-# Unicode's composed form (NFC): an accent and its letter are one character.
-composed: Callable[[str], str] = partial(unicodedata.normalize, "NFC")
-
-
-def folded(name: str) -> str:
-    """The name in a form for comparing, in which letter case and spacing do not matter."""
-    return " ".join(composed(name).casefold().split())
 
 
 def _read_blocks(source: PathName, encoding: str) -> Iterator[Block]:

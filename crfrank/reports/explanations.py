@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 from crfrank.errors import InputError
 from crfrank.forest.taxonomy import LabelSet
-from crfrank.formats.roles import listing
 from crfrank.models.crf import CRFRanker
 from crfrank.models.explaining import Explanation
 from crfrank.reports.tables import Table, set_name, shortened
 from crfrank.rows.dataset import Dataset
+from crfrank.runtime.strings import listing
 
 _ROWS_AT_ONCE = 1000
 _MOST_CHARACTERS = 300

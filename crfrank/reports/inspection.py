@@ -8,12 +8,13 @@ import numpy as np
 
 from crfrank.errors import InputError
 from crfrank.forest.forest import Forest
-from crfrank.formats.roles import listing, matching
+from crfrank.formats.roles import matching
 from crfrank.models.base import Ranker
 from crfrank.models.linear_ranker import LinearRanker
 from crfrank.models.linear_scorer import WeightTable
 from crfrank.reports.forest import describe_forest, forest_table
 from crfrank.reports.tables import Table, shortened
+from crfrank.runtime.strings import listing
 
 _LONGEST_NAME = 60
 _UNMENTIONED_PARAMETERS = {"separator", "taxonomy", "n_jobs", "random_state"}

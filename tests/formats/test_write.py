@@ -8,10 +8,10 @@ from sklearn.datasets import load_svmlight_file
 
 from crfrank.errors import InputError, Notice
 from crfrank.formats.read import read_dataset
-from crfrank.formats.text import composed
 from crfrank.formats.write import write_dataset
 from crfrank.rows.dataset import Dataset
 from crfrank.rows.instances import Instances
+from crfrank.runtime.strings import composed
 
 pytestmark = pytest.mark.filterwarnings("ignore::crfrank.errors.Notice")
 

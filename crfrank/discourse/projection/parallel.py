@@ -12,9 +12,10 @@ from crfrank.discourse.text.document import Document, Span
 from crfrank.discourse.text.languages import language_of_words
 from crfrank.discourse.text.tokenising import token_pattern
 from crfrank.errors import InputError
-from crfrank.formats.text import composed, read_lines, source_name
+from crfrank.formats.text import read_lines, source_name
 from crfrank.runtime import limits
 from crfrank.runtime.files import PathName
+from crfrank.runtime.strings import composed
 
 _LINES_PER_DOCUMENT = 200
 _HEAD_LINES = 50

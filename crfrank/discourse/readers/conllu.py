@@ -13,9 +13,10 @@ from urllib.parse import unquote
 from crfrank.discourse.text.document import ROOT, Document, Relation, Span
 from crfrank.discourse.text.tokenising import tidy_words
 from crfrank.errors import InputError
-from crfrank.formats.text import Line, composed, read_lines, source_name
+from crfrank.formats.text import Line, read_lines, source_name
 from crfrank.runtime import limits
 from crfrank.runtime.files import PathName
+from crfrank.runtime.strings import composed
 
 SUFFIXES = (".conllu", ".conll", ".tok")
 BEGIN, INSIDE, OUTSIDE = "Conn=B-conn", "Conn=I-conn", "Conn=O"

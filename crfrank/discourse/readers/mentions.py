@@ -4,7 +4,7 @@ import re
 from itertools import pairwise
 
 from crfrank.discourse.text.document import GAP, Document, Tokens, runs
-from crfrank.formats.text import folded
+from crfrank.runtime.strings import folded
 
 _GAP = re.compile(r"…|\.\s?\.\s?\.+")
 

@@ -23,7 +23,8 @@ from crfrank.discourse.text.document import (
 from crfrank.discourse.text.heads import tag_morphology
 from crfrank.discourse.text.languages import language_data, language_of_tags
 from crfrank.errors import InputError
-from crfrank.formats.text import composed, read_lines
+from crfrank.formats.text import read_lines
+from crfrank.runtime.strings import composed
 from crfrank.runtime.xml import Element, stream_elements
 
 

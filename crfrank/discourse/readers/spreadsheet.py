@@ -14,7 +14,7 @@ from crfrank.discourse.senses.spelling import normalise_sense
 from crfrank.discourse.text.document import Document, Relation, Tokens, Unaligned, with_relations
 from crfrank.errors import InputError, Notice
 from crfrank.formats.tables.sheets import Sheet
-from crfrank.formats.text import composed, folded
+from crfrank.runtime.strings import composed, folded
 
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".csv.gz", ".tsv.gz")
 HEADER = ("file", "sentence", "connective", "probability", "senses", "occurrence", "previous")

@@ -13,8 +13,8 @@ from crfrank.discourse.text.constituents import TOP, Constituent, TreeIndex
 from crfrank.discourse.text.document import ROOT, Document, Relation, Tokens, fold, join_words
 from crfrank.discourse.text.heads import tag_morphology
 from crfrank.errors import InputError
-from crfrank.formats.text import composed
 from crfrank.runtime import limits
+from crfrank.runtime.strings import composed
 from crfrank.runtime.xml import Element, attribute, stream_elements
 
 SUFFIXES = (".xml", ".exml", ".xml.gz", ".exml.gz")

@@ -8,9 +8,9 @@ from crfrank.errors import InputError
 from crfrank.formats.hierarchy import Hierarchy
 from crfrank.formats.options import ReadOptions
 from crfrank.formats.parts import Part
-from crfrank.formats.roles import quoted
 from crfrank.formats.tables.sheets import headless_sheet
 from crfrank.formats.text import LineReader, read_lines
+from crfrank.runtime.strings import quoted
 
 LABEL_NAMES = "labels.txt"
 

@@ -7,9 +7,8 @@ from itertools import pairwise
 from crfrank.errors import InputError
 from crfrank.formats import roles as role
 from crfrank.formats.options import TABLES, ReadOptions
-from crfrank.formats.roles import listing
 from crfrank.formats.tables.cells import FALSE, MISSING, TRUE, is_date, is_number
-from crfrank.formats.text import folded
+from crfrank.runtime.strings import folded, listing
 
 Column = Sequence[str]
 

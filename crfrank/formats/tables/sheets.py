@@ -14,9 +14,10 @@ from typing import IO, Any, NamedTuple
 
 from crfrank.errors import InputError, Notice
 from crfrank.formats.tables.cells import is_number
-from crfrank.formats.text import Block, Line, LineReader, composed, folded
+from crfrank.formats.text import Block, Line, LineReader
 from crfrank.runtime import limits
 from crfrank.runtime.files import PathName
+from crfrank.runtime.strings import composed, folded
 
 DELIMITER_OF = {"csv": ",", "tsv": "\t"}
 HEAD_ROWS = 40  # how far down a header is looked for

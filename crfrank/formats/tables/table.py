@@ -21,7 +21,6 @@ from crfrank.formats.output import (
     split_columns,
 )
 from crfrank.formats.parts import Part, marked_labels, with_categories, with_texts
-from crfrank.formats.roles import quoted
 from crfrank.formats.tables.cells import IS_MARKED, decimal_evidence, is_number, number
 from crfrank.formats.tables.roles import guessed_role, sample_size, table_roles
 from crfrank.formats.tables.sheets import (
@@ -33,12 +32,13 @@ from crfrank.formats.tables.sheets import (
     workbook_sheet,
     write_table,
 )
-from crfrank.formats.text import Block, LineReader, folded
+from crfrank.formats.text import Block, LineReader
 from crfrank.rows.dataset import Dataset
 from crfrank.rows.instances import Instances
 from crfrank.rows.named_features import narrowed
 from crfrank.runtime import limits
 from crfrank.runtime.files import PathName
+from crfrank.runtime.strings import folded, quoted
 
 _BATCH_CELLS = 200_000
 
