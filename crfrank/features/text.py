@@ -57,11 +57,11 @@ class TermCounts:
         if weights.shape != (len(bounds) - 1,):
             raise ValueError(f"{len(bounds) - 1} texts have {weights.size} weights")
 
-        def count_bigrams() -> tuple:
+        def count_bigrams() -> tuple[np.ndarray, np.ndarray, Frequencies]:
             bigrams, numbers = distinct_pairs(tokens[:-1], tokens[1:], words.size)
             return bigrams, numbers, Frequencies.of(numbers, bounds, weights, len(bigrams))
 
-        def count_stems() -> tuple:
+        def count_stems() -> tuple[Strings, np.ndarray, Frequencies]:
             stems, numbers = distinct_strings(_stems(words))
             return stems, numbers, Frequencies.of(numbers[tokens], bounds, weights, stems.size)
 
@@ -121,8 +121,9 @@ class TextFeatures:
 
         def weigh(run: tuple[int, int]) -> TfIdfRows:
             bounds = found.bounds[run[0] : run[1] + 1]
-            words, bigrams = (x[bounds[0] : bounds[-1]] for x in (found.words, found.bigrams))
-            stems, bigrams = stem_of_word.take(words), bigram_places.take(bigrams)
+            tokens = slice(bounds[0], bounds[-1])
+            words = found.words[tokens]
+            stems, bigrams = stem_of_word.take(words), bigram_places.take(found.bigrams[tokens])
             return features._rows(words - 1, stems, bigrams, bounds - bounds[0])
 
         runs = even_runs(found.bounds, _TOKENS_PER_TASK)

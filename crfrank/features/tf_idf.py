@@ -1,6 +1,8 @@
 """Document frequencies and tf-idf rows, from the number of the term at each token.
 
-Text `i` has the tokens from `bounds[i]` to `bounds[i + 1]`.
+Text `i` has the tokens from `bounds[i]` to `bounds[i + 1]`. The loops compute where they might
+branch, since the processor cannot guess which terms are new. They index with unsigned numbers,
+which numba need not test for wrapping around.
 """
 
 from collections.abc import Sequence
@@ -81,7 +83,7 @@ def _count_texts(
     for text in range(len(weights)):
         for token in range(bounds[text], bounds[text + 1]):
             term = np.uint32(terms[np.uint64(token)])
-            is_new = min(text - last_text[term], 1)  # a number, so that no branch is needed
+            is_new = min(text - last_text[term], 1)
             last_text[term] = text
             rows[term] += is_new
             weight[term] += is_new * weights[text]
@@ -96,7 +98,7 @@ def _fill_rows(
     slots: np.ndarray,
     counts: np.ndarray,
     rows: TfIdfRows,
-) -> int:
+) -> np.uint32:
     values, columns, sizes = rows
     start = np.uint32(0)
     for text in range(len(sizes)):
@@ -122,7 +124,7 @@ def _fill_rows(
 
 
 @inlined
-def _count_repeats(row: np.ndarray, slots: np.ndarray, counts: np.ndarray) -> int:
+def _count_repeats(row: np.ndarray, slots: np.ndarray, counts: np.ndarray) -> np.uint32:
     """Move the distinct columns to the front of `row`, count each, and return how many there are.
 
     `slots` has room for a hash table of places in `row`.

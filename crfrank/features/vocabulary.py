@@ -41,13 +41,13 @@ def distinct_pairs(
     """The distinct pairs of int32 numbers as rows, and the place among them of each given one."""
     group_sizes = np.bincount(firsts, minlength=below)
     numbers, pairs = np.empty_like(firsts), np.empty((len(firsts), 2), np.int32)
-    grouped, latest = np.empty_like(pairs), np.full((below, 2), UNKNOWN, np.int32)
-    _find_earliest(firsts, seconds, group_sizes.cumsum() - group_sizes, grouped, latest, numbers)
+    grouped, lowest = np.empty(pairs.shape, np.uint32), np.full(below, len(firsts), np.int64)
+    _find_earliest(firsts, seconds, group_sizes.cumsum() - group_sizes, grouped, lowest, numbers)
     return pairs[: _number_earliest(firsts, seconds, numbers, pairs)], numbers
 
 
 @inlined
-def _first_slot(strings: Strings, which: int, slots: np.ndarray) -> int:
+def _first_slot(strings: Strings, which: int, slots: np.ndarray) -> np.uint32:
     hashed = _MULTIPLIER
     for place in range(strings.starts[which], strings.stops[which]):
         hashed = (hashed ^ strings.codes[place]) * _MULTIPLIER
@@ -55,7 +55,7 @@ def _first_slot(strings: Strings, which: int, slots: np.ndarray) -> int:
 
 
 @inlined
-def _next_slot(slot: int, slots: np.ndarray) -> int:
+def _next_slot(slot: np.uint32, slots: np.ndarray) -> np.uint32:
     return np.uint32((slot + 1) & (len(slots) - 1))
 
 
@@ -105,7 +105,7 @@ def _find_earliest(
     seconds: np.ndarray,
     cursors: np.ndarray,  # per first number: where its group begins
     grouped: np.ndarray,  # scratch, per pair: its place and its second number
-    latest: np.ndarray,  # scratch, per second number: the last group that had it, and where first
+    lowest: np.ndarray,  # scratch, per second number: its lowest shifted place so far
     earliest: np.ndarray,
 ) -> None:
     """For each pair, the place of the earliest one that equals it.
@@ -118,11 +118,11 @@ def _find_earliest(
         cursors[firsts[place]] = entry + 1
     start = 0
     for first in range(len(cursors)):
+        shift = first * len(firsts)  # puts this group's places below those of all before it
         for entry in range(start, cursors[first]):
             place, second = grouped[entry, 0], grouped[entry, 1]
-            before = latest[second, 1]
-            earliest[place] = latest[second, 1] = before if latest[second, 0] == first else place
-            latest[second, 0] = first
+            lowest[second] = min(lowest[second], place - shift)
+            earliest[place] = lowest[second] + shift
         start = cursors[first]
 
 
