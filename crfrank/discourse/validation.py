@@ -1,5 +1,6 @@
 """Training a tagger afresh on folds of whole documents, or on ever larger shares of them."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -8,10 +9,13 @@ import numpy as np
 
 from crfrank.discourse.evaluation import TaggerEvaluation, Tested, evaluate_tagger
 from crfrank.discourse.tagger import ConnectiveTagger
-from crfrank.discourse.text.document import Document
+from crfrank.discourse.text.document import Document, fold_groups
+from crfrank.errors import Notice
 from crfrank.experiments.curves import SHARES, LearningCurve, trace_curve
 from crfrank.experiments.plans import FOLDS, Plan
+from crfrank.rows.instances import Instances
 from crfrank.runtime.jobs import run_tasks
+from crfrank.scoring.copies import with_copies
 from crfrank.scoring.folds import make_folds
 
 Documents = Sequence[Document]
@@ -61,7 +65,14 @@ def _plan(documents: Documents, folds: int, test: Documents, seed: int) -> Plan[
         return Plan.holdout(documents, test, seed)
     # Strata matter only where a document is a single labelled sentence.
     strata = [() if d.exhaustive or not d.relations else d.relations[0].senses for d in documents]
-    return Plan(documents, make_folds(strata, folds, seed), seed=seed)
+    if len(groups := {document.group for document in documents}) == 1 and None not in groups:
+        message = f"all sentences are from {groups.pop()!r}, so the folds divide that one text"
+        warnings.warn(message, Notice, stacklevel=3)
+    texts = Instances(np.empty((len(documents), 0)), texts=[d.text for d in documents])
+    # Two corpora may use the same names for different documents.
+    units = [name if documents[n].group else n for n, name in enumerate(fold_groups(documents))]
+    splits = make_folds(strata, folds, seed, with_copies(texts, units))
+    return Plan(documents, splits, seed=seed)
 
 
 def _train_and_test(

@@ -28,7 +28,6 @@ from crfrank.models.one_vs_all import OneVsAll
 from crfrank.rows.dataset import Dataset
 from crfrank.runtime.jobs import run_tasks
 from crfrank.runtime.progress import track
-from crfrank.scoring.folds import inner_folds
 from crfrank.scoring.metrics import Metric
 
 _INNER_FOLDS = 3
@@ -133,7 +132,7 @@ def _decode_three_ways(
 def _bias_from_inner_folds(model: CRFRanker, rows: Dataset, metric: Metric, seed: int) -> float:
     if all(len(labels) < 2 for labels in rows.gold) or len(rows) < 2:
         return 0.0
-    inner = Plan(rows, inner_folds(rows.gold, _INNER_FOLDS, seed, rows.groups))
+    inner = Plan.inner(rows, _INNER_FOLDS, seed)
     if not all(any(rows.gold[row] for row in train) for train, _ in inner.splits):
         return 0.0
     return held_out_choices(model, inner, model.n_jobs or 1).bias_scores(metric).choose_bias()[0]

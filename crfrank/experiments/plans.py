@@ -14,7 +14,8 @@ from crfrank.forest.taxonomy import Taxonomy
 from crfrank.models.base import Ranker
 from crfrank.rows.dataset import Dataset
 from crfrank.runtime.strings import listing
-from crfrank.scoring.folds import Split, make_folds
+from crfrank.scoring.copies import with_copies
+from crfrank.scoring.folds import Split, inner_folds, inner_groups, make_folds
 
 FOLDS = 10
 Data = TypeVar("Data", bound=Sized)  # a `Dataset`, or a sequence of documents
@@ -36,12 +37,20 @@ class Plan(Generic[Data]):
 
     @staticmethod
     def folds(data: Dataset, n_folds: int = FOLDS, seed: int = 0) -> "Plan[Dataset]":
-        splits = make_folds(data.gold, n_folds, seed, data.groups)
+        groups = with_copies(data.instances, data.groups)
+        splits = make_folds(data.gold, n_folds, seed, groups)
         if len(splits) < n_folds:
             units = "rows" if data.groups is None else "groups"
+            units = units if groups is data.groups else f"distinct {units}"
             message = f"there are only {len(splits)} {units}, so each is a fold of its own"
             warnings.warn(message, Notice, stacklevel=2)
         return Plan(data, splits, seed=seed)
+
+    @staticmethod
+    def inner(data: Dataset, n_folds: int, seed: int) -> "Plan[Dataset]":
+        """Folds that the user did not ask for: a single group is split, and nothing is said."""
+        groups = inner_groups(data.instances, data.groups)
+        return Plan(data, inner_folds(data.gold, n_folds, seed, groups))
 
     @classmethod
     def holdout(cls, train: Data, test: Data, seed: int = 0) -> "Plan[Data]":

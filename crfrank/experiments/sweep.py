@@ -14,7 +14,7 @@ from crfrank.rows.dataset import Dataset
 from crfrank.runtime.jobs import run_tasks
 from crfrank.scoring.bias import BiasCurve, BiasScores
 from crfrank.scoring.bootstrap import Difference, paired_bootstrap
-from crfrank.scoring.folds import Split, inner_folds
+from crfrank.scoring.folds import Split
 from crfrank.scoring.metrics import METRIC_NAMES, Metric
 
 _HOLDOUT_PARTS = 10
@@ -108,4 +108,4 @@ def _parts(plan: Plan[Dataset]) -> list[Split]:
         return [(np.delete(np.arange(len(tested)), test), test) for _, test in plan.splits]
     if len(tested) < 2:
         raise InputError("one row cannot both choose a bias and score it", tested.source)
-    return inner_folds(tested.gold, _HOLDOUT_PARTS, plan.seed, tested.groups)
+    return list(Plan.inner(tested, _HOLDOUT_PARTS, plan.seed).splits)

@@ -22,6 +22,7 @@ from crfrank.rows.instances import Instances
 from crfrank.runtime.jobs import run_tasks
 from crfrank.scoring.bias import BiasChoices, BiasScores
 from crfrank.scoring.confidence import calibration_error, coverage_curve
+from crfrank.scoring.copies import with_copies
 from crfrank.scoring.metrics import Metric
 
 _MARGINALS_AT_ONCE = 500_000
@@ -86,7 +87,7 @@ class CrossValidation(Outcome):
             predicted=plan.in_order(predicted),
             taxonomy=plan.data.infer_taxonomy(),
             probabilities=None if None in probabilities else plan.in_order(probabilities),
-            groups=plan.tested.groups,
+            groups=with_copies(plan.tested.instances, plan.tested.groups),
             prefix=plan.prefix,
             plan=plan,
             fit_seconds=fmean(seconds),

@@ -23,6 +23,7 @@ from crfrank.rows.reading import ReadingRecord
 from crfrank.runtime import limits
 from crfrank.runtime.files import PathName
 from crfrank.runtime.state import State, checked_strings, expect
+from crfrank.scoring.folds import inner_groups
 from crfrank.scoring.metrics import row_scores
 
 _UNSEEN_CLASSES = (
@@ -77,6 +78,8 @@ class Ranker(ClassifierMixin, BaseEstimator):
             rows = np.flatnonzero(weights)
             instances, weights, gold = instances[rows], weights[rows], [gold[row] for row in rows]
             groups = None if groups is None else [groups[row] for row in rows]
+        if getattr(self, "tune", None):
+            groups = inner_groups(instances, groups)
         distinct = dict.fromkeys(gold)
         if not any(distinct):
             raise InputError("no row has a label, so there is nothing to learn")

@@ -17,6 +17,7 @@ from crfrank.reports.diagnosis import diagnose
 from crfrank.reports.inspection import describe_settings
 from crfrank.reports.pages import Sections, write_page
 from crfrank.reports.plots import Intervals, LineChart
+from crfrank.reports.scores import gain_heading, interval_note
 from crfrank.reports.tables import Table, shortened
 from crfrank.rows.dataset import Dataset
 from crfrank.runtime.files import PathName
@@ -59,7 +60,7 @@ def comparison_tables(
             [name, comparison.references[name], *gaps.values()]
             for name, gaps in comparison.differences.items()
         ],
-        "In brackets: the 95% interval of a paired bootstrap.",
+        interval_note(gap for gaps in comparison.differences.values() for gap in gaps.values()),
     )
     return [scores, differences]
 
@@ -70,7 +71,9 @@ def comparison_chart(comparison: Comparison) -> Intervals:
         shown: [gaps[metric] for gaps in comparison.differences.values()]
         for metric, shown in METRIC_NAMES.items()
     }
-    x_name = f"difference from {references}, with 95% interval"
+    x_name = f"difference from {references}"
+    if all(gap.low is not None for gaps in series.values() for gap in gaps):
+        x_name += ", with 95% interval"
     return Intervals(comparison.title, x_name, list(comparison.differences), series)
 
 
@@ -108,15 +111,20 @@ def sweep_table(sweep: Sweep, biases: np.ndarray) -> Table:
 
 
 def chosen_bias_table(sweep: Sweep) -> Table:
+    gain = sweep.gains[sweep.metric]
+    note = "Each part of the tested rows is scored with the bias that the other parts chose."
+    if gain.low is None:
+        note += f" {interval_note([gain])}"
+    elif gain.low <= 0:
+        note += " There is no clear gain over no bias."
     return Table(
         f"Chosen bias for {METRIC_NAMES[sweep.metric]}: {sweep.bias:z.1f}",
-        ["", "no bias", "chosen bias", "gain [95% interval]"],
+        ["", "no bias", "chosen bias", gain_heading([gain])],
         [
             [name, sweep.unbiased.scores.at(metric), sweep.held_out[metric], sweep.gains[metric]]
             for metric, name in METRIC_NAMES.items()
         ],
-        "Each part of the tested rows is scored with the bias that the other parts chose."
-        + ("" if sweep.gains[sweep.metric].low > 0 else " There is no clear gain over no bias."),
+        note,
     )
 
 

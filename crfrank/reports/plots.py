@@ -12,6 +12,7 @@ from typing import Any
 from crfrank.errors import InputError
 from crfrank.reports.tables import printable, shortened
 from crfrank.runtime.files import PathName, replacing
+from crfrank.scoring.bootstrap import Difference
 
 PLOT_FORMATS = ("svg", "png", "pdf")
 # Okabe and Ito's colours, which readers with colour blindness can tell apart.
@@ -122,7 +123,7 @@ class Intervals(Chart):
     title: str
     x_name: str
     names: Sequence[str]
-    series: Mapping[str, Sequence[tuple[float, float, float]]]  # mean, low, high
+    series: Mapping[str, Sequence[Difference]]
 
     @property
     def inches(self) -> tuple[float, float]:
@@ -134,7 +135,8 @@ class Intervals(Chart):
             means, lows, highs = zip(*differences, strict=True)
             shift = 0.28 * (place - (len(self.series) - 1) / 2)
             rows = [row + shift for row in range(len(self.names))]
-            axes.hlines(rows, lows, highs, color=COLOURS[place])
+            if None not in lows:
+                axes.hlines(rows, lows, highs, color=COLOURS[place])
             handles += axes.plot(means, rows, "os"[place % 2], color=COLOURS[place], markersize=4)
         axes.axvline(0, color=GREY, linewidth=1)
         axes.set_yticks(range(len(self.names)), [shortened(name, 50) for name in self.names])

@@ -1,9 +1,10 @@
 """One system's scores as tables."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from crfrank.reports.tables import Table
+from crfrank.scoring.bootstrap import FEWEST_UNITS, Difference
 from crfrank.scoring.metrics import Scores
 
 
@@ -35,3 +36,13 @@ def score_tables(
 def left_out_note(count: int, hint: str) -> str:
     """`hint` says how to see the rest."""
     return f"{count:,} more are not shown{'; ' * bool(hint)}{hint}." if count else ""
+
+
+def gain_heading(gains: Iterable[Difference]) -> str:
+    return "gain [95% interval]" if any(gain.low is not None for gain in gains) else "gain"
+
+
+def interval_note(differences: Iterable[Difference]) -> str:
+    if any(difference.low is None for difference in differences):
+        return f"An interval needs at least {FEWEST_UNITS} groups, or rows without groups."
+    return "In brackets: the 95% interval of a paired bootstrap."

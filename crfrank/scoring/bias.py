@@ -11,7 +11,7 @@ from crfrank.scoring.metrics import Metric, row_scores
 
 _TIE = 1e-10  # scores this close differ only by rounding
 _STEPS_PER_UNIT = 10  # biases are chosen in tenths
-_NEIGHBOURHOOD = np.linspace(-0.4, 0.4, 9)
+_NEIGHBOURS = 4  # steps on either side over which a score is smoothed
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,12 +87,24 @@ class BiasScores:
         """The bias with the best rating, up to `limit` either way, and that rating.
 
         The top of the curve is mostly noise. So the rating is the mean score of the biases nearby,
-        less the standard error of the gain over no bias. Ties go to the bias nearest to 0.
+        less the standard error of that mean's gain over the one at 0. Ties go to the bias nearest
+        to 0.
         """
         reach = limit * _STEPS_PER_UNIT
-        biases = np.array(sorted(range(-reach, reach + 1), key=abs)) / _STEPS_PER_UNIT
-        squared_gains = (self.multi - self.single) ** 2
-        squares = BiasScores(0 * self.single, squared_gains, self.margin).curve(weights)
-        errors = np.sqrt(np.abs(squares.at(biases) - squares.at(0)) / len(self.margin))
-        ratings = self.curve(weights).at(biases[:, None] + _NEIGHBOURHOOD).mean(axis=1) - errors
-        return float(biases[ratings.argmax()]), float(ratings.max())
+        steps = np.array(sorted(range(-reach, reach + 1), key=abs))
+        nearby = steps[:, None] + np.arange(-_NEIGHBOURS, _NEIGHBOURS + 1)
+        scores = self.curve(weights).at(nearby / _STEPS_PER_UNIT).mean(axis=1)
+        ratings = scores - self._smoothed_errors(steps, weights)
+        return float(steps[ratings.argmax()] / _STEPS_PER_UNIT), float(ratings.max())
+
+    def _smoothed_errors(self, steps: np.ndarray, weights: ArrayLike | None) -> np.ndarray:
+        """Each row's gain counts by the share of the nearby biases that switch it."""
+        weights = np.ones(len(self.margin)) if weights is None else np.asarray(weights, float)
+        grid = np.arange(steps.min() - _NEIGHBOURS, steps.max() + _NEIGHBOURS + 1)
+        first_switching = grid[0] + np.searchsorted(grid / _STEPS_PER_UNIT, self.margin, "right")
+        firsts, first_of_row = np.unique(first_switching, return_inverse=True)
+        squares = np.bincount(first_of_row, weights * (self.multi - self.single) ** 2)
+        width = 2 * _NEIGHBOURS + 1
+        shares = np.clip(steps[:, None] + _NEIGHBOURS + 1 - firsts, 0, width) / width
+        variances = ((shares - shares[steps == 0]) ** 2 * squares).sum(axis=1) / weights.sum()
+        return np.sqrt(variances / len(self.margin))

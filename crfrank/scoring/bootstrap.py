@@ -8,17 +8,20 @@ from numpy.typing import ArrayLike
 
 from crfrank.scoring.metrics import number_distinct
 
+FEWEST_UNITS = 10  # groups or rows; resampling fewer gives far too narrow an interval
 _MOST_DRAWS_AT_ONCE = 1_000_000
 
 
 class Difference(NamedTuple):
-    """A mean difference and its 95% interval."""
+    """A mean difference and its 95% interval, if there were enough groups for one."""
 
     mean: float
-    low: float
-    high: float
+    low: float | None = None
+    high: float | None = None
 
     def __str__(self) -> str:
+        if self.low is None or self.high is None:
+            return f"{self.mean:+z.3f}"
         return f"{self.mean:+z.3f} [{self.low:+z.3f}, {self.high:+z.3f}]"
 
 
@@ -33,6 +36,8 @@ def paired_bootstrap(
     gaps = np.asarray(scores, float) - np.asarray(reference, float)
     unit_of_row = np.arange(len(gaps)) if groups is None else number_distinct(groups)[1]
     units = np.column_stack([np.bincount(unit_of_row, gaps), np.bincount(unit_of_row)])
+    if len(units) < FEWEST_UNITS:
+        return Difference(float(gaps.mean()))
     # Most units are alike, so draw how often each kind comes up instead of drawing every unit.
     kinds, counts = np.unique(units, axis=0, return_counts=True)
     random = np.random.default_rng(seed)

@@ -6,11 +6,14 @@ import numpy as np
 
 from crfrank.errors import InputError
 from crfrank.forest.taxonomy import LabelSet
+from crfrank.rows.instances import Instances
+from crfrank.scoring.copies import Groups, with_copies
 from crfrank.scoring.metrics import number_distinct
 
 Split = tuple[np.ndarray, np.ndarray]  # the training rows and the test rows
 
 _TUNING_FOLDS = 3
+_MOST_PLACED = 2000  # groups; the many smaller ones balance themselves when dealt out
 
 
 def make_folds(
@@ -54,6 +57,12 @@ def inner_folds(
     return make_folds(label_sets, n_folds, seed, groups if len(set(groups or ())) > 1 else None)
 
 
+def inner_groups(rows: Instances, groups: Groups) -> list[Hashable] | None:
+    """What `inner_folds` must keep together: copies and, if there are several, the groups."""
+    joined = with_copies(rows, groups if len(set(groups or ())) > 1 else None)
+    return None if joined is None else list(joined)
+
+
 def splits_from(fold_of_row: np.ndarray) -> list[Split]:
     """The splits of a given assignment, such as `np.arange(rows) % 10`."""
     return [
@@ -81,14 +90,17 @@ def _place_groups(
     """Give each group, large ones first, to the fold with the fewest rows of its strata."""
     sizes = np.bincount(group_of_row)
     totals = np.bincount(strata)
-    members = np.split(strata[np.argsort(group_of_row, kind="stable")], np.cumsum(sizes)[:-1])
+    by_group, starts = strata[np.argsort(group_of_row, kind="stable")], np.cumsum(sizes) - sizes
     shares = np.zeros((len(totals), n_folds))  # of each stratum's rows, per fold
     filled = np.zeros(n_folds)  # the same, of all rows
     fold_of_group = np.empty(len(sizes), np.intp)
     # Without the jitter, groups of distinct sizes would fall the same way under every seed.
-    for group in np.argsort(-sizes * random.uniform(1, 2, len(sizes))):
-        held = members[group]
+    placed, dealt = np.split(np.argsort(-sizes * random.uniform(1, 2, len(sizes))), [_MOST_PLACED])
+    for group in placed:
+        held = by_group[starts[group] : starts[group] + sizes[group]]
         fold = fold_of_group[group] = np.argmin(shares[held].sum(axis=0) / len(held) + filled)
         np.add.at(shares[:, fold], held, 1 / totals[held])
         filled[fold] += len(held) / len(strata)
+    kinds = sizes[dealt] * len(totals) + by_group[starts[dealt]]
+    fold_of_group[dealt] = _deal_rows(kinds, n_folds, random)
     return fold_of_group

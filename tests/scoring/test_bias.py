@@ -60,3 +60,23 @@ def test_no_row_is_switched_for_a_slight_gain_or_a_narrow_peak(kinds):
 
 def test_no_bias_past_the_limit_is_chosen():
     assert switching((50, 20.05, 1)).choose_bias(limit=4)[0] == 0
+
+
+def test_a_slight_gain_does_not_draw_the_bias_up_to_its_margin():
+    assert switching((26, 1, 1), (24, 1, -1)).choose_bias()[0] == 0
+
+
+@given(st.lists(st.tuples(st.floats(-2, 2), st.floats(0, 1), st.floats(0, 1)), min_size=1))
+def test_the_rating_is_that_of_each_row_s_smoothed_score(rows):
+    margin, single, multi = map(np.array, zip(*rows, strict=True))
+    scores = BiasScores(single, multi, margin)
+
+    def smoothed(tenths):
+        return np.mean([scores.at((tenths + step) / 10) for step in range(-4, 5)], axis=0)
+
+    def rating(tenths):
+        return smoothed(tenths).mean() - np.linalg.norm(smoothed(tenths) - smoothed(0)) / len(rows)
+
+    bias, best = scores.choose_bias(limit=2)
+    expected = max(map(rating, range(-20, 21)))
+    assert (best, rating(round(bias * 10))) == pytest.approx((expected, expected), abs=1e-8)

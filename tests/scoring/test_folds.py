@@ -42,3 +42,10 @@ def test_the_seed_decides(groups):
 def test_impossible_requests_are_refused(n_folds, groups):
     with pytest.raises(InputError):
         make_folds(SETS, n_folds, groups=groups)
+
+
+def test_very_many_groups_stay_whole_and_balanced():
+    groups = np.arange(30_000) * 2 // 3
+    for train, test in make_folds([(str(g % 7),) for g in groups], 5, groups=groups.tolist()):
+        assert not set(groups[train]) & set(groups[test])
+        assert np.bincount(groups[test] % 7) == pytest.approx([30_000 / 35] * 7, abs=6)

@@ -23,7 +23,8 @@ REJECTED = (NO_CONNECTIVE,)
 
 _SENTENCE = ("sentence", "text", "satz")
 _CONNECTIVE = ("connective", "konnektor")
-COLUMNS = (*HEADER, *_SENTENCE, *_CONNECTIVE, "sense")
+_GROUP = ("group", "document", "file")  # the first of these that a row fills
+COLUMNS = (*HEADER, *_SENTENCE, *_CONNECTIVE, *_GROUP, "sense")
 _SENSE_COLUMN = re.compile(r"(sense|label|relation|rel)(s|\(s\))?[ _.-]?\d*")
 # A plus joins two senses, except in the PDTB's own Cause+Belief and Cause+SpeechAct.
 _BETWEEN_SENSES = re.compile(r"[;,|\n]|\+(?!belief|speech.?act)|\s\+", re.IGNORECASE)
@@ -34,6 +35,7 @@ class _Row(NamedTuple):
     connective: str
     occurrence: str
     senses: list[str]
+    group: str | None
 
 
 def read_spreadsheet(table: Sheet, options: CorpusOptions) -> list[Document]:
@@ -79,6 +81,7 @@ def _rows_by_sentence(table: Sheet) -> dict[tuple[str, str], list[_Row]]:
         n for n, name in enumerate(table.header) if _SENSE_COLUMN.fullmatch(folded(name))
     ]
     sense_columns = sense_columns or [table.required_column("senses")]
+    group_columns = [n for name in _GROUP if (n := table.column(name)) is not None]
     sentences = defaultdict(list)
     for line, cells in table:
         previous, sentence, connective, occurrence = (
@@ -86,7 +89,8 @@ def _rows_by_sentence(table: Sheet) -> dict[tuple[str, str], list[_Row]]:
         )
         named = (name for n in sense_columns for name in _BETWEEN_SENSES.split(cells[n]))
         senses = [_one_line(name) for name in named if any(map(str.isalnum, name))]
-        sentences[previous, sentence].append(_Row(line, connective, occurrence, senses))
+        group = next(filter(None, (_one_line(cells[n]) for n in group_columns)), None)
+        sentences[previous, sentence].append(_Row(line, connective, occurrence, senses, group))
     if not sentences:
         raise InputError("there are no rows below the header", table.source)
     return sentences
@@ -129,7 +133,9 @@ def _with_rows(
         if accepted:
             relations.append(Relation(tokens, senses))
     rejected = [tokens for tokens, (accepted, _) in verdicts.items() if not accepted]
-    return replace(with_relations(document, relations), rejected=rejected, exhaustive=False)
+    group = next((row.group for row in rows if row.group), None)
+    document = with_relations(document, relations)
+    return replace(document, rejected=rejected, exhaustive=False, group=group)
 
 
 def _one_line(text: str) -> str:

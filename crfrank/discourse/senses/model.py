@@ -20,7 +20,7 @@ from crfrank.discourse.senses.features.catalogue import (
 )
 from crfrank.discourse.senses.occurrence import Occurrence
 from crfrank.discourse.senses.taxonomies import taxonomy_of
-from crfrank.discourse.text.document import Document, Relation, fold
+from crfrank.discourse.text.document import Document, Relation, fold, fold_groups
 from crfrank.errors import InputError, Notice
 from crfrank.forest.taxonomy import LabelSet, Taxonomy
 from crfrank.models.base import Prediction, Ranker
@@ -204,7 +204,7 @@ class SenseModel:
             self.instances(occurrences),
             ids=[f"{d.name}:{(r.connective or r.arg2 or (0,))[0] + 1}" for d, r in rows],
             labels=labels,
-            groups=[document.name for document, _ in rows],
+            groups=fold_groups([document for document, _ in rows]),
             taxonomy=taxonomy_of(labels),
         )
 

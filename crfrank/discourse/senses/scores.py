@@ -10,6 +10,7 @@ from crfrank.discourse.senses.occurrence import Occurrence
 from crfrank.discourse.text.document import Document, Relation, Unaligned
 from crfrank.experiments.outcomes import Outcome
 from crfrank.forest.taxonomy import LabelSet, Taxonomy
+from crfrank.reports.scores import gain_heading
 from crfrank.reports.tables import Table
 from crfrank.scoring.bootstrap import Difference
 from crfrank.scoring.metrics import METRIC_NAMES, Metric
@@ -53,8 +54,8 @@ class SenseDetails:
     def outcome(self) -> Outcome:
         gold = [row.gold.senses for _, row in self.rows]
         predicted = [row.predicted for _, row in self.rows]
-        documents = [document for document, _ in self.rows]
-        return Outcome(gold, predicted, Taxonomy("."), groups=documents)
+        groups = [document.group or document for document, _ in self.rows]
+        return Outcome(gold, predicted, Taxonomy("."), groups=groups)
 
     @cached_property
     def several(self) -> "SenseDetails":
@@ -101,7 +102,13 @@ class SenseDetails:
         )
         baseline = Table(
             "Senses against each connective's most frequent ones",
-            ["", "model", "most frequent", "gain [95% interval]", "annotated"],
+            [
+                "",
+                "model",
+                "most frequent",
+                gain_heading(s.gain for s in self.against_baseline.values()),
+                "annotated",
+            ],
             [
                 [METRIC_NAMES[metric] + which, s.model, s.baseline, s.gain, len(details.rows)]
                 for which, details in (("", self), (", with several senses", self.several))

@@ -71,6 +71,7 @@ class Document:
     gapless: bool = False  # the source lists each part of "if … then" as a connective
     language: str | None = None  # names a folder in `languages`
     parser: str | None = None  # the spaCy pipeline behind the syntax; None for the file's own
+    group: str | None = None  # the text that this is an excerpt of; folds keep such together
     _projected: dict[int, Constituent] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
@@ -162,6 +163,12 @@ def bare(document: Document) -> Document:
     """The document with no annotation of its tokens."""
     emptied: dict[str, Any] = dict.fromkeys(_ANNOTATION, ())
     return replace(document, trees=(), parser=None, **emptied)
+
+
+def fold_groups(documents: Sequence[Document]) -> list[str]:
+    """What must stay in one fold: a document's group, unless all share one, or else itself."""
+    several = len({document.group for document in documents}) > 1
+    return [(several and document.group) or document.name for document in documents]
 
 
 def fold(word: str) -> str:

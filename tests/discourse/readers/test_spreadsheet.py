@@ -11,6 +11,7 @@ from crfrank.discourse.readers.options import CorpusOptions
 from crfrank.discourse.readers.spreadsheet import HEADER, spreadsheet_rows
 from crfrank.discourse.text.document import Relation
 from crfrank.discourse.text.tokenising import tokenise
+from crfrank.discourse.validation import _plan
 from crfrank.errors import InputError, Notice
 from crfrank.formats.tables.sheets import write_table
 from crfrank.runtime.files import replacing
@@ -112,3 +113,14 @@ def test_what_tag_writes_is_read_back(file, data):
 def test_a_damaged_sheet_gives_documents_or_an_input_error(file, start, length, new):
     with suppress(InputError):
         assert read(file, CLEAN[:start] + new + CLEAN[start + length :])
+
+
+@pytest.mark.parametrize("column", ["file", "Document", "group"])
+def test_the_sentences_of_one_text_stay_in_one_fold(file, column):
+    rows = [f"text {n % 4},Es taute als Nummer {n} kam.,als,Zeit" for n in range(24)]
+    file.write_text("\n".join([f"{column},sentence,connective,senses", *rows]))
+    documents = load_corpus(file, TOKENS_ONLY)
+    folds = sorted(test.tolist() for _, test in _plan(documents, 10, (), 0).splits)
+    assert folds == [list(range(first, 24, 4)) for first in range(4)]
+    with pytest.warns(Notice, match="all sentences are from 'text 0'"):
+        assert len(_plan(documents[::4], 3, (), 0).splits) == 3

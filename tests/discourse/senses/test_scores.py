@@ -14,7 +14,7 @@ def test_the_baseline_and_the_rows_with_several_senses(parsed):
     scores = SenseDetails([(parsed("conjuncts"), row) for row in rows]).to_json()
     equal, dice = scores["against_baseline"]["equal"], scores["several_senses"]["dice"]
     assert (equal["model"], equal["baseline"], equal["gain"]["mean"]) == (0.5, 0, 0.5)
-    assert equal["gain"]["low"] < 0.5 < equal["gain"]["high"]
+    assert equal["gain"]["low"] is None  # four documents are too few for an interval
     assert scores["several_senses"]["n"] == 2
     assert (dice["model"], dice["baseline"]) == pytest.approx((5 / 6, 2 / 3))
     assert scores["arguments"] == {}
