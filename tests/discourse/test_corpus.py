@@ -82,8 +82,7 @@ def test_a_relation_that_matches_no_tokens_is_reported_and_kept(layout, file, ol
 @pytest.mark.parametrize(
     ("layout", "file", "old", "new", "message"),
     [
-        ("conllu", "a.conllu", "VBD\t_\t0", "VBD\t_\t1", r"a.conllu:2: .*cycle"),
-        ("conllu", "a.conllu", "VBD\t_\t0", "VBD\t_\t7", r"a.conllu:3: the head '7'"),
+        ("conllu", "a.conllu", "VBD\t_\t0", "VBD\t_\tx", r"a.conllu:3: the head 'x'"),
         ("conllu", "a.conllu", "3\tbecause\t", "3 because ", r"a.conllu:4: .*10 columns"),
         ("conllu", "a.conllu", "B-conn", "O", "no connective is marked"),
         ("pdtb3", "gold/00/a", "13..20", "13-20", r"a:1: '13-20' is no span"),
@@ -192,3 +191,23 @@ def test_invisible_characters_in_conllu_are_no_part_of_a_word(tmp_path):
     (document,) = load_corpus(write_files(tmp_path, files), TOKENS)
     assert list(document.words) == WORDS
     assert document.quote((2,)) == "be\u00adcause\u200b"
+
+
+@pytest.mark.parametrize("head", [1, 2, 7])
+def test_a_sentence_with_broken_heads_loses_its_tree_alone(head, tmp_path):
+    text = LAYOUTS["conllu"]["a.conllu"].replace("VBD\t_\t0", f"VBD\t_\t{head}")
+    with pytest.warns(Notice, match=r"a.conllu:2: .*no tree.*like this: 1\)"):
+        [document] = load_corpus(write_files(tmp_path, {"a.conllu": text}), own_syntax("conllu"))
+    assert list(document.heads) == [-1] * 6 + HEADS[6:]
+    assert (list(document.tags), len(document.relations)) == (TAGS, 2)
+    assert list(map(bool, document.deprels)) == [False] * 6 + [True] * 5
+
+
+@pytest.mark.parametrize("encoding", ["latin-1", "utf-8"])
+def test_the_licensed_pdtb_is_latin_1(encoding, tmp_path):
+    write_files(tmp_path, LAYOUTS["pdtb3"])
+    for name, text in LAYOUTS["pdtb3"].items():
+        file = tmp_path / name
+        file.rename(file.with_stem("wsj_0001")).write_text(text, encoding=encoding)
+    [document] = load_corpus(tmp_path, GOLD)
+    assert (list(document.words), document.relations[0].connective) == (WORDS, (2,))

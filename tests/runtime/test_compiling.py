@@ -1,10 +1,14 @@
 import os
+import runpy
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import crfrank
+from crfrank.runtime.compiling import kernel
 
 TRAIN = """
 import atexit
@@ -40,3 +44,26 @@ def test_a_first_run_with_nowhere_to_keep_kernels(tmp_path):
     assert "sums" in compiled
     assert not compiled & {"best", "pair_products", "cutting_planes", "f1_loss"}
     assert crfrank.load(tmp_path / "model").predict(["als"]) == [["b"]]
+
+
+def zeroed_code(content):
+    start = len(content) // 10
+    return content[:start] + bytes(200) + content[start + 200 :]
+
+
+@pytest.mark.parametrize("ending", ["nbi", "nbc"])
+@pytest.mark.parametrize("damage", [lambda _: b"", lambda b: b[: len(b) // 2], zeroed_code])
+def test_a_damaged_cache_is_compiled_again(tmp_path, monkeypatch, ending, damage):
+    monkeypatch.setattr("numba.config.CACHE_DIR", str(tmp_path))
+    (tmp_path / "twice.py").write_text("def twice(x):\n    return 2 * x\n")
+    twice = runpy.run_path(tmp_path / "twice.py", run_name=__name__)["twice"]
+
+    def is_loaded():
+        compiled = kernel(twice)
+        assert compiled(21) == 42
+        return bool(compiled.stats.cache_hits)
+
+    assert not is_loaded()
+    [file] = tmp_path.rglob(f"*.{ending}")
+    file.write_bytes(damage(file.read_bytes()))
+    assert [is_loaded(), is_loaded()] == [False, True]

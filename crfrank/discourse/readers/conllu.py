@@ -5,14 +5,16 @@ gold annotation there, which must not reach a feature.
 """
 
 import re
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from urllib.parse import unquote
 
 from crfrank.discourse.text.document import ROOT, Document, Relation, Span
 from crfrank.discourse.text.tokenising import tidy_words
-from crfrank.errors import InputError
+from crfrank.errors import InputError, Notice
 from crfrank.formats.text import Line, read_lines, source_name
 from crfrank.runtime import limits
 from crfrank.runtime.files import PathName
@@ -32,6 +34,10 @@ _UNNAMED_DOCUMENT_TOKENS = 1000
 _UNSEGMENTED_TOKENS = 150  # a "sentence" this long is a whole text, as in DISRPT's .tok files
 
 
+class HeadCycle(InputError):
+    """A word that depends on itself, directly or through others."""
+
+
 @dataclass
 class ConlluSentence:
     lines: list[Line] = field(default_factory=list)  # with its comments and the blank lines after
@@ -41,6 +47,7 @@ class ConlluSentence:
     multiword: dict[int, tuple[int, list[str]]] = field(default_factory=dict)
     newdoc: str | None = None  # the name of the document that starts here, perhaps empty
     is_last: bool = False  # of its file
+    has_broken_heads: bool = False  # known once it is part of a document
 
 
 @dataclass(frozen=True)
@@ -120,6 +127,21 @@ def sections_of(
     sentences: Iterable[ConlluSentence], source: PathName, most_tokens: int | None = None
 ) -> Iterator[Section]:
     """The documents, each cut at the first sentence end past `most_tokens`."""
+    broken: list[int] = []
+    for section in _sections(sentences, source, most_tokens):
+        broken += [s.numbers[0] for s in section.sentences if s.has_broken_heads]
+        yield section
+    if broken:
+        message = (
+            f"{source_name(source)}:{broken[0]}: the heads of this sentence form no tree, so it is "
+            f"read without one (sentences like this: {len(broken):,})"
+        )
+        warnings.warn(message, Notice, stacklevel=2)
+
+
+def _sections(
+    sentences: Iterable[ConlluSentence], source: PathName, most_tokens: int | None
+) -> Iterator[Section]:
     file = "stdin" if source == "-" else Path(source).name.removesuffix(".gz").rsplit(".", 1)[0]
     name, count, offset, size = file, 0, 0, 0
     gathered: list[ConlluSentence] = []
@@ -158,7 +180,10 @@ def _document(name: str, sentences: list[ConlluSentence], source: str) -> Docume
             if not parsed and len(sentence.rows) > _UNSEGMENTED_TOKENS:
                 ends = enumerate(sentence.rows[:-1], len(rows) + 1)
                 starts += [start for start, row in ends if row[1] in (".", "!", "?", "。")]
-            rows += sentence.rows
+            if sentence.has_broken_heads:
+                rows += ([*row[:6], "_", "_", *row[8:]] for row in sentence.rows)
+            else:
+                rows += sentence.rows
     text, spans = _text(sentences)
     columns = list(zip(*rows, strict=True)) or [()] * 10
     annotation = {kind: _annotation(columns[column]) for kind, column in _COLUMNS.items()}
@@ -173,16 +198,21 @@ def _annotation(column: Sequence[str]) -> list[str]:
 
 
 def _heads(sentence: ConlluSentence, start: int, source: str) -> list[int]:
+    """If a head lies outside the sentence or in a cycle, every word is a root."""
     heads, size = [], len(sentence.rows)
     for row, number in zip(sentence.rows, sentence.numbers, strict=True):
         head = row[6]
         if head == "_":
             heads.append(ROOT)
-        elif head.isdecimal() and len(head) < 10 and int(head) <= size:
+        elif head.isdecimal() and len(head) < 10:
             heads.append(int(head) - 1)
         else:
             raise InputError(f"the head {head[:20]!r} is no word of this sentence", source, number)
-    return document_heads(heads, start, source, sentence.numbers[0])
+    if max(heads) < size:
+        with suppress(HeadCycle):
+            return document_heads(heads, start, source, sentence.numbers[0])
+    sentence.has_broken_heads = True
+    return [ROOT] * size
 
 
 def document_heads(
@@ -198,7 +228,7 @@ def document_heads(
             token = heads[token]
         depth = depths[token]
         if depth < 0:
-            raise InputError("the heads of this sentence form a cycle", source, line)
+            raise HeadCycle("the heads of this sentence form a cycle", source, line)
         for token in reversed(path):
             depth += 1
             depths[token] = depth

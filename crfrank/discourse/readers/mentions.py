@@ -7,6 +7,7 @@ from crfrank.discourse.text.document import GAP, Document, Tokens, runs
 from crfrank.runtime.strings import folded
 
 _GAP = re.compile(r"…|\.\s?\.\s?\.+")
+_APOSTROPHES = str.maketrans(dict.fromkeys("’‘ʼ´`", "'"))
 
 
 class NotLocated(ValueError):
@@ -53,9 +54,18 @@ def occurrence_of(document: Document, tokens: Tokens, context: range) -> str:
 
 
 def _matches(document: Document, part: str, context: range) -> list[range]:
-    """The runs of tokens that spell the part, whatever its case and spacing."""
-    wanted, found = _letters(part), []
+    """The runs of tokens that spell the part, whatever its case and spacing.
+
+    Failing those, its elided form counts: "parce qu'" for "parce que".
+    """
+    wanted = _letters(part)
     words = [_letters(document.words[token]) for token in context]
+    elided = re.sub(r"[aeio]$|(?<=qu)$", "'", wanted)
+    return _spelling(wanted, words, context) or _spelling(elided, words, context)
+
+
+def _spelling(wanted: str, words: list[str], context: range) -> list[range]:
+    found = []
     for start in range(len(words)):
         spelled, stop = "", start
         while stop < len(words) and spelled != wanted and wanted.startswith(spelled):
@@ -66,7 +76,7 @@ def _matches(document: Document, part: str, context: range) -> list[range]:
 
 
 def _letters(text: str) -> str:
-    return re.sub(r"[ \u00ad\u200b\u2060\ufeff]", "", folded(text)).replace("’", "'")
+    return re.sub(r"[ \u00ad\u200b\u2060\ufeff]", "", folded(text)).translate(_APOSTROPHES)
 
 
 def _in_order(matches: list[list[range]], direction: int) -> list[range] | None:

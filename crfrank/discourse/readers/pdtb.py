@@ -32,9 +32,10 @@ def read_pdtb(folder: Path, split: str, options: CorpusOptions) -> list[Document
             continue
         if _key(file, annotation) not in raw:
             raise InputError(f"{folder / 'raw'} has no text of this name", file)
-        text = _read_raw(raw[_key(file, annotation)], options.encoding)
+        source = raw[_key(file, annotation)]
+        text = _read_raw(source, _encoding(source, options))
         names.setdefault(text, file.stem)
-        relations[text] += read_pipes(file, options.encoding)
+        relations[text] += read_pipes(file, _encoding(file, options))
     if options.gold_trees:
         trees = {file.stem: file for file in _files(folder) if file.suffix in _TREE_SUFFIXES}
         documents = [_from_trees(name, text, trees, options) for text, name in names.items()]
@@ -61,6 +62,16 @@ def _in_split(section: str, split: str) -> bool:
     return split in ("", section)
 
 
+def _encoding(file: Path, options: CorpusOptions) -> str:
+    """The licensed PDTB is Latin-1, unless its owner has converted it."""
+    if options.encoding == "utf-8" and file.name.lower().startswith("wsj_"):
+        try:
+            file.read_bytes().decode()
+        except UnicodeDecodeError:
+            return "latin-1"
+    return options.encoding
+
+
 def _read_raw(file: Path, encoding: str) -> str:
     """The annotation tool counts a byte order mark as a character, and CRLF as one."""
     with open_text(file, encoding) as stream, file.open("rb") as raw:
@@ -70,7 +81,7 @@ def _read_raw(file: Path, encoding: str) -> str:
 def _from_trees(name: str, text: str, trees: dict[str, Path], options: CorpusOptions) -> Document:
     if name not in trees:
         raise InputError(f"{name} has no file of bracketed trees ({name}.mrg or {name}.ptb)")
-    treebank = read_brackets(trees[name], options.encoding)
+    treebank = read_brackets(trees[name], _encoding(trees[name], options))
     return Document(
         name,
         text,

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from crfrank.discourse.readers.conllu import document_heads
 from crfrank.discourse.senses.spelling import place_sense
@@ -30,6 +31,12 @@ _CASE = {"n": "Case=Nom", "g": "Case=Gen", "d": "Case=Dat", "a": "Case=Acc"}
 _GENDER = {"m": "Gender=Masc", "f": "Gender=Fem", "n": "Gender=Neut"}
 
 
+class _Sentence(NamedTuple):
+    element: Element
+    words: list[Element]
+    phrases: list[Element]
+
+
 def read_tueba(path: Path) -> Iterator[Document]:
     """The texts that have words. Only some connectives are annotated, so none is exhaustive."""
     number = 0
@@ -44,15 +51,13 @@ def read_tueba(path: Path) -> Iterator[Document]:
 def _document(name: str, text: Element, path: Path) -> Document:
     words: list[Element] = []
     starts, trees, heads = [], [], []
-    for sentence in text.iter("sentence"):
-        if own := list(sentence.iter("word")):
-            limits.SENTENCE_LENGTH.check(len(own), path, sentence.sourceline)
+    for sentence in _sentences(text, path):
+        if own := sentence.words:
+            limits.SENTENCE_LENGTH.check(len(own), path, sentence.element.sourceline)
             starts.append(len(words))
-            trees.append(_tree(own, list(sentence.iter("node")), len(words), path))
+            trees.append(_tree(own, sentence.phrases, len(words), path))
             heads += _heads(own, len(words), path)
             words += own
-    if stray := text.xpath(".//word[not(ancestor::sentence)]"):
-        raise InputError("this word is in no <sentence>", path, stray[0].sourceline)
     forms = [composed(attribute(word, "form", path)) for word in words]
     joined, spans = join_words(forms)
     has_dependencies = any(head != ROOT for head in heads)
@@ -75,6 +80,30 @@ def _document(name: str, text: Element, path: Path) -> Document:
             for connective in word.findall("connective")[:1]
         ],
     )
+
+
+def _sentences(text: Element, path: Path) -> list[_Sentence]:
+    """A sentence that a discourse unit cuts closes early, and its `span` names its last word."""
+    sentences: list[_Sentence] = []
+    awaited = None  # that word, until it has come
+    for element in text.iter("sentence", "node", "word"):
+        if element.tag == "sentence":
+            if awaited:
+                break
+            sentences.append(_Sentence(element, [], []))
+            awaited = re.split(r"\.\.|,", element.get("span", ""))[-1].strip()
+        elif not awaited and next(element.iterancestors("sentence"), None) is None:
+            raise InputError(f"this {element.tag} is in no <sentence>", path, element.sourceline)
+        elif element.tag == "node":
+            sentences[-1].phrases.append(element)
+        else:
+            sentences[-1].words.append(element)
+            if element.get(_ID) == awaited:
+                awaited = None
+    if awaited:
+        cause = f"this sentence's span ends at {awaited!r}, which is none of its words"
+        raise InputError(cause, path, sentences[-1].element.sourceline)
+    return sentences
 
 
 def _tree(words: list[Element], phrases: list[Element], start: int, path: Path) -> Constituent:

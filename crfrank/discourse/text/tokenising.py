@@ -17,6 +17,11 @@ _WEAKER_BREAKS = [
     for pattern in (_SENTENCE_END + r"[^\S\r\n]*[\r\n]", _SENTENCE_END + r"\s", r"\s")
 ]
 _NEXT_SENTENCE = re.compile(_SENTENCE_END + " |(?<=。)")
+# French, Italian and Catalan words that lose their last vowel before another: qu'il, dall'inizio.
+_ELIDED = (
+    r"(?i:(?:[cdjlmnst]|(?:lors|puis|quoi|jus)?qu|(?:a|da|de|ne|su|co|que)ll"
+    r"|un|anch|com|dov|quand|senz)['’ʼ](?=[aeiouyhàâæéèêìîïòôœùû]))"
+)
 _INVISIBLE = "\u00ad\u200b\u2060\ufeff"
 _HIDDEN = str.maketrans("", "", _INVISIBLE)
 _UNTIDY = re.compile(rf"(?P<space>[\s{_INVISIBLE}]{{2,}}|[^\S ])|[{_INVISIBLE}]|\S[\u0300-\u036f]+")
@@ -103,4 +108,4 @@ def token_pattern() -> re.Pattern[str]:
     codes = range(0x300, 0x2000)
     marks = "".join(chr(code) for code in codes if category(chr(code)).startswith("M"))
     letter = rf"(?:[^\W\u3040-\u30ff\u4e00-\u9fff]|[{marks}])"
-    return re.compile(rf"{letter}+(?:[-'’]{letter}+)*|\S")
+    return re.compile(rf"{_ELIDED}|{letter}+(?:[-'’]{letter}+)*|\S")

@@ -124,3 +124,24 @@ def test_the_sentences_of_one_text_stay_in_one_fold(file, column):
     assert folds == [list(range(first, 24, 4)) for first in range(4)]
     with pytest.warns(Notice, match="all sentences are from 'text 0'"):
         assert len(_plan(documents[::4], 3, (), 0).splits) == 3
+
+
+@pytest.mark.parametrize("typed", "'’")
+@pytest.mark.parametrize("written", "'’")
+@pytest.mark.parametrize(
+    ("sentence", "connective", "tokens"),
+    [
+        ("Il part parce qu'il pleut.", "parce qu'", (2, 3)),
+        ("Il part parce qu'il pleut.", "parce que", (2, 3)),
+        ("Lorsqu'elle chante il part.", "lorsqu'", (0,)),
+        ("Lorsqu'elle chante il part.", "lorsqu", (0,)),
+        ("Il reste jusqu'à ce qu'on parte.", "jusqu'à ce qu'", (2, 3, 4, 5)),
+        ("Il s'en va si on chante.", "si", (4,)),
+        ("Il court afin d'être là.", "afin de", (2, 3)),
+        ("Piove e anch'io parto.", "anch'", (2,)),
+        ("It's late and we don't go although it's dry.", "although", (6,)),
+    ],
+)
+def test_elided_connectives(file, sentence, connective, tokens, typed, written):
+    row = f"{sentence.replace(chr(39), written)},{connective.replace(chr(39), typed)},Cause"
+    assert read(file, f"sentence,connective,senses\n{row}\n") == [([(tokens, ("Cause",))], [])]

@@ -90,3 +90,27 @@ def test_changed_attributes_give_a_document_or_an_input_error(read, data):
         [document] = read(EXPORT[: victim.start()] + new + EXPORT[victim.end() :])
         assert sorted(document.tree(0).tokens()) == list(range(9))
         assert SenseFeatures().of(Occurrence.of(document, document.relations[0]))
+
+
+def closed_early(last):
+    text = EXPORT.replace('<sentence xml:id="s1">', f'<sentence xml:id="s1" span="s1_1..{last}">')
+    text = text.replace(" </node>\n <word", " <word").replace("</sentence>", "")
+    return text.replace('  <edu xml:id="edu_1"', '</node></sentence><edu xml:id="edu_1"')
+
+
+def test_a_sentence_that_closes_early_reaches_to_the_end_of_its_span(read):
+    [cut], [whole] = read(closed_early("s1_9")), read(EXPORT)
+    assert (cut.words, cut.heads, cut.relations) == (whole.words, whole.heads, whole.relations)
+    with pytest.raises(InputError, match="word is in no <sentence>"):
+        read(closed_early("s1_8"))
+    with pytest.raises(InputError, match="span ends at 's1_10'"):
+        read(closed_early("s1_10"))
+
+
+def test_a_real_export(corpora):
+    documents = load_corpus(
+        corpora / "samples/exportxml-example.xml", CorpusOptions(gold_trees=True)
+    )
+    sentences = [sentence for document in documents for sentence in document.sentences]
+    assert (len(documents), len(sentences), sum(map(len, sentences))) == (3, 102, 1780)
+    assert sum(len(document.relations) for document in documents) == 1

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crfrank.discourse.senses.wordnet import Synset, WordNet
-from crfrank.discourse.senses.wordnet_files import read_wordnet
+from crfrank.discourse.senses.wordnet_files import _lmf, read_wordnet
 from crfrank.errors import InputError
 
 # Each word, and the one above it.
@@ -90,3 +90,9 @@ def test_a_damaged_file_gives_a_word_net_or_an_input_error(write, tmp_path_facto
     file.write_text(data.draw(damaged(file.read_text())))
     with suppress(InputError):
         assert len(read_wordnet(source).shared_classes("gesetz", "regel", "NOUN")) <= 3
+
+
+def test_the_sample_of_the_format_is_read(corpora):
+    assert _lmf(corpora / "samples/mini-lmf-1.0.xml")["test-en-0002-n"].hypernyms == [
+        "test-en-0001-n"
+    ]
