@@ -1,7 +1,7 @@
 """The connective commands that score taggers: evaluate, cv and paper."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -21,13 +21,11 @@ from crfrank.cli.learner import EncoderCopy, Running
 from crfrank.cli.output import PlotFile, Printing, ReportFile, check_outputs, print_tables, tell
 from crfrank.cli.scheduling import Scheduler, connected
 from crfrank.errors import InputError
-from crfrank.reports.tables import Style
+from crfrank.reports.tables import Table
 
 if TYPE_CHECKING:
     from crfrank.discourse.evaluation import TaggerEvaluation
     from crfrank.reports.pages import Sections
-
-_TABLE_STYLES: dict[str, Style] = {"md": "markdown", "tex": "latex"}
 
 
 @dataclass(frozen=True)
@@ -61,18 +59,14 @@ def evaluate(
     applying: Applying, corpora: Corpora, *, encoder: EncoderCopy = None, showing: Showing
 ) -> None:
     """Score a tagger on annotated corpora."""
-    from crfrank.discourse.corpus import load_corpus
-    from crfrank.discourse.evaluation import evaluate_tagger
+    from crfrank.discourse.evaluation import evaluate_on_corpora
 
     check_outputs([showing.report], [applying.model, *corpus_inputs(corpora)])
     tagger = applying.tagger(encoder=encoder)
-    options = tagger.corpus_options(applying.encoding)
-    documents = []
-    for corpus in corpora:
-        loaded = load_corpus(corpus, options)
-        tagger.check_language([word for d in loaded[:100] for word in d.words[:200]], corpus)
-        documents += loaded
-    showing.evaluation(evaluate_tagger(tagger, documents, reparse=applying.reparse), corpora)
+    result = evaluate_on_corpora(
+        tagger, corpora, reparse=applying.reparse, encoding=applying.encoding
+    )
+    showing.evaluation(result, corpora)
 
 
 def cv(
@@ -138,27 +132,13 @@ def paper(
     jobs: Annotated[int, Option(metavar="N", help="Cores to use.  [default: all]")] = 0,
 ) -> None:
     """Make Tables 1 to 4 and Figure 2 of Versley (2011) from nachdem and während."""
-    from crfrank.discourse.readers import tueba
-    from crfrank.discourse.senses.paper import Study, numbered_tables
-    from crfrank.runtime.files import replacing
+    from crfrank.discourse.senses.paper import paper_files, reproduce_paper
 
-    inputs = corpus_inputs(corpora)
-    tables = [output / f"table{n}.{ending}" for n in range(1, 5) for ending in _TABLE_STYLES]
-    figures = [output / f"figure2.{ending}" for ending in ("svg", "pdf")]
-    check_outputs([*tables, *figures], [*inputs, *resources.inputs])
-    if not reading.parser and all(file.name.lower().endswith(tueba.SUFFIXES) for file in inputs):
-        reading = replace(reading, gold_trees=True)  # as he used the treebank's
-    documents, features = reading.load(corpora), resources.features()
-    nachdem = Study.of("nachdem", documents, features, jobs or -1)
-    waehrend = Study.of("während", documents, features, jobs or -1)
-    for number, (main, *others) in enumerate(numbered_tables(nachdem, waehrend), 1):
-        parts = [replace(main, title=f"Table {number}. {main.title}"), *others]
-        print_tables(parts)
+    def show(tables: Sequence[Table]) -> None:
+        print_tables(tables)
         print(flush=True)
-        for ending, style in _TABLE_STYLES.items():
-            with replacing(output / f"table{number}.{ending}") as stream:
-                print("\n\n".join(table.render(style) for table in parts), file=stream)
-    chart = nachdem.learning_curves()
-    for figure in figures:
-        chart.save(figure)
+
+    check_outputs(paper_files(output), [*corpus_inputs(corpora), *resources.inputs])
+    options = vars(reading) | vars(resources)
+    reproduce_paper(corpora, output, **options, n_jobs=jobs or -1, show=show)
     tell(f"wrote the tables and Figure 2 to {output}")

@@ -11,7 +11,6 @@ from typer import Argument, Option
 from crfrank.cli.learner import EncoderName
 
 if TYPE_CHECKING:
-    from crfrank.discourse.senses.features.catalogue import SenseFeatures
     from crfrank.discourse.tagger import ConnectiveTagger
     from crfrank.discourse.text.document import Document
 
@@ -143,11 +142,6 @@ class SenseResources:
     @property
     def inputs(self) -> list[str | Path | None]:
         return [self.wordnet, self.associations]
-
-    def features(self) -> "SenseFeatures":
-        from crfrank.discourse.training import new_sense_model
-
-        return new_sense_model(**vars(self)).features
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 
 @dataclass(frozen=True)
@@ -20,8 +21,9 @@ class Corpus:
     what: str
     licence: str
     origins: tuple[Origin, ...] = ()
-    layout: str = "same"  # "flat": without the source's folders; "paragraphs": TEI as plain text
-    elsewhere: str = ""  # how to get a resource that has no repository
+    # "flat": without the source's folders; "paragraphs": TEI as plain text; "resplit": cut anew
+    layout: Literal["same", "flat", "paragraphs", "resplit"] = "same"
+    elsewhere: str = ""  # how to get a resource that no repository has in a readable form
 
     def advice(self, folder: Path) -> str:
         """How to get the corpus."""
@@ -74,7 +76,41 @@ INSTANCE_SETS = {
         "clus", _splits("cellcycle_FUN.{}.arff", "train", "valid", "test")
     ),
     "cellcycle_go": InstanceSet("clus", _splits("cellcycle_GO.{}.arff", "train", "valid", "test")),
+    "eisen_fun": InstanceSet("clus", _splits("eisen_FUN.{}.arff", "train", "valid", "test")),
+    "diatoms": InstanceSet("clus", _splits("Diatoms_{}.arff", "train", "test")),
+    "cooking": InstanceSet("cooking", _splits("cooking.{}", "train", "valid")),
+    "reuters": InstanceSet("reuters", _splits("{}.jsonl", "train", "test")),
+    "librarian": InstanceSet("librarian", _splits("{}.jsonl", "train", "test")),
 }
+
+# The 34 of ELTeC's hundred novels that the manual's figures use.
+_NOVELS: tuple[int, ...] = (
+    2,
+    3,
+    4,
+    6,
+    7,
+    8,
+    9,
+    10,
+    12,
+    13,
+    17,
+    18,
+    19,
+    22,
+    23,
+    26,
+    27,
+    29,
+    32,
+    33,
+    34,
+    46,
+    47,
+)
+_NOVELS += (51, 52, 53, 55, 57, 58, 59, 60, 63, 64, 65)
+_DISRPT = "disrpt/sharedtask2025", "30efe3716d6ff31ef583ab0103caccffba78286c"
 
 _NON_COMMERCIAL = "CC BY-NC-SA 4.0"
 _PER_SET = "differs by set; see the source"
@@ -88,12 +124,26 @@ CORPORA = {
     "dimlex": Corpus(
         "DiMLex, a German connective lexicon",
         _NON_COMMERCIAL,
-        (_github("discourse-lab/dimlex", "8dbf87e9d1c8dc5664e838a2904d0a998200a83f"),),
+        (
+            _github(
+                "discourse-lab/dimlex",
+                "8dbf87e9d1c8dc5664e838a2904d0a998200a83f",
+                "DimLex.xml",
+                "LICENSE",
+            ),
+        ),
     ),
     "en-dimlex": Corpus(
         "An English connective lexicon",
         _NON_COMMERCIAL,
-        (_github("discourse-lab/en_dimlex", "2ecbab84f5e971d28abecc98780e7e39fb8bc931"),),
+        (
+            _github(
+                "discourse-lab/en_dimlex",
+                "2ecbab84f5e971d28abecc98780e7e39fb8bc931",
+                "en_dimlex.xml",
+                "README.md",
+            ),
+        ),
     ),
     "connective-lex": Corpus(
         "Connective lexicons of further languages",
@@ -129,13 +179,12 @@ CORPORA = {
     "disrpt": Corpus(
         "English TED talks in the DISRPT 2025 connective format",
         "CC BY 4.0",
-        (
-            _github(
-                "disrpt/sharedtask2025",
-                "30efe3716d6ff31ef583ab0103caccffba78286c",
-                "data/eng.pdtb.tedm",
-            ),
-        ),
+        (_github(*_DISRPT, "data/eng.pdtb.tedm"),),
+    ),
+    "luna": Corpus(
+        "LUNA: Italian dialogues in the DISRPT 2025 connective format",
+        "see README.md",
+        (_github(*_DISRPT, root="data/ita.pdtb.luna"),),
     ),
     "discogem": Corpus(
         "DiscoGeM: crowd-labelled discourse relations, many with several senses",
@@ -185,11 +234,37 @@ CORPORA = {
             _github(
                 "EGiunchiglia/C-HMCNN",
                 "e887855ab4b3b8f22e4fafc80a0a33c1d1ac0041",
-                *("**/Enron_corr_*.arff", "**/ImCLEF07A_*.arff", "**/cellcycle_*.arff"),
+                *("others/Enron_corr_*.arff", "others/ImCLEF07A_*.arff", "others/Diatoms_*.arff"),
+                *("datasets_FUN/cellcycle_FUN", "datasets_FUN/eisen_FUN"),
+                "datasets_GO/cellcycle_GO",
                 root="HMC_data",
             ),
         ),
         layout="flat",
+    ),
+    "cooking": Corpus(
+        "15,404 titles of cooking questions with 735 tags, split as in fastText's tutorial",
+        "CC BY-SA 3.0",
+        (
+            _github(
+                "Alucardmini/fast_text_demo",
+                "228cd634d0baa82de6b63eed3ea98dd6a222681a",
+                *("cooking.train", "cooking.valid"),
+            ),
+        ),
+        layout="resplit",
+    ),
+    "reuters": Corpus(
+        "Reuters-21578 in the ModApte split, with the 90 topics that both parts have",
+        "research use only",
+        elsewhere="make train.jsonl and test.jsonl (keys text and labels) from the collection's "
+        "reut2-*.sgm files",
+    ),
+    "librarian": Corpus(
+        "2,937 Finnish questions to librarians, with about 4,000 subjects",
+        "none stated",
+        elsewhere="make train.jsonl and test.jsonl (keys text and labels) from "
+        "fulltext/kirjastonhoitaja in github.com/NatLibFi/Annif-corpora",
     ),
     "ud": Corpus(
         "Parsed parallel English and German sentences (PUD), and German GSD's dev split",
@@ -208,13 +283,13 @@ CORPORA = {
         ),
     ),
     "eltec": Corpus(
-        "German novels as plain text, a paragraph a line",
-        "public domain",
+        "34 German novels of ELTeC as plain text, a paragraph a line",
+        "public domain (texts), CC BY 4.0 (edition)",
         (
             _github(
                 "COST-ELTeC/ELTeC-deu",
                 "d1eed488bd579ee95151b1a291a0056a90c36fa4",
-                "*.xml",
+                *(f"DEU{number:03}.xml" for number in _NOVELS),
                 root="level1",
             ),
         ),

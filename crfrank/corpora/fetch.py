@@ -10,12 +10,14 @@ from crfrank.corpora.locate import homes
 from crfrank.errors import InputError
 from crfrank.runtime.xml import parse_xml
 
+_HELD_OUT_LINES = 3000  # in fastText's tutorial
+
 
 def fetch(name: str) -> Path:
     """Put a corpus into the user's cache. Its folder appears only when all of it is there."""
     corpus, target = CORPORA[name], homes()[-1] / name
     if not corpus.origins:
-        raise InputError(f"{name} has no public repository: {corpus.advice(homes()[0] / name)}")
+        raise InputError(f"{name} cannot be fetched: {corpus.advice(homes()[0] / name)}")
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".fetching-", dir=target.parent) as scratch:
         draft = Path(scratch, "corpus")
@@ -28,6 +30,8 @@ def fetch(name: str) -> Path:
                     place.with_suffix(".txt").write_bytes(_paragraphs(file).encode())
                 else:
                     file.replace(place)
+        if corpus.layout == "resplit":
+            _resplit(*sorted(draft.iterdir()))
         draft.replace(target)
     return target
 
@@ -62,6 +66,13 @@ def _chosen_files(origin: Origin, root: Path) -> list[Path]:
             raise InputError(f"{origin.repository} has no {pattern} at {origin.commit[:7]}")
         files.update(file for path in found for file in (path, *path.rglob("*")) if file.is_file())
     return sorted(files)
+
+
+def _resplit(train: Path, valid: Path) -> None:
+    """The repository has the lines of fastText's tutorial in order, but holds out fewer."""
+    lines = [line for file in (train, valid) for line in file.read_bytes().splitlines(True)]
+    train.write_bytes(b"".join(lines[:-_HELD_OUT_LINES]))
+    valid.write_bytes(b"".join(lines[-_HELD_OUT_LINES:]))
 
 
 def _paragraphs(file: Path) -> str:

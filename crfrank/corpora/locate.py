@@ -53,4 +53,9 @@ def instance_files(source: PathName) -> list[PathName]:
     splits = INSTANCE_SETS[name].splits
     if unknown := [split for split in wanted.split("+") if wanted and split not in splits]:
         raise InputError(f"{name} has the splits {', '.join(splits)}, but not {unknown[0]!r}")
-    return [locate(name) / splits[split] for split in (wanted.split("+") if wanted else splits)]
+    folder = locate(name)
+    files = [folder / splits[split] for split in (wanted.split("+") if wanted else splits)]
+    if absent := [file for file in files if not file.exists()]:
+        advice = CORPORA[folder.name].advice(folder)
+        raise InputError(f"this copy lacks {absent[0].name}: move it away, and {advice}", folder)
+    return list(files)

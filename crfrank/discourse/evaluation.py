@@ -6,11 +6,13 @@ from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
 
+from crfrank.discourse.corpus import load_corpus
 from crfrank.discourse.identify.context import syntactic_group
 from crfrank.discourse.senses.scores import SenseDetails, SenseRow
 from crfrank.discourse.tagger import ConnectiveTagger, Pipeline
 from crfrank.discourse.text.document import Document, Relation, Tokens, Unaligned, bare, fold, runs
 from crfrank.errors import InputError
+from crfrank.runtime.files import PathName, path_list
 from crfrank.scoring.metrics import LabelScores, Scores
 
 
@@ -129,6 +131,22 @@ def evaluate_tagger(
         tested.update(zip(places, _test(pipeline, prepared), strict=True))
     in_order = [tested[place] for place in range(len(documents))]
     return TaggerEvaluation(in_order, f"{len(documents):,} documents")
+
+
+def evaluate_on_corpora(
+    tagger: ConnectiveTagger,
+    corpora: PathName | Sequence[PathName],
+    *,
+    reparse: bool = False,
+    encoding: str = "utf-8",
+) -> TaggerEvaluation:
+    """Score a tagger on corpora, by name or path, read with the kind of syntax that it needs."""
+    documents = []
+    for corpus in path_list(corpora):
+        loaded = load_corpus(corpus, tagger.corpus_options(encoding))
+        tagger.check_language([word for d in loaded[:100] for word in d.words[:200]], corpus)
+        documents += loaded
+    return evaluate_tagger(tagger, documents, reparse=reparse)
 
 
 def _test(pipeline: Pipeline, documents: Sequence[Document]) -> list[Tested]:

@@ -96,7 +96,10 @@ def lexicon_file(source: PathName) -> Path:
     path = locate(name) if name.lower() in CORPORA and not Path(source).exists() else Path(source)
     if not path.is_dir():
         return path
-    files = {file.stem.lower(): file for file in sorted(path.glob("*.xml"))}
+    # The repositories of both DiMLexes also hold an export for the annotation tool ConAno.
+    files = {
+        f.stem.lower(): f for f in sorted(path.glob("*.xml")) if "conano" not in f.name.lower()
+    }
     if member.lower() in files or (len(files) == 1 and not member):
         return files.get(member.lower()) or next(iter(files.values()))
     raise InputError(f"name one lexicon after a colon: {', '.join(files) or 'it has none'}", path)

@@ -23,6 +23,7 @@ from crfrank.discourse.text.syntax import Syntax
 from crfrank.discourse.text.tokenising import tokenise
 from crfrank.errors import InputError, Notice
 from crfrank.models.archive import reading_model, write_model
+from crfrank.models.base import Ranker
 from crfrank.models.parameters import check_count
 from crfrank.runtime.files import PathName
 from crfrank.runtime.state import State, expect
@@ -227,6 +228,14 @@ class ConnectiveTagger:
         tagger = cls(pipelines[0].identifier, pipelines[0].senses)
         tagger.pipelines = pipelines
         return tagger
+
+    @property
+    def sense_ranker(self) -> Ranker:
+        """The estimator that ranks senses, which `inspect_model` shows."""
+        senses = self._fitted[0].senses
+        if not (senses and senses.ranker):
+            raise InputError("this tagger has no model of senses alone")
+        return senses.ranker
 
     @property
     def _fitted(self) -> list[Pipeline]:

@@ -37,7 +37,7 @@ def train_tagger(corpora: Corpora, **options: Any) -> ConnectiveTagger:
     `threshold`, `encoder`, `per_group`, `prepositions`, `seed`. For senses: `senses`,
     `sense_features`, `connective`, `wordnet`, `noun_levels`, `associations`, `gold_arguments`.
     """
-    documents = load_corpora(corpora, **_pop_reading_keywords(options))
+    documents = load_corpora(corpora, **pop_reading_keywords(options))
     return new_tagger(documents, **options).fit(documents)
 
 
@@ -49,7 +49,7 @@ def extract_senses(
     Features in fewer than `min_count` rows are left out. The other keywords are those of
     `load_corpora` and `new_sense_model`.
     """
-    documents = load_corpora(corpora, **_pop_reading_keywords(options))
+    documents = load_corpora(corpora, **pop_reading_keywords(options))
     model = new_sense_model(**options).with_default_lexicon(choose_lexicon(lexicon, documents))
     data = model.dataset(documents)
     (frequent,) = ((data.instances.values != 0).sum(axis=0) >= min_count).nonzero()
@@ -149,7 +149,7 @@ def new_sense_model(
     return SenseModel(features, connectives=connectives)
 
 
-def _pop_reading_keywords(options: dict[str, Any]) -> dict[str, Any]:
+def pop_reading_keywords(options: dict[str, Any]) -> dict[str, Any]:
     return {name: options.pop(name) for name in _READING_KEYWORDS if name in options}
 
 

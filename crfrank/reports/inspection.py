@@ -12,8 +12,9 @@ from crfrank.formats.roles import matching
 from crfrank.models.base import Ranker
 from crfrank.models.linear_ranker import LinearRanker
 from crfrank.models.linear_scorer import WeightTable
-from crfrank.reports.forest import describe_forest, forest_table
+from crfrank.reports.forest import ForestDrawing, describe_forest, forest_table
 from crfrank.reports.tables import Table, shortened
+from crfrank.runtime.files import PathName
 from crfrank.runtime.strings import listing
 
 _LONGEST_NAME = 60
@@ -61,8 +62,16 @@ class Inspection(NamedTuple):
         return [*starmap(_feature_table, self.strongest.items()), _fact_table(self.facts), *forest]
 
 
-def inspect_model(model: LinearRanker, *, top: int = 5, label: Sequence[str] = ()) -> Inspection:
-    """The `top` features for and against each label, or those that match a pattern in `label`."""
+def inspect_model(
+    model: Any, *, top: int = 5, label: Sequence[str] = (), plot: PathName | None = None
+) -> Inspection:
+    """The `top` features for and against each label, or those that match a pattern in `label`.
+
+    Of a connective tagger, it shows the model of senses. `plot` is a file for a CRF's forest.
+    """
+    model = model if isinstance(model, Ranker) else model.sense_ranker
+    if not isinstance(model, LinearRanker):
+        raise InputError(f"a {model.kind} model has no weights to show")
     weights = model.weight_table()
     facts = {
         "model": describe_settings(model),
@@ -76,7 +85,12 @@ def inspect_model(model: LinearRanker, *, top: int = 5, label: Sequence[str] = (
         weights.columns[column]: _strongest(weights, column, top)
         for column in (_matching_columns(label or ["*"], weights) if top else [])
     }
-    return Inspection(facts | tunable_settings(model), strongest, getattr(model, "forest_", None))
+    forest = getattr(model, "forest_", None)
+    if plot:
+        if not forest:
+            raise InputError(f"`plot=` draws a CRF's forest, and this is a {model.kind} model")
+        ForestDrawing.of(forest).save(plot)
+    return Inspection(facts | tunable_settings(model), strongest, forest)
 
 
 def _fact_table(facts: dict[str, Any]) -> Table:

@@ -1,16 +1,20 @@
 """The experiments of Versley (2011), with his folds, learners and scoring."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Self
+from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 
+from crfrank.discourse.corpus import corpus_files
+from crfrank.discourse.readers import tueba
 from crfrank.discourse.senses.features.catalogue import BASE, PAPER, SELECTION, SenseFeatures
 from crfrank.discourse.senses.model import SenseModel
 from crfrank.discourse.senses.taxonomies import VERSLEY, nodes
 from crfrank.discourse.text.document import Document
+from crfrank.discourse.training import Corpora, load_corpora, new_sense_model, pop_reading_keywords
 from crfrank.errors import InputError
 from crfrank.experiments.ablation import ablate, feature_groups, with_groups
 from crfrank.experiments.benchmark import crf_outcomes
@@ -24,8 +28,9 @@ from crfrank.models.crf import CRFRanker
 from crfrank.models.greedy import GreedyRanker
 from crfrank.reports.experiments import comparison_tables
 from crfrank.reports.plots import LineChart
-from crfrank.reports.tables import Table
+from crfrank.reports.tables import Style, Table
 from crfrank.rows.dataset import Dataset
+from crfrank.runtime.files import PathName, path_list, replacing
 from crfrank.scoring.folds import splits_from
 from crfrank.scoring.metrics import evaluate
 
@@ -35,6 +40,9 @@ BEST = tuple(group for group in PAPER if group != "association")
 CRF = CRFRanker(l2=0.01, degree=2, scale=False, select=SELECTION)
 GREEDY = GreedyRanker(C=0.01, degree=2, scale=False, select=SELECTION, tol=0.1)
 _MOST_FREQUENT = "most frequent set"
+_CONNECTIVES = ("nachdem", "während")
+_TABLE_STYLES: dict[str, Style] = {"md": "markdown", "tex": "latex"}
+_FIGURES = ("figure2.svg", "figure2.pdf")
 
 
 @dataclass(frozen=True, eq=False)
@@ -164,6 +172,42 @@ def numbered_tables(nachdem: Study, waehrend: Study) -> Iterator[list[Table]]:
     yield [*waehrend.tables(waehrend.systems()), waehrend.primary_relation()]
     yield nachdem.tables(nachdem.systems())
     yield nachdem.tables(nachdem.features())
+
+
+def reproduce_paper(
+    corpora: Corpora,
+    output: PathName,
+    *,
+    n_jobs: int = -1,
+    show: Callable[[list[Table]], None] | None = None,
+    **options: Any,
+) -> None:
+    """Write Tables 1 to 4 and Figure 2 to a folder. `show` gets each table as it is finished.
+
+    The other keywords are those of `train_tagger` for reading corpora and for sense features.
+    """
+    reading = pop_reading_keywords(options)
+    files = [file for corpus in path_list(corpora) for file in corpus_files(corpus)]
+    if not reading.get("parser") and all(f.name.lower().endswith(tueba.SUFFIXES) for f in files):
+        reading["gold_trees"] = True  # as he used the treebank's
+    documents, features = load_corpora(corpora, **reading), new_sense_model(**options).features
+    nachdem, waehrend = (Study.of(word, documents, features, n_jobs) for word in _CONNECTIVES)
+    for number, (main, *others) in enumerate(numbered_tables(nachdem, waehrend), 1):
+        parts = [replace(main, title=f"Table {number}. {main.title}"), *others]
+        if show:
+            show(parts)
+        for ending, style in _TABLE_STYLES.items():
+            with replacing(Path(output, f"table{number}.{ending}")) as stream:
+                print("\n\n".join(table.render(style) for table in parts), file=stream)
+    chart = nachdem.learning_curves()
+    for figure in _FIGURES:
+        chart.save(Path(output, figure))
+
+
+def paper_files(output: PathName) -> list[Path]:
+    """What `reproduce_paper` writes."""
+    tables = [f"table{number}.{ending}" for number in range(1, 5) for ending in _TABLE_STYLES]
+    return [Path(output, name) for name in (*tables, *_FIGURES)]
 
 
 def _in_order(labels: Collection[str]) -> list[str]:
