@@ -4,10 +4,12 @@ from collections import Counter
 from itertools import combinations
 
 import numpy as np
+from scipy import sparse
 
 from crfrank.forest.combinations import choose_allowable
 from crfrank.forest.forest import Forest
 from crfrank.forest.taxonomy import Taxonomy
+from crfrank.learn.weights import Weights
 
 
 def coarse(labels):
@@ -63,3 +65,12 @@ def probabilities(forest, scores, offsets):
 
 def dice(one, other):
     return 2 * len(set(one) & set(other)) / (len(one) + len(other)) if one or other else 1.0
+
+
+def random_weights(random, features, columns, dense=False):
+    """An array in which some rows are full, some sparse and some empty, and its `Weights`."""
+    present = random.random((features, columns)) < random.choice([0, 0.2, 1], (features, 1))
+    array = (random.normal(size=present.shape) * present).astype(np.float32)
+    return array, Weights.from_dense(array) if dense else Weights.from_sparse(
+        sparse.csr_array(array)
+    )

@@ -15,10 +15,10 @@ from crfrank.cluster.tasks import Cluster
 from crfrank.cluster.training import fit_on_shards
 from crfrank.formats.read import read_dataset
 from crfrank.learn.likelihood import likelihood_term
-from crfrank.learn.products import Design, blas_on_one_thread, padded
+from crfrank.learn.products import Design, padded
 from crfrank.reports.tables import Table
 from crfrank.rows.dataset import Dataset
-from crfrank.runtime.workers import Workers
+from crfrank.runtime.workers import Workers, blas_on_one_thread
 
 
 def cluster(settings: Settings) -> Iterator[Table]:

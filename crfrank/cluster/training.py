@@ -17,14 +17,15 @@ from crfrank.features.vectoriser import Vectoriser
 from crfrank.forest.forest import Forest
 from crfrank.forest.taxonomy import LabelSet
 from crfrank.learn.likelihood import likelihood_term
-from crfrank.learn.linear import MatrixTerm, Moments
-from crfrank.learn.products import Design, Matrix, blas_on_one_thread
+from crfrank.learn.products import Matrix
+from crfrank.learn.terms import Loss, MatrixTerm, Moments
+from crfrank.learn.weights import Layout
 from crfrank.models.crf import CRFRanker
 from crfrank.models.crf_training import count_sets
 from crfrank.models.tuning import Tuned, Tuner
 from crfrank.rows.dataset import Dataset
 from crfrank.rows.instances import Instances
-from crfrank.runtime.workers import Workers
+from crfrank.runtime.workers import Workers, blas_on_one_thread
 
 _TUNING_ROWS = 100_000  # a sample of all shards, which one worker tunes on
 
@@ -100,15 +101,25 @@ class ShardedTerm:
         moments = cluster.ask_each(held, _Shard.moments)
         self.moments = Moments._make(map(sum, zip(*moments, strict=True)))
 
-    def __call__(
-        self, weights: np.ndarray, constants: np.ndarray, gradient: np.ndarray
-    ) -> tuple[float, np.ndarray]:
-        answers = self.cluster.ask_each(self.held, _Shard.evaluate, weights, constants)
-        losses, constant_gradient, gradients = zip(*answers, strict=True)
-        gradient[:] = gradients[0]
-        for part in gradients[1:]:
-            gradient += part
-        return sum(losses), np.sum(constant_gradient, axis=0)
+    def cooccurrences(self) -> sparse.csr_array:
+        first, *others = self.cluster.ask_each(self.held, _Shard.cooccurrences)
+        return sum(others, first)
+
+    def loss(self, layout: Layout) -> Loss:
+        """The layout travels once; each step sends only its weights, and gets their gradient."""
+        held = [self.cluster.beside([shard], _Shard.with_layout, layout) for shard in self.held]
+
+        def evaluate(
+            weights: np.ndarray, constants: np.ndarray, gradient: np.ndarray
+        ) -> tuple[float, np.ndarray]:
+            answers = self.cluster.ask_each(held, _Shard.evaluate, weights, constants)
+            losses, constant_gradients, gradients = zip(*answers, strict=True)
+            gradient[:] = gradients[0]
+            for part in gradients[1:]:
+                gradient += part
+            return sum(losses), np.sum(constant_gradients, axis=0)
+
+        return evaluate
 
 
 @dataclass(eq=False)
@@ -117,6 +128,7 @@ class _Shard:
     gold: list[LabelSet]
     groups: list[str]  # empty, if the rows have none
     forest: Forest
+    layout: Layout | None = None
 
     @classmethod
     def of(
@@ -138,18 +150,29 @@ class _Shard:
 
     @cached_property
     def term(self) -> MatrixTerm:
-        design = Design(self.matrix, Workers(threads_of_worker()))
-        return likelihood_term(self.forest, design, self.gold, np.ones(len(self.gold)))
+        weights, workers = np.ones(len(self.gold)), Workers(threads_of_worker())
+        return likelihood_term(self.forest, self.matrix, self.gold, weights, workers)
+
+    @cached_property
+    def loss(self) -> Loss:
+        assert self.layout
+        return self.term.loss(self.layout)
+
+    def with_layout(self, layout: Layout) -> "_Shard":
+        return replace(self, layout=layout)
 
     def moments(self) -> Moments:
         return self.term.moments
+
+    def cooccurrences(self) -> sparse.csr_array:
+        return self.term.cooccurrences()
 
     def evaluate(
         self, weights: np.ndarray, constants: np.ndarray
     ) -> tuple[float, np.ndarray, np.ndarray]:
         gradient = np.empty_like(weights)
-        with self.term.design.workers, blas_on_one_thread():
-            return *self.term(weights, constants, gradient), gradient
+        with self.term.workers, blas_on_one_thread():
+            return *self.loss(weights, constants, gradient), gradient
 
     def __getstate__(self) -> dict[str, Any]:
         """Dask may move a shard to an idle worker, which then lays it out for its own threads."""

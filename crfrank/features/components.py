@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from crfrank.learn.products import blas_on_one_thread
 from crfrank.runtime.state import State, checked_array, expect
+from crfrank.runtime.workers import blas_on_one_thread
 
 _NOISE = 1e-5  # a spread below this is rounding, in vectors of length 1
 _LEAST_VARIANCE = 1e-5  # of a component, as a share of all

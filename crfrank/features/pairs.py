@@ -15,6 +15,7 @@ from scipy import linalg, sparse
 from crfrank.errors import Notice
 from crfrank.features.matrices import csr_rows
 from crfrank.learn.products import Matrix
+from crfrank.learn.weights import Weights
 from crfrank.runtime import limits
 from crfrank.runtime.compiling import kernel
 from crfrank.runtime.state import State, checked_array, expect
@@ -95,9 +96,11 @@ class GramFactor:
         count = rows.shape[0]
         return count <= _MOST_GRAM_ROWS and pairs_per_row(rows).sum() > count**2 / 2
 
-    def to_feature_weights(self, weights: np.ndarray) -> np.ndarray:
-        amounts = linalg.solve_triangular(self._triangle, weights, trans="T", lower=True)
-        return weighted_sums(self._basis, self._pairs.starts, self._pairs.partners, amounts)
+    def to_feature_weights(self, weights: Weights) -> Weights:
+        of_factor = weights.layout.parts(weights.values)[0]
+        amounts = linalg.solve_triangular(self._triangle, of_factor, trans="T", lower=True)
+        pairs = self._pairs
+        return Weights.from_dense(weighted_sums(self._basis, pairs.starts, pairs.partners, amounts))
 
 
 def sorted_rows(matrix: Matrix) -> sparse.csr_array:

@@ -14,6 +14,7 @@ from crfrank.features.pairs import GramFactor, Pairs, count_pairs, pairs_per_row
 from crfrank.features.text import TermCounts, TextFeatures
 from crfrank.features.text_vectors import TextVectors
 from crfrank.learn.products import Matrix
+from crfrank.learn.weights import Weights
 from crfrank.rows.instances import Instances
 from crfrank.runtime import limits
 from crfrank.runtime.state import State, expect
@@ -29,7 +30,7 @@ class TrainingMatrix:
     """What a learner fits. Its columns are the features, unless it is a factor of their kernel."""
 
     matrix: Matrix
-    to_feature_weights: Callable[[np.ndarray], np.ndarray] = np.asarray
+    to_feature_weights: Callable[[Weights], Weights] = lambda weights: weights
 
 
 class Vectoriser:
@@ -69,7 +70,6 @@ class Vectoriser:
         if self.encoder:
             self.vectors, dense = TextVectors.fit(self.encoder, instances.texts, weights)
             matrix = _widened(matrix, dense)
-        limits.WEIGHTS.check(matrix.shape[1] * self.n_labels)
         if self.degree == 1:
             return TrainingMatrix(matrix)
         return self._with_pairs(sorted_rows(matrix), gram)
@@ -81,7 +81,7 @@ class Vectoriser:
         counts = count_pairs(rows)
         too_many = entries > limits.FEATURE_PAIRS.most
         if factored and (too_many or counts.nnz * self.n_labels <= _GRAM_PAIR_WEIGHTS):
-            limits.WEIGHTS.check(counts.nnz * self.n_labels)
+            limits.check_weights(counts.nnz * self.n_labels)
             self.pairs = Pairs.frequent(counts, counts.nnz)
             factor = GramFactor(rows, self.pairs)
             return TrainingMatrix(factor.matrix, factor.to_feature_weights)

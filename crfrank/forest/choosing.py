@@ -22,7 +22,7 @@ class Chooser:
             self._children[place[:-1]].append(place)
         self._leaves_before: dict[LabelPath, list[int]] = {}
         self._count_leaves(())
-        self._runs: dict[tuple[LabelPath, int, int, int], int] = {}
+        self._runs: dict[tuple[LabelPath, int, int], list[int]] = {}
         self.made: defaultdict[LabelPath, dict[int, int]] = defaultdict(dict)  # nodes, by their k
 
     def most(self, place: LabelPath) -> int:
@@ -42,32 +42,40 @@ class Chooser:
             return self._builder.empty
         if place not in self._children:
             return self._terminals[place]
-        below = self._choose_in_run(place, 0, len(self._children[place]), k)
+        below = self._choose_in_run(place, 0, len(self._children[place]), [k])[0]
         if k > 1 or place not in self._terminals:
             return below
         return self._either([self._terminals[place], below])
 
-    def _choose_in_run(self, parent: LabelPath, start: int, stop: int, k: int) -> int:
-        if k == 0:
-            return self._builder.empty
+    def _choose_in_run(
+        self, parent: LabelPath, start: int, stop: int, ks: Sequence[int]
+    ) -> list[int]:
+        """For each k, which must rise from at least 1, the node for the children in this range.
+
+        Nodes that share their children are made together, so that the kernels find those cached.
+        """
         if stop - start == 1:
-            return self.choose(self._children[parent][start], k)
-        key = parent, start, stop, k
-        if key not in self._runs:
-            middle, before = (start + stop) // 2, self._leaves_before[parent]
-            fewest = max(k - (before[stop] - before[middle]), 0)
-            most = min(k, before[middle] - before[start])
-            pairs = [
-                (
-                    self._choose_in_run(parent, start, middle, share),
-                    self._choose_in_run(parent, middle, stop, k - share),
-                )
-                for share in range(fewest, most + 1)
-            ]
-            # The kernels skip work on an empty right side.
-            edges = [Edge(*(p[::-1] if p[0] == self._builder.empty else p)) for p in pairs]
-            self._runs[key] = self._builder.any_of(edges)
-        return self._runs[key]
+            return [self.choose(self._children[parent][start], k) for k in ks]
+        middle, nodes = (start + stop) // 2, []
+        first, second = (
+            self._up_to(parent, start, middle, ks[-1]),
+            self._up_to(parent, middle, stop, ks[-1]),
+        )
+        for k in ks:
+            fewest, most = max(k - len(second) + 1, 0), min(k, len(first) - 1)
+            left, right = first[fewest : most + 1], second[k - most : k - fewest + 1][::-1]
+            if not fewest:  # the kernels skip work on an empty right side
+                left[0], right[0] = right[0], left[0]
+            nodes.append(self._builder.any_pair(left, right))
+        return nodes
+
+    def _up_to(self, parent: LabelPath, start: int, stop: int, k: int) -> list[int]:
+        """The nodes that choose 0, 1... labels from these children: at least to k, or to all."""
+        nodes = self._runs.setdefault((parent, start, stop), [self._builder.empty])
+        before = self._leaves_before[parent]
+        if missing := range(len(nodes), min(k, before[stop] - before[start]) + 1):
+            nodes += self._choose_in_run(parent, start, stop, missing)
+        return nodes
 
     def _either(self, nodes: list[int]) -> int:
         return self._builder.any_of(Edge(node, self._builder.empty) for node in nodes)

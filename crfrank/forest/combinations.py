@@ -41,8 +41,8 @@ def choose_allowable(
     `combinations` is "seen", "open", "auto" for one of those two, a largest size, or a list.
     """
     seen: Counter[Combination] = Counter()
-    for labels, count in counts.items():
-        seen[taxonomy.classes(labels)] += count  # type: ignore[assignment]
+    for combination, count in zip(taxonomy.classes_of_each(counts), counts.values(), strict=True):
+        seen[combination] = seen.get(combination, 0) + count  # type: ignore[assignment]
     total = sum(seen.values())
     if combinations == "auto":
         # The rows with a combination of their own estimate how many new rows will have one.

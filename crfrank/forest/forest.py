@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from itertools import chain, count
+from itertools import chain, count, repeat
 
 import numpy as np
 from scipy import sparse
@@ -61,7 +61,7 @@ class Forest:
         self._offset_of = {c: offset for offset, c in enumerate(self.plain, len(self.sizes))}
         self._node_of_combination: dict[Combination, int] = {}
         alternatives: dict[int, list[Edge]] = {size: [] for size in self.sizes}
-        for size in open_sizes:
+        for size in reversed(open_sizes):  # the largest first, which makes the most nodes at once
             alternatives[size].append(Edge(chooser.choose((), size), builder.empty))
         for column, combination in enumerate(allowable.weighted, len(self.labels)):
             alternatives[len(combination)].append(
@@ -82,9 +82,7 @@ class Forest:
         self, chooser: Chooser, combinations: Sequence[Combination]
     ) -> dict[Combination, list[int]]:
         """The nodes whose AND is each combination, for those that the labels can fill."""
-        parts = [
-            [(name, each.count(name)) for name in dict.fromkeys(each)] for each in combinations
-        ]
+        parts = list(map(_counted, combinations))
         # Frequent parts come first, so that many combinations share their beginning.
         ranked = [part for part, _ in Counter(chain.from_iterable(parts)).most_common()]
         rank = {part: place for place, part in enumerate(ranked)}
@@ -94,7 +92,7 @@ class Forest:
             if k <= chooser.most((name,))
         }
         return {
-            combination: [nodes[part] for part in sorted(own, key=rank.__getitem__)]
+            combination: list(map(nodes.__getitem__, sorted(own, key=rank.__getitem__)))
             for combination, own in zip(combinations, parts, strict=True)
             if all(map(nodes.__contains__, own))
         }
@@ -122,30 +120,43 @@ class Forest:
         combination = self.taxonomy.classes(labels)
         if combination in self._node_of_combination:
             columns.append(len(self.labels) + self.allowable.weighted.index(combination))
-        return columns + self._terms(labels)[1]
-
-    def _terms(self, labels: LabelSet) -> tuple[list[int], list[int]]:
-        """The nodes whose AND is this set, and its offsets as places among the constants."""
-        combination = self.taxonomy.classes(labels)
-        nodes = list(map(self._node_of_label.__getitem__, labels))
-        places = [self.columns + self.sizes.index(len(labels))]
-        if combination in self._node_of_combination:
-            nodes.append(self._node_of_combination[combination])
-        elif combination in self._offset_of:
-            places.append(self.columns + self._offset_of[combination])
-        return nodes, places
+        return columns + self.encode([labels])[1].indices.tolist()
 
     def encode(self, sets: Sequence[LabelSet]) -> tuple[Gold, sparse.csr_array]:
         """Allowable sets as gold nodes, and as a 0/1 matrix over the constants with the offsets."""
         numbers = dict(zip(dict.fromkeys(sets), count()))
         rows = np.fromiter(map(numbers.__getitem__, sets), np.intp, len(sets))
-        nodes, places = zip(*map(self._terms, numbers), strict=True)
-        starts, by_row = _repeated(nodes, rows)
-        ends, offsets = _repeated(places, rows)
-        used = sparse.csr_array(
-            (np.ones(len(offsets)), offsets, ends), (len(rows), self.n_constants)
+        sizes = np.fromiter(map(len, numbers), np.intp, len(numbers))
+        labels = map(self._node_of_label.__getitem__, chain.from_iterable(numbers))
+        combinations = self.taxonomy.classes_of_each(numbers)
+        of_combination, offset = (
+            np.fromiter(map(table.get, combinations, repeat(-1)), np.intp, len(numbers))
+            for table in (self._node_of_combination, self._offset_of)
         )
-        return Gold(starts, by_row.astype(np.uint32)), used
+        nodes = _lists_with(sizes, np.fromiter(labels, np.intp, sizes.sum()), of_combination)
+        offsets = _lists_with(np.ones_like(sizes), np.searchsorted(self.sizes, sizes), offset)
+        (starts, nodes_by_row), (ends, places) = _repeated(*nodes, rows), _repeated(*offsets, rows)
+        used = np.ones(len(places)), places + self.columns, ends
+        gold = Gold(starts, nodes_by_row.astype(np.uint32))
+        return gold, sparse.csr_array(used, (len(rows), self.n_constants))
+
+    def targets(self, gold: Gold) -> sparse.csr_array:
+        """(rows, columns): which columns each row has. Labels below an inner label share its 1."""
+        shape = len(gold.starts) - 1, len(self.graph.starts) - 1
+        nodes = sparse.csr_array((np.ones(len(gold.nodes)), gold.nodes, gold.starts), shape)
+        if gold.nodes.max(initial=0) < self.columns:
+            nodes.resize(shape[0], self.columns)
+            return nodes
+        below = {column: [column] for column in range(self.columns)}
+        for column, combination in enumerate(self.allowable.weighted, len(self.labels)):
+            below[self._node_of_combination[combination]] = [column]
+        for terminal, path in enumerate(map(self.taxonomy.path, self.labels)):
+            for depth in range(1, len(path)):
+                if (node := self._choices.get(path[:depth], {}).get(1, 0)) > self.columns:
+                    below.setdefault(node, []).append(terminal)
+        cells = [(1 / len(own), node, column) for node, own in below.items() for column in own]
+        shares, *places = zip(*cells, strict=True)
+        return nodes @ sparse.csr_array((shares, places), (shape[1], self.columns))
 
     def nodes_at_or_below(self, label: str) -> list[int]:
         """Nodes whose flows add up to the probability of this label or any below it."""
@@ -159,10 +170,23 @@ class Forest:
         return count_derivations(self.graph)
 
 
-def _repeated(lists: Sequence[list[int]], rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _counted(combination: Combination) -> list[tuple[str, int]]:
+    names = dict.fromkeys(combination, 1)
+    return list((names if len(names) == len(combination) else Counter(combination)).items())
+
+
+def _lists_with(
+    lengths: np.ndarray, items: np.ndarray, extras: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Lists, given as lengths and items, each with its extra item unless that is negative."""
+    has_extra = extras >= 0
+    return lengths + has_extra, np.insert(items, np.cumsum(lengths)[has_extra], extras[has_extra])
+
+
+def _repeated(
+    lengths: np.ndarray, items: np.ndarray, rows: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """`[lists[row] for row in rows]` as one array, and before it where each row starts."""
-    lengths = np.fromiter(map(len, lists), np.int64, len(lists))
-    items = np.fromiter(chain.from_iterable(lists), np.int64, lengths.sum())
     starts = np.append(0, np.cumsum(lengths[rows]))
     shifts = np.cumsum(lengths)[rows] - starts[1:]
     return starts, items[np.arange(starts[-1]) + np.repeat(shifts, lengths[rows])]

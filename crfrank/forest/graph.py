@@ -1,6 +1,7 @@
 """An AND/OR graph in flat arrays. It knows nothing of labels."""
 
 from collections.abc import Iterable
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -36,15 +37,24 @@ class GraphBuilder:
 
     def __init__(self, columns: int) -> None:
         self.empty = columns
-        self._edges: list[Edge] = []
+        self._left: list[int] = []
+        self._right: list[int] = []
+        self._offsets: dict[int, int] = {}  # by edge
         self._starts = [0] * (columns + 2)
         self._products: dict[tuple[int, int], int] = {}
 
     def any_of(self, edges: Iterable[Edge]) -> int:
         """A new OR node."""
-        self._edges.extend(edges)
-        limits.FOREST_EDGES.check(len(self._edges))
-        self._starts.append(len(self._edges))
+        left, right, offsets = zip(*edges, strict=True)
+        self._offsets.update(zip(count(len(self._left)), offsets))
+        return self.any_pair(left, right)
+
+    def any_pair(self, left: Iterable[int], right: Iterable[int]) -> int:
+        """A new OR node with an edge for each pair of nodes, and no offsets."""
+        self._left += left
+        self._right += right
+        limits.FOREST_EDGES.check(len(self._left))
+        self._starts.append(len(self._left))
         return len(self._starts) - 2
 
     def all_of(self, nodes: Iterable[int]) -> int:
@@ -56,14 +66,17 @@ class GraphBuilder:
                 continue
             pair = product, node
             if pair not in self._products:
-                self._products[pair] = self.any_of([Edge(*pair)])
+                self._products[pair] = self.any_pair([product], [node])
             product = self._products[pair]
         return product
 
     def finish(self) -> Graph:
-        left, right, offset = zip(*self._edges, strict=True)
-        starts, lefts, rights = (np.array(part, np.uint32) for part in (self._starts, left, right))
-        return Graph(self.empty, starts, lefts, rights, np.array(offset, np.int32))
+        offset = np.full(len(self._left), NO_OFFSET, np.int32)
+        offset[list(self._offsets)] = list(self._offsets.values())
+        starts, left, right = (
+            np.array(part, np.uint32) for part in (self._starts, self._left, self._right)
+        )
+        return Graph(self.empty, starts, left, right, offset)
 
 
 def count_derivations(graph: Graph) -> int:

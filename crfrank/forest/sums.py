@@ -11,12 +11,23 @@ import numpy as np
 from crfrank.forest.blocks import BLOCK, gather_rows, get, new_block, put, scatter_rows
 from crfrank.forest.graph import NO_OFFSET, Graph
 from crfrank.runtime.compiling import inlined, kernel
-from crfrank.runtime.lanes import add_lanes, clamped_exp, filled, if_greater, larger, magnitude
+from crfrank.runtime.lanes import (
+    add_lanes,
+    clamped_exp,
+    filled,
+    if_greater,
+    larger,
+    load,
+    magnitude,
+    other_precision,
+    store,
+)
 
 # An inside value is off by at most _FLOOR, which moves no flow by more than _FLOOR * _CEILING.
 _FLOOR, _CEILING = 1e-36, 1e28
 _LARGEST_OFFSET = 80
-_NEGLIGIBLE_LOG = -50
+_NEGLIGIBLE_LOG = -40
+_FEW = 8  # rows that take logarithms together
 _NEGLIGIBLE = 1e-18  # smaller flows become 0, since subnormal numbers slow later products
 
 
@@ -116,7 +127,7 @@ def _sum_blocks(graph: Graph, query: _Query, sums: Sums) -> bool:
     return needs_second_pass
 
 
-@inlined
+@kernel
 def _factors(offsets: np.ndarray, gains: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
     """exp(offsets) without and with gains, and a peak that fails all rows if one is too large."""
     factors, gained = np.empty(len(offsets), np.float32), np.empty(len(offsets), np.float32)
@@ -203,53 +214,93 @@ def _outside(
 @inlined
 def _count(totals: np.ndarray, place: int, flow: Any, weight: Any) -> None:
     """Add the weighted flow. Weight 0 leaves a row out, even if its flow is not finite."""
-    total = get(totals, place)
-    put(totals, place, if_greater(weight, 0, total + flow * weight, total))
+    # Choosing between the old and the new total would become a masked store, which is slow on AMD.
+    put(totals, place, get(totals, place) + if_greater(weight, 0, flow * weight, 0))
 
 
 @kernel
 def _sum_logarithms(graph: Graph, query: _Query, rows: np.ndarray, sums: Sums) -> None:
-    losses, flows, totals = sums
+    """The same sums for some rows, `_FEW` at a time. Spare lanes repeat the last row."""
     root = len(graph.starts) - 2
-    inside, through = np.zeros(root + 1), np.zeros(root + 1)
-    edge_weights, node_weights = (
-        np.zeros(len(graph.left)),
-        np.zeros(root + 1),
-    )  # weights, and their sums
-    for row in rows:
-        for column in range(graph.columns):
-            inside[column] = query.scores[row, column] + query.constants[column]
-        for node in range(graph.columns + 1, root + 1):
-            edges = range(graph.starts[node], graph.starts[node + 1])
-            best, total = -np.inf, 0.0
-            for edge in edges:
-                edge_weights[edge] = inside[graph.left[edge]] + inside[graph.right[edge]]
-                if graph.offset[edge] != NO_OFFSET:
-                    edge_weights[edge] += query.constants[graph.columns + graph.offset[edge]]
-                best = max(best, edge_weights[edge])
-            for edge in edges:
-                behind = np.float32(edge_weights[edge] - best)
-                edge_weights[edge] = np.exp(behind) if behind > _NEGLIGIBLE_LOG else 0
-                total += edge_weights[edge]
-            inside[node], node_weights[node] = best + np.log(total), total
-        through[:] = 0
-        through[root], losses[row] = query.weights[row], inside[root]
-        for node in query.gold.nodes[query.gold.starts[row] : query.gold.starts[row + 1]]:
-            through[node] -= query.weights[row]
-            losses[row] -= inside[node]
-        for node in range(root, graph.columns, -1):
-            share = through[node] / node_weights[node]
-            if not share:
-                continue
-            for edge in range(graph.starts[node], graph.starts[node + 1]):
-                flow = share * edge_weights[edge]
-                if graph.offset[edge] != NO_OFFSET:
-                    if graph.offset[edge] < len(query.gains):
-                        flow *= query.gains[graph.offset[edge]]
-                    totals[graph.columns + graph.offset[edge]] += flow
-                through[graph.left[edge]] += flow
-                through[graph.right[edge]] += flow
-        for column in range(graph.columns):
-            totals[column] += through[column]
-        for place, node in enumerate(query.nodes):
-            flows[row, place] = through[node]
+    inside, flows = np.zeros((root + 1, _FEW)), np.zeros((root + 1, _FEW), np.float32)
+    peaks, masses = np.zeros((root + 1, _FEW)), np.zeros((root + 1, _FEW), np.float32)
+    for first in range(0, len(rows), _FEW):
+        own = rows[first : first + _FEW]
+        for lane in range(_FEW):
+            scores = query.scores[own[min(lane, len(own) - 1)]]
+            for column in range(graph.columns):
+                inside[column, lane] = scores[column] + query.constants[column]
+        _log_inside(graph, query.constants, inside, peaks, masses)
+        flows[:] = 0
+        for lane, row in enumerate(own):
+            flows[root, lane], sums.losses[row] = query.weights[row], inside[root, lane]
+            for node in query.gold.nodes[query.gold.starts[row] : query.gold.starts[row + 1]]:
+                flows[node, lane] -= query.weights[row]
+                sums.losses[row] -= inside[node, lane]
+        _log_outside(graph, query, inside, peaks, masses, flows, sums.totals)
+        for lane, row in enumerate(own):
+            for column in range(graph.columns):
+                sums.totals[column] += flows[column, lane]
+            for place, node in enumerate(query.nodes):
+                sums.flows[row, place] = flows[node, lane]
+
+
+@inlined
+def _log_inside(
+    graph: Graph, constants: np.ndarray, inside: np.ndarray, peaks: np.ndarray, masses: np.ndarray
+) -> None:
+    """A node's sum is exp(peak) · mass, where the peak is the score of its best edge."""
+    for node in range(graph.columns + 1, len(graph.starts) - 1):
+        edges = range(graph.starts[node], graph.starts[node + 1])
+        peak, mass = other_precision(filled(_FEW, -np.inf)), filled(_FEW, 0)
+        for edge in edges:
+            peak = larger(_log_score(graph, constants, inside, edge), peak)
+        for edge in edges:
+            mass += _exp_of_gap(_log_score(graph, constants, inside, edge) - peak)
+        store(peaks, node * _FEW, peak)
+        store(masses, node * _FEW, mass)
+        for lane in range(_FEW):
+            inside[node, lane] = peaks[node, lane] + np.log(masses[node, lane])
+
+
+@inlined
+def _log_outside(
+    graph: Graph,
+    query: _Query,
+    inside: np.ndarray,
+    peaks: np.ndarray,
+    masses: np.ndarray,
+    flows: np.ndarray,
+    totals: np.ndarray,
+) -> None:
+    """Share each node's flow among its edges."""
+    single = filled(_FEW, 0)
+    for node in range(len(graph.starts) - 2, graph.columns, -1):
+        peak = load(peaks, node * _FEW, other_precision(single))
+        share = load(flows, node * _FEW, single) / load(masses, node * _FEW, single)
+        for edge in range(graph.starts[node], graph.starts[node + 1]):
+            flow = share * _exp_of_gap(_log_score(graph, query.constants, inside, edge) - peak)
+            flow = if_greater(magnitude(flow), _NEGLIGIBLE, flow, 0)
+            if graph.offset[edge] != NO_OFFSET:
+                if graph.offset[edge] < len(query.gains):
+                    flow *= query.gains[graph.offset[edge]]
+                totals[graph.columns + graph.offset[edge]] += add_lanes(flow)
+            left, right = graph.left[edge] * _FEW, graph.right[edge] * _FEW
+            store(flows, left, load(flows, left, single) + flow)
+            store(flows, right, load(flows, right, single) + flow)
+
+
+@inlined
+def _log_score(graph: Graph, constants: np.ndarray, inside: np.ndarray, edge: int) -> Any:
+    double = other_precision(filled(_FEW, 0))
+    score = load(inside, graph.left[edge] * _FEW, double)
+    score += load(inside, graph.right[edge] * _FEW, double)
+    if graph.offset[edge] != NO_OFFSET:
+        score += constants[graph.columns + graph.offset[edge]]
+    return score
+
+
+@inlined
+def _exp_of_gap(gap: Any) -> Any:
+    single = other_precision(gap)
+    return if_greater(single, _NEGLIGIBLE_LOG, clamped_exp(single), 0)

@@ -2,7 +2,7 @@
 
 import warnings
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 
@@ -35,7 +35,7 @@ class Taxonomy:
         taxonomy = cls(separator or None, tuple(declared or ()))
         if taxonomy.declared or not taxonomy.separator:
             return taxonomy
-        for labels in dict.fromkeys(label_sets):
+        for labels in taxonomy._with_inner_labels(dict.fromkeys(label_sets)):
             if implied := taxonomy._implied(labels):
                 warnings.warn(
                     f"{implied[0]!r} is listed together with a label below it, so {separator!r} "
@@ -55,6 +55,10 @@ class Taxonomy:
         """The coarse class of each label, sorted."""
         return tuple(sorted(map(self._class_of, labels)))
 
+    def classes_of_each(self, sets: Iterable[LabelSet]) -> list[tuple[str, ...]]:
+        class_of = self._class_of
+        return [tuple(sorted(map(class_of, labels))) for labels in sets]
+
     def name(self, path: LabelPath) -> str:
         """How a node is written, whether or not it occurs as a label."""
         return (self.separator or "").join(path)
@@ -63,6 +67,18 @@ class Taxonomy:
         """The labels in their order, without repeats and without ancestors of another."""
         implied = self._implied(labels) if self.declared else ()
         return tuple(label for label in dict.fromkeys(labels) if label not in implied)
+
+    def reduce_each(self, sets: Sequence[LabelSet]) -> list[LabelSet]:
+        distinct = dict.fromkeys(sets)
+        repeating = [labels for labels in distinct if len(set(labels)) < len(labels)]
+        doubtful = repeating + (self._with_inner_labels(distinct) if self.declared else [])
+        reduced = {labels: self.reduce(labels) for labels in doubtful}
+        return list(map(reduced.get, sets, sets) if reduced else sets)
+
+    def _with_inner_labels(self, sets: Collection[LabelSet]) -> list[LabelSet]:
+        """The sets with a label that has another of these labels below it."""
+        inner = set(self._implied(list(set().union(*sets))))
+        return [labels for labels in sets if not inner.isdisjoint(labels)] if inner else []
 
     def _implied(self, labels: Sequence[str]) -> list[str]:
         if len(labels) < 2:

@@ -25,7 +25,7 @@ _SUFFICIENT_DECREASE = 1e-4
 _MOST_BACKTRACKS = 20
 _FIRST_GAIN = 0.5  # the most of the value that a step without history may expect to remove
 _WINDOW = 2  # steps over which progress is averaged
-_NEAR_ZERO = 1e-3  # of the first value: on separable data a relative gain never gets small
+_NEAR_ZERO = 0.25  # of the first value: on separable data a relative gain never gets small
 _PATIENCE = 20  # stop after this many steps whose gain is within float32 rounding
 _ROUNDING = 2e-7  # relative noise of a value that is summed from float32 terms
 

@@ -9,10 +9,11 @@ from scipy import sparse
 
 from crfrank.learn.cutting_planes import CuttingPlanes
 from crfrank.learn.f1_loss import F1Loss
-from crfrank.learn.products import STRIP, Design, Matrix, blas_on_one_thread, padded
+from crfrank.learn.products import STRIP, Design, Matrix, padded
+from crfrank.learn.weights import Layout
 from crfrank.runtime import limits
 from crfrank.runtime.progress import track
-from crfrank.runtime.workers import Workers
+from crfrank.runtime.workers import Workers, blas_on_one_thread
 
 _ROW_COST = 0.7
 # F1 hardly suffers from one more false positive, so most negative rows end just below 0.
@@ -36,7 +37,7 @@ class FittedSVMs(NamedTuple):
 class _SubsetOfRows(NamedTuple):
     numbers: np.ndarray
     features: np.ndarray  # those that occur in these rows
-    design: Design
+    matrix: Matrix
 
 
 class SVMperf:
@@ -55,7 +56,7 @@ class SVMperf:
 
     def fit(self, problems: Sequence[BinaryProblems], workers: Workers) -> FittedSVMs:
         columns = sum(len(each.positives) for each in problems)
-        limits.WEIGHTS.check(self.matrix.shape[1] * columns)
+        limits.check_weights(self.matrix.shape[1] * columns)
         weights = np.zeros((self.matrix.shape[1], columns), np.float32)
         # A column whose rows are all positive keeps this constant classifier.
         fitted = FittedSVMs(weights, np.ones(columns), *np.zeros((2, columns), int))
@@ -89,7 +90,7 @@ class SVMperf:
             if sparse.issparse(matrix):
                 features = np.flatnonzero(np.bincount(matrix.indices))
                 matrix = matrix[:, features]
-        rows = _SubsetOfRows(numbers, features, Design(matrix, Workers(1)))
+        rows = _SubsetOfRows(numbers, features, matrix)
         for start in range(0, len(columns), STRIP):
             yield rows, {column: positives[column] for column in columns[start : start + STRIP]}
 
@@ -99,7 +100,7 @@ class SVMperf:
         searches = {column: self._search(rows, yes) for column, yes in positives.items()}
         unfinished = searches
         for step in range(1, self.max_steps + 1):
-            _cut(rows.design, list(unfinished.values()))
+            _cut(rows.matrix, list(unfinished.values()))
             fitted.steps[list(unfinished)] = step
             unfinished = {key: pair for key, pair in unfinished.items() if not pair[1].converged}
             if not unfinished or self._abandoned.is_set():
@@ -119,20 +120,22 @@ class SVMperf:
         return F1Loss(positive, weights, unit), CuttingPlanes(len(rows.features) + 1, C, self.tol)
 
 
-def _cut(design: Design, searches: Sequence[tuple[F1Loss, CuttingPlanes]]) -> None:
+def _cut(matrix: Matrix, searches: Sequence[tuple[F1Loss, CuttingPlanes]]) -> None:
     """Give each search its most violated constraint. The last weight is of a constant feature."""
-    height, width = design.shape
+    height, width = matrix.shape
     probes = np.zeros((width + 1, padded(len(searches))), np.float32)
     for place, (_, search) in enumerate(searches):
         probes[:, place] = search.probe
-    scores = design.times(probes[:-1]).T
+    design, rows = Design(matrix, Layout.dense(width, probes.shape[1])), slice(0, height)
+    scores = np.empty((height, probes.shape[1]), np.float32).T
+    design.multiply(rows, probes.ravel(), scores.T)
     factors = np.zeros((probes.shape[1], height), np.float32)
     found = [
         loss.most_violated(scores[place] + search.probe[-1], factors[place])
         for place, (loss, search) in enumerate(searches)
     ]
-    planes = probes
-    design.transposed_times(np.ascontiguousarray(factors.T), planes[:-1])
+    planes = np.zeros_like(probes)
+    design.add_transposed(rows, np.ascontiguousarray(factors.T), planes.ravel())
     planes[-1] = factors.sum(axis=1)
     for place, (_, search) in enumerate(searches):
         search.add(planes[:, place].copy(), *found[place])

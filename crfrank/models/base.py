@@ -87,18 +87,16 @@ class Ranker(ClassifierMixin, BaseEstimator):
         # The dot in 1.0 makes no path.
         has_paths = declared or any(isinstance(label, str) for label in label_form.classes)
         taxonomy = Taxonomy.infer(distinct, separator if has_paths else None, declared)
-        reduced = {labels: taxonomy.reduce(labels) for labels in distinct}
-        limits.SET_SIZE.check(max(map(len, reduced.values())))
-        lists_ancestors = label_form.is_indicator and any(
-            len(labels) > len(kept) for labels, kept in reduced.items()
-        )
+        reduced = taxonomy.reduce_each(gold)
+        limits.SET_SIZE.check(max(map(len, reduced)))
+        lists_ancestors = label_form.is_indicator and reduced != gold
         # A fit that fails must not leave an old model answering with new labels.
         self._fitted = False
         self._set_forms(input_form, label_form, taxonomy, lists_ancestors)
         self.reading_ = ReadingRecord() if data is None else data.reading
         self.converged_ = True
         self.metadata_: dict[str, Any] = {}
-        self._fit(instances, list(map(reduced.__getitem__, gold)), weights, groups)
+        self._fit(instances, reduced, weights, groups)
         self._fitted = True
         return self
 

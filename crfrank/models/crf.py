@@ -1,12 +1,11 @@
 """The estimator that ranks whole label sets."""
 
 import warnings
-from collections.abc import Hashable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import partial
 from itertools import chain
 from numbers import Integral
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -16,10 +15,12 @@ from crfrank.forest.combinations import Allowable, Combinations, choose_allowabl
 from crfrank.forest.forest import Forest
 from crfrank.forest.taxonomy import LabelSet
 from crfrank.learn.likelihood import likelihood_term
-from crfrank.learn.linear import DataTerm, Fit
-from crfrank.learn.products import Design, Matrix
+from crfrank.learn.linear import Fit
+from crfrank.learn.products import Matrix
+from crfrank.learn.terms import DataTerm
+from crfrank.learn.weights import Weights
 from crfrank.models.base import Prediction
-from crfrank.models.crf_training import Solution, Trainer, count_sets
+from crfrank.models.crf_training import Trainer, count_sets
 from crfrank.models.explaining import Explanation, explain_rows
 from crfrank.models.linear_ranker import LinearRanker
 from crfrank.models.linear_scorer import LinearScorer
@@ -31,6 +32,8 @@ from crfrank.runtime.state import State, checked_array, expect
 from crfrank.runtime.workers import Workers
 from crfrank.scoring.bias import BiasChoices
 from crfrank.scoring.metrics import Metric
+
+Result = TypeVar("Result")
 
 _VARIED = (
     "most rows have a label set of their own, so any set is allowed. The most probable one will "
@@ -125,14 +128,15 @@ class CRFRanker(LinearRanker):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """For each row and each of `classes_`, the probability of that label or one below it."""
-        with self._posterior(self._instances(X)) as posterior:
-            return posterior.marginals(self.label_names_)
+        instances = self._instances(X)
+        marginals = partial(Posterior.marginals, labels=self.label_names_)
+        return np.concatenate(self._map_posteriors(marginals, instances))
 
     def rank(self, X: Any, k: int = 5) -> list[list[tuple[tuple[Any, ...], float]]]:
         """For each row, its `k` most probable sets as (labels, probability), the best first."""
         check_count("k", k, 1)
-        with self._posterior(self._instances(X)) as posterior:
-            rankings = posterior.ranked(k)
+        batches = self._map_posteriors(lambda posterior: posterior.ranked(k), self._instances(X))
+        rankings = list(chain.from_iterable(batches))
         given = dict(zip(self.label_names_, self._label_form.classes, strict=True))
         if all(isinstance(label, str) for label in given.values()):
             return rankings
@@ -140,26 +144,27 @@ class CRFRanker(LinearRanker):
 
     def bias_choices(self, X: Any) -> BiasChoices:
         """The most probable sets under every value of the bias at once."""
-        with self._posterior(self._instances(X)) as posterior:
-            return posterior.bias_choices()
+        batches = self._map_posteriors(Posterior.bias_choices, self._instances(X))
+        return BiasChoices.concatenate(batches)
 
     def explain(self, X: Any, k: int = 5) -> list[Explanation]:
         """For each row, its `k` best sets, and the features that put the first above the second."""
         check_count("k", k, 1)
         instances = self._instances(X)
-        with self._posterior(instances) as posterior:
-            return explain_rows(posterior, self.scorer_, instances, k)
+        return explain_rows(self.forest_, self.scorer_, self.offsets_, instances, k)
 
     def _predict_sets(self, instances: Instances) -> list[LabelSet]:
-        with self._posterior(instances) as posterior:
-            return self._decoded(posterior)
+        return list(chain.from_iterable(self._map_posteriors(self._decoded, instances)))
 
     def _predict_rows(self, instances: Instances, top: int) -> list[Prediction]:
-        with self._posterior(instances) as posterior:
-            sets = self._decoded(posterior)
-            probabilities = posterior.probabilities(sets).tolist()
-            marginals = posterior.marginals(self.label_names_).tolist()
-            rankings = posterior.ranked(top) if top else [[] for _ in sets]
+        batches = self._map_posteriors(partial(self._predictions, top=top), instances)
+        return list(chain.from_iterable(batches))
+
+    def _predictions(self, posterior: Posterior, top: int) -> list[Prediction]:
+        sets = self._decoded(posterior)
+        probabilities = posterior.probabilities(sets).tolist()
+        marginals = posterior.marginals(self.label_names_).tolist()
+        rankings = posterior.ranked(top) if top else [[] for _ in sets]
         by_name = (dict(zip(self.label_names_, row, strict=True)) for row in marginals)
         return list(map(Prediction, sets, probabilities, by_name, rankings))
 
@@ -169,10 +174,15 @@ class CRFRanker(LinearRanker):
             return posterior.best_expected_dice()
         return posterior.most_probable(self.bias_)
 
-    @contextmanager
-    def _posterior(self, instances: Instances) -> Iterator[Posterior]:
-        with Workers(self.n_jobs) as workers:
-            yield Posterior(self.forest_, self.scorer_.scores(instances), self.offsets_, workers)
+    def _map_posteriors(
+        self, function: Callable[[Posterior], Result], instances: Instances
+    ) -> list[Result]:
+        """`function` of the posterior of each batch of rows."""
+        return self.scorer_.map_scores(
+            lambda scores: function(Posterior(self.forest_, scores, self.offsets_)),
+            instances,
+            self.n_jobs,
+        )
 
     def _fit(
         self,
@@ -204,7 +214,7 @@ class CRFRanker(LinearRanker):
     ) -> Trainer:
         counts = count_sets(gold, weights)
         forest = self._new_forest(counts)
-        term = likelihood_term(forest, Design(matrix, workers), gold, weights)
+        term = likelihood_term(forest, matrix, gold, weights, workers)
         return self._trainer_for(forest, counts, term, workers)
 
     def _trainer_for(
@@ -223,13 +233,14 @@ class CRFRanker(LinearRanker):
         labels = set(chain.from_iterable(counts))
         return Forest(labels, self.taxonomy_, allowable, self.inner_labels == "own")
 
-    def _warm_solution(self, vectoriser: Vectoriser, forest: Forest) -> Solution | None:
+    def _warm_solution(self, vectoriser: Vectoriser, forest: Forest) -> Fit | None:
         if not (self.warm_start and hasattr(self, "scorer_")):
             return None
         last = self.forest_.labels, self.forest_.allowable, self.scorer_.vectoriser.width
         if last != (forest.labels, forest.allowable, vectoriser.width):
             return None
-        return Solution(self.scorer_.weights, np.append(self.scorer_.intercepts, self.offsets_))
+        constants = np.append(self.scorer_.intercepts, self.offsets_)
+        return Fit(self.scorer_.weights, constants, self.objective_, self.n_iter_, self.converged_)
 
     def _keep(
         self, vectoriser: Vectoriser, forest: Forest, fit: Fit, tuned: Tuned | None = None
@@ -237,7 +248,10 @@ class CRFRanker(LinearRanker):
         self._tuned, self.forest_, self.objective_ = tuned, forest, fit.value
         self.l2_, self.temperature_ = (tuned.l2, tuned.temperature) if tuned else (self.l2, 1.0)
         intercepts, self.offsets_ = np.split(fit.constants / self.temperature_, [forest.columns])
-        self.scorer_ = LinearScorer(vectoriser, fit.weights / self.temperature_, intercepts)
+        weights = Weights(fit.weights.layout, fit.weights.values / np.float32(self.temperature_))
+        if self.l1:
+            weights = Weights.from_sparse(weights.matrix)
+        self.scorer_ = LinearScorer(vectoriser, weights, intercepts)
         self._record_steps(fit.steps, fit.converged, "raise l2")
 
     def _column_names(self) -> list[str]:

@@ -2,23 +2,17 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from crfrank.forest.forest import Forest
 from crfrank.forest.taxonomy import LabelSet
-from crfrank.learn.likelihood import forest_penalty, prior_start
-from crfrank.learn.linear import DataTerm, Fit, Start, fit_linear
-from crfrank.learn.relevance import adaptive_variances
+from crfrank.learn.likelihood import forest_constants
+from crfrank.learn.linear import Fit, LinearProblem
+from crfrank.learn.terms import DataTerm
 from crfrank.runtime.workers import Workers
 
 _COMBINATION_VARIANCE = 1 / 3  # a combination mostly follows from its labels
-
-
-class Solution(NamedTuple):
-    weights: np.ndarray
-    constants: np.ndarray
 
 
 def count_sets(sets: Sequence[LabelSet], weights: np.ndarray) -> dict[LabelSet, float]:
@@ -43,22 +37,15 @@ class Trainer:
         max_iter: int,
         adaptive: bool = False,
     ) -> None:
-        self.forest, self.counts, self.term, self.workers = forest, counts, term, workers
+        self.forest, self.workers, self.max_iter = forest, workers, max_iter
         self.tol = _default_tol(term, forest.columns, adaptive) if tol is None else tol
-        self.max_iter = max_iter
-        self._prior = prior_start(forest, counts)
-        self._variances: np.ndarray | float = 1.0
-        if adaptive:
-            self._variances, self._prior = adaptive_variances(term, self._prior, forest.columns)
-            self._variances[:, len(forest.labels) :] *= _COMBINATION_VARIANCE
+        variances = np.ones(forest.columns)
+        variances[len(forest.labels) :] = _COMBINATION_VARIANCE
+        constants = forest_constants(forest, counts)
+        self.problem = LinearProblem(term, constants, variances, adaptive, workers)
 
-    def fit(self, l2: float, l1: float = 0.0, start: Solution | Fit | None = None) -> Fit:
-        penalty = forest_penalty(self.forest, self.counts, l2, l1)
-        penalty = penalty._replace(l2=penalty.l2.astype(np.float32) / self._variances)
-        begin = self._prior
-        if start is not None:
-            begin = Start(start.constants, begin.curvatures, start.weights)
-        return fit_linear(self.term, penalty, begin, self.workers, self.tol, self.max_iter)
+    def fit(self, l2: float, l1: float = 0.0, start: Fit | None = None) -> Fit:
+        return self.problem.fit(l2, l1, self.tol, self.max_iter, start)
 
 
 def _default_tol(term: DataTerm, columns: int, adaptive: bool) -> float:

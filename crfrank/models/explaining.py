@@ -7,11 +7,13 @@ from scipy import sparse
 
 from crfrank.forest.forest import Forest
 from crfrank.forest.taxonomy import LabelSet
+from crfrank.learn.products import times
 from crfrank.models.linear_scorer import LinearScorer
 from crfrank.models.posterior import Posterior, Ranking
 from crfrank.rows.instances import Instances
 
 PRIOR = "(intercepts)"
+_ROWS_AT_ONCE = 512
 
 
 class Explanation(NamedTuple):
@@ -21,27 +23,27 @@ class Explanation(NamedTuple):
 
 
 def explain_rows(
-    posterior: Posterior, scorer: LinearScorer, instances: Instances, k: int
+    forest: Forest, scorer: LinearScorer, offsets: np.ndarray, instances: Instances, k: int
 ) -> list[Explanation]:
-    forest, names = posterior.forest, scorer.vectoriser.feature_names()
-    matrix = sparse.csr_array(scorer.vectoriser.transform(instances))
-    constants = np.append(scorer.intercepts, posterior.offsets)
+    names, constants = scorer.vectoriser.feature_names(), np.append(scorer.intercepts, offsets)
     explanations = []
-    for row, ranked in enumerate(posterior.ranked(max(k, 2))):
-        if len(ranked) < 2:
-            explanations.append(Explanation(ranked, 0.0, []))
-            continue
-        (first, first_prior), (second, second_prior) = (
-            _linear_form(forest, labels, posterior.scores[row], constants)
-            for labels, _ in ranked[:2]
-        )
-        entries = slice(*matrix.indptr[row : row + 2])
-        features = matrix.indices[entries]
-        shares = matrix.data[entries] * (scorer.weights[features] @ (first - second))
-        parts = [(names[at], x) for at, x in zip(features, shares.tolist(), strict=True) if x]
-        parts.append((PRIOR, first_prior - second_prior))
-        parts.sort(key=lambda part: -abs(part[1]))
-        explanations.append(Explanation(ranked[:k], sum(share for _, share in parts), parts))
+    for start in range(0, len(instances), _ROWS_AT_ONCE):
+        batch = scorer.vectoriser.transform(instances[start : start + _ROWS_AT_ONCE])
+        scores, matrix = times(batch, scorer.weights) + scorer.intercepts, sparse.csr_array(batch)
+        for row, ranked in enumerate(Posterior(forest, scores, offsets).ranked(max(k, 2))):
+            if len(ranked) < 2:
+                explanations.append(Explanation(ranked, 0.0, []))
+                continue
+            (first, first_prior), (second, second_prior) = (
+                _linear_form(forest, labels, scores[row], constants) for labels, _ in ranked[:2]
+            )
+            entries = slice(*matrix.indptr[row : row + 2])
+            features = matrix.indices[entries]
+            shares = matrix.data[entries] * (scorer.weights.matrix[features] @ (first - second))
+            parts = [(names[at], x) for at, x in zip(features, shares.tolist(), strict=True) if x]
+            parts.append((PRIOR, first_prior - second_prior))
+            parts.sort(key=lambda part: -abs(part[1]))
+            explanations.append(Explanation(ranked[:k], sum(share for _, share in parts), parts))
     return explanations
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from crfrank.forest.taxonomy import LabelPath, LabelSet, Taxonomy
 from crfrank.learn.svmperf import BinaryProblems, SVMperf
+from crfrank.learn.weights import Weights
 from crfrank.models.linear_ranker import LinearRanker
 from crfrank.models.linear_scorer import LinearScorer
 from crfrank.models.parameters import check_count, check_number
@@ -73,14 +74,16 @@ class GreedyRanker(LinearRanker):
         svm = SVMperf(training.matrix, weights, self.C, self.tol, self.max_iter)
         with Workers(self.n_jobs) as workers:
             fit = svm.fit(self._tree.problems(gold), workers)
-        feature_weights = training.to_feature_weights(fit.weights)
+        feature_weights = training.to_feature_weights(Weights.from_dense(fit.weights))
         self.scorer_ = LinearScorer(vectoriser, feature_weights, fit.intercepts)
         self._record_steps(int(fit.steps.max()), bool(fit.converged.all()), "lower C")
 
     def _predict_sets(self, instances: Instances) -> list[LabelSet]:
-        scores = self.scorer_.scores(instances)
-        chosen = self._cutoff.choose(scores[:, : len(self._tree.children[()])])
-        return self._tree.descend(chosen, scores)
+        def descend(scores: np.ndarray) -> list[LabelSet]:
+            chosen = self._cutoff.choose(scores[:, : len(self._tree.children[()])])
+            return self._tree.descend(chosen, scores)
+
+        return self._map_rows(descend, instances)
 
     def _column_names(self) -> list[str]:
         return [self.taxonomy_.name(node) for node in self._tree.columns]

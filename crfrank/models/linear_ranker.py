@@ -1,10 +1,12 @@
 """What the three learners share: a vectoriser, and weights on its features."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from itertools import chain
 from numbers import Integral
-from typing import Any
+from typing import Any, TypeVar
 
+import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from crfrank.errors import InputError
@@ -12,7 +14,10 @@ from crfrank.features.vectoriser import Vectoriser
 from crfrank.models.base import Ranker
 from crfrank.models.linear_scorer import LinearScorer, WeightTable
 from crfrank.models.parameters import check_choice, check_count
+from crfrank.rows.instances import Instances
 from crfrank.runtime.state import State, checked_strings, expect
+
+Result = TypeVar("Result")
 
 
 class LinearRanker(Ranker):
@@ -26,10 +31,10 @@ class LinearRanker(Ranker):
     n_jobs: int | None
     scorer_: LinearScorer
 
-    def weight_table(self) -> WeightTable:
-        """The weight of every feature for every column of scores."""
+    def weight_table(self, sparse: bool = False) -> WeightTable:
+        """The weight of every feature for every column of scores, as an array or a CSR matrix."""
         self._check_fitted()
-        return self.scorer_.weight_table(self._column_names())
+        return self.scorer_.weight_table(self._column_names(), sparse)
 
     def known_share(self, X: Any) -> float:
         instances = self._instances(X)
@@ -41,6 +46,13 @@ class LinearRanker(Ranker):
         kinds = {name.partition("=")[0]: "categorical" for name in names if "=" in name}
         kinds |= dict.fromkeys(names, "numeric") | dict.fromkeys(form.text_columns or (), "text")
         return {name: kinds[name] for name in form.columns or () if name in kinds}
+
+    def _map_rows(
+        self, function: Callable[[np.ndarray], list[Result]], instances: Instances
+    ) -> list[Result]:
+        """A result for each row, from `function` of the scores of a batch of rows."""
+        batches = self.scorer_.map_scores(function, instances, self.n_jobs)
+        return list(chain.from_iterable(batches))
 
     def _column_names(self) -> list[str]:
         """What each column of scores stands for."""

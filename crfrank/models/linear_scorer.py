@@ -1,59 +1,89 @@
 """The fitted linear map from instances to one score per column."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
+from scipy import sparse
 
 from crfrank.features.vectoriser import Vectoriser
-from crfrank.learn.products import times
+from crfrank.learn.products import Matrix, times
+from crfrank.learn.weights import LARGEST_WEIGHT, Weights
 from crfrank.rows.instances import Instances
 from crfrank.runtime.state import State, checked_array, expect
+from crfrank.runtime.workers import Workers, cut
 
-_LARGEST_WEIGHT = 1e15
+Result = TypeVar("Result")
+
+_MOST_SCORES = 2**21  # of one batch of rows
+_COST = 60  # multiply-adds that decoding spends on a score, roughly
 
 
 class WeightTable(NamedTuple):
     features: list[str]
     columns: list[str]
-    weights: np.ndarray  # (features, columns); they apply to scaled values
+    weights: np.ndarray | sparse.csr_array  # (features, columns); they apply to scaled values
     intercepts: np.ndarray  # (columns,)
 
 
 @dataclass(frozen=True, eq=False)
 class LinearScorer:
     vectoriser: Vectoriser
-    weights: np.ndarray  # float32 (features, columns), C-ordered
+    weights: Weights
     intercepts: np.ndarray  # float32 (columns,)
 
     def __post_init__(self) -> None:
-        for name in ("weights", "intercepts"):
-            object.__setattr__(self, name, np.ascontiguousarray(getattr(self, name), np.float32))
+        object.__setattr__(self, "intercepts", np.ascontiguousarray(self.intercepts, np.float32))
 
-    def scores(self, instances: Instances) -> np.ndarray:
-        """A float32 array of (rows, columns)."""
-        parts = [times(matrix, self.weights) for matrix in self.vectoriser.batches(instances)]
-        scores = parts[0] if len(parts) == 1 else np.concatenate(parts)
-        scores += self.intercepts
-        return scores
+    def map_scores(
+        self, function: Callable[[np.ndarray], Result], instances: Instances, n_jobs: int | None
+    ) -> list[Result]:
+        """`function` of the scores of each batch of rows. There is at least one batch."""
+        with Workers(n_jobs) as workers:
+            return [
+                result
+                for matrix in self.vectoriser.batches(instances)
+                for result in map_scores(function, matrix, self.weights, self.intercepts, workers)
+            ]
 
-    def weight_table(self, columns: Sequence[str]) -> WeightTable:
+    def weight_table(self, columns: Sequence[str], as_sparse: bool) -> WeightTable:
+        matrix = self.weights.matrix
+        weights = matrix.copy() if as_sparse else matrix.toarray()
         features = self.vectoriser.feature_names()
-        return WeightTable(features, list(columns), self.weights.copy(), self.intercepts.copy())
+        return WeightTable(features, list(columns), weights, self.intercepts.copy())
 
     def to_state(self) -> State:
         return {
             "vectoriser": self.vectoriser.to_state(),
-            "weights": self.weights,
+            "weights": self.weights.to_state(),
             "intercepts": self.intercepts,
         }
 
     @classmethod
     def from_state(cls, state: State, columns: int) -> "LinearScorer":
         vectoriser = Vectoriser.from_state(state["vectoriser"])
-        weights = checked_array(state, "weights", np.float32, (vectoriser.width, columns))
+        weights = Weights.from_state(state["weights"], vectoriser.width, columns)
         intercepts = checked_array(state, "intercepts", np.float32, (columns,))
-        for array in (weights, intercepts):
-            expect(max(array.max(initial=0), -array.min(initial=0)) < _LARGEST_WEIGHT, "weights")
+        expect(np.abs(intercepts).max(initial=0) < LARGEST_WEIGHT, "intercepts")
         return cls(vectoriser, weights, intercepts)
+
+
+def map_scores(
+    function: Callable[[np.ndarray], Result],
+    matrix: Matrix,
+    weights: Weights,
+    intercepts: np.ndarray,
+    workers: Workers,
+) -> list[Result]:
+    """`function` of float32 scores of (rows, columns), a batch of rows at a time."""
+    rows, columns = matrix.shape[0], weights.layout.columns
+    intercepts = intercepts.astype(np.float32, copy=False)
+
+    def run(batch: slice) -> Result:
+        scores = times(matrix, weights, batch)
+        scores += intercepts
+        return function(scores)
+
+    fewest = -(-rows * columns // _MOST_SCORES)
+    return workers.run(run, cut(rows, rows * columns * _COST, 32, fewest=fewest))

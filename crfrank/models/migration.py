@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from crfrank.features.strings import Strings
+from crfrank.learn.weights import Weights
 from crfrank.runtime.state import State, checked_array, checked_strings, expect
 
 # Format 1 does not mark the rankers inside a tagger, so they are recognised by their keys.
@@ -29,7 +30,17 @@ def _with_nested_rankers(value: Any) -> Any:
 
 def _ranker(kind: str, state: State) -> State:
     """One step for each change to what a ranker of this kind saves."""
-    return _with_compact_terms(_with_reading_record(state))
+    state = _with_compact_terms(_with_reading_record(state))
+    if kind == "one-vs-all":
+        state = {**state, "parameters": state["parameters"] | {"adaptive": False}}
+    if "scorer" in state["model"]:
+        state = {**state, "model": state["model"] | {"scorer": _scorer(state["model"]["scorer"])}}
+    return state
+
+
+def _scorer(state: State) -> State:
+    """Weights were a dense matrix."""
+    return {**state, "weights": Weights.from_dense(state["weights"]).to_state()}
 
 
 def _with_reading_record(state: State) -> State:

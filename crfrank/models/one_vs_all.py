@@ -1,6 +1,7 @@
 """The usual way to predict label sets: a logistic regression for each label, and a threshold."""
 
 from collections.abc import Hashable, Mapping, Sequence
+from functools import partial
 from itertools import chain, count
 from typing import Any
 
@@ -9,13 +10,13 @@ from scipy import sparse, special
 
 from crfrank.forest.taxonomy import LabelSet
 from crfrank.learn.linear import Fit
-from crfrank.learn.logistic import Logistic
-from crfrank.learn.products import Design, Matrix, times
+from crfrank.learn.logistic import logistic_problem
+from crfrank.learn.products import Matrix
 from crfrank.models.base import Prediction
 from crfrank.models.linear_ranker import LinearRanker
-from crfrank.models.linear_scorer import LinearScorer
+from crfrank.models.linear_scorer import LinearScorer, map_scores
 from crfrank.models.parameters import check_choice, check_count, check_number
-from crfrank.models.thresholds import Cutoff, best_cutoff
+from crfrank.models.thresholds import BestLabels, Cutoff, best_cutoff
 from crfrank.rows.instances import Instances
 from crfrank.runtime.progress import track
 from crfrank.runtime.state import State
@@ -81,13 +82,15 @@ class OneVsAll(LinearRanker):
         If every training row had one label, each row's probabilities are scaled to add up to 1.
         """
         instances = self._instances(X)
-        return self._marginals(self.scorer_.scores(instances))
+        return np.concatenate(self.scorer_.map_scores(self._marginals, instances, self.n_jobs))
 
     def _predict_sets(self, instances: Instances) -> list[LabelSet]:
-        return self._named(self._cutoff.choose(self.scorer_.scores(instances)))
+        return self._map_rows(lambda scores: self._named(self._cutoff.choose(scores)), instances)
 
     def _predict_rows(self, instances: Instances, top: int) -> list[Prediction]:
-        scores = self.scorer_.scores(instances)
+        return self._map_rows(self._predictions, instances)
+
+    def _predictions(self, scores: np.ndarray) -> list[Prediction]:
         chosen = self._cutoff.choose(scores)
         if self._one_label_a_row:
             probabilities = _shares(scores).max(axis=1)
@@ -140,8 +143,8 @@ class OneVsAll(LinearRanker):
         with Workers(self.n_jobs) as workers:
             if self.tune and (folds := tuning_folds(gold, self.random_state, groups)):
                 self._tune(training.matrix, targets, weights, folds, workers)
-            logistic = Logistic(Design(training.matrix, workers), targets, weights, adaptive)
-            fit = logistic.fit(self.l2_, self.tol, self.max_iter)
+            problem = logistic_problem(training.matrix, targets, weights, adaptive, workers)
+            fit = problem.fit(self.l2_, 0, self.tol, self.max_iter)
         feature_weights = training.to_feature_weights(fit.weights)
         self.scorer_ = LinearScorer(vectoriser, feature_weights, fit.constants)
         self._record_steps(fit.steps, fit.converged, "raise l2")
@@ -156,18 +159,21 @@ class OneVsAll(LinearRanker):
     ) -> None:
         """Lower the penalty until the held-out score has fallen twice."""
         adaptive = self._uses_adaptive_penalty(self.adaptive)
-        learners = [
-            Logistic(Design(matrix[train], workers), targets[train], weights[train], adaptive)
+        problems = [
+            logistic_problem(matrix[train], targets[train], weights[train], adaptive, workers)
             for train, _ in folds
         ]
+        held = np.concatenate([test for _, test in folds])
         fits: list[Fit | None] = [None] * len(folds)
-        scores = np.empty(targets.shape, np.float32)
+        best_of = partial(BestLabels.of, count=self._cutoff.most)
         trials: list[tuple[float, int, float, Cutoff]] = []
         for l2 in track((self.l2 * _L2_FACTORS).tolist(), "Tuning"):
+            batches = []
             for fold, (_, test) in enumerate(folds):
-                fit = fits[fold] = learners[fold].fit(l2, _TUNING_TOL, self.max_iter, fits[fold])
-                scores[test] = times(matrix[test], fit.weights) + fit.constants
-            score, cutoff = best_cutoff(scores, targets, weights, self._cutoff, self.tune)
+                fit = fits[fold] = problems[fold].fit(l2, 0, _TUNING_TOL, self.max_iter, fits[fold])
+                batches += map_scores(best_of, matrix[test], fit.weights, fit.constants, workers)
+            best = BestLabels(*map(np.concatenate, zip(*batches, strict=True)))
+            score, cutoff = best_cutoff(best, targets[held], weights[held], self._cutoff, self.tune)
             trials.append((score, -abs(len(trials) - 2), l2, cutoff))  # ties go to the given l2
             if len(trials) > 2 and max(trials[-2:]) < max(trials[:-2]):
                 break

@@ -1,18 +1,15 @@
 """The distribution over label sets that a forest gives to rows of scores, and its decoders."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property, partial
-from typing import Any
 
 import numpy as np
 
 from crfrank.forest.best import UNUSED, Best, k_best_pass, max_pass
-from crfrank.forest.blocks import BLOCK
 from crfrank.forest.forest import Forest
-from crfrank.forest.sums import Gold, sum_pass
+from crfrank.forest.sums import Gold, Sums, sum_pass
 from crfrank.forest.taxonomy import LabelSet
 from crfrank.runtime import limits
-from crfrank.runtime.workers import Workers, cut
 from crfrank.scoring.bias import BiasChoices
 
 Ranking = list[tuple[LabelSet, float]]
@@ -21,18 +18,16 @@ _NO_NODES = np.empty(0, np.uint32)
 
 
 class Posterior:
-    def __init__(
-        self, forest: Forest, scores: np.ndarray, offsets: np.ndarray, workers: Workers
-    ) -> None:
+    def __init__(self, forest: Forest, scores: np.ndarray, offsets: np.ndarray) -> None:
         """`scores` is float32 (rows, columns), with the intercepts in it."""
-        self.forest, self.scores, self.offsets, self.workers = forest, scores, offsets, workers
+        self.forest, self.scores, self.offsets = forest, scores, offsets
         self._sizes = np.array(forest.sizes)
 
     def marginals(self, labels: Sequence[str]) -> np.ndarray:
         """(rows, labels): the probability that a label, or one below it, is in the set."""
         groups = list(map(self.forest.nodes_at_or_below, labels))
         nodes = np.array([node for group in groups for node in group], np.uint32)
-        flows = self._sums(nodes)[1].astype(np.float64)
+        flows = self._sums(nodes).flows.astype(np.float64)
         if any(len(group) != 1 for group in groups):
             ends = np.cumsum([len(group) for group in groups])[:-1]
             flows = np.column_stack([part.sum(axis=1) for part in np.split(flows, ends, axis=1)])
@@ -43,17 +38,17 @@ class Posterior:
     def probabilities(self, sets: Sequence[LabelSet]) -> np.ndarray:
         """The probability of one allowable set for each row."""
         gold, offsets_used = self.forest.encode(sets)
-        losses = self._sums(_NO_NODES, gold)[0] - offsets_used @ self._constants
+        losses = self._sums(_NO_NODES, gold).losses - offsets_used @ self._constants
         return np.exp(-np.maximum(losses, 0))
 
     def top_probabilities(self) -> np.ndarray:
         """The probability of each row's most probable set."""
         best = self._best(np.zeros(len(self._sizes)))
-        return np.exp(np.minimum(best.scores - self._sums(_NO_NODES)[0], 0))
+        return np.exp(np.minimum(best.scores - self._log_z, 0))
 
     def tempered(self, temperature: float) -> "Posterior":
         scores, offsets = self.scores / np.float32(temperature), self.offsets / temperature
-        return Posterior(self.forest, scores, offsets, self.workers)
+        return Posterior(self.forest, scores, offsets)
 
     def most_probable(self, bias: float = 0.0) -> list[LabelSet]:
         """Each row's best set, after `bias` is added to the score of sets with several labels."""
@@ -69,7 +64,7 @@ class Posterior:
 
     def best_expected_dice(self) -> list[LabelSet]:
         """Each row's allowable set of the highest expected Dice."""
-        return self._named(self._by_rows(self._best_dice, 4 * len(self._sizes))[1])
+        return self._named(self._best_dice().terminals)
 
     def ranked(self, k: int) -> list[Ranking]:
         """Each row's `k` most probable sets, with their probabilities."""
@@ -79,11 +74,8 @@ class Posterior:
         # An open forest derives some sets twice; the better derivation has the set's score.
         derivations = 2 * k if forest.is_open and forest.allowable.weighted else k
         shape = len(forest.labels), forest.sizes[-1], derivations
-        scores, terminals = self._by_rows(
-            lambda rows: k_best_pass(forest.graph, self._set_scores[rows], self.offsets, *shape),
-            16 * derivations,
-        )
-        probabilities = np.exp(np.minimum(scores - self._sums(_NO_NODES)[0][:, None], 0)).tolist()
+        scores, terminals = k_best_pass(forest.graph, self._set_scores, self.offsets, *shape)
+        probabilities = np.exp(np.minimum(scores - self._log_z[:, None], 0)).tolist()
         sets = self._named(terminals.reshape(-1, forest.sizes[-1]))
         rankings = []
         for row, count in enumerate(np.isfinite(scores).sum(axis=1).tolist()):
@@ -96,11 +88,11 @@ class Posterior:
     def _best(self, size_bonuses: np.ndarray) -> Best:
         offsets = self.offsets.copy()
         offsets[: len(self._sizes)] += size_bonuses
-        return Best(*self._by_rows(lambda rows: self._max(self._set_scores[rows], offsets)))
+        return self._max(self._set_scores, offsets)
 
-    def _best_dice(self, rows: slice) -> Best:
+    def _best_dice(self) -> Best:
         """A set of k labels expects Σ 2 P(label, size) / (k + size), over its labels and sizes."""
-        forest, scores, sizes = self.forest, self.scores[rows], self._sizes
+        forest, scores, sizes = self.forest, self.scores, self._sizes
         labels, size_nodes = np.arange(len(forest.labels)), np.array(forest.size_nodes)
         sums = partial(sum_pass, forest.graph, constants=self._constants)
         probabilities = sums(scores, nodes=size_nodes.astype(np.uint32)).flows
@@ -127,17 +119,12 @@ class Posterior:
         forest = self.forest
         return max_pass(forest.graph, scores, offsets, len(forest.labels), forest.sizes[-1])
 
-    def _sums(self, nodes: np.ndarray, gold: Gold | None = None) -> tuple[np.ndarray, ...]:
-        def run(rows: slice) -> tuple[np.ndarray, ...]:
-            own = gold and gold.rows(rows)
-            return sum_pass(self.forest.graph, self.scores[rows], self._constants, nodes, own)[:2]
+    def _sums(self, nodes: np.ndarray, gold: Gold | None = None) -> Sums:
+        return sum_pass(self.forest.graph, self.scores, self._constants, nodes, gold)
 
-        return self._by_rows(run, 3)
-
-    def _by_rows(self, function: Callable[[slice], Any], passes: int = 1) -> tuple[np.ndarray, ...]:
-        work = 2 * passes * len(self.scores) * (len(self.forest.graph.left) + self.forest.columns)
-        parts = self.workers.run(function, cut(len(self.scores), work, BLOCK))
-        return parts[0] if len(parts) == 1 else tuple(map(np.concatenate, zip(*parts, strict=True)))
+    @cached_property
+    def _log_z(self) -> np.ndarray:
+        return self._sums(_NO_NODES).losses
 
     @cached_property
     def _constants(self) -> np.ndarray:

@@ -29,7 +29,7 @@ class Cutoff(NamedTuple):
     def choose(self, scores: np.ndarray) -> list[tuple[int, ...]]:
         """Each row's chosen columns, the highest first."""
         counts = self.counts(scores).tolist()
-        rows = highest_first(scores, max(counts, default=0)).tolist()
+        rows = BestLabels.of(scores, max(counts, default=0)).columns.tolist()
         return [tuple(row[:count]) for row, count in zip(rows, counts, strict=True)]
 
     def to_state(self) -> State:
@@ -44,31 +44,37 @@ class Cutoff(NamedTuple):
         return cutoff
 
 
-def highest_first(scores: np.ndarray, count: int) -> np.ndarray:
-    return np.argsort(-scores, axis=1)[:, :count]
+class BestLabels(NamedTuple):
+    """Each row's highest scores, falling. Arrays are (rows, count)."""
+
+    columns: np.ndarray
+    scores: np.ndarray
+
+    @classmethod
+    def of(cls, scores: np.ndarray, count: int) -> Self:
+        columns = np.argsort(-scores, axis=1)[:, :count].copy()
+        return cls(columns, np.take_along_axis(scores, columns, axis=1))
 
 
 def best_cutoff(
-    scores: np.ndarray,
+    best: BestLabels,
     gold: sparse.csr_array,
     weights: np.ndarray,
     like: Cutoff,
     metric: str | None,
 ) -> tuple[float, Cutoff]:
-    """The best mean Dice or equal that log odds `scores` can reach, and the cutoff that does.
+    """The best mean Dice or equal that these log odds can reach, and the cutoff that does.
 
     Where training sets may be empty, it also tries taking at least one label.
     """
-    order = highest_first(scores, like.most)
-    ordered = np.take_along_axis(scores, order, axis=1)
-    right = np.take_along_axis(gold.astype(bool).toarray(), order, axis=1)
+    rows = np.arange(len(weights))
+    right = gold[rows[:, None], best.columns].toarray() > 0
     hits = np.pad(right.cumsum(axis=1), ((0, 0), (1, 0)))  # among the best 0, 1, 2... labels
     sizes = np.diff(gold.indptr)[:, None] + np.arange(like.most + 1)
     dice = np.where(sizes, 2 * hits / np.maximum(sizes, 1), 1)
     gains = dice if metric == "dice" else dice == 1
-    rows = np.arange(len(scores))
     trials = (
-        (float(np.average(gains[rows, cutoff.counts(ordered)], weights=weights)), cutoff)
+        (float(np.average(gains[rows, cutoff.counts(best.scores)], weights=weights)), cutoff)
         for threshold in sorted(_THRESHOLDS, key=lambda value: abs(value - like.threshold))
         for fewest in sorted({like.fewest, max(like.fewest, 1)})
         for cutoff in [Cutoff(threshold, fewest, like.most)]

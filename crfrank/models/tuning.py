@@ -39,7 +39,7 @@ class _HeldOutFold(NamedTuple):
         forest = self.trainer.forest
         intercepts, offsets = np.split(fit.constants, [forest.columns])
         scores = times(self.matrix, fit.weights) + intercepts.astype(np.float32)
-        return Posterior(forest, scores, offsets, self.trainer.workers)
+        return Posterior(forest, scores, offsets)
 
 
 class Tuner:

@@ -30,10 +30,13 @@ def kernel(function: Callable[..., Any]) -> Any:
 
 
 def inlined(function: Callable[..., Any]) -> Any:
-    """A piece of a kernel. The disk cache does not notice edits to one in another file."""
-    return njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(
-        function
-    )
+    """A piece of a kernel, which may not allocate or return arrays.
+
+    In exchange it counts no references, which would cost more than its work in an inner loop.
+    The disk cache does not notice edits to a piece in another file.
+    """
+    wrappers = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return njit(forceinline=True, _nrt=False, **wrappers, **_OPTIONS)(function)
 
 
 class _CheckedFiles(caching.IndexDataCacheFile):

@@ -1,8 +1,8 @@
-"""A value for kernels that is several float32 numbers at once, held in vector registers.
+"""A value for kernels that is several numbers at once, held in vector registers.
 
 Numba vectorises a loop through memory, so a running sum is stored and reloaded at every step.
 `Lanes` keep it in registers. They are LLVM's portable vectors: any processor can run them.
-Arithmetic (`+`, `-`, `*`) works lane by lane, and takes a plain number on either side.
+Arithmetic (`+`, `-`, `*`, `/`) works lane by lane, and takes a plain number on either side.
 """
 
 import math
@@ -23,10 +23,10 @@ _CACHE_LINE = 16  # float32 numbers
 
 
 class Lanes(types.Type):
-    def __init__(self, width: int) -> None:
-        self.width = width
-        self.llvm = ir.VectorType(_FLOAT, width)
-        super().__init__(f"Lanes({width})")
+    def __init__(self, width: int, dtype: Any = types.float32) -> None:
+        self.width, self.dtype = width, dtype
+        self.llvm = ir.VectorType(_FLOAT if dtype == types.float32 else ir.DoubleType(), width)
+        super().__init__(f"Lanes({width}, {dtype})")
 
 
 @register_model(Lanes)
@@ -46,7 +46,7 @@ def aligned_zeros(*shape: int) -> np.ndarray:
 def _as_lanes(context: Any, builder: Any, value: Any, kind: Any, lanes: Lanes) -> Any:
     if isinstance(kind, Lanes):
         return value
-    number = context.cast(builder, value, kind, types.float32)
+    number = context.cast(builder, value, kind, lanes.dtype)
     first = builder.insert_element(lanes.llvm(ir.Undefined), number, _INT(0))
     return builder.shuffle_vector(first, first, ir.VectorType(_INT, lanes.width)(None))
 
@@ -83,17 +83,30 @@ def _define_operator(instruction: str, *operators: Any) -> None:
 _define_operator("fadd", operator.add, operator.iadd)
 _define_operator("fsub", operator.sub, operator.isub)
 _define_operator("fmul", operator.mul, operator.imul)
+_define_operator("fdiv", operator.truediv)
 
 
 @intrinsic(prefer_literal=True)
 def filled(_: Any, width: Any, number: Any) -> Any:
-    """`number` in each of `width` lanes. The width must be a constant."""
+    """`number` in each of `width` float32 lanes. The width must be a constant."""
     lanes = Lanes(width.literal_value)
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
         return _as_lanes(context, builder, values[1], number, lanes)
 
     return lanes(width, number), generate
+
+
+@intrinsic
+def other_precision(_: Any, lanes: Any) -> Any:
+    """Float32 lanes as float64, and the other way round."""
+    is_single = lanes.dtype == types.float32
+    result = Lanes(lanes.width, types.float64 if is_single else types.float32)
+
+    def generate(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        return (builder.fpext if is_single else builder.fptrunc)(values[0], result.llvm)
+
+    return result(lanes), generate
 
 
 @intrinsic
@@ -108,8 +121,8 @@ def _address(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
     return builder.bitcast(builder.gep(data, [offset]), lanes.llvm.as_pointer())
 
 
-def _is_plain_float32(array: Any) -> bool:
-    return bool(array.dtype == types.float32 and array.layout == "C")
+def _holds(array: Any, lanes: Lanes) -> bool:
+    return bool(array.dtype == lanes.dtype and array.layout == "C")
 
 
 @intrinsic
@@ -120,7 +133,7 @@ def load(_: Any, array: Any, start: Any, like: Any) -> Any:
         address = _address(context, builder, signature.args, values)
         return builder.load(address, align=4, typ=like.llvm)
 
-    return (like(array, start, like), generate) if _is_plain_float32(array) else None
+    return (like(array, start, like), generate) if _holds(array, like) else None
 
 
 @intrinsic
@@ -128,7 +141,7 @@ def store(_: Any, array: Any, start: Any, lanes: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         builder.store(values[2], _address(context, builder, signature.args, values), align=4)
 
-    return (types.void(array, start, lanes), generate) if _is_plain_float32(array) else None
+    return (types.void(array, start, lanes), generate) if _holds(array, lanes) else None
 
 
 @intrinsic
@@ -159,7 +172,7 @@ def transposed(_: Any, source: Any, start: Any, target: Any, place: Any) -> Any:
         for row, address in zip(rows, tile_rows(target, place, values[2:]), strict=True):
             builder.store(row, builder.bitcast(address, pointer), align=4)
 
-    fits = all(_is_plain_float32(array) and array.ndim == 2 for array in (source, target))
+    fits = all(_holds(array, eight) and array.ndim == 2 for array in (source, target))
     return (types.void(source, start, target, place), generate) if fits else None
 
 

@@ -1,12 +1,15 @@
 """Spreading kernel calls over cores, so that the result does not depend on how many there are."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
 from itertools import pairwise
+from threading import Lock
 from typing import Any, Self, TypeVar
 
 from joblib import cpu_count
+from threadpoolctl import ThreadpoolController
 
 from crfrank.errors import InputError
 
@@ -14,7 +17,6 @@ Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 _SMALLEST_TASK = 1_500_000  # multiply-adds: about twice what waking a thread costs
-_LONGEST_CALL = 500_000_000  # multiply-adds in one call, after which Ctrl-C should get its turn
 _ENOUGH_PIECES = 16
 
 
@@ -58,18 +60,21 @@ class Workers:
         return results
 
 
-def count_pieces(work: float) -> int:
-    """Into how many tasks to cut this many multiply-adds. The data alone decide, not the cores."""
+def cut(
+    length: int, work: float, multiple: int = 1, *, fewest: int = 1, overhead: float = 0
+) -> list[slice]:
+    """`range(length)` as even tasks, each starting at a multiple of `multiple`.
+
+    `work` counts the multiply-adds of all, and `overhead` what each task past the second must
+    be worth. The data alone decide, not the cores.
+    """
     pieces = 1
     while pieces < _ENOUGH_PIECES and work >= 2 * pieces**2 * _SMALLEST_TASK:
+        if pieces > 1 and work < 2 * pieces * overhead:
+            break
         pieces *= 2
-    return max(pieces, int(work // _LONGEST_CALL))
-
-
-def cut(length: int, work: float, multiple: int = 1) -> list[slice]:
-    """`range(length)` as even tasks, each starting at a multiple of `multiple`."""
     units = -(-length // multiple)
-    pieces = max(min(count_pieces(work), units), 1)
+    pieces = max(min(max(pieces, fewest), units), 1)
     edges = [min(units * piece // pieces * multiple, length) for piece in range(pieces + 1)]
     return [slice(start, stop) for start, stop in pairwise(edges)]
 
@@ -77,3 +82,31 @@ def cut(length: int, work: float, multiple: int = 1) -> list[slice]:
 @cache
 def _cores() -> int:
     return int(cpu_count())
+
+
+_blas_lock = Lock()
+
+
+_blas_users: list[Any] = []
+
+
+@contextmanager
+def blas_on_one_thread(needed: bool = True) -> Iterator[None]:
+    """Keep BLAS from starting threads beside ours. The setting is global, so fits share it."""
+    if not needed:
+        yield
+        return
+    with _blas_lock:
+        _blas_users.append(_blas_users[0] if _blas_users else _libraries().limit(limits=1))
+    try:
+        yield
+    finally:
+        with _blas_lock:
+            limit = _blas_users.pop()
+            if not _blas_users:
+                limit.restore_original_limits()
+
+
+@cache
+def _libraries() -> Any:
+    return ThreadpoolController().select(user_api="blas")

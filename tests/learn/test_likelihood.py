@@ -3,7 +3,8 @@ import pytest
 from scipy import sparse
 
 from crfrank.learn.likelihood import likelihood_term
-from crfrank.learn.products import Design, padded
+from crfrank.learn.products import padded
+from crfrank.learn.weights import Weights
 from crfrank.runtime.workers import Workers
 from tests import oracle
 
@@ -36,16 +37,18 @@ def test_loss_equals_enumeration_and_gradient_its_finite_differences(
     sets = list(counts)
     matrix = random.normal(size=(len(sets), 3)).astype(np.float32)
     row_weights = random.uniform(0.5, 2, len(sets))
-    weights = random.normal(size=(3, padded(forest.columns))).astype(np.float32)
+    weights, kept = oracle.random_weights(random, 3, forest.columns, dense=seed % 3 == 0)
+    kept = kept.with_columns(padded(forest.columns))
     constants = random.normal(size=forest.n_constants)
-    design = Design(sparse.csr_array(matrix) if seed % 2 else matrix, Workers(1))
-    gradient = np.empty_like(weights)
+    rows = sparse.csr_array(matrix) if seed % 2 else matrix
+    gradient = np.empty_like(kept.values)
 
-    loss, constant_gradient = likelihood_term(forest, design, sets, row_weights)(
-        weights, constants, gradient
-    )
+    evaluate = likelihood_term(forest, rows, sets, row_weights, Workers(1)).loss(kept.layout)
+    loss, constant_gradient = evaluate(kept.values, constants, gradient)
 
-    towards, and_towards = random.normal(size=weights.shape), random.normal(size=len(constants))
+    direction = Weights(kept.layout, random.normal(size=len(gradient)).astype(np.float32))
+    towards = direction.matrix.toarray()[:, : forest.columns].astype(float)
+    and_towards = random.normal(size=len(constants))
     before, here, after = (
         brute_force_loss(
             forest, matrix, sets, row_weights, weights + t * towards, constants + t * and_towards
@@ -53,5 +56,5 @@ def test_loss_equals_enumeration_and_gradient_its_finite_differences(
         for t in (-1e-5, 0, 1e-5)
     )
     assert loss == pytest.approx(here, abs=1e-4)
-    slope = (gradient * towards).sum() + constant_gradient @ and_towards
+    slope = gradient @ direction.values + constant_gradient @ and_towards
     assert slope == pytest.approx((after - before) / 2e-5, abs=2e-4)

@@ -6,7 +6,7 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.preprocessing import MultiLabelBinarizer
 
 from crfrank import OneVsAll
-from crfrank.models.thresholds import Cutoff, best_cutoff
+from crfrank.models.thresholds import BestLabels, Cutoff, best_cutoff
 
 
 @pytest.mark.parametrize("single", [False, True])
@@ -38,7 +38,9 @@ def test_the_best_cutoff_is_found(metric):
         dice = [2 * len(a & {*b}) / (len(a) + len(b)) if a or len(b) else 1 for a, b in rows]
         return np.average(dice if metric == "dice" else np.equal(dice, 1), weights=weights)
 
-    score, cutoff = best_cutoff(scores, sparse.csr_array(gold), weights, Cutoff(0, 0, 4), metric)
+    score, cutoff = best_cutoff(
+        BestLabels.of(scores, 4), sparse.csr_array(gold), weights, Cutoff(0, 0, 4), metric
+    )
     rivals = [Cutoff(step / 10, fewest, 4) for step in range(-40, 21) for fewest in (0, 1)]
     assert score == pytest.approx(measure(cutoff)) == max(map(measure, rivals))
 

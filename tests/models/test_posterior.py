@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 from crfrank.models.posterior import Posterior
-from crfrank.runtime.workers import Workers
 from tests import oracle
 
 
@@ -15,7 +14,7 @@ def case(request):
     scores = (2 * random.normal(size=(35, forest.columns))).astype(np.float32)
     offsets = random.normal(size=forest.n_constants - forest.columns)
     tables = [oracle.probabilities(forest, row, offsets) for row in scores]
-    return Posterior(forest, scores, offsets, Workers(1)), tables
+    return Posterior(forest, scores, offsets), tables
 
 
 @pytest.mark.parametrize("k", [1, 4, 10**9])

@@ -1,0 +1,184 @@
+"""A *data term*: the loss of some rows and its gradient, as a function of the weights.
+
+Terms and their statistics add up over rows, which is all that training on shards needs.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from scipy import sparse
+
+from crfrank.learn.products import STRIP, Design, Entries, Matrix
+from crfrank.learn.weights import Layout
+from crfrank.runtime.compiling import kernel
+from crfrank.runtime.lanes import aligned_zeros
+from crfrank.runtime.workers import Workers, cut
+
+# Given some rows, their scores and the constants: writes the scores' derivatives into its last
+# argument, and returns the loss and the constants' gradient. All count each row by its weight.
+RowLoss = Callable[[slice, np.ndarray, np.ndarray, np.ndarray], tuple[float, np.ndarray]]
+# Given the weights and the constants: writes the weights' gradient into its last argument, and
+# returns the loss and the constants' gradient.
+Loss = Callable[[np.ndarray, np.ndarray, np.ndarray], tuple[float, np.ndarray]]
+
+_BATCH_SCORES, _FEWEST_BATCH_ROWS = 2**17, 256  # scores exist for one batch of rows at a time
+TAIL_COST = 16  # of a weight in the tail, in multiply-adds of a full row
+_COPY_COST = 100  # a task must do this many multiply-adds for each weight in its own gradient
+
+
+class Moments(NamedTuple):
+    """Sums over the rows. Arrays are float64 (features,)."""
+
+    rows: int
+    weight: float
+    counts: np.ndarray  # of values that are not zero
+    sums: np.ndarray  # weighted
+    squares: np.ndarray  # weighted
+
+    @classmethod
+    def of(cls, matrix: Matrix, row_weights: np.ndarray) -> "Moments":
+        if isinstance(matrix, np.ndarray):
+            sums = np.zeros((3, matrix.shape[1]))
+            _add_dense_moments(matrix, row_weights, sums)
+        else:
+            sums = np.zeros((matrix.shape[1], 3)).T
+            _add_sparse_moments(
+                *Entries.of(matrix, slice(0, len(row_weights))), row_weights, sums.T
+            )
+        return cls(len(row_weights), float(row_weights.sum()), *sums)
+
+    @property
+    def means(self) -> np.ndarray:
+        return (self.sums / self.weight).astype(np.float32)
+
+    @property
+    def variances(self) -> np.ndarray:
+        spread = self.squares / self.weight - (self.sums / self.weight) ** 2
+        return np.maximum(spread, 0).astype(np.float32)
+
+    @property
+    def is_dense(self) -> bool:
+        return bool(self.counts.sum() > self.rows * len(self.counts) / 2)
+
+
+class DataTerm(Protocol):
+    @property
+    def moments(self) -> Moments: ...
+
+    def cooccurrences(self) -> sparse.csr_array:
+        """YᵀX: for each column and feature, the feature's weighted sum over the column's rows."""
+
+    def loss(self, layout: Layout) -> Loss: ...
+
+
+class MatrixTerm:
+    """The term of the rows of one matrix."""
+
+    def __init__(
+        self,
+        matrix: Matrix,
+        row_weights: np.ndarray,
+        targets: sparse.csr_array,
+        row_loss: RowLoss,
+        row_cost: int,
+        workers: Workers,
+    ) -> None:
+        """`targets` is Y: (rows, columns), with 1 where a row has a column.
+
+        `row_cost` is the number of multiply-adds that `row_loss` spends on a row.
+        """
+        self.matrix, self.row_weights, self.targets = matrix, row_weights, targets
+        self.row_loss, self.row_cost, self.workers = row_loss, row_cost, workers
+        self.moments = Moments.of(matrix, row_weights)
+
+    def cooccurrences(self) -> sparse.csr_array:
+        by_column = sparse.csr_array(self.targets.T)
+        by_column.data = (by_column.data * self.row_weights[by_column.indices]).astype(np.float32)
+        return sparse.csr_array(by_column @ self.matrix)
+
+    def loss(self, layout: Layout) -> Loss:
+        return _MatrixLoss(self, layout)
+
+
+class _MatrixLoss:
+    """Each task has a gradient of its own. They are added in order, whichever is done first."""
+
+    def __init__(self, term: MatrixTerm, layout: Layout) -> None:
+        self.term, self.layout = term, layout
+        moments = term.moments
+        products = moments.counts[layout.full].sum() * max(layout.columns, STRIP)
+        products /= 1 if sparse.issparse(term.matrix) else 4
+        products += TAIL_COST * (moments.counts * np.diff(layout.starts)).sum()
+        work = 2 * products + moments.rows * term.row_cost
+        self.tasks = cut(moments.rows, work, 32, overhead=_COPY_COST * layout.size)
+        self.designs = term.workers.run(lambda rows: Design(term.matrix, layout, rows), self.tasks)
+        self.gradients = [aligned_zeros(layout.size) for _ in self.tasks[1:]]
+        height = max(_BATCH_SCORES // layout.columns // 32 * 32, _FEWEST_BATCH_ROWS)
+        self.height = min(height, max(map(len, self.designs)))
+        self._idle_buffers: list[np.ndarray] = []
+
+    def __call__(
+        self, weights: np.ndarray, constants: np.ndarray, gradient: np.ndarray
+    ) -> tuple[float, np.ndarray]:
+        gradients = [gradient, *self.gradients]
+        workers, size = self.term.workers, self.layout.size
+
+        def add_up(part: slice) -> None:
+            for other in self.gradients:
+                gradient[part] += other[part]
+
+        results = workers.run(
+            lambda task: self._run(task, weights, constants, gradients[task]), range(len(gradients))
+        )
+        workers.run(add_up, cut(size, 8 * size * len(self.gradients)))
+        losses, constant_gradients = zip(*results, strict=True)
+        return sum(losses), sum(constant_gradients[1:], constant_gradients[0])
+
+    def _run(
+        self, task: int, weights: np.ndarray, constants: np.ndarray, gradient: np.ndarray
+    ) -> tuple[float, np.ndarray]:
+        design, first = self.designs[task], self.tasks[task].start
+        try:
+            buffers = self._idle_buffers.pop()
+        except IndexError:
+            buffers = aligned_zeros(2, self.height, self.layout.columns)
+        loss, constant_gradient = 0.0, np.zeros(len(constants))
+        gradient.fill(0)
+        for start in range(0, len(design), self.height):
+            rows = slice(start, min(start + self.height, len(design)))
+            scores, residuals = buffers[:, : rows.stop - start]
+            design.multiply(rows, weights, scores)
+            of_term = slice(first + start, first + rows.stop)
+            own_loss, own_gradient = self.term.row_loss(of_term, scores, constants, residuals)
+            design.add_transposed(rows, residuals, gradient)
+            loss += own_loss
+            constant_gradient += own_gradient
+        self._idle_buffers.append(buffers)
+        return loss, constant_gradient
+
+
+@kernel
+def _add_sparse_moments(
+    starts: np.ndarray,
+    indices: np.ndarray,
+    values: np.ndarray,
+    weights: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    for row in range(len(weights)):
+        for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+            column, value = np.uint32(indices[entry]), values[entry]
+            sums[column, 0] += value != 0
+            sums[column, 1] += weights[row] * value
+            sums[column, 2] += weights[row] * value * value
+
+
+@kernel
+def _add_dense_moments(matrix: np.ndarray, weights: np.ndarray, sums: np.ndarray) -> None:
+    for row in range(len(weights)):
+        for column in range(matrix.shape[1]):
+            value = matrix[row, column]
+            sums[0, column] += value != 0
+            sums[1, column] += weights[row] * value
+            sums[2, column] += weights[row] * value * value
