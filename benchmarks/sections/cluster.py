@@ -15,7 +15,8 @@ from crfrank.cluster.tasks import Cluster
 from crfrank.cluster.training import fit_on_shards
 from crfrank.formats.read import read_dataset
 from crfrank.learn.likelihood import likelihood_term
-from crfrank.learn.products import Design, padded
+from crfrank.learn.products import padded
+from crfrank.learn.weights import Weights
 from crfrank.reports.tables import Table
 from crfrank.rows.dataset import Dataset
 from crfrank.runtime.workers import Workers, blas_on_one_thread
@@ -45,20 +46,23 @@ def _measured(cluster: Cluster, source: str) -> list[Any]:
     model = CRFRanker(separator=data.separator, taxonomy=data.taxonomy or None, n_jobs=1)
     here, _ = timed(lambda: model.fit(data.instances, data.gold))
     there, _ = timed(lambda: fit_on_shards(model, shards))
-    weights = np.zeros((model.scorer_.vectoriser.width, padded(model.forest_.columns)), np.float32)
+    weights = model.scorer_.weights.with_columns(padded(model.forest_.columns))
     work = _seconds_of_work(model, data, weights)
-    trip, _ = timed(lambda: cluster.ask_each(shards.held, lambda _, sent: sent, weights), 1, 20)
+    trip, _ = timed(
+        lambda: cluster.ask_each(shards.held, lambda _, sent: sent, weights.values), 1, 20
+    )
     saved = work * (1 - 1 / max(len(shards.held), 2))
     even = int(float(f"{len(data) * trip / saved:.2g}"))
-    figures = map(Seconds, (weights.nbytes / 1e6, 1000 * work, 1000 * trip))
+    figures = map(Seconds, (weights.values.nbytes / 1e6, 1000 * work, 1000 * trip))
     return [len(data), *figures, even, Seconds(here), Seconds(there)]
 
 
-def _seconds_of_work(model: CRFRanker, data: Dataset, weights: np.ndarray) -> float:
+def _seconds_of_work(model: CRFRanker, data: Dataset, weights: Weights) -> float:
     """The loss and gradient of all rows on one thread: the part of a step that shards share."""
-    design = Design(model.scorer_.vectoriser.transform(data.instances), Workers(1))
+    matrix = model.scorer_.vectoriser.transform(data.instances)
     gold = list(map(model.taxonomy_.reduce, data.gold))
-    term = likelihood_term(model.forest_, design, gold, np.ones(len(data)))
-    constants, gradient = np.zeros(model.forest_.n_constants), np.empty_like(weights)
+    term = likelihood_term(model.forest_, matrix, gold, np.ones(len(data)), Workers(1))
+    loss = term.loss(weights.layout)
+    constants, gradient = np.zeros(model.forest_.n_constants), np.empty_like(weights.values)
     with blas_on_one_thread():
-        return timed(lambda: term(weights, constants, gradient))[0]
+        return timed(lambda: loss(weights.values, constants, gradient))[0]

@@ -1,51 +1,55 @@
 """The two matrix products of a training step, against what this machine can do at best."""
 
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 
 import numpy as np
 from numba import njit
 from scipy import sparse
+from threadpoolctl import threadpool_limits
 
-from benchmarks.measure import CORES, Seconds, timed
+from benchmarks.measure import Seconds, timed
 from benchmarks.problems import load
 from benchmarks.sections import Settings
 from crfrank.learn.products import Design
+from crfrank.learn.weights import Layout
 from crfrank.reports.tables import Table
-from crfrank.runtime.workers import Workers
 
 COLUMNS = 64  # of weights
 FLOAT_BYTES = 4
 
 
 def products(settings: Settings) -> Iterator[Table]:
+    with threadpool_limits(1):
+        yield _on_one_core(settings)
+
+
+def _on_one_core(settings: Settings) -> Table:
     rows = []
     for name in settings.among(("tmc2007-500", "bibtex", "goemotions", "dense-768")):
         x = load(name).x.astype(np.float32)
-        weights, residuals = (np.ones((length, COLUMNS), np.float32) for length in x.shape[::-1])
-        with Workers(CORES) as workers:
-            design = Design(sparse.csr_array(x) if sparse.issparse(x) else x, workers)
-            for product, call, operand in [
-                ("X·W", design.times, weights),
-                ("Xᵀ·R", design.transposed_times, residuals),
-            ]:
-                call(operand)
-                seconds, _ = timed(partial(call, operand), 0.2, most=50)
-                operations = 2 * x.size * COLUMNS
-                floors = {"arithmetic": operations / _peak_operations()}
-                if sparse.issparse(x):
-                    # Each stored value is paired with one row of the smaller dense matrix at best.
-                    held = min(weights.nbytes, residuals.nbytes)
-                    floors["loads"] = x.size * COLUMNS * FLOAT_BYTES / _peak_bytes(held)
-                limit = max(floors, key=floors.get)
-                rates = [Seconds(1000 * seconds), Seconds(operations / seconds / 1e9)]
-                rows.append([name, product, *rates, limit, round(100 * floors[limit] / seconds)])
-    yield Table(
+        matrix = sparse.csr_array(x) if sparse.issparse(x) else x
+        design, everything = Design(matrix, Layout.dense(x.shape[1], COLUMNS)), slice(0, x.shape[0])
+        weights = np.ones(design.layout.size, np.float32)
+        by_row = np.ones((x.shape[0], COLUMNS), np.float32)
+        for product, call in [
+            ("X·W", partial(design.multiply, everything, weights, by_row)),
+            ("Xᵀ·R", partial(design.add_transposed, everything, by_row, np.zeros_like(weights))),
+        ]:
+            call()
+            seconds, _ = timed(call, 0.2, most=50)
+            operations = 2 * x.size * COLUMNS
+            floors = {"arithmetic": operations / _peak_operations()}
+            if sparse.issparse(x):  # each stored value is paired with one row of weights
+                floors["loads"] = x.size * COLUMNS * FLOAT_BYTES / _peak_bytes(weights.nbytes)
+            limit = max(floors, key=floors.get)
+            rates = [Seconds(1000 * seconds), Seconds(operations / seconds / 1e9)]
+            rows.append([name, product, *rates, limit, round(100 * floors[limit] / seconds)])
+    return Table(
         f"Matrix products with {COLUMNS} columns of weights",
         ["Set", "Product", "ms", "GFLOP/s", "Limited by", "% of the limit"],
         rows,
-        f"Measured limits on {CORES} cores: {_peak_operations() / 1e9:.0f} GFLOP/s, and loads at "
+        f"Measured limits on one core: {_peak_operations() / 1e9:.0f} GFLOP/s, and loads at "
         f"{_peak_bytes(2**17) / 1e9:.0f} GB/s from 128 kB, {_peak_bytes(2**22) / 1e9:.0f} GB/s "
         f"from 4 MB and {_peak_bytes(2**28) / 1e9:.0f} GB/s from 256 MB.",
     )
@@ -60,13 +64,10 @@ def _peak_operations() -> float:
 
 @cache
 def _peak_bytes(size: int) -> float:
-    """Per second, when every core reads `size` bytes of its own again and again."""
-    buffers = [np.ones(size // 8, np.uint64) for _ in range(CORES)]
-    passes = max(2**30 // size, 1)
-    _read(buffers[0], 1)
-    with ThreadPoolExecutor(CORES) as pool:
-        seconds, _ = timed(lambda: list(pool.map(_read, buffers, [passes] * CORES)), 0.1)
-    return CORES * passes * size / seconds
+    """Per second, when one core reads `size` bytes again and again."""
+    buffer, passes = np.ones(size // 8, np.uint64), max(2**30 // size, 1)
+    _read(buffer, 1)
+    return passes * size / timed(lambda: _read(buffer, passes), 0.1)[0]
 
 
 @njit(nogil=True)

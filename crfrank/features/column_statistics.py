@@ -1,13 +1,18 @@
 """What scaling and selection need to know about each column."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import sparse
 
 from crfrank.features.matrices import LARGEST_INPUT, flat_rows
 from crfrank.learn.products import Matrix
 from crfrank.runtime.compiling import kernel
+
+_SAMPLED_ROWS, _FEWEST_VALUES = 1024, 15  # from which outliers are told
+_TAIL, _FENCE = 0.05, 3.0
+_DOUBTFUL_DEVIATIONS = 3.5  # a column whose values all lie nearer to its mean has no outlier
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,13 +26,45 @@ class ColumnStatistics:
     missing_weight: np.ndarray
     mean: np.ndarray
     scatter: np.ndarray  # the weighted sum of squared distances from the mean
+    low: np.ndarray
+    high: np.ndarray
 
     @classmethod
-    def of(cls, values: Matrix, weights: np.ndarray) -> "ColumnStatistics":
-        rows, weight, missing, first, distances, squares = column_sums(values, weights)
+    def of(cls, values: Matrix, weights: np.ndarray, robust: bool = True) -> "ColumnStatistics":
+        """If `robust`, an outlier counts as the nearest value that is none."""
+        bounds = np.tile([-LARGEST_INPUT, LARGEST_INPUT], (values.shape[1], 1))
+        statistics = cls._within(values, weights, bounds)
+        if not robust or not len(doubtful := statistics._may_have_outliers()):
+            return statistics
+        sample = sparse.csc_array(values[:: 1 + len(weights) // _SAMPLED_ROWS][:, doubtful])
+        bounds[doubtful] = _fences(sample)
+        fenced = cls._within(values, weights, bounds)
+        if np.array_equal((fenced.low, fenced.high), (statistics.low, statistics.high)):
+            clipped = statistics
+        else:
+            clipped = cls._within(values, weights, np.column_stack([fenced.low, fenced.high]))
+        # A few zeros that are outliers, as among years, stand for missing values.
+        stray = (clipped.share >= 1 - _TAIL) & ((bounds[:, 0] > 0) | (bounds[:, 1] < 0))
+        missing = np.where(stray, clipped.total_weight - clipped.weight, clipped.missing_weight)
+        return replace(clipped, missing_weight=missing)
+
+    @classmethod
+    def _within(cls, values: Matrix, weights: np.ndarray, bounds: np.ndarray) -> "ColumnStatistics":
+        """Of the values clipped to `bounds`, but for the range, which is that of those inside."""
+        sums = np.zeros((values.shape[1], 8))
+        sums[:, 6:] = bounds[:, ::-1]
+        _add_columns(*flat_rows(values), weights, bounds, sums)
+        rows, weight, missing, first, distances, squares, low, high = sums.T
         shift = distances / np.where(weight > 0, weight, 1)
         scatter = np.maximum(squares - shift * distances, 0)
-        return cls(len(weights), weights.sum(), rows, weight, missing, first + shift, scatter)
+        totals = len(weights), weights.sum()
+        return cls(*totals, rows, weight, missing, first + shift, scatter, low, high)
+
+    def _may_have_outliers(self) -> np.ndarray:
+        reach = _DOUBTFUL_DEVIATIONS * np.sqrt(self.scatter / np.maximum(self.weight, 1e-300))
+        has_far_value = np.maximum(self.high - self.mean, self.mean - self.low) > reach
+        has_few_zeros = (self.rows < self.total_rows) & (self.share >= 1 - _TAIL)
+        return np.flatnonzero((self.scatter > 0) & (has_far_value | has_few_zeros))
 
     @classmethod
     def merged(
@@ -35,6 +72,7 @@ class ColumnStatistics:
     ) -> "ColumnStatistics":
         """Those of several shards together. `places` say where each one's columns belong."""
         rows, weight, missing, mean, scatter = np.zeros((5, width))
+        low, high = np.full(width, LARGEST_INPUT), np.full(width, -LARGEST_INPUT)
         for part, at in zip(parts, places, strict=True):
             gap, together = part.mean - mean[at], weight[at] + part.weight
             share = part.weight / np.where(together > 0, together, 1)
@@ -43,18 +81,21 @@ class ColumnStatistics:
             weight[at] = together
             rows[at] += part.rows
             missing[at] += part.missing_weight
+            low[at], high[at] = np.minimum(low[at], part.low), np.maximum(high[at], part.high)
         total_rows = sum(part.total_rows for part in parts)
         total_weight = sum(part.total_weight for part in parts)
-        return cls(total_rows, total_weight, rows, weight, missing, mean, scatter)
+        return cls(total_rows, total_weight, rows, weight, missing, mean, scatter, low, high)
 
     def __getitem__(self, columns: np.ndarray) -> "ColumnStatistics":
         arrays = self.rows, self.weight, self.missing_weight, self.mean, self.scatter
-        return ColumnStatistics(self.total_rows, self.total_weight, *(a[columns] for a in arrays))
+        chosen = (array[columns] for array in (*arrays, self.low, self.high))
+        return ColumnStatistics(self.total_rows, self.total_weight, *chosen)
 
     @property
     def share(self) -> np.ndarray:
         """How many of the values that are not missing are non-zero, by weight."""
-        return self.weight / np.maximum(self.total_weight - self.missing_weight, self.weight)
+        known = np.maximum(self.total_weight - self.missing_weight, self.weight)
+        return self.weight / np.where(known > 0, known, 1)
 
     @property
     def is_measurement(self) -> np.ndarray:
@@ -62,30 +103,46 @@ class ColumnStatistics:
         return (self.scatter > 0) & (self.share > 0.5)
 
 
-def column_sums(values: Matrix, weights: np.ndarray) -> np.ndarray:
-    """Six figures per column, about its non-zero values.
-
-    They are: rows, their weight, the weight of missing values, the first value, and the weighted
-    sum and sum of squares of the distances from that value, which cancel less than raw sums do.
-    """
-    sums = np.zeros((values.shape[1], 6))
-    _add_columns(*flat_rows(values), weights, sums)
-    return sums.T
+def _fences(sample: sparse.csc_array) -> np.ndarray:
+    """(columns, 2): outliers lie beyond the middle nine tenths by `_FENCE` times their range."""
+    known = np.isfinite(sample.data) & (sample.data != 0)
+    columns = np.repeat(np.arange(sample.shape[1]), np.diff(sample.indptr))[known]
+    values = sample.data[known].astype(np.float64)
+    values = values[np.lexsort((values, columns))]
+    counts = np.bincount(columns, minlength=sample.shape[1])
+    enough, ends = counts >= _FEWEST_VALUES, np.cumsum(counts)
+    skipped = np.ceil(_TAIL * counts).astype(np.intp)
+    low, high = values[(ends - counts + skipped)[enough]], values[(ends - 1 - skipped)[enough]]
+    margin = _FENCE * np.where(high > low, high - low, np.abs(high))
+    fences = np.tile([-LARGEST_INPUT, LARGEST_INPUT], (len(counts), 1))
+    fences[enough] = np.column_stack([low - margin, high + margin])
+    return np.clip(fences, -LARGEST_INPUT, LARGEST_INPUT)
 
 
 @kernel
 def _add_columns(
-    ends: np.ndarray, indices: np.ndarray, data: np.ndarray, weights: np.ndarray, sums: np.ndarray
+    ends: np.ndarray,
+    indices: np.ndarray,
+    data: np.ndarray,
+    weights: np.ndarray,
+    bounds: np.ndarray,
+    sums: np.ndarray,
 ) -> None:
+    """Eight figures per column, about its non-zero values.
+
+    They are: rows, their weight, the weight of missing values, the first value, the weighted sum
+    and sum of squares of the distances from that value (which cancel less than raw sums do), and
+    the lowest and highest value within the bounds.
+    """
     for row in range(len(ends) - 1):
         weight = weights[row]
-        for entry in range(ends[row], ends[row + 1]):
-            value: float = np.float64(data[entry])
-            column = indices[entry] if len(indices) else entry - ends[row]
-            if value != value:
+        for entry in range(np.uint64(ends[row]), np.uint64(ends[row + 1])):
+            given: float = np.float64(data[entry])
+            column = np.uint32(indices[entry] if len(indices) else entry - np.uint64(ends[row]))
+            if given != given:
                 sums[column, 2] += weight
-            elif value != 0:
-                value = min(max(value, -LARGEST_INPUT), LARGEST_INPUT)
+            elif given != 0:
+                value = min(max(given, bounds[column, 0]), bounds[column, 1])
                 if sums[column, 0] == 0:
                     sums[column, 3] = value
                 distance = value - sums[column, 3]
@@ -93,3 +150,6 @@ def _add_columns(
                 sums[column, 1] += weight
                 sums[column, 4] += weight * distance
                 sums[column, 5] += weight * distance * distance
+                if value == given or abs(value) == LARGEST_INPUT:
+                    sums[column, 6] = min(sums[column, 6], value)
+                    sums[column, 7] = max(sums[column, 7], value)

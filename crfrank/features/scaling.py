@@ -14,6 +14,7 @@ _LARGEST_OUTPUT = 1e15  # products of two are still finite in float32
 # A centred column gets the spread of a 0/1 column that is 1 half of the time.
 _CENTRED_DEVIATION = 0.5
 _SMALLEST_UNIT = 1e-150
+_ALL = 1 - 1e-9  # of the rows, but for rounding
 
 
 class ColumnMap(NamedTuple):
@@ -21,6 +22,7 @@ class ColumnMap(NamedTuple):
 
     factors: np.ndarray  # a value becomes (value - centre) * factor
     centres: np.ndarray  # for the leading columns only, which every row then has
+    bounds: np.ndarray  # (columns, 2): a value is first clipped to these
     fills: np.ndarray  # what stands in for NaN
     centred_length: float  # what centred columns add to a row's squared length
     normalise: bool  # whether to divide each row by its length
@@ -53,6 +55,7 @@ def _map_rows(
     lookup: np.ndarray,
     factors: np.ndarray,
     centres: np.ndarray,
+    bounds: np.ndarray,
     fills: np.ndarray,
     centred_length: float,
     normalise: bool,
@@ -62,10 +65,17 @@ def _map_rows(
     out: np.ndarray,
 ) -> None:
     centred = len(centres)
+    of_zero = np.zeros(centred)
+    for column in range(centred):
+        # Far outside the training range, as among years, 0 stands for a missing value.
+        nearest = min(max(0.0, bounds[column, 0]), bounds[column, 1])
+        if abs(nearest) < bounds[column, 1] - bounds[column, 0]:
+            shifted = (nearest - centres[column]) * factors[column]
+            of_zero[column] = min(max(shifted, -_LARGEST_OUTPUT), _LARGEST_OUTPUT)
     for row in range(len(ends) - 1):
         start = out_ends[row]
         for column in range(centred):
-            out[start + column] = -centres[column] * factors[column]
+            out[start + column] = of_zero[column]
             if not dense:
                 out_indices[start + column] = column
         end = start + (len(factors) if dense else centred)
@@ -78,7 +88,7 @@ def _map_rows(
             target = lookup[source]
             if value != value:
                 value = fills[target]
-            value = min(max(value, -LARGEST_INPUT), LARGEST_INPUT)
+            value = min(max(value, bounds[target, 0]), bounds[target, 1])
             if target < centred:
                 value -= centres[target]
             value = min(max(value * factors[target], -_LARGEST_OUTPUT), _LARGEST_OUTPUT)
@@ -101,24 +111,30 @@ def fit_scaling(statistics: ColumnStatistics, scale: bool) -> ColumnMap:
     """The map for these columns. If `scale`, measurements must come first; they are centred.
 
     Centred columns add their average to a row's length, not their own values: otherwise a
-    single measurement would be reduced to its sign.
+    single measurement would be reduced to its sign. Values are bounded by those of training,
+    so that one column cannot outweigh the rest of a row.
     """
     share, mean, measured = statistics.share, statistics.mean, statistics.is_measurement
     fills = np.where(measured, share * mean, 0)
     if not scale:
-        return ColumnMap(np.ones(len(fills)), np.empty(0), fills, 0.0, False)
+        unbounded = np.tile([-LARGEST_INPUT, LARGEST_INPUT], (len(fills), 1))
+        return ColumnMap(np.ones(len(fills)), np.empty(0), unbounded, fills, 0.0, False)
     spread = statistics.scatter / statistics.weight
     deviation = np.sqrt(share * (spread + (1 - share) * mean**2))
     typical_value = np.sqrt(spread + mean**2)  # 1 for a 0/1 column
     units = np.where(measured, deviation / _CENTRED_DEVIATION, typical_value)
     factors = 1 / np.maximum(units, _SMALLEST_UNIT)
-    return _with_unit_rows(factors, fills[measured], fills)
+    bounds = np.column_stack([statistics.low, statistics.high])
+    can_be_zero = ~measured | (share < _ALL)
+    bounds[can_be_zero] = np.clip(bounds[can_be_zero], [-np.inf, 0], [0, np.inf])
+    return _with_unit_rows(factors, fills[measured], bounds, fills)
 
 
 def scaling_to_state(scaling: ColumnMap) -> State:
     return {
         "factors": scaling.factors,
         "centres": scaling.centres,
+        "bounds": scaling.bounds,
         "fills": scaling.fills,
         "normalise": scaling.normalise,
     }
@@ -127,12 +143,14 @@ def scaling_to_state(scaling: ColumnMap) -> State:
 def scaling_from_state(state: State, width: int) -> ColumnMap:
     factors = checked_array(state, "factors", np.float64, (width,))
     fills = checked_array(state, "fills", np.float64, (width,))
+    bounds = checked_array(state, "bounds", np.float64, (width, 2))
     centres = checked_array(state, "centres", np.float64, (None,))
     expect(len(centres) <= width, "number of centres")
-    with np.errstate(over="ignore"):
-        expect((np.abs(centres * factors[: len(centres)]) < 1e30).all(), "centres")
-    return _with_unit_rows(factors, centres, fills)._replace(normalise=bool(state["normalise"]))
+    scaling = _with_unit_rows(factors, centres, bounds, fills)
+    return scaling._replace(normalise=bool(state["normalise"]))
 
 
-def _with_unit_rows(factors: np.ndarray, centres: np.ndarray, fills: np.ndarray) -> ColumnMap:
-    return ColumnMap(factors, centres, fills, len(centres) * _CENTRED_DEVIATION**2, True)
+def _with_unit_rows(
+    factors: np.ndarray, centres: np.ndarray, bounds: np.ndarray, fills: np.ndarray
+) -> ColumnMap:
+    return ColumnMap(factors, centres, bounds, fills, len(centres) * _CENTRED_DEVIATION**2, True)

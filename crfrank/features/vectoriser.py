@@ -40,6 +40,7 @@ class Vectoriser:
     text: TextFeatures | None = None
     vectors: TextVectors | None = None
     pairs: Pairs | None = None
+    joint_factor = 1.0  # on rows with both columns and terms; models of format 1 have another
 
     def __init__(
         self,
@@ -61,7 +62,8 @@ class Vectoriser:
         Pass `gram=False` if the learner needs the features themselves, as an L1 penalty does.
         """
         limits.FEATURE_INDEX.check(instances.shape[1] - 1)
-        self.fit_totals(ColumnStatistics.of(instances.values, weights), instances.names, None)
+        statistics = ColumnStatistics.of(instances.values, weights, robust=self.scale)
+        self.fit_totals(statistics, instances.names, None)
         terms = None
         if instances.texts is not None:
             with Workers(self.n_jobs) as workers:
@@ -113,12 +115,12 @@ class Vectoriser:
         return names + (self.pairs.names(names) if self.pairs else [])
 
     def transform(self, instances: Instances) -> Matrix:
-        matrix = self._singles(instances)
+        matrix = self._singles(instances, self.n_jobs)
         return matrix if self.pairs is None else self.pairs.expand(sorted_rows(matrix))
 
-    def batches(self, instances: Instances) -> Iterator[Matrix]:
+    def batches(self, instances: Instances, n_jobs: int | None = 1) -> Iterator[Matrix]:
         """`transform`, in runs of rows whose pairs fit in little memory."""
-        matrix = self._singles(instances)
+        matrix = self._singles(instances, n_jobs)
         if self.pairs is None:
             yield matrix
             return
@@ -142,7 +144,7 @@ class Vectoriser:
             return 0.0
         return known / total if total else 1.0
 
-    def _singles(self, instances: Instances) -> Matrix:
+    def _singles(self, instances: Instances, n_jobs: int | None) -> Matrix:
         if not len(instances):  # then nothing shows what kind of features they would have
             return sparse.csr_array((0, self.width - len(self.pairs or ())), dtype=np.float32)
         if self.text is None:
@@ -151,7 +153,7 @@ class Vectoriser:
             return self.columns.transform(instances)
         if instances.texts is None:
             raise InputError("the model was trained on text, but these rows have none")
-        with Workers(self.n_jobs) as workers:
+        with Workers(n_jobs) as workers:
             matrix = self._joined(instances, self.text.transform(instances.texts, workers))
         if self.vectors is None:
             return matrix
@@ -163,8 +165,7 @@ class Vectoriser:
         if not len(self.columns):
             return terms
         joined = sparse.hstack([sparse.csr_array(self.columns.transform(instances)), terms], "csr")
-        if self.columns.scaling.normalise:
-            joined.data *= np.float32(0.5**0.5)  # both halves have unit length
+        joined.data *= np.float32(self.joint_factor)
         return joined
 
     @property
@@ -177,13 +178,17 @@ class Vectoriser:
         }
 
     def to_state(self) -> State:
-        parts = self._parts
-        return {key: None if part is None else part.to_state() for key, part in parts.items()}
+        parts = {
+            key: None if part is None else part.to_state() for key, part in self._parts.items()
+        }
+        return parts | {"joint_factor": self.joint_factor}
 
     @classmethod
     def from_state(cls, state: State) -> "Vectoriser":
         vectoriser = cls()
         vectoriser.columns = Columns.from_state(state["columns"])
+        vectoriser.joint_factor = float(state["joint_factor"])
+        expect(0 < vectoriser.joint_factor <= 1, "factor")
         vectoriser.scale = vectoriser.columns.scaling.normalise
         if state["text"] is not None:
             vectoriser.text = TextFeatures.from_state(state["text"])

@@ -120,7 +120,7 @@ class _LBFGS:
         self.slots.append(slot)
         self._take_step(used, slot)
         self.gradient, self.previous = self.previous, self.gradient
-        step = self.history[slot, 0]
+        step, start = self.history[slot]
         for _ in range(_MOST_BACKTRACKS):
             value = self._evaluate()
             if value <= self.value + _SUFFICIENT_DECREASE * slope + _ROUNDING * abs(self.value):
@@ -129,11 +129,11 @@ class _LBFGS:
             # The minimum of the parabola through both values, within safe bounds.
             share = slope / (2 * (slope + self.value - value)) if np.isfinite(value) else 0.1
             share = min(max(share, 0.1), 0.5)
-            self.point -= np.float32(1 - share) * step
             step *= np.float32(share)
+            np.add(start, step, out=self.point)
             slope *= share
         # No step length helped, so rounding has corrupted the history: drop it.
-        self.point -= step
+        self.point[:] = start
         self.slots.clear()
         self.value = self._evaluate()
 
@@ -162,7 +162,7 @@ class _OWLQN(_LBFGS):
         return self.gradient + np.where(self.point, np.sign(self.point) * self.l1, at_zero)
 
     def _take_step(self, used: np.ndarray, slot: int) -> None:
-        start, subgradient = self.point.copy(), self._subgradient()
+        start, subgradient = self.history[slot, 1], self._subgradient()
         super()._take_step(used, slot)
         orthant = np.sign(np.where(start, start, -subgradient))
         self.point[(self.l1 > 0) & (self.point * orthant <= 0)] = 0
@@ -259,6 +259,7 @@ def _step(
     start: int,
     stop: int,
 ) -> None:
+    """Move the point. The slot gets the step and, until its change is known, the old point."""
     length, zero = len(point), filled(UNIT, 0)
     for at in range(start, stop, UNIT):
         step, unscaled = zero, coefficients[-1] * load(subgradient, at, zero)
@@ -269,4 +270,5 @@ def _step(
             )
         step += unscaled * load(scales, at, zero)
         store(history, 2 * slot * length + at, step)
+        store(history, (2 * slot + 1) * length + at, load(point, at, zero))
         store(point, at, load(point, at, zero) + step)

@@ -7,7 +7,7 @@ The evidence is the score test of each weight alone: at weights of zero, its gra
 the gradient's standard deviation. That needs only the sparse product YᵀX.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -60,7 +60,7 @@ def adaptive_prior(
     """`counts` and `curvatures` are those of the columns' intercepts."""
     moments, columns = term.moments, len(counts)
     per_feature, per_column = (
-        np.float32(1 / np.sqrt(np.maximum(variances, 1e-12)))
+        (1 / np.sqrt(np.maximum(variances, 1e-12))).astype(np.float32)
         for variances in (moments.variances, curvatures)
     )
     least = max(np.sqrt(2 * np.log(columns)), 2.0)  # noise seldom passes it in any column
@@ -101,9 +101,9 @@ def _curvatures(
     is_count = (present < 0.5) & (moments.means > 0.5 * np.sqrt(present * mean_square))
     per_sum = np.divide(1, moments.sums, out=np.zeros(len(present)), where=is_count)
     every_column = np.ones(len(of_intercepts))
-    shares = np.clip(sums * layout.outer(np.float32(per_sum), every_column), 0, 1)
+    shares = np.clip(sums * layout.outer(per_sum, every_column), 0, 1)
     shares *= np.maximum(1 - shares, 0.3)
-    shares *= layout.outer(np.float32(moments.squares), 0.75 * _CURVATURE_SHARE * every_column)
+    shares *= layout.outer(moments.squares, 0.75 * _CURVATURE_SHARE * every_column)
     at_zero = moments.variances * np.where(is_count, np.float32(0.25), np.float32(1))
     return shares + layout.outer(at_zero, _CURVATURE_SHARE * of_intercepts)
 
@@ -128,7 +128,7 @@ def _size_factor(moments: Moments) -> float:
 
 
 @inlined
-def _z_score(tests: _ScoreTests, feature: int, column: int, total: float) -> float:
+def _z_score(tests: _ScoreTests, feature: Any, column: int, total: Any) -> float:
     centred = total - tests.means[feature] * tests.counts[column]
     return centred * tests.per_feature[feature] * tests.per_column[column]
 
@@ -137,8 +137,8 @@ def _z_score(tests: _ScoreTests, feature: int, column: int, total: float) -> flo
 def _count_selected(pairs: Entries, tests: _ScoreTests, n_selected: np.ndarray) -> np.ndarray:
     """Count each feature's large z-scores. Returns each column's mean |z| over all features."""
     magnitudes, if_all_absent = np.empty(len(tests.counts)), 0.0
-    for feature in range(len(n_selected)):
-        if_all_absent += abs(tests.means[feature]) * tests.per_feature[feature]
+    for each in range(len(n_selected)):
+        if_all_absent += abs(tests.means[each]) * tests.per_feature[each]
     for column in range(len(magnitudes)):
         total = if_all_absent * tests.counts[column] * tests.per_column[column]
         for entry in range(np.uint64(pairs.starts[column]), np.uint64(pairs.starts[column + 1])):

@@ -55,6 +55,7 @@ class Layout:
 
     def outer(self, per_feature: np.ndarray, per_column: np.ndarray) -> np.ndarray:
         """For each weight, its feature's number times its column's. Absent columns count as 0."""
+        per_feature = per_feature.astype(np.float32, copy=False)
         factors = np.zeros(self.columns, np.float32)
         factors[: len(per_column)] = per_column
         products = np.empty(self.size, np.float32)

@@ -43,7 +43,7 @@ class LinearScorer:
         with Workers(n_jobs) as workers:
             return [
                 result
-                for matrix in self.vectoriser.batches(instances)
+                for matrix in self.vectoriser.batches(instances, n_jobs)
                 for result in map_scores(function, matrix, self.weights, self.intercepts, workers)
             ]
 

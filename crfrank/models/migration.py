@@ -4,12 +4,14 @@ from typing import Any
 
 import numpy as np
 
+from crfrank.features.matrices import LARGEST_INPUT
 from crfrank.features.strings import Strings
 from crfrank.learn.weights import Weights
 from crfrank.runtime.state import State, checked_array, checked_strings, expect
 
 # Format 1 does not mark the rankers inside a tagger, so they are recognised by their keys.
 _RANKER_KEYS = {"parameters", "input", "labels", "separator", "declared", "metadata", "model"}
+_VECTORISER_KEYS = {"columns", "text", "vectors", "pairs"}
 _READING_KEYS = {"format", "roles", "labels", "categories", "keep_case"}
 
 
@@ -25,12 +27,14 @@ def _with_nested_rankers(value: Any) -> Any:
         return value
     if value.keys() >= _RANKER_KEYS:
         return _ranker("crf", value)
+    if value.keys() >= _VECTORISER_KEYS:  # a random forest has its own
+        return _vectoriser(value)
     return {key: _with_nested_rankers(item) for key, item in value.items()}
 
 
 def _ranker(kind: str, state: State) -> State:
     """One step for each change to what a ranker of this kind saves."""
-    state = _with_compact_terms(_with_reading_record(state))
+    state = _with_reading_record(state)
     if kind == "one-vs-all":
         state = {**state, "parameters": state["parameters"] | {"adaptive": False}}
     if "scorer" in state["model"]:
@@ -40,7 +44,20 @@ def _ranker(kind: str, state: State) -> State:
 
 def _scorer(state: State) -> State:
     """Weights were a dense matrix."""
-    return {**state, "weights": Weights.from_dense(state["weights"]).to_state()}
+    weights = Weights.from_dense(state["weights"]).to_state()
+    return {**state, "vectoriser": _vectoriser(state["vectoriser"]), "weights": weights}
+
+
+def _vectoriser(state: State) -> State:
+    """Values had no bounds, and columns and text shared a length of 1."""
+    scaling = state["columns"]["scaling"]
+    bounds = np.tile([-LARGEST_INPUT, LARGEST_INPUT], (len(scaling["factors"]), 1))
+    return {
+        **state,
+        "columns": state["columns"] | {"scaling": scaling | {"bounds": bounds}},
+        "text": state["text"] and _terms(state["text"]),
+        "joint_factor": 0.5**0.5 if scaling["normalise"] else 1.0,
+    }
 
 
 def _with_reading_record(state: State) -> State:
@@ -54,25 +71,20 @@ def _with_reading_record(state: State) -> State:
     return {**state, "metadata": metadata, "reading": reading}
 
 
-def _with_compact_terms(state: State) -> State:
+def _terms(state: State) -> State:
     """A text's words and stems were one list, and a bigram was `first << 32 | second`."""
-    if "scorer" not in state["model"] or not state["model"]["scorer"]["vectoriser"]["text"]:
-        return state
-    vectoriser = state["model"]["scorer"]["vectoriser"]
-    edge, *unigrams = checked_strings(vectoriser["text"], "unigrams")
+    edge, *unigrams = checked_strings(state, "unigrams")
     stems = [term[:-1] for term in unigrams if len(term) > 1 and term.endswith("*")]
     words = ["", *unigrams[: len(unigrams) - len(stems)]]
-    codes = checked_array(vectoriser["text"], "bigrams", np.int64, (None,), below=len(words) << 32)
+    codes = checked_array(state, "bigrams", np.int64, (None,), below=len(words) << 32)
     bigrams = np.column_stack(np.divmod(codes, 2**32))
     expect(edge == "<>" and (bigrams < len(words)).all(), "terms")
-    idf = checked_array(vectoriser["text"], "idf", np.float64, (None,), below=1000)
+    idf = checked_array(state, "idf", np.float64, (None,), below=1000)
     levels, places = np.unique(idf.astype(np.float32), return_inverse=True)
-    text = {
+    return {
         "words": Strings.of(words).to_lines(),
         "stems": Strings.of(["", *stems]).to_lines(),
         "bigrams": bigrams.astype(np.min_scalar_type(len(words))),
         "idf_levels": levels,
         "idf": places.astype(np.min_scalar_type(len(levels))),
     }
-    scorer = state["model"]["scorer"] | {"vectoriser": vectoriser | {"text": text}}
-    return {**state, "model": state["model"] | {"scorer": scorer}}

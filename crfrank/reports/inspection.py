@@ -5,6 +5,7 @@ from itertools import starmap, zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from crfrank.errors import InputError
 from crfrank.forest.forest import Forest
@@ -72,13 +73,14 @@ def inspect_model(
     model = model if isinstance(model, Ranker) else model.sense_ranker
     if not isinstance(model, LinearRanker):
         raise InputError(f"a {model.kind} model has no weights to show")
-    weights = model.weight_table()
+    weights = model.weight_table(sparse=True)
+    weights = weights._replace(weights=sparse.csc_array(weights.weights))
     facts = {
         "model": describe_settings(model),
         "labels": len(model.label_names_),
         "features": len(weights.features),
-        "weights": weights.weights.size,
-        "non_zero_weights": int(np.count_nonzero(weights.weights)),
+        "weights": model.scorer_.weights.layout.size,
+        "non_zero_weights": weights.weights.size,
         "converged": model.converged_,
     }
     strongest = {
@@ -115,13 +117,15 @@ def _matching_columns(patterns: Sequence[str], weights: WeightTable) -> list[int
 
 
 def _strongest(weights: WeightTable, column: int, top: int) -> StrongestFeatures:
+    own = sparse.csc_array(weights.weights[:, [column]])
+
     def highest(sign: int) -> Weighted:
-        values = sign * weights.weights[:, column]
+        values = sign * own.data
         rows = np.flatnonzero(values > 0)
         if len(rows) > top:
             rows = np.sort(rows[np.argpartition(-values[rows], top)[:top]])
         rows = rows[np.argsort(-values[rows], kind="stable")]
-        return [(weights.features[row], sign * float(values[row])) for row in rows]
+        return [(weights.features[own.indices[row]], sign * float(values[row])) for row in rows]
 
     return StrongestFeatures(float(weights.intercepts[column]), highest(1), highest(-1))
 

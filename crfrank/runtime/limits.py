@@ -23,11 +23,11 @@ class Limit(NamedTuple):
             )
 
 
-LABELS = Limit("labels", 50_000)
+LABELS = Limit("labels", 200_000)
 LABEL_DEPTH = Limit("steps in a label's path", 32)
 SET_SIZE = Limit("labels in one set", 500)
 COMBINATIONS = Limit("allowable combinations", 200_000)
-FOREST_EDGES = Limit("edges in the forest", 5_000_000)
+FOREST_EDGES = Limit("edges in the forest", 16_000_000)  # float32 holds their numbers exactly
 RANKED_SETS = Limit("ranked sets for one row", 5_000)
 WEIGHTS = Limit("weights", 2_000_000_000)
 FEATURE_PAIRS = Limit("feature pairs at degree 2", 200_000_000)

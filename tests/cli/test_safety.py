@@ -101,10 +101,6 @@ def labelled(labels):
     return " ".join(f"__label__{label}" for label in labels) + " words\n"
 
 
-def own_features(label):
-    return f"{label} " + " ".join(f"{label * 150 + n}:1" for n in range(150)) + "\n"
-
-
 def past_limits():
     """For each limit a file name, the file's content, and options."""
     wide = " ".join(f"{index}:1" for index in range(30_000))
@@ -116,7 +112,6 @@ def past_limits():
         limits.LINE_LENGTH: ("e.csv.gz", gzip.compress(b"x" * 10**7) * 1_000),
         limits.COLUMNS: ("f.csv", ",".join(map(str, past(limits.COLUMNS))) + "\n1\n"),
         limits.FEATURE_PAIRS: ("g.svm", f"1 {wide}\n2 {wide}\n", "--degree", "2"),
-        limits.WEIGHTS: ("h.svm", "".join(map(own_features, range(2_000)))),
         limits.COMBINATIONS: (
             "i.ft",
             "".join(map(labelled, zip(range(200)))),

@@ -81,16 +81,17 @@ def test_one_file_is_cut_into_a_shard_for_each_worker(cluster, whole):
 
 def test_a_worker_killed_mid_fit_changes_nothing(cluster, files, monkeypatch):
     undisturbed = fit_on_shards(CRFRanker(), read_shards(cluster, files))
-    evaluate, calls = training.ShardedTerm.__call__, []
+    ask_each, calls = cluster.ask_each, []
 
-    def kill_on_the_fifth_call(term, *arguments):
-        calls.append(None)
-        if len(calls) == 5:
-            holder = cluster.client.who_has(term.held)[term.held[0].key][0]
-            os.kill(cluster.client.run(os.getpid)[holder], signal.SIGKILL)
-        return evaluate(term, *arguments)
+    def kill_at_the_fifth_step(held, function, *arguments):
+        if function is training._Shard.evaluate:
+            calls.append(None)
+            if len(calls) == 5:
+                holder = cluster.client.who_has(held)[held[0].key][0]
+                os.kill(cluster.client.run(os.getpid)[holder], signal.SIGKILL)
+        return ask_each(held, function, *arguments)
 
-    monkeypatch.setattr(training.ShardedTerm, "__call__", kill_on_the_fifth_call)
+    monkeypatch.setattr(cluster, "ask_each", kill_at_the_fifth_step)
     model = fit_on_shards(CRFRanker(), read_shards(cluster, files))
     assert len(calls) > 5
     assert np.array_equal(model.weight_table().weights, undisturbed.weight_table().weights)
@@ -107,7 +108,7 @@ def test_what_the_client_receives_does_not_grow_with_the_rows(cluster, tmp_path,
 
     monkeypatch.setattr(cluster.client, "gather", measured)
     largest = []
-    for count in (1500, 9000):
+    for count in (6000, 18000):
         sizes.clear()
         file = write(tmp_path / f"{count}.jsonl", rows(count, 0))
         fit_on_shards(CRFRanker(tol=1e-2), read_shards(cluster, [file]))

@@ -8,6 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from crfrank import InputError, Instances
 from crfrank.features import vectoriser as vectoriser_module
 from crfrank.features.vectoriser import Vectoriser
+from crfrank.learn.weights import Weights
 from crfrank.rows.inputs import InputForm
 
 
@@ -133,7 +134,7 @@ def test_the_gram_route_reaches_the_weights_of_explicit_pairs(width):
         assert training.matrix.shape[1] == (30 if gram else vectoriser.width)
         learner = LogisticRegression(C=10, tol=1e-9, max_iter=1000)
         weights = learner.fit(training.matrix.astype(np.float64), y).coef_.T
-        found.append(training.to_feature_weights(weights))
+        found.append(training.to_feature_weights(Weights.from_dense(weights)).values)
     assert np.abs(found[0]).max() > 0.1
     assert np.allclose(*found, atol=1e-4)
 

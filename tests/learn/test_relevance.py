@@ -16,7 +16,8 @@ def tagged():
     Y[np.arange(3000)[:, None], random.integers(60, size=(3000, 2))] = 1
     cues = np.repeat(Y, 5, axis=1) * (random.random((3000, 300)) < 0.4)
     noise = random.random((3000, 4000)) < 0.6 / np.arange(1, 4001) ** 0.8
-    return sparse.csr_array(np.hstack([cues, noise]), dtype=np.float32), Y
+    broad = np.repeat(Y[:, :30].any(axis=1, keepdims=True), 3, axis=1) & noise[:, :3]
+    return sparse.csr_array(np.hstack([cues, broad, noise]), dtype=np.float32), Y
 
 
 def test_weights_and_variances_follow_the_score_tests(tagged):

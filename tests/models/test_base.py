@@ -235,7 +235,7 @@ def test_explicit_pairs_and_the_gram_route_agree(model, noisy, monkeypatch):
     X, y = noisy
     tables = []
     for gram in (False, True):
-        monkeypatch.setattr(GramFactor, "pays", lambda *_, gram=gram: gram)
+        monkeypatch.setattr(GramFactor, "is_cheaper", lambda *_, gram=gram: gram)
         tables.append(model.set_params(degree=2).fit(X[:60], y[:60]).weight_table())
     explicit, factored = tables
     assert explicit.features == factored.features and np.abs(explicit.weights).max() > 0.3

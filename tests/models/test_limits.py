@@ -2,6 +2,11 @@ import os
 import subprocess
 import sys
 
+import numpy as np
+import pytest
+from scipy import sparse
+
+from crfrank import CRFRanker, GreedyRanker, InputError, OneVsAll
 from crfrank.runtime import limits
 
 SCRIPT = """
@@ -28,7 +33,7 @@ for fit in FITS:
         print(error)
 """
 FITS = [
-    (limits.LABELS, "CRFRanker().fit(ones(50_001, 1), names(50_001))"),
+    (limits.LABELS, "CRFRanker().fit(ones(200_001, 1), names(200_001))"),
     (limits.LABEL_DEPTH, "GreedyRanker().fit([[1]], ['a.' * 100_000 + 'a'])"),
     (limits.SET_SIZE, "CRFRanker().fit([[1]], [names(20_000)])"),
     (limits.SET_SIZE, "CRFRanker(combinations=10**9).fit(ones(600, 1), names(600))"),
@@ -36,10 +41,6 @@ FITS = [
     (limits.FEATURE_INDEX, "OneVsAll().fit(sparse.eye_array(2, 2**40), [0, 1])"),
     (limits.FEATURE_PAIRS, "CRFRanker(degree=2).fit(ones(2, 30_000), [0, 1])"),
     (limits.FEATURE_PAIRS, "CRFRanker(degree=2).fit(ones(10_000, 768), [0, 1] * 5000)"),
-    *(
-        (limits.WEIGHTS, f"{learner}().fit(sparse.eye_array(30_000), names(30_000))")
-        for learner in ("CRFRanker", "GreedyRanker", "OneVsAll")
-    ),
 ]
 
 
@@ -53,3 +54,13 @@ def test_training_data_past_a_limit_are_refused_within_caps_on_memory_and_time()
     assert done.returncode == 0, done.stdout + done.stderr
     for (limit, _), error in zip(FITS, done.stdout.splitlines(), strict=True):
         assert f"past the limit of {limit.most:,} {limit.what}" in error
+
+
+@pytest.mark.parametrize(
+    "model", [CRFRanker(adaptive=False), OneVsAll(adaptive=False, tune=None), GreedyRanker()]
+)
+def test_a_fit_that_would_pass_the_memory_is_refused(model, monkeypatch):
+    monkeypatch.setattr(limits, "_memory", lambda: 2e9)
+    X = sparse.kron(sparse.eye_array(1000), np.ones((1, 600)), "csr")
+    with pytest.raises(InputError, match=r"GB, and this machine has 2.0 GB: use .*adaptive=True"):
+        model.fit(X, np.arange(1000))
