@@ -1,6 +1,7 @@
-"""Finding the two stretches of text that a connective links."""
+"""Rules that find a connective's arguments in the dependency parse."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from crfrank.discourse.text.dependencies import (
@@ -13,7 +14,13 @@ from crfrank.discourse.text.dependencies import (
     role,
 )
 from crfrank.discourse.text.document import ROOT, Document, Tokens, has_parse, is_word, runs
+from crfrank.discourse.text.languages import language_data
 
+# Arguments are sought within this many tokens of the connective. Without a bound, the work on one
+# very long sentence would grow with the square of its length.
+REACH = 250
+EMBEDDING = ("subordinate", "preposition")  # the links that make `arg2` a part of a larger clause
+_PAUSES = frozenset({",", ";", ":", "–", "—", "--"})
 _COMPLEMENTS = VERBS | {"NOUN", "PROPN", "PRON", "NUM"}
 
 
@@ -26,6 +33,10 @@ class Arguments(NamedTuple):
 
 
 def find_arguments(document: Document, connective: Tokens, basic: bool = False) -> Arguments:
+    """The `basic` rules follow the parse alone. Models of format 1 were trained with them.
+
+    The others step in where the parse gives what the kind of connective rules out.
+    """
     if not has_parse(document):
         return _split_at(document, connective)
     first, *others = runs(connective)
@@ -33,8 +44,31 @@ def find_arguments(document: Document, connective: Tokens, basic: bool = False) 
     found = _subordinate(document, first) or _prepositional(document, first)
     part = others[-1] if others else first
     found = found or _coordinate(document, part) or _adverbial(document, part)
+    if not basic:
+        if others:
+            found = _paired(document, first, part, found) or found
+        else:
+            found = _before_phrase(document, first, found) or found
+        found = _within_paragraph(document, connective, found) or found
     arg1, arg2 = (_trimmed(document, argument, connective) for argument in found[:2])
     return Arguments(arg1, arg2, found.link)
+
+
+def within_reach(document: Document, connective: Tokens) -> tuple[Document, int]:
+    """The document, or an excerpt and its start if the arguments could lie further off."""
+    first, last = connective[0], connective[-1]
+    start = document.sentences[max(document.sentence_of(first) - 1, 0)].start
+    stop = document.sentences[document.sentence_of(last)].stop
+    near = range(max(start, first - REACH), min(stop, last + 1 + REACH))
+    return (document, 0) if len(near) == stop - start else (document.excerpt(near), near.start)
+
+
+def word_beside(document: Document, part: range) -> int:
+    """The word after a part of a connective, or the one before if the part ends its clause."""
+    sentence = document.sentences[document.sentence_of(part.start)]
+    before, after = range(part.start - 1, sentence.start - 1, -1), range(part.stop, sentence.stop)
+    nearest = chain(after[:1], before[:1], after, before)
+    return next((token for token in nearest if is_word(document, token)), part.start)
 
 
 def _subordinate(document: Document, part: range) -> Arguments | None:
@@ -96,6 +130,91 @@ def _adverbial(document: Document, part: range) -> Arguments:
             if not any(is_word(document, token) for token in range(fronted[-1] + 1, part.start)):
                 return Arguments(fronted, _without(document.subtree(head), fronted), "adverbial")
     return _with_preceding(document, head, "adverbial")
+
+
+def _paired(document: Document, first: range, last: range, found: Arguments) -> Arguments | None:
+    """A clause for each part: *Je länger ich warte, desto müder werde ich*.
+
+    `arg2` is the subordinate clause, or else the second.
+    """
+    if document.upos[last.start] in ("PART", "ADP"):  # "um … zu" encloses one clause
+        return None
+    opens_first, opens_last = (_is_subordinator(document, part) for part in (first, last))
+    is_fronted = opens_first and not opens_last
+    inner, outer = (
+        word_beside(document, part) for part in (first, last)[:: 1 if is_fronted else -1]
+    )
+    if inner in found.arg2 and outer in found.arg1:
+        return None
+    cut = _after_punctuation(document, last.start, first.stop)
+    if cut == first.stop or document.upos[last.start] == "CCONJ":
+        cut = last.start
+    clause = document.subtree(clause_head(document, word_beside(document, last)))
+    left = tuple(range(_after_punctuation(document, first.start), cut))
+    right = tuple(range(cut, clause[-1] + 1))
+    if is_fronted:
+        return Arguments(right, left, "subordinate")
+    return Arguments(left, right, "subordinate" if opens_last else found.link)
+
+
+def _before_phrase(document: Document, part: range, found: Arguments) -> Arguments | None:
+    """What works as a preposition takes the phrase after it: *I walk instead of driving*."""
+    sentence = document.sentences[document.sentence_of(part.start)]
+    start = _preposition_end(document, part)
+    if start is None or start not in sentence or not is_word(document, start):
+        return None
+    is_embedded = found.link in EMBEDDING and start in found.arg2
+    if is_embedded and found.arg1 and found.arg1[0] in sentence:
+        return None
+    # The phrase's head comes before the next comma, and does not govern the whole sentence.
+    stop = next((t for t in range(start, sentence.stop) if document.words[t] in _PAUSES), None)
+    head, ahead = start, range(start, stop or sentence.stop)
+    for ancestor in document.ancestors(start):
+        if ancestor not in ahead or document.heads[ancestor] == ROOT:
+            break
+        head = ancestor
+    phrase = tuple(token for token in document.subtree(head) if token >= start)
+    governor = next((a for a in document.ancestors(head) if a not in part), head)
+    matrix = document.subtree(clause_head(document, governor))
+    phrase = (*range(part.stop, start), *phrase)
+    return Arguments(_without(matrix, phrase), phrase, "preposition")
+
+
+def _within_paragraph(document: Document, connective: Tokens, found: Arguments) -> Arguments | None:
+    """An embedded `arg2` belongs to the rest of its sentence, not to the paragraph before."""
+    number = document.sentence_of(connective[0])
+    sentence = document.sentences[number]
+    if found.link not in EMBEDDING or not found.arg1:
+        return None
+    if found.arg1[0] in sentence or not document.opens_paragraph(number):
+        return None
+    rest = _trimmed(document, _without(sentence, found.arg2), connective)
+    return found._replace(arg1=rest) if rest else None
+
+
+def _is_subordinator(document: Document, part: range) -> bool:
+    listed = _listed(document.language, "subordinators")
+    return any(document.upos[t] == "SCONJ" or document.lowered[t] in listed for t in part)
+
+
+def _preposition_end(document: Document, part: range) -> int | None:
+    """Where the preposition ends that this connective is or, as "instead", begins."""
+    listed = _listed(document.language, "prepositions")
+    for stop in (part.stop + 1, part.stop):
+        if " ".join(document.lowered[part.start : stop]) in listed:
+            return stop
+    return part.stop if len(part) > 1 and document.upos[part[-1]] == "ADP" else None
+
+
+def _listed(language: str | None, kind: str) -> Sequence[str]:
+    return language_data(language, "syntax").get("arguments", {}).get(kind, ())
+
+
+def _after_punctuation(document: Document, token: int, earliest: int = 0) -> int:
+    """Where the stretch begins that leads up to this token without a comma or the like."""
+    earliest = max(earliest, document.sentences[document.sentence_of(token)].start)
+    starts = range(token, earliest, -1)
+    return next((start for start in starts if document.words[start - 1] in _PAUSES), earliest)
 
 
 def _embedded(document: Document, head: int, link: str) -> Arguments:

@@ -1,7 +1,7 @@
 """CoNLL-U, with or without DISRPT's connective marks.
 
-From MISC and the comments, only spacing, `newdoc` and those marks are read: corpora keep other
-gold annotation there, which must not reach a feature.
+From MISC and the comments, only spacing, `newdoc`, `newpar` and those marks are read: corpora keep
+other gold annotation there, which must not reach a feature.
 """
 
 import re
@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote
 
 from crfrank.discourse.text.document import ROOT, Document, Relation, Span
@@ -26,6 +27,7 @@ SENSES, PROBABILITY, RANKED = "ConnSenses", "ConnProb", "ConnRanked"
 CONTINUES = "ConnContinues"  # on a later part of a connective: the distance to its first word
 
 _NEWDOC = re.compile(r"#{1,2}\s*newdoc\b(?:\s*id)?\s*=?(.*)")
+_NEWPAR = re.compile(r"#\s*newpar\b")
 _MARK = re.compile(r"(?:^|\|)\s*(?:Conn|Seg)=([BIO])(?:-conn)?\s*(?=\||$)", re.IGNORECASE)
 _DISTANCE = re.compile(rf"{CONTINUES}=(\d{{1,9}})")
 _RANGE, _EMPTY_NODE = re.compile(r"(\d{1,9})-(\d{1,9})"), re.compile(r"\d+\.\d+")
@@ -46,6 +48,7 @@ class ConlluSentence:
     # Multiword tokens, by the position of their first word: the number of words, and the row.
     multiword: dict[int, tuple[int, list[str]]] = field(default_factory=dict)
     newdoc: str | None = None  # the name of the document that starts here, perhaps empty
+    newpar: bool = False  # whether a paragraph starts here
     is_last: bool = False  # of its file
     has_broken_heads: bool = False  # known once it is part of a document
 
@@ -112,6 +115,7 @@ def _add_other_line(sentence: ConlluSentence, line: Line, source: str) -> None:
     if text.startswith(("#", "\ufeff#")):
         if comment := _NEWDOC.match(text.lstrip("\ufeff")):
             sentence.newdoc = comment[1].strip()
+        sentence.newpar |= bool(_NEWPAR.match(text))
     elif len(row) != 10:
         raise InputError(f"CoNLL-U has 10 columns between tabs, not {len(row)}", source, number)
     elif not row[1].strip():
@@ -170,6 +174,7 @@ def _document(name: str, sentences: list[ConlluSentence], source: str) -> Docume
     rows: list[list[str]] = []
     starts: list[int] = []
     heads: list[int] = []
+    paragraphs = set()
     parsed = any(row[6] != "_" for sentence in sentences for row in sentence.rows)
     for sentence in sentences:
         if sentence.rows:
@@ -177,6 +182,8 @@ def _document(name: str, sentences: list[ConlluSentence], source: str) -> Docume
                 limits.SENTENCE_LENGTH.check(len(sentence.rows), source, sentence.numbers[0])
                 heads += _heads(sentence, len(rows), source)
             starts.append(len(rows))
+            if sentence.newpar:
+                paragraphs.add(len(rows))
             if not parsed and len(sentence.rows) > _UNSEGMENTED_TOKENS:
                 ends = enumerate(sentence.rows[:-1], len(rows) + 1)
                 starts += [start for start, row in ends if row[1] in (".", "!", "?", "。")]
@@ -189,7 +196,8 @@ def _document(name: str, sentences: list[ConlluSentence], source: str) -> Docume
     annotation = {kind: _annotation(columns[column]) for kind, column in _COLUMNS.items()}
     annotation["deprels"] = (annotation["deprels"] or [""] * len(rows)) if parsed else []
     words = tidy_words(columns[1])
-    return Document(name, text, words, spans, starts, heads=heads, **annotation)  # type: ignore[arg-type]
+    layers: dict[str, Any] = {"heads": heads, "paragraph_starts": frozenset(paragraphs)}
+    return Document(name, text, words, spans, starts, **layers | annotation)
 
 
 def _annotation(column: Sequence[str]) -> list[str]:

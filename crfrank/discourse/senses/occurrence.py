@@ -2,13 +2,9 @@
 
 from dataclasses import dataclass
 
-from crfrank.discourse.arguments.rules import Arguments, find_arguments
+from crfrank.discourse.arguments.rules import Arguments, find_arguments, within_reach
 from crfrank.discourse.senses.clauses import Clause
 from crfrank.discourse.text.document import Document, Relation, Tokens
-
-# Arguments are sought within this many tokens of the connective. Without a bound, the work on one
-# very long sentence would grow with the square of its length.
-REACH = 250
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +24,7 @@ class Occurrence:
         connective, offset = relation.connective, 0
         annotated = (gold or not connective) and (relation.arg1 or relation.arg2)
         if connective and not annotated:
-            document, offset = _within_reach(document, connective)
+            document, offset = within_reach(document, connective)
             connective = tuple(token - offset for token in connective)
         found = Arguments((), (), "none")
         if connective:
@@ -50,12 +46,3 @@ class Occurrence:
     @property
     def arguments(self) -> tuple[tuple[str, Clause], tuple[str, Clause]]:
         return ("arg1", self.arg1), ("arg2", self.arg2)
-
-
-def _within_reach(document: Document, connective: Tokens) -> tuple[Document, int]:
-    """The document, or an excerpt and its start if the arguments could lie further off."""
-    first, last = connective[0], connective[-1]
-    start = document.sentences[max(document.sentence_of(first) - 1, 0)].start
-    stop = document.sentences[document.sentence_of(last)].stop
-    near = range(max(start, first - REACH), min(stop, last + 1 + REACH))
-    return (document, 0) if len(near) == stop - start else (document.excerpt(near), near.start)

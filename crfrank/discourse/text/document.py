@@ -1,5 +1,6 @@
 """A text with its tokens, syntax and discourse relations, as every reader returns it."""
 
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,6 +12,7 @@ from crfrank.discourse.text.constituents import Constituent, project
 
 ROOT = -1  # the head of a token that depends on nothing
 GAP = " … "  # between the parts of a discontinuous connective
+BLANK_LINE = re.compile(r"(?:\r\n|\r(?!\n)|\n)[^\S\r\n]*[\r\n]\s*|\u2029\s*")
 _ANNOTATION = ("lemmas", "upos", "tags", "morphs", "heads", "deprels")
 
 # Positions count tokens through the whole document. They ascend, and may have gaps.
@@ -72,6 +74,7 @@ class Document:
     language: str | None = None  # names a folder in `languages`
     parser: str | None = None  # the spaCy pipeline behind the syntax; None for the file's own
     group: str | None = None  # the text that this is an excerpt of; folds keep such together
+    paragraph_starts: frozenset[int] = frozenset()  # tokens, where `text` has no blank lines
     _projected: dict[int, Constituent] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
@@ -88,6 +91,13 @@ class Document:
     def sentence_of(self, token: int) -> int:
         """The index in `sentences` of the one that holds this token."""
         return bisect_right(self.sentence_starts, token) - 1
+
+    def opens_paragraph(self, sentence: int) -> bool:
+        """Whether the sentence comes first, or after a blank line or a marked paragraph break."""
+        token = self.sentence_starts[sentence]
+        if not token or token in self.paragraph_starts:
+            return True
+        return bool(BLANK_LINE.search(self.text, self.spans[token - 1][1], self.spans[token][0]))
 
     @cached_property
     def lowered(self) -> list[str]:
@@ -140,6 +150,7 @@ class Document:
         cut["heads"] = [head - start if head in tokens else ROOT for head in cut["heads"]]
         later = self.sentence_starts[self.sentence_of(start) + 1 : self.sentence_of(stop - 1) + 1]
         cut["sentence_starts"] = [0, *(token - start for token in later)]
+        cut["paragraph_starts"] = frozenset(t - start for t in later if t in self.paragraph_starts)
         return Document(self.name, self.text, language=self.language, parser=self.parser, **cut)
 
     def character_spans(self, tokens: Tokens) -> list[Span]:
@@ -218,4 +229,5 @@ def has_parse(document: Document) -> bool:
 
 
 def is_word(document: Document, token: int) -> bool:
-    return any(map(str.isalnum, document.words[token]))
+    word = document.words[token]
+    return word.isalnum() or any(map(str.isalnum, word))

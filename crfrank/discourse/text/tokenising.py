@@ -6,12 +6,11 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from unicodedata import category, normalize
 
-from crfrank.discourse.text.document import Document, Span
+from crfrank.discourse.text.document import BLANK_LINE, Document, Span
 
 LONGEST_PASSAGE = 5000  # characters that a parser sees at once
 _SENTENCE_END = r"""[.!?…。][\"'»«”“’)\]]*"""
 
-_BLANK_LINE = re.compile(r"(?:\r\n|\r(?!\n)|\n)[^\S\r\n]*[\r\n]\s*|\u2029\s*")
 _WEAKER_BREAKS = [
     re.compile(pattern)
     for pattern in (_SENTENCE_END + r"[^\S\r\n]*[\r\n]", _SENTENCE_END + r"\s", r"\s")
@@ -30,7 +29,7 @@ _UNTIDY = re.compile(rf"(?P<space>[\s{_INVISIBLE}]{{2,}}|[^\S ])|[{_INVISIBLE}]|
 def passages(text: str) -> Iterator[Span]:
     """The paragraphs, a long one cut where a sentence is most likely to end."""
     start = 0
-    for end in [*(match.end() for match in _BLANK_LINE.finditer(text)), len(text)]:
+    for end in [*(match.end() for match in BLANK_LINE.finditer(text)), len(text)]:
         while start < end:
             stop = end if end - start <= LONGEST_PASSAGE else _last_break(text, start)
             yield start, stop

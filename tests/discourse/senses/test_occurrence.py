@@ -3,10 +3,11 @@ from dataclasses import replace
 
 import pytest
 
-from crfrank.discourse.senses import occurrence as module
+from crfrank.discourse.arguments import rules
+from crfrank.discourse.arguments.rules import REACH
 from crfrank.discourse.senses.features.catalogue import SenseFeatures
 from crfrank.discourse.senses.model import SenseModel
-from crfrank.discourse.senses.occurrence import REACH, Occurrence
+from crfrank.discourse.senses.occurrence import Occurrence
 from crfrank.discourse.text.document import ROOT, Document, Relation, join_words
 
 pytestmark = pytest.mark.filterwarnings("ignore:sense features that are off")
@@ -55,7 +56,7 @@ def test_arguments_in_an_endless_sentence_are_near_their_connective():
 def test_an_excerpt_keeps_the_sentence_break(parsed, monkeypatch):
     document = parsed("adverb")
     whole = Occurrence.of(document, Relation((5,)))
-    monkeypatch.setattr(module, "REACH", 4)
+    monkeypatch.setattr(rules, "REACH", 4)
     cut = Occurrence.of(document, Relation((5,)))
     assert (cut.offset, cut.document.sentence_starts, cut.form) == (1, [0, 2], "trotzdem")
     assert cut.in_whole_document(cut.arg1.tokens) == (1,)
