@@ -86,7 +86,7 @@ def tag(
     scheduler: Scheduler = None,
 ) -> None:
     """Find the connectives in text or CoNLL-U."""
-    from crfrank.discourse.streaming import input_files
+    from crfrank.discourse.inputs import input_files
     from crfrank.discourse.writers import write_tagged
 
     sources = input_files(files)

@@ -2,7 +2,10 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
-from typing import Any
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Self
 
 from spacy.language import Language
 from spacy.tokens import Doc, Span
@@ -12,24 +15,39 @@ from crfrank.discourse.tagger import ConnectiveTagger
 from crfrank.discourse.text.document import ROOT, Document, Relation, runs
 from crfrank.discourse.text.parsing import syntax_of
 from crfrank.discourse.text.tokenising import tidy_words
+from crfrank.errors import InputError
+from crfrank.runtime.files import PathName
 
 SPANS_KEY = "connectives"
+_FILE = "tagger.model"  # in the component's folder of a saved pipeline
 
 
-@Language.factory("crfrank_connectives", assigns=["doc.spans"], default_config={"top": 0})
+@Language.factory(
+    "crfrank_connectives", assigns=["doc.spans"], default_config={"model": "", "top": 0}
+)
 class ConnectiveComponent:
     """Sets `doc._.connectives`, and a span for each part in `doc.spans["connectives"]`."""
 
     def __init__(self, nlp: Language, name: str, model: str, top: int) -> None:
-        self.language, self.top = nlp.lang, top
-        self.tagger = ConnectiveTagger.load(model, cache=False)
-        if not Doc.has_extension(SPANS_KEY):
-            Doc.set_extension(SPANS_KEY, default=None)
+        self.language, self.model, self.top = nlp.lang, model, top
+        self._tagger: ConnectiveTagger | None = None
+        # A saved pipeline is built from its config first, and only then given its own tagger. So a
+        # missing file is an error only if no tagger has come by the time one is needed.
+        with suppress(InputError, OSError):
+            self._load(model)
+        _add_extension()
+
+    @property
+    def tagger(self) -> ConnectiveTagger:
+        if not (self._tagger or self.model):
+            raise InputError('name a tagger\'s file: `config={"model": "german.model"}`')
+        return self._tagger or self._load(self.model)
 
     def __call__(self, doc: Doc) -> Doc:
         return next(self.pipe([doc]))
 
     def pipe(self, docs: Iterable[Doc], batch_size: int = 128) -> Iterator[Doc]:
+        _add_extension()  # a process that unpickled this component has none yet
         for batch in minibatch(docs, batch_size):
             # The model has never seen a token that is only white space.
             kept = [[token.i for token in doc if not token.is_space] for doc in batch]
@@ -44,6 +62,29 @@ class ConnectiveComponent:
                 ]
                 yield doc
 
+    def to_disk(self, path: PathName, *, exclude: Iterable[str] = ()) -> None:
+        self.tagger.save(Path(path, _FILE))
+
+    def from_disk(self, path: PathName, *, exclude: Iterable[str] = ()) -> Self:
+        """Without a folder of its own, the component keeps the model that its config names."""
+        if Path(path).exists():
+            self._load(Path(path, _FILE))
+        return self
+
+    def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
+        with TemporaryDirectory() as folder:
+            self.to_disk(folder)
+            return Path(folder, _FILE).read_bytes()
+
+    def from_bytes(self, data: bytes, *, exclude: Iterable[str] = ()) -> Self:
+        with TemporaryDirectory() as folder:
+            Path(folder, _FILE).write_bytes(data)
+            return self.from_disk(folder)
+
+    def _load(self, path: PathName) -> ConnectiveTagger:
+        self._tagger = ConnectiveTagger.load(path, cache=False)
+        return self._tagger
+
     def _document(self, doc: Doc, kept: list[int]) -> Document:
         tokens, places = [doc[i] for i in kept], {i: place for place, i in enumerate(kept)}
         columns = syntax_of([doc])
@@ -55,6 +96,11 @@ class ConnectiveComponent:
         sentences = doc.sents if doc.has_annotation("SENT_START") else [doc[:]]
         starts = sorted({bisect_left(kept, sentence.start) for sentence in sentences} - {len(kept)})
         return Document("text", doc.text, words, spans, starts, language=self.language, **columns)
+
+
+def _add_extension() -> None:
+    if not Doc.has_extension(SPANS_KEY):
+        Doc.set_extension(SPANS_KEY, default=None)
 
 
 def _label(relation: Relation) -> str:

@@ -179,16 +179,25 @@ def _sense_rows(pipeline: Pipeline, documents: Sequence[Document]) -> list[list[
     if not (model := pipeline.senses):
         return [[] for _ in documents]
     labelled = [replace(document, relations=model.labelled(document)) for document in documents]
+    with_senses = with_arguments = model.predict(labelled)
+    if model.features.gold_arguments:
+        with_arguments = model.predict(map(_without_arguments, labelled))
+    with_arguments = pipeline.with_arguments(with_arguments)
     rows = []
-    for document, tagged in zip(labelled, model.predict(labelled), strict=True):
+    for document, tagged, linked in zip(labelled, with_senses, with_arguments, strict=True):
         usual = [model.usual_senses(document.form(r.connective)) for r in document.relations]
-        found = zip(document.relations, tagged.relations, usual, strict=True)
+        arguments = [(relation.arg1, relation.arg2) for relation in linked.relations]
+        found = zip(document.relations, tagged.relations, usual, arguments, strict=True)
         missed = [u for u in document.unaligned if u.senses and model.covers(fold(u.text))]
         rows.append(
-            [SenseRow(gold, r.senses, r.sense_probability, senses) for gold, r, senses in found]
+            [SenseRow(gold, r.senses, r.sense_probability, *rest) for gold, r, *rest in found]
             + [SenseRow(unaligned, (), None) for unaligned in missed]
         )
     return rows
+
+
+def _without_arguments(document: Document) -> Document:
+    return replace(document, relations=[Relation(r.connective) for r in document.relations])
 
 
 def _spans(relations: Iterable[Relation]) -> set[Tokens]:

@@ -20,7 +20,7 @@ def _pipeline(state: State) -> State:
     if kind == "joint":
         identifier = {**identifier, "senses": _sense_model(identifier["senses"])}
     senses = state["senses"] and _sense_model(state["senses"])
-    return {**state, "identifier": [kind, identifier], "senses": senses}
+    return {**state, "identifier": [kind, identifier], "senses": senses, "arguments": None}
 
 
 def _sense_model(state: State) -> State:

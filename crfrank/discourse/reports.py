@@ -81,7 +81,7 @@ def _senses(evaluation: TaggerEvaluation) -> list[_Decision]:
     return [
         _Decision(test.document, gold.connective, gold.senses, predicted, probability or 0.0)
         for test in evaluation.tested
-        for gold, predicted, probability, _ in test.senses
+        for gold, predicted, probability, *_ in test.senses
         if isinstance(gold, Relation)
     ]
 

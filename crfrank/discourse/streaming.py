@@ -1,18 +1,17 @@
 """Tagging files of any size, a bounded piece at a time."""
 
 import io
-import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain
-from pathlib import Path
-from typing import IO, Literal, NamedTuple
+from typing import IO, NamedTuple
 
+from crfrank.discourse.inputs import InputFormat, input_format_of, refuse_office_file
 from crfrank.discourse.readers import conllu
 from crfrank.discourse.tagger import ConnectiveTagger
-from crfrank.discourse.text.document import Document, bare
+from crfrank.discourse.text.document import BLANK_LINE, Document, bare
 from crfrank.discourse.text.tokenising import passages
 from crfrank.errors import InputError, Notice
 from crfrank.formats.text import open_text, source_name
@@ -21,15 +20,8 @@ from crfrank.runtime.files import PathName
 from crfrank.runtime.jobs import batches, stream_tasks
 from crfrank.runtime.memory import collector_paused
 
-InputFormat = Literal["text", "conllu"]
-
 PIECE_TOKENS = 10_000
 PIECE_CHARACTERS = 100_000
-_CONLLU_SUFFIXES = (".conllu", ".conll")
-_SUFFIXES = (".txt", ".text", ".md", ".tok", "", *_CONLLU_SUFFIXES)
-_HIDDEN = (".", "~$")  # Word keeps a lock file "~$name" beside each open document
-_OFFICE_SUFFIXES = (".doc", ".docx", ".odt", ".rtf", ".pdf", ".epub", ".pages", ".xls", ".xlsx")
-_CONLLU_START = re.compile(r"(?:[^\S\r\n]*(?:#[^\r\n]*)?[\r\n])*\d[\d.-]*(?:\t[^\t\r\n]*){5}")
 
 
 class Piece(NamedTuple):
@@ -39,21 +31,7 @@ class Piece(NamedTuple):
     document: Document
     offset: int  # of its text within that of the whole document
     sentences: Sequence[conllu.ConlluSentence] | None = None  # as read, if the file is CoNLL-U
-
-
-def input_files(sources: Iterable[PathName]) -> list[PathName]:
-    """The sources, with each folder replaced by the text and CoNLL-U files anywhere below it."""
-    files: list[PathName] = []
-    for source in sources:
-        if source != "-" and not Path(source).exists():
-            raise InputError("no such file or folder", source)
-        if source == "-" or not Path(source).is_dir():
-            files.append(source)
-        elif found := _files_below(Path(source)):
-            files += found
-        else:
-            raise InputError("this folder has no .txt or .conllu files", source)
-    return files
+    continues_paragraph: bool = False  # raw text only
 
 
 def tag_files(
@@ -116,9 +94,6 @@ def _tagged(
 ) -> list[Piece]:
     documents = [bare(piece.document) if reparse else piece.document for piece in batch]
     raw = {place: piece.document for place, piece in enumerate(batch) if piece.sentences is None}
-    for piece, document in zip(batch, documents, strict=True):
-        if not document.parsed:
-            tagger.check_language(document.text.split(), piece.file)
     read = tagger.read_texts([d.name for d in raw.values()], [d.text for d in raw.values()])
     for place, document in zip(raw, read, strict=True):
         documents[place] = document
@@ -135,13 +110,13 @@ def read_pieces(
 ) -> Iterator[Piece]:
     """Pieces of raw text have no tokens yet. Line ends are kept, since offsets count them."""
     name = source_name(file)
-    if not input_format and _suffix(Path(file)) in _OFFICE_SUFFIXES:
-        raise InputError("this is not plain text: save or export it as a .txt file first", name)
+    if not input_format:
+        refuse_office_file(file)
     with open_text(file, encoding, newline="") as stream:
         head = stream.read(PIECE_CHARACTERS)
         if "\0" in head:
             raise InputError('this is not plain text, or it needs `encoding="utf-16"`', name)
-        if input_format == "text" or not (input_format or is_conllu(file, head)):
+        if (input_format or input_format_of(file, head)) == "text":
             yield from _text_pieces(name, head, stream)
             return
         read_line = partial(stream.readline, limits.LINE_LENGTH.most)
@@ -151,30 +126,12 @@ def read_pieces(
             yield Piece(name, section.document, section.offset, section.sentences)
 
 
-def is_conllu(file: PathName, head: str) -> bool:
-    """Whether the file's name, or else the start of its text, shows it to be CoNLL-U."""
-    return _suffix(Path(file)) in _CONLLU_SUFFIXES or bool(_CONLLU_START.match(head))
-
-
 def _text_pieces(name: str, text: str, stream: IO[str]) -> Iterator[Piece]:
-    offset = 0
+    offset, continues = 0, False
     while text:
         more = stream.read(PIECE_CHARACTERS)
         cut = max(passages(text))[0] if more else len(text)  # the last passage may go on
         if cut:
-            yield Piece(name, Document(name, text[:cut], (), (), ()), offset)
+            yield Piece(name, Document(name, text[:cut], (), (), ()), offset, None, continues)
+            continues = not BLANK_LINE.search(text, len(text[:cut].rstrip()), cut)
         text, offset = text[cut:] + more, offset + cut
-
-
-def _files_below(folder: Path) -> list[Path]:
-    return [
-        file
-        for file in sorted(folder.rglob("*"))
-        if file.is_file()
-        and _suffix(file) in _SUFFIXES
-        and not any(part.startswith(_HIDDEN) for part in file.relative_to(folder).parts)
-    ]
-
-
-def _suffix(file: Path) -> str:
-    return Path(file.name.lower().removesuffix(".gz")).suffix

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
+from crfrank.discourse.arguments.ranker import ArgumentRanker
 from crfrank.discourse.identify.base import Identifier, check_threshold
 from crfrank.discourse.identify.bio import BioIdentifier
 from crfrank.discourse.identify.identifier import CandidateIdentifier
@@ -17,10 +18,10 @@ from crfrank.discourse.readers.options import NO_PARSER, CorpusOptions
 from crfrank.discourse.senses.model import SenseModel
 from crfrank.discourse.text.document import Document, Relation, bare
 from crfrank.discourse.text.heads import completed
-from crfrank.discourse.text.languages import language_data, language_of_words
+from crfrank.discourse.text.languages import is_foreign, language_data, language_of_words
 from crfrank.discourse.text.parsing import Parser
 from crfrank.discourse.text.syntax import Syntax
-from crfrank.discourse.text.tokenising import tokenise
+from crfrank.discourse.text.tokenising import first_words, tokenise
 from crfrank.errors import InputError, Notice
 from crfrank.models.archive import reading_model, write_model
 from crfrank.models.base import Ranker
@@ -37,11 +38,12 @@ _IDENTIFIERS: dict[str, type[Identifier]] = {
 
 @dataclass(frozen=True, eq=False)
 class Pipeline:
-    """Identification and then senses, trained on one kind of syntax."""
+    """Identification, then senses and arguments, trained on one kind of syntax."""
 
     syntax: Syntax
     identifier: Identifier
     sense_model: SenseModel | None  # None without senses, or if the identifier ranks them
+    arguments: ArgumentRanker | None = None  # without it, those of the sense model's rules stand
 
     @property
     def senses(self) -> SenseModel | None:
@@ -50,11 +52,15 @@ class Pipeline:
     def with_senses(self, documents: Sequence[Document], top: int = 0) -> list[Document]:
         return self.senses.predict(documents, top) if self.senses else list(documents)
 
+    def with_arguments(self, documents: Sequence[Document]) -> list[Document]:
+        return list(map(self.arguments.predict, documents) if self.arguments else documents)
+
     def to_state(self) -> State:
         return {
             "syntax": self.syntax.to_state(),
             "identifier": [self.identifier.kind, self.identifier.to_state()],
             "senses": self.sense_model and self.sense_model.to_state(),
+            "arguments": self.arguments and self.arguments.to_state(),
         }
 
     @classmethod
@@ -64,6 +70,7 @@ class Pipeline:
             Syntax.from_state(state["syntax"]),
             _IDENTIFIERS[kind].from_state(identifier),
             None if state["senses"] is None else SenseModel.from_state(state["senses"]),
+            None if state["arguments"] is None else ArgumentRanker.from_state(state["arguments"]),
         )
 
 
@@ -118,13 +125,17 @@ class ConnectiveTagger:
         """
         _check_documents(documents, "tag_text takes a string")
         self.check_options(top, keep_connectives)
+        for document in documents:
+            if document.language != self._fitted[-1].syntax.language:
+                self.check_language(document.words, document.name)
         tagged = list(map(bare, documents) if reparse else documents)
         for pipeline, places, prepared in self.route(tagged):
             if keep_connectives:
                 found = list(map(_with_connectives_only, prepared))
             else:
                 found = pipeline.identifier.predict(prepared)
-            for place, document in zip(places, pipeline.with_senses(found, top), strict=True):
+            found = pipeline.with_arguments(pipeline.with_senses(found, top))
+            for place, document in zip(places, found, strict=True):
                 tagged[place] = document
         return tagged
 
@@ -144,6 +155,8 @@ class ConnectiveTagger:
 
     def read_texts(self, names: Sequence[str], texts: Sequence[str]) -> list[Document]:
         """Documents for raw texts, with the syntax that the model needs."""
+        for name, text in zip(names, texts, strict=True):
+            self.check_language(first_words(text), name)
         if texts and (parser := self._text_parser()):
             return parser.parse_texts(names, texts)
         language = self._fitted[-1].syntax.language
@@ -151,15 +164,17 @@ class ConnectiveTagger:
 
     def check_language(self, words: Sequence[str], source: PathName) -> None:
         """Refuse text in another language, which the parser would analyse without complaint."""
-        trained = self._fitted[-1].syntax
+        trained, identifier = self._fitted[-1].syntax, self._fitted[-1].identifier
         expected = language_data(trained.language, "syntax").get("name")
-        if self.parser or not (expected and trained.parser) or len(words) < _MIN_WORDS_FOR_LANGUAGE:
+        is_chosen = self.parser or not identifier.uses_syntax  # the latter serves any language
+        if is_chosen or not expected or len(words) < _MIN_WORDS_FOR_LANGUAGE:
             return
-        found = language_data(language_of_words(words), "syntax").get("name", expected)
-        if found != expected:
+        found = language_data(language_of_words(words), "syntax").get("name")
+        if found not in (None, expected) or is_foreign(words, trained.language):
+            other = "in another language" if found in (None, expected) else found
             raise InputError(
-                f"this text seems to be {found}, but the model is for {expected}; "
-                f'`parser="{trained.parser}"` tags it all the same',
+                f"this text seems to be {other}, but the model is for {expected}; "
+                f'`parser="{trained.parser or NO_PARSER}"` tags it all the same',
                 source,
             )
 
@@ -256,7 +271,10 @@ class ConnectiveTagger:
             documents = list(map(bare, documents))
         untrained = self.senses and self.senses.with_default_lexicon(lexicon)
         senses = identifier.fit_with_senses(untrained, documents, weights)
-        return Pipeline(Syntax.of(documents), identifier, senses)
+        pipeline = Pipeline(Syntax.of(documents), identifier, senses)
+        if not pipeline.senses:
+            return pipeline
+        return replace(pipeline, arguments=ArgumentRanker.fit(documents, weights))
 
     def _with_raw_text_syntax(self, documents: Sequence[Document]) -> list[Document]:
         usual = (d.parser or language_data(d.language, "syntax").get("parser") for d in documents)

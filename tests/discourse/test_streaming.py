@@ -1,10 +1,12 @@
 import json
+from copy import copy
 
 import pytest
 
 from crfrank import InputError
 from crfrank.discourse import streaming
-from crfrank.discourse.streaming import input_files, tag_files
+from crfrank.discourse.inputs import input_files
+from crfrank.discourse.streaming import tag_files
 from crfrank.discourse.writers import WRITERS
 from tests.discourse.samples import invented_conllu, write_files
 
@@ -76,3 +78,33 @@ def test_no_piece_ends_within_a_marked_connective(tagger, tmp_path, monkeypatch)
     content = "".join(f"1\t{word}" + "\t_" * 7 + f"\t{mark}\n\n" for word, mark in marks.items())
     file = write_files(tmp_path, {"a.conllu": content}) / "a.conllu"
     assert [r["connective"] for r in records(tagger, file, keep_connectives=True)] == ["If then"]
+
+
+def test_an_unparsed_sentence_past_the_limit_is_refused_with_its_line(tagger, tmp_path):
+    words = ["Owls", "slept", ".", *["so"] * 10_001]
+    content = "".join(f"{n}\t{word}" + "\t_" * 8 + "\n" for n, word in enumerate(words, 1))
+    with pytest.raises(InputError, match=r"a\.tok:4: 10,001 is past the limit"):
+        records(tagger, write_files(tmp_path, {"a.tok": content}) / "a.tok")
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "O comboio saiu tarde , mas se for preciso as pessoas esperam na estação até à noite .",
+        "De trein is laat , maar we wachten op het station tot hij vanavond eindelijk komt . "
+        "Daarna gaan alle reizigers naar huis , waar zij nog lang over deze vertraging praten .",
+        "Поезд опоздал , но все пассажиры терпеливо ждали его на станции до самого вечера .",
+    ],
+)
+def test_text_in_a_language_without_a_model_is_refused_however_it_comes(tagger, tmp_path, sentence):
+    english = copy(tagger)
+    english.parser = None
+    text = f"{sentence} " * 20
+    tokens = "".join(f"{n}\t{w}" + "\t_" * 8 + "\n" for n, w in enumerate(text.split(), 1))
+    write_files(tmp_path, {"a.txt": text, "a.conllu": tokens})
+    for name in ("a.txt", "a.conllu"):
+        with pytest.raises(InputError, match=f"{name}: this text seems to be in another language"):
+            records(english, tmp_path / name)
+    with pytest.raises(InputError, match='`parser="none"` tags it all the same'):
+        english.tag_text(text)
+    assert tagger.tag_text(text).words

@@ -1,5 +1,7 @@
 import csv
 import io
+import re
+import unicodedata
 from dataclasses import replace
 
 import lxml.html
@@ -74,7 +76,7 @@ def test_raw_text_as_conllu_is_read_back(piece, tmp_path):
 
 
 def test_csv_holds_no_formula(piece):
-    (record,) = csv.DictReader(io.StringIO(written("csv", piece)))
+    (record,) = csv.DictReader(io.StringIO(written("csv", piece).removeprefix("\ufeff")))
     assert (record["file"], record["connective"]) == ("'=a.txt", "if … then")
     assert record["sentence"] == "'=1+1 <b>&amp; if it rains, then go."
 
@@ -85,3 +87,40 @@ def test_the_page_shows_the_text_as_it_is(piece):
     assert page.find(".//div").text_content() == piece.document.text
     assert [mark.text for mark in page.findall(".//div/*")] == ["if", "then"]
     assert page.find(".//div/mark").get("data-senses") == 'Cause + <u>"50%"'
+
+
+@pytest.mark.parametrize("to", WRITERS)
+def test_no_control_character_is_passed_through(to):
+    document = tokenise("a\x1b[2J\x9b.txt", "So\x1b[31m \x07\x7f\x9b it\x0cgoes.")
+    piece = with_relations(Piece(document.name, document, 0), Relation((0, 1), ("A\x9b",)))
+    assert {c for c in written(to, piece) if unicodedata.category(c) == "Cc"} <= set("\t\r\n")
+
+
+def test_csv_starts_with_one_byte_order_mark(piece):
+    assert written("csv", piece, piece).rfind("\ufeff") == 0
+
+
+def test_sentences_of_raw_text_have_distinct_ids_and_keep_their_paragraphs(
+    tagger, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("crfrank.discourse.streaming.PIECE_CHARACTERS", 3000)
+    text = "Owls slept. " * 900 + "\r\n\r\nBells rang."
+    files = [write_files(tmp_path, {name: text}) / name for name in ("a b.txt", "a_b.txt")]
+    output = "".join(tag_files(tagger, files, WRITERS["conllu"].render))
+    assert len(set(re.findall(r"^# sent_id = ([^\s/]+)$", output, re.MULTILINE))) == 2 * 901
+    (read, *_) = read_pieces(write_files(tmp_path, {"out.conllu": output}) / "out.conllu")
+    assert [n for n in range(901) if read.document.opens_paragraph(n)] == [0, 900]
+
+
+def test_a_token_of_white_space_keeps_its_line_and_is_no_word(tmp_path):
+    words = ["She/2", "left/0", " /2", "because/6", "it/6", "rained/3"]
+    lines = [
+        "\t".join([str(n), form, *"____", head, "dep", "_", "SpaceAfter=No" if n == 3 else "_"])
+        for n, (form, head) in enumerate((word.split("/") for word in words), 1)
+    ]
+    (piece,) = read_pieces(write_files(tmp_path, {"a.conllu": "\n".join(lines)}) / "a.conllu")
+    document = piece.document
+    assert (document.text, document.heads) == ("She left  because it rained", [1, -1, 4, 4, 1])
+    assert document.quote((2,)) == "because"
+    lines[3] = lines[3].removesuffix("_") + "Conn=B-conn"
+    assert written("conllu", with_relations(piece, Relation((2,)))) == "\n".join(lines) + "\n\n"

@@ -50,7 +50,9 @@ class ArgumentRanker:
         return cls(arg1.learned_weights(), arg2.learned_weights())
 
     def predict(self, document: Document) -> Document:
-        """The document with arguments on each connective. It needs a parse."""
+        """The document with arguments on each connective. Without a parse it stays as it is."""
+        if not has_parse(document):
+            return document
         layouts: Layouts = {}
         relations = [self._with_arguments(document, r, layouts) for r in document.relations]
         return replace(document, relations=relations)
@@ -117,7 +119,9 @@ class _Comparisons:
         parts = from_named_features(self.parts)
         parts = parts.with_columns(np.flatnonzero(parts.values.sum(axis=0) >= _MIN_COUNT).tolist())
         ones = np.ones(len(self.span_parts), np.float32)
-        spans = sparse.csr_array((ones, self.span_parts, self.span_ends), (len(self.span_ends) - 1, len(parts)))
+        spans = sparse.csr_array(
+            (ones, self.span_parts, self.span_ends), (len(self.span_ends) - 1, len(parts))
+        )
         pairs = np.array(self.pairs)
         pairs[1::2] = pairs[1::2, ::-1]  # so that both answers occur
         differences = (spans[pairs[:, 0]] - spans[pairs[:, 1]]) @ parts.values

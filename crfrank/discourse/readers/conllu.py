@@ -6,9 +6,11 @@ other gold annotation there, which must not reach a feature.
 
 import re
 import warnings
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -47,6 +49,7 @@ class ConlluSentence:
     numbers: list[int] = field(default_factory=list)  # the line of each word
     # Multiword tokens, by the position of their first word: the number of words, and the row.
     multiword: dict[int, tuple[int, list[str]]] = field(default_factory=dict)
+    spaces: dict[int, str] = field(default_factory=dict)  # extra white space before a word
     newdoc: str | None = None  # the name of the document that starts here, perhaps empty
     newpar: bool = False  # whether a paragraph starts here
     is_last: bool = False  # of its file
@@ -95,10 +98,10 @@ def sentences_in(lines: Iterable[Line], name: str) -> Iterator[ConlluSentence]:
             ended = bool(sentence.rows)
         else:
             if ended or (sentence.rows and text.startswith(("# newdoc", "1\t"))):
-                yield sentence
+                yield _without_spaces(sentence)
                 sentence, ended = ConlluSentence(), False
             row = text.rstrip().split("\t")
-            if len(row) == 10 and row[0] == str(len(sentence.rows) + 1) and row[1].strip():
+            if len(row) == 10 and row[0] == str(len(sentence.rows) + 1) and row[1]:
                 sentence.rows.append(row)
                 sentence.numbers.append(number)
             else:
@@ -106,7 +109,30 @@ def sentences_in(lines: Iterable[Line], name: str) -> Iterator[ConlluSentence]:
         sentence.lines.append(line)
     if sentence.lines:
         sentence.is_last = True
-        yield sentence
+        yield _without_spaces(sentence)
+
+
+def _without_spaces(sentence: ConlluSentence) -> ConlluSentence:
+    """spaCy makes a token of extra white space. It stays in the text, but is no word."""
+    rows = sentence.rows
+    kept = [place for place, row in enumerate(rows) if not row[1].isspace()]
+    if len(kept) == len(rows):
+        return sentence
+    ids = {rows[place][0]: str(new) for new, place in enumerate(kept, 1)}
+    spaces: dict[int, str] = {}
+    for place, row in enumerate(rows):
+        if row[1].isspace():
+            ids[row[0]] = ids.get(row[6], "0")  # its dependents go to its head
+            word = bisect_left(kept, place)
+            spaces[word] = spaces.get(word, "") + row[1] + " " * ("SpaceAfter=No" not in row[9])
+    words = [rows[place] for place in kept]
+    return replace(
+        sentence,
+        rows=[[ids[row[0]], *row[1:6], ids.get(row[6], row[6]), *row[7:]] for row in words],
+        numbers=[sentence.numbers[place] for place in kept],
+        multiword={bisect_left(kept, place): own for place, own in sentence.multiword.items()},
+        spaces=spaces,
+    )
 
 
 def _add_other_line(sentence: ConlluSentence, line: Line, source: str) -> None:
@@ -118,7 +144,7 @@ def _add_other_line(sentence: ConlluSentence, line: Line, source: str) -> None:
         sentence.newpar |= bool(_NEWPAR.match(text))
     elif len(row) != 10:
         raise InputError(f"CoNLL-U has 10 columns between tabs, not {len(row)}", source, number)
-    elif not row[1].strip():
+    elif not row[1]:
         raise InputError("this word has no form", source, number)
     elif multiword := _RANGE.fullmatch(row[0]):
         sentence.multiword[int(multiword[1]) - 1] = (int(multiword[2]) - int(multiword[1]) + 1, row)
@@ -178,15 +204,11 @@ def _document(name: str, sentences: list[ConlluSentence], source: str) -> Docume
     parsed = any(row[6] != "_" for sentence in sentences for row in sentence.rows)
     for sentence in sentences:
         if sentence.rows:
+            starts += (len(rows) + start for start in _starts_within(sentence, parsed, source))
             if parsed:
-                limits.SENTENCE_LENGTH.check(len(sentence.rows), source, sentence.numbers[0])
                 heads += _heads(sentence, len(rows), source)
-            starts.append(len(rows))
             if sentence.newpar:
                 paragraphs.add(len(rows))
-            if not parsed and len(sentence.rows) > _UNSEGMENTED_TOKENS:
-                ends = enumerate(sentence.rows[:-1], len(rows) + 1)
-                starts += [start for start, row in ends if row[1] in (".", "!", "?", "。")]
             if sentence.has_broken_heads:
                 rows += ([*row[:6], "_", "_", *row[8:]] for row in sentence.rows)
             else:
@@ -198,6 +220,17 @@ def _document(name: str, sentences: list[ConlluSentence], source: str) -> Docume
     words = tidy_words(columns[1])
     layers: dict[str, Any] = {"heads": heads, "paragraph_starts": frozenset(paragraphs)}
     return Document(name, text, words, spans, starts, **layers | annotation)
+
+
+def _starts_within(sentence: ConlluSentence, parsed: bool, source: str) -> list[int]:
+    """Where sentences start in this one, which may be a whole text."""
+    starts, size = [0], len(sentence.rows)
+    if not parsed and size > _UNSEGMENTED_TOKENS:
+        ends = enumerate(sentence.rows[:-1], 1)
+        starts += [start for start, row in ends if row[1] in (".", "!", "?", "。")]
+    for start, stop in pairwise([*starts, size]):
+        limits.SENTENCE_LENGTH.check(stop - start, source, sentence.numbers[start])
+    return starts
 
 
 def _annotation(column: Sequence[str]) -> list[str]:
@@ -253,6 +286,9 @@ def _text(sentences: list[ConlluSentence]) -> tuple[str, list[Span]]:
         rows, word = sentence.rows, 0
         while word < len(rows):
             row = rows[word]
+            if word in sentence.spaces:
+                pieces.append(sentence.spaces[word])
+                position += len(pieces[-1])
             if word in sentence.multiword:
                 count, row = sentence.multiword[word]
                 parts = [part[1] for part in rows[word : word + max(count, 1)]]

@@ -6,8 +6,7 @@ from functools import cached_property
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from crfrank.discourse.senses.occurrence import Occurrence
-from crfrank.discourse.text.document import Document, Relation, Unaligned
+from crfrank.discourse.text.document import Document, Relation, Tokens, Unaligned, is_word
 from crfrank.experiments.outcomes import Outcome
 from crfrank.forest.taxonomy import LabelSet, Taxonomy
 from crfrank.reports.scores import gain_heading
@@ -23,6 +22,7 @@ class SenseRow(NamedTuple):
     predicted: LabelSet
     probability: float | None
     usual: LabelSet = ()  # the most frequent senses of its form in training
+    arguments: tuple[Tokens, Tokens] = ((), ())  # as the tagger found them
 
 
 @dataclass(frozen=True)
@@ -67,15 +67,16 @@ class SenseDetails:
 
     @cached_property
     def arguments(self) -> dict[str, ArgumentScores]:
-        """The found arguments, whichever the model uses. Empty if none are annotated."""
+        """The found arguments, even if the senses use others. Empty if none are annotated."""
         overlaps: dict[str, list[float]] = {"arg1": [], "arg2": []}
         for document, row in self.rows:
             relation = row.gold
-            if isinstance(relation, Relation) and relation.arg1 and relation.arg2:
-                found, gold = (Occurrence.of(document, relation, use) for use in (False, True))
-                for (name, own), (_, true) in zip(found.arguments, gold.arguments, strict=True):
-                    words = found.in_whole_document(tuple(own.words))
-                    overlaps[name].append(_overlap(words, true.words))
+            if not isinstance(relation, Relation) or not relation.connective:
+                continue
+            if all(gold := (relation.arg1, relation.arg2)):
+                for name, *spans in zip(overlaps, row.arguments, gold, strict=True):
+                    words = ({t for t in span if is_word(document, t)} for span in spans)
+                    overlaps[name].append(_overlap(*(w - set(relation.connective) for w in words)))
         overlaps["both"] = list(map(fmean, zip(*overlaps.values(), strict=True)))
         return {
             name: ArgumentScores(dice.count(1) / len(dice), fmean(dice), len(dice))
@@ -124,6 +125,6 @@ class SenseDetails:
         return AgainstBaseline(model.scores.at(metric), baseline.scores.at(metric), gain)
 
 
-def _overlap(found: Sequence[int], gold: Sequence[int]) -> float:
+def _overlap(found: set[int], gold: set[int]) -> float:
     size = len(found) + len(gold)
-    return 2 * len(set(found).intersection(gold)) / size if size else 1.0
+    return 2 * len(found & gold) / size if size else 1.0

@@ -13,7 +13,7 @@ import orjson
 from crfrank.discourse.text.document import ROOT, Document
 from crfrank.discourse.text.tokenising import TidyPassage, passages
 from crfrank.errors import InputError, import_extra
-from crfrank.runtime import cache
+from crfrank.runtime import cache, limits
 from crfrank.runtime.jobs import batches
 from crfrank.runtime.progress import track
 
@@ -60,6 +60,10 @@ class Parser:
 
     def parse(self, documents: Sequence[Document]) -> list[Document]:
         """The documents with this parser's annotation. Tokens and sentences stay as they are."""
+        for document in documents:
+            limits.SENTENCE_LENGTH.check(
+                max(map(len, document.sentences), default=0), document.name
+            )
         inputs = [[list(d.words), _spaces(d), list(d.sentence_starts)] for d in documents]
         found = self._cached(inputs, self._parse_tokens)
         for document, columns in zip(documents, found, strict=True):

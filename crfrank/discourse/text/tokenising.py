@@ -100,6 +100,11 @@ def tokenise(name: str, text: str, language: str | None = None) -> Document:
     return Document(name, text, words, spans, starts, language=language)
 
 
+def first_words(text: str) -> list[str]:
+    """The tokens of a few pages, which are enough to tell the language."""
+    return token_pattern().findall(text, 0, 30_000)
+
+
 @cache
 def token_pattern() -> re.Pattern[str]:
     """A word or any other character. Scripts without spaces give a token per character."""

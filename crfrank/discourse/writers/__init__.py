@@ -1,10 +1,10 @@
 """Writing tagged text in each output format. Each piece is rendered on its own."""
 
 from collections.abc import Callable, Iterable
-from pathlib import Path
 from typing import IO, NamedTuple
 
-from crfrank.discourse.streaming import InputFormat, Piece, input_files, tag_files
+from crfrank.discourse.inputs import InputFormat, input_files, suffix_of
+from crfrank.discourse.streaming import Piece, tag_files
 from crfrank.discourse.tagger import ConnectiveTagger
 from crfrank.discourse.writers import conllu, html, records
 from crfrank.errors import InputError
@@ -13,8 +13,16 @@ from crfrank.models.parameters import check_choice
 from crfrank.runtime.files import PathName, path_list, refuse_overwriting
 from crfrank.runtime.progress import track
 
-_FORMATS = {".conllu": "conllu", ".conll": "conllu", ".csv": "csv", ".html": "html", ".htm": "html"}
-_NOT_WRITTEN = (".xlsx", ".xls", ".ods", ".tsv", ".docx", ".pdf", ".xml")
+_FORMATS = {
+    ending: name
+    for name, endings in {
+        "jsonl": (".jsonl", ".ndjson", ".json", ".txt", ".out", ".log", ""),
+        "conllu": (".conllu", ".conll"),
+        "csv": (".csv",),
+        "html": (".html", ".htm"),
+    }.items()
+    for ending in endings
+}
 
 
 class Writer(NamedTuple):
@@ -86,7 +94,8 @@ def tagged_format(to: str | None, output: PathName | None) -> str:
     if to:
         check_choice("to", to, tuple(WRITERS))
         return to
-    ending = Path(str(output).lower().removesuffix(".gz")).suffix
-    if ending in _NOT_WRITTEN:
-        raise InputError(f"tag writes .jsonl, .conllu, .csv or .html, not {ending}", output)
+    ending = suffix_of(output or "")
+    if ending not in _FORMATS and not ending[1:].isdigit():
+        cause = f"tag writes .jsonl, .conllu, .csv or .html, not {ending}; choose one with `to=`"
+        raise InputError(cause, output)
     return _FORMATS.get(ending, "jsonl")

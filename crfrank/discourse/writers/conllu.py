@@ -16,12 +16,14 @@ from crfrank.discourse.readers.conllu import (
 )
 from crfrank.discourse.streaming import Piece
 from crfrank.discourse.text.document import ROOT, Document, runs
+from crfrank.discourse.writers.controls import without_controls
 
 Marks = dict[int, list[str]]  # the items to add to each token's MISC
 
 _OLD_MARK = re.compile(
     rf"\s*(?:(?:Conn|{SENSES}|{PROBABILITY}|{RANKED}|{CONTINUES})=|Seg=[BI]-conn)", re.IGNORECASE
 )
+_NOT_IN_ID = re.compile(r"[\s/%]")  # Universal Dependencies reserves the slash
 _RESERVED = re.compile(r"[|;:,=%]|[^\S ]")
 
 
@@ -29,7 +31,7 @@ def marked_lines(piece: Piece) -> str:
     """The lines as they were read, or new ones for raw text."""
     marks = _marks(piece.document)
     if piece.sentences is None:
-        return "".join(_new_lines(piece, marks))
+        return without_controls("".join(_new_lines(piece, marks)))
     return "".join(_changed_lines(piece.sentences, marks))
 
 
@@ -82,7 +84,12 @@ def _new_lines(piece: Piece, marks: Marks) -> Iterator[str]:
     layers = [document.words, document.lemmas, document.upos, document.tags, document.morphs]
     if document.words and not piece.offset:
         yield f"# newdoc id = {' '.join(document.name.split())}\n"
-    for sentence in document.sentences:
+    name = _NOT_IN_ID.sub(lambda found: quote(found[0], safe=""), document.name)
+    for number, sentence in enumerate(document.sentences):
+        if document.opens_paragraph(number) and (number or not piece.continues_paragraph):
+            yield "# newpar\n"
+        # Pieces are written independently, so an offset stands in for the sentence's number.
+        yield f"# sent_id = {name}:{piece.offset + spans[sentence.start][0]}\n"
         rows, text = [], ""
         for token in sentence:
             joined = token + 1 < len(document) and spans[token][1] == spans[token + 1][0]

@@ -5,6 +5,7 @@ from html import escape
 
 from crfrank.discourse.streaming import Piece
 from crfrank.discourse.text.document import Document, Relation
+from crfrank.discourse.writers.controls import without_controls
 
 HEAD = """<!doctype html>
 <html>
@@ -37,7 +38,7 @@ _SURE = 0.8
 def highlighted(piece: Piece) -> str:
     document = piece.document
     heading = "" if piece.offset else f"<h2>{escape(document.name)}</h2>\n"
-    return f'{heading}<div dir="auto">{"".join(_marked_text(document))}</div>\n'
+    return without_controls(f'{heading}<div dir="auto">{"".join(_marked_text(document))}</div>\n')
 
 
 def _marked_text(document: Document) -> Iterator[str]:

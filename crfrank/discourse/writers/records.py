@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from crfrank.discourse.readers.spreadsheet import HEADER, spreadsheet_rows
 from crfrank.discourse.streaming import Piece
 from crfrank.discourse.text.document import Relation, Tokens
+from crfrank.discourse.writers.controls import with_escaped_controls, without_controls
 from crfrank.formats.tables.sheets import write_table
 
 
@@ -20,7 +21,8 @@ class Columns(NamedTuple):
     @property
     def head(self) -> str:
         sets = [name for n in range(1, self.top + 1) for name in (f"set {n}", f"P(set {n})")]
-        return _csv([[*HEADER, *sets, *(f"P({sense})" for sense in self.senses)]])
+        header = [*HEADER, *sets, *(f"P({sense})" for sense in self.senses)]
+        return "\ufeff" + _csv([header])  # without the mark, Excel does not read UTF-8
 
     def rows(self, piece: Piece) -> str:
         rows = spreadsheet_rows(piece.document, piece.file)
@@ -35,13 +37,18 @@ class Columns(NamedTuple):
 
 def json_lines(piece: Piece) -> str:
     records = (_record(piece, relation) for relation in piece.document.relations)
-    return "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
+    lines = (json.dumps(record, ensure_ascii=False) + "\n" for record in records)
+    return with_escaped_controls("".join(lines))
 
 
 def _csv(rows: Iterable[Iterable[Any]]) -> str:
     stream = io.StringIO()
-    write_table(stream, rows)
+    write_table(stream, ([_cell(cell) for cell in row] for row in rows))
     return stream.getvalue()
+
+
+def _cell(value: Any) -> Any:
+    return without_controls(value) if isinstance(value, str) else value
 
 
 def _record(piece: Piece, relation: Relation) -> dict[str, Any]:

@@ -2,12 +2,14 @@ from dataclasses import replace
 
 import pytest
 from hypothesis import given
-from hypothesis import strategies as st
 
+from crfrank import load
 from crfrank.discourse.arguments.rules import find_arguments
 from crfrank.discourse.senses.features.catalogue import SenseFeatures
 from crfrank.discourse.senses.occurrence import Occurrence
-from crfrank.discourse.text.document import Document, Relation, join_words
+from crfrank.discourse.text.document import Relation
+from tests.discourse.arguments.trees import connectives_in_random_trees
+from tests.kept.make import FOLDER
 
 DISMISSED = ("er wohl nicht auf", "der Trainer gestern entlassen wurde")
 
@@ -26,12 +28,33 @@ DISMISSED = ("er wohl nicht auf", "der Trainer gestern entlassen wurde")
         ("adverb", "trotzdem", "adverbial", "Es regnete", "Sie ging"),
         ("pair", "If then", "subordinate", "we stay", "it rains"),
         ("pair", "then", "adverbial", "If it rains", "we stay"),
+        ("comparatives", "Je desto", "subordinate", "müder werde ich", "länger ich warte"),
+        ("neither", "weder noch", "coordinate", "Er will … essen", "trinken"),
+        ("purpose", "um zu", "subordinate", "Er lief", "uns … sehen"),
+        ("instead", "instead of", "preposition", "I take the train", "driving"),
+        ("instead", "instead", "preposition", "I take the train", "of driving"),
+        ("grounds", "auf Grund", "preposition", "Wir blieben … hier", "des Sturms"),
     ],
 )
 def test_each_kind_of_connective_finds_its_clauses(occurrence, name, connective, link, arg1, arg2):
     found = occurrence(name, *connective.split())
     quoted = [found.document.quote(clause.tokens) for _, clause in found.arguments]
     assert (found.link, *quoted) == (link, arg1, arg2)
+
+
+def test_an_embedded_clause_does_not_link_to_another_paragraph(parsed):
+    document = parsed("fragment")
+    marked = replace(document, paragraph_starts=frozenset({3}))
+    assert find_arguments(document, (5,)).arg1 == (0, 1)
+    assert find_arguments(marked, (5,)).arg1 == (3, 4)
+
+
+def test_a_model_of_format_1_keeps_the_basic_rules_when_saved_again(parsed, tmp_path):
+    load(FOLDER / "format-1" / "tagger.model").save(tmp_path / "model")
+    (pipeline, *_) = load(tmp_path / "model").pipelines
+    document = replace(parsed("comparatives"), relations=[Relation((3, 8))])
+    (tagged,) = pipeline.with_arguments(pipeline.with_senses([document]))
+    assert document.quote(tagged.relations[0].arg1) == "Es regnete"
 
 
 def test_without_a_parse_the_sentence_is_cut_at_the_connective(parsed):
@@ -45,27 +68,9 @@ def test_gold_arguments_are_used_only_on_request(parsed):
     assert Occurrence.of(document, relation, gold=True).arg2.tokens == (4,)
 
 
-@given(st.data())
-def test_any_tree_gives_disjoint_arguments_and_features(data):
-    size = data.draw(st.integers(1, 9))
-
-    def column(choices):
-        return data.draw(st.lists(st.sampled_from(choices.split()), min_size=size, max_size=size))
-
-    order = data.draw(st.permutations(range(size)))
-    heads = [-1] * size
-    for place, token in enumerate(order):
-        heads[token] = data.draw(st.sampled_from([-1, *order[:place]]))
-    words = column("er hat nicht und , weil auch")
-    text, spans = join_words(words)
-    document = Document(
-        *("random", text, words, spans, [0]),
-        upos=column("VERB AUX CCONJ SCONJ ADP NOUN PUNCT"),
-        heads=heads,
-        deprels=column("mark cp conj cj cd case aux oc mo sb svp pd"),
-        language="de",
-    )
-    connective = tuple(sorted(data.draw(st.sets(st.sampled_from(order), min_size=1, max_size=3))))
+@given(connectives_in_random_trees())
+def test_any_tree_gives_disjoint_arguments_and_features(drawn):
+    document, connective = drawn
     arg1, arg2, _ = find_arguments(document, connective)
     assert len({*arg1, *arg2, *connective}) == len(arg1) + len(arg2) + len(connective)
     row = SenseFeatures().of(Occurrence.of(document, Relation(connective)))

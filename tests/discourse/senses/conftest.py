@@ -60,6 +60,26 @@ PARSES = {
     "adverb": """de
         Es/PRON/2/ep regnete/VERB+Past/0/ROOT ./PUNCT/2/punct |
         Sie/PRON/2/sb ging/VERB+Past/0/ROOT trotzdem/ADV/2/mo ./PUNCT/2/punct""",
+    "comparatives": """de
+        Es/PRON/2/ep regnete/VERB+Past/0/ROOT ./PUNCT/2/punct |
+        Je/ADV/2/mo länger/ADV/4/mo ich/PRON/4/sb warte/VERB+Pres/6/cc ,/PUNCT/6/punct
+        desto/ADV/7/mo müder/ADV/8/pd werde/AUX+Pres/0/ROOT ich/PRON/8/sb ./PUNCT/8/punct""",
+    "neither": """de
+        Er/PRON/2/sb will/AUX+Pres/0/ROOT weder/CCONJ/4/cd essen/VERB+Inf/6/oa noch/CCONJ/4/cd
+        trinken/VERB+Inf/2/oc ./PUNCT/2/punct""",
+    "purpose": """de
+        Er/PRON/2/sb lief/VERB+Past/0/ROOT ,/PUNCT/2/punct um/SCONJ/7/cp uns/PRON/7/oa zu/PART/7/pm
+        sehen/VERB+Inf/2/mo ./PUNCT/2/punct""",
+    "instead": """en
+        It/PRON/2/nsubj rained/VERB+Past/0/ROOT ./PUNCT/2/punct |
+        I/PRON/2/nsubj take/VERB+Pres/0/ROOT the/DET/4/det train/NOUN/2/dobj instead/ADV/6/advmod
+        of/ADP/2/prep driving/VERB/2/conj ./PUNCT/2/punct""",
+    "grounds": """de
+        Wir/PRON/2/sb blieben/VERB+Past/0/ROOT auf/ADP/2/mo Grund/NOUN/3/nk des/DET/6/nk
+        Sturms/NOUN/4/ag hier/ADV/2/mo ./PUNCT/2/punct""",
+    "fragment": """en
+        It/PRON/2/nsubj rained/VERB+Past/0/ROOT ./PUNCT/2/punct |
+        Bad/ADJ/2/amod news/NOUN/5/dep if/SCONJ/5/mark you/PRON/5/nsubj drive/VERB+Pres/0/ROOT""",
     "pair": """en
         If/SCONJ/3/mark it/PRON/3/nsubj rains/VERB+Pres/6/advcl then/ADV/6/advmod we/PRON/6/nsubj
         stay/VERB+Pres/0/root""",

@@ -23,14 +23,8 @@ def test_the_baseline_and_the_rows_with_several_senses(parsed):
 def test_arguments_are_compared_without_punctuation(parsed):
     # He called and she left .
     annotated = [((0, 1), (2, 3, 4, 5)), ((1,), (3, 4))]
-    rows = [SenseRow(Relation((2,), ("A",), *pair), ("A",), 1.0) for pair in annotated]
+    found = (0, 1), (3, 4)
+    rows = [SenseRow(Relation((2,), ("A",), *pair), ("A",), 1.0, (), found) for pair in annotated]
     scores = SenseDetails([(parsed("conjuncts"), row) for row in rows]).arguments
     assert [scores[name].exact for name in ("arg1", "arg2", "both")] == [0.5, 1, 0.5]
     assert scores["arg1"].overlap == pytest.approx(5 / 6)
-
-
-def test_arguments_found_in_an_excerpt_are_scored_in_the_whole_document(parsed, monkeypatch):
-    # Out of "He called and she left .", the excerpt is "called and she".
-    monkeypatch.setattr("crfrank.discourse.senses.occurrence.REACH", 1)
-    row = SenseRow(Relation((2,), ("A",), (1,), (3,)), ("A",), 1.0)
-    assert SenseDetails([(parsed("conjuncts"), row)]).arguments["arg1"].exact == 1

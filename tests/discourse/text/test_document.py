@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from crfrank.discourse.text.document import Document, Relation, join_words, runs, with_relations
 from crfrank.discourse.text.languages import language_data, language_of_tags
+from crfrank.discourse.text.tokenising import tokenise
 
 WORDS = ["She", "left", "after", "he", "called", ".", "Then", "rain"]
 TEXT, SPANS = join_words(WORDS)
@@ -57,3 +58,8 @@ def test_language_files():
     assert language_of_tags(["DT", "NN", "VBD", "."]) == "en"
     assert language_of_tags(["subst:sg:nom", "interp"]) is None
     assert language_data("../de", "syntax") == language_data("de", "absent") == {}
+
+
+def test_a_blank_line_opens_a_paragraph():
+    document = tokenise("a", "One.\nTwo.\r\n \r\nThree. Four.\u2029Five.")
+    assert list(map(document.opens_paragraph, range(5))) == [True, False, True, False, True]

@@ -1,5 +1,8 @@
 """Everything that needs a spaCy pipeline: parsing, raw text and the component."""
 
+import pickle
+from copy import copy
+from dataclasses import replace
 from unicodedata import normalize
 
 import pytest
@@ -71,9 +74,11 @@ def test_a_modified_german_connective(german):
 
 def test_a_model_of_a_treebank_tags_raw_text_too(corpora):
     documents = load_corpus("gum:train")[:60:3]
-    tagger = ConnectiveTagger(senses=None).fit(documents)
+    tagger = ConnectiveTagger().fit(documents)
     assert [pipeline.syntax.parser for pipeline in tagger.pipelines] == [None, ENGLISH]
     assert quoted(tagger.tag_text("She left eleven minutes after he called.")) == ["after"]
+    tagged = tagger.tag_text("It rained all week.\n\nI take the train instead of driving.")
+    assert [tagged.quote(relation.arg1) for relation in tagged.relations] == ["I take the train"]
 
 
 def test_unparsed_conllu_is_parsed_and_marked_on_the_right_word(german, tmp_path):
@@ -118,3 +123,48 @@ def test_the_component_agrees_with_the_tagger(german, tmp_path):
     untidy = nlp("Es regnete, so\ndass sie fror. Sie blieb zu Hause, we\u00adil sie fror.")
     assert [span.text for span in untidy.spans["connectives"]] == ["so\ndass", "we\u00adil"]
     assert spacy.tokens.Doc(nlp.vocab).from_bytes(doc.to_bytes()).spans["connectives"]
+
+
+def test_a_saved_pipeline_needs_no_model_file(tagger, tmp_path):
+    import crfrank.discourse.component  # noqa: F401
+
+    tagger.save(tmp_path / "model")
+    nlp = spacy.blank("en")
+    nlp.add_pipe("crfrank_connectives", config={"model": str(tmp_path / "model"), "top": 2})
+    (tmp_path / "model").unlink()
+    nlp.to_disk(tmp_path / "pipeline")
+    empty = spacy.util.load_model_from_config(nlp.config)
+    text = "Cafés closed so that owls slept."
+    with pytest.raises(FileNotFoundError, match="model"):
+        empty(text)
+    (expected,) = nlp(text)._.connectives
+    assert len(expected["ranked"]) == 2
+    assert expected["marginals"][expected["senses"][0]] == pytest.approx(
+        expected["sense_probability"]
+    )
+    copies = spacy.load(tmp_path / "pipeline"), empty.from_bytes(nlp.to_bytes())
+    for restored in (*copies, pickle.loads(pickle.dumps(nlp))):
+        spacy.tokens.Doc.remove_extension("connectives")  # as in a new process
+        assert restored(text)._.connectives == [expected]
+
+
+def test_a_sentence_past_the_limit_does_not_reach_the_parser():
+    with pytest.raises(InputError, match="10,001 is past the limit"):
+        Parser(ENGLISH).parse([plain("so " * 10_001)])
+
+
+def test_learned_arguments_of_a_pair(german):
+    tagged = german.tag_text("Es regnete. Je länger ich warte, desto müder werde ich.")
+    (relation,) = tagged.relations
+    arguments = tagged.quote(relation.arg1), tagged.quote(relation.arg2)
+    assert arguments == ("müder werde ich", "länger ich warte")
+
+
+def test_learned_arguments_beat_the_rules_on_unseen_documents(german, pcc):
+    by_rules = copy(german)
+    by_rules.pipelines = [replace(pipeline, arguments=None) for pipeline in german.pipelines]
+    learned, ruled = (
+        evaluate_tagger(tagger, pcc[:20]).sense_details.arguments["both"].exact
+        for tagger in (german, by_rules)
+    )
+    assert learned > ruled

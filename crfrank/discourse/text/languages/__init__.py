@@ -1,12 +1,15 @@
 """All that differs by language: a folder per ISO 639-1 code, with a TOML file per topic."""
 
 import tomllib
+from collections import Counter
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 _FOLDER = Path(__file__).parent
+_SAMPLE = 5000  # words by which a text's language is judged
+_FEWEST_WORDS, _FEWEST_DISTINCT = 50, 10
 
 
 @cache
@@ -41,11 +44,27 @@ def language_of_tags(tags: Sequence[str]) -> str | None:
 
 def language_of_words(words: Sequence[str]) -> str | None:
     """The language whose most frequent words make up a good part of these."""
-    sample = [word.lower() for word in words[:5000]]
+    sample = [word.lower() for word in words[:_SAMPLE]]
 
     def hits(language: str) -> int:
-        common = set(language_data(language, "syntax").get("common_words", "").split())
-        return sum(map(common.__contains__, sample))
+        return sum(map(_common_words(language).__contains__, sample))
 
     best = max(known_languages(), key=hits)
     return best if hits(best) > 0.1 * len(sample) else None
+
+
+def is_foreign(words: Sequence[str], language: str | None) -> bool:
+    """Whether these words are too many to have so few of the language's most frequent ones."""
+    common = _common_words(language)
+    counts = Counter(word.lower() for word in words[:_SAMPLE] if word[:1].isalpha())
+    if not common or counts.total() < _FEWEST_WORDS or len(counts) < _FEWEST_DISTINCT:
+        return False
+    size = min(counts.total(), 3 * len(counts))  # text that repeats itself is less evidence
+    # Related languages share a few of these words, such as Dutch "die", so each counts up to 1%.
+    hits = sum(min(counts[word], max(size / 100, 1)) for word in common)
+    return hits < max(0.05 * size - 3, 1)
+
+
+@cache
+def _common_words(language: str | None) -> frozenset[str]:
+    return frozenset(language_data(language, "syntax").get("common_words", "").split())
