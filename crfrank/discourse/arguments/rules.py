@@ -188,8 +188,9 @@ def _within_paragraph(document: Document, connective: Tokens, found: Arguments) 
         return None
     if found.arg1[0] in sentence or not document.opens_paragraph(number):
         return None
-    rest = _trimmed(document, _without(sentence, found.arg2), connective)
-    return found._replace(arg1=rest) if rest else None
+    arg2 = tuple(token for token in found.arg2 if token > connective[0])
+    rest = _trimmed(document, _without(sentence, arg2), connective)
+    return Arguments(rest, arg2, found.link) if rest and arg2 else None
 
 
 def _is_subordinator(document: Document, part: range) -> bool:
