@@ -190,7 +190,7 @@ def _sense_rows(pipeline: Pipeline, documents: Sequence[Document]) -> list[list[
         found = zip(document.relations, tagged.relations, usual, arguments, strict=True)
         missed = [u for u in document.unaligned if u.senses and model.covers(fold(u.text))]
         rows.append(
-            [SenseRow(gold, r.senses, r.sense_probability, *rest) for gold, r, *rest in found]
+            [SenseRow(gold, r.senses, r.sense_probability, u, own) for gold, r, u, own in found]
             + [SenseRow(unaligned, (), None) for unaligned in missed]
         )
     return rows

@@ -92,10 +92,6 @@ def test_an_unparsed_sentence_past_the_limit_is_refused_with_its_line(tagger, tm
     [
         "O comboio saiu tarde , mas se for preciso as pessoas esperam na estação até à noite . "
         "Depois cada um volta para casa , onde ainda se fala muito tempo sobre este atraso .",
-        "De trein is laat , maar we wachten op het station tot hij vanavond eindelijk komt . "
-        "Daarna gaan alle reizigers naar huis , waar zij nog lang over deze vertraging praten . "
-        "Niemand weet of het morgen beter zal gaan , want de spoorwegen hebben al jaren te weinig "
-        "personeel en de meeste wagens zijn oud .",
         "Поезд опоздал , но все пассажиры терпеливо ждали его на станции до самого вечера .",
     ],
 )

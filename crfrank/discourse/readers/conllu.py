@@ -218,8 +218,10 @@ def _document(name: str, sentences: list[ConlluSentence], source: str) -> Docume
     annotation = {kind: _annotation(columns[column]) for kind, column in _COLUMNS.items()}
     annotation["deprels"] = (annotation["deprels"] or [""] * len(rows)) if parsed else []
     words = tidy_words(columns[1])
-    layers: dict[str, Any] = {"heads": heads, "paragraph_starts": frozenset(paragraphs)}
-    return Document(name, text, words, spans, starts, **layers | annotation)
+    layers: dict[str, Any] = {**annotation, "heads": heads}
+    return Document(
+        name, text, words, spans, starts, **layers, paragraph_starts=frozenset(paragraphs)
+    )
 
 
 def _starts_within(sentence: ConlluSentence, parsed: bool, source: str) -> list[int]:
