@@ -16,6 +16,7 @@ from crfrank.errors import InputError
 from crfrank.runtime import cache
 from crfrank.runtime.jobs import batches
 from crfrank.runtime.progress import track
+from crfrank.runtime.state import State
 
 Passage = Sequence[str]  # words that are read together
 
@@ -102,7 +103,7 @@ class Encoder:
             yield np.stack(layers, axis=1).astype(np.float32)
 
 
-def name_copy(state: dict[str, Any], name: str) -> None:
+def name_copy(state: State, name: str) -> None:
     """Make a model's state refer to this copy of its encoder."""
     if not (saved := list(_saved_encoders(state))):
         raise InputError("this model was trained without an encoder, so it takes no `encoder=`")
