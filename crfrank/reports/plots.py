@@ -12,7 +12,6 @@ from typing import Any
 from crfrank.errors import InputError
 from crfrank.reports.tables import printable, shortened
 from crfrank.runtime.files import PathName, replacing
-from crfrank.scoring.bootstrap import Difference
 
 PLOT_FORMATS = ("svg", "png", "pdf")
 # Okabe and Ito's colours, which readers with colour blindness can tell apart.
@@ -123,7 +122,7 @@ class Intervals(Chart):
     title: str
     x_name: str
     names: Sequence[str]
-    series: Mapping[str, Sequence[Difference]]
+    series: Mapping[str, Sequence[tuple[float, float | None, float | None]]]  # mean, low, high
 
     @property
     def inches(self) -> tuple[float, float]:
