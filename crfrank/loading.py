@@ -1,5 +1,6 @@
 """Reading a model file of any kind."""
 
+from pathlib import Path
 from typing import Any
 
 import crfrank
@@ -20,10 +21,14 @@ _CLASSES = {
 
 
 def load(path: PathName, *, encoder: str | None = None) -> Any:
-    """The model that `save` wrote. Loading runs no code from the file.
+    """The model that `save` wrote, or a ready tagger such as "de". No code in a file is run.
 
     `encoder` names another copy of the encoder that the model was trained with.
     """
+    if not Path(path).is_file():
+        from crfrank.discourse.ready import model_file  # a ranker's file needs no tagger code
+
+        path = model_file(path, encoder=encoder)
     with reading_model(path, from_format_1, encoder) as (kind, state):
         expect(kind in _CLASSES, f"kind {kind!r}")
         return getattr(crfrank, _CLASSES[kind]).from_state(state)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, Option
 
 from crfrank.cli.learner import EncoderName
+from crfrank.cli.output import tell
 
 if TYPE_CHECKING:
     from crfrank.discourse.tagger import ConnectiveTagger
@@ -36,7 +37,13 @@ Threshold = Annotated[
 class Applying:
     """A saved tagger, and how it reads new text."""
 
-    model: Annotated[Path, Argument(metavar="MODEL", help="From `connectives train`.")]
+    model: Annotated[
+        Path,
+        Argument(
+            metavar="MODEL",
+            help="A file from `connectives train`, or a ready tagger: de, en, de-light, en-light.",
+        ),
+    ]
     parser: Annotated[
         str | None,
         Option(metavar="NAME_OR_FOLDER", help="A spaCy pipeline in place of the model's."),
@@ -47,11 +54,16 @@ class Applying:
     threshold: Threshold = None
     encoding: Encoding = "utf-8"
 
+    def file(self, encoder: str | None = None) -> Path:
+        from crfrank.discourse.ready import model_file
+
+        return Path(model_file(self.model, self.parser, encoder, log=tell))
+
     def tagger(self, cache: bool = True, encoder: str | None = None) -> "ConnectiveTagger":
         from crfrank.discourse.tagger import ConnectiveTagger
 
         tagger = ConnectiveTagger.load(
-            self.model,
+            self.file(encoder),
             parser=self.parser,
             threshold=self.threshold,
             cache=cache,

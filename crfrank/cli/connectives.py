@@ -35,14 +35,24 @@ def train(
     identifying: Identifying,
     senses: WithSenses = True,
     sense_options: SenseOptions,
+    taxonomy: Annotated[
+        str | None,
+        Option(
+            metavar="NAME_OR_FILE",
+            help="Refuse senses outside this taxonomy: pdtb3, pdtb2, versley, or a file of paths.",
+        ),
+    ] = None,
     seed: Annotated[int, Option(metavar="N", min=0, max=2**32 - 1, help="For the forest.")] = 0,
 ) -> None:
     """Train a tagger on annotated corpora."""
     from crfrank.discourse.training import train_tagger
 
-    check_outputs([output], [*corpus_inputs(corpora), *identifying.inputs, *sense_options.inputs])
+    check_outputs(
+        [output], [*corpus_inputs(corpora), *identifying.inputs, *sense_options.inputs, taxonomy]
+    )
     options = vars(reading) | vars(identifying) | vars(sense_options)
-    train_tagger(corpora, **options, senses=senses, seed=seed, log=tell).save(output)
+    options.update(senses=senses, taxonomy=taxonomy, seed=seed)
+    train_tagger(corpora, **options, log=tell).save(output)
     tell(f"wrote {output}")
 
 
@@ -105,7 +115,7 @@ def tag(
             from crfrank.cluster.resuming import stamp
             from crfrank.cluster.texts import tag_on_cluster
 
-            identity = applying, stamp(applying.model)
+            identity = applying, stamp(applying.file(encoder))
             tag_on_cluster(cluster, tagger, sources, output, identity, **options)
         else:
             write_tagged(tagger, sources, output, **options, jobs=jobs)

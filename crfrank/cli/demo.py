@@ -14,7 +14,7 @@ from crfrank.reports.tables import Table, set_name
 if TYPE_CHECKING:
     from crfrank.discourse.text.document import Document
 
-_HELD_OUT = 6
+_HELD_OUT = 4  # one sentence in this many
 _FEATURES_SHOWN = 3
 
 
@@ -45,10 +45,9 @@ def demo(plot: PlotFile = None) -> None:
     sweep_chart(sweep).save(plot)
     print(f"The whole curve is drawn in {plot}\n")
 
-    _show_tagged(documents[_HELD_OUT:], documents[:_HELD_OUT])
-    print(
-        "\nNext: `crfrank train --help` for your own labels, `crfrank connectives --help` for text."
-    )
+    _show_tagged([d for n, d in enumerate(documents) if n % _HELD_OUT], documents[::_HELD_OUT])
+    print("\nNext: `crfrank connectives tag de text.txt` for your own text,")
+    print("or `crfrank train --help` for your own labels.")
 
 
 def _show(table: Table) -> None:
@@ -84,14 +83,17 @@ def _by_group(features: Mapping[str, float]) -> list[list[str]]:
 def _show_tagged(training: Sequence["Document"], unseen: Sequence["Document"]) -> None:
     from crfrank.discourse.tagger import ConnectiveTagger
 
-    print(f"A tagger for 'nachdem' and 'während', trained on the other {len(training)} sentences")
-    tagger = ConnectiveTagger(lexicon="none").fit(training)
-    for gold, tagged in zip(unseen, tagger.tag(unseen), strict=True):
-        print(f"\n{gold.text}")
-        for relation in tagged.relations:
-            senses, chance = set_name(relation.senses), relation.sense_probability
-            print(f"  tagged:   {tagged.quote(relation.connective)}: {senses} (p = {chance:.2f})")
-        if not tagged.relations:
-            print("  tagged:   no connective")
-        labelled = [set_name(relation.senses) for relation in gold.relations]
+    tagged = ConnectiveTagger(lexicon="none").fit(training).tag(unseen, top=2)
+    found = [(gold, r) for gold, own in zip(unseen, tagged, strict=True) for r in own.relations]
+    surest = {
+        (gold.form(relation.connective), len(relation.senses)): (gold, relation)
+        for gold, relation in sorted(found, key=lambda pair: pair[1].sense_probability or 0)
+    }
+    print(f"One word, one sense or two. A tagger is trained on {len(training)} of the sentences.")
+    print(f"Of the other {len(unseen)}, these are the ones that it is surest of for each reading.")
+    for (form, size), (gold, relation) in sorted(surest.items()):
+        print(f"\n'{form}' with {'one sense' if size == 1 else 'two senses'}: {gold.text}")
+        for senses, probability in relation.ranked:
+            print(f"  {probability:.2f}  {set_name(senses)}")
+        labelled = [set_name(own.senses) for own in gold.relations]
         print(f"  labelled: {', '.join(labelled) or 'no connective'}")

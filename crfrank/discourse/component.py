@@ -11,6 +11,7 @@ from spacy.language import Language
 from spacy.tokens import Doc, Span
 from spacy.util import minibatch
 
+from crfrank.discourse.ready import model_file
 from crfrank.discourse.tagger import ConnectiveTagger
 from crfrank.discourse.text.document import ROOT, Document, Relation, runs
 from crfrank.discourse.text.parsing import syntax_of
@@ -82,7 +83,7 @@ class ConnectiveComponent:
             return self.from_disk(folder)
 
     def _load(self, path: PathName) -> ConnectiveTagger:
-        self._tagger = ConnectiveTagger.load(path, cache=False)
+        self._tagger = ConnectiveTagger.load(model_file(path), cache=False)
         return self._tagger
 
     def _document(self, doc: Doc, kept: list[int]) -> Document:

@@ -19,8 +19,9 @@ from crfrank.discourse.readers import (
     tueba,
 )
 from crfrank.discourse.readers.options import CorpusOptions
-from crfrank.discourse.text.document import Document
+from crfrank.discourse.text.document import WRITTEN, Document
 from crfrank.errors import InputError, Notice
+from crfrank.formats.examples import example_file
 from crfrank.formats.tables.sheets import read_table
 from crfrank.runtime.files import PathName
 
@@ -43,6 +44,9 @@ def load_corpus(source: PathName, options: CorpusOptions | None = None) -> list[
             )
         documents += found
     _report_unaligned(documents)
+    name = str(source).partition(":")[0].lower()
+    if name in (*CORPORA, WRITTEN) and not Path(source).exists():
+        documents = [replace(document, source=name) for document in documents]
     return options.annotate(documents)
 
 
@@ -87,6 +91,8 @@ def resolve(source: PathName) -> tuple[Path, list[str]]:
     if source == examples.NAME:
         return examples.examples_folder(), [""]
     name, _, splits = str(source).rpartition(":") if ":" in str(source) else (str(source), "", "")
+    if name == WRITTEN:
+        return example_file(WRITTEN), list(dict.fromkeys(splits.split("+")))
     if name and Path(name).exists():
         return Path(name), list(dict.fromkeys(splits.split("+")))
     if name.lower() in CORPORA:

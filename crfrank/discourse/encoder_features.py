@@ -14,7 +14,7 @@ from crfrank.encoder.vectors import Encoder, unit
 from crfrank.encoder.windows import windows
 from crfrank.features.components import Components
 from crfrank.rows.instances import Instances
-from crfrank.runtime.state import State, expect
+from crfrank.runtime.state import State, checked_strings, expect
 
 # Passages are cut by words and not by sentences, so every parse of a text shares its vectors.
 PASSAGE_WORDS = 256
@@ -50,6 +50,10 @@ class Pool(NamedTuple):
 class Recipe(NamedTuple):
     depths: tuple[float, ...]  # the layers that are averaged, as shares of the encoder's depth
     pools: tuple[Pool, ...]
+    # With a reach, the encoder reads only the connective's sentence, up to that many words on each
+    # side. That is quicker than whole passages where few sentences need vectors.
+    reach: int | None = None
+    forms: tuple[str, ...] = ()  # only these connectives get vectors; by default all
 
 
 # Chosen on inner folds: see docs/encoders.md.
@@ -63,21 +67,23 @@ class EncoderFeatures:
     encoder: Encoder
     pools: tuple[Pool, ...]
     components: tuple[Components, ...]  # for each pool
+    reach: int | None = None
+    forms: tuple[str, ...] = ()
 
     @classmethod
     def fit(cls, name: str, recipe: Recipe, mentions: Sequence[Mention]) -> tuple[Self, Instances]:
         """Learn the principal components of these mentions. Returns their rows as well."""
         encoder = Encoder.named(name, recipe.depths)
-        vectors = _pool_vectors(encoder, recipe.pools, mentions)
+        vectors = _pool_vectors(encoder, recipe, mentions)
         components = tuple(
             Components.fit(own, np.ones(len(mentions)), pool.components, pool.length)
             for pool, own in zip(recipe.pools, vectors, strict=True)
         )
-        fitted = cls(encoder, recipe.pools, components)
+        fitted = cls(encoder, recipe.pools, components, recipe.reach, recipe.forms)
         return fitted, fitted._instances(mentions, vectors)
 
     def instances(self, mentions: Sequence[Mention]) -> Instances:
-        return self._instances(mentions, _pool_vectors(self.encoder, self.pools, mentions))
+        return self._instances(mentions, _pool_vectors(self.encoder, self, mentions))
 
     def _instances(self, mentions: Sequence[Mention], vectors: np.ndarray) -> Instances:
         forms = [mention.document.form(mention.tokens) for mention in mentions]
@@ -94,6 +100,8 @@ class EncoderFeatures:
             "encoder": self.encoder.to_state(),
             "pools": list(map(list, self.pools)),
             "components": [components.to_state() for components in self.components],
+            "reach": self.reach,
+            "forms": list(self.forms),
         }
 
     @classmethod
@@ -103,16 +111,33 @@ class EncoderFeatures:
         expect(pools and all(pool.part in PARTS for pool in pools), "pools")
         components = tuple(Components.from_state(s, encoder.width) for s in state["components"])
         expect(len(components) == len(pools), "components")
-        return cls(encoder, pools, components)
+        reach = state["reach"]
+        expect(reach is None or (type(reach) is int and reach >= 0), "reach")
+        return cls(encoder, pools, components, reach, tuple(checked_strings(state, "forms")))
 
 
 def _pool_vectors(
-    encoder: Encoder, pools: Sequence[Pool], mentions: Sequence[Mention]
+    encoder: Encoder, settings: Recipe | EncoderFeatures, mentions: Sequence[Mention]
 ) -> np.ndarray:
-    """(pools, mentions, width), averaged over the layers."""
-    spans = [(m.document, PARTS[pool.part](m)) for pool in pools for m in mentions]
-    vectors = mean_vectors(encoder, spans).mean(axis=1)
-    return vectors.reshape(len(pools), len(mentions), encoder.width)
+    """(pools, mentions, width), averaged over the layers. Zeros for forms that get no vectors."""
+    pools, reach, forms = settings.pools, settings.reach, settings.forms
+    rows = [n for n, m in enumerate(mentions) if not forms or m.document.form(m.tokens) in forms]
+    read = [mentions[n] if reach is None else in_sentence(mentions[n], reach) for n in rows]
+    vectors = np.zeros((len(pools), len(mentions), encoder.width), np.float32)
+    if read:
+        spans = [(m.document, PARTS[pool.part](m)) for pool in pools for m in read]
+        means = mean_vectors(encoder, spans).mean(axis=1)
+        vectors[:, rows] = means.reshape(len(pools), len(rows), encoder.width)
+    return vectors
+
+
+def in_sentence(mention: Mention, reach: int) -> Mention:
+    """The mention in an excerpt: its sentence, up to `reach` words before and after its start."""
+    document, first = mention.document, (mention.tokens or mention.arg2)[0]
+    sentence = document.sentences[document.sentence_of(first)]
+    near = range(max(sentence.start, first - reach), min(sentence.stop, first + reach + 1))
+    moved = (tuple(t - near.start for t in tokens if t in near) for tokens in mention[1:])
+    return Mention(document.excerpt(near), *moved)
 
 
 def mean_vectors(encoder: Encoder, spans: Sequence[tuple[Document, Tokens]]) -> np.ndarray:

@@ -1,7 +1,9 @@
 """Connective lexicons in the format of DiMLex and Connective-Lex."""
 
+import json
 import re
 import warnings
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -30,6 +32,8 @@ class Entry(NamedTuple):
 class Lexicon:
     name: str = NO_LEXICON
     entries: Mapping[str, Entry] = field(default_factory=dict)  # by form, as in `Document.form`
+    # How often each form had each sense, or 0 if that is not given. Only training needs these.
+    sense_counts: Mapping[str, Mapping[str, float]] = field(default_factory=dict, compare=False)
 
     @property
     def senses(self) -> dict[str, tuple[str, ...]]:
@@ -67,9 +71,14 @@ def read_lexicon(source: PathName) -> Lexicon:
         return Lexicon()
     path = lexicon_file(source)
     entries: dict[str, Entry] = {}
+    counts: defaultdict[str, dict[str, float]] = defaultdict(dict)
+    sense_map = _sense_map(path)
     for element in stream_elements(path, "entry"):
-        entry = _entry(element)
-        for form in _forms(element):
+        counted = list(_counted_senses(element, sense_map))
+        entry = _entry(element, (sense for sense, _ in counted))
+        for form in dict.fromkeys(_forms(element)):
+            for sense, count in counted:
+                counts[form][sense] = counts[form].get(sense, 0) + count
             known = entries.get(form, entry)
             entries[form] = Entry(
                 _distinct(known.categories + entry.categories),
@@ -78,7 +87,7 @@ def read_lexicon(source: PathName) -> Lexicon:
             )
     if not entries:
         raise InputError("no lexicon in DiMLex's format: it has no entry/orths/orth/part", path)
-    return Lexicon(path.name, entries)
+    return Lexicon(path.name, entries, dict(counts))
 
 
 def usual_lexicon(language: str | None) -> Lexicon:
@@ -105,11 +114,35 @@ def lexicon_file(source: PathName) -> Path:
     raise InputError(f"name one lexicon after a colon: {', '.join(files) or 'it has none'}", path)
 
 
-def _entry(element: Element) -> Entry:
-    relations = (child for child in element.iter() if str(child.tag).endswith("_relation"))
+def _sense_map(lexicon: Path) -> dict[str, list[str]]:
+    """From the lexicon's senses to PDTB-3's, if Connective-Lex's two files lie beside it."""
+    files = [lexicon.with_suffix(".meta.json"), lexicon.with_name("sense-maps.json")]
+    if not all(file.is_file() for file in files):
+        return {}
+    try:
+        about, maps = (json.loads(file.read_bytes()) for file in files)
+        own = maps.get(about.get("parseInfo", {}).get("senseTagset"), {})
+        return {s: [to] if isinstance(to, str) else list(map(str, to)) for s, to in own.items()}
+    except (ValueError, TypeError, AttributeError) as error:
+        cause = f"this or {files[1].name} is not as Connective-Lex writes it: {error}"
+        raise InputError(cause, files[0]) from error
+
+
+def _counted_senses(
+    element: Element, sense_map: Mapping[str, list[str]]
+) -> Iterator[tuple[str, float]]:
+    for relation in element.iter():
+        if str(relation.tag).endswith("_relation") and (sense := relation.get("sense", "").strip()):
+            written = (relation.get("freq") or relation.get("pdtb_freq") or "").strip()
+            count = int(written) if re.fullmatch(r"\d{1,9}", written) else 0
+            senses = sense_map.get(sense) or [sense]
+            yield from ((normalise_sense(mapped), count / len(senses)) for mapped in senses)
+
+
+def _entry(element: Element, senses: Iterable[str]) -> Entry:
     return Entry(
         _distinct((category.text or "").strip() for category in element.iter("cat")),
-        _distinct(normalise_sense(relation.get("sense", "")) for relation in relations),
+        _distinct(senses),
         element.findtext("ambiguity/non_conn", "").strip() == "0",
     )
 

@@ -17,6 +17,8 @@ def from_format_1(kind: str, state: State) -> State:
 def _pipeline(state: State) -> State:
     """One step for each change to what a pipeline saves."""
     kind, identifier = state["identifier"]
+    if kind in ("candidates", "joint"):
+        identifier = {**identifier, "vectors": _vectors(identifier["vectors"])}
     if kind == "joint":
         identifier = {**identifier, "senses": _sense_model(identifier["senses"])}
     senses = state["senses"] and _sense_model(state["senses"])
@@ -25,4 +27,14 @@ def _pipeline(state: State) -> State:
 
 def _sense_model(state: State) -> State:
     """One step for each change to what a sense model saves."""
-    return {**state, "basic_rules": True}
+    return {
+        **state,
+        "basic_rules": True,
+        "vectors": _vectors(state["vectors"]),
+        "conventions": {"forms": [], "corpora": []},
+    }
+
+
+def _vectors(state: State | None) -> State | None:
+    """The encoder read whole passages, for every connective."""
+    return state and {**state, "reach": None, "forms": []}

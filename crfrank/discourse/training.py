@@ -15,6 +15,7 @@ from crfrank.discourse.readers.options import CorpusOptions
 from crfrank.discourse.readers.raw_text import from_raw_text
 from crfrank.discourse.senses.associations import Associations
 from crfrank.discourse.senses.features.catalogue import CATALOGUE, SenseFeatures
+from crfrank.discourse.senses.inventory import check_senses, sense_listing
 from crfrank.discourse.senses.model import SenseModel
 from crfrank.discourse.senses.wordnet_files import read_wordnet
 from crfrank.discourse.tagger import ConnectiveTagger
@@ -29,16 +30,25 @@ Corpora = PathName | Sequence[PathName]
 _READING_KEYWORDS = ("parser", "gold_trees", "raw_text", "language", "encoding")
 
 
-def train_tagger(corpora: Corpora, **options: Any) -> ConnectiveTagger:
+def train_tagger(
+    corpora: Corpora, *, taxonomy: PathName | None = None, **options: Any
+) -> ConnectiveTagger:
     """A tagger trained on one corpus or a list of them, as by `crfrank connectives train`.
 
     The keywords are the command's options. For reading the corpora: `parser`, `gold_trees`,
     `raw_text`, `language`, `encoding`. For identification: `lexicon`, `learner`, `features`, `l2`,
     `threshold`, `encoder`, `per_group`, `prepositions`, `seed`. For senses: `senses`,
     `sense_features`, `connective`, `wordnet`, `noun_levels`, `associations`, `gold_arguments`.
+    A sense outside `taxonomy`, which is "pdtb3", "pdtb2", "versley" or a file, is an error.
     """
     documents = load_corpora(corpora, **pop_reading_keywords(options))
-    return new_tagger(documents, **options).fit(documents)
+    tagger = new_tagger(documents, **options)
+    if tagger.senses:
+        check_senses(documents, taxonomy)
+        if log := options.get("log"):
+            for line in sense_listing(documents):
+                log(line)
+    return tagger.fit(documents)
 
 
 def extract_senses(

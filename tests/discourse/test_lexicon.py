@@ -27,3 +27,11 @@ def test_every_published_lexicon_is_read(corpora):
     assert len(files) == 17
     assert all(len(read_lexicon(file).entries) > 40 for file in files)
     assert {"entweder … oder", "während"} <= set(read_lexicon("dimlex").entries)
+
+
+def test_counts_are_read_and_other_tag_sets_are_mapped(corpora):
+    counts = {"Temporal.Synchronous": 9, "Comparison.Contrast": 8}
+    assert read_lexicon("dimlex").sense_counts["während"] == counts
+    assert read_lexicon("connective-lex:dimlex").sense_counts["während"] == counts
+    assert read_lexicon("en-dimlex").sense_counts["while"]["Expansion.Conjunction"] == 54
+    assert CAUSE in read_lexicon("connective-lex:lexconn_d").senses["parce que"]

@@ -25,14 +25,16 @@ from crfrank.discourse.identify.context import syntactic_group
 from crfrank.discourse.identify.features import (
     ALL,
     CATALOGUE,
+    GROUPS,
     Candidate,
     CandidatesByDocument,
     candidate_instances,
 )
-from crfrank.discourse.text.document import Document, Relation, Tokens
+from crfrank.discourse.text.document import WRITTEN, Document, Relation, Tokens
 from crfrank.errors import InputError, Notice
 from crfrank.models.parameters import check_choice
 from crfrank.rows.instances import Instances
+from crfrank.rows.named_features import from_named_features
 from crfrank.runtime.state import State, checked_strings
 
 LEARNERS: dict[str, type[Classifier]] = {
@@ -112,6 +114,8 @@ class CandidateIdentifier(Identifier):
             )
             warnings.warn(message, Notice, stacklevel=2)
         instances = self.instances(candidates, found)
+        if any(d.exhaustive for d in documents) and any(d.source == WRITTEN for d in documents):
+            instances = side_by_side(instances, _written_intercepts(candidates))
         if self.encoder:
             mentions = [Mention(*candidate) for candidate in candidates]
             self.vectors, dense = EncoderFeatures.fit(self.encoder, self.recipe, mentions)
@@ -199,6 +203,19 @@ def _use(document: Document, tokens: Tokens) -> str:
     """The form with its tag and dependency label."""
     layers = (layer[tokens[0]] for layer in (document.tags, document.deprels) if layer)
     return " ".join([document.form(tokens), *layers])
+
+
+def _written_intercepts(candidates: Sequence[Candidate]) -> Instances:
+    """Most written examples are connectives, unlike most uses of *als* or *so* in a text.
+
+    These features take up the difference in training, and no text has them afterwards.
+    """
+    return from_named_features(
+        {f"source:{WRITTEN}&{document.form(tokens)}": GROUPS["form"].shared}
+        if document.source == WRITTEN
+        else {}
+        for document, tokens in candidates
+    )
 
 
 def _never_connectives(candidates: Sequence[Candidate], answers: np.ndarray) -> frozenset[str]:

@@ -32,4 +32,5 @@ def _with_annotation(document: Document, annotated: Document) -> Document:
         rejected=[document.tokens_in(annotated.character_spans(t)) for t in annotated.rejected],
         exhaustive=annotated.exhaustive,
         gapless=annotated.gapless,
+        source=annotated.source,
     )

@@ -12,6 +12,7 @@ from sklearn.base import clone
 from crfrank.discourse.encoder_features import SENSES, EncoderFeatures, Mention, Recipe
 from crfrank.discourse.feature_groups import side_by_side
 from crfrank.discourse.lexicon import Lexicon
+from crfrank.discourse.senses.conventions import Conventions, oversampling_weights
 from crfrank.discourse.senses.features.catalogue import (
     SELECTION,
     Selected,
@@ -19,6 +20,7 @@ from crfrank.discourse.senses.features.catalogue import (
     selected_among,
 )
 from crfrank.discourse.senses.occurrence import Occurrence
+from crfrank.discourse.senses.prior import SenseCounts, TrainingRows, in_corpus_terms, with_prior
 from crfrank.discourse.senses.taxonomies import taxonomy_of
 from crfrank.discourse.text.document import Document, Relation, fold, fold_groups
 from crfrank.errors import InputError, Notice
@@ -36,7 +38,7 @@ _NO_SENSES = Prediction((), None, {}, [])
 
 def default_ranker() -> CRFRanker:
     # Unscaled, because the features' values set how strongly each group is penalised.
-    return CRFRanker(l2=1.0, scale=False, select=SELECTION)
+    return CRFRanker(l2=1.0, scale=False, decode="map", select=SELECTION)
 
 
 @dataclass(eq=False)
@@ -48,8 +50,10 @@ class SenseModel:
     connectives: Collection[str] = ()
     encoder: str | None = None  # on the Hugging Face hub, or a folder
     recipe: Recipe = SENSES  # which of its vectors are used
+    sense_counts: SenseCounts = field(default_factory=dict, repr=False)  # a lexicon's: the prior
     vectors: EncoderFeatures | None = field(default=None, init=False, repr=False)
     basic_rules: bool = field(default=False, init=False, repr=False)  # see `find_arguments`
+    _conventions: Conventions = field(default=Conventions(), init=False, repr=False)
     _usual: dict[str, LabelSet] = field(default_factory=dict, init=False, repr=False)
     _orders: dict[frozenset[str], LabelSet] = field(default_factory=dict, init=False, repr=False)
     _selected: Selected | None = field(default=None, init=False, repr=False)
@@ -57,25 +61,33 @@ class SenseModel:
     def fit(self, documents: Sequence[Document], weights: Sequence[float] | None = None) -> Self:
         """Train on the relations that have senses. `weights` has one for each document."""
         counts = [len(self.labelled(document)) for document in documents]
-        row_weights = None if weights is None else np.repeat(weights, counts)
-        self.vectors = None
+        row_weights = np.repeat([1.0] * len(documents) if weights is None else weights, counts)
         occurrences = self.occurrences(documents)
+        self.vectors, self._conventions = None, Conventions.of(occurrences)
         data = self._dataset(documents, occurrences)
         if self.encoder:
             mentions = _mentions(occurrences)
             self.vectors, dense = EncoderFeatures.fit(self.encoder, self.recipe, mentions)
             data = replace(data, instances=side_by_side(data.instances, dense))
+        prior = self._prior(data.gold)
+        row_weights = row_weights * oversampling_weights(occurrences, data.gold, prior)
+        rows = TrainingRows(data.instances, list(data.gold), row_weights)
+        rows = with_prior(rows, [o.form for o in occurrences], prior, self.features)
+        # In tuning, each row of the prior is a group of its own.
+        groups = [*(data.groups or ()), *map(str, range(len(data), len(rows.gold)))]
         ranker = default_ranker() if self.ranker is None else clone(self.ranker)
         ranker.set_params(taxonomy=data.taxonomy)
-        self.ranker = ranker.fit(data.instances, data.gold, row_weights, groups=data.groups)
+        self.ranker = ranker.fit(*rows, groups=groups)
         self._selected = _selected_by(self.ranker)
         self.count_senses(documents)
         return self
 
     def with_default_lexicon(self, lexicon: Lexicon) -> Self:
         """An untrained copy, which uses this lexicon unless it has one of its own."""
-        features = replace(self.features, lexicon=self.features.lexicon or lexicon.senses)
-        return replace(self, features=features)
+        if self.features.lexicon:
+            return replace(self)
+        features = replace(self.features, lexicon=lexicon.senses)
+        return replace(self, features=features, sense_counts=lexicon.sense_counts)
 
     def count_senses(self, documents: Sequence[Document]) -> None:
         """Find each form's most frequent senses, and the most frequent order within each set."""
@@ -143,6 +155,8 @@ class SenseModel:
         self, occurrences: Sequence[Occurrence], selected: Selected | None = None
     ) -> Instances:
         named = self.features.instances(occurrences, selected)
+        if self._conventions.forms:
+            named = side_by_side(named, self._conventions.instances(occurrences))
         if self.vectors is None:
             return named
         return side_by_side(named, self.vectors.instances(_mentions(occurrences)))
@@ -161,6 +175,7 @@ class SenseModel:
             "connectives": list(self.connectives),
             "vectors": self.vectors and self.vectors.to_state(),
             "basic_rules": self.basic_rules,
+            "conventions": self._conventions.to_state(),
             "ranker": self._fitted.to_state(),
             "usual": {form: list(senses) for form, senses in self._usual.items()},
             "orders": [list(senses) for senses in self._orders.values()],
@@ -175,6 +190,7 @@ class SenseModel:
             model.vectors = EncoderFeatures.from_state(state["vectors"])
             model.encoder = model.vectors.encoder.name
         model.basic_rules = bool(state["basic_rules"])
+        model._conventions = Conventions.from_state(state["conventions"])
         model._selected = _selected_by(model._fitted)
         model._usual = {form: tuple(map(str, senses)) for form, senses in state["usual"].items()}
         model._orders = {frozenset(senses): tuple(senses) for senses in state["orders"]}
@@ -207,6 +223,10 @@ class SenseModel:
             groups=fold_groups([document for document, _ in rows]),
             taxonomy=taxonomy_of(labels),
         )
+
+    def _prior(self, gold: Sequence[LabelSet]) -> SenseCounts:
+        counts = self.sense_counts if self.features.uses_lexicon else {}
+        return in_corpus_terms({form: c for form, c in counts.items() if self.covers(form)}, gold)
 
     def _predictions(self, instances: Instances, top: int) -> list[Prediction]:
         return self._fitted.predict_rows(instances, top)

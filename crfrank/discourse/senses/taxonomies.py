@@ -60,6 +60,27 @@ PDTB3 = (
     *_directed("Expansion.Substitution", "subst"),
 )
 
+TAXONOMIES = {"pdtb3": PDTB3, "pdtb2": PDTB2, "versley": VERSLEY}
+
+# The senses that PDTB-3 renamed or merged, so that a lexicon of PDTB-2 can serve a newer corpus.
+PDTB2_IN_PDTB3 = {
+    "Temporal.Synchrony": "Temporal.Synchronous",
+    "Contingency.Pragmatic cause.Justification": "Contingency.Cause.Reason",
+    **{s: "Contingency.Condition" for s in PDTB2 if "condition." in s.lower()},
+    "Comparison.Concession.Expectation": "Comparison.Concession.Arg1-as-denier",
+    "Comparison.Concession.Contra-expectation": "Comparison.Concession.Arg2-as-denier",
+    "Expansion.List": "Expansion.Conjunction",
+    "Expansion.Restatement": "Expansion.Level-of-detail",
+    "Expansion.Restatement.Specification": "Expansion.Level-of-detail.Arg2-as-detail",
+    "Expansion.Restatement.Generalization": "Expansion.Level-of-detail.Arg1-as-detail",
+    "Expansion.Restatement.Equivalence": "Expansion.Equivalence",
+    **dict.fromkeys(
+        ["Expansion.Alternative", *_below("Expansion.Alternative", "Conjunctive", "Disjunctive")],
+        "Expansion.Disjunction",
+    ),
+    "Expansion.Alternative.Chosen alternative": "Expansion.Substitution",
+}
+
 
 def prefixes(sense: str) -> list[str]:
     """The sense cut to one step, to two, and so on up to the whole of it."""

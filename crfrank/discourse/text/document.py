@@ -13,6 +13,7 @@ from crfrank.discourse.text.constituents import Constituent, project
 ROOT = -1  # the head of a token that depends on nothing
 GAP = " … "  # between the parts of a discontinuous connective
 BLANK_LINE = re.compile(r"(?:\r\n|\r(?!\n)|\n)[^\S\r\n]*[\r\n]\s*|\u2029\s*")
+WRITTEN = "written"  # the name of the sense data that comes with crfrank
 _ANNOTATION = ("lemmas", "upos", "tags", "morphs", "heads", "deprels")
 
 # Positions count tokens through the whole document. They ascend, and may have gaps.
@@ -75,6 +76,7 @@ class Document:
     parser: str | None = None  # the spaCy pipeline behind the syntax; None for the file's own
     group: str | None = None  # the text that this is an excerpt of; folds keep such together
     paragraph_starts: frozenset[int] = frozenset()  # tokens, where `text` has no blank lines
+    source: str | None = None  # the named corpus, such as "pcc", whose convention the senses follow
     _projected: dict[int, Constituent] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
@@ -151,7 +153,8 @@ class Document:
         later = self.sentence_starts[self.sentence_of(start) + 1 : self.sentence_of(stop - 1) + 1]
         cut["sentence_starts"] = [0, *(token - start for token in later)]
         cut["paragraph_starts"] = frozenset(t - start for t in later if t in self.paragraph_starts)
-        return Document(self.name, self.text, language=self.language, parser=self.parser, **cut)
+        cut.update(language=self.language, parser=self.parser, source=self.source)
+        return Document(self.name, self.text, **cut)
 
     def character_spans(self, tokens: Tokens) -> list[Span]:
         """Where the tokens stand in the text: one span for each run of neighbours."""

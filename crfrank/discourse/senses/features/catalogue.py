@@ -16,7 +16,7 @@ from crfrank.discourse.senses.features import clause_type, context, lexical
 from crfrank.discourse.senses.grammar import has_grammar
 from crfrank.discourse.senses.occurrence import Occurrence
 from crfrank.discourse.senses.wordnet import WordNet
-from crfrank.discourse.text.document import Document, has_parse
+from crfrank.discourse.text.document import GAP, Document, has_parse
 from crfrank.rows.instances import Instances
 from crfrank.runtime.state import State, expect
 
@@ -92,6 +92,23 @@ class SenseFeatures:
         """The features of one occurrence, with their values."""
         row = self.instances([occurrence])
         return dict(zip(row.names or (), row.values.sum(axis=0).tolist(), strict=True))
+
+    def of_forms(self, forms: Sequence[str]) -> Instances:
+        """A row for each form, with the features that need no text around it."""
+
+        def features(form: str) -> GroupedFeatures:
+            found = {
+                "connective": [form],
+                "parts": form.replace(GAP, " ").split(),
+                "lexicon": list(context.listed_senses(self.lexicon.get(form, ()))),
+            }
+            return [group for group in found.items() if group[0] in self._resources]
+
+        return CATALOGUE.instances(map(features, forms), plain=self.plain)
+
+    @property
+    def uses_lexicon(self) -> bool:
+        return "lexicon" in self._resources
 
     def groups_off(self, documents: Sequence[Document]) -> dict[str, str]:
         """The chosen groups that can give nothing for these documents, each with the reason."""

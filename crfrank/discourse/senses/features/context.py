@@ -24,7 +24,10 @@ def connective_words(occurrence: Occurrence) -> Iterator[str]:
 
 def lexicon_senses(occurrence: Occurrence, lexicon: Mapping[str, Sequence[str]]) -> Iterator[str]:
     """The senses that the lexicon lists. For an unseen connective, nothing else is known."""
-    senses = lexicon.get(occurrence.form, ())
+    return listed_senses(lexicon.get(occurrence.form, ()))
+
+
+def listed_senses(senses: Sequence[str]) -> Iterator[str]:
     for sense in senses:
         yield from prefixes(sense)
     for sense in senses[:1]:
