@@ -11,7 +11,7 @@ from spacy.language import Language
 from spacy.tokens import Doc, Span
 from spacy.util import minibatch
 
-from crfrank.discourse.ready import model_file
+from crfrank.discourse.ready import READY, model_file
 from crfrank.discourse.tagger import ConnectiveTagger
 from crfrank.discourse.text.document import ROOT, Document, Relation, runs
 from crfrank.discourse.text.parsing import syntax_of
@@ -35,7 +35,8 @@ class ConnectiveComponent:
         # A saved pipeline is built from its config first, and only then given its own tagger. So a
         # missing file is an error only if no tagger has come by the time one is needed.
         with suppress(InputError, OSError):
-            self._load(model)
+            if model not in READY:  # a ready tagger is trained only once it is needed
+                self._load(model)
         _add_extension()
 
     @property
