@@ -63,8 +63,11 @@ class Settings:
     C: Annotated[float | None, _number("Cost of errors (greedy).", "--C", "-C")] = None
     bias: Annotated[float | None, _number("Bonus for sets with several labels (crf).")] = None
     decode: Annotated[
-        Literal["map", "dice"] | None,
-        Option(help="Predict the most probable set, or that of highest expected Dice (crf)."),
+        Literal["auto", "map", "dice", "mixed"] | None,
+        Option(
+            help="Predict the most probable set, that of highest expected Dice, or the first where it "
+            "is likely and else the second (crf).  [default: auto]"
+        ),
     ] = None
     combinations: Annotated[
         str | None,

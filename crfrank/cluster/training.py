@@ -67,7 +67,7 @@ class _ShardedRanker(CRFRanker):
         with Workers(self.n_jobs) as workers:
             trainer = self._trainer_for(forest, counts, ShardedTerm(cluster, held), workers)
             fit = trainer.fit(tuned.l2 if tuned else self.l2, self.l1)
-        self._keep(vectoriser, forest, fit, tuned)
+        self._keep(vectoriser, trainer, fit, tuned)
 
     def _tune_on_a_worker(self, held: Sequence[Future]) -> Tuned:
         cluster, share = self.shards.cluster, min(_TUNING_ROWS / self.shards.counts.sum(), 1)

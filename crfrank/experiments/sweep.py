@@ -57,7 +57,7 @@ def sweep(
     """Score every bias, and choose one for `metric`. The rest is as for `cross_validate`."""
     if not isinstance(model, CRFRanker):
         raise InputError(f"only a CRFRanker has a bias to sweep, and this is {model!r}")
-    if model.bias or model.decode == "dice":
+    if model.bias or model.decode in ("dice", "mixed"):
         cause = 'a sweep tries every bias itself, so it takes no `bias=` or `decode="dice"`'
         raise InputError(cause)
     plan = plan_for(model, data, **options)

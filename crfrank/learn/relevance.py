@@ -10,6 +10,7 @@ the gradient's standard deviation. That needs only the sparse product YᵀX.
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from crfrank.learn.products import Entries, padded
 from crfrank.learn.terms import TAIL_COST, DataTerm, Moments
@@ -20,7 +21,7 @@ from crfrank.runtime.compiling import inlined, kernel
 _DOUBLING_Z = 2.0  # the z-score at which a weight's variance has doubled
 _MOST_VARIANCE = 50.0
 _NOISE = 0.8  # the mean magnitude of a z-score that is only noise
-_USUAL_ROWS = 3000
+_USUAL_ROWS, _USUAL_SIGNAL = 3000, 20
 _FEW_WEIGHTS = 100_000  # up to so many, choosing among them saves nothing
 # In multiply-adds of a full row: what the optimiser spends on a weight, and a product on a span.
 _WEIGHT_COST, _SPAN_COST = 30, 40
@@ -83,6 +84,8 @@ def adaptive_prior(
     factors = _size_factor(moments) * np.pad(
         column_variances, (0, layout.columns - columns), "edge"
     )
+    if moments.is_dense:
+        factors *= _signal_factor(pairs, tests)
     variances *= layout.outer(np.ones_like(per_feature), factors)
     precisions = np.reciprocal(variances, out=variances)
     return Prior(layout, precisions, _curvatures(layout, moments, curvatures, sums))
@@ -125,6 +128,19 @@ def _size_factor(moments: Moments) -> float:
     """
     factor = (_USUAL_ROWS / moments.weight) ** (1 / 3)
     return float(np.clip(max(factor, 1 / factor) if moments.is_dense else factor, 0.3, 2.5))
+
+
+def _signal_factor(pairs: Entries, tests: _ScoreTests) -> float:
+    """Dense features that separate the labels well need large weights, above all for rare labels.
+
+    z² - 1 over a label's curvature estimates the squared distance between a feature's means with
+    and without that label, in standard deviations. The signal is the sum over the features.
+    """
+    shape = len(tests.counts), len(tests.means)
+    sums = sparse.csr_array((pairs.values, pairs.indices, pairs.starts), shape).toarray()
+    z = (sums - np.outer(tests.counts, tests.means)) * np.outer(tests.per_column, tests.per_feature)
+    signal = (np.square(z).sum() - z.size) / np.sum(tests.per_column**-2.0)
+    return float(np.clip(signal / _USUAL_SIGNAL, 1, 10) ** 2.5)
 
 
 @inlined

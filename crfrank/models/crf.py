@@ -1,6 +1,5 @@
 """The estimator that ranks whole label sets."""
 
-import warnings
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import partial
 from itertools import chain
@@ -9,7 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from crfrank.errors import InputError, Notice
+from crfrank.errors import InputError
 from crfrank.features.vectoriser import Vectoriser
 from crfrank.forest.combinations import Allowable, Combinations, choose_allowable
 from crfrank.forest.forest import Forest
@@ -35,10 +34,8 @@ from crfrank.scoring.metrics import Metric
 
 Result = TypeVar("Result")
 
-_VARIED = (
-    "most rows have a label set of their own, so any set is allowed. The most probable one will "
-    "be small and seldom exact: to overlap best with the true set, decode or tune for dice"
-)
+_DECODERS = ("auto", "map", "dice", "mixed")
+_MOST_SINGLETONS = 0.25  # past this share of rows with a unique label set, "auto" decodes "mixed"
 
 
 class CRFRanker(LinearRanker):
@@ -52,7 +49,9 @@ class CRFRanker(LinearRanker):
         training data, and heavier on combinations. By default as `scale`; never at degree 2.
     bias : added, in prediction, to the score of sets with several labels.
     degree : 2 adds all pairs of features.
-    decode : "map" predicts the most probable set, "dice" that of the highest expected Dice.
+    decode : "map" predicts the most probable set, and "dice" that of the highest expected Dice.
+        "mixed" takes the first where its probability is at least 0.1, and otherwise the second.
+        "auto" is "mixed" if the training sets are very varied and there is no bias, else "map".
     tune : "dice" or "equal" chooses `l2`, `bias` and `decode` on folds of the training data,
         and calibrates the probabilities there.
     scale : whether to make the features' units irrelevant, and rows equally long.
@@ -80,7 +79,7 @@ class CRFRanker(LinearRanker):
         l2: float = 1.0,
         bias: float = 0.0,
         degree: int = 1,
-        decode: str = "map",
+        decode: str = "auto",
         tune: Metric | None = None,
         scale: bool = True,
         separator: str | None = ".",
@@ -123,8 +122,13 @@ class CRFRanker(LinearRanker):
 
     @property
     def decode_(self) -> str:
+        """The decoder in use, which is never "auto"."""
         self._check_fitted()
-        return (self._tuned or self).decode
+        decode = (self._tuned or self).decode
+        check_choice("decode", decode, _DECODERS)
+        if decode == "auto":
+            return "mixed" if self._has_varied_sets and not self.bias_ else "map"
+        return decode
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """For each row and each of `classes_`, the probability of that label or one below it."""
@@ -169,10 +173,9 @@ class CRFRanker(LinearRanker):
         return list(map(Prediction, sets, probabilities, by_name, rankings))
 
     def _decoded(self, posterior: Posterior) -> list[LabelSet]:
-        check_choice("decode", self.decode_, ("map", "dice"))
-        if self.decode_ == "dice":
-            return posterior.best_expected_dice()
-        return posterior.most_probable(self.bias_)
+        if self.decode_ == "map":
+            return posterior.most_probable(self.bias_)
+        return posterior.best_expected_dice() if self.decode_ == "dice" else posterior.mixed()
 
     def _map_posteriors(
         self, function: Callable[[Posterior], Result], instances: Instances
@@ -204,10 +207,7 @@ class CRFRanker(LinearRanker):
                 settings = tuner.choose(self.tune, settings, self.l1)
             fit = trainer.fit(settings.l2, self.l1, self._warm_solution(vectoriser, trainer.forest))
         fit = fit._replace(weights=training.to_feature_weights(fit.weights))
-        self._keep(vectoriser, trainer.forest, fit, settings if self.tune else None)
-        by_default = (self.combinations, self.decode, self.tune) == ("auto", "map", None)
-        if by_default and trainer.forest.is_open:
-            warnings.warn(_VARIED, Notice, stacklevel=3)
+        self._keep(vectoriser, trainer, fit, settings if self.tune else None)
 
     def _trainer(
         self, workers: Workers, matrix: Matrix, gold: list[LabelSet], weights: np.ndarray
@@ -243,8 +243,9 @@ class CRFRanker(LinearRanker):
         return Fit(self.scorer_.weights, constants, self.objective_, self.n_iter_, self.converged_)
 
     def _keep(
-        self, vectoriser: Vectoriser, forest: Forest, fit: Fit, tuned: Tuned | None = None
+        self, vectoriser: Vectoriser, trainer: Trainer, fit: Fit, tuned: Tuned | None = None
     ) -> None:
+        forest, self._has_varied_sets = trainer.forest, trainer.singleton_share > _MOST_SINGLETONS
         self._tuned, self.forest_, self.objective_ = tuned, forest, fit.value
         self.l2_, self.temperature_ = (tuned.l2, tuned.temperature) if tuned else (self.l2, 1.0)
         intercepts, self.offsets_ = np.split(fit.constants / self.temperature_, [forest.columns])
@@ -262,7 +263,7 @@ class CRFRanker(LinearRanker):
         check_number("l2", self.l2, 0)
         check_number("l1", self.l1, 0)
         check_number("bias", self.bias)
-        check_choice("decode", self.decode, ("map", "dice"))
+        check_choice("decode", self.decode, _DECODERS)
         check_choice("warm_start", self.warm_start, (True, False))
         check_choice("adaptive", self.adaptive, (None, True, False))
         check_choice("tune", self.tune, (None, "dice", "equal"))
@@ -288,6 +289,7 @@ class CRFRanker(LinearRanker):
             "plain": allowable.plain,
             "open_sizes": allowable.open_sizes,
             "tuned": self._tuned,
+            "varied": self._has_varied_sets,
             "l2": self.l2_,
             "steps": self.n_iter_,
             "objective": self.objective_,
@@ -312,10 +314,10 @@ class CRFRanker(LinearRanker):
         self._tuned = Tuned(*state["tuned"]) if state["tuned"] else None
         if self._tuned:
             check_number("bias", self._tuned.bias)
-            check_choice("decode", self._tuned.decode, ("map", "dice"))
+            check_choice("decode", self._tuned.decode, _DECODERS)
         self.temperature_ = float(self._tuned.temperature) if self._tuned else 1.0
         self.l2_, self.n_iter_ = float(state["l2"]), int(state["steps"])
-        self.objective_ = float(state["objective"])
+        self.objective_, self._has_varied_sets = float(state["objective"]), bool(state["varied"])
 
 
 def _is_combination(classes: Any) -> bool:

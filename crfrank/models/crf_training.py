@@ -1,6 +1,6 @@
 """Fitting a forest's weights to one training set, under one penalty after another."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -39,6 +39,7 @@ class Trainer:
     ) -> None:
         self.forest, self.workers, self.max_iter = forest, workers, max_iter
         self.tol = _default_tol(term, forest.columns, adaptive) if tol is None else tol
+        self.singleton_share = _singleton_share(counts)
         variances = np.ones(forest.columns)
         variances[len(forest.labels) :] = _COMBINATION_VARIANCE
         constants = forest_constants(forest, counts)
@@ -46,6 +47,18 @@ class Trainer:
 
     def fit(self, l2: float, l1: float = 0.0, start: Fit | None = None) -> Fit:
         return self.problem.fit(l2, l1, self.tol, self.max_iter, start)
+
+
+def _singleton_share(counts: Mapping[LabelSet, float]) -> float:
+    """The share of rows with a set of several labels that no other row has, in whatever order.
+
+    It estimates how often a new row will have a new set (Good-Turing).
+    """
+    merged: defaultdict[frozenset[str], float] = defaultdict(float)
+    for labels, count in counts.items():
+        merged[frozenset(labels)] += count
+    unique = sum(count for labels, count in merged.items() if count <= 1 < len(labels))
+    return unique / sum(counts.values())
 
 
 def _default_tol(term: DataTerm, columns: int, adaptive: bool) -> float:

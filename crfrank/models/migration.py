@@ -35,6 +35,8 @@ def _with_nested_rankers(value: Any) -> Any:
 def _ranker(kind: str, state: State) -> State:
     """One step for each change to what a ranker of this kind saves."""
     state = _with_reading_record(state)
+    if kind == "crf":
+        state = {**state, "model": state["model"] | {"varied": False}}
     if kind == "one-vs-all":
         state = {**state, "parameters": state["parameters"] | {"adaptive": False}}
     if "scorer" in state["model"]:

@@ -14,6 +14,7 @@ from crfrank.scoring.bias import BiasChoices
 
 Ranking = list[tuple[LabelSet, float]]
 
+_LIKELY = 0.1  # a set this probable is worth predicting for the chance of an exact match
 _NO_NODES = np.empty(0, np.uint32)
 
 
@@ -65,6 +66,15 @@ class Posterior:
     def best_expected_dice(self) -> list[LabelSet]:
         """Each row's allowable set of the highest expected Dice."""
         return self._named(self._best_dice().terminals)
+
+    def mixed(self) -> list[LabelSet]:
+        """Each row's most probable set, unless that is unlikely: then the best in expected Dice."""
+        best = self._best(np.zeros(len(self._sizes)))
+        unsure = best.scores - self._log_z < np.log(_LIKELY)
+        if unsure.any():
+            others = Posterior(self.forest, self.scores[unsure], self.offsets)
+            best.terminals[unsure] = others._best_dice().terminals
+        return self._named(best.terminals)
 
     def ranked(self, k: int) -> list[Ranking]:
         """Each row's `k` most probable sets, with their probabilities."""

@@ -56,3 +56,14 @@ def test_weights_that_l1_makes_zero_take_no_room(tagged, tmp_path):
     model = CRFRanker(adaptive=False, l1=0.5).fit(*tagged)
     model.save(tmp_path / "model")
     assert (tmp_path / "model").stat().st_size < model.weight_table().weights.nbytes / 3
+
+
+def test_many_small_classes_of_dense_rows_get_a_lighter_penalty(monkeypatch):
+    random = np.random.default_rng(0)
+    y = np.tile(np.arange(150), 8)
+    # The classes differ in 60 directions, and most of the variance lies in two others.
+    X = random.normal(size=(150, 60))[y] + 1.2 * random.normal(size=(1200, 60))
+    X = X + 3 * random.normal(size=(150, 2))[y] @ random.normal(size=(2, 60))
+    default = CRFRanker().fit(X[:900], y[:900]).score(X[900:], y[900:])
+    monkeypatch.setattr("crfrank.learn.relevance._USUAL_SIGNAL", np.inf)
+    assert default > 0.9 > CRFRanker().fit(X[:900], y[:900]).score(X[900:], y[900:]) + 0.1

@@ -6,7 +6,7 @@ from scipy import optimize, sparse
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
-from crfrank import CRFRanker, Notice, load
+from crfrank import CRFRanker, load
 from tests import oracle
 
 SETS = [("A.x",), ("A.y",), ("B",), ("A.x", "B"), ("A.y", "C.z"), ("B", "C.w"), ("C.z",)]
@@ -115,10 +115,16 @@ def test_open_combinations_predict_sets_never_seen():
     assert CRFRanker(combinations="seen").fit(y, y).predict([unseen]) != [unseen]
 
 
-def test_opening_the_combinations_unasked_is_announced():
-    y = list(combinations("abcdefghijklm", 3))
-    with pytest.warns(Notice, match="decode or tune for dice"):
-        assert CRFRanker().fit(y, y).forest_.is_open
+def test_very_varied_sets_are_decoded_for_dice_where_none_is_likely():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(600, 5))
+    Y = random.random((600, 30)) < 0.3 + 0.1 * np.tanh(X @ random.normal(size=(5, 30)))
+    model = CRFRanker().fit(X[:400], Y[:400])
+    assert model.forest_.is_open and model.decode_ == "mixed"
+    default = model.score(X[400:], Y[400:])
+    assert default > 1.5 * model.set_params(decode="map").score(X[400:], Y[400:])
+    assert model.set_params(decode="auto", bias=1).decode_ == "map"
+    assert CRFRanker().fit(*sample()).decode_ == "map"
 
 
 def test_an_inner_label_can_mean_some_label_below():

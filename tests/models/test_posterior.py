@@ -52,3 +52,10 @@ def test_the_dice_decoder_maximises_expected_dice(case):
     for found, table in zip(posterior.best_expected_dice()[::5], tables[::5], strict=True):
         expected = {y: sum(p * oracle.dice(y, gold) for gold, p in table.items()) for y in table}
         assert expected[found] == pytest.approx(max(expected.values()), abs=1e-5)
+
+
+def test_the_mixed_decoder_takes_the_most_probable_set_where_that_is_likely(case):
+    posterior, tables = case
+    choices = zip(tables, posterior.best_expected_dice(), strict=True)
+    expected = [max(t, key=t.get) if max(t.values()) >= 0.1 else other for t, other in choices]
+    assert posterior.mixed() == expected
