@@ -65,8 +65,8 @@ class Settings:
     decode: Annotated[
         Literal["auto", "map", "dice", "mixed"] | None,
         Option(
-            help="Predict the most probable set, that of highest expected Dice, or the first where it "
-            "is likely and else the second (crf).  [default: auto]"
+            help="Predict the most probable set, that of highest expected Dice, or the first "
+            "where it is likely and else the second (crf).  [default: auto]"
         ),
     ] = None
     combinations: Annotated[
