@@ -3,6 +3,7 @@
 import warnings
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -146,6 +147,12 @@ class ConnectiveTagger:
     def sense_names(self) -> list[str]:
         """The senses that the model can give."""
         return sorted({name for p in self._fitted if p.senses for name in p.senses.sense_names})
+
+    def without_learned_arguments(self) -> Self:
+        """A copy that gives the rules' arguments, which is quicker."""
+        tagger = copy(self)
+        tagger.pipelines = [replace(pipeline, arguments=None) for pipeline in self._fitted]
+        return tagger
 
     def check_options(self, top: int, keep_connectives: bool = False) -> None:
         check_count("top", top)

@@ -59,7 +59,7 @@ class Candidates:
     def for_arg1(self, arg2: Sequence[int]) -> Choice:
         anchor = self._layout.head_of(arg2)
         slot = self._slot([*self.connective, *arg2], arg2[0], anchor, self.by_rules.arg1)
-        if not (self.by_rules.arg1 or self._layout.sentence or slot.link in EMBEDDING):
+        if not (slot.by_rules or slot.middle or self._layout.sentence or slot.link in EMBEDDING):
             return Choice(slot, [])  # it lies before the start of the text
         return Choice(slot, _limited(_spans(slot) + _earlier_sentences(slot), self._in_arg1, set()))
 

@@ -20,6 +20,7 @@ from crfrank.runtime.state import State, checked_array, checked_strings, expect
 MIN_EXAMPLES = 100  # with fewer annotated connectives, the rules do as well
 _L2, _TOLERANCE = 3.0, 1e-3
 _MIN_COUNT = 2  # parts that must have a feature
+_BRACKETS = {"(": 1, "[": 1, ")": -1, "]": -1}
 
 Weights = Mapping[str, float]
 
@@ -168,7 +169,7 @@ def _best(choice: Choice, weights: Weights) -> Sequence[int]:
 
 
 def _with_punctuation(candidates: Candidates, words: Sequence[int]) -> Tokens:
-    """The words, and the marks between two of them unless other words lie there too."""
+    """The words, the marks that lie between two of them alone, and the brackets that close them."""
     tokens = list(words[:1])
     for before, after in pairwise(words):
         if after - before > 1:
@@ -176,4 +177,12 @@ def _with_punctuation(candidates: Candidates, words: Sequence[int]) -> Tokens:
             if not any(is_word(candidates.document, token) for token in between):
                 tokens += between
         tokens.append(after)
+    text = candidates.document.words
+    unclosed = sum(_BRACKETS.get(text[token], 0) for token in tokens)
+    for token in range(tokens[-1] + 1, len(text)) if tokens else ():
+        is_needed = text[token] == "%" or (unclosed > 0 and _BRACKETS.get(text[token]) == -1)
+        if not is_needed or token in candidates.connective:
+            break
+        unclosed += _BRACKETS.get(text[token], 0)
+        tokens.append(token)
     return tuple(tokens)

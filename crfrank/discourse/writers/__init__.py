@@ -30,6 +30,7 @@ class Writer(NamedTuple):
     head: str = ""
     foot: str = ""
     needs_lines: bool = False  # of CoNLL-U input, as they were read
+    needs_arguments: bool = True
 
     def write(self, stream: IO[str], parts: Iterable[str]) -> None:
         """Write rendered pieces. Nothing is written if the first of them cannot be made."""
@@ -42,8 +43,8 @@ class Writer(NamedTuple):
 WRITERS = {
     "jsonl": Writer(records.json_lines),
     "csv": Writer(records.Columns().rows, records.Columns().head),
-    "conllu": Writer(conllu.marked_lines, needs_lines=True),
-    "html": Writer(html.highlighted, html.HEAD, html.FOOT),
+    "conllu": Writer(conllu.marked_lines, needs_lines=True, needs_arguments=False),
+    "html": Writer(html.highlighted, html.HEAD, html.FOOT, needs_arguments=False),
 }
 
 
@@ -66,7 +67,7 @@ def write_tagged(
     if output:
         refuse_overwriting(output, sources)
     parts = tag_files(
-        tagger,
+        tagger if writer.needs_arguments else tagger.without_learned_arguments(),
         track(sources, "files"),
         writer.render,
         encoding,

@@ -13,6 +13,7 @@ from crfrank.discourse.senses.features.catalogue import SenseFeatures
 from crfrank.discourse.senses.model import SenseModel
 from crfrank.discourse.text.document import Relation
 from tests.discourse.arguments.trees import connectives_in_random_trees
+from tests.discourse.samples import plain
 
 pytestmark = pytest.mark.filterwarnings("ignore::crfrank.Notice")
 
@@ -78,6 +79,14 @@ def test_arguments_in_an_excerpt_are_counted_in_the_whole_document(parsed, monke
     document = replace(parsed("conjuncts"), relations=[Relation((2,))])
     (found,) = ArgumentRanker({}, {}).predict(document).relations
     assert {found.arg1, found.arg2} == {(1,), (3,)}
+
+
+def test_an_argument_keeps_its_closing_bracket():
+    syntax = {"heads": [1, -1, 3, 1, 3, 3, 8, 8, 1, 1], "deprels": ["dep"] * 10, "upos": ["X"] * 10}
+    document = plain("Prices rose ( 5 % ) so we left )", (6,), **syntax)
+    ranker = ArgumentRanker({"kind all": 1.0}, {"left middle form so": 1.0})
+    (found,) = ranker.predict(document).relations
+    assert list(map(document.quote, (found.arg1, found.arg2))) == ["Prices rose ( 5 % )", "we left"]
 
 
 @settings(max_examples=300)

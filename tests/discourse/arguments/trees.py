@@ -16,7 +16,7 @@ def connectives_in_random_trees(draw):
         heads[token] = draw(st.sampled_from([-1, *order[:place]]))
     second = draw(st.integers(0, size - 1))  # where another sentence starts
     heads = [h if (h < second) == (t < second) else -1 for t, h in enumerate(heads)]
-    words = column("er hat nicht und , : weil je statt")
+    words = column("er hat nicht und , : ( ) weil je statt")
     text, spans = join_words(words)
     document = Document(
         *("random", text, words, spans, sorted({0, second})),

@@ -1,8 +1,6 @@
 """Everything that needs a spaCy pipeline: parsing, raw text and the component."""
 
 import pickle
-from copy import copy
-from dataclasses import replace
 from unicodedata import normalize
 
 import pytest
@@ -161,10 +159,8 @@ def test_learned_arguments_of_a_pair(german):
 
 
 def test_learned_arguments_beat_the_rules_on_unseen_documents(german, pcc):
-    by_rules = copy(german)
-    by_rules.pipelines = [replace(pipeline, arguments=None) for pipeline in german.pipelines]
     learned, ruled = (
         evaluate_tagger(tagger, pcc[:20]).sense_details.arguments["both"].exact
-        for tagger in (german, by_rules)
+        for tagger in (german, german.without_learned_arguments())
     )
     assert learned > ruled
