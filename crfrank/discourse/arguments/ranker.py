@@ -17,7 +17,7 @@ from crfrank.rows.named_features import from_named_features
 from crfrank.runtime.memory import collector_paused
 from crfrank.runtime.state import State, checked_array, checked_strings, expect
 
-MIN_EXAMPLES = 100  # with fewer annotated connectives, the rules do as well
+MIN_EXAMPLES = 100  # with fewer annotated connectives, there is next to no gain over the rules
 _L2, _TOLERANCE = 3.0, 1e-3
 _MIN_COUNT = 2  # parts that must have a feature
 _BRACKETS = {"(": 1, "[": 1, ")": -1, "]": -1}
