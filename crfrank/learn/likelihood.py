@@ -56,7 +56,8 @@ def forest_constants(forest: Forest, counts: Mapping[LabelSet, float]) -> Consta
     total = weights.sum()
     seen = weights @ offsets_used
     seen[: forest.columns] = weights @ forest.targets(gold)
-    shares = (seen + weights.min() / 2) / (total + weights.min())
+    one_row = min(weights.min(), 1)
+    shares = (seen + one_row / 2) / (total + one_row)
     labels, sizes = len(forest.labels), slice(forest.columns, forest.columns + len(forest.sizes))
     start = np.zeros(forest.n_constants)
     start[:labels] = np.log(shares[:labels]) / (1 if forest.is_open else 2)

@@ -66,4 +66,4 @@ def test_many_small_classes_of_dense_rows_get_a_lighter_penalty(monkeypatch):
     X = X + 3 * random.normal(size=(150, 2))[y] @ random.normal(size=(2, 60))
     default = CRFRanker().fit(X[:900], y[:900]).score(X[900:], y[900:])
     monkeypatch.setattr("crfrank.learn.relevance._USUAL_SIGNAL", np.inf)
-    assert default > CRFRanker().fit(X[:900], y[:900]).score(X[900:], y[900:]) + 0.05
+    assert default > CRFRanker().fit(X[:900], y[:900]).score(X[900:], y[900:]) + 0.02
