@@ -8,7 +8,7 @@ import warnings
 from time import perf_counter
 
 from benchmarks.manual import write_block
-from benchmarks.problems import FURTHER, LARGE, STANDARD
+from benchmarks.problems import FURTHER, LARGE, STANDARD, TEXTS
 from benchmarks.sections import (
     Settings,
     cluster,
@@ -21,12 +21,14 @@ from benchmarks.sections import (
     quality,
     reading,
     scaling,
+    texts,
 )
 from crfrank.errors import InputError, Notice
 
 # What matters most comes first, and sections that share measurements follow each other.
 USUAL = (
     machine.machine,
+    texts.texts,
     fitting.fit,
     prediction.predict,
     fitting.greedy,
@@ -45,6 +47,7 @@ USUAL = (
     commands.commands,
     quality.delicious,
     fitting.large,
+    texts.labels,
     commands.csv,
 )
 ON_REQUEST = (reading.reading, cluster.cluster)
@@ -59,7 +62,7 @@ def parse_arguments() -> argparse.Namespace:
         "--sets",
         nargs="+",
         default=(),
-        choices=STANDARD + FURTHER + LARGE,
+        choices=dict.fromkeys(STANDARD + TEXTS + FURTHER + LARGE),
         help="in place of the usual",
     )
     add("--cap", type=float, default=12, help="seconds for a slow peer on one set (default: 12)")

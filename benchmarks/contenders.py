@@ -1,16 +1,20 @@
 """How each library is fitted. Input is converted to its liking first, outside the timing."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any
 
+import fasttext
 import numpy as np
 from hiclass import LocalClassifierPerParentNode
 from joblib import parallel_config
 from libmultilabel import linear
 from napkinxc.models import BR, PLT
 from scipy import sparse
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.svm import LinearSVC
@@ -85,7 +89,7 @@ def _scikit_learn(problem: Problem) -> Fit:
 def _napkinxc(kind: type, threshold: float, **options: Any) -> Callable[[Problem], Fit]:
     def prepare(problem: Problem) -> Fit:
         x = sparse.csr_matrix(problem.x, dtype=np.float32)
-        numbers, names = list(problem.indicator.tolil().rows), problem.binarizer.classes_
+        numbers, names = problem.numbers, problem.binarizer.classes_
 
         def fit() -> Predict:
             model = kind(mkdtemp(), threads=CORES, seed=0, **options)
@@ -120,7 +124,54 @@ def _label_powerset(problem: Problem) -> Fit:
     return lambda: LabelPowerset(LinearSVC(), dense).fit(problem.x, indicator).predict
 
 
+def _default_crf(problem: Problem) -> Fit:
+    taxonomy = problem.taxonomy
+    model = crfrank.CRFRanker(separator=taxonomy.separator, taxonomy=taxonomy.declared or None)
+    return lambda: Ours(model.fit(problem.x, problem.labels))
+
+
+def after_tf_idf(peer: Contender) -> Contender:
+    """The peer on texts, behind scikit-learn's default tf-idf."""
+
+    def prepare(problem: Problem) -> Fit:
+        problem = problem.with_rows(problem.x)
+
+        def fit() -> Predict:
+            tf_idf = TfidfVectorizer()
+            predict = peer.prepare(problem.with_rows(tf_idf.fit_transform(problem.x)))()
+            return lambda texts: predict(tf_idf.transform(texts))
+
+        return fit
+
+    return Contender(peer.name, prepare)
+
+
+def _fasttext(problem: Problem) -> Fit:
+    """The multi-label settings of its tutorial, on lower-case words with punctuation set apart."""
+
+    def line(text: str) -> str:
+        return " ".join(re.findall(r"\w+|\S", text.lower()))
+
+    path, names = Path(mkdtemp()) / "rows.txt", problem.binarizer.classes_
+    with path.open("w", encoding="utf-8") as stream:
+        for numbers, text in zip(problem.numbers, problem.x, strict=True):
+            print(*(f"__label__{number}" for number in numbers), line(text), file=stream)
+
+    def fit() -> Predict:
+        settings = {"lr": 0.5, "epoch": 25, "wordNgrams": 2, "bucket": 200_000, "dim": 50}
+        model = fasttext.train_supervised(
+            str(path), loss="ova", thread=CORES, verbose=0, **settings
+        )
+        return lambda texts: [
+            [names[int(label.removeprefix("__label__"))] for label in labels]
+            for labels in model.predict(list(map(line, texts)), k=-1, threshold=0.5)[0]
+        ]
+
+    return fit
+
+
 CRF = ours("crfrank")
+DEFAULT_CRF = Contender("crfrank", _default_crf)
 FOR_DICE, FOR_EQUAL = (ours(f"crfrank, tuned for {goal}", tune=goal) for goal in ("dice", "equal"))
 GREEDY = ours("GreedyRanker", "GreedyRanker")
 LIBMULTILABEL = Contender("LibMultiLabel", _libmultilabel)
@@ -130,3 +181,4 @@ NAPKINXC = Contender("napkinXC", _napkinxc(BR, 1 / np.e, loss="l2", liblinear_c=
 LABEL_TREE = Contender("napkinXC label tree", _napkinxc(PLT, 0.5))
 HICLASS = Contender("HiClass per parent node", _hiclass)
 POWERSET = Contender("scikit-multilearn-ng label powerset", _label_powerset)
+FASTTEXT = Contender("fastText", _fasttext)

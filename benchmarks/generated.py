@@ -50,10 +50,23 @@ def tagged_texts(rows: int = 200_000, distinct_sets: int = 20_000) -> Dataset:
     # Every set occurs at least once, and a few occur very often.
     repeats = _skewed(distinct_sets, rows + TEST_ROWS - distinct_sets, random)
     members = stock[np.concatenate([np.arange(distinct_sets), repeats])]
-    words = [f"w{number}" for number in range(20_000)]
+    return _as_texts(members, names, 20_000, random)
+
+
+def many_tags(rows: int = 100_000, labels: int = 30_000, words: int = 100_000) -> Dataset:
+    """Texts with up to five flat tags, whose frequencies follow Zipf's law."""
+    random = np.random.default_rng(0)
+    members = _draw_sets(rows + TEST_ROWS, labels, 5, random)
+    return _as_texts(members, _label_names((labels,)), words, random)
+
+
+def _as_texts(
+    members: sparse.csr_array, names: Sequence[str], n_words: int, random: np.random.Generator
+) -> Dataset:
+    words = [f"w{number}" for number in range(n_words)]
     texts = [
         " ".join(random.permutation([words[word] for word in row]).tolist())
-        for row in _show_cues(members, len(words), random).tolil().rows
+        for row in _show_cues(members, n_words, random).tolil().rows
     ]
     return _dataset(Instances(sparse.csr_array((len(texts), 0)), texts=texts), members, names)
 
@@ -68,6 +81,7 @@ SETS = {
     "dense-768": dense_rows,
     "million-rows": lambda: sparse_rows(1_000_000, (4, 5)),
     "500-tags": tagged_texts,
+    "30000-tags": many_tags,
 }
 
 

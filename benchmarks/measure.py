@@ -5,6 +5,7 @@ import signal
 import tracemalloc
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from statistics import geometric_mean
 from time import perf_counter
 from typing import Any, TypeVar
@@ -34,6 +35,12 @@ def peak_megabytes(call: Callable[[], Any]) -> float:
         return tracemalloc.get_traced_memory()[1] / 1e6
     finally:
         tracemalloc.stop()
+
+
+def resident_megabytes(field: str) -> float:
+    """This process's memory: "VmRSS" now, or "VmHWM" at its peak."""
+    lines = Path("/proc/self/status").read_text().splitlines()
+    return next(int(line.split()[1]) for line in lines if line.startswith(field)) * 1024 / 1e6
 
 
 def isolated(call: Callable[[], Result]) -> Result | None:

@@ -1,7 +1,7 @@
 """The data that every contender gets: one matrix with rows of unit length, and its label sets."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Any
 
@@ -20,8 +20,10 @@ from crfrank.scoring.confidence import calibration_error
 from crfrank.scoring.metrics import evaluate
 
 STANDARD = ("medical", "enron", "yeast", "tmc2007-500", "bibtex", "goemotions")
+TEXTS = ("goemotions", "cooking", "reuters", "librarian")
 FURTHER = ("emotions", "enron_corr", "imclef07a", "cellcycle_fun", "dense-768")
 LARGE = ("delicious", "million-rows", "500-tags")
+TEST_SPLITS = {"goemotions": "dev", "cooking": "valid"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +42,18 @@ class Problem:
     @cached_property
     def indicator(self) -> sparse.csr_matrix:
         return sparse.csr_matrix(self.binarizer.transform(self.labels))
+
+    @cached_property
+    def numbers(self) -> list[list[int]]:
+        return list(self.indicator.tolil().rows)
+
+    def with_rows(self, x: Any) -> "Problem":
+        """Other training rows for the same labels, which stay converted."""
+        problem = replace(self, x=x)
+        vars(problem).update(
+            binarizer=self.binarizer, indicator=self.indicator, numbers=self.numbers
+        )
+        return problem
 
     def sets_of(self, predicted: Any) -> Sequence[LabelSet]:
         """Label sets from lists of labels or from an indicator matrix."""
@@ -63,13 +77,21 @@ class Problem:
 
 @cache
 def load(name: str) -> Problem:
+    return _prepare(name, *_splits(name))
+
+
+@cache
+def load_texts(name: str) -> Problem:
+    """With the texts themselves in place of a matrix."""
+    train, test = _splits(name)
+    return _problem(name, list(train.instances.texts), list(test.instances.texts), train, test)
+
+
+def _splits(name: str) -> tuple[Dataset, Dataset]:
     if name in generated.SETS:
-        return hold_out(name, generated.SETS[name]())
-    train, test = (
-        read_dataset(f"{name}:{split}")
-        for split in ("train", "dev" if name == "goemotions" else "test")
-    )
-    return _prepare(name, train, test)
+        rows = generated.SETS[name]()
+        return rows[: -generated.TEST_ROWS], rows[-generated.TEST_ROWS :]
+    return read_dataset(f"{name}:train"), read_dataset(f"{name}:{TEST_SPLITS.get(name, 'test')}")
 
 
 def hold_out(name: str, dataset: Dataset) -> Problem:
@@ -87,7 +109,10 @@ def _prepare(name: str, train: Dataset, test: Dataset) -> Problem:
     else:
         rows = [part.instances.values.astype(float) for part in (train, test)]
         steps = make_pipeline(SimpleImputer(), StandardScaler(), Normalizer())
-    x, test_x = steps.fit_transform(rows[0]), steps.transform(rows[1])
+    return _problem(name, steps.fit_transform(rows[0]), steps.transform(rows[1]), train, test)
+
+
+def _problem(name: str, x: Any, test_x: Any, train: Dataset, test: Dataset) -> Problem:
     taxonomy = train.infer_taxonomy()
     labels, test_labels = (list(map(taxonomy.reduce, part.gold)) for part in (train, test))
     return Problem(name, x, labels, test_x, test_labels, taxonomy)

@@ -6,8 +6,8 @@ from functools import cache
 from typing import NamedTuple
 
 from benchmarks.contenders import Contender, Ours, Predict, estimator
-from benchmarks.generated import dense_rows, sparse_rows
-from benchmarks.measure import Seconds, deadline, isolated, timed
+from benchmarks.generated import dense_rows, sparse_rows, tagged_texts
+from benchmarks.measure import Seconds, deadline, isolated, resident_megabytes, timed
 from benchmarks.problems import Problem, hold_out, load
 from crfrank import CRFRanker
 
@@ -19,6 +19,7 @@ class Trial(NamedTuple):
     dice: float
     equal: float
     unseen: float  # the share of predicted sets that no training row has
+    megabytes: int  # the most memory that fitting added to the process
     calibration: float | None  # the error of the top set's probability, for the CRF
 
     @property
@@ -36,13 +37,15 @@ def run_trial(contender: Contender, problem: Problem, cap: float | None = None) 
     def measure() -> Trial:
         warnings.simplefilter("ignore")  # peers warn of each rare label
         fit = contender.prepare(problem)
+        before = resident_megabytes("VmRSS")
         with deadline(cap):
             fit_seconds, predict = timed(fit)
+        added = round(resident_megabytes("VmHWM") - before)
         batch, predicted = timed(lambda: predict(problem.test_x), 0.1)
         row = problem.test_x[:1]
         single, _ = timed(lambda: predict(row), 0.05, most=200)
         sets = problem.sets_of(predicted)
-        scores = (*problem.score(sets), problem.unseen_share(sets))
+        scores = (*problem.score(sets), problem.unseen_share(sets), added)
         return Trial(Seconds(fit_seconds), batch, single, *scores, _calibration(predict, problem))
 
     load_kernels()
@@ -63,6 +66,8 @@ def _calibration(predict: Predict, problem: Problem) -> float | None:
 @cache
 def load_kernels() -> None:
     """Compile or load the kernels in this process, from which every measurement forks."""
+    texts = tagged_texts(3000, 1000)
+    CRFRanker().fit(texts).rank(texts[:5], 2)
     for dataset in (sparse_rows(300, (3, 2), features=300), dense_rows(300, 8)):
         problem = hold_out("warm-up", dataset)
         for model in (estimator(problem), estimator(problem, tune="dice")):

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-for peer in ("hiclass", "libmultilabel", "napkinxc", "skmultilearn", "distributed"):
+for peer in ("fasttext", "hiclass", "libmultilabel", "napkinxc", "skmultilearn", "distributed"):
     pytest.importorskip(peer, reason='needs pip install ".[bench,cluster]"')
 
 from benchmarks import contenders, generated, tuned_svm  # noqa: E402

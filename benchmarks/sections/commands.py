@@ -10,6 +10,7 @@ from tempfile import mkdtemp
 
 from benchmarks import generated
 from benchmarks.measure import Ratio, Seconds, timed
+from benchmarks.problems import TEST_SPLITS
 from benchmarks.sections import Settings
 from crfrank.corpora.locate import instance_files
 from crfrank.formats.examples import example_file
@@ -18,7 +19,6 @@ from crfrank.reports.tables import Table
 CRFRANK = ("-m", "crfrank")
 MINIMAL_SCRIPT = Path(__file__).parents[1] / "minimal_script.py"
 ENRON_LABELS = 53
-TEST_SPLITS = {"goemotions": "dev"}
 
 
 def startup(settings: Settings) -> Iterator[Table]:
