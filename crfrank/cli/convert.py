@@ -14,7 +14,8 @@ def convert(
     *,
     output: OutputFile = None,
     to: Annotated[
-        Literal["jsonl", "csv", "tsv", "arff", "svmlight", "fasttext", "crfsuite"] | None,
+        Literal["jsonl", "csv", "tsv", "parquet", "arff", "svmlight", "fasttext", "crfsuite"]
+        | None,
         Option(help="What to write.  [default: by the output's ending, else jsonl]"),
     ] = None,
     paths: Annotated[

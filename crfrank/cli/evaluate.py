@@ -26,7 +26,7 @@ def evaluate(
     ranker = load_ranker(model, encoder)
     result = evaluate_model(ranker, reading.dataset(data, like=ranker))
     labels = choose_labels(show_labels or LABEL_ROWS, result.gold, result.taxonomy)
-    primary = ranker.reading_.primary
+    primary = ranker.schema_.primary
     per_label, overall = outcome_tables(result, f"{len(result.gold):,} rows", labels, primary)
     if report:
         write_evaluation(report, model.name, ranker, [overall, per_label], result)

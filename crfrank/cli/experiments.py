@@ -51,7 +51,7 @@ class Splitting:
 
         check_outputs(outputs, [*reading.inputs(data, self.test), *settings.files])
         train = reading.dataset(data)
-        test = None if self.test is None else reading.dataset(self.test, like=train.reading)
+        test = None if self.test is None else reading.dataset(self.test, like=train)
         return make_plan(train, folds=self.folds, test=test, primary=self.primary, seed=seed)
 
 

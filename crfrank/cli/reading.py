@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from crfrank.cli.output import tell
-from crfrank.formats.options import Format, ReadOptions
+from crfrank.rows.schema import TABLES, Blank, Format, ReadOptions
 from crfrank.runtime.files import PathName
 
 if TYPE_CHECKING:
@@ -42,6 +42,7 @@ class Reading:
     ignore: Annotated[Columns, _columns("Columns or features to leave out.")] = None
     numeric: Annotated[Columns, _columns("Columns of numbers.")] = None
     categorical: Annotated[Columns, _columns("Columns whose values are categories.")] = None
+    lists: Annotated[Columns, _columns("Columns with several categories in a cell.")] = None
     tag_separator: Annotated[
         str | None, Option(metavar="MARK", help="Between the tags in a cell, or 'none'.")
     ] = None
@@ -55,6 +56,9 @@ class Reading:
         ),
     ] = None
     decimal: Annotated[str | None, Option(metavar="MARK", help="The decimal mark: . or ,")] = None
+    blank: Annotated[
+        Blank | None, Option(help="A blank label cell is the empty set, or a row to leave out.")
+    ] = None
     keep_case: Annotated[
         bool, Option("--keep-case", help="Keep labels and categories apart that differ in case.")
     ] = False
@@ -98,11 +102,13 @@ def tell_roles(dataset: "Dataset") -> None:
     from crfrank.runtime.strings import listing
 
     columns = defaultdict(list)
-    for name, role in dataset.reading.roles.items():
-        columns[role].append(name)
+    for name, role in dataset.schema.roles.items():
+        is_padding = role == "ignored" and name.startswith("Unnamed: ")
+        if dataset.schema.format in (*TABLES, "arff") and not is_padding:
+            columns[role].append(name)
     if columns and all(names == [role] for role, names in columns.items()):
         return  # the names say it all
-    tell(f"{dataset.source}, read as {dataset.reading.format}{':' if columns else ''}")
-    most_names = 20 if len(dataset.reading.roles) <= 40 else 4
+    tell(f"{dataset.source}, read as {dataset.schema.format}{':' if columns else ''}")
+    most_names = 20 if len(dataset.schema.roles) <= 40 else 4
     for role, names in columns.items():
         tell(f"  {role + ':':<13}{listing(names, most_names)}")

@@ -1,9 +1,9 @@
 """Instance files read by the workers, and the totals that are all the client learns of them."""
 
 import math
-from collections import Counter, defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections import ChainMap, Counter, defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from itertools import chain, count
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,12 +16,13 @@ from crfrank.errors import InputError
 from crfrank.features.column_statistics import ColumnStatistics
 from crfrank.features.text import TermCounts
 from crfrank.forest.taxonomy import LabelSet
-from crfrank.formats.labels import usual_spellings
-from crfrank.formats.options import TYPED_BY_HAND
-from crfrank.formats.read import read_dataset
+from crfrank.formats.read import whole_table
+from crfrank.rows.applying import whole_dataset
 from crfrank.rows.dataset import Dataset
+from crfrank.rows.inference import infer_schema
 from crfrank.rows.instances import Instances
-from crfrank.rows.reading import ReadingRecord
+from crfrank.rows.schema import ReadOptions, Schema
+from crfrank.rows.table import Table
 from crfrank.runtime.files import PathName
 from crfrank.runtime.workers import Workers
 
@@ -63,11 +64,38 @@ def read_shards(cluster: Cluster, sources: Sequence[PathName], **options: Any) -
     if options.get("taxonomy"):
         options["taxonomy"] = for_workers(options["taxonomy"])
     shards = _assign(list(map(for_workers, sources)), len(cluster.workers))
-    held, totals = _read_on_workers(cluster, shards, options)
-    reading = _common_reading(totals)
-    if not all(_agrees(total.empty.reading, reading) for total in totals):
-        held, totals = _read_on_workers(cluster, shards, options | {"like": reading})
-    return _merged(cluster, held, totals, reading)
+    chosen = ReadOptions(**options)
+    tables = cluster.hold_one_each(_read, [(shard, chosen) for shard in shards])
+    schema = infer_schema(_HeldTables(cluster, tables), chosen)
+    held = [cluster.beside([own], _datasets, schema, chosen) for own in tables]
+    asked = zip(held, shards, strict=True)
+    totals = cluster.results([cluster.beside([part], _totals, shard) for part, shard in asked])
+    filled = [part for part, found in zip(held, totals, strict=True) if found]
+    ordered = sorted(chain.from_iterable(totals), key=lambda total: total.part[:2])
+    return _merged(cluster, filled, ordered)
+
+
+@dataclass(frozen=True)
+class _HeldTables:
+    """The files' tables on the workers. A worker decides, so that no row reaches the client."""
+
+    cluster: Cluster
+    held: list[Future]
+
+    def gather(self, summarise: Callable[..., Any], decide: Callable[..., Any], *given: Any) -> Any:
+        summaries = [self.cluster.beside([own], _summaries, summarise, given) for own in self.held]
+        return self.cluster.results([self.cluster.beside(summaries, _decision, decide, given)])[0]
+
+
+def _summaries(tables: dict[FilePart, Table], summarise: Callable[..., Any], given: Any) -> Any:
+    """Every part of a file has the whole table, so the first speaks for all."""
+    return {p.place: summarise(table, *given) for p, table in tables.items() if not p.number}
+
+
+def _decision(*arguments: Any) -> Any:
+    *shards, decide, given = arguments
+    by_place = ChainMap(*shards)
+    return decide([by_place[place] for place in sorted(by_place)], *given)
 
 
 def _assign(sources: Sequence[PathName], workers: int) -> list[list[FilePart]]:
@@ -83,20 +111,14 @@ def _assign(sources: Sequence[PathName], workers: int) -> list[list[FilePart]]:
     return shards
 
 
-def _read_on_workers(
-    cluster: Cluster, shards: list[list[FilePart]], options: dict[str, Any]
-) -> tuple[list[Future], list[PartTotals]]:
-    held = cluster.hold_one_each(_read, [(shard, options) for shard in shards])
-    asked = zip(held, shards, strict=True)
-    totals = cluster.results([cluster.beside([part], _totals, shard) for part, shard in asked])
-    filled = [part for part, found in zip(held, totals, strict=True) if found]
-    return filled, sorted(chain.from_iterable(totals), key=lambda total: total.part[:2])
+def _read(shard: list[FilePart], options: ReadOptions) -> dict[FilePart, Table]:
+    return {part: whole_table(part.source, options) for part in shard}
 
 
-def _read(shard: list[FilePart], options: dict[str, Any]) -> list[Dataset]:
+def _datasets(tables: dict[FilePart, Table], schema: Schema, options: ReadOptions) -> list[Dataset]:
     datasets = []
-    for _, part, parts, source in shard:
-        data = read_dataset(source, **options)
+    for (_, part, parts, _), table in tables.items():
+        data = whole_dataset(table, schema, options)
         rows = slice(len(data) * part // parts, len(data) * (part + 1) // parts)
         datasets.append(data if parts == 1 else data[rows])
     return datasets
@@ -113,35 +135,7 @@ def _totals(datasets: list[Dataset], shard: list[FilePart]) -> list[PartTotals]:
     return totals
 
 
-def _common_reading(totals: list[PartTotals]) -> ReadingRecord:
-    """The first file's roles for the columns, and one spelling for each label and category."""
-    readings = [total.empty.reading for total in totals]
-    first, labels, roles = readings[0], Counter[str](), dict[str, str]()
-    for total in totals:
-        for label_set, rows in total.sets.items():
-            labels.update(dict.fromkeys(label_set, rows))
-        for name, role in total.empty.reading.roles.items():
-            roles.setdefault(name, role)
-    categories = Counter(chain.from_iterable(reading.categories for reading in readings))
-
-    def spellings(uses: Counter[str]) -> list[str]:
-        may_vary = first.format in TYPED_BY_HAND and not first.keep_case
-        return sorted(set(usual_spellings(uses, [], "the shards").values() if may_vary else uses))
-
-    return replace(first, roles=roles, labels=spellings(labels), categories=spellings(categories))
-
-
-def _agrees(reading: ReadingRecord, common: ReadingRecord) -> bool:
-    return (
-        set(reading.labels) <= set(common.labels)
-        and set(reading.categories) <= set(common.categories)
-        and reading.roles.items() <= common.roles.items()
-    )
-
-
-def _merged(
-    cluster: Cluster, held: list[Future], totals: list[PartTotals], reading: ReadingRecord
-) -> Shards:
+def _merged(cluster: Cluster, held: list[Future], totals: list[PartTotals]) -> Shards:
     first = totals[0].empty
     for empty in (total.empty for total in totals):
         if empty.separator != first.separator:
@@ -165,7 +159,7 @@ def _merged(
         list(sets),
         separator=first.separator,
         taxonomy=tuple(dict.fromkeys(chain.from_iterable(t.empty.taxonomy for t in totals))),
-        reading=reading,
+        schema=first.schema,
     )
     counts = np.fromiter(sets.values(), float)
     return Shards(

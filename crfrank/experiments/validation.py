@@ -45,8 +45,8 @@ class ModelEvaluation(Outcome):
 
 def evaluate_model(model: Ranker, data: Dataset) -> ModelEvaluation:
     """Score a fitted model. One that was trained on first labels alone is scored on those."""
-    taxonomy = model.taxonomy_
-    if model.reading_.primary:
+    taxonomy, data = model.taxonomy_, data.labelled()
+    if model.schema_.primary:
         data = data.primary_only(taxonomy)
     unknown = unknown_labels(model.label_names_, data, taxonomy)
     sets, probabilities = _sets_and_probabilities(model, data.instances)

@@ -10,9 +10,7 @@ from scipy import sparse
 
 from crfrank.errors import InputError
 from crfrank.formats import bulk
-from crfrank.formats import roles as role
 from crfrank.formats.arff_header import Header, read_header, split_items, unquoted
-from crfrank.formats.options import ReadOptions
 from crfrank.formats.output import (
     OutputColumn,
     entries,
@@ -23,12 +21,14 @@ from crfrank.formats.output import (
     split_columns,
     warn_of_loss,
 )
-from crfrank.formats.parts import Part, marked_labels, with_categories, with_texts
-from crfrank.formats.tables.cells import finite_number
 from crfrank.formats.text import Line, LineReader
+from crfrank.rows import roles as role
+from crfrank.rows.cells import finite_number
 from crfrank.rows.dataset import Dataset
 from crfrank.rows.instances import Instances
 from crfrank.rows.named_features import narrowed
+from crfrank.rows.schema import ReadOptions
+from crfrank.rows.table import Column, Table, marked_labels
 from crfrank.runtime import limits
 from crfrank.runtime.strings import composed, quoted
 
@@ -37,17 +37,17 @@ Codes: TypeAlias = np.ndarray | sparse.csr_array
 _ESCAPES = str.maketrans({"\\": r"\\", "'": r"\'", "\n": r"\n", "\r": r"\r", "\t": r"\t"})
 
 
-def read(lines: LineReader, options: ReadOptions) -> Iterator[Part]:
+def read(lines: LineReader, options: ReadOptions) -> Iterator[Table]:
     header = read_header(lines, options)
     rows = _ArffReader(header, lines.name)
     for block in lines.blocks():
         filled = [(number, line.strip()) for number, line in block.filled_lines()]
         if filled := [line for line in filled if not line[1].startswith("%")]:
-            yield rows.part(filled)
+            yield rows.table(filled)
 
 
 class _ArffReader:
-    """Reads a block into a matrix of codes, and that into a part.
+    """Reads a block into a matrix of codes, and that into a table.
 
     As in Weka, a nominal value's code is its position in the declaration, so that what a sparse row
     omits is the first value. Strings are coded likewise, in the order of their use in the block.
@@ -73,7 +73,7 @@ class _ArffReader:
         for position, given in enumerate(header.roles):
             self.positions.setdefault(given, []).append(position)
 
-    def part(self, lines: list[Line]) -> Part:
+    def table(self, lines: list[Line]) -> Table:
         self.codes |= {position: {"": 0} for position in self.undeclared}
         try:
             codes = self._in_bulk([text for _, text in lines])
@@ -91,19 +91,20 @@ class _ArffReader:
         else:
             values.data = narrowed(values.data)
         names = [role.feature_name(self.attributes[position].name) for position in numeric]
-        instances = Instances(values, names)
-        texts = [[text or "" for text in column] for column in cells(role.TEXT).values()]
-        labels = self._labels(codes, list(cells(role.LABELS).values()), lines)
-        hierarchy = self.header.hierarchy
-        return Part(
-            with_texts(with_categories(instances, cells(role.CATEGORICAL)), texts),
-            labels,
-            next(iter(cells(role.ID).values()), None),
-            next(iter(cells(role.GROUP).values()), None),
+        wanted = role.ID, role.GROUP, role.TEXT, role.CATEGORICAL, role.LIST
+        labels, unknown = self._labels(codes, cells(role.LABELS), lines)
+        return Table(
+            self.source,
+            "arff",
+            [number for number, _ in lines],
+            {name: Column.of(own) for given in wanted for name, own in cells(given).items()},
             self.roles,
-            lines[labels.index(None)][0] if labels and None in labels else None,
-            hierarchy,
+            Instances(values, names),
             omits_zeros=not isinstance(codes, np.ndarray),
+            labels=labels,
+            unknown=unknown,
+            hierarchy=self.header.hierarchy,
+            blank="unlabelled" if labels and "" in labels else None,
         )
 
     def _in_bulk(self, texts: list[str]) -> Codes:
@@ -125,7 +126,7 @@ class _ArffReader:
                 p: bulk.NUMBER if is_number else bulk.STRING
                 for p, is_number in enumerate(self.is_number)
             }
-            columns = bulk.columns(text, ",", width, types, missing=["?"])
+            columns = bulk.columns(text, ",", width, types)
             for position in np.flatnonzero(~self.is_number).tolist():
                 cells = bulk.strings(columns[position])
                 columns[position] = np.array([self._code(position, cell) for cell in cells], float)
@@ -212,28 +213,35 @@ class _ArffReader:
         return [None if code != code else values[int(code)] for code in numbers]
 
     def _labels(
-        self, codes: Codes, columns: list[list[Any]], lines: list[Line]
-    ) -> list[Any] | None:
+        self, codes: Codes, columns: dict[str, list[Any]], lines: list[Line]
+    ) -> tuple[list[Any] | None, list[Any] | None]:
+        """Each row's labels, and those that it leaves unknown. A row without a class is blank."""
         positions = self.positions.get(role.MARK, [])
         if not positions and not columns:
-            return None
+            return None, None
         marks = sparse.csr_array(self._numbers(codes, positions))
-        labels: list[Any] = marked_labels(marks, [self.attributes[p].name for p in positions])
-        entries = marks.tocoo()
-        for entry in np.flatnonzero(entries.data != 1).tolist():
-            row, value = entries.row[entry], entries.data[entry]
-            if not math.isnan(value):
-                name = quoted(self.attributes[positions[entries.col[entry]]].name)
-                cause = f"the label {name} is {value:g}, not 0 or 1"
-                raise InputError(cause, self.source, lines[row][0])
-            labels[row] = None
-        for position, cells in zip(self.positions.get(role.LABELS, []), columns, strict=True):
-            joined = self.attributes[position].kind == "hierarchical"
+        names, entries = [self.attributes[p].name for p in positions], marks.tocoo()
+        for entry in np.flatnonzero((entries.data != 1) & ~np.isnan(entries.data))[:1].tolist():
+            name, value = quoted(names[entries.col[entry]]), entries.data[entry]
+            cause = f"the label {name} is {value:g}, not 0 or 1"
+            raise InputError(cause, self.source, lines[entries.row[entry]][0])
+        labels: list[Any] = marked_labels(marks == 1, names)
+        marks.data = np.isnan(marks.data)
+        marks.eliminate_zeros()
+        unknown = marked_labels(marks, names)
+        for position, (name, cells) in zip(
+            self.positions.get(role.LABELS, []), columns.items(), strict=True
+        ):
+            is_path = self.attributes[position].kind == "hierarchical"
+            # Several targets may have the same values, so each value takes its target's name.
+            prefix = f"{name}=" if len(columns) + len(positions) > 1 else ""
             labels = [
-                None if None in (tags, cell) else (*tags, *(cell.split("@") if joined else [cell]))
+                ""
+                if tags == "" or cell is None
+                else (*tags, *(cell.split("@") if is_path else [prefix + cell]))
                 for tags, cell in zip(labels, cells, strict=True)
             ]
-        return labels
+        return labels, unknown if any(unknown) else None
 
 
 def write(data: Dataset, stream: IO[str]) -> None:

@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from crfrank.errors import InputError
-from crfrank.formats import roles as role
-from crfrank.formats.hierarchy import Hierarchy, mulan_labels
-from crfrank.formats.options import ReadOptions
+from crfrank.formats.hierarchy import mulan_labels
 from crfrank.formats.text import LineReader
+from crfrank.rows import roles as role
+from crfrank.rows.hierarchy import Hierarchy
+from crfrank.rows.schema import ReadOptions
 from crfrank.runtime import limits
 from crfrank.runtime.files import PathName
 from crfrank.runtime.strings import composed, quoted
@@ -51,7 +52,11 @@ def read_header(lines: LineReader, options: ReadOptions) -> Header:
     names = [attribute.name for attribute in attributes]
     lists = [name for name in options.labels if name.lower().endswith(".xml")]
     plain = replace(options, labels=()) if lists else options
-    roles = role.with_trained_roles(role.chosen_roles(names, plain, lines.name), names, options)
+    trained = role.known_names(set(names), options.trained_roles)
+    names = [trained.get(name, name) for name in names]
+    attributes = [a._replace(name=name) for a, name in zip(attributes, names, strict=True)]
+    given = role.given_roles(names, {}, plain, lines.name)
+    roles = {position: given[name] for position, name in enumerate(names) if name in given}
     label_list = Path(lists[0]) if lists else _label_list_beside(lines.source, names)
     parents = mulan_labels(label_list) if label_list else {}
     if {role.LABELS, role.MARK}.isdisjoint(roles.values()):
@@ -71,7 +76,8 @@ def read_header(lines: LineReader, options: ReadOptions) -> Header:
         if attribute.kind == "hierarchical":
             roles.setdefault(position, role.LABELS)
             hierarchy = _clus_hierarchy(attribute.values, lines.name)
-    return Header(attributes, _all_roles(attributes, roles, lines.name), hierarchy)
+    as_classes = options.tag_separator is not None or role.LABELS in options.trained_roles.values()
+    return Header(attributes, _all_roles(attributes, roles, as_classes, lines.name), hierarchy)
 
 
 def _label_list_beside(source: PathName, names: Sequence[str] = ()) -> Path | None:
@@ -175,7 +181,7 @@ def _declared_labels(
     is_class = attributes[-1].kind == "nominal" and any(
         a.true_position is None for a in attributes[-2:]
     )
-    if is_class and not options.training.roles:
+    if is_class and not options.trained_roles:
         return positions[-1:]  # Weka's class attribute
     if options.labels_optional:
         return []
@@ -194,14 +200,21 @@ def _clus_hierarchy(items: Sequence[str], name: str) -> Hierarchy:
     return Hierarchy("/", tuple(items))
 
 
-def _all_roles(attributes: list[Attribute], chosen: dict[int, str], source: str) -> list[str]:
+def _all_roles(
+    attributes: list[Attribute], chosen: dict[int, str], as_classes: bool, source: str
+) -> list[str]:
     roles: list[str] = []
     several = sum(given in (role.LABELS, role.MARK) for given in chosen.values()) > 1
     for position, attribute in enumerate(attributes):
         given = chosen.get(position) or role.stated_role(attribute.name)
         named = role.role_by_name(attribute.name)
         is_boolean = attribute.true_position is not None
-        if given == role.LABELS and several and (is_boolean or attribute.kind == "numeric"):
+        is_mark = (
+            is_boolean and named != role.LABELS and not as_classes
+        )  # `class {0,1}` has two classes
+        if given == role.LABELS and (
+            is_mark or (several and (is_boolean or attribute.kind == "numeric"))
+        ):
             given = role.MARK
         elif given is None and named in (role.ID, role.GROUP) and not is_boolean:
             # Among many numeric attributes, one called `id` or `group` counts that word.

@@ -4,7 +4,7 @@ These raise `Irregular` for whatever they cannot read with certainty. The caller
 the block line by line, which is lenient and can name the line of a fault.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -12,12 +12,11 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import compute, csv
 
-from crfrank.formats.tables.cells import FALSE, MISSING, TRUE
 from crfrank.runtime.workers import Workers
 
 Irregular = pa.ArrowInvalid
 
-NUMBER, STRING, BOOLEAN = pa.float64(), pa.string(), pa.bool_()
+NUMBER, STRING, LONG_STRING = pa.float64(), pa.string(), pa.large_string()
 
 _SMALLEST_PIECE = 200_000  # bytes
 _WEIGHT = r"^(?:[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?|nan)$"
@@ -29,8 +28,6 @@ def columns(
     delimiter: str,
     width: int,
     types: Mapping[int, Any],
-    decimal: str = ".",
-    missing: Iterable[str] = MISSING,
 ) -> dict[int, Any]:
     """The columns at the given positions."""
     data = text.encode()
@@ -47,10 +44,7 @@ def columns(
         check_utf8=False,
         column_types={str(position): kind for position, kind in types.items()},
         include_columns=list(map(str, types)),
-        null_values=sorted(missing),
-        true_values=sorted(TRUE),
-        false_values=sorted(FALSE),
-        decimal_point=decimal,
+        null_values=["?"],  # among numbers
     )
     with Workers() as workers:
         pieces = _pieces(data, 1 if '"' in text else workers.count)
@@ -78,8 +72,24 @@ def strings(column: Any) -> list[str]:
     return column.to_numpy(zero_copy_only=False).tolist()
 
 
-def any_start(column: Any, prefix: str) -> bool:
-    return bool(compute.any(compute.starts_with(column, prefix)).as_py())
+def has_empty_row(columns: Sequence[Any]) -> bool:
+    is_empty = None
+    for column in columns:
+        blank = compute.match_substring_regex(column, r"^\s*$")
+        is_empty = blank if is_empty is None else compute.and_(is_empty, blank)
+        if not compute.any(is_empty).as_py():
+            return False
+    return True
+
+
+def row_starts(text: str, rows: int) -> np.ndarray:
+    """The line in which each row starts, counted from 0. Empty lines are no rows."""
+    if rows == text.count("\n", 0, -1) + 1:
+        return np.arange(rows)
+    data = np.frombuffer(b"\n" + text.encode(), np.uint8)
+    breaks = np.flatnonzero(data[:-1] == ord("\n"))
+    is_quoted = np.flatnonzero(data == ord('"')).searchsorted(breaks) % 2 == 1
+    return np.flatnonzero(~is_quoted & (data[breaks + 1] != ord("\n")))
 
 
 def pairs(rows: list[str], between: str, within: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -9,7 +9,6 @@ import numpy as np
 
 from crfrank.errors import InputError
 from crfrank.formats import bulk
-from crfrank.formats.options import ReadOptions
 from crfrank.formats.output import (
     Number,
     entries,
@@ -19,22 +18,24 @@ from crfrank.formats.output import (
     refuse_text,
     warn_of_loss,
 )
-from crfrank.formats.parts import Part
 from crfrank.formats.text import LineReader
 from crfrank.rows.dataset import Dataset
 from crfrank.rows.instances import Instances
 from crfrank.rows.named_features import sparse_rows
+from crfrank.rows.schema import ReadOptions
+from crfrank.rows.table import Table, feature_table
 
 _ESCAPE = re.compile(r"\\([:\\])")
 
 
-def read(lines: LineReader, options: ReadOptions) -> Iterator[Part]:
+def read(lines: LineReader, options: ReadOptions) -> Iterator[Table]:
     """Blank lines end sequences, which become groups."""
     mark = "|" if options.tag_separator is None else options.tag_separator
     sequence, previous = 0, -1
     for block in lines.blocks():
         labels, groups, features = [], [], []
-        for number, line in block.filled_lines():
+        numbers, texts = block.filled()
+        for number, line in zip(numbers, texts, strict=True):
             sequence, previous = sequence + (number > previous + 1), number
             label, _, rest = line.partition("\t")
             labels.append(tuple(label.split(mark)) if mark else (label,))
@@ -44,10 +45,10 @@ def read(lines: LineReader, options: ReadOptions) -> Iterator[Part]:
             values, indexes, ends, names = bulk.weighted_names(features)
             if np.isinf(values).any():
                 row = np.searchsorted(ends, np.isinf(values).argmax(), "right") - 1
-                raise InputError("a weight is infinite", lines.name, block.filled_lines()[row][0])
+                raise InputError("a weight is infinite", lines.name, numbers[row])
             names = [_ESCAPE.sub(r"\1", name) if "\\" in name else name for name in names]
             instances = Instances(sparse_rows(values, indexes, ends, len(names)), names)
-            yield Part(instances, labels, groups=groups)
+            yield feature_table(lines.name, "crfsuite", numbers, instances, labels, groups)
 
 
 def write(data: Dataset, stream: IO[str]) -> None:

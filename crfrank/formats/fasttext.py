@@ -7,34 +7,39 @@ from typing import IO
 from urllib.parse import unquote
 
 from crfrank.errors import InputError
-from crfrank.formats.options import ReadOptions
 from crfrank.formats.output import (
     has_own_ids,
     label_names,
     refuse_matches,
     warn_of_loss,
 )
-from crfrank.formats.parts import Part, no_features, with_texts
 from crfrank.formats.text import LineReader
+from crfrank.rows import roles as role
 from crfrank.rows.dataset import Dataset
+from crfrank.rows.schema import ReadOptions
+from crfrank.rows.table import Column, Table, Tags
 
 _PREFIX = "__label__"
 _TOKEN = re.compile(rf"(?<!\S){_PREFIX}(\S*)\s*")
 
 
-def read(lines: LineReader, options: ReadOptions) -> Iterator[Part]:
+def read(lines: LineReader, options: ReadOptions) -> Iterator[Table]:
     for block in lines.blocks():
-        labels, texts = [], []
+        labels, texts, (numbers, filled) = list[Tags](), [], block.filled()
         split_head = cache(_split_head)
-        for line in block.filled()[1]:
+        for line in filled:
             # The head, up to the last label, repeats across lines, so its split is cached.
             last = line.rfind(_PREFIX)
             end = 0 if last < 0 else line.find(" ", last) + 1 or len(line)
             tags, words = split_head(line[:end])
-            labels.append(tags)
-            texts.append((words + line[end:]).strip())
+            labels.append(tags or "")
+            texts.append(words + line[end:])
         if texts:
-            yield Part(with_texts(no_features(len(texts)), [texts]), labels)
+            # Lines to predict on are known by their numbers, which blank lines do not shift.
+            columns = {role.ID: Column.of(numbers)} if options.training else {}
+            columns[role.TEXT] = Column.of(texts)
+            roles = {name: name for name in columns}
+            yield Table(lines.name, "fasttext", numbers, columns, roles, labels=labels)
 
 
 def _split_head(head: str) -> tuple[tuple[str, ...], str]:
@@ -59,7 +64,9 @@ def write(data: Dataset, stream: IO[str]) -> None:
     tokens = {label: _PREFIX + _without_spaces(label) for label in labels}
     for row, text in enumerate(texts):
         words = [tokens[label] for label in data.labels[row]] if data.labels else []
-        stream.write((" ".join(words + text.split()) or _PREFIX) + "\n")
+        if not words and (data.labels or not text.strip()):
+            words = [_PREFIX]  # the empty set, where no label at all would be a blank
+        stream.write(" ".join(words + text.split()) + "\n")
 
 
 def _without_spaces(label: str) -> str:

@@ -5,8 +5,8 @@ from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
-from crfrank.formats import roles as role
-from crfrank.formats.options import TABLES, ReadOptions
+from crfrank.rows import roles as role
+from crfrank.rows.schema import SHEETS, ReadOptions
 from crfrank.runtime.files import PathName
 from crfrank.runtime.strings import folded
 
@@ -15,7 +15,7 @@ _ENDINGS = {
     **dict.fromkeys([".svm", ".svmlight", ".libsvm"], "svmlight"),
     **dict.fromkeys([".fasttext", ".ft"], "fasttext"),
     **dict.fromkeys([".crfsuite", ".crf"], "crfsuite"),
-    **{f".{name}": name for name in ("csv", "tsv", "xlsx", "arff")},
+    **{f".{name}": name for name in ("csv", "tsv", "xlsx", "parquet", "arff")},
 }
 _SVMLIGHT = re.compile(
     r"\s*(?:[^\s:]+(?:, [^\s:]+)*\s+)?(?:qid:\S+\s*)?\d+:[-+.\den][-+.\deEan]*(?:\s|$)"
@@ -23,8 +23,8 @@ _SVMLIGHT = re.compile(
 
 
 def format_module(format: str) -> ModuleType:
-    """It has `read` and `write`. Most load Arrow, so only the one in use is imported."""
-    return import_module(f"crfrank.formats.{'tables.table' if format in TABLES else format}")
+    """It has `read` and `write`, or for a binary format `read_file` and `write_file`."""
+    return import_module(f"crfrank.formats.{'tables.table' if format in SHEETS else format}")
 
 
 def format_by_name(path: PathName) -> str | None:
@@ -42,23 +42,24 @@ def format_by_content(head: list[str], options: ReadOptions) -> str:
     if any(re.search(r"(^|\s)__label__", line) for line in lines[:10]):
         return "fasttext"
     rows = [line for line in lines if not line.lstrip().startswith("#")]
-    paired = [row for row in rows if ":" in row or len(row.split()) > 3 or "\t" in row]
+    uncommented = [row.partition(" #")[0] for row in rows]
+    paired = [row for row in uncommented if ":" in row or len(row.split()) > 3 or "\t" in row]
     has_header = bool(rows) and _has_header(rows, options)
     if not rows or (paired and all(map(_SVMLIGHT.match, paired)) and not has_header):
         return "svmlight"
-    if not has_header and _is_plain_text(lines, options):
+    if _is_plain_text(lines, options):
         return "fasttext"
     if "\t" not in "".join(lines[:10]):
         return "csv"
     is_ragged = len({row.rstrip().count("\t") for row in rows}) > 1
     has_items = any(re.search("[=:]", item) for item in rows[0].split("\t")[1:])
-    is_like_training = options.training.format == "crfsuite"
+    is_like_training = options.training and options.training.format == "crfsuite"
     return "crfsuite" if (is_ragged or has_items or is_like_training) and not has_header else "tsv"
 
 
 def _has_header(lines: list[str], options: ReadOptions) -> bool:
     """Whether one of the first lines names a column, and is as wide as those below it."""
-    named = {folded(name) for name, given in options.training.roles.items() if given != role.MARK}
+    named = {folded(name) for name, given in options.trained_roles.items() if given != role.MARK}
     widths = [line.rstrip().count("\t") for line in lines]
     usual = {max(widths)} | {width for width in widths if 2 * widths.count(width) > len(widths)}
     wide = [line for line, width in zip(lines[:5], widths, strict=False) if width in usual]
@@ -70,12 +71,15 @@ def _has_header(lines: list[str], options: ReadOptions) -> bool:
 
 def _is_plain_text(lines: list[str], options: ReadOptions) -> bool:
     """Whether the file has one text a line, for a model that uses only text."""
-    if options.training.format == "fasttext":
-        return True
-    features = {role.TEXT, role.NUMERIC, role.CATEGORICAL, role.FEATURES}
-    has_prose = any(len(cell.split()) > 2 for cell in re.split("[,;]", lines[0]))
-    return (
-        features.intersection(options.training.roles.values()) == {role.TEXT}
-        and "\t" not in lines[0]
-        and (has_prose or len(lines) == 1)
-    )
+    if not options.training or options.training.columns(*role.USED) != options.training.columns(
+        role.TEXT
+    ):
+        return False
+    cells = re.split("[\t,;]", lines[0])
+    has_text = options.training.format == "fasttext" or options.training.columns(role.TEXT)
+    is_short = all(len(cell.split()) < 3 for cell in cells)
+    is_wide = lines[1:] and cells[1:] and all(re.search("[\t,;]", line) for line in lines[1:5])
+    # A title may stand above a header of several columns.
+    headers = [lines[0]] + [line for line in lines[1:5] if not re.search(r"[,;] |^[^\t,;]*$", line)]
+    is_header = (is_short and is_wide) or _has_header(headers, options)
+    return bool(has_text) and "\t" not in lines[0] and not is_header

@@ -12,7 +12,6 @@ import pyarrow as pa
 
 from crfrank.errors import InputError
 from crfrank.formats import bulk
-from crfrank.formats.options import ReadOptions
 from crfrank.formats.output import (
     entries,
     has_own_ids,
@@ -20,12 +19,13 @@ from crfrank.formats.output import (
     refuse_text,
     warn_of_loss,
 )
-from crfrank.formats.parts import Part
-from crfrank.formats.tables.cells import finite_number
 from crfrank.formats.text import Line, LineReader
+from crfrank.rows.cells import finite_number
 from crfrank.rows.dataset import Dataset
 from crfrank.rows.instances import Instances
 from crfrank.rows.named_features import sparse_rows
+from crfrank.rows.schema import ReadOptions
+from crfrank.rows.table import Table, feature_table
 from crfrank.runtime import limits
 from crfrank.runtime.strings import quoted
 
@@ -37,7 +37,7 @@ _SPACED_COMMA = re.compile(r"\s*,\s*")
 _WHOLE = re.compile(r"0|[1-9][0-9]{0,17}")
 
 
-def read(lines: LineReader, options: ReadOptions) -> Iterator[Part]:
+def read(lines: LineReader, options: ReadOptions) -> Iterator[Table]:
     """A feature is named by its index, and a qid is the group."""
     announced, count, first = None, 0, True
     legend = _legend(lines)
@@ -53,7 +53,7 @@ def read(lines: LineReader, options: ReadOptions) -> Iterator[Part]:
                 announced, rows = int(sizes[1]), rows[1:]
         if rows:
             count += len(rows)
-            yield _part(rows, legend, lines.name)
+            yield _table(rows, legend, lines.name)
     if announced is not None and announced != count:
         cause = f"the first line announces {announced:,} rows, but there are {count:,}"
         raise InputError(cause, lines.name)
@@ -72,14 +72,14 @@ def _legend(lines: LineReader) -> Legend:
     return legend
 
 
-def _part(rows: list[Line], legend: Legend, name: str) -> Part:
+def _table(rows: list[Line], legend: Legend, name: str) -> Table:
     labels, groups, features = [], [], []
     for number, text in rows:
         colon = text.find(":")
         head = text[:colon] if colon >= 0 else text + " 0"
         tags, key = ("", *head.rsplit(None, 1))[-2:] if head.strip() else ("", "")
         rest = text[colon - len(key) :].rstrip() if colon >= 0 else ""
-        group = None
+        group = ""
         if key == "qid":
             group, rest = (*rest[4:].split(None, 1), "", "")[:2]
         if len(tags.split()) > 1 and len(_SPACED_COMMA.sub(",", tags).split()) > 1:
@@ -102,10 +102,13 @@ def _part(rows: list[Line], legend: Legend, name: str) -> Part:
     names = list(map(legend["feature"].get, names, names))
     numbers = {tags: list(map(_numeric_label, tags)) for tags in set(labels)}
     named = {tags: tuple(map(legend["label"].get, found, found)) for tags, found in numbers.items()}
-    return Part(
+    return feature_table(
+        name,
+        "svmlight",
+        [number for number, _ in rows],
         Instances(sparse_rows(values, places, ends, len(names)), names),
         list(map(named.__getitem__, labels)),
-        groups=groups if any(groups) else None,
+        groups,
     )
 
 

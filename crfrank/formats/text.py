@@ -42,11 +42,15 @@ class Block(NamedTuple):
 
 
 class LineReader:
-    """A file's numbered lines, taken one by one or, for parsing in bulk, a block at a time."""
+    """A file's numbered lines, taken one by one or, for parsing in bulk, a block at a time.
 
-    def __init__(self, source: PathName, encoding: str = "utf-8") -> None:
-        self.source, self.name = source, source_name(source)
-        self._blocks = _read_blocks(source, encoding)
+    A block of a live stream is whatever has arrived, since the writer may be waiting for an answer.
+    """
+
+    def __init__(self, source: PathName, encoding: str = "utf-8", is_live: bool = False) -> None:
+        self.source, self.name, self.is_live = source, source_name(source), is_live
+        self.taken = 0  # the number of the last line that was taken singly
+        self._blocks = _read_blocks(source, encoding, is_live)
         self._waiting: deque[Line] = deque()
 
     def __iter__(self) -> "LineReader":
@@ -55,6 +59,7 @@ class LineReader:
     def __next__(self) -> Line:
         if not self._waiting:
             self._waiting.extend(next(self._blocks).lines())
+        self.taken = self._waiting[0][0]
         return self._waiting.popleft()
 
     def blocks(self) -> Iterator[Block]:
@@ -71,9 +76,15 @@ class LineReader:
 
     def unread(self, lines: Sequence[Line]) -> None:
         self._waiting.extendleft(reversed(lines))
+        self.taken = lines[0][0] - 1 if lines else self.taken
 
     def peek(self, most: int) -> list[Line]:
-        lines = list(islice(self, most))
+        """The next lines. In a live stream, this waits for one that is not blank, and no more."""
+        lines = []
+        for line in islice(self, most):
+            lines.append(line)
+            if self.is_live and not self._waiting and any(text.strip() for _, text in lines):
+                break
         self.unread(lines)
         return lines
 
@@ -121,12 +132,12 @@ def source_name(source: PathName) -> str:
     return "standard input" if source == "-" else str(source)
 
 
-def _read_blocks(source: PathName, encoding: str) -> Iterator[Block]:
+def _read_blocks(source: PathName, encoding: str, is_live: bool) -> Iterator[Block]:
     name, number, rest = source_name(source), 1, ""
     decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(_codec(encoding))(), True)
     with _open_bytes(source) as raw:
         while True:
-            data = raw.read(BLOCK_BYTES)
+            data = raw.read1(BLOCK_BYTES) if is_live else raw.read(BLOCK_BYTES)
             try:
                 text = rest + decoder.decode(data, final=not data)
             except UnicodeDecodeError as error:

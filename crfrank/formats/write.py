@@ -8,13 +8,13 @@ from dataclasses import replace
 
 from crfrank.errors import InputError, Notice
 from crfrank.forest.taxonomy import Taxonomy
-from crfrank.formats.labels import usual_separator
-from crfrank.formats.options import FORMATS
 from crfrank.formats.output import label_names
 from crfrank.formats.recognise import format_by_name, format_module
 from crfrank.formats.tables.sheets import DELIMITER_OF
 from crfrank.formats.text import open_output
 from crfrank.rows.dataset import Dataset
+from crfrank.rows.schema import FORMATS
+from crfrank.rows.tags import path_separator
 from crfrank.runtime.files import PathName
 
 _WRITTEN = [format for format in FORMATS if format != "xlsx"]
@@ -36,6 +36,11 @@ def write_dataset(
     elif not _labels_show_hierarchy(data):
         message = "the labels are written as given, without their hierarchy: `paths=True` keeps it"
         warnings.warn(message, Notice, stacklevel=2)
+    if data.unknown and to not in ("jsonl", *DELIMITER_OF):
+        raise InputError(f"{to} is not written with unknown labels: write JSON Lines", data.source)
+    if to == "parquet":
+        format_module(to).write_file(data, output)
+        return
     with open_output(output) as stream:
         if to in DELIMITER_OF:
             format_module(to).write(data, stream, DELIMITER_OF[to])
@@ -47,13 +52,15 @@ def output_format(output: PathName | None, to: str | None) -> str:
     to = to or ("jsonl" if output is None or str(output) == "-" else format_by_name(output))
     if to not in _WRITTEN:
         raise InputError(f"choose what to write with `to=`: {', '.join(_WRITTEN)}", output)
+    if to == "parquet" and str(output or "-") == "-":
+        raise InputError("Parquet is written to a file: name one with `output=`")
     return str(to)
 
 
 def _labels_show_hierarchy(data: Dataset) -> bool:
     """Whether the labels alone, read without options, have the paths that they have now."""
     labels = label_names(data)
-    now, plain = Taxonomy(data.separator, data.taxonomy), Taxonomy(usual_separator(labels))
+    now, plain = Taxonomy(data.separator, data.taxonomy), Taxonomy(path_separator(labels))
     return all(len(now.path(name)) == 1 or plain.path(name) == now.path(name) for name in labels)
 
 

@@ -14,12 +14,13 @@ from crfrank.errors import InputError, Notice
 from crfrank.forest.taxonomy import LabelSet, Taxonomy
 from crfrank.models.archive import write_model
 from crfrank.models.parameters import check_count, check_seed
+from crfrank.rows import roles as role
 from crfrank.rows.dataset import Dataset
-from crfrank.rows.frames import is_frame
 from crfrank.rows.inputs import InputForm
 from crfrank.rows.instances import Instances
-from crfrank.rows.labels import LabelForm
-from crfrank.rows.reading import ReadingRecord
+from crfrank.rows.labels import LabelForm, label_strings
+from crfrank.rows.schema import Schema
+from crfrank.rows.tags import path_separator
 from crfrank.runtime import limits
 from crfrank.runtime.files import PathName
 from crfrank.runtime.state import State, checked_strings, expect
@@ -59,7 +60,7 @@ class Ranker(ClassifierMixin, BaseEstimator):
     ) -> Self:
         """Train. Rows of one of the `groups` stay together in any folds that tuning makes.
 
-        A `Dataset` brings its own labels, groups and taxonomy, and the record of how it was read.
+        A `Dataset` brings its own labels, groups and taxonomy, and its schema.
         """
         self._check_parameters()
         data = X if isinstance(X, Dataset) else None
@@ -67,7 +68,12 @@ class Ranker(ClassifierMixin, BaseEstimator):
             X = data.instances
             y = data.gold if y is None else y
             groups = data.groups if groups is None else groups
-        input_form, instances = InputForm.read_training(X)
+        input_form, given = InputForm.read_training(X)
+        instances, schema = given.instances, (data or given).schema
+        groups = given.groups if groups is None else groups
+        is_table = data is None and (schema.format or hasattr(y, "to_frame"))
+        if tagged := _tagged_rows(y, None):
+            y, schema = tagged.gold, replace(schema, tag_marks=tagged.schema.tag_marks)
         label_form, gold = LabelForm.read(y)
         weights = _checked_weights(sample_weight, len(instances))
         groups = None if groups is None else list(groups)
@@ -84,6 +90,8 @@ class Ranker(ClassifierMixin, BaseEstimator):
         if not any(distinct):
             raise InputError("no row has a label, so there is nothing to learn")
         separator, declared = self._hierarchy(data)
+        if is_table and separator == "." and not declared:  # as in a file
+            separator = path_separator(label_form.names)
         # The dot in 1.0 makes no path.
         has_paths = declared or any(isinstance(label, str) for label in label_form.classes)
         taxonomy = Taxonomy.infer(distinct, separator if has_paths else None, declared)
@@ -93,7 +101,7 @@ class Ranker(ClassifierMixin, BaseEstimator):
         # A fit that fails must not leave an old model answering with new labels.
         self._fitted = False
         self._set_forms(input_form, label_form, taxonomy, lists_ancestors)
-        self.reading_ = ReadingRecord() if data is None else data.reading
+        self.schema_ = schema
         self.converged_ = True
         self.metadata_: dict[str, Any] = {}
         self._fit(instances, reduced, weights, groups)
@@ -119,8 +127,13 @@ class Ranker(ClassifierMixin, BaseEstimator):
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Mean Dice of the predicted and the true sets; with one label a row, the accuracy."""
-        y = X.gold if y is None and isinstance(X, Dataset) else y
+        if y is None and isinstance(X, Dataset):
+            X = X.labelled()
+            y = X.gold
         predicted = self.predict_sets(X)
+        if self._label_form.kind == "lists":
+            trained = replace(self.schema_, labels=self.label_names_)
+            y = tagged.gold if (tagged := _tagged_rows(y, trained)) else y
         gold = self._label_form.read_like(y)
         if self._label_form.kind == "single" and set(chain(*gold)) - set(self.label_names_):
             warnings.warn(_UNSEEN_CLASSES, Notice, stacklevel=2)
@@ -137,8 +150,12 @@ class Ranker(ClassifierMixin, BaseEstimator):
         return 1.0
 
     def frame_roles(self) -> dict[str, str]:
-        """After a fit on a DataFrame, which columns are text, numeric and categorical."""
-        return {}
+        """After a fit on a table, which columns are text, numeric, categorical and lists."""
+        return {name: self.schema_.roles[name] for name in self.schema_.columns(*role.USED)}
+
+    def input_names(self) -> Sequence[str]:
+        """The names of the features that the model takes from its input, the text's apart."""
+        return ()
 
     def save(self, path: PathName) -> None:
         """Write the model to one file, which `crfrank.load` reads."""
@@ -154,7 +171,7 @@ class Ranker(ClassifierMixin, BaseEstimator):
             "declared": list(self.taxonomy_.declared),
             "lists_ancestors": self._lists_ancestors,
             "converged": bool(self.converged_),
-            "reading": self.reading_.to_state(),
+            "schema": self.schema_.to_state(),
             "metadata": self.metadata_,
             "model": self._state(),
         }
@@ -173,7 +190,7 @@ class Ranker(ClassifierMixin, BaseEstimator):
             bool(state["lists_ancestors"]),
         )
         model.converged_, model.metadata_ = bool(state["converged"]), state["metadata"]
-        model.reading_ = ReadingRecord.from_state(state["reading"])
+        model.schema_ = Schema.from_state(state["schema"])
         model._restore(state["model"])
         model._fitted = True
         return model
@@ -213,14 +230,7 @@ class Ranker(ClassifierMixin, BaseEstimator):
     def _instances(self, X: Any) -> Instances:
         """X, read for prediction."""
         self._check_fitted()
-        if isinstance(X, Dataset):
-            X = X.instances
-        form = self._input_form
-        if self.reading_.roles and is_frame(X):
-            # The training file settled which columns are text.
-            texts = [name for name, role in self.reading_.roles.items() if role == "text"]
-            form = replace(form, text_columns=[name for name in texts if name in X.columns] or None)
-        return form.read(X, type(self).__name__)
+        return self._input_form.read(X.instances if isinstance(X, Dataset) else X, self)
 
     def _check_fitted(self) -> None:
         if not self.__sklearn_is_fitted__():
@@ -283,6 +293,14 @@ class Ranker(ClassifierMixin, BaseEstimator):
         tags.target_tags.multi_output = True
         tags.classifier_tags.multi_label = True
         return tags
+
+
+def _tagged_rows(y: Any, trained: Schema | None) -> Dataset | None:
+    if (cells := label_strings(y)) is None:
+        return None
+    from crfrank.rows.frame_inputs import tagged_rows  # late, since it loads Arrow
+
+    return tagged_rows(cells, trained)
 
 
 def _checked_weights(sample_weight: Any, rows: int) -> np.ndarray:

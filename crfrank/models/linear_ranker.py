@@ -1,7 +1,7 @@
 """What the three learners share: a vectoriser, and weights on its features."""
 
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from itertools import chain
 from numbers import Integral
 from typing import Any, TypeVar
@@ -40,12 +40,8 @@ class LinearRanker(Ranker):
         instances = self._instances(X)
         return self.scorer_.vectoriser.known_share(instances)
 
-    def frame_roles(self) -> dict[str, str]:
-        """What the columns in use were, if training was on a DataFrame, in a table's terms."""
-        form, names = self._input_form, self.scorer_.vectoriser.columns.names or ()
-        kinds = {name.partition("=")[0]: "categorical" for name in names if "=" in name}
-        kinds |= dict.fromkeys(names, "numeric") | dict.fromkeys(form.text_columns or (), "text")
-        return {name: kinds[name] for name in form.columns or () if name in kinds}
+    def input_names(self) -> Sequence[str]:
+        return self.scorer_.vectoriser.columns.names or ()
 
     def _map_rows(
         self, function: Callable[[np.ndarray], list[Result]], instances: Instances

@@ -34,7 +34,7 @@ def _with_nested_rankers(value: Any) -> Any:
 
 def _ranker(kind: str, state: State) -> State:
     """One step for each change to what a ranker of this kind saves."""
-    state = _with_reading_record(state)
+    state = _with_schema(state)
     if kind == "crf":
         state = {**state, "model": state["model"] | {"varied": False}}
     if kind == "one-vs-all":
@@ -62,15 +62,31 @@ def _vectoriser(state: State) -> State:
     }
 
 
-def _with_reading_record(state: State) -> State:
-    """`crfrank train` kept the record, and whether labels were primary, in the user's metadata."""
+def _with_schema(state: State) -> State:
+    """`crfrank train` kept a record in the user's metadata."""
     metadata, reading = state["metadata"], {}
     match metadata:
         case {"reading": dict(found), "primary": bool(primary), **users} if (
             found.keys() >= _READING_KEYS
         ):
             metadata, reading = users, found | {"primary": primary}
-    return {**state, "metadata": metadata, "reading": reading}
+    schema = _frame_schema(state) if state["input"]["columns"] else reading
+    return {**state, "metadata": metadata, "schema": schema}
+
+
+def _frame_schema(state: State) -> State:
+    """The roles of a frame's columns show in the names of the features."""
+    columns, scorer = state["input"]["columns"], state["model"].get("scorer")
+    names = (scorer and scorer["vectoriser"]["columns"]["names"]) or []
+    roles, categories = dict.fromkeys(columns, "ignored"), []
+    for name in names:
+        # A number is `column`, a category `column=value`, and an item of a list `column:item`.
+        ends = [len(name), *(at for at, mark in enumerate(name) if mark in "=:")]
+        end = max(end for end in ends if name[:end] in roles)
+        roles[name[:end]] = "categorical" if name[end : end + 1] == "=" else "numeric"
+        categories += [name] if roles[name[:end]] == "categorical" else []
+    roles |= dict.fromkeys(state["input"]["text_columns"], "text")
+    return {"format": "frame", "roles": roles, "categories": categories}
 
 
 def _terms(state: State) -> State:

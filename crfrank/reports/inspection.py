@@ -9,12 +9,12 @@ from scipy import sparse
 
 from crfrank.errors import InputError
 from crfrank.forest.forest import Forest
-from crfrank.formats.roles import matching
 from crfrank.models.base import Ranker
 from crfrank.models.linear_ranker import LinearRanker
 from crfrank.models.linear_scorer import WeightTable
 from crfrank.reports.forest import ForestDrawing, describe_forest, forest_table
 from crfrank.reports.tables import Table, shortened
+from crfrank.rows.roles import matching
 from crfrank.runtime.files import PathName
 from crfrank.runtime.strings import listing
 

@@ -1,16 +1,17 @@
 """A model's answers, one output row for each input row."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import IO, Any
 
 from crfrank.errors import InputError
-from crfrank.formats.jsonl import Record, write_json_lines
-from crfrank.formats.labels import label_cell
+from crfrank.formats.jsonl import write_json_lines
 from crfrank.formats.recognise import format_by_name
 from crfrank.formats.tables.sheets import DELIMITER_OF, write_table
 from crfrank.formats.text import open_output
 from crfrank.models.base import Prediction, Ranker
 from crfrank.rows.dataset import Dataset
+from crfrank.rows.frames import Record
+from crfrank.rows.tags import label_cell
 from crfrank.runtime.files import PathName
 from crfrank.runtime.progress import track
 
@@ -30,14 +31,23 @@ def write_predictions(
     to = to or format_by_name(output or "") or "jsonl"
     if to != "jsonl" and to not in DELIMITER_OF:
         raise InputError(f"predictions are written as jsonl, csv or tsv, not {to}", output)
-    records: Iterable[Record] = _records(model, batches, top, min_probability)
-    if output:  # on a terminal, the bar would be drawn between the rows
-        records = track(records, "predicting")
     with open_output(output) as stream:
+        records: Iterable[Record] = _records(
+            model, _flushing(batches, stream), top, min_probability
+        )
+        if output:  # on a terminal, the bar would be drawn between the rows
+            records = track(records, "predicting")
         if to == "jsonl":
             write_json_lines(stream, records)
         else:
             write_table(stream, _table_rows(records), DELIMITER_OF[to])
+
+
+def _flushing(batches: Iterable[Dataset], stream: IO[str]) -> Iterator[Dataset]:
+    """The next batch may not come until the answers to this one are out."""
+    for batch in batches:
+        yield batch
+        stream.flush()
 
 
 def _records(
@@ -78,7 +88,7 @@ def _table_rows(records: Iterable[Record]) -> Iterator[list[Any]]:
 
 def _cells(record: Record) -> Record:
     cells = {name: record[name] for name in ("id", "labels", "probability")}
-    cells["labels"] = label_cell(record["labels"] or ())
+    cells["labels"] = "" if record["labels"] is None else label_cell(record["labels"])
     if "abstained" in record:
         cells["abstained"] = int(record["abstained"])
     for rank, ranked in enumerate(record.get("ranked", ()), 1):

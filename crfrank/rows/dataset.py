@@ -9,7 +9,7 @@ import numpy as np
 from crfrank.errors import InputError
 from crfrank.forest.taxonomy import LabelSet, Taxonomy
 from crfrank.rows.instances import Instances
-from crfrank.rows.reading import ReadingRecord
+from crfrank.rows.schema import Schema
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +23,9 @@ class Dataset:
     groups: Sequence[str] | None = None  # rows of one group stay in one fold
     separator: str | None = "."  # between the steps of a label's path; None for flat labels
     taxonomy: tuple[str, ...] = ()  # the paths of a declared hierarchy
-    reading: ReadingRecord = field(default_factory=ReadingRecord)
+    schema: Schema = field(default_factory=Schema)
+    unknown: Sequence[LabelSet] | None = None  # for each row, the labels that it leaves open
+    lines: Sequence[int] | np.ndarray | None = None  # where each row starts in its file
 
     def __len__(self) -> int:
         return len(self.instances)
@@ -45,6 +47,8 @@ class Dataset:
             ids=pick(self.ids),
             labels=pick(self.labels),
             groups=pick(self.groups),
+            unknown=unknown if any(unknown := pick(self.unknown) or ()) else None,
+            lines=None if self.lines is None else np.asarray(self.lines)[chosen],
         )
 
     @property
@@ -52,7 +56,25 @@ class Dataset:
         """The labels, for work that cannot do without them."""
         if self.labels is None:
             raise InputError("there are no labels to train on or to score against", self.source)
+        if self.unknown:
+            row = next(row for row, labels in enumerate(self.unknown) if labels)
+            cause = f"this row does not say whether it has the label {self.unknown[row][0]!r}: "
+            cause += "mark it 0 or 1, or remove the row"
+            if self._is_unlabelled(row):
+                cause = "this row does not say what its labels are: `blank='unlabelled'` leaves "
+                cause += "such rows out, and `blank='empty'` takes a blank for the empty set"
+            line = None if self.lines is None else int(self.lines[row])
+            raise InputError(cause, self.source, line)
         return self.labels
+
+    def labelled(self) -> "Dataset":
+        """Without the rows that are not labelled yet, if the schema says that blanks are such."""
+        if not self.unknown or self.schema.blank != "unlabelled":
+            return self
+        return self[[row for row in range(len(self)) if not self._is_unlabelled(row)]]
+
+    def _is_unlabelled(self, row: int) -> bool:
+        return bool(self.unknown and len(self.unknown[row]) >= max(len(self.schema.labels), 1))
 
     def infer_taxonomy(self) -> Taxonomy:
         """How a model that trains on these rows will read their labels."""
@@ -62,5 +84,5 @@ class Dataset:
         """Each row with its first label alone, as for Versley's primary-relation accuracy."""
         taxonomy = taxonomy or self.infer_taxonomy()
         first = [taxonomy.reduce(labels)[:1] for labels in self.gold]
-        reading = replace(self.reading, primary=True)
-        return replace(self, labels=first, separator=taxonomy.separator, reading=reading)
+        schema = replace(self.schema, primary=True)
+        return replace(self, labels=first, separator=taxonomy.separator, schema=schema)

@@ -1,6 +1,6 @@
 """Whatever users pass as X, as `Instances`."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,64 +8,86 @@ import numpy as np
 from scipy import sparse
 
 from crfrank.errors import InputError
-from crfrank.rows.frames import from_frame, is_frame, is_missing, text_columns
+from crfrank.rows import roles as role
+from crfrank.rows.cells import is_missing
+from crfrank.rows.dataset import Dataset
 from crfrank.rows.instances import Instances
 from crfrank.rows.named_features import from_named_features
+from crfrank.rows.schema import ReadOptions, Schema
 from crfrank.runtime.state import State, checked_strings, expect
+
+
+def is_frame(data: Any) -> bool:
+    """Whether this is a table of pandas, polars or Arrow."""
+    return hasattr(data, "columns") and hasattr(data, "shape")
 
 
 @dataclass(frozen=True)
 class InputForm:
     """What training data looked like, so that later data are read the same way."""
 
-    width: int | None = None  # of an array or a DataFrame
-    columns: list[str] | None = None  # of a DataFrame
-    text_columns: list[str] | None = None  # those of them that hold running text
+    width: int | None = None  # of an array or a frame
+    columns: list[str] | None = None  # of a frame
 
     @classmethod
-    def read_training(cls, X: Any) -> tuple["InputForm", Instances]:
-        if is_frame(X) and not _is_numbered(X):
-            form = cls(X.shape[1], list(map(str, X.columns)), text_columns(X))
-            return form, form.read(X, "")
+    def read_training(cls, X: Any) -> tuple["InputForm", Dataset]:
+        """The dataset has no labels, but the schema and groups of a frame."""
+        if _is_table(X, _has_prose):
+            from crfrank.rows.frame_inputs import training_frame  # late, since it loads Arrow
+
+            data = training_frame(X)
+            return cls(X.shape[1], list(data.schema.roles)), data
         instances, is_array = _read(X)
         if is_array and not instances.shape[1]:
             raise InputError(
                 f"X has 0 feature(s) (shape={instances.shape}) while a minimum of 1 is required."
             )
         positional = instances.names is None and instances.texts is None
-        return cls(instances.shape[1] if positional else None), instances
+        is_text = instances.texts is not None and not instances.shape[1]
+        schema = Schema(roles={role.TEXT: role.TEXT} if is_text else {})
+        data = Dataset("X", instances, range(len(instances)), schema=schema)
+        return cls(instances.shape[1] if positional else None), data
 
-    def read(self, X: Any, estimator: str) -> Instances:
+    def read(self, X: Any, model: Any) -> Instances:
+        """X, for a fitted model."""
         if getattr(X, "shape", ())[:1] == (0,):  # without rows, the columns do not matter
             return Instances(np.empty((0, 0), np.float32))
-        if is_frame(X) and not _is_numbered(X):
-            instances = from_frame(X, self.columns, self.text_columns)
-            return _finite(instances, missing=True)
+        if _is_table(X, lambda _: "0" in model.schema_.roles):
+            from crfrank.rows.frame_inputs import later_frame
+
+            return later_frame(
+                X, self, ReadOptions(training=model.schema_, training_features=model.input_names())
+            )
         instances, is_array = _read(X)
         if is_array and self.width not in (None, instances.shape[1]):
             raise InputError(
-                f"X has {instances.shape[1]} features, but {estimator} is expecting "
+                f"X has {instances.shape[1]} features, but {type(model).__name__} is expecting "
                 f"{self.width} features as input."
             )
         return instances
 
     def to_state(self) -> State:
-        return {"width": self.width, "columns": self.columns, "text_columns": self.text_columns}
+        return {"width": self.width, "columns": self.columns}
 
     @classmethod
     def from_state(cls, state: State) -> "InputForm":
         expect(state["width"] is None or type(state["width"]) is int, "number of features")
-        if state["columns"] is None:
-            return cls(state["width"])
-        columns = checked_strings(state, "columns")
-        return cls(state["width"], columns, checked_strings(state, "text_columns"))
+        return cls(state["width"], state["columns"] and checked_strings(state, "columns"))
 
 
-def _is_numbered(frame: Any) -> bool:
-    """Whether the frame is just an array, with the columns 0, 1, 2..."""
-    return list(frame.columns) == list(range(frame.shape[1])) and all(
-        dtype.kind in "biuf" for dtype in frame.dtypes
-    )
+def _is_table(X: Any, has_columns: Callable[[np.ndarray], bool]) -> bool:
+    """A frame, unless it is just a matrix with the columns 0, 1, 2...; or a frame's `values`."""
+    if isinstance(X, np.ndarray):
+        return X.ndim == 2 and X.dtype.kind in "OUT" and has_columns(X)
+    if hasattr(X, "iloc") and is_frame(X) and list(X.columns) == list(range(X.shape[1])):
+        return any(dtype.kind not in "biuf" for dtype in X.dtypes)
+    return is_frame(X)
+
+
+def _has_prose(cells: np.ndarray) -> bool:
+    """Otherwise the strings of an array are the names of features."""
+    words = [[len(str(cell).split()) for cell in row] for row in cells[:1000]]
+    return bool(cells.size and (np.mean(words, axis=0) > 2).any())
 
 
 def _read(X: Any) -> tuple[Instances, bool]:

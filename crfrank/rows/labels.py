@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, pairwise
@@ -14,14 +14,16 @@ from sklearn.exceptions import DataConversionWarning
 
 from crfrank.errors import InputError
 from crfrank.forest.taxonomy import LabelSet
-from crfrank.rows.frames import is_frame, is_missing
+from crfrank.rows.cells import is_missing
+from crfrank.rows.inputs import is_frame
 from crfrank.runtime import limits
 from crfrank.runtime.state import State, expect
 
 Label = str | int | float | bool
 _MISSING = "y contains a missing label (None or NaN); give a row without labels an empty list"
-_PRINTED_LIST = re.compile(r"""\[(['"].*['"])?\]""", re.DOTALL)
-_INDICATORS = ("array", "csr_array", "csr_matrix", "frame")
+_MAY_LIST = re.compile(r"[;|,# \[{(]")
+_FRAMES = ("frame", "polars", "pyarrow")  # the first is pandas'
+_INDICATORS = ("array", "csr_array", "csr_matrix", *_FRAMES)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,9 +42,14 @@ class LabelForm:
             kind = "csr_matrix" if sparse.isspmatrix(y) else "csr_array"
             return cls._read_indicator(kind, y, range(y.shape[-1]))
         if is_frame(y):
-            if y.shape[1] != 1 or _is_binary(y.to_numpy()):
-                return cls._read_indicator("frame", y.to_numpy(), y.columns)
-            y = y.iloc[:, 0]
+            import narwhals
+
+            frame = narwhals.from_native(y, eager_only=True)
+            cells, library = frame.to_numpy(), frame.implementation.value
+            if y.shape[1] != 1 or _is_binary(cells):
+                kind = library if library in _FRAMES else "frame"
+                return cls._read_indicator(kind, cells, frame.columns)
+            y = cells[:, 0]
         if isinstance(y, str | bytes | Mapping) or not (
             isinstance(y, Iterable) or hasattr(y, "__array__")
         ):
@@ -87,11 +94,6 @@ class LabelForm:
         labels = dict.fromkeys(chain.from_iterable(distinct))
         if nested and "" in labels:  # what splitting an empty cell leaves
             return cls._read_rows([[label for label in row if label != ""] for row in sets], False)
-        if labels and not nested and all(_PRINTED_LIST.fullmatch(str(label)) for label in labels):
-            raise InputError(
-                f"y holds lists printed as strings, such as {rows[0]}: "
-                "turn them back into lists with ast.literal_eval"
-            )
         lengths = set(map(len, distinct))
         is_table = len(lengths) == 1 and max(lengths) > 1 and not types & {set, frozenset}
         if tables and is_table and labels.keys() <= {0, 1}:
@@ -149,7 +151,7 @@ class LabelForm:
     def read_like(self, y: Any) -> list[LabelSet]:
         """Further gold labels, under the names that they had in training."""
         form, sets = self.read(y, tables=self.kind != "lists")
-        if form.is_indicator and form.kind != "frame":
+        if form.is_indicator and form.kind not in _FRAMES:
             if len(form.classes) != len(self.classes):
                 raise InputError(
                     f"y has {len(form.classes)} columns for {len(self.classes)} labels"
@@ -184,6 +186,10 @@ class LabelForm:
         matrix[cells] = 1
         if self.kind == "array":
             return matrix
+        if self.kind != "frame":
+            import narwhals
+
+            return narwhals.from_numpy(matrix, self.names, backend=self.kind).to_native()
         import pandas
 
         return pandas.DataFrame(matrix, index, self.classes)
@@ -196,6 +202,27 @@ class LabelForm:
         expect(state["kind"] in ("single", "lists", *_INDICATORS), "form of the labels")
         expect(isinstance(state["classes"], list), "labels")
         return cls(state["kind"], list(map(_python_label, state["classes"])))._checked()
+
+
+def label_strings(y: Any) -> list[Any] | None:
+    """The cells of y, if it has a string for each row and some may list several labels.
+
+    In a frame's column, a missing value is a blank cell.
+    """
+    if getattr(y, "ndim", 1) != 1 or (
+        not isinstance(y, list | tuple) and not hasattr(y, "__array__")
+    ):
+        return None
+    cells = y if isinstance(y, list | tuple) else np.atleast_1d(y).tolist()
+    first = next((cell for cell in cells if not is_missing(cell)), None)
+    if not isinstance(first, str) or not all(
+        issubclass(t, Hashable) for t in set(map(type, cells))
+    ):
+        return None
+    others = [cell for cell in set(cells) if not isinstance(cell, str)]
+    if others:
+        return list(cells) if hasattr(y, "to_frame") and all(map(is_missing, others)) else None
+    return list(cells) if any(map(_MAY_LIST.search, set(cells))) else None
 
 
 def _is_binary(values: np.ndarray) -> bool:

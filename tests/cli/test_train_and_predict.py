@@ -223,7 +223,7 @@ def test_memory_does_not_grow_with_the_input(run, predict, monkeypatch):
 
 
 def test_the_model_keeps_no_row_of_its_training_file(predict):
-    assert "a7" not in repr(load("größe/model").reading_)
+    assert "a7" not in repr(load("größe/model").schema_)
 
 
 @pytest.mark.parametrize("trained_in_python", [False, True])
@@ -242,3 +242,40 @@ def test_a_file_and_its_data_frame_get_the_same_answers(run, trained_in_python):
     assert load("model").predict_proba(pd.read_csv("later.csv")) == pytest.approx(
         np.array(answers), abs=1e-5
     )
+
+
+@pytest.mark.parametrize(
+    ("header", "row"), [("", "{}"), ("", '{{"message": "{}"}}'), ("key_id,message\n", "7,{}")]
+)
+def test_each_line_is_answered_before_the_next_is_written(run, monkeypatch, header, row):
+    run("train", "tickets.csv", "-o", "m", "--ignore", "amount,plan")
+    texts, answered = ["qqq", "the password is wrong", "refund my money"], []
+
+    class Typist(io.RawIOBase):
+        """Notes how many answers are out whenever it is asked for more."""
+
+        lines = iter([*filter(None, [header]), *(row.format(text) + "\n" for text in texts)])
+
+        def readable(self):
+            return True
+
+        def readinto(self, buffer):
+            answered.append(output.getvalue().count(b"\n"))
+            line = next(self.lines, "").encode()
+            buffer[: len(line)] = line
+            return len(line)
+
+    output = io.BytesIO()
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BufferedReader(Typist())))
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(output))
+    assert run("predict", "m", "-").status == 0
+    assert answered[-4:] == [0, 1, 2, 3]
+    assert json.loads(output.getvalue().splitlines()[1])["labels"] == ["Login"]
+
+
+def test_a_table_tells_the_empty_set_from_an_abstention(run):
+    Path("t.csv").write_text("text,tags\n" + "refund me,Billing\nthank you,none\n" * 9)
+    Path("new.txt").write_text("thank you\nqqq\n")
+    run("train", "t.csv", "-o", "m")
+    done = run("predict", "m", "new.txt", "--to", "csv", "--min-probability", 0.7)
+    assert [row["labels"] for row in csv.DictReader(io.StringIO(done.out))] == ["[]", ""]

@@ -98,7 +98,7 @@ def test_a_worker_killed_mid_fit_changes_nothing(cluster, files, monkeypatch):
 
 
 def test_what_the_client_receives_does_not_grow_with_the_rows(cluster, tmp_path, monkeypatch):
-    monkeypatch.setattr(shards_module, "read_dataset", None)  # here, not on the workers
+    monkeypatch.setattr(shards_module, "whole_table", None)  # here, not on the workers
     gather, sizes = cluster.client.gather, []
 
     def measured(futures, **options):
@@ -124,6 +124,14 @@ def test_files_agree_on_spellings_and_on_what_columns_hold(cluster, tmp_path):
         model = fit_on_shards(CRFRanker(), read_shards(cluster, [first, second]))
     assert list(model.classes_) == ["Billing", "Login"]
     assert sorted(model.weight_table().features) == ["room=1", "room=2b", "room=3"]
+
+
+def test_shards_split_tags_as_the_joined_files_do(cluster, tmp_path):
+    files = [Path(__file__).parents[1] / "formats" / "cases" / f"shard-{n}.csv" for n in "ab"]
+    (tmp_path / "joined.csv").write_text("".join(file.read_text() for file in files))
+    outline, joined = read_shards(cluster, files).outline, read_dataset(tmp_path / "joined.csv")
+    assert set(outline.gold) == set(joined.gold) and outline.schema == joined.schema
+    assert joined.schema.labels == ["Billing", "Clothing, Shoes", "Login"]
 
 
 def test_the_manuals_example_runs(local, files, monkeypatch):

@@ -73,4 +73,3 @@ def small_blocks(monkeypatch):
     monkeypatch.setattr("crfrank.formats.text.BLOCK_BYTES", 64)
     monkeypatch.setattr("crfrank.formats.bulk._SMALLEST_PIECE", 20)
     monkeypatch.setattr("crfrank.formats.tables.sheets.HEAD_ROWS", 3)
-    monkeypatch.setattr("crfrank.formats.tables.table.sample_size", lambda width: 3)

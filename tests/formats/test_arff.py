@@ -71,7 +71,6 @@ def test_clus_graph_is_read_flat_with_ancestors(dataset):
         ("{7 1}", "'7 1' is not a new attribute index"),
         ("{0 1,0 1}", "'0 1' is not a new attribute index"),
         ("{0 1", "a sparse row ends with `}`"),
-        ("?,1,1", "this row does not say what its labels are"),
     ],
 )
 def test_a_bad_row_is_named(refusal, row, message):
@@ -82,3 +81,10 @@ def test_a_bad_row_is_named(refusal, row, message):
 def test_labels_are_not_guessed_among_switches(refusal):
     text = "@relation r\n@attribute a {0,1}\n@attribute b {0,1}\n@data\n1,1\n"
     assert "put Mulan's XML file beside this one" in refusal("t.arff", text)
+
+
+def test_a_row_without_a_class_is_not_labelled_yet(read):
+    text = "@relation r\n@attribute x real\n@attribute class {p,q}\n@data\n1,p\n2,?\n3,q\n"
+    with pytest.warns(Notice, match="1 of 3 rows are not labelled"):
+        rows = read("t.arff", text)
+    assert (rows.ids, rows.labels) == ([1, 3], [("p",), ("q",)])

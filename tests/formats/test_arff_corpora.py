@@ -23,7 +23,7 @@ def test_mulan_counts(corpora, name):
     for split, rows in zip(("train", "test"), sizes, strict=True):
         data = read_dataset(f"{name}:{split}")
         assert data.instances.shape == (rows, features)
-        assert list(data.reading.roles.values()).count("0/1 label") == labels
+        assert list(data.schema.roles.values()).count("0/1 label") == labels
 
 
 @pytest.mark.parametrize("name", ["emotions", "medical"])

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from openpyxl import Workbook
 
-from crfrank.errors import InputError, Notice
+from crfrank.errors import Notice
 from crfrank.formats.read import read_dataset
 from crfrank.formats.write import write_dataset
 
@@ -173,5 +173,5 @@ def test_numbered_label_columns_are_joined_in_tables_and_json(exported):
 
 
 def test_plus_and_minus_one_are_not_taken_for_tags(exported):
-    with pytest.raises(InputError, match="labels="):
-        exported(TICKETS[:2].assign(label_a=[1, -1], label_b=[-1, 1]))
+    rows = exported(TICKETS[:2].assign(label_a=[1, -1], label_b=[-1, 1]))
+    assert rows.labels == [("label_a",), ("label_b",)]

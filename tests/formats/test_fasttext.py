@@ -1,5 +1,7 @@
 def test_labels_stand_anywhere(read):
-    rows = read("t.txt", "__label__a some words __label__b\n\nno label, x__label__y\n")
+    rows = read(
+        "t.txt", "__label__a some words __label__b\n\nno label, x__label__y\n", blank="empty"
+    )
     assert (rows.labels, rows.texts) == ([("a", "b"), ()], ["some words", "no label, x__label__y"])
 
 

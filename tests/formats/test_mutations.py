@@ -8,6 +8,7 @@ import re
 import traceback
 
 import numpy as np
+import pandas as pd
 import pytest
 from openpyxl import Workbook
 from scipy import sparse
@@ -32,6 +33,15 @@ SAMPLES = {
     '{"labels": "B", "features": [0.5, null]}\n',
     "array.json": '[{"a": 1, "b": {"c": [1, 2]}, "tags": ["x"]},\n{"a": "v", "tags": [2]}]',
     "tags.csv": TABLE,
+    "objects.csv": "text,country,cats\n"
+    + """a b c,"UK, US","{'x': 1, 'y': 0.5}"\nd e f,UK,"{'x': None, 'y': 1}"\ng,US,[x]\n""" * 2,
+    "headless.tsv": "d1\ta b\tsome words in a row\nd2\tb\tmore words than that\n",
+    "prodigy.jsonl": '{"text": "a b", "label": "x", "answer": "accept", "_input_hash": 1}\n'
+    '{"text": "c", "accept": ["y"], "answer": "ignore", "meta": {"a": 1}}\n',
+    "studio.json": '[{"id": 1, "data": {"text": "a b"}, "annotations": [{"result": '
+    '[{"value": {"choices": ["x"]}}, {"value": {"taxonomy": [["y", "z"]]}}]}]}]',
+    "argilla.jsonl": '{"fields": {"text": "a"}, "responses": {"q": [{"value": ["x"]}]}}\n'
+    '{"text": "b", "label.responses": ["y"], "label.responses.status": ["submitted"]}\n',
     "marks.tsv": "x\ty\tlabel_a\tlabel_b\n" + "1,5\t7 %\t1\t0\n2,25\t3\t0\t1\n0\t?\t1\t1\n" * 3,
     "meka.arff": "% note\n@relation 'r: -C 2'\n@attribute A {0,1}\n@attribute B {1,0}\n"
     "@attribute 'n m' real\n@attribute w {none,'so, that'}\n@attribute s string\n@data\n"
@@ -85,9 +95,10 @@ def mutated(data, rng):
     return data
 
 
-@pytest.mark.parametrize("name", [*SAMPLES, "tags.csv.gz", "tags.xlsx"])
+@pytest.mark.parametrize("name", [*SAMPLES, "tags.csv.gz", "tags.xlsx", "tags.parquet"])
 def test_a_mutation_gives_rows_or_an_input_error(name, saved, tmp_path, request):
     packed = {"tags.csv.gz": gzip.compress(TABLE.encode(), mtime=0), "tags.xlsx": workbook()}
+    packed["tags.parquet"] = pd.read_csv(io.StringIO(TABLE)).to_parquet()
     sample, rng = packed.get(name) or SAMPLES[name].encode(), random.Random(name)
 
     def read(data, file_name, like=None):

@@ -1,10 +1,9 @@
 import pytest
 
-from crfrank.formats.options import ReadOptions
 from crfrank.formats.recognise import format_by_content
-from crfrank.rows.reading import ReadingRecord
+from crfrank.rows.schema import ReadOptions, Schema
 
-TEXT_MODEL = ReadingRecord("csv", {"message": "text", "tags": "labels"})
+TEXT_MODEL = Schema("csv", {"message": "text", "tags": "labels"})
 
 
 @pytest.mark.parametrize(
@@ -37,4 +36,4 @@ def test_formats_are_known_by_their_content(text, format):
     ],
 )
 def test_a_model_of_text_also_takes_plain_lines(text, format):
-    assert format_by_content(text.splitlines(), ReadOptions().like(TEXT_MODEL)) == format
+    assert format_by_content(text.splitlines(), ReadOptions(training=TEXT_MODEL)) == format

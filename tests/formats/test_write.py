@@ -29,7 +29,7 @@ AWKWARD = [
     "%20",
     "'-",
 ]
-ROWS = "id,labels,colour,size\nr1,b; a,red,1.5\nr2,,blue,\nr3,a,,0\n"
+ROWS = "id,labels,colour,size\nr1,b; a,red,1.5\nr2,[],blue,\nr3,a,,0\n"
 
 
 def phrases(letters):

@@ -2,10 +2,12 @@
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 
 from crfrank import CRFRanker
-from crfrank.errors import InputError
+from crfrank.errors import InputError, Notice
 
 TEXTS = ["refund my order", "cannot log in"] * 4
 TAGS = [["refund"], ["login"]] * 4
@@ -30,10 +32,47 @@ def test_splitting_an_empty_cell_gives_no_label():
     assert CRFRanker().fit(TEXTS, y).predict(TEXTS[:2]) == [["refund"], []]
 
 
+def test_a_gap_among_lists_of_labels_gets_advice():
+    with pytest.raises(InputError, match="an empty list"):
+        CRFRanker().fit(TEXTS, pd.Series([np.nan, *TAGS[1:]]))
+
+
+def test_a_gap_among_cells_is_a_blank_and_many_gaps_are_a_question():
+    y = pd.Series([None, "login", *["refund", "login"] * 3])
+    with pytest.warns(Notice, match="1 of 8 rows have a blank"):
+        assert CRFRanker().fit(TEXTS, y).predict(TEXTS[:2]) == [["refund"], ["login"]]
+    with pytest.raises(InputError, match=r"4 of 8 rows .* `read_dataset`"):
+        CRFRanker().fit(TEXTS, pd.Series([None, "login"] * 4))
+
+
 @pytest.mark.parametrize(
-    ("y", "advice"),
-    [([np.nan, *TAGS[1:]], "an empty list"), (list(map(str, TAGS)), "literal_eval")],
+    "classes",
+    [["Windows 10", "Windows"], ["(0,10]", "(10,20]"], ["none", "Food, drink"], ["C#", "C"]],
 )
-def test_labels_straight_from_a_csv_file_get_advice(y, advice):
-    with pytest.raises(InputError, match=advice):
-        CRFRanker().fit(TEXTS, pd.Series(y))
+def test_classes_stay_classes(classes):
+    predicted = CRFRanker().fit(TEXTS, pd.Series(classes * 4)).predict(TEXTS[:2])
+    assert predicted.tolist() == classes
+
+
+@pytest.mark.parametrize("frame", [pl.DataFrame, pa.table])
+def test_marks_come_back_in_the_library_of_y(frame):
+    y = frame({"refund": [1, 0] * 4, "login": [0, 1] * 4})
+    assert CRFRanker().fit(TEXTS, y).predict(TEXTS).equals(y)
+
+
+def test_ids_and_dates_are_no_features_and_that_is_said():
+    X = pd.DataFrame({"user_id": [5, 3] * 4, "day": pd.Timestamp("2024-03-01"), "size": [1, 2] * 4})
+    with pytest.warns(Notice, match=r"'user_id' \(id\), 'day' \(ignored\)"):
+        assert CRFRanker().fit(X, TAGS).frame_roles() == {"size": "numeric"}
+
+
+def test_a_lone_counter_is_a_feature():
+    X = pd.DataFrame({"x": range(8)})
+    assert CRFRanker().fit(X, list("aaaabbbb")).predict(X[::7]).tolist() == ["a", "b"]
+
+
+def test_a_later_frame_is_not_guessed_at():
+    model = CRFRanker().fit(pd.DataFrame({"room": ["1", "2b"] * 4}).astype("category"), TAGS)
+    assert model.predict(pd.DataFrame({"room": [1]})) == [["refund"]]
+    with pytest.raises(InputError, match=r"lacks columns .* 'room'"):
+        model.predict(pd.DataFrame({"hall": [1]}))

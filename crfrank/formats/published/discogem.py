@@ -4,10 +4,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from crfrank.formats.options import ReadOptions
-from crfrank.formats.parts import Part
 from crfrank.formats.tables.sheets import delimited_sheet
+from crfrank.formats.tables.table import expected_names, read_sheet
 from crfrank.formats.text import LineReader
+from crfrank.rows import roles as role
+from crfrank.rows.schema import ReadOptions
+from crfrank.rows.table import Table
 
 _GOLD = ("majority_distrlabel20", "majority_distrlabel20_qa")
 
@@ -17,13 +19,8 @@ def matches(lines: LineReader) -> bool:
     return names >= {"itemid", "sent1", "sent2"} and not names.isdisjoint(_GOLD)
 
 
-def read(lines: LineReader, options: ReadOptions) -> Iterator[Part]:
-    from crfrank.formats.tables.table import expected_names, read_sheet  # late: it loads Arrow
-
-    sheet = delimited_sheet(lines, expected_names(options))
-    labels = options.labels or [name for name in sheet.header if name in _GOLD]
-    text = options.text or ("sent1", "sent2")
-    used = {"itemid", options.id, options.group, *labels, *text}
-    used |= {*options.numeric, *options.categorical}
-    ignore = [name for name in sheet.header if name not in used]
-    return read_sheet(sheet, replace(options, labels=labels, text=text, ignore=ignore))
+def read(lines: LineReader, options: ReadOptions) -> Iterator[Table]:
+    used = {"itemid": role.ID, "sent1": role.TEXT, "sent2": role.TEXT}
+    used |= dict.fromkeys(_GOLD, role.LABELS)
+    for table in read_sheet(delimited_sheet(lines, expected_names(options)), options):
+        yield replace(table, roles={name: used.get(name, role.IGNORED) for name in table.columns})

@@ -5,11 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from crfrank.errors import InputError
-from crfrank.formats.hierarchy import Hierarchy
-from crfrank.formats.options import ReadOptions
-from crfrank.formats.parts import Part
 from crfrank.formats.tables.sheets import headless_sheet
+from crfrank.formats.tables.table import read_sheet
 from crfrank.formats.text import LineReader, read_lines
+from crfrank.rows.hierarchy import Hierarchy
+from crfrank.rows.schema import ReadOptions
+from crfrank.rows.table import Table
 from crfrank.runtime.strings import quoted
 
 LABEL_NAMES = "labels.txt"
@@ -36,19 +37,17 @@ def matches(lines: LineReader) -> bool:
     return is_row and lines.source != "-" and Path(lines.source).with_name(LABEL_NAMES).is_file()
 
 
-def read(lines: LineReader, options: ReadOptions) -> Iterator[Part]:
-    from crfrank.formats.tables.table import read_sheet  # late, since it loads Arrow
-
+def read(lines: LineReader, options: ReadOptions) -> Iterator[Table]:
     names = [name.strip() for _, name in read_lines(Path(lines.source).with_name(LABEL_NAMES))]
     by_index = {str(index): name for index, name in enumerate(names)}
     known = set(names) - {""} <= _EMOTIONS.keys()
     hierarchy = Hierarchy(".", tuple(_EMOTIONS[name] for name in names if name)) if known else None
-    columns = replace(options, labels=("labels",), text=("text",), id="id")
-    for part in read_sheet(headless_sheet(lines, ["text", "labels", "id"], "\t"), columns):
-        cells = [str(cell) for cell in part.labels or ()]
+    for table in read_sheet(headless_sheet(lines, ["text", "labels", "id"], "\t"), options):
+        cells = table.columns["labels"].cells()
         try:
             sets = {c: tuple(by_index[i.strip()] for i in c.split(",") if i) for c in set(cells)}
         except KeyError as error:
             cause = f"the label {quoted(error.args[0])} is not a line of labels.txt, counted from 0"
             raise InputError(cause, lines.name) from None
-        yield replace(part, labels=[sets[cell] for cell in cells], hierarchy=hierarchy)
+        labels, roles = [sets[cell] for cell in cells], {name: name for name in table.columns}
+        yield replace(table, roles=roles, labels=labels, hierarchy=hierarchy)

@@ -4,7 +4,7 @@ import csv
 import math
 import re
 import warnings
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, islice, pairwise
@@ -13,8 +13,8 @@ from statistics import median_low
 from typing import IO, Any, NamedTuple
 
 from crfrank.errors import InputError, Notice
-from crfrank.formats.tables.cells import is_number
 from crfrank.formats.text import Block, Line, LineReader
+from crfrank.rows.cells import is_number
 from crfrank.runtime import limits
 from crfrank.runtime.files import PathName
 from crfrank.runtime.strings import composed, folded
@@ -27,9 +27,18 @@ _DELIMITERS = "\t;,|"
 _FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@])")
 _UNIT = re.compile(r"\s*(?:[-$€£¥%]*|[(\[][^\d'\",]{1,12}[)\]]|[kcm]?[gm]|EUR|USD)\s*")
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?(e[+-]?\d+)?")
+_MERGED = re.compile(r'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
+# A formula whose value is the empty string has the type `str`.
+_UNCOMPUTED = re.compile(
+    r'<c r="([A-Z]+\d+)"(?![^>]*t="str")[^>]*><f[^>]*(?:/>|>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>'
+)
 _TOTAL = re.compile(
     r"(?:Grand )?(?:Totals?|TOTAL|Sum|SUM|Summe|Gesamt(?:summe|ergebnis)?|total(?=:))\W*"
 )
+
+
+class _Fault(str):
+    """In place of a workbook's cell that has no value: what is wrong with it."""
 
 
 class SheetRow(NamedTuple):
@@ -44,21 +53,28 @@ class Sheet:
     source: str
     header: list[str]
     delimiter: str
-    rows: Iterator[SheetRow]
-    lines: LineReader | None = None  # what `rows` has not yet taken, unless this is a workbook
+    head: list[SheetRow]  # the rows that were read in looking for the header
+    rest: Iterator[SheetRow]
+    lines: LineReader | None = None  # what `rest` has not yet taken, unless this is a workbook
+    unused: Collection[int] = ()  # the columns in which a workbook's errors do no harm
 
     def __iter__(self) -> Iterator[SheetRow]:
-        return map(self._fitted, self.rows)
+        return map(self.fitted, chain(self.head, self.rest))
 
     def rows_of(self, block: Block) -> list[SheetRow]:
         """The rows that start in a block taken from `lines`. The last may go on beyond it."""
         assert self.lines
         taken = list(block.lines())
         self.lines.unread(taken)
-        return list(map(self._fitted, _delimited_rows(self.lines, self.delimiter, taken[-1][0])))
+        return list(map(self.fitted, _delimited_rows(self.lines, self.delimiter, taken[-1][0])))
 
-    def _fitted(self, row: SheetRow) -> SheetRow:
+    def fitted(self, row: SheetRow) -> SheetRow:
         cells, width = row.cells, len(self.header)
+        for position, cell in enumerate(cells if self.lines is None else ()):
+            if isinstance(cell, _Fault) and position not in self.unused:
+                raise InputError(
+                    f"{cell}, or leave its column out with `ignore=`", self.source, row.line
+                )
         if len(cells) > width and _filled_width(cells) > width:
             raise InputError(
                 f"this row has {_filled_width(cells)} cells but the header has {width}: "
@@ -95,12 +111,13 @@ def delimited_sheet(lines: LineReader, expected: Collection[str] = ()) -> Sheet:
         delimiter = stated[1]
     else:
         delimiter = _find_delimiter(head, expected)
-    table = _below_header(_delimited_rows(lines, delimiter), delimiter, lines.name, expected)
-    return replace(table, lines=lines)
+    last = max(lines.peek(HEAD_ROWS), default=(0,))[0] if lines.is_live else math.inf
+    sheet = _below_header(_delimited_rows(lines, delimiter, last), delimiter, lines.name, expected)
+    return replace(sheet, rest=_delimited_rows(lines, delimiter), lines=lines)
 
 
 def headless_sheet(lines: LineReader, header: list[str], delimiter: str) -> Sheet:
-    return Sheet(lines.name, header, delimiter, _delimited_rows(lines, delimiter), lines)
+    return Sheet(lines.name, header, delimiter, [], _delimited_rows(lines, delimiter), lines)
 
 
 def workbook_sheet(path: PathName, expected: Collection[str] = ()) -> Sheet:
@@ -146,7 +163,7 @@ def _below_header(
         warnings.warn(f"{name}:{below.pop(0).line}: leaving out the row of units", Notice, 2)
     if below[1:] and below[1].cells[0].startswith('{"ImportId":'):
         del below[:2]  # Qualtrics' header goes on with the questions and their codes
-    return Sheet(name, header, delimiter, chain(below, records))
+    return Sheet(name, header, delimiter, below, records)
 
 
 def _header_position(rows: list[list[str]], expected: set[str]) -> int:
@@ -188,10 +205,8 @@ def _delimited_rows(
 ) -> Iterator[SheetRow]:
     """The rows that are not empty and start no later than line `last`."""
     csv.field_size_limit(limits.LINE_LENGTH.most)
-    for number, text in lines:
-        if number > last:
-            lines.unread([(number, text)])
-            return
+    while lines.taken < last and (line := next(lines, None)):
+        number, text = line
         cells = text.rstrip("\n").split(delimiter)
         if '"' in text:
             cells = _quoted_cells((number, text), lines, delimiter)
@@ -253,23 +268,58 @@ def _worksheet_rows(path: PathName, expected: set[str]) -> Iterator[SheetRow]:
         raise InputError(f"this is not a readable XLSX workbook: {error}", path) from error
 
 
-def _filled_rows(sheet: Any) -> Iterator[SheetRow]:
+def _filled_rows(sheet: Any, whole: bool = True) -> Iterator[SheetRow]:
+    """The `whole` sheet has merged cells filled in downwards, and faults where values lack."""
+    merged, uncomputed = _merged_and_uncomputed(sheet) if whole else ({}, {})
     sheet.reset_dimensions()
+    spreading: dict[int, tuple[int, str]] = {}  # by column: down to which row, and what
     for number, row in enumerate(sheet.iter_rows(), 1):
         cells = list(map(_displayed, row))
+        filled = {
+            at: cell for at, (last, cell) in spreading.items() if number <= last and any(cells)
+        }
+        for position, cell in (filled | uncomputed.get(number, {})).items():
+            cells += [""] * (position + 1 - len(cells))
+            cells[position] = cell
+        for position, last in merged.get(number, {}).items():
+            spreading[position] = last, cells[position] if position < len(cells) else ""
         if _filled_width(cells):
             yield SheetRow(number, cells)
 
 
+def _merged_and_uncomputed(
+    sheet: Any,
+) -> tuple[dict[int, dict[int, int]], dict[int, dict[int, str]]]:
+    """By row and column: where merged cells end, and the formulas that have no value.
+
+    openpyxl tells neither unless it loads the whole workbook twice, so this looks at the XML.
+    """
+    from openpyxl.utils.cell import range_boundaries
+
+    with sheet._get_source() as stream:
+        xml = stream.read().decode(errors="replace")
+    merged: defaultdict[int, dict[int, int]] = defaultdict(dict)
+    uncomputed: defaultdict[int, dict[int, str]] = defaultdict(dict)
+    for column, first, _, last in map(range_boundaries, _MERGED.findall(xml)):
+        merged[first][column - 1] = last
+    for place in _UNCOMPUTED.findall(xml):
+        column, row, *_ = range_boundaries(place)
+        advice = "open the workbook in a spreadsheet program and save it"
+        uncomputed[row][column - 1] = _Fault(f"the formula in {place} has no value yet: {advice}")
+    return merged, uncomputed
+
+
 def _displayed(cell: Any) -> str:
     """A cell's value, with the leading zeros that a format such as `00000` gives it."""
+    if cell.data_type == "e" and cell.value not in (None, "#N/A"):
+        return _Fault(f"the cell {cell.coordinate} has the error {cell.value}: correct it")
     if type(cell.value) is int and set(cell.number_format) == {"0"}:
         return str(cell.value).zfill(len(cell.number_format))
     return "" if cell.value is None else str(cell.value)
 
 
 def _has_any_column(sheet: Any, names: set[str]) -> bool:
-    head = islice(_filled_rows(sheet), HEAD_ROWS)
+    head = islice(_filled_rows(sheet, whole=False), HEAD_ROWS)
     return any(folded(cell) in names for row in head for cell in row.cells)
 
 

@@ -13,7 +13,7 @@ def test_discogem_has_no_column_that_gives_the_answer_away(corpora, split, rows,
         (rows, 0),
         several,
     )
-    assert [n for n, role in data.reading.roles.items() if role == "text"] == ["sent1", "sent2"]
+    assert [n for n, role in data.schema.roles.items() if role == "text"] == ["sent1", "sent2"]
 
 
 @pytest.mark.parametrize("mark", ["\t", ","])

@@ -49,7 +49,7 @@ AS_SAVED = {
 
 def test_columns_get_their_roles(dataset, content):
     data = dataset("t.csv", TICKETS)
-    assert list(data.reading.roles.values()) == [
+    assert list(data.schema.roles.values()) == [
         "id",
         "text",
         "numeric",

@@ -1,29 +1,29 @@
-"""What each column is for: as the user chose, as it was in training, or as its name says."""
+"""What a column can be for, what its name says about that, and choosing columns by name."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
 
 from crfrank.errors import InputError
-from crfrank.formats.options import ReadOptions
+from crfrank.rows.schema import ReadOptions
 from crfrank.runtime.strings import folded, listing
 
 ID, GROUP, TEXT, IGNORED = "id", "group", "text", "ignored"
-NUMERIC, CATEGORICAL, FEATURES = "numeric", "categorical", "features"
+NUMERIC, CATEGORICAL, LIST, FEATURES = "numeric", "categorical", "list", "features"
 LABELS, MARK = "labels", "0/1 label"
-_EXCLUSIVE = {LABELS, TEXT, ID, GROUP}  # naming columns for one of these replaces those of training
+USED = (TEXT, NUMERIC, CATEGORICAL, LIST)  # the roles of columns that a model learns from
 
 _NAMES = {
     ID: "id _id identifier uuid guid idx itemid docid rowid",
     GROUP: "group",
     LABELS: "labels label tags tag class classes category categories target targets "
-    "senses sense topics topic",
+    "senses sense topics topic cats subjects subject_uris",
     TEXT: "text texts sentence body content comment message title subject description abstract "
     "review tweet",
 }
 ROLE_BY_NAME = {name: role for role, names in _NAMES.items() for name in names.split()}
-_ID_NAME = re.compile(r"(?i:.*[ _.-](id|uuid|guid)|id[ _.-].*|unnamed: \d+)|.*[a-z]I[Dd]")
+_ID_NAME = re.compile(r"(?i:.*[ _.-](id|uuid|guid)|id[ _.-].*)|.*[a-z]I[Dd]")
 _STATED = re.compile(rf"(.+) \(({NUMERIC}|{CATEGORICAL})\)", re.DOTALL)
 
 
@@ -51,6 +51,7 @@ def choices(options: ReadOptions) -> dict[str, Sequence[str]]:
     return {
         NUMERIC: options.numeric,
         CATEGORICAL: options.categorical,
+        LIST: options.lists,
         TEXT: options.text,
         LABELS: options.labels,
         IGNORED: options.ignore,
@@ -59,63 +60,41 @@ def choices(options: ReadOptions) -> dict[str, Sequence[str]]:
     }
 
 
-def chosen_roles(names: Sequence[str], options: ReadOptions, source: str) -> dict[int, str]:
-    """Like `matched_roles`, but an option that matches no column is an error.
+def given_roles(
+    names: Sequence[str], declared: Mapping[str, str], options: ReadOptions, source: str
+) -> dict[str, str]:
+    """The roles that need no guess: by option, or else by header, from training, or as declared.
 
-    A file to predict on may lack the labels and any feature, though not its text or id.
+    An option that matches no column is an error, but a later file need have only its text and id.
     """
+    chosen: dict[str, str] = {}
     for role, patterns in choices(options).items():
         for pattern in patterns:
-            if (role in (TEXT, ID) or not options.training.format) and not matching(pattern, names):
+            found = matching(pattern, names)
+            if not found and (role in (TEXT, ID) or not options.training):
                 raise no_such_column(pattern, names, source)
-    return matched_roles(names, options)
+            chosen |= {names[position]: role for position in found}
+    replaced = {LABELS, TEXT, ID, GROUP}.intersection(chosen.values())
+    roles, trained = {}, {n: r for n, r in options.trained_roles.items() if r != FEATURES}
+    for name in names:
+        if given := stated_role(name) or trained.get(name) or declared.get(name):
+            roles[name] = IGNORED if given.replace(MARK, LABELS) in replaced else given
+    return roles | chosen
 
 
-def matched_roles(names: Sequence[str], options: ReadOptions) -> dict[int, str]:
-    """The roles that options give to columns, by position."""
-    return {
-        position: role
-        for role, patterns in choices(options).items()
-        for pattern in patterns
-        for position in matching(pattern, names)
-    }
-
-
-def trained_columns(names: Sequence[str], options: ReadOptions) -> dict[int, str]:
-    """The training file's name for each column that it had too, by position."""
-    known = options.training.roles
-    by_folded = {folded(spelling(n)): n for spelling in (feature_name, str) for n in known}
-    # Beside `id (numeric)`, the column `id` is not the feature of that name.
-    stated = {feature_name(name) for name in names if stated_role(name)}
-    found = {
-        position: name if name in known else by_folded.get(folded(name))
-        for position, name in enumerate(names)
-    }
-    return {
-        position: name
-        for position, name in found.items()
-        if name is not None
-        and not (names[position] in stated and known[name] in (NUMERIC, CATEGORICAL))
-    }
-
-
-def with_trained_roles(
-    chosen: Mapping[int, str], names: Sequence[str], options: ReadOptions
-) -> dict[int, str]:
-    """The chosen roles, and for other columns those of training that no choice replaces."""
-    roles = dict(chosen)
-    taken = {given.replace(MARK, LABELS) for given in chosen.values()} & _EXCLUSIVE
-    for position, name in trained_columns(names, options).items():
-        trained = options.training.roles[name]
-        if trained.replace(MARK, LABELS) not in (*taken, FEATURES):
-            roles.setdefault(position, trained)
-    return roles
+def known_names(names: Collection[str], known: Collection[str]) -> dict[str, str]:
+    """For each name that differs from a known one only in case or spacing, the known one."""
+    absent = [name for name in known if name not in names]
+    spellings = {folded(form(name)): name for form in (feature_name, str) for name in absent}
+    new = [name for name in names if name not in known] if absent else []
+    return {name: spellings.pop(folded(name)) for name in new if folded(name) in spellings}
 
 
 def matching(pattern: str, names: Sequence[str]) -> list[int]:
     """The columns meant by a name, a pattern with `*`, a range `a..b`, or a list of those."""
     if pattern in names:
-        return [position for position, name in enumerate(names) if name == pattern]
+        repeated = re.compile(rf"{re.escape(pattern)}(#\d+)?")  # a second `x` is called `x#2`
+        return [position for position, name in enumerate(names) if repeated.fullmatch(name)]
     plain, wanted = list(map(folded, names)), folded(pattern)
     if wanted in plain:
         return [plain.index(wanted)]
@@ -131,5 +110,5 @@ def matching(pattern: str, names: Sequence[str]) -> list[int]:
 
 def no_such_column(pattern: str, names: Sequence[str], source: str) -> InputError:
     close = get_close_matches(pattern, names[:5000], 1)
-    hint = f"did you mean {close[0]!r}?" if close else f"there are {listing(names)}"
+    hint = f"did you mean {close[0]!r}?" if close else f"there are {listing(names) or 'none'}"
     return InputError(f"there is no column {pattern!r}: {hint}", source)

@@ -1,0 +1,93 @@
+"""What a table's columns are and how its cells are spelt. This imports no numeric library."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, get_args
+
+from crfrank.errors import InputError
+from crfrank.runtime.files import PathName
+
+Format = Literal[
+    "jsonl", "csv", "tsv", "xlsx", "parquet", "arff", "svmlight", "fasttext", "crfsuite"
+]
+Blank = Literal["empty", "unlabelled"]
+FORMATS = get_args(Format)
+SHEETS = ("csv", "tsv", "xlsx")
+TABLES = (*SHEETS, "jsonl", "parquet", "frame")  # their columns' roles have to be worked out
+TYPED_BY_HAND = (*TABLES, "fasttext")  # so one label may have several spellings
+
+
+@dataclass(frozen=True)
+class Schema:
+    """Inferred from the training rows, saved with the model, and applied to all later rows."""
+
+    format: str = ""  # empty if the rows came from no file or frame
+    roles: dict[str, str] = field(default_factory=dict)  # by column
+    decimal: str | None = None  # None if no cell has shown it
+    tag_separator: str | None = None  # if an option names one
+    tag_marks: str = ""  # or else, the characters that were found to separate tags
+    list_marks: dict[str, str] = field(default_factory=dict)  # likewise, by column of lists
+    path_separator: str | None = None  # "" for flat labels; None if there were no labels
+    blank: str | None = None  # what a blank label cell means, if an option or the format says
+    labels: list[str] = field(default_factory=list)  # in the spellings that were chosen
+    categories: list[str] = field(default_factory=list)  # likewise, as features: `plan=Pro`
+    keep_case: bool = False
+    primary: bool = False  # only the first label of each row was kept
+
+    def columns(self, *roles: str) -> list[str]:
+        return [name for name, role in self.roles.items() if role in roles]
+
+    def to_state(self) -> dict[str, Any]:
+        return vars(self)
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> "Schema":
+        schema = cls(**state)
+        strings = [schema.format, schema.tag_marks, *schema.labels, *schema.categories]
+        strings += [*schema.roles.values(), *schema.list_marks.values()]
+        strings += [mark or "" for mark in (schema.tag_separator, schema.path_separator)]
+        if set(map(type, strings)) != {str} or schema.decimal not in (None, ".", ","):
+            raise ValueError("bad schema")
+        return schema
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """The keywords of `read_dataset`. Whatever is left unset is worked out from the rows.
+
+    Columns are chosen by name, by a pattern such as `tag_*`, or by a range such as `toxic..hate`.
+    """
+
+    format: str | None = None
+    labels: Sequence[str] = ()  # columns of delimited tags, or 0/1 columns
+    text: Sequence[str] = ()
+    id: str | None = None
+    group: str | None = None
+    ignore: Sequence[str] = ()
+    numeric: Sequence[str] = ()
+    categorical: Sequence[str] = ()
+    lists: Sequence[str] = ()  # columns with several categories in a cell
+    tag_separator: str | None = None  # between the tags in a cell; "" for one tag a cell
+    path_separator: str | None = None  # between the steps of a label; "" for flat labels
+    decimal: str | None = None  # "." or ","
+    blank: str | None = None  # a blank label cell is an "empty" set, or "unlabelled"
+    keep_case: bool = False  # `Login` and `login` are two labels
+    taxonomy: PathName | None = None
+    encoding: str = "utf-8"
+    labels_optional: bool = False  # a file without labels is no error
+    # Set by `like`:
+    training: Schema | None = None
+    training_features: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        for name in ("labels", "text", "ignore", "numeric", "categorical", "lists"):
+            if isinstance(getattr(self, name), str):
+                object.__setattr__(self, name, (getattr(self, name),))
+        for name, allowed in (("format", FORMATS), ("decimal", ".,"), ("blank", get_args(Blank))):
+            if (given := getattr(self, name)) not in (None, *allowed):
+                choices = ", ".join(map(repr, allowed))
+                raise InputError(f"`{name}=` is one of {choices}, not {given!r}")
+
+    @property
+    def trained_roles(self) -> dict[str, str]:
+        return self.training.roles if self.training else {}
