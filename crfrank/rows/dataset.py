@@ -74,7 +74,8 @@ class Dataset:
         return self[[row for row in range(len(self)) if not self._is_unlabelled(row)]]
 
     def _is_unlabelled(self, row: int) -> bool:
-        return bool(self.unknown and len(self.unknown[row]) >= max(len(self.schema.labels), 1))
+        unknown = self.unknown[row] if self.unknown else ()
+        return bool(unknown) and len(unknown) >= len(self.schema.labels)
 
     def infer_taxonomy(self) -> Taxonomy:
         """How a model that trains on these rows will read their labels."""

@@ -127,8 +127,9 @@ def _with_spellings(shards: list[_Evidence], schema: Schema, options: ReadOption
     starts = np.cumsum([0, *(shard.rows for shard in shards)])
     blanks = np.concatenate([s.blank_rows + at for s, at in zip(shards, starts, strict=False)])
     _account_for_blanks(blanks, int(starts[-1]), schema, table)
+    schema = replace(schema, labels=schema.columns(role.MARK))  # though some be never marked
     schema, uses = with_separators(schema, counts, table, options, table.source)
-    labels = set(label_cells.label_spellings(uses, schema, table).values())
+    labels = {*schema.labels, *label_cells.label_spellings(uses, schema, table).values()}
     return replace(schema, labels=sorted(labels - {""}))
 
 
@@ -177,7 +178,11 @@ def match_schema(table: Table, options: ReadOptions, *, find_labels: bool = True
     roles, categories = dict(table.roles), trained.categories
     if table.format in TABLES:
         roles |= role.given_roles(list(table.columns), roles, options, table.source)
-        if new := [name for name in table.columns if name not in roles]:
+        taken = {
+            *roles,
+            *map(role.feature_name, roles),
+        }  # beside `id (numeric)`, `id` is no feature
+        if table.features is None and (new := [n for n in table.columns if n not in taken]):
             roles |= _roles_by_features(new, options)
             categories = categories or [n for n in options.training_features if "=" in n]
         roles = _with_other_columns(table, roles, options, find_labels)
@@ -232,11 +237,12 @@ def _lacking(table: Table, roles: Mapping[str, str], options: ReadOptions) -> di
     present += [name.partition(mark)[0] for name in present for mark in "=:"]
     if any(given == role.TEXT != options.trained_roles.get(n) for n, given in roles.items()):
         present += options.training.columns(role.TEXT)  # under another name
-    if table.features is not None and table.format != "arff":  # whatever they omit is zero
+    has_columns = table.features is None or table.format == "arff"
+    if not has_columns:  # whatever its features omit is zero
         present += options.training.columns(role.NUMERIC, role.CATEGORICAL, role.LIST)
     found = set(map(role.feature_name, present))
     lacking = [name for name in needed if role.feature_name(name) not in found]
-    if lacking and len(lacking) == len(needed) and table.features is None:
+    if lacking and len(lacking) == len(needed) and has_columns:
         hint = (
             ": name the text's column with `text=`" if options.training.columns(role.TEXT) else ""
         )

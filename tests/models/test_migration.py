@@ -62,4 +62,6 @@ def test_a_table_gets_the_answers_that_the_first_release_gave(kind):
     else:
         rows = read_dataset(folder / f"rows.{kind}", like=model)
     expected = json.loads((folder / "answers.json").read_text())[kind]
-    assert [row.probability for row in model.predict_rows(rows)] == pytest.approx(expected, abs=1e-5)
+    assert [row.probability for row in model.predict_rows(rows)] == pytest.approx(
+        expected, abs=1e-5
+    )
