@@ -189,7 +189,8 @@ class LabelForm:
         if self.kind != "frame":
             import narwhals
 
-            return narwhals.from_numpy(matrix, self.names, backend=self.kind).to_native()
+            backend: Any = self.kind
+            return narwhals.from_numpy(matrix, self.names, backend=backend).to_native()
         import pandas
 
         return pandas.DataFrame(matrix, index, self.classes)
