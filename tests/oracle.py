@@ -63,6 +63,28 @@ def probabilities(forest, scores, offsets):
     return {labels: np.exp(score - log_z) for labels, score in table.items()}
 
 
+def agrees(labels, known):
+    return all(any(is_below(x, node) for x in labels) == has for node, has in known.items())
+
+
+def given(table, known):
+    """The probabilities of the sets that agree with what is known, renormalised."""
+    kept = {labels: chance for labels, chance in table.items() if agrees(labels, known)}
+    return {labels: chance / sum(kept.values()) for labels, chance in kept.items()}
+
+
+def random_known(random, forest, truth=None):
+    """Some nodes of the taxonomy, each present as in the set `truth`, or else at random."""
+    steps = [label.split(".") for label in forest.labels]
+    nodes = sorted({".".join(path[: end + 1]) for path in steps for end in range(len(path))})
+    share = random.choice([0, 0.2, 0.5, 1])
+    return {
+        node: random.random() < 0.4 if truth is None else agrees(truth, {node: True})
+        for node in nodes
+        if random.random() < share
+    }
+
+
 def dice(one, other):
     return 2 * len(set(one) & set(other)) / (len(one) + len(other)) if one or other else 1.0
 

@@ -5,6 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from crfrank.forest.blocks import BLOCK, gather_rows, get, new_block, put
+from crfrank.forest.conditions import (
+    Conditions,
+    Tally,
+    count_block,
+    if_usable,
+    is_usable,
+    new_tally,
+)
 from crfrank.forest.graph import NO_OFFSET, Graph
 from crfrank.runtime.compiling import inlined, kernel
 from crfrank.runtime.lanes import filled, if_greater, larger
@@ -17,29 +25,45 @@ class Best(NamedTuple):
     terminals: np.ndarray  # int32, with one more axis: in rising order, then UNUSED
 
 
-def max_pass(graph: Graph, scores: np.ndarray, offsets: np.ndarray, kept: int, most: int) -> Best:
+def max_pass(
+    graph: Graph,
+    scores: np.ndarray,
+    offsets: np.ndarray,
+    kept: int,
+    most: int,
+    conditions: Conditions | None = None,
+) -> Best:
     """The best derivation of each row, as its terminals below `kept`, of which there are `most`.
 
     An offset of -inf forbids its edge.
     """
     best = Best(np.empty(len(scores)), np.full((len(scores), most), UNUSED, np.int32))
-    _max_blocks(graph, scores, offsets.astype(np.float32), kept, best)
+    _max_blocks(graph, new_tally(graph, conditions), scores, offsets.astype(np.float32), kept, best)
     return best
 
 
 def k_best_pass(
-    graph: Graph, scores: np.ndarray, offsets: np.ndarray, kept: int, most: int, k: int
+    graph: Graph,
+    scores: np.ndarray,
+    offsets: np.ndarray,
+    kept: int,
+    most: int,
+    k: int,
+    conditions: Conditions | None = None,
 ) -> Best:
     """As `max_pass`, with the `k` best along a second axis."""
     shape = len(scores), k
     best = Best(np.full(shape, -np.inf), np.full((*shape, most), UNUSED, np.int32))
-    _k_best_rows(graph, scores, offsets.astype(np.float64), kept, best)
+    _k_best_rows(
+        graph, new_tally(graph, conditions), scores, offsets.astype(np.float64), kept, best
+    )
     return best
 
 
 @kernel
 def _max_blocks(
     graph: Graph,
+    tally: Tally | None,
     scores: np.ndarray,
     offsets: np.ndarray,
     kept: int,
@@ -51,6 +75,7 @@ def _max_blocks(
     pending = np.empty(root + 2, np.uint32)
     for first in range(0, len(scores), BLOCK):
         gather_rows(scores, first, inside)
+        count_block(graph, tally, first)
         put(inside, graph.columns, filled(BLOCK, 0))
         for node in range(graph.columns + 1, root + 1):
             top, choice = filled(BLOCK, -np.inf), filled(BLOCK, graph.starts[node])
@@ -58,6 +83,7 @@ def _max_blocks(
                 score = get(inside, graph.left[edge]) + get(inside, graph.right[edge])
                 if graph.offset[edge] != NO_OFFSET:
                     score += offsets[graph.offset[edge]]
+                score = if_usable(graph, tally, node, edge, score, -np.inf)
                 top, choice = larger(score, top), if_greater(score, top, edge, choice)
             put(inside, node, top)
             put(choices, node, choice)
@@ -77,7 +103,12 @@ def _max_blocks(
 
 @kernel
 def _k_best_rows(
-    graph: Graph, scores: np.ndarray, offsets: np.ndarray, kept: int, best: Best
+    graph: Graph,
+    tally: Tally | None,
+    scores: np.ndarray,
+    offsets: np.ndarray,
+    kept: int,
+    best: Best,
 ) -> None:
     root, k = len(graph.starts) - 2, best.scores.shape[1]
     lists = np.zeros((root + 1, k))  # each node's best scores, falling
@@ -85,10 +116,12 @@ def _k_best_rows(
     lengths = np.ones(root + 1, np.int64)
     pending = np.empty((root + 2, 2), np.uint32)
     for row in range(len(scores)):
+        if row % BLOCK == 0:
+            count_block(graph, tally, row)
         for column in range(graph.columns):
             lists[column, 0] = scores[row, column]
         for node in range(graph.columns + 1, root + 1):
-            _merge_edges(graph, offsets, node, lists, sources, lengths)
+            _merge_edges(graph, tally, row % BLOCK, offsets, node, lists, sources, lengths)
         for rank in range(lengths[root]):
             best.scores[row, rank] = lists[root, rank]
             pending[0, 0], pending[0, 1], waiting, found = root, rank, 1, 0
@@ -108,6 +141,8 @@ def _k_best_rows(
 @inlined
 def _merge_edges(
     graph: Graph,
+    tally: Tally | None,
+    lane: int,
     offsets: np.ndarray,
     node: int,
     lists: np.ndarray,
@@ -116,6 +151,8 @@ def _merge_edges(
 ) -> None:
     k, length = lists.shape[1], 0
     for edge in range(graph.starts[node], graph.starts[node + 1]):
+        if not is_usable(graph, tally, node, edge, lane):
+            continue
         left, right = graph.left[edge], graph.right[edge]
         offset = 0.0 if graph.offset[edge] == NO_OFFSET else offsets[graph.offset[edge]]
         for i in range(lengths[left]):

@@ -9,6 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from crfrank.forest.blocks import BLOCK, gather_rows, get, new_block, put, scatter_rows
+from crfrank.forest.conditions import (
+    Conditions,
+    Tally,
+    count_block,
+    count_rows,
+    if_usable,
+    new_tally,
+)
 from crfrank.forest.graph import NO_OFFSET, Graph
 from crfrank.runtime.compiling import inlined, kernel
 from crfrank.runtime.lanes import (
@@ -72,28 +80,31 @@ def sum_pass(
     weights: np.ndarray | None = None,
     gains: np.ndarray = _NO_GAINS,
     out: np.ndarray | None = None,
+    conditions: Conditions | None = None,
 ) -> Sums:
     """One inside and one outside pass. With `gold`, flows are the derivatives of the losses.
 
     `constants` are an intercept for each terminal, then the offsets. A row's flows are
-    multiplied by its weight, and those through an edge by the gain of its offset.
+    multiplied by its weight, and those through an edge by the gain of its offset. With
+    `conditions`, the sums are over the derivations that meet them.
     """
     rows = len(scores)
     weights = np.ones(rows, np.float32) if weights is None else weights
     query = _Query(scores, constants, gains, gold or Gold.none(rows), weights, nodes)
     flows = np.empty((rows, len(nodes)), np.float32) if out is None else out
     sums = Sums(np.empty(rows), flows, np.empty(len(constants)))
-    needs_second_pass = _sum_blocks(graph, query, sums)
+    tally = new_tally(graph, conditions)
+    needs_second_pass = _sum_blocks(graph, query, tally, sums)
     out_of_range = np.isnan(sums.losses)
     if needs_second_pass:
-        _sum_blocks(graph, query._replace(weights=weights * ~out_of_range), sums)
+        _sum_blocks(graph, query._replace(weights=weights * ~out_of_range), tally, sums)
     if out_of_range.any():
-        _sum_logarithms(graph, query, np.flatnonzero(out_of_range), sums)
+        _sum_logarithms(graph, query, tally, np.flatnonzero(out_of_range), sums)
     return sums
 
 
 @kernel
-def _sum_blocks(graph: Graph, query: _Query, sums: Sums) -> bool:
+def _sum_blocks(graph: Graph, query: _Query, tally: Tally | None, sums: Sums) -> bool:
     """Rows out of range get the loss NaN. Returns whether the totals already include such a row."""
     root, rows, needs_second_pass = len(graph.starts) - 2, len(sums.losses), False
     inside, outside = new_block(root + query.scores.shape[1]), new_block(root)
@@ -104,14 +115,16 @@ def _sum_blocks(graph: Graph, query: _Query, sums: Sums) -> bool:
     for first in range(0, rows, BLOCK):
         lanes = min(BLOCK, rows - first)
         gather_rows(query.scores, first, inside)
-        peak = larger(_inside(graph, intercepts, factors, inside), floor)
+        count_block(graph, tally, first)
+        peak = larger(_inside(graph, tally, intercepts, factors, inside), floor)
         for lane in range(BLOCK):
             per_row[0, lane] = query.weights[first + lane] if lane < lanes else 0
         for lane in range(lanes):
             sums.losses[first + lane] = _seed(graph, query, first + lane, lane, inside, outside)
         weight = if_greater(_CEILING, peak, get(per_row, 0), 0)
         put(per_row, 0, weight)
-        put(per_row, 1, larger(peak, _outside(graph, gained, weight, inside, outside, totals)))
+        peak = larger(peak, _outside(graph, tally, gained, weight, inside, outside, totals))
+        put(per_row, 1, peak)
         for lane in range(lanes):
             if not per_row[1, lane] < _CEILING:
                 sums.losses[first + lane] = np.nan
@@ -141,7 +154,13 @@ def _factors(offsets: np.ndarray, gains: np.ndarray) -> tuple[np.ndarray, np.nda
 
 
 @inlined
-def _inside(graph: Graph, intercepts: np.ndarray, factors: np.ndarray, inside: np.ndarray) -> Any:
+def _inside(
+    graph: Graph,
+    tally: Tally | None,
+    intercepts: np.ndarray,
+    factors: np.ndarray,
+    inside: np.ndarray,
+) -> Any:
     """Turn the scores in `inside` into each node's sum. Returns each row's largest."""
     peak = filled(BLOCK, 1)
     for column in range(graph.columns):
@@ -153,6 +172,7 @@ def _inside(graph: Graph, intercepts: np.ndarray, factors: np.ndarray, inside: n
         total = filled(BLOCK, _FLOOR)
         for edge in range(graph.starts[node], graph.starts[node + 1]):
             left, right = get(inside, graph.left[edge]), get(inside, graph.right[edge])
+            left = if_usable(graph, tally, node, edge, left, 0.0)
             if graph.offset[edge] == NO_OFFSET:
                 total += left * right
             else:
@@ -183,6 +203,7 @@ def _seed(
 @inlined
 def _outside(
     graph: Graph,
+    tally: Tally | None,
     factors: np.ndarray,
     weight: Any,
     inside: np.ndarray,
@@ -195,11 +216,12 @@ def _outside(
         above = get(outside, node)
         peak = larger(magnitude(above), peak)
         for edge in range(graph.starts[node], graph.starts[node + 1]):
-            left, right, share = graph.left[edge], graph.right[edge], above
+            left, right = graph.left[edge], graph.right[edge]
+            share = if_usable(graph, tally, node, edge, above, 0.0)
             left_sum, right_sum = get(inside, left), get(inside, right)
             if graph.offset[edge] != NO_OFFSET:
                 offset = np.uint32(graph.offset[edge])
-                share = above * factors[offset]
+                share *= factors[offset]
                 peak = larger(share, peak)
                 _count(totals, graph.columns + offset, left_sum * right_sum * share, weight)
             put(outside, left, get(outside, left) + share * right_sum)
@@ -219,7 +241,9 @@ def _count(totals: np.ndarray, place: int, flow: Any, weight: Any) -> None:
 
 
 @kernel
-def _sum_logarithms(graph: Graph, query: _Query, rows: np.ndarray, sums: Sums) -> None:
+def _sum_logarithms(
+    graph: Graph, query: _Query, tally: Tally | None, rows: np.ndarray, sums: Sums
+) -> None:
     """The same sums for some rows, `_FEW` at a time. Spare lanes repeat the last row."""
     root = len(graph.starts) - 2
     inside, flows = np.zeros((root + 1, _FEW)), np.zeros((root + 1, _FEW), np.float32)
@@ -230,14 +254,15 @@ def _sum_logarithms(graph: Graph, query: _Query, rows: np.ndarray, sums: Sums) -
             scores = query.scores[own[min(lane, len(own) - 1)]]
             for column in range(graph.columns):
                 inside[column, lane] = scores[column] + query.constants[column]
-        _log_inside(graph, query.constants, inside, peaks, masses)
+        count_rows(graph, tally, own)
+        _log_inside(graph, tally, query.constants, inside, peaks, masses)
         flows[:] = 0
         for lane, row in enumerate(own):
             flows[root, lane], sums.losses[row] = query.weights[row], inside[root, lane]
             for node in query.gold.nodes[query.gold.starts[row] : query.gold.starts[row + 1]]:
                 flows[node, lane] -= query.weights[row]
                 sums.losses[row] -= inside[node, lane]
-        _log_outside(graph, query, inside, peaks, masses, flows, sums.totals)
+        _log_outside(graph, tally, query, inside, peaks, masses, flows, sums.totals)
         for lane, row in enumerate(own):
             for column in range(graph.columns):
                 sums.totals[column] += flows[column, lane]
@@ -247,16 +272,21 @@ def _sum_logarithms(graph: Graph, query: _Query, rows: np.ndarray, sums: Sums) -
 
 @inlined
 def _log_inside(
-    graph: Graph, constants: np.ndarray, inside: np.ndarray, peaks: np.ndarray, masses: np.ndarray
+    graph: Graph,
+    tally: Tally | None,
+    constants: np.ndarray,
+    inside: np.ndarray,
+    peaks: np.ndarray,
+    masses: np.ndarray,
 ) -> None:
     """A node's sum is exp(peak) · mass, where the peak is the score of its best edge."""
     for node in range(graph.columns + 1, len(graph.starts) - 1):
         edges = range(graph.starts[node], graph.starts[node + 1])
         peak, mass = other_precision(filled(_FEW, -np.inf)), filled(_FEW, 0)
         for edge in edges:
-            peak = larger(_log_score(graph, constants, inside, edge), peak)
+            peak = larger(_log_score(graph, tally, constants, inside, node, edge), peak)
         for edge in edges:
-            mass += _exp_of_gap(_log_score(graph, constants, inside, edge) - peak)
+            mass += _exp_of_gap(_log_score(graph, tally, constants, inside, node, edge) - peak)
         store(peaks, node * _FEW, peak)
         store(masses, node * _FEW, mass)
         for lane in range(_FEW):
@@ -266,6 +296,7 @@ def _log_inside(
 @inlined
 def _log_outside(
     graph: Graph,
+    tally: Tally | None,
     query: _Query,
     inside: np.ndarray,
     peaks: np.ndarray,
@@ -279,7 +310,8 @@ def _log_outside(
         peak = load(peaks, node * _FEW, other_precision(single))
         share = load(flows, node * _FEW, single) / load(masses, node * _FEW, single)
         for edge in range(graph.starts[node], graph.starts[node + 1]):
-            flow = share * _exp_of_gap(_log_score(graph, query.constants, inside, edge) - peak)
+            score = _log_score(graph, tally, query.constants, inside, node, edge)
+            flow = share * _exp_of_gap(score - peak)
             flow = if_greater(magnitude(flow), _NEGLIGIBLE, flow, 0)
             if graph.offset[edge] != NO_OFFSET:
                 if graph.offset[edge] < len(query.gains):
@@ -291,12 +323,21 @@ def _log_outside(
 
 
 @inlined
-def _log_score(graph: Graph, constants: np.ndarray, inside: np.ndarray, edge: int) -> Any:
+def _log_score(
+    graph: Graph,
+    tally: Tally | None,
+    constants: np.ndarray,
+    inside: np.ndarray,
+    node: int,
+    edge: int,
+) -> Any:
     double = other_precision(filled(_FEW, 0))
     score = load(inside, graph.left[edge] * _FEW, double)
     score += load(inside, graph.right[edge] * _FEW, double)
     if graph.offset[edge] != NO_OFFSET:
         score += constants[graph.columns + graph.offset[edge]]
+    if tally is not None:
+        score += other_precision(if_usable(graph, tally, node, edge, filled(_FEW, 0), -np.inf))
     return score
 
 

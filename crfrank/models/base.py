@@ -110,7 +110,9 @@ class Ranker(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: Any) -> Any:
         """The labels of each row, in the form that y had."""
-        sets = self.predict_sets(X)
+        return self._in_form_of_y(self.predict_sets(X), X)
+
+    def _in_form_of_y(self, sets: list[LabelSet], X: Any) -> Any:
         if self._lists_ancestors:
             sets = self._with_ancestors(sets)
         return self._label_form.write(sets, X.index if hasattr(X, "iloc") else None)

@@ -11,6 +11,7 @@ import numpy as np
 from crfrank.errors import InputError
 from crfrank.features.vectoriser import Vectoriser
 from crfrank.forest.combinations import Allowable, Combinations, choose_allowable
+from crfrank.forest.conditions import Conditions
 from crfrank.forest.forest import Forest
 from crfrank.forest.taxonomy import LabelSet
 from crfrank.learn.likelihood import likelihood_term
@@ -21,6 +22,7 @@ from crfrank.learn.weights import Weights
 from crfrank.models.base import Prediction
 from crfrank.models.crf_training import Trainer, count_sets
 from crfrank.models.explaining import Explanation, explain_rows
+from crfrank.models.known_labels import read_conditions
 from crfrank.models.linear_ranker import LinearRanker
 from crfrank.models.linear_scorer import LinearScorer
 from crfrank.models.parameters import check_choice, check_count, check_number
@@ -69,6 +71,10 @@ class CRFRanker(LinearRanker):
     max_iter, tol : the most L-BFGS steps, and the relative gain per step at which to stop.
     random_state : the seed of the folds that `tune` makes.
     n_jobs : threads; -1 uses all cores. The result does not depend on it.
+
+    The methods that predict take `known`: a dict such as `{"A": True, "B": False}` for each row,
+    or one for all. Their answers are then conditional on it. A label stands for itself or any
+    label below it.
     """
 
     kind = "crf"
@@ -130,16 +136,32 @@ class CRFRanker(LinearRanker):
             return "mixed" if self._has_varied_sets and not self.bias_ else "map"
         return decode
 
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """For each row and each of `classes_`, the probability of that label or one below it."""
-        instances = self._instances(X)
-        marginals = partial(Posterior.marginals, labels=self.label_names_)
-        return np.concatenate(self._map_posteriors(marginals, instances))
+    def predict(self, X: Any, *, known: Any = None) -> Any:
+        """The labels of each row, in the form that y had."""
+        return self._in_form_of_y(self.predict_sets(X, known=known), X)
 
-    def rank(self, X: Any, k: int = 5) -> list[list[tuple[tuple[Any, ...], float]]]:
+    def predict_sets(self, X: Any, *, known: Any = None) -> list[LabelSet]:
+        """The labels of each row as a tuple of names, whatever form y had."""
+        return list(chain.from_iterable(self._map_posteriors(self._decoded, X, known)))
+
+    def predict_rows(self, X: Any, top: int = 0, *, known: Any = None) -> list[Prediction]:
+        """Each row's labels, with their probabilities and the `top` best sets."""
+        check_count("top", top)
+        batches = self._map_posteriors(partial(self._predictions, top=top), X, known)
+        return list(chain.from_iterable(batches))
+
+    def predict_proba(self, X: Any, *, known: Any = None) -> np.ndarray:
+        """For each row and each of `classes_`, the probability of that label or one below it."""
+        self._check_fitted()
+        marginals = partial(Posterior.marginals, labels=self.label_names_)
+        return np.concatenate(self._map_posteriors(marginals, X, known))
+
+    def rank(
+        self, X: Any, k: int = 5, *, known: Any = None
+    ) -> list[list[tuple[tuple[Any, ...], float]]]:
         """For each row, its `k` most probable sets as (labels, probability), the best first."""
         check_count("k", k, 1)
-        batches = self._map_posteriors(lambda posterior: posterior.ranked(k), self._instances(X))
+        batches = self._map_posteriors(lambda posterior: posterior.ranked(k), X, known)
         rankings = list(chain.from_iterable(batches))
         given = dict(zip(self.label_names_, self._label_form.classes, strict=True))
         if all(isinstance(label, str) for label in given.values()):
@@ -148,21 +170,14 @@ class CRFRanker(LinearRanker):
 
     def bias_choices(self, X: Any) -> BiasChoices:
         """The most probable sets under every value of the bias at once."""
-        batches = self._map_posteriors(Posterior.bias_choices, self._instances(X))
+        batches = self._map_posteriors(Posterior.bias_choices, X)
         return BiasChoices.concatenate(batches)
 
-    def explain(self, X: Any, k: int = 5) -> list[Explanation]:
+    def explain(self, X: Any, k: int = 5, *, known: Any = None) -> list[Explanation]:
         """For each row, its `k` best sets, and the features that put the first above the second."""
         check_count("k", k, 1)
-        instances = self._instances(X)
-        return explain_rows(self.forest_, self.scorer_, self.offsets_, instances, k)
-
-    def _predict_sets(self, instances: Instances) -> list[LabelSet]:
-        return list(chain.from_iterable(self._map_posteriors(self._decoded, instances)))
-
-    def _predict_rows(self, instances: Instances, top: int) -> list[Prediction]:
-        batches = self._map_posteriors(partial(self._predictions, top=top), instances)
-        return list(chain.from_iterable(batches))
+        instances, conditions = self._read_rows(X, known)
+        return explain_rows(self.forest_, self.scorer_, self.offsets_, instances, k, conditions)
 
     def _predictions(self, posterior: Posterior, top: int) -> list[Prediction]:
         sets = self._decoded(posterior)
@@ -178,14 +193,20 @@ class CRFRanker(LinearRanker):
         return posterior.best_expected_dice() if self.decode_ == "dice" else posterior.mixed()
 
     def _map_posteriors(
-        self, function: Callable[[Posterior], Result], instances: Instances
+        self, function: Callable[[Posterior], Result], X: Any, known: Any = None
     ) -> list[Result]:
         """`function` of the posterior of each batch of rows."""
-        return self.scorer_.map_scores(
-            lambda scores: function(Posterior(self.forest_, scores, self.offsets_)),
-            instances,
-            self.n_jobs,
-        )
+        instances, conditions = self._read_rows(X, known)
+
+        def run(rows: slice, scores: np.ndarray) -> Result:
+            own = conditions and conditions.rows(rows)
+            return function(Posterior(self.forest_, scores, self.offsets_, own))
+
+        return self.scorer_.map_batches(run, instances, self.n_jobs)
+
+    def _read_rows(self, X: Any, known: Any) -> tuple[Instances, Conditions | None]:
+        instances = self._instances(X)
+        return instances, read_conditions(known, X, len(instances), self.forest_, self.label_names_)
 
     def _fit(
         self,

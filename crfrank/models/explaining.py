@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from crfrank.forest.conditions import Conditions
 from crfrank.forest.forest import Forest
 from crfrank.forest.taxonomy import LabelSet
 from crfrank.learn.products import times
@@ -23,14 +24,21 @@ class Explanation(NamedTuple):
 
 
 def explain_rows(
-    forest: Forest, scorer: LinearScorer, offsets: np.ndarray, instances: Instances, k: int
+    forest: Forest,
+    scorer: LinearScorer,
+    offsets: np.ndarray,
+    instances: Instances,
+    k: int,
+    conditions: Conditions | None = None,
 ) -> list[Explanation]:
     names, constants = scorer.vectoriser.feature_names(), np.append(scorer.intercepts, offsets)
     explanations = []
     for start in range(0, len(instances), _ROWS_AT_ONCE):
-        batch = scorer.vectoriser.transform(instances[start : start + _ROWS_AT_ONCE])
+        rows = slice(start, start + _ROWS_AT_ONCE)
+        batch = scorer.vectoriser.transform(instances[rows])
         scores, matrix = times(batch, scorer.weights) + scorer.intercepts, sparse.csr_array(batch)
-        for row, ranked in enumerate(Posterior(forest, scores, offsets).ranked(max(k, 2))):
+        posterior = Posterior(forest, scores, offsets, conditions and conditions.rows(rows))
+        for row, ranked in enumerate(posterior.ranked(max(k, 2))):
             if len(ranked) < 2:
                 explanations.append(Explanation(ranked, 0.0, []))
                 continue

@@ -40,12 +40,23 @@ class LinearScorer:
         self, function: Callable[[np.ndarray], Result], instances: Instances, n_jobs: int | None
     ) -> list[Result]:
         """`function` of the scores of each batch of rows. There is at least one batch."""
+        return self.map_batches(lambda _, scores: function(scores), instances, n_jobs)
+
+    def map_batches(
+        self,
+        function: Callable[[slice, np.ndarray], Result],
+        instances: Instances,
+        n_jobs: int | None,
+    ) -> list[Result]:
+        """As `map_scores`, for a function that is also told which rows it has."""
+        results, first = [], 0
         with Workers(n_jobs) as workers:
-            return [
-                result
-                for matrix in self.vectoriser.batches(instances, n_jobs)
-                for result in map_scores(function, matrix, self.weights, self.intercepts, workers)
-            ]
+            for matrix in self.vectoriser.batches(instances, n_jobs):
+                results += map_batches(
+                    function, matrix, self.weights, self.intercepts, workers, first
+                )
+                first += matrix.shape[0]
+        return results
 
     def weight_table(self, columns: Sequence[str], as_sparse: bool) -> WeightTable:
         matrix = self.weights.matrix
@@ -69,21 +80,22 @@ class LinearScorer:
         return cls(vectoriser, weights, intercepts)
 
 
-def map_scores(
-    function: Callable[[np.ndarray], Result],
+def map_batches(
+    function: Callable[[slice, np.ndarray], Result],
     matrix: Matrix,
     weights: Weights,
     intercepts: np.ndarray,
     workers: Workers,
+    first: int = 0,
 ) -> list[Result]:
-    """`function` of float32 scores of (rows, columns), a batch of rows at a time."""
+    """`function` of each batch's rows, counted from `first`, and their float32 scores."""
     rows, columns = matrix.shape[0], weights.layout.columns
     intercepts = intercepts.astype(np.float32, copy=False)
 
     def run(batch: slice) -> Result:
         scores = times(matrix, weights, batch)
         scores += intercepts
-        return function(scores)
+        return function(slice(first + batch.start, first + batch.stop), scores)
 
     fewest = -(-rows * columns // _MOST_SCORES)
     return workers.run(run, cut(rows, rows * columns * _COST, 32, fewest=fewest))

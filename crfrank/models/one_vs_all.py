@@ -1,7 +1,6 @@
 """The usual way to predict label sets: a logistic regression for each label, and a threshold."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from functools import partial
 from itertools import chain, count
 from typing import Any
 
@@ -14,7 +13,7 @@ from crfrank.learn.logistic import logistic_problem
 from crfrank.learn.products import Matrix
 from crfrank.models.base import Prediction
 from crfrank.models.linear_ranker import LinearRanker
-from crfrank.models.linear_scorer import LinearScorer, map_scores
+from crfrank.models.linear_scorer import LinearScorer, map_batches
 from crfrank.models.parameters import check_choice, check_count, check_number
 from crfrank.models.thresholds import BestLabels, Cutoff, best_cutoff
 from crfrank.rows.instances import Instances
@@ -165,13 +164,16 @@ class OneVsAll(LinearRanker):
         ]
         held = np.concatenate([test for _, test in folds])
         fits: list[Fit | None] = [None] * len(folds)
-        best_of = partial(BestLabels.of, count=self._cutoff.most)
+
+        def best_of(_: slice, scores: np.ndarray) -> BestLabels:
+            return BestLabels.of(scores, self._cutoff.most)
+
         trials: list[tuple[float, int, float, Cutoff]] = []
         for l2 in track((self.l2 * _L2_FACTORS).tolist(), "Tuning"):
             batches = []
             for fold, (_, test) in enumerate(folds):
                 fit = fits[fold] = problems[fold].fit(l2, 0, _TUNING_TOL, self.max_iter, fits[fold])
-                batches += map_scores(best_of, matrix[test], fit.weights, fit.constants, workers)
+                batches += map_batches(best_of, matrix[test], fit.weights, fit.constants, workers)
             best = BestLabels(*map(np.concatenate, zip(*batches, strict=True)))
             score, cutoff = best_cutoff(best, targets[held], weights[held], self._cutoff, self.tune)
             trials.append((score, -abs(len(trials) - 2), l2, cutoff))  # ties go to the given l2

@@ -1,11 +1,13 @@
 """The distribution over label sets that a forest gives to rows of scores, and its decoders."""
 
 from collections.abc import Sequence
-from functools import cached_property, partial
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from crfrank.forest.best import UNUSED, Best, k_best_pass, max_pass
+from crfrank.forest.conditions import Conditions
 from crfrank.forest.forest import Forest
 from crfrank.forest.sums import Gold, Sums, sum_pass
 from crfrank.forest.taxonomy import LabelSet
@@ -19,10 +21,24 @@ _NO_NODES = np.empty(0, np.uint32)
 
 
 class Posterior:
-    def __init__(self, forest: Forest, scores: np.ndarray, offsets: np.ndarray) -> None:
-        """`scores` is float32 (rows, columns), with the intercepts in it."""
+    def __init__(
+        self,
+        forest: Forest,
+        scores: np.ndarray,
+        offsets: np.ndarray,
+        conditions: Conditions | None = None,
+    ) -> None:
+        """`scores` is float32 (rows, columns), with the intercepts in it.
+
+        With `conditions`, which must be satisfiable, all answers are conditional on them.
+        """
         self.forest, self.scores, self.offsets = forest, scores, offsets
+        self.conditions = conditions
         self._sizes = np.array(forest.sizes)
+
+    def rows(self, rows: np.ndarray) -> "Posterior":
+        conditions = self.conditions and self.conditions.rows(rows)
+        return Posterior(self.forest, self.scores[rows], self.offsets, conditions)
 
     def marginals(self, labels: Sequence[str]) -> np.ndarray:
         """(rows, labels): the probability that a label, or one below it, is in the set."""
@@ -37,7 +53,7 @@ class Posterior:
         return np.minimum(flows, 1, out=flows)
 
     def probabilities(self, sets: Sequence[LabelSet]) -> np.ndarray:
-        """The probability of one allowable set for each row."""
+        """The probability of one allowable set for each row, which meets its conditions."""
         gold, offsets_used = self.forest.encode(sets)
         losses = self._sums(_NO_NODES, gold).losses - offsets_used @ self._constants
         return np.exp(-np.maximum(losses, 0))
@@ -49,7 +65,7 @@ class Posterior:
 
     def tempered(self, temperature: float) -> "Posterior":
         scores, offsets = self.scores / np.float32(temperature), self.offsets / temperature
-        return Posterior(self.forest, scores, offsets)
+        return Posterior(self.forest, scores, offsets, self.conditions)
 
     def most_probable(self, bias: float = 0.0) -> list[LabelSet]:
         """Each row's best set, after `bias` is added to the score of sets with several labels."""
@@ -72,8 +88,7 @@ class Posterior:
         best = self._best(np.zeros(len(self._sizes)))
         unsure = best.scores - self._log_z < np.log(_LIKELY)
         if unsure.any():
-            others = Posterior(self.forest, self.scores[unsure], self.offsets)
-            best.terminals[unsure] = others._best_dice().terminals
+            best.terminals[unsure] = self.rows(unsure)._best_dice().terminals
         return self._named(best.terminals)
 
     def ranked(self, k: int) -> list[Ranking]:
@@ -84,7 +99,9 @@ class Posterior:
         # An open forest derives some sets twice; the better derivation has the set's score.
         derivations = 2 * k if forest.is_open and forest.allowable.weighted else k
         shape = len(forest.labels), forest.sizes[-1], derivations
-        scores, terminals = k_best_pass(forest.graph, self._set_scores, self.offsets, *shape)
+        scores, terminals = k_best_pass(
+            forest.graph, self._set_scores, self.offsets, *shape, self.conditions
+        )
         probabilities = np.exp(np.minimum(scores - self._log_z[:, None], 0)).tolist()
         sets = self._named(terminals.reshape(-1, forest.sizes[-1]))
         rankings = []
@@ -104,8 +121,7 @@ class Posterior:
         """A set of k labels expects Σ 2 P(label, size) / (k + size), over its labels and sizes."""
         forest, scores, sizes = self.forest, self.scores, self._sizes
         labels, size_nodes = np.arange(len(forest.labels)), np.array(forest.size_nodes)
-        sums = partial(sum_pass, forest.graph, constants=self._constants)
-        probabilities = sums(scores, nodes=size_nodes.astype(np.uint32)).flows
+        probabilities = self._sums(size_nodes.astype(np.uint32)).flows
         best = Best(np.full(len(scores), -1.0), np.full((len(scores), sizes[-1]), UNUSED, np.int32))
         if sizes[0] == 0:
             best.scores[:] = probabilities[:, 0]
@@ -117,20 +133,22 @@ class Posterior:
                 probabilities @ (gains * np.minimum(sizes, k)) > best.scores
             )
             rewards = np.zeros((len(candidates), forest.columns), np.float32)
-            sums(scores[candidates], nodes=labels.astype(np.uint32), gains=gains, out=rewards)
+            own = self.rows(candidates)
+            own._sums(labels.astype(np.uint32), gains=gains, out=rewards)
             offsets[: len(sizes)] = np.where(sizes == k, 0, -np.inf)
-            challenger = self._max(rewards, offsets)
+            challenger = own._max(rewards, offsets)
             wins = challenger.scores > best.scores[candidates]
             best.scores[candidates[wins]] = challenger.scores[wins]
             best.terminals[candidates[wins]] = challenger.terminals[wins]
         return best
 
     def _max(self, scores: np.ndarray, offsets: np.ndarray) -> Best:
-        forest = self.forest
-        return max_pass(forest.graph, scores, offsets, len(forest.labels), forest.sizes[-1])
+        shape = len(self.forest.labels), self.forest.sizes[-1]
+        return max_pass(self.forest.graph, scores, offsets, *shape, self.conditions)
 
-    def _sums(self, nodes: np.ndarray, gold: Gold | None = None) -> Sums:
-        return sum_pass(self.forest.graph, self.scores, self._constants, nodes, gold)
+    def _sums(self, nodes: np.ndarray, gold: Gold | None = None, **options: Any) -> Sums:
+        query = self.forest.graph, self.scores, self._constants, nodes, gold
+        return sum_pass(*query, conditions=self.conditions, **options)
 
     @cached_property
     def _log_z(self) -> np.ndarray:

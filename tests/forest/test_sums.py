@@ -6,7 +6,7 @@ from crfrank.forest.sums import sum_pass
 from tests import oracle
 
 
-def give_up(graph, query, found):
+def give_up(graph, query, tally, found):
     found.losses[:], found.totals[:] = np.nan, 0
 
 

@@ -1,20 +1,28 @@
+from itertools import product
+
 import numpy as np
 import pytest
 
+from crfrank.forest.known import Known
 from crfrank.models.posterior import Posterior
 from tests import oracle
 
 
-@pytest.fixture(params=[(seed, wish) for seed in range(8) for wish in ("seen", "open", 3)], ids=str)
+@pytest.fixture(params=product(range(8), ("seen", "open", 3), ("free", "known")), ids=str)
 def case(request):
     """A posterior, and each row's probability of every allowable set."""
-    seed, wish = request.param
+    seed, wish, kind = request.param
     random = np.random.default_rng(seed)
     forest, _ = oracle.random_forest(random, wish)
     scores = (2 * random.normal(size=(35, forest.columns))).astype(np.float32)
     offsets = random.normal(size=forest.n_constants - forest.columns)
     tables = [oracle.probabilities(forest, row, offsets) for row in scores]
-    return Posterior(forest, scores, offsets), tables
+    if kind == "free":
+        return Posterior(forest, scores, offsets), tables
+    sets = list(tables[0])
+    known = [oracle.random_known(random, forest, sets[random.integers(len(sets))]) for _ in scores]
+    conditions = Known.of_rows(known).conditions(forest)
+    return Posterior(forest, scores, offsets, conditions), list(map(oracle.given, tables, known))
 
 
 @pytest.mark.parametrize("k", [1, 4, 10**9])

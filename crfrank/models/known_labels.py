@@ -1,0 +1,73 @@
+"""Whatever users pass as `known`, as conditions on a model's forest."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from crfrank.errors import InputError
+from crfrank.forest.conditions import Conditions, satisfiable
+from crfrank.forest.forest import Forest
+from crfrank.forest.known import Known
+from crfrank.rows.dataset import Dataset
+from crfrank.rows.frames import is_missing
+
+
+def read_conditions(
+    known: Any, X: Any, rows: int, forest: Forest, names: Sequence[str]
+) -> Conditions | None:
+    """None if nothing is known. `names` are the model's labels, in the order of `classes_`."""
+    if known is None:
+        return None
+    given = _read(known, rows, names)
+    paths = map(forest.taxonomy.path, names)
+    nodes = {path[: depth + 1] for path in paths for depth in range(len(path))}
+    for label, cells in zip(given.labels, given.cells.T, strict=True):
+        if forest.taxonomy.path(label) not in nodes and cells.any():
+            raise _error(X, cells.nonzero()[0][0], f"the model has no label {label!r}")
+    if not given.cells.any():
+        return None
+    conditions = given.conditions(forest)
+    if len(impossible := np.flatnonzero(~satisfiable(forest.graph, conditions))):
+        cause = f"no set that the model allows {given.describe(impossible[0])}"
+        if not forest.is_open:
+            cause += '. With `combinations="open"`, it would also allow sets that training lacked'
+        raise _error(X, impossible[0], cause)
+    return conditions
+
+
+def _read(known: Any, rows: int, names: Sequence[str]) -> Known:
+    if isinstance(known, Mapping):
+        alike = Known.of_rows([_read_row(known)])
+        return alike._replace(cells=alike.cells.repeat(rows, axis=0))
+    if isinstance(known, str | bytes) or not isinstance(known, Iterable):
+        raise InputError("known must hold a dict for each row, as in [{'A': True, 'B': False}]")
+    if len(getattr(known, "shape", ())) == 2:
+        labels, matrix = list(map(str, getattr(known, "columns", names))), np.asarray(known)
+        if matrix.shape[1:] != (len(labels),):
+            raise InputError(f"a matrix `known` must be dense, with {len(labels)} columns")
+        known = [dict(zip(labels, row, strict=True)) for row in matrix.tolist()]
+    given = Known.of_rows(list(map(_read_row, known)))
+    if len(given.cells) != rows:
+        raise InputError(f"X has {rows} rows, but known has {len(given.cells)}")
+    return given
+
+
+def _read_row(row: Any) -> dict[str, bool]:
+    if row is None:
+        return {}
+    if isinstance(row, list | tuple | set | frozenset):
+        return dict.fromkeys(map(str, row), True)
+    if not isinstance(row, Mapping):
+        raise InputError(f"each row of known must be a dict or a list of labels, not {row!r}")
+    cells = {str(label): cell for label, cell in row.items() if not is_missing(cell)}
+    for label, cell in cells.items():
+        if cell not in (True, False):
+            raise InputError(f"known gives {label!r} the value {cell!r}: use True, False or None")
+    return cells
+
+
+def _error(X: Any, row: int, cause: str) -> InputError:
+    if isinstance(X, Dataset):
+        return InputError(f"row {X.ids[row]}: {cause}", X.source)
+    return InputError(f"row {row}: {cause}")
