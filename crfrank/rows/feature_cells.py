@@ -1,6 +1,5 @@
 """From the columns of a table to numbers, categories and texts."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
@@ -13,7 +12,7 @@ from crfrank.rows.instances import Instances
 from crfrank.rows.named_features import from_named_features, named_columns, narrowed
 from crfrank.rows.schema import TYPED_BY_HAND, Schema
 from crfrank.rows.table import Column, Table
-from crfrank.rows.tags import split_cell, usual_spellings
+from crfrank.rows.tags import split_cell, usual_spellings, value_uses
 from crfrank.runtime.strings import composed, quoted
 from crfrank.runtime.workers import Workers
 
@@ -138,14 +137,6 @@ def category_values(cells: Sequence[str], name: str, schema: Schema) -> list[lis
     marks = schema.list_marks.get(name) or ";|,"
     rows = [structure(cell) or split_cell(cell, marks) for cell in cells]
     return [[composed(str(item)).strip() for item in row if item is not None] for row in rows]
-
-
-def value_uses(values: Sequence[Sequence[str]], counts: Sequence[int]) -> Counter[str]:
-    uses = Counter[str]()
-    for row, count in zip(values, counts, strict=True):
-        for value in row:
-            uses[value] += count
-    return uses
 
 
 def category_spellings(

@@ -20,7 +20,9 @@ _HEAD_ROWS, _MOST_CELLS = 50, 5_000
 _MARKS = TRUE | FALSE | MISSING | {"-1", "-1.0", "+1"}
 _UNNAMED = re.compile(r"|unnamed: \d+|__index_level_\d+__")  # as pandas calls such columns
 _COUNTER_NAME = re.compile(r"(.*[ _.-])?(nr|no|num|number|nummer|key|index|row|ticket|#)\.?")
-_DATE_NAME = re.compile(r"(?i)(.*[ _])?(date|datum|created|updated|modified)([ _](at|on))?")
+_DATE_NAME = re.compile(
+    r"(?i)(.*[ _])?(date|datum|day|due|(creat|updat|modifi|open|clos|add|receiv)ed)([ _](at|on))?"
+)
 _DAY_COUNT = re.compile(r"[2-5]\d{4}([.,]\d+)?")  # a date that a spreadsheet left unformatted
 _LABEL_PREFIX = re.compile(r"(label|tag|class|target|topic)s?([ _.:-].*|\d+)")
 _COUNT = re.compile(r"(n|num|number[ _]of)[ _]?(label|tag)s|(label|tag)s?[ _]?count")
@@ -77,11 +79,10 @@ def guessed_role(name: str, profile: Profile, position: int) -> str:
         return role.CATEGORICAL
     if mean(lambda cell: cell[0] in "[{" and structure(cell) is not None) > 0.5:
         return _role_of_structures(list(filter(None, map(structure, filled))), named)
-    if (_DATE_NAME.fullmatch(name) and all(map(_DAY_COUNT.fullmatch, filled))) or mean(
-        is_date
-    ) > 0.5:
-        return role.IGNORED  # later rows have other dates
     numbers = mean(is_number)
+    counts_days = _DATE_NAME.fullmatch(name) and all(map(_DAY_COUNT.fullmatch, filled))
+    if counts_days or (numbers < 0.5 and mean(is_date) > 0.5):
+        return role.IGNORED  # later rows have other dates
     if named == role.TEXT and numbers <= 0.5:
         return role.TEXT
     if all(map(str.isdecimal, filled)) and any(cell[0] == "0" and cell[1:] for cell in filled):

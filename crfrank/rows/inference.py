@@ -14,7 +14,7 @@ from crfrank.rows import roles as role
 from crfrank.rows.guessing import Profile, guessed_roles, list_marks
 from crfrank.rows.schema import SHEETS, TABLES, ReadOptions, Schema
 from crfrank.rows.table import Table, Tags
-from crfrank.rows.tags import path_separator, tag_marks
+from crfrank.rows.tags import path_separator, tag_marks, value_uses
 from crfrank.runtime.strings import listing
 
 
@@ -57,7 +57,9 @@ def _with_roles(outlines: list[_Outline], options: ReadOptions, find_labels: boo
         for name in profiles | own:
             old = profiles.get(name) or Profile([""] * rows, Counter())
             new = own.get(name) or Profile([""] * size, Counter())
-            profiles[name] = Profile(old.sample + new.sample, old.counts + new.counts, new[2])
+            profiles[name] = Profile(
+                old.sample + new.sample, old.counts + new.counts, new.is_categorical
+            )
         rows += size
     roles = dict(table.roles)
     if table.format in TABLES:
@@ -117,7 +119,7 @@ def _with_spellings(shards: list[_Evidence], schema: Schema, options: ReadOption
     for name in schema.columns(role.CATEGORICAL, role.LIST):
         cells = sum((Counter(shard.categories.get(name)) for shard in shards), Counter[str]())
         values = feature_cells.category_values(list(cells), name, schema)
-        uses = feature_cells.value_uses(values, list(cells.values()))
+        uses = value_uses(values, list(cells.values()))
         categories += feature_cells.category_spellings(uses, name, schema, table.format).values()
     decimal = schema.decimal or next(filter(None, (shard.decimal for shard in shards)), None)
     schema = replace(schema, decimal=decimal, categories=sorted(set(categories)))

@@ -14,7 +14,7 @@ from crfrank.rows.cells import share, structure
 from crfrank.rows.hierarchy import Hierarchy
 from crfrank.rows.schema import TYPED_BY_HAND, ReadOptions, Schema
 from crfrank.rows.table import Table, Tags, marked_labels
-from crfrank.rows.tags import BLANKS, split_cell, trimmed, usual_spellings
+from crfrank.rows.tags import BLANKS, split_cell, trimmed, usual_spellings, value_uses
 from crfrank.runtime import limits
 from crfrank.runtime.strings import listing, quoted
 
@@ -129,12 +129,8 @@ def _indicated(cells: Collection[Tags], marks: Sequence[str]) -> dict[Tags, dict
     }
 
 
-def tag_uses(split: Mapping[Tags, Mapping[str, Any]], counts: Mapping[Tags, int]) -> Counter[str]:
-    uses = Counter[str]()
-    for cell, tags in split.items():
-        for tag in tags:
-            uses[tag] += counts.get(cell, 0)
-    return uses
+def tag_uses(split: Mapping[Tags, Collection[str]], counts: Mapping[Tags, int]) -> Counter[str]:
+    return value_uses(split.values(), [counts.get(cell, 0) for cell in split])
 
 
 def label_spellings(

@@ -210,11 +210,9 @@ def label_strings(y: Any) -> list[Any] | None:
 
     In a frame's column, a missing value is a blank cell.
     """
-    if getattr(y, "ndim", 1) != 1 or (
-        not isinstance(y, list | tuple) and not hasattr(y, "__array__")
-    ):
+    if not isinstance(y, list | tuple) and len(getattr(y, "shape", ())) != 1:
         return None
-    cells = y if isinstance(y, list | tuple) else np.atleast_1d(y).tolist()
+    cells = y if isinstance(y, list | tuple) else np.asarray(y).tolist()
     first = next((cell for cell in cells if not is_missing(cell)), None)
     if not isinstance(first, str) or not all(
         issubclass(t, Hashable) for t in set(map(type, cells))

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, count, pairwise
@@ -22,6 +23,7 @@ from crfrank.rows.instances import Instances
 from crfrank.runtime.strings import composed
 
 Tags = LabelSet | str  # a string is a cell that is still to be split
+_COLLECTIONS = list, dict, tuple, set, frozenset, np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +45,9 @@ class Column:
             largest = max((abs(cell) for cell in cells if type(cell) is int), default=0)
             if largest < (2**63 if types == {int} else 2**53):
                 return cls(np.array(cells, np.int64 if types == {int} else float))
+        if types == {list}:  # as `_spelt` would, but several times quicker
+            with suppress(orjson.JSONEncodeError):
+                cells, types = list(map(bytes.decode, map(orjson.dumps, cells))), {str}
         strings = cells if types <= {str} else list(map(_spelt, cells))
         return cls(pa.chunked_array([_arrow_strings(strings)]))
 
@@ -73,13 +78,8 @@ class Column:
         """The cells of some rows, in their order."""
         if self.is_numeric:
             return Column(self.values[rows]).cells()
-        # Arrow's `take` would first copy all chunks into one.
-        ends = np.cumsum([0, *map(len, self.values.chunks)])
-        taken = []
-        for chunk, (start, end) in zip(self.values.chunks, pairwise(ends), strict=True):
-            own = rows[(rows >= start) & (rows < end)] - start
-            taken.append(chunk.take(pa.Array.from_buffers(pa.int64(), len(own), _buffers(own))))
-        return Column(pa.chunked_array(taken)).cells()
+        indices = pa.Array.from_buffers(pa.int64(), len(rows), _buffers(rows.astype(np.int64)))
+        return Column(self.values.take(indices)).cells()
 
     @cached_property
     def coded(self) -> tuple[list[str], np.ndarray]:
@@ -243,7 +243,7 @@ def _with_width(matrix: sparse.csr_array, width: int, indices: np.ndarray) -> sp
 
 
 def _spelt(cell: Any) -> str:
-    if isinstance(cell, list | dict | tuple | set | frozenset | np.ndarray):
+    if isinstance(cell, _COLLECTIONS):
         try:
             return orjson.dumps(cell, _as_json, orjson.OPT_NON_STR_KEYS).decode()
         except orjson.JSONEncodeError:

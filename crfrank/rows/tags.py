@@ -5,6 +5,7 @@ import re
 import warnings
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import lru_cache
 from itertools import chain, pairwise
 from typing import Any
 
@@ -105,11 +106,14 @@ def split_cell(cell: str, marks: Sequence[str], known: Collection[str] = ()) -> 
         lines = [line.strip() for line in cell.split("\n")]
         return {t: v for line in lines for t, v in split_cell(line, marks, known).items()}
     tags = [] if cell in MISSING or cell in NO_LABELS else [cell]
+    if tags and len(marks) == 1 and marks[0]:
+        return dict.fromkeys(_split_at(cell, marks[0]), 1)
     for mark in filter(None, marks):
         tags = [t for tag in tags for t in ([tag] if tag in known else _split_at(tag, mark))]
     return dict.fromkeys(tags, 1)
 
 
+@lru_cache(1 << 16)  # inferring a schema and applying it split the same cells
 def _split_at(cell: str, mark: str) -> list[str]:
     separator = _SEPARATOR.get(mark) or re.escape(mark)
     if '"' in cell and mark.strip():  # Google Sheets quotes a tag that has a comma
@@ -174,6 +178,15 @@ def trimmed(tag: str, separator: str | None) -> str:
         steps = [step.strip() for step in tag.split(separator.strip())]
         return separator.join(steps) if all(steps) else tag
     return tag
+
+
+def value_uses(cells: Iterable[Iterable[str]], counts: Iterable[int]) -> Counter[str]:
+    """How many rows have each value, given the values of each distinct cell and its rows."""
+    uses: defaultdict[str, int] = defaultdict(int)
+    for values, count in zip(cells, counts, strict=True):
+        for value in values:
+            uses[value] += count
+    return Counter(uses)
 
 
 def usual_spellings(

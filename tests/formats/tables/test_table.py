@@ -121,8 +121,9 @@ def test_a_workbook(tmp_path, content):
         "2024-03-14T09:30:00+01:00",
     ],
 )
-def test_a_date_is_no_feature(read, date):
-    assert read("t.csv", f"created,x,labels\n{date},2,a\n")[1:3] == ([{"x": 2}], None)
+@pytest.mark.parametrize("name", ["created", "Opened at"])
+def test_a_date_is_no_feature(read, date, name):
+    assert read("t.csv", f"{name},x,labels\n{date},2,a\n")[1:3] == ([{"x": 2}], None)
 
 
 def test_only_the_last_row_can_be_one_of_totals(read):
