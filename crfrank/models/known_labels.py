@@ -9,8 +9,8 @@ from crfrank.errors import InputError
 from crfrank.forest.conditions import Conditions, satisfiable
 from crfrank.forest.forest import Forest
 from crfrank.forest.known import Known
+from crfrank.rows.cells import is_missing
 from crfrank.rows.dataset import Dataset
-from crfrank.rows.frames import is_missing
 
 
 def read_conditions(
