@@ -10,7 +10,7 @@ from scipy import sparse
 from benchmarks.contenders import train_liblinear
 from benchmarks.measure import Seconds
 from benchmarks.problems import Problem
-from crfrank.models.tuning import _ENOUGH_ROWS
+from crfrank.models.tuning import ENOUGH_ROWS, first_splits
 from crfrank.scoring.folds import tuning_folds
 
 COSTS = (0.1, 0.3, 1.0, 3.0, 10.0)
@@ -29,11 +29,8 @@ def tune_svm(problem: Problem) -> TunedSvm:
     train_liblinear(x[:20], indicator[:20])(x[:20])  # so that no first call is timed
     start = perf_counter()
     totals = np.zeros((2, len(COSTS), len(RULES)))
-    held = 0
-    for train, held_out in tuning_folds(problem.labels, 0, None):
-        if held >= _ENOUGH_ROWS:  # the folds that crfrank's own tuning uses
-            break
-        held += len(held_out)
+    # The folds that crfrank's own tuning uses.
+    for train, held_out in first_splits(tuning_folds(problem.labels, 0, None), ENOUGH_ROWS):
         for place, cost in enumerate(COSTS):
             scores = train_liblinear(x[train], indicator[train], f"-s 1 -c {cost}")(x[held_out])
             totals[:, place] += summed_dice_and_equal(scores, indicator[held_out])

@@ -55,8 +55,12 @@ class Running:
 @dataclass(frozen=True)
 class Settings:
     tune: Annotated[
-        Literal["dice", "equal", "none"] | None,
+        Literal["dice", "equal", "micro_f1", "macro_f1", "none"] | None,
         Option(help="Choose the other settings for this metric, on the training data."),
+    ] = None
+    precision: Annotated[
+        float | None,
+        _number("Give each label only where it is right this often, as in 0.9 (crf, ova)."),
     ] = None
     l2: Annotated[float | None, _number("Penalty on squared weights (crf, ova).")] = None
     l1: Annotated[float | None, _number("Penalty that makes weights zero (crf).")] = None

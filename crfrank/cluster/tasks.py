@@ -75,6 +75,22 @@ class Cluster:
         """Start `function(*held, *arguments)` on a worker that has those values, or some."""
         return self._submit(_call_pickled, _pickled((function, arguments)), *held)
 
+    def spread(
+        self, held: Sequence[Future], function: Callable[..., Result], tasks: Sequence[Any]
+    ) -> list[Result]:
+        """`function(*held, task)` for each task, on one worker after another."""
+        futures = [
+            self._submit(
+                _call_pickled,
+                _pickled((function, (task,))),
+                *held,
+                workers=[worker],
+                allow_other_workers=True,
+            )
+            for task, worker in zip(tasks, cycle(self.workers))
+        ]
+        return self.results(futures)
+
     def ask_each(
         self, held: Sequence[Future], function: Callable[..., Result], *arguments: Any
     ) -> list[Result]:

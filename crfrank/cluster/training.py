@@ -1,6 +1,6 @@
 """One CRF from rows that stay on the workers: weights go out, and gradients come back."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -22,12 +22,12 @@ from crfrank.learn.terms import Loss, MatrixTerm, Moments
 from crfrank.learn.weights import Layout
 from crfrank.models.crf import CRFRanker
 from crfrank.models.crf_training import count_sets
-from crfrank.models.tuning import Tuned, Tuner
+from crfrank.models.tuning import Penalty, Tuned, Tuner, best_penalty
 from crfrank.rows.dataset import Dataset
 from crfrank.rows.instances import Instances
 from crfrank.runtime.workers import Workers, blas_on_one_thread
 
-_TUNING_ROWS = 100_000  # a sample of all shards, which one worker tunes on
+_TUNING_ROWS = 100_000  # a sample of all shards, which each task of tuning gets
 
 
 def fit_on_shards(model: CRFRanker, shards: Shards, outline: Dataset | None = None) -> CRFRanker:
@@ -63,34 +63,40 @@ class _ShardedRanker(CRFRanker):
             vectoriser.fit_pairs(sum(others, first))
         trained_as = dict(zip(shards.outline.gold, gold, strict=True))
         held = [cluster.beside([s], _Shard.of, vectoriser, forest, trained_as) for s in shards.held]
-        tuned = self._tune_on_a_worker(held) if self.tune else None
+        tuned = self._tune_on_workers(held) if self.tune or self.precision else None
         with Workers(self.n_jobs) as workers:
             trainer = self._trainer_for(forest, counts, ShardedTerm(cluster, held), workers)
-            fit = trainer.fit(tuned.l2 if tuned else self.l2, self.l1)
+            fit = trainer.fit((tuned or self).l2, (tuned or self).l1)
         self._keep(vectoriser, trainer, fit, tuned)
 
-    def _tune_on_a_worker(self, held: Sequence[Future]) -> Tuned:
+    def _tune_on_workers(self, held: Sequence[Future]) -> Tuned:
+        """Each penalty is a task, and as many are tried at once as there are workers."""
         cluster, share = self.shards.cluster, min(_TUNING_ROWS / self.shards.counts.sum(), 1)
         samples = [cluster.beside([s], _Shard.sample, share, self.random_state) for s in held]
+        sample = cluster.beside(samples, _Shard.joined)
         portable = clone(self)  # without the shards
         portable.taxonomy_ = self.taxonomy_
-        return cluster.results([cluster.beside(samples, portable._tune_on)])[0]
 
-    def _tune_on(self, *samples: "_Shard") -> Tuned:
-        assert self.tune
-        matrix = _stacked([sample.matrix for sample in samples])
-        gold = [labels for sample in samples for labels in sample.gold]
-        groups = [group for sample in samples for group in sample.groups]
+        def rate(penalties: list[Penalty]) -> list[float]:
+            task = partial(portable._ask_tuner, Tuner.rate)
+            return [score for (score,) in cluster.spread([sample], task, [[p] for p in penalties])]
+
+        penalty = best_penalty(rate, self._tuning_goal(), len(cluster.workers))
+        return cluster.spread([sample], partial(portable._ask_tuner, Tuner.settings), [penalty])[0]
+
+    def _ask_tuner(self, method: Callable[[Tuner, Any], Any], rows: "_Shard", question: Any) -> Any:
         with Workers(threads_of_worker()) as workers:
             tuner = Tuner(
                 partial(self._trainer, workers),
-                matrix,
-                gold,
-                np.ones(len(gold)),
-                groups if len(groups) == len(gold) else None,
+                rows.forest,
+                rows.matrix,
+                rows.gold,
+                np.ones(len(rows.gold)),
+                rows.groups or None,
                 self.random_state,
+                self._tuning_goal(),
             )
-            return tuner.choose(self.tune, Tuned(float(self.l2), self.bias, self.decode), self.l1)
+            return method(tuner, question)
 
 
 class ShardedTerm:
@@ -147,6 +153,13 @@ class _Shard:
         rows = np.flatnonzero(np.random.default_rng(seed).random(len(self.gold)) < share)
         groups = self.groups and [self.groups[row] for row in rows]
         return _Shard(self.matrix[rows], [self.gold[row] for row in rows], groups, self.forest)
+
+    @staticmethod
+    def joined(*shards: "_Shard") -> "_Shard":
+        gold = [labels for shard in shards for labels in shard.gold]
+        groups = [group for shard in shards for group in shard.groups]
+        matrix = _stacked([shard.matrix for shard in shards])
+        return _Shard(matrix, gold, groups if len(groups) == len(gold) else [], shards[0].forest)
 
     @cached_property
     def term(self) -> MatrixTerm:

@@ -114,6 +114,17 @@ class Forest:
     def column_names(self) -> list[str]:
         return self.labels + [f"[{name_combination(each)}]" for each in self.allowable.weighted]
 
+    def allows(self, labels: LabelSet) -> bool:
+        """Whether a set, in which no label is below another, has a derivation."""
+        if not all(map(self._node_of_label.__contains__, labels)):
+            return False
+        is_open = len(labels) in self.allowable.open_sizes
+        return is_open or self.taxonomy.classes(labels) in self._listed
+
+    @cached_property
+    def _listed(self) -> set[Combination]:
+        return {*self.allowable.weighted, *self.allowable.plain}
+
     def constants_of(self, labels: LabelSet) -> list[int]:
         """The columns and offsets that score a set of `self.labels`, as places among constants."""
         columns = [self._node_of_label[label] for label in labels]

@@ -84,7 +84,7 @@ class Ranker(ClassifierMixin, BaseEstimator):
             rows = np.flatnonzero(weights)
             instances, weights, gold = instances[rows], weights[rows], [gold[row] for row in rows]
             groups = None if groups is None else [groups[row] for row in rows]
-        if getattr(self, "tune", None):
+        if getattr(self, "tune", None) or getattr(self, "precision", None):
             groups = inner_groups(instances, groups)
         distinct = dict.fromkeys(gold)
         if not any(distinct):

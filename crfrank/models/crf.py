@@ -21,18 +21,18 @@ from crfrank.learn.terms import DataTerm
 from crfrank.learn.weights import Weights
 from crfrank.models.base import Prediction
 from crfrank.models.crf_training import Trainer, count_sets
+from crfrank.models.cut_sets import probabilities_of, sets_above_cuts
 from crfrank.models.explaining import Explanation, explain_rows
 from crfrank.models.known_labels import read_conditions
 from crfrank.models.linear_ranker import LinearRanker
 from crfrank.models.linear_scorer import LinearScorer
 from crfrank.models.parameters import check_choice, check_count, check_number
 from crfrank.models.posterior import Posterior
-from crfrank.models.tuning import Tuned, Tuner
+from crfrank.models.tuning import TUNING_METRICS, Tuned, Tuner, TuningGoal
 from crfrank.rows.instances import Instances
 from crfrank.runtime.state import State, checked_array, expect
 from crfrank.runtime.workers import Workers
 from crfrank.scoring.bias import BiasChoices
-from crfrank.scoring.metrics import Metric
 
 Result = TypeVar("Result")
 
@@ -54,8 +54,9 @@ class CRFRanker(LinearRanker):
     decode : "map" predicts the most probable set, and "dice" that of the highest expected Dice.
         "mixed" takes the first where its probability is at least 0.1, and otherwise the second.
         "auto" is "mixed" if the training sets are very varied and there is no bias, else "map".
-    tune : "dice" or "equal" chooses `l2`, `bias` and `decode` on folds of the training data,
-        and calibrates the probabilities there.
+    tune : "dice", "equal", "micro_f1" or "macro_f1" chooses the penalties and the way of decoding
+        on folds of the training data, and calibrates the probabilities there.
+    precision : give each label only where held-out rows show this precision for it.
     scale : whether to make the features' units irrelevant, and rows equally long.
     separator : what divides a label into its path. None reads labels flat.
     taxonomy : the paths of a declared hierarchy.
@@ -86,12 +87,13 @@ class CRFRanker(LinearRanker):
         bias: float = 0.0,
         degree: int = 1,
         decode: str = "auto",
-        tune: Metric | None = None,
+        tune: str | None = None,
         scale: bool = True,
         separator: str | None = ".",
         n_jobs: int | None = -1,
         *,
         l1: float = 0.0,
+        precision: float | None = None,
         adaptive: bool | None = None,
         taxonomy: Sequence[str] | None = None,
         combinations: Combinations = "auto",
@@ -108,7 +110,7 @@ class CRFRanker(LinearRanker):
         self.decode, self.tune, self.scale = decode, tune, scale
         self.separator, self.taxonomy = separator, taxonomy
         self.combinations, self.inner_labels = combinations, inner_labels
-        self.encoder = encoder
+        self.encoder, self.precision = encoder, precision
         self.select, self.select_min_count = select, select_min_count
         self.warm_start, self.max_iter, self.tol = warm_start, max_iter, tol
         self.adaptive, self.random_state, self.n_jobs = adaptive, random_state, n_jobs
@@ -131,10 +133,21 @@ class CRFRanker(LinearRanker):
         """The decoder in use, which is never "auto"."""
         self._check_fitted()
         decode = (self._tuned or self).decode
-        check_choice("decode", decode, _DECODERS)
+        check_choice("decode", decode, self._decoders)
         if decode == "auto":
             return "mixed" if self._has_varied_sets and not self.bias_ else "map"
         return decode
+
+    @property
+    def cuts_(self) -> dict[str, float | None] | None:
+        """With `precision` or tuning for F1, the probability that each label must exceed."""
+        self._check_fitted()
+        cuts = self._tuned and self._tuned.cuts
+        return cuts.by_label(self.forest_.labels) if cuts else None
+
+    @property
+    def _decoders(self) -> tuple[str, ...]:
+        return (*_DECODERS, "cuts") if self._tuned and self._tuned.cuts else _DECODERS
 
     def predict(self, X: Any, *, known: Any = None) -> Any:
         """The labels of each row, in the form that y had."""
@@ -181,13 +194,16 @@ class CRFRanker(LinearRanker):
 
     def _predictions(self, posterior: Posterior, top: int) -> list[Prediction]:
         sets = self._decoded(posterior)
-        probabilities = posterior.probabilities(sets).tolist()
+        probabilities = probabilities_of(posterior, sets).tolist()
         marginals = posterior.marginals(self.label_names_).tolist()
         rankings = posterior.ranked(top) if top else [[] for _ in sets]
         by_name = (dict(zip(self.label_names_, row, strict=True)) for row in marginals)
         return list(map(Prediction, sets, probabilities, by_name, rankings))
 
     def _decoded(self, posterior: Posterior) -> list[LabelSet]:
+        if self.decode_ == "cuts":
+            assert self._tuned and self._tuned.cuts
+            return sets_above_cuts(posterior, self._tuned.cuts)
         if self.decode_ == "map":
             return posterior.most_probable(self.bias_)
         return posterior.best_expected_dice() if self.decode_ == "dice" else posterior.mixed()
@@ -220,15 +236,21 @@ class CRFRanker(LinearRanker):
             training = vectoriser.fit(instances, weights, gram=not (self.l1 or self.warm_start))
             new_trainer = partial(self._trainer, workers)
             trainer = new_trainer(training.matrix, gold, weights)
-            settings = Tuned(float(self.l2), self.bias, self.decode)
-            if self.tune:
-                tuner = Tuner(
-                    new_trainer, training.matrix, gold, weights, groups, self.random_state
-                )
-                settings = tuner.choose(self.tune, settings, self.l1)
-            fit = trainer.fit(settings.l2, self.l1, self._warm_solution(vectoriser, trainer.forest))
+            goal, tuned = self._tuning_goal(), None
+            if self.tune or self.precision:
+                rows = training.matrix, gold, weights, groups
+                tuned = Tuner(new_trainer, trainer.forest, *rows, self.random_state, goal).choose()
+            settings = tuned or goal.given
+            fit = trainer.fit(
+                settings.l2, settings.l1, self._warm_solution(vectoriser, trainer.forest)
+            )
         fit = fit._replace(weights=training.to_feature_weights(fit.weights))
-        self._keep(vectoriser, trainer, fit, settings if self.tune else None)
+        self._keep(vectoriser, trainer, fit, tuned)
+
+    def _tuning_goal(self) -> TuningGoal:
+        given = Tuned(float(self.l2), float(self.l1), self.bias, self.decode)
+        # Degree 2 may be fitted through a Gram matrix, where l1 would mean something else.
+        return TuningGoal(self.tune, self.precision, given, not self.l1 and self.degree == 1)
 
     def _trainer(
         self, workers: Workers, matrix: Matrix, gold: list[LabelSet], weights: np.ndarray
@@ -269,9 +291,10 @@ class CRFRanker(LinearRanker):
         forest, self._has_varied_sets = trainer.forest, trainer.singleton_share > _MOST_SINGLETONS
         self._tuned, self.forest_, self.objective_ = tuned, forest, fit.value
         self.l2_, self.temperature_ = (tuned.l2, tuned.temperature) if tuned else (self.l2, 1.0)
+        self.l1_ = (tuned or self).l1
         intercepts, self.offsets_ = np.split(fit.constants / self.temperature_, [forest.columns])
         weights = Weights(fit.weights.layout, fit.weights.values / np.float32(self.temperature_))
-        if self.l1:
+        if self.l1_:
             weights = Weights.from_sparse(weights.matrix)
         self.scorer_ = LinearScorer(vectoriser, weights, intercepts)
         self._record_steps(fit.steps, fit.converged, "raise l2")
@@ -287,7 +310,9 @@ class CRFRanker(LinearRanker):
         check_choice("decode", self.decode, _DECODERS)
         check_choice("warm_start", self.warm_start, (True, False))
         check_choice("adaptive", self.adaptive, (None, True, False))
-        check_choice("tune", self.tune, (None, "dice", "equal"))
+        check_choice("tune", self.tune, (None, *TUNING_METRICS))
+        if self.precision is not None:
+            check_number("precision", self.precision, 0, above=True, below=1)
         check_choice("inner_labels", self.inner_labels, ("own", "below"))
         check_count("max_iter", self.max_iter, 1)
         if self.tol is not None:
@@ -309,7 +334,7 @@ class CRFRanker(LinearRanker):
             "weighted": allowable.weighted,
             "plain": allowable.plain,
             "open_sizes": allowable.open_sizes,
-            "tuned": self._tuned,
+            "tuned": self._tuned and self._tuned.to_state(),
             "varied": self._has_varied_sets,
             "l2": self.l2_,
             "steps": self.n_iter_,
@@ -332,10 +357,13 @@ class CRFRanker(LinearRanker):
         shape = (forest.n_constants - forest.columns,)
         self.offsets_ = checked_array(state, "offsets", np.float64, shape)
         expect(np.abs(self.offsets_).max() < 1e15, "offsets")
-        self._tuned = Tuned(*state["tuned"]) if state["tuned"] else None
+        self._tuned = (
+            Tuned.from_state(state["tuned"], len(forest.labels)) if state["tuned"] else None
+        )
+        self.l1_ = (self._tuned or self).l1
         if self._tuned:
             check_number("bias", self._tuned.bias)
-            check_choice("decode", self._tuned.decode, _DECODERS)
+            check_choice("decode", self._tuned.decode, self._decoders)
         self.temperature_ = float(self._tuned.temperature) if self._tuned else 1.0
         self.l2_, self.n_iter_ = float(state["l2"]), int(state["steps"])
         self.objective_, self._has_varied_sets = float(state["objective"]), bool(state["varied"])

@@ -36,12 +36,21 @@ def _ranker(kind: str, state: State) -> State:
     """One step for each change to what a ranker of this kind saves."""
     state = _with_schema(state)
     if kind == "crf":
-        state = {**state, "model": state["model"] | {"varied": False}}
+        state = {**state, "model": state["model"] | {"varied": False, "tuned": _tuned(state)}}
     if kind == "one-vs-all":
         state = {**state, "parameters": state["parameters"] | {"adaptive": False}}
+        state = {**state, "model": state["model"] | {"cuts": None}}
     if "scorer" in state["model"]:
         state = {**state, "model": state["model"] | {"scorer": _scorer(state["model"]["scorer"])}}
     return state
+
+
+def _tuned(state: State) -> State | None:
+    """What tuning chose was a list, without `l1` and cuts."""
+    if not (values := state["model"]["tuned"]):
+        return None
+    named = dict(zip(("l2", "bias", "decode", "temperature"), values, strict=True))
+    return named | {"l1": state["parameters"]["l1"], "cuts": None}
 
 
 def _scorer(state: State) -> State:

@@ -1,26 +1,31 @@
 """The usual way to predict label sets: a logistic regression for each label, and a threshold."""
 
-from collections.abc import Hashable, Mapping, Sequence
-from itertools import chain, count
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from functools import partial
+from itertools import count
 from typing import Any
 
 import numpy as np
 from scipy import sparse, special
 
+from crfrank.errors import InputError
 from crfrank.forest.taxonomy import LabelSet
 from crfrank.learn.linear import Fit
 from crfrank.learn.logistic import logistic_problem
 from crfrank.learn.products import Matrix
 from crfrank.models.base import Prediction
+from crfrank.models.cuts import F1_METRICS, Cuts, HeldOutLabels, candidates_of, choose_cuts
 from crfrank.models.linear_ranker import LinearRanker
 from crfrank.models.linear_scorer import LinearScorer, map_batches
 from crfrank.models.parameters import check_choice, check_count, check_number
 from crfrank.models.thresholds import BestLabels, Cutoff, best_cutoff
+from crfrank.models.tuning import TUNING_METRICS
 from crfrank.rows.instances import Instances
 from crfrank.runtime.progress import track
 from crfrank.runtime.state import State
 from crfrank.runtime.workers import Workers
 from crfrank.scoring.folds import Split, tuning_folds
+from crfrank.scoring.metrics import indicator
 
 _L2_FACTORS = 10.0 ** np.arange(1, -3.1, -0.5)  # falling, so that each fit starts near its end
 _TUNING_TOL = 1e-3
@@ -36,7 +41,8 @@ class OneVsAll(LinearRanker):
     l2 : the penalty `l2 / 2 * weight ** 2`; scikit-learn's C is `1 / l2`.
     threshold : the probability that a label must exceed.
     tune : "dice" or "equal" chooses `threshold`, and `l2` between a thousandth and ten times its
-        value, on three folds of the training data. None keeps both as given.
+        value, on three folds of the training data. None keeps both as given. "micro_f1" and
+        "macro_f1" choose a cut for each label in place of `threshold`.
 
     The others are those of `CRFRanker`.
     """
@@ -53,6 +59,7 @@ class OneVsAll(LinearRanker):
         separator: str | None = ".",
         n_jobs: int | None = -1,
         *,
+        precision: float | None = None,
         adaptive: bool | None = None,
         taxonomy: Sequence[str] | None = None,
         encoder: str | None = None,
@@ -65,7 +72,7 @@ class OneVsAll(LinearRanker):
         self.l2, self.threshold, self.degree = l2, threshold, degree
         self.tune, self.scale, self.adaptive = tune, scale, adaptive
         self.separator, self.taxonomy = separator, taxonomy
-        self.encoder = encoder
+        self.encoder, self.precision = encoder, precision
         self.select, self.select_min_count = select, select_min_count
         self.max_iter, self.tol = max_iter, tol
         self.random_state, self.n_jobs = random_state, n_jobs
@@ -74,6 +81,12 @@ class OneVsAll(LinearRanker):
     def threshold_(self) -> float:
         self._check_fitted()
         return float(special.expit(self._cutoff.threshold))
+
+    @property
+    def cuts_(self) -> dict[str, float | None] | None:
+        """With `precision` or tuning for F1, the probability that each label must exceed."""
+        self._check_fitted()
+        return self._cuts.by_label(self._labels) if self._cuts else None
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """For each row and each of `classes_`, the probability of that label or one below it.
@@ -84,18 +97,14 @@ class OneVsAll(LinearRanker):
         return np.concatenate(self.scorer_.map_scores(self._marginals, instances, self.n_jobs))
 
     def _predict_sets(self, instances: Instances) -> list[LabelSet]:
-        return self._map_rows(lambda scores: self._named(self._cutoff.choose(scores)), instances)
+        return self._map_rows(lambda scores: self._named(self._chosen(scores)), instances)
 
     def _predict_rows(self, instances: Instances, top: int) -> list[Prediction]:
         return self._map_rows(self._predictions, instances)
 
     def _predictions(self, scores: np.ndarray) -> list[Prediction]:
-        chosen = self._cutoff.choose(scores)
-        if self._one_label_a_row:
-            probabilities = _shares(scores).max(axis=1)
-        else:
-            signs = 2 * _indicator(chosen, scores.shape[1]).toarray() - 1
-            probabilities = np.exp(special.log_expit(signs * scores).sum(axis=1))
+        chosen = self._chosen(scores)
+        probabilities = self._probabilities(scores, chosen)
         rows = zip(
             self._named(chosen), probabilities.tolist(), self._marginals(scores), strict=True
         )
@@ -105,6 +114,17 @@ class OneVsAll(LinearRanker):
             )
             for labels, probability, row in rows
         ]
+
+    def _chosen(self, scores: np.ndarray) -> list[tuple[int, ...]]:
+        if self._cuts:
+            return self._cuts.choose(special.expit(scores))
+        return self._cutoff.choose(scores)
+
+    def _probabilities(self, scores: np.ndarray, chosen: list[tuple[int, ...]]) -> np.ndarray:
+        is_chosen = indicator(chosen, scores.shape[1]).toarray()
+        if self._one_label_a_row:
+            return (_shares(scores) * is_chosen).sum(axis=1)
+        return np.exp(special.log_expit((2 * is_chosen - 1) * scores).sum(axis=1))
 
     @property
     def _one_label_a_row(self) -> bool:
@@ -133,15 +153,19 @@ class OneVsAll(LinearRanker):
     ) -> None:
         self._use_labels(sorted(set().union(*set(gold))))
         columns = dict(zip(self._labels, count()))
-        targets = _indicator([[columns[label] for label in row] for row in gold], len(columns))
+        targets = indicator([[columns[label] for label in row] for row in gold], len(columns))
         vectoriser = self._new_vectoriser()
         training = vectoriser.fit(instances, weights)
         self.l2_ = float(self.l2)
+        self._cuts: Cuts | None = None
         self._cutoff = Cutoff.like(gold)._replace(threshold=float(special.logit(self.threshold)))
         adaptive = self._uses_adaptive_penalty(self.adaptive)
         with Workers(self.n_jobs) as workers:
-            if self.tune and (folds := tuning_folds(gold, self.random_state, groups)):
+            holds_out = self.tune or self.precision
+            if holds_out and (folds := tuning_folds(gold, self.random_state, groups)):
                 self._tune(training.matrix, targets, weights, folds, workers)
+            elif self.precision:
+                raise InputError("there are too few rows to hold any out for `precision=`")
             problem = logistic_problem(training.matrix, targets, weights, adaptive, workers)
             fit = problem.fit(self.l2_, 0, self.tol, self.max_iter)
         feature_weights = training.to_feature_weights(fit.weights)
@@ -163,32 +187,50 @@ class OneVsAll(LinearRanker):
             for train, _ in folds
         ]
         held = np.concatenate([test for _, test in folds])
-        fits: list[Fit | None] = [None] * len(folds)
+        gold, weights = targets[held], weights[held]
 
-        def best_of(_: slice, scores: np.ndarray) -> BestLabels:
-            return BestLabels.of(scores, self._cutoff.most)
-
-        trials: list[tuple[float, int, float, Cutoff]] = []
-        for l2 in track((self.l2 * _L2_FACTORS).tolist(), "Tuning"):
+        def of_held(function: Callable[[np.ndarray], Any], fits: Sequence[Fit]) -> list[Any]:
             batches = []
-            for fold, (_, test) in enumerate(folds):
-                fit = fits[fold] = problems[fold].fit(l2, 0, _TUNING_TOL, self.max_iter, fits[fold])
-                batches += map_batches(best_of, matrix[test], fit.weights, fit.constants, workers)
+            for (_, test), fit in zip(folds, fits, strict=True):
+                linear_map = matrix[test], fit.weights, fit.constants
+                batches += map_batches(lambda _, scores: function(scores), *linear_map, workers)
+            return batches
+
+        def held_out_labels(fits: Sequence[Fit]) -> HeldOutLabels:
+            batches = of_held(lambda scores: candidates_of(special.expit(scores)), fits)
+            return HeldOutLabels(sparse.vstack(batches, "csr"), gold, weights)
+
+        def rate(fits: Sequence[Fit]) -> tuple[float, Cutoff]:
+            if not self.tune:
+                return 0.0, self._cutoff
+            if self.tune in F1_METRICS:
+                return held_out_labels(fits).best_f1(self.tune)[0], self._cutoff
+            batches = of_held(partial(BestLabels.of, count=self._cutoff.most), fits)
             best = BestLabels(*map(np.concatenate, zip(*batches, strict=True)))
-            score, cutoff = best_cutoff(best, targets[held], weights[held], self._cutoff, self.tune)
+            return best_cutoff(best, gold, weights, self._cutoff, self.tune)
+
+        fits: list[Any] = [None] * len(folds)
+        trials: list[tuple[float, int, float, Cutoff]] = []
+        for l2 in track((self.l2 * _L2_FACTORS).tolist() if self.tune else [self.l2_], "Tuning"):
+            starts = zip(problems, fits, strict=True)
+            fits = [each.fit(l2, 0, _TUNING_TOL, self.max_iter, start) for each, start in starts]
+            score, cutoff = rate(fits)
             trials.append((score, -abs(len(trials) - 2), l2, cutoff))  # ties go to the given l2
+            if trials[-1] == max(trials):
+                best_fits = fits
             if len(trials) > 2 and max(trials[-2:]) < max(trials[:-2]):
                 break
         self.l2_, self._cutoff = max(trials)[2:]
+        if self.precision or self.tune in F1_METRICS:
+            held_out, sizes = held_out_labels(best_fits), (self._cutoff.fewest, self._cutoff.most)
+            self._cuts = choose_cuts(held_out, self.tune, self.precision, self._labels, sizes)
 
     def _use_labels(self, labels: list[str]) -> None:
         self._labels = labels
         lineages = self._with_ancestors([(label,) for label in labels])
         self._ancestors = [lineage[:-1] for lineage in lineages]
         classes = self._label_form.columns
-        self._at_or_above = _indicator(
-            [[classes[x] for x in row] for row in lineages], len(classes)
-        )
+        self._at_or_above = indicator([[classes[x] for x in row] for row in lineages], len(classes))
 
     def _column_names(self) -> list[str]:
         return self._labels
@@ -197,7 +239,9 @@ class OneVsAll(LinearRanker):
         super()._check_parameters()
         check_number("l2", self.l2, 0)
         check_number("threshold", self.threshold, 0, above=True, below=1)
-        check_choice("tune", self.tune, (None, "dice", "equal"))
+        check_choice("tune", self.tune, (None, *TUNING_METRICS))
+        if self.precision is not None:
+            check_number("precision", self.precision, 0, above=True, below=1)
         check_choice("adaptive", self.adaptive, (None, True, False))
         check_count("max_iter", self.max_iter, 1)
         check_number("tol", self.tol, 0)
@@ -206,6 +250,7 @@ class OneVsAll(LinearRanker):
         return {
             "labels": self._labels,
             "cutoff": self._cutoff.to_state(),
+            "cuts": self._cuts and self._cuts.to_state(),
             "scorer": self.scorer_.to_state(),
             "l2": self.l2_,
             "steps": self.n_iter_,
@@ -214,15 +259,10 @@ class OneVsAll(LinearRanker):
     def _restore(self, state: State) -> None:
         self._use_labels(self._checked_labels(state))
         self._cutoff = Cutoff.from_state(state["cutoff"], len(self._labels))
+        self._cuts = Cuts.from_state(state["cuts"], len(self._labels)) if state["cuts"] else None
         self.scorer_ = LinearScorer.from_state(state["scorer"], len(self._labels))
         self.l2_, self.n_iter_ = float(state["l2"]), int(state["steps"])
 
 
 def _shares(scores: np.ndarray) -> np.ndarray:
     return special.softmax(special.log_expit(scores.astype(np.float64)), axis=1)
-
-
-def _indicator(rows: Sequence[Sequence[int]], width: int) -> sparse.csr_array:
-    columns = np.fromiter(chain.from_iterable(rows), np.int64)
-    ends = np.cumsum([0, *map(len, rows)])
-    return sparse.csr_array((np.ones(len(columns)), columns, ends), (len(rows), width))

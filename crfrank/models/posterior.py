@@ -52,6 +52,10 @@ class Posterior:
             flows /= flows.sum(axis=1, keepdims=True)  # scikit-learn expects float64's precision
         return np.minimum(flows, 1, out=flows)
 
+    def own_marginals(self) -> np.ndarray:
+        """(rows, the forest's labels): the probability that the label itself is in the set."""
+        return self._sums(np.arange(len(self.forest.labels), dtype=np.uint32)).flows
+
     def probabilities(self, sets: Sequence[LabelSet]) -> np.ndarray:
         """The probability of one allowable set for each row, which meets its conditions."""
         gold, offsets_used = self.forest.encode(sets)

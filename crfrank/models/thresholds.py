@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from crfrank.runtime.state import State, expect
+from crfrank.scoring.ranking import highest_columns
 
 _THRESHOLDS = (np.arange(-40, 21) / 10).tolist()  # log odds: probabilities from .02 to .88
 
@@ -52,7 +53,7 @@ class BestLabels(NamedTuple):
 
     @classmethod
     def of(cls, scores: np.ndarray, count: int) -> Self:
-        columns = np.argsort(-scores, axis=1)[:, :count].copy()
+        columns = highest_columns(scores, count)
         return cls(columns, np.take_along_axis(scores, columns, axis=1))
 
 

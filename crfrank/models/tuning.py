@@ -1,138 +1,291 @@
-"""Choosing the CRF's penalty, temperature, bias and decoder on folds of the training data."""
+"""Choosing the CRF's penalties, temperature and way of decoding on folds of the training data."""
 
 from collections.abc import Callable, Hashable, Sequence
-from itertools import chain
-from typing import NamedTuple
+from functools import cached_property
+from itertools import chain, count
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
+from scipy import sparse
 
+from crfrank.errors import InputError
+from crfrank.forest.forest import Forest
 from crfrank.forest.taxonomy import LabelSet, Taxonomy
 from crfrank.learn.linear import Fit
-from crfrank.learn.products import Matrix, times
+from crfrank.learn.products import Matrix
 from crfrank.models.crf_training import Trainer
+from crfrank.models.cuts import F1_METRICS, Cuts, HeldOutLabels, candidates_of, choose_cuts
+from crfrank.models.linear_scorer import map_batches
 from crfrank.models.posterior import Posterior
 from crfrank.runtime.progress import track
+from crfrank.runtime.state import State
 from crfrank.scoring.bias import BiasChoices
-from crfrank.scoring.folds import tuning_folds
-from crfrank.scoring.metrics import Metric, row_scores
+from crfrank.scoring.folds import Split, tuning_folds
+from crfrank.scoring.metrics import Metric, indicator, row_scores
 
-_ENOUGH_ROWS = 3000  # once so many are held out, further folds are skipped
+Result = TypeVar("Result")
+NewTrainer = Callable[[Matrix, list[LabelSet], np.ndarray], Trainer]
+
+TUNING_METRICS = ("dice", "equal", *F1_METRICS)
+# Once so many rows are held out, further folds are skipped. Rare labels' cuts need more.
+ENOUGH_ROWS, ENOUGH_ROWS_FOR_CUTS = 3000, 30_000
+_MOST_ROWS, _MOST_SCORES = 20_000, 50_000_000  # of a fold, in judging one setting
 _L2_RATIO, _MOST_L2_STEPS = 2.5, 6
+_L1 = 0.05
 _TOL = 1e-3
 _LARGEST_BIAS = 4
 _LOG_TEMPERATURES = np.linspace(-0.6, 0.6, 5)
 _TEMPERATURE_SPREAD = 0.25  # of the prior on its logarithm, which decides when rows are few
 
 
+class Penalty(NamedTuple):
+    l2: float
+    l1: float
+
+
 class Tuned(NamedTuple):
     l2: float
+    l1: float
     bias: float
-    decode: str
+    decode: str  # "cuts", if they are in use
     temperature: float = 1.0  # all scores are divided by it
+    cuts: Cuts | None = None
+
+    def to_state(self) -> State:
+        return self._asdict() | {"cuts": self.cuts and self.cuts.to_state()}
+
+    @classmethod
+    def from_state(cls, state: State, labels: int) -> Self:
+        cuts = Cuts.from_state(state["cuts"], labels) if state["cuts"] else None
+        l2, l1, temperature = (float(state[key]) for key in ("l2", "l1", "temperature"))
+        return cls(l2, l1, state["bias"], state["decode"], temperature, cuts)
 
 
-class _HeldOutFold(NamedTuple):
+class TuningGoal(NamedTuple):
+    metric: str | None  # without one, only the cuts for `precision` are chosen
+    precision: float | None
+    given: Tuned  # where the search starts; it stays if the rows are too few
+    tries_l1: bool
+
+
+def best_penalty(
+    rate: Callable[[list[Penalty]], list[float]], goal: TuningGoal, at_once: int = 1
+) -> Penalty:
+    """Walk along a geometric grid until the best `l2` has a worse one on either side; then try l1.
+
+    `rate` scores up to `at_once` penalties. Beyond the one that the walk needs next, they are
+    those that it may need later, so the result does not depend on their number.
+    """
+    given = goal.given
+    if not goal.metric:
+        return Penalty(given.l2, given.l1)
+    steps = range(-_MOST_L2_STEPS, _MOST_L2_STEPS + 1)
+    grid = {step: Penalty((given.l2 or 1.0) * _L2_RATIO**step, given.l1) for step in steps}
+    scores: dict[Penalty, float] = {}
+
+    def score(penalty: Penalty, around: int) -> float:
+        if penalty not in scores:
+            nearest = [grid[step] for step in sorted(steps, key=lambda s: abs(s - around - 0.1))]
+            unrated = [each for each in dict.fromkeys([penalty, *nearest]) if each not in scores]
+            scores.update(zip(unrated[:at_once], rate(unrated[:at_once]), strict=True))
+        return scores[penalty]
+
+    best = 0
+    for _ in track(range(_MOST_L2_STEPS), "Tuning", total=0):
+        to_beat = score(grid[best], best)
+        better = (step for step in (best + 1, best - 1) if score(grid[step], best) > to_beat)
+        if (step := next(better, None)) is None:
+            break
+        best = step
+    if not goal.tries_l1 or goal.metric not in F1_METRICS:
+        return grid[best]
+    # l1 takes over a part of l2's work.
+    with_l1 = Penalty(grid[best].l2 / _L2_RATIO, _L1)
+    return with_l1 if rate([with_l1])[0] > scores[grid[best]] else grid[best]
+
+
+class _Fold(NamedTuple):
     trainer: Trainer
-    matrix: Matrix  # the held-out rows
+    held: np.ndarray  # the numbers of the rows that judge it
+    matrix: Matrix  # those rows
 
-    def posterior(self, fit: Fit) -> Posterior:
-        forest = self.trainer.forest
-        intercepts, offsets = np.split(fit.constants, [forest.columns])
-        scores = times(self.matrix, fit.weights) + intercepts.astype(np.float32)
-        return Posterior(forest, scores, offsets)
+
+class _FittedFold(NamedTuple):
+    fold: _Fold
+    fit: Fit
+    temperature: float = 1.0
+
+    def map(self, function: Callable[[Posterior], Result]) -> list[Result]:
+        """`function` of the posterior of each batch of held-out rows."""
+        trainer, weights = self.fold.trainer, self.fit.weights
+        intercepts, offsets = np.split(self.fit.constants, [trainer.forest.columns])
+
+        def of_scores(_: slice, scores: np.ndarray) -> Result:
+            return function(Posterior(trainer.forest, scores, offsets).tempered(self.temperature))
+
+        return map_batches(of_scores, self.fold.matrix, weights, intercepts, trainer.workers)
 
 
 class Tuner:
     def __init__(
         self,
-        new_trainer: Callable[[Matrix, list[LabelSet], np.ndarray], Trainer],
+        new_trainer: NewTrainer,
+        forest: Forest,
         matrix: Matrix,
         gold: Sequence[LabelSet],
         weights: np.ndarray,
         groups: Sequence[Hashable] | None,
         seed: int,
+        goal: TuningGoal,
     ) -> None:
-        self.folds: list[_HeldOutFold] = []
-        held: list[int] = []
-        for train, test in tuning_folds(gold, seed, groups):
-            sets = [gold[row] for row in train.tolist()]
-            if any(sets) and len(held) < _ENOUGH_ROWS:
-                trainer = new_trainer(matrix[train], sets, weights[train])
-                trainer.tol = max(trainer.tol, _TOL)
-                self.folds.append(_HeldOutFold(trainer, matrix[test]))
-                held += test.tolist()
-        self.gold, self.weights = [gold[row] for row in held], weights[held]
+        """`forest` is that of all rows."""
+        self.new_trainer, self.forest, self.goal, self.seed = new_trainer, forest, goal, seed
+        self.matrix, self.gold, self.weights = matrix, gold, weights
+        self.splits = [
+            (train, test)
+            for train, test in tuning_folds(gold, seed, groups)
+            if any(gold[row] for row in train.tolist())
+        ]
+        self._best: tuple[float, Penalty, list[_FittedFold]] | None = None
 
-    def choose(self, metric: Metric, given: Tuned, l1: float) -> Tuned:
-        """The best settings, searched from the `given` ones, which stay if the rows are too few."""
-        if not self.folds:
+    def choose(self) -> Tuned:
+        return self.settings(best_penalty(self.rate, self.goal))
+
+    def rate(self, penalties: list[Penalty]) -> list[float]:
+        """The held-out score of each. Fits start from those of the best so far."""
+        scores = []
+        for penalty in penalties:
+            fitted = self._fitted(penalty)
+            scores.append(self._score(fitted) if fitted else 0.0)
+            if not self._best or scores[-1] > self._best[0]:
+                self._best = scores[-1], penalty, fitted
+        return scores
+
+    def settings(self, penalty: Penalty) -> Tuned:
+        """The rest of the settings, for this penalty."""
+        metric, precision, given, _ = self.goal
+        if not self.splits:
+            if precision:
+                raise InputError("there are too few rows to hold any out for `precision=`")
             return given
-        l2, posteriors = self._best_penalty(metric, given.l2 or 1.0, l1)
-        temperature = self._calibrate(posteriors)
-        posteriors = [posterior.tempered(temperature) for posterior in posteriors]
-        score, bias = self._best_bias(posteriors, metric)
-        if metric == "dice" and self._expected_dice_score(posteriors) > score:
-            return Tuned(l2, 0.0, "dice", temperature)
-        return Tuned(l2, bias, "map", temperature)
+        fitted = self._fitted(penalty)
+        temperature = self._calibrate(fitted) if metric else 1.0
+        fitted = [each._replace(temperature=temperature) for each in fitted]
+        if precision or metric in F1_METRICS:
+            return Tuned(*penalty, 0.0, "cuts", temperature, self._cuts(penalty, fitted))
+        score, bias = self._best_bias(fitted)
+        if metric == "dice" and self._score(fitted) > score:
+            return Tuned(*penalty, 0.0, "dice", temperature)
+        return Tuned(*penalty, bias, "map", temperature)
 
-    def _best_penalty(self, metric: Metric, l2: float, l1: float) -> tuple[float, list[Posterior]]:
-        """Walk along a geometric grid until the best penalty has a worse one on either side."""
-        best, tried = 0, {0}
-        score, fits, posteriors = self._try(metric, l2, l1, [None] * len(self.folds))
-        for _ in track(range(2 * _MOST_L2_STEPS - 1), "Tuning", total=0):
-            untried = [step for step in (best + 1, best - 1) if step not in tried]
-            if not untried or abs(best) == _MOST_L2_STEPS:
-                break
-            step = untried[0]
-            tried.add(step)
-            trial = self._try(metric, l2 * _L2_RATIO**step, l1, fits)
-            if trial[0] > score:
-                best, (score, fits, posteriors) = step, trial
-        return l2 * _L2_RATIO**best, posteriors
+    @cached_property
+    def _folds(self) -> list[_Fold]:
+        most = np.clip(_MOST_SCORES // self.forest.columns, ENOUGH_ROWS, _MOST_ROWS)
+        splits = first_splits(self.splits, ENOUGH_ROWS)
+        return [self._fold(train, self._sample(test, most)) for train, test in splits]
 
-    def _try(
-        self, metric: Metric, l2: float, l1: float, starts: Sequence[Fit | None]
-    ) -> tuple[float, list[Fit], list[Posterior]]:
-        """The held-out score of one penalty, with each fold's fit and posterior."""
-        fits = [f.trainer.fit(l2, l1, start) for f, start in zip(self.folds, starts, strict=True)]
-        posteriors = list(map(_HeldOutFold.posterior, self.folds, fits))
-        if metric == "dice":
-            return self._expected_dice_score(posteriors), fits, posteriors
-        return self._best_bias(posteriors, metric)[0], fits, posteriors
+    def _fold(self, train: np.ndarray, held: np.ndarray) -> _Fold:
+        sets = [self.gold[row] for row in train.tolist()]
+        trainer = self.new_trainer(self.matrix[train], sets, self.weights[train])
+        trainer.tol = max(trainer.tol, _TOL)
+        return _Fold(trainer, held, self.matrix[held])
 
-    def _expected_dice_score(self, posteriors: list[Posterior]) -> float:
-        sets = list(chain.from_iterable(p.best_expected_dice() for p in posteriors))
-        return float(np.average(self._scores(sets, "dice"), weights=self.weights))
+    def _sample(self, rows: np.ndarray, most: int) -> np.ndarray:
+        return np.sort(np.random.default_rng(self.seed).permutation(rows)[:most])
 
-    def _best_bias(self, posteriors: list[Posterior], metric: Metric) -> tuple[float, float]:
+    def _fitted(self, penalty: Penalty) -> list[_FittedFold]:
+        if not self._best:
+            return [_FittedFold(fold, fold.trainer.fit(*penalty)) for fold in self._folds]
+        _, best, fitted = self._best
+        if penalty == best:
+            return fitted
+        return [_FittedFold(fold, fold.trainer.fit(*penalty, fit)) for fold, fit, _ in fitted]
+
+    def _score(self, fitted: list[_FittedFold]) -> float:
+        metric = self.goal.metric
+        if metric in F1_METRICS:
+            return self._held_out(list(map(self._candidates, fitted))).best_f1(metric)[0]
+        if metric == "equal":
+            return self._best_bias(fitted)[0]
+        sets = list(chain.from_iterable(_batches(fitted, Posterior.best_expected_dice)))
+        dice = row_scores(self._held_gold, sets, self._taxonomy, "dice")
+        return float(np.average(dice, weights=self.weights[self._held]))
+
+    def _best_bias(self, fitted: list[_FittedFold]) -> tuple[float, float]:
         """The rating of the chosen bias, and that bias."""
-        choices = BiasChoices.concatenate(posterior.bias_choices() for posterior in posteriors)
-        scores = choices.score(self.gold, self._taxonomy, metric)
-        bias, rating = scores.choose_bias(self.weights, _LARGEST_BIAS)
+        metric: Metric = "dice" if self.goal.metric == "dice" else "equal"
+        choices = BiasChoices.concatenate(_batches(fitted, Posterior.bias_choices))
+        scores = choices.score(self._held_gold, self._taxonomy, metric)
+        bias, rating = scores.choose_bias(self.weights[self._held], _LARGEST_BIAS)
         return rating, bias
 
-    def _calibrate(self, posteriors: list[Posterior]) -> float:
+    def _calibrate(self, fitted: list[_FittedFold]) -> float:
         """The temperature at which the top set's probability best says whether it is right."""
-        tops = [posterior.most_probable() for posterior in posteriors]
-        right = self._scores(list(chain.from_iterable(tops)), "equal") > 0
-        weights = self.weights / self.weights.mean()
 
-        def loss(log_temperature: float) -> float:
-            tempered = (p.tempered(np.exp(log_temperature)) for p in posteriors)
-            probabilities = np.concatenate([p.top_probabilities() for p in tempered])
-            surprise = -np.log(np.maximum(np.where(right, probabilities, 1 - probabilities), 1e-6))
-            return float(weights @ surprise + (log_temperature / _TEMPERATURE_SPREAD) ** 2 / 2)
+        def tops(posterior: Posterior) -> tuple[list[LabelSet], np.ndarray]:
+            tempered = map(posterior.tempered, np.exp(_LOG_TEMPERATURES).tolist())
+            return posterior.most_probable(), np.array([p.top_probabilities() for p in tempered])
 
+        sets, chances = zip(*_batches(fitted, tops), strict=True)
+        right = row_scores(self._held_gold, list(chain(*sets)), self._taxonomy, "equal") > 0
+        claimed, weights = np.hstack(chances), self.weights[self._held]
+        surprises = -np.log(np.maximum(np.where(right, claimed, 1 - claimed), 1e-6))
+        losses = surprises @ weights / weights.mean()
+        losses += (_LOG_TEMPERATURES / _TEMPERATURE_SPREAD) ** 2 / 2
         # The loss is smooth, so a polynomial through a few values finds its minimum.
-        curve = np.polynomial.Polynomial.fit(
-            _LOG_TEMPERATURES, list(map(loss, _LOG_TEMPERATURES)), 4
-        )
-        places, losses = curve.linspace(121)
-        return float(np.exp(places[losses.argmin()]))
+        places, curve = np.polynomial.Polynomial.fit(_LOG_TEMPERATURES, losses, 4).linspace(121)
+        return float(np.exp(places[curve.argmin()]))
 
-    def _scores(self, sets: list[LabelSet], metric: Metric) -> np.ndarray:
-        return row_scores(self.gold, sets, self._taxonomy, metric)
+    def _cuts(self, penalty: Penalty, fitted: list[_FittedFold]) -> Cuts:
+        parts = []
+        for place, (train, test) in enumerate(first_splits(self.splits, ENOUGH_ROWS_FOR_CUTS)):
+            held = self._sample(test, ENOUGH_ROWS_FOR_CUTS)
+            if place < len(fitted):
+                fold, fit = (
+                    _Fold(fitted[place].fold.trainer, held, self.matrix[held]),
+                    fitted[place].fit,
+                )
+            else:
+                fold = self._fold(train, held)
+                fit = fold.trainer.fit(*penalty)
+            parts.append(self._candidates(_FittedFold(fold, fit, fitted[0].temperature)))
+        goal, labels, sizes = self.goal, self.forest.labels, self.forest.sizes
+        held_out = self._held_out(parts)
+        return choose_cuts(held_out, goal.metric, goal.precision, labels, (sizes[0], sizes[-1]))
+
+    def _candidates(self, fitted: _FittedFold) -> tuple[np.ndarray, sparse.csr_array]:
+        """A fold's rows, and their likely labels in the columns of the whole forest."""
+        batches = fitted.map(lambda posterior: candidates_of(posterior.own_marginals()))
+        own_labels = [(label,) for label in fitted.fold.trainer.forest.labels]
+        return fitted.fold.held, sparse.vstack(batches, "csr") @ self._indicator(own_labels)
+
+    def _held_out(self, parts: list[tuple[np.ndarray, sparse.csr_array]]) -> HeldOutLabels:
+        rows, candidates = zip(*parts, strict=True)
+        held = np.concatenate(rows)
+        gold = self._indicator([self.gold[row] for row in held.tolist()])
+        return HeldOutLabels(sparse.vstack(candidates, "csr"), gold, self.weights[held])
+
+    def _indicator(self, sets: list[LabelSet]) -> sparse.csr_array:
+        columns = dict(zip(self.forest.labels, count()))
+        return indicator([[columns[x] for x in row if x in columns] for row in sets], len(columns))
+
+    @cached_property
+    def _held(self) -> np.ndarray:
+        return np.concatenate([fold.held for fold in self._folds])
+
+    @cached_property
+    def _held_gold(self) -> list[LabelSet]:
+        return [self.gold[row] for row in self._held.tolist()]
 
     @property
     def _taxonomy(self) -> Taxonomy:
-        return self.folds[0].trainer.forest.taxonomy
+        return self.forest.taxonomy
+
+
+def first_splits(splits: Sequence[Split], enough: int) -> Sequence[Split]:
+    """As many of the splits as it takes to hold out `enough` rows."""
+    return splits[: 1 + np.searchsorted(np.cumsum([len(test) for _, test in splits]), enough)]
+
+
+def _batches(fitted: list[_FittedFold], function: Callable[[Posterior], Result]) -> list[Result]:
+    return [result for each in fitted for result in each.map(function)]

@@ -45,6 +45,7 @@ def describe_settings(model: Ranker) -> str:
 def tunable_settings(model: Ranker) -> dict[str, Any]:
     """The values that a fitted model uses, whether they were given or tuned."""
     in_use = {name: getattr(model, f"{name}_", None) for name in ("l2", "C", "bias", "decode")}
+    in_use["l1"] = getattr(model, "l1_", None) or None
     return {name: value for name, value in in_use.items() if value is not None}
 
 

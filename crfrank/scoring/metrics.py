@@ -3,9 +3,11 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
+from itertools import chain
 from typing import Any, Literal
 
 import numpy as np
+from scipy import sparse
 
 from crfrank.errors import InputError
 from crfrank.forest.taxonomy import LabelPath, LabelSet, Taxonomy
@@ -109,6 +111,13 @@ def number_distinct(items: Iterable[Any]) -> tuple[list[Any], np.ndarray]:
     places: dict[Any, int] = {}
     codes = [places.setdefault(item, len(places)) for item in items]
     return list(places), np.array(codes, np.int64)
+
+
+def indicator(rows: Sequence[Sequence[int]], width: int) -> sparse.csr_array:
+    """The 0/1 matrix with these columns in each row."""
+    columns = np.fromiter(chain.from_iterable(rows), np.int64)
+    ends = np.cumsum([0, *map(len, rows)])
+    return sparse.csr_array((np.ones(len(columns)), columns, ends), (len(rows), width))
 
 
 class _Pairs:

@@ -64,7 +64,7 @@ def test_shards_give_the_model_of_one_machine(cluster, files, whole, settings):
     assert_same(model, whole, **settings)
 
 
-def test_tuning_on_a_worker_chooses_what_one_machine_does(cluster, whole):
+def test_tuning_on_workers_chooses_what_one_machine_does(cluster, whole):
     model = fit_on_shards(CRFRanker(tune="dice"), read_shards(cluster, [whole.source]))
     alone = CRFRanker(tune="dice").fit(whole.instances, whole.gold)
     assert (model.l2_, model.bias_, model.decode_) == (alone.l2_, alone.bias_, alone.decode_)

@@ -1,0 +1,38 @@
+"""The sets that cuts choose from a posterior. Unlike other decoders' sets, they may be new."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from crfrank.forest.forest import Forest
+from crfrank.forest.taxonomy import LabelPath, LabelSet
+from crfrank.models.cuts import Cuts
+from crfrank.models.posterior import Posterior
+
+
+def sets_above_cuts(posterior: Posterior, cuts: Cuts) -> list[LabelSet]:
+    chosen = cuts.choose(posterior.own_marginals())
+    sets = {columns: _without_relatives(posterior.forest, columns) for columns in set(chosen)}
+    return list(map(sets.__getitem__, chosen))
+
+
+def probabilities_of(posterior: Posterior, sets: Sequence[LabelSet]) -> np.ndarray:
+    """The probability of any one set for each row: 0 where the forest does not allow it."""
+    allows = {labels: posterior.forest.allows(labels) for labels in set(sets)}
+    if all(allows.values()):
+        return posterior.probabilities(sets)
+    probabilities = np.zeros(len(sets))
+    if rows := [row for row, labels in enumerate(sets) if allows[labels]]:
+        allowed = posterior.rows(np.array(rows))
+        probabilities[rows] = allowed.probabilities([sets[row] for row in rows])
+    return probabilities
+
+
+def _without_relatives(forest: Forest, columns: tuple[int, ...]) -> LabelSet:
+    """The labels of these columns, but for those above or below an earlier one."""
+    kept: dict[int, LabelPath] = {}
+    for column in columns:
+        path = forest.taxonomy.path(forest.labels[column])
+        if not any(path[: len(other)] == other[: len(path)] for other in kept.values()):
+            kept[column] = path
+    return tuple(forest.labels[column] for column in sorted(kept))
