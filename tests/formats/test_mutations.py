@@ -98,7 +98,7 @@ def mutated(data, rng):
 @pytest.mark.parametrize("name", [*SAMPLES, "tags.csv.gz", "tags.xlsx", "tags.parquet"])
 def test_a_mutation_gives_rows_or_an_input_error(name, saved, tmp_path, request):
     packed = {"tags.csv.gz": gzip.compress(TABLE.encode(), mtime=0), "tags.xlsx": workbook()}
-    packed["tags.parquet"] = pd.read_csv(io.StringIO(TABLE)).to_parquet()
+    packed["tags.parquet"] = pd.read_csv(io.StringIO(TABLE), nrows=4).to_parquet()
     sample, rng = packed.get(name) or SAMPLES[name].encode(), random.Random(name)
 
     def read(data, file_name, like=None):
