@@ -1,1 +1,1 @@
-"""The rows that models train on: datasets, instances, and the forms of X and y."""
+"""The rows that models train on: tables, their schema, datasets, and the forms of X and y."""
