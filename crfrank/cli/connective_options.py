@@ -19,6 +19,25 @@ Corpora = Annotated[
     list[str], Argument(metavar="CORPUS...", help="Folders, files, or names such as gum:train.")
 ]
 Encoding = Annotated[str, Option(metavar="NAME", help="Of the input, such as cp1252 or utf-16.")]
+Texts = Annotated[
+    list[str],
+    Argument(metavar="FILE...", help="Text or CoNLL-U files, folders, or - for standard input."),
+]
+TextFormat = Annotated[
+    Literal["text", "conllu"] | None,
+    Option("--format", help="The input's format, if it is not recognised."),
+]
+TopSets = Annotated[
+    int,
+    Option(
+        metavar="K",
+        min=0,
+        max=1000,
+        help="Also give the K most probable sets of senses, and each sense's probability.",
+    ),
+]
+Caching = Annotated[bool, Option("--cache/--no-cache", help="Keep parses on disk.")]
+Jobs = Annotated[int | None, Option(metavar="N", min=1, help="Cores to use.  [default: all]")]
 LexiconName = Annotated[
     str | None,
     Option(

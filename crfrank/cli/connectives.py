@@ -7,12 +7,17 @@ from typer import Argument, Option
 
 from crfrank.cli.connective_options import (
     Applying,
+    Caching,
     Corpora,
     CorpusReading,
     Encoding,
     Identifying,
+    Jobs,
     LexiconName,
     SenseOptions,
+    TextFormat,
+    Texts,
+    TopSets,
     WithSenses,
     corpus_inputs,
 )
@@ -21,6 +26,7 @@ from crfrank.cli.output import OutputFile, check_outputs, tell
 from crfrank.cli.project import project
 from crfrank.cli.registry import add_commands, new_app
 from crfrank.cli.scheduling import Scheduler, connected
+from crfrank.cli.study import concordance
 
 app = new_app("Find discourse connectives in text, and give each its senses.")
 
@@ -58,12 +64,7 @@ def train(
 
 def tag(
     applying: Applying,
-    files: Annotated[
-        list[str],
-        Argument(
-            metavar="FILE...", help="Text or CoNLL-U files, folders, or - for standard input."
-        ),
-    ],
+    files: Texts,
     *,
     to: Annotated[
         Output | None, Option(help="What to write.  [default: by the ending of -o, else jsonl]")
@@ -71,28 +72,15 @@ def tag(
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="FILE", help="Instead of standard output.")
     ] = None,
-    input_format: Annotated[
-        Literal["text", "conllu"] | None,
-        Option("--format", help="The input's format, if it is not recognised."),
-    ] = None,
+    input_format: TextFormat = None,
     encoder: EncoderCopy = None,
-    top: Annotated[
-        int,
-        Option(
-            metavar="K",
-            min=0,
-            max=1000,
-            help="Also give the K most probable sets of senses, and each sense's probability.",
-        ),
-    ] = 0,
+    top: TopSets = 0,
     keep_connectives: Annotated[
         bool,
         Option("--keep-connectives", help="Give senses to the connectives that the input marks."),
     ] = False,
-    cache: Annotated[bool, Option("--cache/--no-cache", help="Keep parses on disk.")] = True,
-    jobs: Annotated[
-        int | None, Option(metavar="N", min=1, help="Cores to use.  [default: all]")
-    ] = None,
+    cache: Caching = True,
+    jobs: Jobs = None,
     scheduler: Scheduler = None,
 ) -> None:
     """Find the connectives in text or CoNLL-U."""
@@ -185,4 +173,4 @@ def associations(
     tell(f"wrote {output}: {sum(counted.counts.values()):,} verbs beside a conjunction")
 
 
-add_commands(app, train, tag, project, extract, associations)
+add_commands(app, train, tag, concordance, project, extract, associations)

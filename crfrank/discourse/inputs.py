@@ -44,6 +44,14 @@ def input_files(sources: Iterable[PathName]) -> list[PathName]:
     return files
 
 
+def distinct_files(sources: Iterable[PathName]) -> list[PathName]:
+    """Like `input_files`, but a file that is named twice, or also by its folder, comes once."""
+    files: dict[Path, PathName] = {}
+    for file in input_files(sources):
+        files.setdefault(Path(file).resolve(), file if file == "-" else Path(file))
+    return list(files.values())
+
+
 def refuse_office_file(file: PathName) -> None:
     if suffix_of(file) in _OFFICE_SUFFIXES:
         raise InputError("this is not plain text: save or export it as a .txt file first", file)

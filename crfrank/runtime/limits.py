@@ -38,6 +38,8 @@ COLUMNS = Limit("columns in a table or ARFF file", 1_000_000)
 JSON_ARRAY = Limit("characters in a JSON array (JSON Lines has no such limit)", 500_000_000)
 TREE_DEPTH = Limit("levels in a syntax tree", 400)
 SENTENCE_LENGTH = Limit("tokens in a sentence", 10_000)
+WORKBOOK_ROWS = Limit("rows written to XLSX (CSV has no such limit)", 1_048_576)
+WORKBOOK_CELL = Limit("characters written to a cell of XLSX (CSV has no such limit)", 32_767)
 
 
 def check_weights(count: int, bytes_each: int = 8) -> None:

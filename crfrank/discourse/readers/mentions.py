@@ -14,9 +14,27 @@ class NotLocated(ValueError):
     """The words are not in the sentence, or are there more than once."""
 
 
+def parts_of(name: str) -> list[str]:
+    return [part.strip() for part in _GAP.split(name) if part.strip()]
+
+
+def mention_at(document: Document, name: str, position: str, start: int) -> Tokens:
+    """The tokens at the parts' offsets from `start`, or none if the words are not there.
+
+    Unlike the number of an occurrence, an offset means the same however the text is tokenised.
+    """
+    parts, offsets = parts_of(name), re.findall(r"\d{1,9}", position.removesuffix(".0"))
+    if len(offsets) != len(parts):
+        return ()
+    starts = [start + int(offset) for offset in offsets]
+    spans = [(first, first + len(part)) for first, part in zip(starts, parts, strict=True)]
+    found = [folded(document.text[first:end]) for first, end in spans]
+    return document.tokens_in(spans) if found == list(map(folded, parts)) else ()
+
+
 def locate_mention(document: Document, name: str, occurrence: str, context: range) -> Tokens:
     """`occurrence` says which match of each part is meant, counting from 1. It may be empty."""
-    parts = [part.strip() for part in _GAP.split(name) if part.strip()]
+    parts = parts_of(name)
     if not parts or not context:
         raise NotLocated(f"the {'sentence' if parts else 'connective'} is empty")
     matches = [_matches(document, part, context) for part in parts]

@@ -23,6 +23,7 @@ class CorpusOptions:
     language: str | None = None  # recognised, if not given
     encoding: str = "utf-8"
     fallback_parser: str | None = None  # replaces the language's parser for unparsed documents
+    undecided: bool = False  # read a spreadsheet's rows marked "?" too
 
     def from_texts(self, names: Sequence[str], texts: Sequence[str]) -> list[Document]:
         """Documents for raw texts: parsed, or only tokenised where there is no parser."""

@@ -30,6 +30,10 @@ def _with_annotation(document: Document, annotated: Document) -> Document:
         moved,
         unaligned=[*annotated.unaligned, *moved.unaligned],
         rejected=[document.tokens_in(annotated.character_spans(t)) for t in annotated.rejected],
+        undecided=[
+            replace(row, connective=document.tokens_in(annotated.character_spans(row.connective)))
+            for row in annotated.undecided
+        ],
         exhaustive=annotated.exhaustive,
         gapless=annotated.gapless,
         source=annotated.source,

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from crfrank.discourse.readers.mentions import NotLocated, locate_mention, occurrence_of
+from crfrank.discourse.readers.mentions import NotLocated, locate_mention, mention_at, occurrence_of
 from crfrank.discourse.readers.options import CorpusOptions
 from crfrank.discourse.senses.spelling import normalise_sense
 from crfrank.discourse.text.document import Document, Relation, Tokens, Unaligned, with_relations
@@ -20,6 +20,7 @@ SUFFIXES = (".csv", ".tsv", ".xlsx", ".csv.gz", ".tsv.gz")
 HEADER = ("file", "sentence", "connective", "probability", "senses", "occurrence", "previous")
 NO_CONNECTIVE = "none"  # in place of a sense
 REJECTED = (NO_CONNECTIVE,)
+UNDECIDED = "?"  # likewise: nobody has judged this row yet
 
 _SENTENCE = ("sentence", "text", "satz")
 _CONNECTIVE = ("connective", "konnektor")
@@ -32,20 +33,26 @@ _BETWEEN_SENSES = re.compile(r"[;,|\n]|\+(?!belief|speech.?act)|\s\+", re.IGNORE
 
 class _Row(NamedTuple):
     line: int
+    id: str | None
+    context: tuple[str, str]  # the sentence before, and its own
     connective: str
     occurrence: str
+    position: str
     senses: list[str]
+    is_undecided: bool
     group: str | None
 
 
 def read_spreadsheet(table: Sheet, options: CorpusOptions) -> list[Document]:
     """A document for each distinct sentence. Words without a row may or may not be connectives."""
-    sentences = _rows_by_sentence(table)
+    sentences = defaultdict(list)
+    for row in _rows(table) if options.undecided else _decided(_rows(table), table.source):
+        sentences[row.context].append(row)
     spelling = _usual_spellings(
         s for rows in sentences.values() for row in rows for s in row.senses
     )
     names = [f"{Path(table.source).name}:{rows[0].line}" for rows in sentences.values()]
-    texts = ["\n\n".join(filter(None, context)) for context in sentences]
+    texts = [context_text(*context) for context in sentences]
     documents = options.from_texts(names, texts)
     return [
         _with_rows(document, len(document.text) - len(sentence), rows, spelling, table.source)
@@ -56,44 +63,72 @@ def read_spreadsheet(table: Sheet, options: CorpusOptions) -> list[Document]:
 def spreadsheet_rows(document: Document, file: str | None = None) -> Iterator[list[Any]]:
     """The document's relations under `HEADER`, so that they can be corrected and read again."""
     for relation in document.relations:
-        first, last = (document.sentence_of(relation.connective[end]) for end in (0, -1))
-        context = range(document.sentences[first].start, document.sentences[last].stop)
+        context = sentences_around(document, relation.connective)
+        first = document.sentence_of(context.start)
         needs_previous = relation.arg1 and relation.arg1[0] < context.start
         yield [
             file or document.name,
-            _one_line(document.quote(tuple(context))),
-            _one_line(document.quote(relation.connective)),
+            one_line(document.quote(tuple(context))),
+            one_line(document.quote(relation.connective)),
             "" if relation.probability is None else round(relation.probability, 4),
             "; ".join(relation.senses),
             occurrence_of(document, relation.connective, context),
-            _one_line(document.quote(tuple(document.sentences[first - 1]))) * bool(needs_previous),
+            one_line(document.quote(tuple(document.sentences[first - 1]))) * bool(needs_previous),
         ]
 
 
-def _rows_by_sentence(table: Sheet) -> dict[tuple[str, str], list[_Row]]:
+def sentences_around(document: Document, tokens: Tokens) -> range:
+    """The tokens of the sentence that a connective is in, or of all that it spans."""
+    first, last = (document.sentences[document.sentence_of(tokens[end])] for end in (0, -1))
+    return range(first.start, last.stop)
+
+
+def context_text(previous: str, sentence: str) -> str:
+    """The text of a row's document."""
+    return "\n\n".join(filter(None, (previous, sentence)))
+
+
+def _rows(table: Sheet) -> list[_Row]:
     columns = [
+        table.column("id"),
         table.column("previous"),
         table.required_column(*_SENTENCE),
         table.required_column(*_CONNECTIVE),
         table.column("occurrence"),
+        table.column("position"),
     ]
     sense_columns = [
         n for n, name in enumerate(table.header) if _SENSE_COLUMN.fullmatch(folded(name))
     ]
     sense_columns = sense_columns or [table.required_column("senses")]
     group_columns = [n for name in _GROUP if (n := table.column(name)) is not None]
-    sentences = defaultdict(list)
+    rows = []
     for line, cells in table:
-        previous, sentence, connective, occurrence = (
-            "" if column is None else _one_line(cells[column]) for column in columns
+        row_id, previous, sentence, connective, occurrence, position = (
+            "" if column is None else one_line(cells[column]) for column in columns
         )
-        named = (name for n in sense_columns for name in _BETWEEN_SENSES.split(cells[n]))
-        senses = [_one_line(name) for name in named if any(map(str.isalnum, name))]
-        group = next(filter(None, (_one_line(cells[n]) for n in group_columns)), None)
-        sentences[previous, sentence].append(_Row(line, connective, occurrence, senses, group))
-    if not sentences:
+        named = [name for n in sense_columns for name in _BETWEEN_SENSES.split(cells[n])]
+        senses = [one_line(name) for name in named if any(map(str.isalnum, name))]
+        is_undecided = any(UNDECIDED in name for name in senses or named)  # "Cause?" too
+        verdict = ([] if is_undecided else senses), is_undecided
+        group = next(filter(None, (one_line(cells[n]) for n in group_columns)), None)
+        place = (previous, sentence), connective, occurrence, position
+        rows.append(_Row(line, row_id or None, *place, *verdict, group))
+    if not rows:
         raise InputError("there are no rows below the header", table.source)
-    return sentences
+    ids = Counter(row.id for row in rows)  # one that is repeated names a sentence, not a row
+    return [row if ids[row.id] == 1 else row._replace(id=None) for row in rows]
+
+
+def _decided(rows: list[_Row], source: str) -> list[_Row]:
+    decided = [row for row in rows if not row.is_undecided]
+    if not decided:
+        cause = f"every row is undecided: replace {UNDECIDED} by senses, or by {NO_CONNECTIVE}"
+        raise InputError(cause, source)
+    if left_out := len(rows) - len(decided):
+        counted = f"{source}: {left_out:,} of {len(rows):,} rows"
+        warnings.warn(f"{counted} are undecided ({UNDECIDED}), and are left out", Notice, 2)
+    return decided
 
 
 def _usual_spellings(senses: Iterable[str]) -> dict[str, str]:
@@ -114,11 +149,13 @@ def _with_rows(
     context = range(len(document) - len(sentence), len(document))
     relations: list[Relation | Unaligned] = []
     verdicts: dict[Tokens, tuple[bool, int]] = {}  # whether it is a connective, and on what line
+    undecided = []
     for row in rows:
         senses = tuple(spelling[s] for s in row.senses if folded(s) != NO_CONNECTIVE)
-        accepted = bool(senses) or not row.senses
+        accepted = bool(senses) or not (row.senses or row.is_undecided)
         try:
-            tokens = locate_mention(document, row.connective, row.occurrence, context)
+            tokens = mention_at(document, row.connective, row.position, start)
+            tokens = tokens or locate_mention(document, row.connective, row.occurrence, context)
         except NotLocated as error:
             place = f"{source}:{row.line}"
             if accepted:
@@ -126,17 +163,21 @@ def _with_rows(
             else:
                 warnings.warn(f"{place}: {error}; the row is not used", Notice, stacklevel=2)
             continue
+        if row.is_undecided:
+            undecided.append(Relation(tokens, id=row.id))
+            continue
         earlier, line = verdicts.setdefault(tokens, (accepted, row.line))
         if earlier != accepted:
             cause = f"this row and line {line} disagree on whether the word is a connective"
             raise InputError(cause, source, row.line)
         if accepted:
-            relations.append(Relation(tokens, senses))
+            relations.append(Relation(tokens, senses, id=row.id))
     rejected = [tokens for tokens, (accepted, _) in verdicts.items() if not accepted]
     group = next((row.group for row in rows if row.group), None)
     document = with_relations(document, relations)
-    return replace(document, rejected=rejected, exhaustive=False, group=group)
+    return replace(document, rejected=rejected, undecided=undecided, exhaustive=False, group=group)
 
 
-def _one_line(text: str) -> str:
+def one_line(text: str) -> str:
+    """The text as a cell holds it."""
     return " ".join(composed(text).split())

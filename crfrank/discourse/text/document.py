@@ -36,6 +36,7 @@ class Relation:
     # probability of being in the set.
     ranked: tuple[tuple[tuple[str, ...], float], ...] = ()
     marginals: Mapping[str, float] | None = field(default=None, hash=False)
+    id: str | None = field(default=None, compare=False)  # of its row in a spreadsheet
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,7 @@ class Document:
     unaligned: Sequence[Unaligned] = ()
     exhaustive: bool = True  # False: a word outside `relations` may still be a connective
     rejected: Sequence[Tokens] = ()  # known to be no connectives, where not `exhaustive`
+    undecided: Sequence[Relation] = ()  # a spreadsheet's rows marked "?", if they were asked for
     gapless: bool = False  # the source lists each part of "if … then" as a connective
     language: str | None = None  # names a folder in `languages`
     parser: str | None = None  # the spaCy pipeline behind the syntax; None for the file's own

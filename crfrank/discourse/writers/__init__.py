@@ -6,7 +6,7 @@ from typing import IO, NamedTuple
 from crfrank.discourse.inputs import InputFormat, input_files, suffix_of
 from crfrank.discourse.streaming import Piece, tag_files
 from crfrank.discourse.tagger import ConnectiveTagger
-from crfrank.discourse.writers import conllu, html, records
+from crfrank.discourse.writers import conllu, html, records, sheets
 from crfrank.errors import InputError
 from crfrank.formats.text import open_output
 from crfrank.models.parameters import check_choice
@@ -40,9 +40,14 @@ class Writer(NamedTuple):
         stream.write(self.foot)
 
 
+def _csv_writer(ranked: records.RankedColumns) -> Writer:
+    head = sheets.BYTE_ORDER_MARK + sheets.csv_lines([records.table_header(ranked)])
+    return Writer(lambda piece: sheets.csv_lines(records.table_rows(ranked, piece)), head)
+
+
 WRITERS = {
     "jsonl": Writer(records.json_lines),
-    "csv": Writer(records.Columns().rows, records.Columns().head),
+    "csv": _csv_writer(records.RankedColumns()),
     "conllu": Writer(conllu.marked_lines, needs_lines=True, needs_arguments=False),
     "html": Writer(html.highlighted, html.HEAD, html.FOOT, needs_arguments=False),
 }
@@ -86,8 +91,7 @@ def writer_for(to: str, tagger: ConnectiveTagger, top: int = 0) -> Writer:
     """With `top`, a table needs further columns, which depend on the model's senses."""
     if to != "csv" or not top:
         return WRITERS[to]
-    table = records.Columns(top, tagger.sense_names)
-    return Writer(table.rows, table.head)
+    return _csv_writer(records.RankedColumns.of(tagger, top))
 
 
 def tagged_format(to: str | None, output: PathName | None) -> str:

@@ -1,0 +1,69 @@
+"""The commands of a corpus study: `crfrank connectives concordance` and `count`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from crfrank.cli.connective_options import Applying, Caching, Encoding, TextFormat, Texts, TopSets
+from crfrank.cli.learner import EncoderCopy
+from crfrank.cli.output import check_outputs, tell
+
+
+def concordance(
+    form: Annotated[
+        str,
+        Argument(
+            metavar="FORM", help="Such as weil, 'so that' or 'um ... zu'. Commas join several."
+        ),
+    ],
+    files: Texts,
+    *,
+    output: Annotated[
+        Path | None,
+        Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="A .csv, .tsv or .xlsx file.  [default: CSV on standard output]",
+        ),
+    ] = None,
+    sample: Annotated[
+        int | None, Option(metavar="N", min=1, help="Draw N occurrences.  [default: all]")
+    ] = None,
+    seed: Annotated[int, Option(metavar="N", help="For the sample.")] = 0,
+    model: Annotated[
+        Path | None,
+        Option("--model", metavar="MODEL", help="A tagger, or a ready one, to propose senses."),
+    ] = None,
+    top: TopSets = 0,
+    parser: Annotated[
+        str | None,
+        Option(metavar="NAME_OR_FOLDER", help="A spaCy pipeline in place of the model's."),
+    ] = None,
+    encoder: EncoderCopy = None,
+    cache: Caching = True,
+    input_format: TextFormat = None,
+    encoding: Encoding = "utf-8",
+) -> None:
+    """List every occurrence of a word, in a table to annotate."""
+    from crfrank.discourse.concordance import concordance
+    from crfrank.discourse.inputs import distinct_files
+    from crfrank.discourse.writers.sheets import sheet_format
+
+    sources = distinct_files(files)
+    check_outputs([output], [model, *sources])
+    sheet_format(output)  # refuses a bad ending before the work
+    found = concordance(
+        form,
+        sources,
+        model=Applying(model, parser).tagger(cache, encoder) if model else None,
+        sample=sample,
+        seed=seed,
+        top=top,
+        format=input_format,
+        encoding=encoding,
+    )
+    found.write(output)
+    drawn = f"{len(found.uses):,} of " * (len(found.uses) < found.total)
+    tell(f"{f'wrote {output}: ' if output else ''}{drawn}{found.total:,} occurrences")
