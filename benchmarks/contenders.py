@@ -38,6 +38,8 @@ def estimator(problem: Problem, kind: str = "CRFRanker", **options: Any) -> Any:
     """At its defaults, except that it leaves the matrix as it is scaled for everyone."""
     taxonomy = problem.taxonomy
     options = {"scale": False} | ({} if kind == "GreedyRanker" else {"adaptive": True}) | options
+    if kind == "CRFRanker":
+        options = {"kernel": "linear"} | options  # as the peers are
     return getattr(crfrank, kind)(
         separator=taxonomy.separator, taxonomy=taxonomy.declared or None, **options
     )

@@ -88,6 +88,13 @@ class Settings:
     degree: Annotated[
         int | None, Option(metavar="N", min=1, max=2, help="2 adds all pairs of features.")
     ] = None
+    kernel: Annotated[
+        Literal["auto", "linear", "rbf"] | None,
+        Option(
+            help="rbf adds nonlinear features of numbers and of an encoder's vectors; with auto, "
+            "--tune tries that (crf).  [default: auto]"
+        ),
+    ] = None
     scale: Annotated[
         bool | None,
         Option("--scale/--no-scale", help="Make the features' units irrelevant.  [default: scale]"),

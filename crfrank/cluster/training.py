@@ -37,6 +37,10 @@ def fit_on_shards(model: CRFRanker, shards: Shards, outline: Dataset | None = No
     """
     if model.encoder:
         raise InputError("an encoder needs all texts on one machine, so it cannot train on shards")
+    if model.kernel == "rbf":
+        raise InputError(
+            '`kernel="rbf"` needs all rows on one machine, so it cannot train on shards'
+        )
     ranker = _ShardedRanker(**model.get_params())
     ranker.shards = shards
     ranker.fit(outline or shards.outline, sample_weight=shards.counts)

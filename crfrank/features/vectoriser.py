@@ -1,6 +1,7 @@
 """From instances to the matrix that learners multiply: float32, CSR or C-ordered dense."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -11,6 +12,7 @@ from crfrank.errors import InputError
 from crfrank.features.column_statistics import ColumnStatistics
 from crfrank.features.columns import Columns
 from crfrank.features.pairs import GramFactor, Pairs, count_pairs, pairs_per_row, sorted_rows
+from crfrank.features.rbf import RbfFeatures
 from crfrank.features.text import TermCounts, TextFeatures
 from crfrank.features.text_vectors import TextVectors
 from crfrank.learn.products import Matrix
@@ -18,28 +20,37 @@ from crfrank.learn.weights import Weights
 from crfrank.rows.instances import Instances
 from crfrank.runtime import limits
 from crfrank.runtime.state import State, expect
-from crfrank.runtime.workers import Workers
+from crfrank.runtime.workers import Workers, blas_on_one_thread
 
 _PAIRS_PER_BATCH = 4_000_000
 # Pairs times labels. A fit holds about 15 numbers for each, unless it uses the Gram matrix.
 _PAIR_WEIGHTS, _GRAM_PAIR_WEIGHTS = 15_000_000, 100_000_000
+_KERNEL_BATCH_ROWS = 8192
+_FEWEST_KERNEL_ROWS, _KERNEL_TRIAL_SCORES = 100, 2_000_000  # for tuning to try a kernel
+_LEAST_RANGE = 1e-6
+# How large the kernel's inputs and its components are in training, which sets their penalties.
+_INPUT_FACTOR, _COMPONENT_FACTOR = np.float32(0.5), np.float32(1.5)
 
 
 @dataclass(frozen=True, eq=False)
 class TrainingMatrix:
-    """What a learner fits. Its columns are the features, unless it is a factor of their kernel."""
+    """What a learner fits. Its columns are the features, or what `to_feature_weights` undoes."""
 
     matrix: Matrix
     to_feature_weights: Callable[[Weights], Weights] = lambda weights: weights
 
 
 class Vectoriser:
-    """The features are the numeric columns, then the text's terms, then its vector or pairs."""
+    """The features are the numeric columns, then the text's terms, then its vector.
+
+    After these come their pairs, or the similarities of a kernel.
+    """
 
     columns: Columns
     text: TextFeatures | None = None
     vectors: TextVectors | None = None
     pairs: Pairs | None = None
+    kernel: RbfFeatures | None = None
     joint_factor = 1.0  # on rows with both columns and terms; models of format 1 have another
 
     def __init__(
@@ -89,6 +100,34 @@ class Vectoriser:
             return TrainingMatrix(factor.matrix, factor.to_feature_weights)
         return TrainingMatrix(self.fit_pairs(counts).expand(rows))
 
+    def kernel_may_pay(self, matrix: Matrix) -> bool:
+        """Whether the rows are dense columns alone, and neither too few nor too slow to fit."""
+        rows = matrix.shape[0]
+        return bool(
+            self.columns.dense
+            and self.width == len(self.columns)
+            and _FEWEST_KERNEL_ROWS <= rows <= _KERNEL_TRIAL_SCORES / max(self.n_labels, 40)
+            and np.ptp(matrix, axis=0).max() > _LEAST_RANGE
+        )
+
+    def with_kernel(self, matrix: Matrix, seed: int | None) -> tuple["Vectoriser", TrainingMatrix]:
+        """A copy with a kernel on the columns and the text's vector. `matrix` is that of `fit`."""
+        numeric = np.r_[: len(self.columns), self.width - len(self.vectors or ()) : self.width]
+        extended = copy(self)
+        kernel = extended.kernel = RbfFeatures.fit(matrix, numeric, seed)
+        factors = np.ones(self.width, np.float32)
+        factors[kernel.inputs] = _INPUT_FACTOR
+        basis = _COMPONENT_FACTOR * kernel.basis()
+
+        def to_feature_weights(weights: Weights) -> Weights:
+            linear = weights.matrix[: self.width] * factors[:, None]
+            with blas_on_one_thread():
+                of_centres = sparse.csr_array(basis @ weights.matrix[self.width :].toarray())
+            return Weights.from_sparse(sparse.vstack([linear, of_centres], "csr"))
+
+        components = kernel.transform(matrix, self.n_jobs, basis)
+        return extended, TrainingMatrix(_beside(matrix * factors, components), to_feature_weights)
+
     def fit_pairs(self, counts: sparse.csr_array) -> Pairs:
         """Learn the pairs to expand rows with, from `count_pairs`."""
         self.pairs = Pairs.frequent(counts, _PAIR_WEIGHTS // self.n_labels)
@@ -112,15 +151,24 @@ class Vectoriser:
     def feature_names(self) -> list[str]:
         singles = (part for part in (self.columns, self.text, self.vectors) if part is not None)
         names = [name for part in singles for name in part.feature_names()]
+        if self.kernel:
+            return names + self.kernel.feature_names()
         return names + (self.pairs.names(names) if self.pairs else [])
 
     def transform(self, instances: Instances) -> Matrix:
         matrix = self._singles(instances, self.n_jobs)
+        if self.kernel:
+            return _beside(matrix, self.kernel.transform(matrix, self.n_jobs))
         return matrix if self.pairs is None else self.pairs.expand(sorted_rows(matrix))
 
     def batches(self, instances: Instances, n_jobs: int | None = 1) -> Iterator[Matrix]:
-        """`transform`, in runs of rows whose pairs fit in little memory."""
+        """`transform`, in runs of rows whose pairs or similarities fit in little memory."""
         matrix = self._singles(instances, n_jobs)
+        if self.kernel:
+            for start in range(0, max(len(instances), 1), _KERNEL_BATCH_ROWS):
+                batch = matrix[start : start + _KERNEL_BATCH_ROWS]
+                yield _beside(batch, self.kernel.transform(batch, n_jobs))
+            return
         if self.pairs is None:
             yield matrix
             return
@@ -146,7 +194,8 @@ class Vectoriser:
 
     def _singles(self, instances: Instances, n_jobs: int | None) -> Matrix:
         if not len(instances):  # then nothing shows what kind of features they would have
-            return sparse.csr_array((0, self.width - len(self.pairs or ())), dtype=np.float32)
+            derived = len(self.pairs or self.kernel or ())
+            return sparse.csr_array((0, self.width - derived), dtype=np.float32)
         if self.text is None:
             if instances.texts is not None and len(self.columns) and not instances.shape[1]:
                 raise InputError("these rows have only text, but the model was trained without")
@@ -169,12 +218,15 @@ class Vectoriser:
         return joined
 
     @property
-    def _parts(self) -> dict[str, Columns | TextFeatures | TextVectors | Pairs | None]:
+    def _parts(
+        self,
+    ) -> dict[str, Columns | TextFeatures | TextVectors | Pairs | RbfFeatures | None]:
         return {
             "columns": self.columns,
             "text": self.text,
             "vectors": self.vectors,
             "pairs": self.pairs,
+            "kernel": self.kernel,
         }
 
     def to_state(self) -> State:
@@ -199,8 +251,20 @@ class Vectoriser:
         if state["pairs"] is not None:
             vectoriser.degree = 2
             vectoriser.pairs = Pairs.from_state(state["pairs"], vectoriser.width)
+        if state["kernel"] is not None:
+            expect(vectoriser.pairs is None, "kernel")
+            vectoriser.kernel = RbfFeatures.from_state(state["kernel"], vectoriser.width)
         return vectoriser
 
 
 def _widened(matrix: Matrix, dense: np.ndarray) -> sparse.csr_array:
     return sparse.hstack([sparse.csr_array(matrix), sparse.csr_array(dense)], "csr")
+
+
+def _beside(matrix: Matrix, dense: np.ndarray) -> Matrix:
+    """As `_widened`, but dense where that multiplies faster."""
+    if isinstance(matrix, np.ndarray):
+        return np.hstack([matrix, dense])
+    if matrix.shape[1] <= 2 * dense.shape[1]:
+        return np.hstack([matrix.toarray(), dense])
+    return _widened(matrix, dense)

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from crfrank.errors import InputError
-from crfrank.features.vectoriser import Vectoriser
+from crfrank.features.vectoriser import TrainingMatrix, Vectoriser
 from crfrank.forest.combinations import Allowable, Combinations, choose_allowable
 from crfrank.forest.conditions import Conditions
 from crfrank.forest.forest import Forest
@@ -28,7 +28,7 @@ from crfrank.models.linear_ranker import LinearRanker
 from crfrank.models.linear_scorer import LinearScorer
 from crfrank.models.parameters import check_choice, check_count, check_number
 from crfrank.models.posterior import Posterior
-from crfrank.models.tuning import TUNING_METRICS, Tuned, Tuner, TuningGoal
+from crfrank.models.tuning import TUNING_METRICS, Tuned, Tuner, TuningGoal, choose_among
 from crfrank.rows.instances import Instances
 from crfrank.runtime.state import State, checked_array, expect
 from crfrank.runtime.workers import Workers
@@ -51,6 +51,8 @@ class CRFRanker(LinearRanker):
         training data, and heavier on combinations. By default as `scale`; never at degree 2.
     bias : added, in prediction, to the score of sets with several labels.
     degree : 2 adds all pairs of features.
+    kernel : "rbf" adds nonlinear features of the numeric columns and of an encoder's vectors.
+        "auto" is "linear", unless `tune` finds "rbf" better on dense columns.
     decode : "map" predicts the most probable set, and "dice" that of the highest expected Dice.
         "mixed" takes the first where its probability is at least 0.1, and otherwise the second.
         "auto" is "mixed" if the training sets are very varied and there is no bias, else "map".
@@ -70,7 +72,7 @@ class CRFRanker(LinearRanker):
         to keep, among those in that many rows.
     warm_start : start from the last fit, if its features and forest are the same.
     max_iter, tol : the most L-BFGS steps, and the relative gain per step at which to stop.
-    random_state : the seed of the folds that `tune` makes.
+    random_state : the seed of the folds that `tune` makes, and of a kernel's centres.
     n_jobs : threads; -1 uses all cores. The result does not depend on it.
 
     The methods that predict take `known`: a dict such as `{"A": True, "B": False}` for each row,
@@ -95,6 +97,7 @@ class CRFRanker(LinearRanker):
         l1: float = 0.0,
         precision: float | None = None,
         adaptive: bool | None = None,
+        kernel: str = "auto",
         taxonomy: Sequence[str] | None = None,
         combinations: Combinations = "auto",
         inner_labels: str = "own",
@@ -110,7 +113,7 @@ class CRFRanker(LinearRanker):
         self.decode, self.tune, self.scale = decode, tune, scale
         self.separator, self.taxonomy = separator, taxonomy
         self.combinations, self.inner_labels = combinations, inner_labels
-        self.encoder, self.precision = encoder, precision
+        self.encoder, self.precision, self.kernel = encoder, precision, kernel
         self.select, self.select_min_count = select, select_min_count
         self.warm_start, self.max_iter, self.tol = warm_start, max_iter, tol
         self.adaptive, self.random_state, self.n_jobs = adaptive, random_state, n_jobs
@@ -137,6 +140,12 @@ class CRFRanker(LinearRanker):
         if decode == "auto":
             return "mixed" if self._has_varied_sets and not self.bias_ else "map"
         return decode
+
+    @property
+    def kernel_(self) -> str:
+        """The kernel in use, which is never "auto"."""
+        self._check_fitted()
+        return "rbf" if self.scorer_.vectoriser.kernel else "linear"
 
     @property
     def cuts_(self) -> dict[str, float | None] | None:
@@ -232,20 +241,42 @@ class CRFRanker(LinearRanker):
         groups: list[Hashable] | None,
     ) -> None:
         with Workers(self.n_jobs) as workers:
-            vectoriser = self._new_vectoriser()
-            training = vectoriser.fit(instances, weights, gram=not (self.l1 or self.warm_start))
+            candidates = self._candidate_features(instances, weights)
+            vectoriser, training = candidates[0]
             new_trainer = partial(self._trainer, workers)
             trainer = new_trainer(training.matrix, gold, weights)
             goal, tuned = self._tuning_goal(), None
             if self.tune or self.precision:
-                rows = training.matrix, gold, weights, groups
-                tuned = Tuner(new_trainer, trainer.forest, *rows, self.random_state, goal).choose()
+                tuners = [
+                    Tuner(
+                        *(new_trainer, trainer.forest, each.matrix, gold, weights, groups),
+                        self.random_state,
+                        goal._replace(tries_l1=False) if features.kernel else goal,
+                    )
+                    for features, each in candidates
+                ]
+                chosen, tuned = choose_among(tuners)
+                if chosen:
+                    vectoriser, training = candidates[chosen]
+                    trainer = new_trainer(training.matrix, gold, weights)
             settings = tuned or goal.given
             fit = trainer.fit(
                 settings.l2, settings.l1, self._warm_solution(vectoriser, trainer.forest)
             )
         fit = fit._replace(weights=training.to_feature_weights(fit.weights))
         self._keep(vectoriser, trainer, fit, tuned)
+
+    def _candidate_features(
+        self, instances: Instances, weights: np.ndarray
+    ) -> list[tuple[Vectoriser, TrainingMatrix]]:
+        """The features to train on or, where a kernel may pay, two for `tune` to choose from."""
+        vectoriser = self._new_vectoriser()
+        training = vectoriser.fit(instances, weights, gram=not (self.l1 or self.warm_start))
+        candidates = [] if self.kernel == "rbf" else [(vectoriser, training)]
+        may_try = self.kernel == "auto" and self.tune and not (self.l1 or self.warm_start)
+        if self.kernel == "rbf" or (may_try and vectoriser.kernel_may_pay(training.matrix)):
+            candidates.append(vectoriser.with_kernel(training.matrix, self.random_state))
+        return candidates
 
     def _tuning_goal(self) -> TuningGoal:
         given = Tuned(float(self.l2), float(self.l1), self.bias, self.decode)
@@ -277,7 +308,7 @@ class CRFRanker(LinearRanker):
         return Forest(labels, self.taxonomy_, allowable, self.inner_labels == "own")
 
     def _warm_solution(self, vectoriser: Vectoriser, forest: Forest) -> Fit | None:
-        if not (self.warm_start and hasattr(self, "scorer_")):
+        if not (self.warm_start and hasattr(self, "scorer_")) or vectoriser.kernel:
             return None
         last = self.forest_.labels, self.forest_.allowable, self.scorer_.vectoriser.width
         if last != (forest.labels, forest.allowable, vectoriser.width):
@@ -310,6 +341,9 @@ class CRFRanker(LinearRanker):
         check_choice("decode", self.decode, _DECODERS)
         check_choice("warm_start", self.warm_start, (True, False))
         check_choice("adaptive", self.adaptive, (None, True, False))
+        check_choice("kernel", self.kernel, ("auto", "linear", "rbf"))
+        if self.kernel == "rbf" and self.degree == 2:
+            raise InputError('`kernel="rbf"` and `degree=2` are alternatives: give one of them')
         check_choice("tune", self.tune, (None, *TUNING_METRICS))
         if self.precision is not None:
             check_number("precision", self.precision, 0, above=True, below=1)

@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from crfrank.features.rbf import RbfFeatures
 from crfrank.forest.conditions import Conditions
 from crfrank.forest.forest import Forest
 from crfrank.forest.taxonomy import LabelSet
-from crfrank.learn.products import times
+from crfrank.learn.products import Matrix, times
 from crfrank.models.linear_scorer import LinearScorer
 from crfrank.models.posterior import Posterior, Ranking
 from crfrank.rows.instances import Instances
@@ -48,11 +49,27 @@ def explain_rows(
             entries = slice(*matrix.indptr[row : row + 2])
             features = matrix.indices[entries]
             shares = matrix.data[entries] * (scorer.weights.matrix[features] @ (first - second))
+            prior = first_prior - second_prior
+            if kernel := scorer.vectoriser.kernel:
+                total = shares.sum()
+                features, shares = _without_kernel(kernel, scorer, batch[[row]], first - second)
+                prior += float(total - shares.sum())
             parts = [(names[at], x) for at, x in zip(features, shares.tolist(), strict=True) if x]
-            parts.append((PRIOR, first_prior - second_prior))
+            parts.append((PRIOR, prior))
             parts.sort(key=lambda part: -abs(part[1]))
             explanations.append(Explanation(ranked[:k], sum(share for _, share in parts), parts))
     return explanations
+
+
+def _without_kernel(
+    kernel: RbfFeatures, scorer: LinearScorer, row: Matrix, coefficients: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Features and their shares, with what the similarities add given to the kernel's inputs."""
+    weights = scorer.weights.matrix @ coefficients
+    shares = (sparse.csr_array(row).toarray()[0] * weights)[: -len(kernel)]
+    shares[kernel.inputs] += kernel.attribute(row, weights[-len(kernel) :])
+    features = np.flatnonzero(shares)
+    return features, shares[features]
 
 
 def _linear_form(

@@ -60,13 +60,14 @@ def _scorer(state: State) -> State:
 
 
 def _vectoriser(state: State) -> State:
-    """Values had no bounds, and columns and text shared a length of 1."""
+    """There was no kernel, values had no bounds, and columns and text shared a length of 1."""
     scaling = state["columns"]["scaling"]
     bounds = np.tile([-LARGEST_INPUT, LARGEST_INPUT], (len(scaling["factors"]), 1))
     return {
         **state,
         "columns": state["columns"] | {"scaling": scaling | {"bounds": bounds}},
         "text": state["text"] and _terms(state["text"]),
+        "kernel": None,
         "joint_factor": 0.5**0.5 if scaling["normalise"] else 1.0,
     }
 

@@ -32,6 +32,7 @@ ENOUGH_ROWS, ENOUGH_ROWS_FOR_CUTS = 3000, 30_000
 _MOST_ROWS, _MOST_SCORES = 20_000, 50_000_000  # of a fold, in judging one setting
 _L2_RATIO, _MOST_L2_STEPS = 2.5, 6
 _L1 = 0.05
+_LEAST_GAIN = 0.003  # in the held-out score, for which a larger model is worth its cost
 _TOL = 1e-3
 _LARGEST_BIAS = 4
 _LOG_TEMPERATURES = np.linspace(-0.6, 0.6, 5)
@@ -148,8 +149,10 @@ class Tuner:
         ]
         self._best: tuple[float, Penalty, list[_FittedFold]] | None = None
 
-    def choose(self) -> Tuned:
-        return self.settings(best_penalty(self.rate, self.goal))
+    def search(self) -> tuple[float, Penalty]:
+        """The best penalty's held-out score, and that penalty."""
+        penalty = best_penalty(self.rate, self.goal)
+        return self._best[0] if self._best else 0.0, penalty
 
     def rate(self, penalties: list[Penalty]) -> list[float]:
         """The held-out score of each. Fits start from those of the best so far."""
@@ -280,6 +283,13 @@ class Tuner:
     @property
     def _taxonomy(self) -> Taxonomy:
         return self.forest.taxonomy
+
+
+def choose_among(tuners: Sequence[Tuner]) -> tuple[int, Tuned]:
+    """Which of the tuners has the best features, and its settings. The simplest comes first."""
+    scores, penalties = zip(*(tuner.search() for tuner in tuners), strict=True)
+    best = int(np.argmax(scores - _LEAST_GAIN * np.arange(len(tuners))))
+    return best, tuners[best].settings(penalties[best])
 
 
 def first_splits(splits: Sequence[Split], enough: int) -> Sequence[Split]:

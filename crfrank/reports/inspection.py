@@ -46,6 +46,7 @@ def tunable_settings(model: Ranker) -> dict[str, Any]:
     """The values that a fitted model uses, whether they were given or tuned."""
     in_use = {name: getattr(model, f"{name}_", None) for name in ("l2", "C", "bias", "decode")}
     in_use["l1"] = getattr(model, "l1_", None) or None
+    in_use["kernel"] = "rbf" if getattr(model, "kernel_", None) == "rbf" else None
     return {name: value for name, value in in_use.items() if value is not None}
 
 
@@ -84,6 +85,10 @@ def inspect_model(
         "non_zero_weights": weights.weights.size,
         "converged": model.converged_,
     }
+    of_kernel = {}
+    if kernel := model.scorer_.vectoriser.kernel:
+        of_kernel = {"centres": len(kernel), "shown": "linear weights only; explain has it all"}
+        weights = weights._replace(weights=weights.weights[: -len(kernel)])
     strongest = {
         weights.columns[column]: _strongest(weights, column, top)
         for column in (_matching_columns(label or ["*"], weights) if top else [])
@@ -93,7 +98,7 @@ def inspect_model(
         if not forest:
             raise InputError(f"`plot=` draws a CRF's forest, and this is a {model.kind} model")
         ForestDrawing.of(forest).save(plot)
-    return Inspection(facts | tunable_settings(model), strongest, forest)
+    return Inspection(facts | tunable_settings(model) | of_kernel, strongest, forest)
 
 
 def _fact_table(facts: dict[str, Any]) -> Table:

@@ -31,6 +31,7 @@ FOREST_EDGES = Limit("edges in the forest", 16_000_000)  # float32 holds their n
 RANKED_SETS = Limit("ranked sets for one row", 5_000)
 WEIGHTS = Limit("weights", 2_000_000_000)
 FEATURE_PAIRS = Limit("feature pairs at degree 2", 200_000_000)
+KERNEL_ROWS = Limit('training rows for `kernel="rbf"`', 2_000_000)
 FEATURE_INDEX = Limit("as a feature index", 50_000_000)
 LINE_LENGTH = Limit("characters in a line", 20_000_000)
 CELL_LINES = Limit("lines in a quoted cell", 100_000)

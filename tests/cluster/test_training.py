@@ -71,6 +71,11 @@ def test_tuning_on_workers_chooses_what_one_machine_does(cluster, whole):
     assert model.temperature_ == pytest.approx(alone.temperature_, abs=0.02)
 
 
+def test_a_kernel_is_refused(cluster, files):
+    with pytest.raises(InputError, match="needs all rows on one machine"):
+        fit_on_shards(CRFRanker(kernel="rbf"), read_shards(cluster, files))
+
+
 def test_one_file_is_cut_into_a_shard_for_each_worker(cluster, whole):
     shards = read_shards(cluster, [whole.source])
     assert (
