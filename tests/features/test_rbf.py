@@ -1,4 +1,5 @@
 import doctest
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -139,11 +140,12 @@ def test_attributions_add_up_to_the_change_in_score(model):
 
 
 def test_explanations_name_the_columns_that_interact(model):
-    ((ranked, difference, parts),) = model.explain([[1.5, 1.5, 1.0]])
-    shares = dict(parts)
-    assert shares.keys() == {"x0", "x1", "x2", "(intercepts)"}
-    assert min(shares["x0"], shares["x1"]) > abs(shares["x2"])
-    assert difference == pytest.approx(np.log(ranked[0][1] / ranked[1][1]), abs=1e-3)
+    sizes = Counter()
+    for ranked, difference, parts in model.explain(quadrants(40, 1)[0]):
+        assert difference == pytest.approx(np.log(ranked[0][1] / ranked[1][1]), abs=1e-3)
+        sizes.update({name: abs(share) for name, share in parts})
+    assert sizes.keys() == {"x0", "x1", "x2", "(intercepts)"}
+    assert min(sizes["x0"], sizes["x1"]) > 2 * sizes["x2"]
 
 
 def test_inspection_leaves_out_the_centres(model):
