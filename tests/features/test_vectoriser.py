@@ -13,7 +13,7 @@ from crfrank.rows.inputs import InputForm
 
 
 def as_instances(X):
-    return InputForm.read_training(X)[1]
+    return InputForm.read_training(X)[1].instances
 
 
 def dense(matrix):
