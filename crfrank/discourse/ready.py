@@ -68,7 +68,7 @@ READY = {
         "de",
         "pcc",
         "deepset/gbert-base@d50cb1df9660ff2de1af8a5362d322b3d5a1a28a",
-        ("während", "nachdem", "indem", "wobei"),
+        ("während", "nachdem", "wenn", "da", "indem", "wobei"),
     ),
     "de-light": ReadyTagger("de", "pcc"),
     "en": ReadyTagger(
@@ -111,7 +111,7 @@ def model_file(
         return file
 
     folder.mkdir(parents=True, exist_ok=True)
-    log(f"training the tagger {name}, which takes some minutes and is done once, on")
+    log(f"training the tagger {name}, which can take minutes and is done once, on")
     for source in sources:
         log(f"  {_described(source)}")
     log(f"  {WRITTEN}: crfrank's own sense data, model-written and model-labelled. Licence: MIT.")
