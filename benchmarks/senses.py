@@ -7,12 +7,12 @@ import sys
 import tempfile
 import time
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from statistics import fmean
 
 import numpy as np
-from sklearn.metrics import cohen_kappa_score
+from sklearn.metrics import cohen_kappa_score, roc_auc_score
 
 from benchmarks.real_uses import Use, as_documents, read_rows, read_uses, without_uses
 from crfrank import Notice, load
@@ -75,7 +75,7 @@ def calibration_error(right: np.ndarray, probabilities: np.ndarray) -> float:
     return sum(abs((right[rows] - probabilities[rows]).sum()) for rows in bins) / len(right)
 
 
-def real_uses(language: str, half: str) -> Table:
+def real_uses(language: str, half: str) -> list[Table]:
     """Sense models are trained without the senses of any real use, and are given the connective."""
     held_out = [use for use in read_uses() if use.language == language]
     uses = [use for use in held_out if use.half == half and use.senses]
@@ -86,23 +86,38 @@ def real_uses(language: str, half: str) -> Table:
     systems = {f"{READY[light].corpus} alone": (light, corpus), light: (light, documents)}
     systems[language] = language, documents
     forms = [form for form in QUESTIONS if any(use.form == form for use in uses)]
-    rows = []
+    rows, questions = [], []
     for title, (name, training) in systems.items():
         tagger = READY[name].untrained(training)
         model = tagger.senses.with_default_lexicon(tagger.identifier.lexicon).fit(training)
-        judged = [(u, d.relations[0]) for u, d in zip(uses, model.predict(tested), strict=True)]
-        rows.append([title, *(_question(judged, form) for form in forms), *_whole_sets(judged)])
-    header = ["", *forms, "exact set", "mean probability", "calibration error"]
-    return Table(f"{len(uses)} real connectives of the half '{half}'", header, rows)
-
-
-def _question(judged: Judged, form: str) -> str:
-    answers = [
-        [any(s.startswith(QUESTIONS[form]) for s in senses) for senses in (use.senses, r.senses)]
-        for use, r in judged
-        if use.form == form
+        tagged = model.predict(tested, top=1)
+        judged = [(use, d.relations[0]) for use, d in zip(uses, tagged, strict=True)]
+        rows.append([title, *_whole_sets(judged)])
+        questions += [[form, title, *_question(judged, form)] for form in forms]
+    header = ["", "", "balanced accuracy", "AUC", "on uses with one sense"]
+    return [
+        Table(f"The half '{half}'", header, sorted(questions, key=lambda row: row[0])),
+        Table(
+            f"All its {len(uses)} connectives",
+            ["", "exact set", "mean probability", "calibration error"],
+            rows,
+        ),
     ]
-    return balanced_accuracy(*np.array(answers).T)
+
+
+def _question(judged: Judged, form: str) -> list[object]:
+    def has_sense(senses: Iterable[str]) -> bool:
+        return any(sense.startswith(QUESTIONS[form]) for sense in senses)
+
+    own = [(use, relation) for use, relation in judged if use.form == form]
+    gold, found = np.array([[has_sense(use.senses), has_sense(r.senses)] for use, r in own]).T
+    chances = [sum(p for sense, p in r.marginals.items() if has_sense([sense])) for _, r in own]
+    single = np.array([len(use.senses) == 1 for use, _ in own])
+    return [
+        balanced_accuracy(gold, found),
+        f"{roc_auc_score(gold, chances):.2f}",
+        balanced_accuracy(gold[single], found[single]) if len(set(gold[single])) == 2 else "",
+    ]
 
 
 def _whole_sets(judged: Judged) -> list[object]:
@@ -156,14 +171,15 @@ def main() -> None:
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", Notice)
     tables = {
-        "agreement": agreement,
+        "agreement": lambda: [agreement()],
         "de": lambda: real_uses("de", arguments.half),
         "en": lambda: real_uses("en", arguments.half),
-        "identification": lambda: identification(arguments.half),
-        "speed": speed,
+        "identification": lambda: [identification(arguments.half)],
+        "speed": lambda: [speed()],
     }
     for part in arguments.only:
-        print(tables[part]().render("markdown"), end="\n\n", flush=True)
+        for table in tables[part]():
+            print(table.render("markdown"), end="\n\n", flush=True)
 
 
 if __name__ == "__main__":
