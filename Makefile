@@ -25,6 +25,7 @@ identification: $(call extras,text align)
 SELECT := --select pairs=500,productions=500
 senses: $(call extras,text)
 	$(BIN)/python -m crfrank connectives cv pcc
+	$(BIN)/python -m crfrank connectives cv pcc --extra written:de
 	$(BIN)/python -m crfrank connectives cv pcc --raw-text
 	$(BIN)/python -m crfrank connectives cv pcc --lexicon none
 	$(BIN)/python -m crfrank connectives cv pcc --gold-arguments

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from crfrank.discourse import ready
 from crfrank.runtime import limits
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -33,7 +34,9 @@ def test_the_examples_in_the_readme(run, corpora, tmp_path, monkeypatch):
     pytest.importorskip("de_core_news_md", reason="needs spaCy's German pipeline")
     monkeypatch.chdir(tmp_path)
     Path("data").symlink_to(DOCS.parent / "data")
-    Path("text.txt").write_text("Sie blieb zu Hause, weil es regnete.")
+    # The light tagger stands in, so that no encoder is downloaded.
+    monkeypatch.setitem(ready.READY, "de", ready.READY["de-light"])
+    monkeypatch.setattr(ready, "cache_file", lambda: tmp_path / "cache")
     run_examples(run, "../README.md")
 
 
