@@ -26,9 +26,8 @@ SELECT := --select pairs=500,productions=500
 senses: $(call extras,text)
 	$(BIN)/python -m crfrank connectives cv pcc
 	$(BIN)/python -m crfrank connectives cv pcc --extra written:de
-	$(BIN)/python -m crfrank connectives cv pcc --raw-text
 	$(BIN)/python -m crfrank connectives cv pcc --lexicon none
-	$(BIN)/python -m crfrank connectives cv pcc --gold-arguments
+	$(BIN)/python -m crfrank connectives cv gum:train --test gum:dev --extra written:en
 	$(BIN)/python -m crfrank connectives cv gum:train --test gum:dev
 	$(BIN)/python -m crfrank connectives cv gum:train --test gum:dev --raw-text
 	$(BIN)/python -m crfrank connectives extract discogem -o build/discogem.jsonl
