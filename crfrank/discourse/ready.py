@@ -11,6 +11,7 @@ from typing import NamedTuple
 from crfrank.corpora.catalogue import CORPORA
 from crfrank.corpora.fetch import fetch
 from crfrank.corpora.locate import corpus_of, find
+from crfrank.corpora.locate import locate as locate_corpus
 from crfrank.discourse.corpus import corpus_files
 from crfrank.discourse.encoder_features import Pool, Recipe
 from crfrank.discourse.readers.options import NO_PARSER
@@ -40,12 +41,12 @@ class ReadyTagger(NamedTuple):
     encoded: tuple[str, ...] = ()  # the connectives whose sentences the encoder reads
 
     @property
-    def corpora(self) -> list[str]:
-        return [self.corpus, f"{WRITTEN}:{self.language}"]
-
-    @property
     def lexicon(self) -> str:
         return language_data(self.language, "syntax")["lexicon"]
+
+    @property
+    def corpora(self) -> list[str]:
+        return [_located(self.corpus), f"{WRITTEN}:{self.language}"]
 
     @property
     def parser(self) -> str:
@@ -53,10 +54,11 @@ class ReadyTagger(NamedTuple):
 
     def documents(self, parser: str | None = None) -> list[Document]:
         """All are parsed alike, since the written data has no syntax of its own."""
-        return load_corpora(self.corpora, parser=parser or self.parser, language=self.language)
+        loaded = load_corpora(self.corpora, parser=parser or self.parser, language=self.language)
+        return [replace(d, source=d.source or corpus_of(self.corpus)) for d in loaded]
 
     def untrained(self, documents: Sequence[Document]) -> ConnectiveTagger:
-        tagger = new_tagger(documents, lexicon=self.lexicon)
+        tagger = new_tagger(documents, lexicon=_located(self.lexicon))
         if self.encoder and tagger.senses:
             recipe = _VECTORS._replace(forms=self.encoded)
             tagger.senses = replace(tagger.senses, encoder=self.encoder, recipe=recipe)
@@ -134,6 +136,12 @@ def _check_installed(ready: ReadyTagger, parser: str) -> None:
         import_extra("huggingface_hub", "encoder")
 
 
+def _located(source: str) -> str:
+    """The corpus's path and split, since a folder of that name in the current one would win."""
+    name, colon, split = source.partition(":")
+    return f"{locate_corpus(name)}{colon}{split}"
+
+
 def _described(source: str) -> str:
     return f"{source}: {CORPORA[source].what}. Licence: {CORPORA[source].licence}."
 
@@ -142,7 +150,7 @@ def _versions(ready: ReadyTagger, parser: str) -> Iterable[object]:
     """All that the trained model depends on, beyond its recipe."""
     yield Parser(parser).version
     yield ready.encoder and fingerprint(locate(ready.encoder))
-    for source in (*ready.corpora, ready.lexicon):
+    for source in (*ready.corpora, _located(ready.lexicon)):
         files = sorted(file for file in corpus_files(source) if file.is_file())
         yield [
             (file.name, stat.st_size, stat.st_mtime_ns) for file in files for stat in [file.stat()]

@@ -59,7 +59,8 @@ def test_a_file_of_that_name_wins_but_a_folder_does_not(fetched, tagger):
     assert len(load("en-light").pipelines) == 2
     assert not fetched
     Path("en-light").unlink()
-    Path("en-light").mkdir()
+    for folder in ("en-light", "gum", "en-dimlex"):
+        Path(folder).mkdir()
     assert Path(ready.model_file("en-light", "none")).is_file()
 
 
