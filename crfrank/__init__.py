@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from crfrank.errors import InputError as InputError
     from crfrank.errors import Notice as Notice
     from crfrank.experiments.ablation import ablate as ablate
+    from crfrank.experiments.auditing import audit as audit
     from crfrank.experiments.benchmark import benchmark as benchmark
     from crfrank.experiments.sweep import sweep as sweep
     from crfrank.experiments.validation import cross_validate as cross_validate
@@ -36,6 +37,7 @@ _HOMES = {
     "OneVsAll": "crfrank.models.one_vs_all",
     "RandomSet": "crfrank.models.baselines",
     "ablate": "crfrank.experiments.ablation",
+    "audit": "crfrank.experiments.auditing",
     "benchmark": "crfrank.experiments.benchmark",
     "cross_validate": "crfrank.experiments.validation",
     "load": "crfrank.loading",

@@ -59,6 +59,10 @@ def cv(
     data: Data,
     splitting: Splitting,
     *,
+    predictions: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Write each row's out-of-fold prediction."),
+    ] = None,
     report: ReportFile = None,
     show_labels: ShownLabels = None,
     printing: Printing,
@@ -70,13 +74,18 @@ def cv(
     """Cross-validate a learner."""
     from crfrank.experiments.validation import cross_validate
     from crfrank.reports import experiments as reports
+    from crfrank.reports.out_of_fold import write_out_of_fold
+    from crfrank.reports.records import record_format
 
-    plan = splitting.plan(data, reading, settings, running.seed, report)
+    record_format(predictions)
+    plan = splitting.plan(data, reading, settings, running.seed, predictions, report)
     labels = _labels(show_labels or LABEL_ROWS, plan)
     model = settings.model(learner, plan.data, running)
     with connected(splitting.scheduler):
         outcome = cross_validate(model, plan, n_jobs=running.n_jobs, probabilities=bool(report))
     tables = outcome_tables(outcome, plan.describe(), labels, splitting.primary)
+    if predictions:
+        write_out_of_fold(outcome, predictions)
     if report:
         reports.write_report(report, "Cross-validation", model, {"Scores": tables[::-1]}, outcome)
     printing.show(outcome.scores.to_json(), tables)

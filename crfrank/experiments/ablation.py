@@ -10,13 +10,12 @@ from typing import Unpack
 import numpy as np
 
 from crfrank.errors import InputError
+from crfrank.experiments.answers import Answers, predict_answers
 from crfrank.experiments.comparison import Comparison
 from crfrank.experiments.plans import Plan, PlanOptions, plan_for
 from crfrank.experiments.validation import (
-    Answers,
     CrossValidation,
     configured,
-    predict_answers,
     timed_fit,
 )
 from crfrank.features.columns import feature_group

@@ -9,15 +9,14 @@ import numpy as np
 from sklearn.base import clone
 
 from crfrank.errors import InputError
+from crfrank.experiments.answers import Answers, predict_answers
 from crfrank.experiments.comparison import Comparison
 from crfrank.experiments.plans import Plan, PlanOptions, plan_for
 from crfrank.experiments.sweep import held_out_choices
 from crfrank.experiments.validation import (
-    Answers,
     CrossValidation,
     configured,
     cross_validate,
-    predict_answers,
     timed_fit,
 )
 from crfrank.models.base import Ranker
@@ -66,12 +65,12 @@ def benchmark(
         "one-vs-all": one_vs_all,
     }
     outcomes = {
-        name: cross_validate(model, plan, n_jobs=n_jobs)
+        name: cross_validate(model, plan, n_jobs=n_jobs, ranking=False)
         for name, model in track(others.items(), "other systems")
     }
     outcomes |= crf_outcomes(plain, plan, crf.bias or None, metric, n_jobs, probabilities)
     if crf.tune:
-        outcomes["CRF tuned"] = cross_validate(crf, plan, n_jobs=n_jobs)
+        outcomes["CRF tuned"] = cross_validate(crf, plan, n_jobs=n_jobs, ranking=False)
     references = {name: "one-vs-all" for name in outcomes if name != "one-vs-all"}
     return Comparison("Benchmark", outcomes, references, crf)
 

@@ -9,9 +9,10 @@ from typing import Any, TypeVar, Unpack
 import numpy as np
 
 from crfrank.errors import InputError
+from crfrank.experiments.answers import Answers
 from crfrank.experiments.outcomes import choose_labels
 from crfrank.experiments.plans import Plan, PlanOptions, plan_for
-from crfrank.experiments.validation import Answers, CrossValidation, configured, train_and_test
+from crfrank.experiments.validation import CrossValidation, configured, train_and_test
 from crfrank.models.base import Ranker
 from crfrank.rows.dataset import Dataset
 from crfrank.runtime.jobs import run_tasks

@@ -1,7 +1,7 @@
 """Predicted label sets beside the gold ones, whether of rows or of connectives."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,6 +12,7 @@ from crfrank.rows.roles import matching
 from crfrank.runtime.strings import listing
 from crfrank.scoring.bootstrap import Difference, paired_bootstrap
 from crfrank.scoring.metrics import Metric, Scores, evaluate, row_scores
+from crfrank.scoring.ranking import RankingCounts
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,10 +23,16 @@ class Outcome:
     probabilities: Sequence[float] | None = None  # of the predicted sets
     groups: Sequence[Hashable] | None = None  # the bootstrap resamples these whole
     prefix: bool = False  # see `scoring.metrics.evaluate`
+    ranking: RankingCounts | None = None
 
     @cached_property
     def scores(self) -> Scores:
-        return evaluate(self.gold, self.predicted, self.taxonomy, prefix=self.prefix)
+        scores = evaluate(self.gold, self.predicted, self.taxonomy, prefix=self.prefix)
+        if not (counts := self.ranking):
+            return scores
+        return replace(
+            scores, precision_at=counts.precision_at, average_precision=counts.average_precision
+        )
 
     @cached_property
     def correct(self) -> np.ndarray:

@@ -7,8 +7,9 @@ from typing import Any, Unpack
 import numpy as np
 
 from crfrank.errors import InputError
+from crfrank.experiments.answers import Answers
 from crfrank.experiments.plans import Plan, PlanOptions, plan_for
-from crfrank.experiments.validation import Answers, CrossValidation, configured, timed_fit
+from crfrank.experiments.validation import CrossValidation, configured, timed_fit
 from crfrank.models.crf import CRFRanker
 from crfrank.rows.dataset import Dataset
 from crfrank.runtime.jobs import run_tasks

@@ -5,27 +5,24 @@ from dataclasses import dataclass
 from functools import partial
 from statistics import fmean
 from time import perf_counter
-from typing import Any, NamedTuple, Self, TypeVar, Unpack
+from typing import Any, Self, TypeVar, Unpack
 
 import numpy as np
 from joblib import effective_n_jobs
 from sklearn.base import clone
 
 from crfrank.errors import InputError
+from crfrank.experiments.answers import Answers, bias_choices, predict_answers, ranked_answers
 from crfrank.experiments.outcomes import Outcome
 from crfrank.experiments.plans import Plan, PlanOptions, plan_for, unknown_labels
-from crfrank.forest.taxonomy import LabelSet
 from crfrank.models.base import Ranker
-from crfrank.models.crf import CRFRanker
 from crfrank.rows.dataset import Dataset
-from crfrank.rows.instances import Instances
 from crfrank.runtime.jobs import run_tasks
 from crfrank.scoring.bias import BiasChoices, BiasScores
 from crfrank.scoring.confidence import calibration_error, coverage_curve
 from crfrank.scoring.copies import with_copies
 from crfrank.scoring.metrics import Metric
 
-_MARGINALS_AT_ONCE = 500_000
 Model = TypeVar("Model", bound=Ranker)
 
 
@@ -49,19 +46,17 @@ def evaluate_model(model: Ranker, data: Dataset) -> ModelEvaluation:
     if model.schema_.primary:
         data = data.primary_only(taxonomy)
     unknown = unknown_labels(model.label_names_, data, taxonomy)
-    sets, probabilities = _sets_and_probabilities(model, data.instances)
+    sets, probabilities, *_, ranking = ranked_answers(model, data)
     return ModelEvaluation(
-        data.gold, sets, taxonomy, probabilities, data.groups, data=data, unknown_labels=unknown
+        data.gold,
+        sets,
+        taxonomy,
+        probabilities,
+        data.groups,
+        ranking=ranking,
+        data=data,
+        unknown_labels=unknown,
     )
-
-
-class Answers(NamedTuple):
-    """What one split's model predicts for its test rows."""
-
-    predicted: list[LabelSet]
-    probabilities: list[float] | None  # of those sets
-    fit_seconds: float
-    choices: BiasChoices | None = None  # what other biases would give
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -74,7 +69,7 @@ class CrossValidation(Outcome):
 
     @classmethod
     def of(cls, plan: Plan[Dataset], answers: Sequence[Answers]) -> Self:
-        predicted, probabilities, seconds, choices = zip(*answers, strict=True)
+        predicted, probabilities, seconds, choices, rankings = zip(*answers, strict=True)
         joined = None
         if None not in choices:
             joined = BiasChoices(
@@ -89,6 +84,7 @@ class CrossValidation(Outcome):
             probabilities=None if None in probabilities else plan.in_order(probabilities),
             groups=with_copies(plan.tested.instances, plan.tested.groups),
             prefix=plan.prefix,
+            ranking=None if None in rankings else sum(rankings[1:], rankings[0]),
             plan=plan,
             fit_seconds=fmean(seconds),
             choices=joined,
@@ -105,16 +101,18 @@ def cross_validate(
     *,
     n_jobs: int = -1,
     probabilities: bool = False,
+    ranking: bool = True,
     **options: Unpack[PlanOptions],
 ) -> CrossValidation:
     """Fit a copy of the model on each of `folds=10` training sets, and predict the other rows.
 
     `test=` gives rows to test on in place of folds, `primary=True` keeps each row's first label
-    alone, and `seed=0` shuffles the folds. `probabilities` adds those of the predicted sets.
+    alone, and `seed=0` shuffles the folds. `probabilities` adds what a report shows of
+    them. `ranking=False` saves the time for precision at k and average precision.
     """
     plan = plan_for(model, data, **options)
     model = configured(model, plan, n_jobs)
-    task = partial(train_and_test, model, plan, probabilities=probabilities)
+    task = partial(train_and_test, model, plan, probabilities=probabilities, ranking=ranking)
     return CrossValidation.of(plan, run_tasks(task, plan.splits, "fitting", n_jobs))
 
 
@@ -135,12 +133,17 @@ def train_and_test(
     test: np.ndarray,
     *,
     probabilities: bool = False,
+    ranking: bool = False,
 ) -> Answers:
     rows = plan.data[train]
     if not any(rows.gold) and any(plan.data.gold):  # as at the start of a learning curve
         return Answers([()] * len(test), None, 0.0)
     fitted, seconds = timed_fit(model, rows)
-    return predict_answers(fitted, plan.tested.instances[test], seconds, probabilities)
+    tested = plan.tested[test]
+    if not ranking:
+        return predict_answers(fitted, tested.instances, seconds, probabilities)
+    choices = bias_choices(fitted, tested.instances) if probabilities else None
+    return ranked_answers(fitted, tested)._replace(fit_seconds=seconds, choices=choices)
 
 
 def timed_fit(model: Model, rows: Dataset) -> tuple[Model, float]:
@@ -149,26 +152,3 @@ def timed_fit(model: Model, rows: Dataset) -> tuple[Model, float]:
         raise InputError("a training set has no row with a label", rows.source)
     start = perf_counter()
     return clone(model).fit(rows), perf_counter() - start
-
-
-def predict_answers(
-    fitted: Ranker, instances: Instances, fit_seconds: float, probabilities: bool
-) -> Answers:
-    """The predicted sets; with `probabilities`, also the rest of what a report shows."""
-    if not probabilities:
-        return Answers(fitted.predict_sets(instances), None, fit_seconds)
-    choices = fitted.bias_choices(instances) if isinstance(fitted, CRFRanker) else None
-    return Answers(*_sets_and_probabilities(fitted, instances), fit_seconds, choices)
-
-
-def _sets_and_probabilities(
-    model: Ranker, instances: Instances
-) -> tuple[list[LabelSet], list[float] | None]:
-    sets, probabilities = [], []
-    step = 1 + _MARGINALS_AT_ONCE // len(model.label_names_)
-    for start in range(0, len(instances), step):
-        for row in model.predict_rows(instances[start : start + step]):
-            sets.append(row.labels)
-            if row.probability is not None:
-                probabilities.append(row.probability)
-    return sets, probabilities or None

@@ -12,7 +12,7 @@ from crfrank.forest.choosing import Chooser
 from crfrank.forest.combinations import Allowable, Combination, name_combination
 from crfrank.forest.graph import Edge, GraphBuilder, count_derivations
 from crfrank.forest.sums import Gold
-from crfrank.forest.taxonomy import LabelPath, LabelSet, Taxonomy
+from crfrank.forest.taxonomy import LabelPath, LabelSet, Taxonomy, TaxonomyNode
 
 
 class Forest:
@@ -169,9 +169,9 @@ class Forest:
         shares, *places = zip(*cells, strict=True)
         return nodes @ sparse.csr_array((shares, places), (shape[1], self.columns))
 
-    def nodes_at_or_below(self, label: str) -> list[int]:
+    def nodes_at_or_below(self, label: TaxonomyNode) -> list[int]:
         """Nodes whose flows add up to the probability of this label or any below it."""
-        place: LabelPath = self.taxonomy.path(label)
+        place: LabelPath = self.taxonomy.path(label) if isinstance(label, str) else label
         if place in self._inner:
             return [node for k, node in self._choices.get(place, {}).items() if k]
         return [self._node_of_label[label]] if label in self._node_of_label else []

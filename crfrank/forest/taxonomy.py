@@ -11,6 +11,7 @@ from crfrank.runtime import limits
 
 LabelSet = tuple[str, ...]
 LabelPath = tuple[str, ...]
+TaxonomyNode = str | LabelPath  # a label, or the path of an inner node that is none
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,10 @@ class Taxonomy:
     def classes_of_each(self, sets: Iterable[LabelSet]) -> list[tuple[str, ...]]:
         class_of = self._class_of
         return [tuple(sorted(map(class_of, labels))) for labels in sets]
+
+    def nodes(self, labels: Iterable[str]) -> set[LabelPath]:
+        """The places of these labels and of all their ancestors."""
+        return {path[: depth + 1] for path in map(self.path, labels) for depth in range(len(path))}
 
     def name(self, path: LabelPath) -> str:
         """How a node is written, whether or not it occurs as a label."""

@@ -1,17 +1,17 @@
 """What every estimator shares: reading X and y, predicting in the form of y, scoring and saving."""
 
 import warnings
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 
 from crfrank.errors import InputError, Notice
-from crfrank.forest.taxonomy import LabelSet, Taxonomy
+from crfrank.forest.taxonomy import LabelSet, Taxonomy, TaxonomyNode
 from crfrank.models.archive import write_model
 from crfrank.models.parameters import check_count, check_seed
 from crfrank.rows import roles as role
@@ -24,8 +24,11 @@ from crfrank.rows.tags import path_separator
 from crfrank.runtime import limits
 from crfrank.runtime.files import PathName
 from crfrank.runtime.state import State, checked_strings, expect
+from crfrank.runtime.strings import listing
 from crfrank.scoring.folds import inner_groups
 from crfrank.scoring.metrics import row_scores
+
+Result = TypeVar("Result")
 
 _UNSEEN_CLASSES = (
     "y has classes that training lacked, which count as misses. If these are folds of rows that "
@@ -38,6 +41,13 @@ class Prediction(NamedTuple):
     probability: float | None  # of exactly this set, if the model gives one
     marginals: dict[str, float]  # by label name; empty if the model has none
     ranked: list[tuple[LabelSet, float]]  # the most probable sets, if asked for
+
+
+class PredictedBatch(NamedTuple):
+    rows: slice
+    sets: list[LabelSet]
+    probabilities: list[float] | None  # of those sets, if the model gives any
+    marginals: np.ndarray | None  # (rows, nodes asked for), likewise
 
 
 class Ranker(ClassifierMixin, BaseEstimator):
@@ -126,6 +136,18 @@ class Ranker(ClassifierMixin, BaseEstimator):
         check_count("top", top)
         instances = self._instances(X)
         return self._predict_rows(instances, top) if len(instances) else []
+
+    def map_predictions(
+        self,
+        function: Callable[[PredictedBatch], Result],
+        X: Any,
+        nodes: Sequence[TaxonomyNode] = (),
+    ) -> list[Result]:
+        """`function` of each batch of rows, in their order. Several threads may call it at once."""
+        rows = self.predict_rows(X)
+        probabilities = [row.probability for row in rows if row.probability is not None]
+        sets = [row.labels for row in rows]
+        return [function(PredictedBatch(slice(0, len(rows)), sets, probabilities or None, None))]
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Mean Dice of the predicted and the true sets; with one label a row, the accuracy."""
@@ -233,6 +255,18 @@ class Ranker(ClassifierMixin, BaseEstimator):
         """X, read for prediction."""
         self._check_fitted()
         return self._input_form.read(X.instances if isinstance(X, Dataset) else X, self)
+
+    def _nodes(self, labels: Iterable[Any] | None) -> Sequence[TaxonomyNode]:
+        """The nodes of the taxonomy that a user names. By default, the labels."""
+        self._check_fitted()
+        if labels is None:
+            return self.label_names_
+        names = [labels] if isinstance(labels, str) else list(map(str, labels))
+        taxonomy = self.taxonomy_
+        known = taxonomy.nodes([*self.label_names_, *taxonomy.declared])
+        if unknown := [name for name in names if taxonomy.path(name) not in known]:
+            raise InputError(f"the model's taxonomy has no {listing(unknown)}")
+        return [self._label_at.get(path, path) for path in map(taxonomy.path, names)]
 
     def _check_fitted(self) -> None:
         if not self.__sklearn_is_fitted__():

@@ -13,22 +13,24 @@ from crfrank.features.vectoriser import TrainingMatrix, Vectoriser
 from crfrank.forest.combinations import Allowable, Combinations, choose_allowable
 from crfrank.forest.conditions import Conditions
 from crfrank.forest.forest import Forest
-from crfrank.forest.taxonomy import LabelSet
+from crfrank.forest.taxonomy import LabelSet, TaxonomyNode
 from crfrank.learn.likelihood import likelihood_term
 from crfrank.learn.linear import Fit
 from crfrank.learn.products import Matrix
 from crfrank.learn.terms import DataTerm
 from crfrank.learn.weights import Weights
-from crfrank.models.base import Prediction
+from crfrank.models.base import PredictedBatch, Prediction
 from crfrank.models.crf_training import Trainer, count_sets
 from crfrank.models.cut_sets import probabilities_of, sets_above_cuts
 from crfrank.models.explaining import Explanation, explain_rows
 from crfrank.models.known_labels import read_conditions
 from crfrank.models.linear_ranker import LinearRanker
 from crfrank.models.linear_scorer import LinearScorer
+from crfrank.models.marginals import MarginalQuery
 from crfrank.models.parameters import check_choice, check_count, check_number
 from crfrank.models.posterior import Posterior
 from crfrank.models.tuning import TUNING_METRICS, Tuned, Tuner, TuningGoal, choose_among
+from crfrank.models.warm_start import carried_over
 from crfrank.rows.instances import Instances
 from crfrank.runtime.state import State, checked_array, expect
 from crfrank.runtime.workers import Workers
@@ -70,7 +72,7 @@ class CRFRanker(LinearRanker):
         added to their words.
     select, select_min_count : for each feature group, how many features of the highest entropy
         to keep, among those in that many rows.
-    warm_start : start from the last fit, if its features and forest are the same.
+    warm_start : start from the last fit's weights, matched by the names of features and labels.
     max_iter, tol : the most L-BFGS steps, and the relative gain per step at which to stop.
     random_state : the seed of the folds that `tune` makes, and of a kernel's centres.
     n_jobs : threads; -1 uses all cores. The result does not depend on it.
@@ -172,11 +174,53 @@ class CRFRanker(LinearRanker):
         batches = self._map_posteriors(partial(self._predictions, top=top), X, known)
         return list(chain.from_iterable(batches))
 
-    def predict_proba(self, X: Any, *, known: Any = None) -> np.ndarray:
-        """For each row and each of `classes_`, the probability of that label or one below it."""
-        self._check_fitted()
-        marginals = partial(Posterior.marginals, labels=self.label_names_)
+    def predict_proba(self, X: Any, labels: Any = None, *, known: Any = None) -> np.ndarray:
+        """For each row and each of `classes_`, the probability of that label or one below it.
+
+        `labels` names any nodes of the taxonomy to answer for instead.
+        """
+        nodes = self._nodes(labels)
+        marginals = partial(Posterior.marginals, labels=MarginalQuery.of(self.forest_, nodes))
         return np.concatenate(self._map_posteriors(marginals, X, known))
+
+    def top_labels(self, X: Any, k: int = 5, *, known: Any = None) -> list[list[tuple[Any, float]]]:
+        """For each row, its `k` likeliest labels as (label, probability), the best first."""
+        check_count("k", k, 1)
+        nodes = self._nodes(None)
+        query = MarginalQuery.of(self.forest_, nodes)
+        batches = self._map_posteriors(lambda p: self._likeliest(p.marginals(query), k), X, known)
+        return list(chain.from_iterable(batches))
+
+    def set_probabilities(self, X: Any, sets: Sequence[Sequence[Any]]) -> np.ndarray:
+        """The probability of one given set for each row: 0 if the model does not allow it."""
+        instances = self._instances(X)
+        named = self.taxonomy_.reduce_each([tuple(map(str, labels)) for labels in sets])
+        if len(named) != len(instances):
+            raise InputError(f"X has {len(instances)} rows, but there are {len(named)} sets")
+
+        def run(rows: slice, scores: np.ndarray) -> np.ndarray:
+            return probabilities_of(Posterior(self.forest_, scores, self.offsets_), named[rows])
+
+        return np.concatenate(self.scorer_.map_batches(run, instances, self.n_jobs))
+
+    def map_predictions(
+        self,
+        function: Callable[[PredictedBatch], Result],
+        X: Any,
+        nodes: Sequence[TaxonomyNode] = (),
+    ) -> list[Result]:
+        instances, query = self._instances(X), MarginalQuery.of(self.forest_, nodes)
+
+        def run(rows: slice, scores: np.ndarray) -> Result:
+            posterior = Posterior(self.forest_, scores, self.offsets_)
+            sets, marginals = (
+                self._decoded(posterior),
+                posterior.marginals(query) if nodes else None,
+            )
+            probabilities = probabilities_of(posterior, sets).tolist()
+            return function(PredictedBatch(rows, sets, probabilities, marginals))
+
+        return self.scorer_.map_batches(run, instances, self.n_jobs)
 
     def rank(
         self, X: Any, k: int = 5, *, known: Any = None
@@ -260,9 +304,7 @@ class CRFRanker(LinearRanker):
                     vectoriser, training = candidates[chosen]
                     trainer = new_trainer(training.matrix, gold, weights)
             settings = tuned or goal.given
-            fit = trainer.fit(
-                settings.l2, settings.l1, self._warm_solution(vectoriser, trainer.forest)
-            )
+            fit = trainer.fit(settings.l2, settings.l1, self._warm_solution(vectoriser, trainer))
         fit = fit._replace(weights=training.to_feature_weights(fit.weights))
         self._keep(vectoriser, trainer, fit, tuned)
 
@@ -307,14 +349,11 @@ class CRFRanker(LinearRanker):
         labels = set(chain.from_iterable(counts))
         return Forest(labels, self.taxonomy_, allowable, self.inner_labels == "own")
 
-    def _warm_solution(self, vectoriser: Vectoriser, forest: Forest) -> Fit | None:
+    def _warm_solution(self, vectoriser: Vectoriser, trainer: Trainer) -> Fit | None:
         if not (self.warm_start and hasattr(self, "scorer_")) or vectoriser.kernel:
             return None
-        last = self.forest_.labels, self.forest_.allowable, self.scorer_.vectoriser.width
-        if last != (forest.labels, forest.allowable, vectoriser.width):
-            return None
-        constants = np.append(self.scorer_.intercepts, self.offsets_)
-        return Fit(self.scorer_.weights, constants, self.objective_, self.n_iter_, self.converged_)
+        earlier = self.forest_, self.scorer_, self.offsets_, self.temperature_
+        return carried_over(*earlier, vectoriser, trainer)
 
     def _keep(
         self, vectoriser: Vectoriser, trainer: Trainer, fit: Fit, tuned: Tuned | None = None

@@ -16,6 +16,7 @@ from crfrank.models.linear_scorer import LinearScorer, WeightTable
 from crfrank.models.parameters import check_choice, check_count
 from crfrank.rows.instances import Instances
 from crfrank.runtime.state import State, checked_strings, expect
+from crfrank.scoring.ranking import highest_columns
 
 Result = TypeVar("Result")
 
@@ -42,6 +43,12 @@ class LinearRanker(Ranker):
 
     def input_names(self) -> Sequence[str]:
         return self.scorer_.vectoriser.columns.names or ()
+
+    def _likeliest(self, marginals: np.ndarray, k: int) -> list[list[tuple[Any, float]]]:
+        columns = highest_columns(marginals, k)
+        labels = self.classes_[columns].tolist()
+        probabilities = np.take_along_axis(marginals, columns, axis=1).tolist()
+        return [list(zip(*row, strict=True)) for row in zip(labels, probabilities, strict=True)]
 
     def _map_rows(
         self, function: Callable[[np.ndarray], list[Result]], instances: Instances

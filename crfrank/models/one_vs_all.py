@@ -1,19 +1,20 @@
 """The usual way to predict label sets: a logistic regression for each label, and a threshold."""
 
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import partial
 from itertools import count
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from scipy import sparse, special
 
 from crfrank.errors import InputError
-from crfrank.forest.taxonomy import LabelSet
+from crfrank.forest.taxonomy import LabelSet, TaxonomyNode
 from crfrank.learn.linear import Fit
 from crfrank.learn.logistic import logistic_problem
 from crfrank.learn.products import Matrix
-from crfrank.models.base import Prediction
+from crfrank.models.base import PredictedBatch, Prediction
 from crfrank.models.cuts import F1_METRICS, Cuts, HeldOutLabels, candidates_of, choose_cuts
 from crfrank.models.linear_ranker import LinearRanker
 from crfrank.models.linear_scorer import LinearScorer, map_batches
@@ -26,6 +27,8 @@ from crfrank.runtime.state import State
 from crfrank.runtime.workers import Workers
 from crfrank.scoring.folds import Split, tuning_folds
 from crfrank.scoring.metrics import indicator
+
+Result = TypeVar("Result")
 
 _L2_FACTORS = 10.0 ** np.arange(1, -3.1, -0.5)  # falling, so that each fit starts near its end
 _TUNING_TOL = 1e-3
@@ -88,13 +91,40 @@ class OneVsAll(LinearRanker):
         self._check_fitted()
         return self._cuts.by_label(self._labels) if self._cuts else None
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: Any, labels: Any = None) -> np.ndarray:
         """For each row and each of `classes_`, the probability of that label or one below it.
 
-        If every training row had one label, each row's probabilities are scaled to add up to 1.
+        `labels` names any nodes of the taxonomy to answer for instead. If every training row had
+        one label, each row's probabilities are scaled to add up to 1.
         """
         instances = self._instances(X)
-        return np.concatenate(self.scorer_.map_scores(self._marginals, instances, self.n_jobs))
+        below = None if labels is None else self._below(self._nodes(labels))
+        marginals = partial(self._marginals, below=below)
+        return np.concatenate(self.scorer_.map_scores(marginals, instances, self.n_jobs))
+
+    def top_labels(self, X: Any, k: int = 5) -> list[list[tuple[Any, float]]]:
+        """For each row, its `k` likeliest labels as (label, probability), the best first."""
+        check_count("k", k, 1)
+        instances = self._instances(X)
+        return self._map_rows(lambda scores: self._likeliest(self._marginals(scores), k), instances)
+
+    def map_predictions(
+        self,
+        function: Callable[[PredictedBatch], Result],
+        X: Any,
+        nodes: Sequence[TaxonomyNode] = (),
+    ) -> list[Result]:
+        instances, below = self._instances(X), self._below(nodes)
+
+        def run(rows: slice, scores: np.ndarray) -> Result:
+            chosen, marginals = (
+                self._chosen(scores),
+                self._marginals(scores, below) if nodes else None,
+            )
+            probabilities = self._probabilities(scores, chosen).tolist()
+            return function(PredictedBatch(rows, self._named(chosen), probabilities, marginals))
+
+        return self.scorer_.map_batches(run, instances, self.n_jobs)
 
     def _predict_sets(self, instances: Instances) -> list[LabelSet]:
         return self._map_rows(lambda scores: self._named(self._chosen(scores)), instances)
@@ -130,10 +160,20 @@ class OneVsAll(LinearRanker):
     def _one_label_a_row(self) -> bool:
         return self._cutoff.fewest == self._cutoff.most == 1
 
-    def _marginals(self, scores: np.ndarray) -> np.ndarray:
+    def _marginals(self, scores: np.ndarray, below: sparse.csr_array | None = None) -> np.ndarray:
+        below = self._below_classes if below is None else below
         if self._one_label_a_row:
-            return np.minimum(_shares(scores) @ self._at_or_above, 1)
-        return -np.expm1(special.log_expit(-scores.astype(np.float64)) @ self._at_or_above)
+            return np.minimum(_shares(scores) @ below, 1)
+        return -np.expm1(special.log_expit(-scores.astype(np.float64)) @ below)
+
+    def _below(self, nodes: Sequence[TaxonomyNode]) -> sparse.csr_array:
+        """(columns of scores, nodes), with 1 where a column's label is at or below a node."""
+        taxonomy, columns = self.taxonomy_, defaultdict(list)
+        for column, label in enumerate(self._labels):
+            for path in taxonomy.nodes([label]):
+                columns[path].append(column)
+        paths = (taxonomy.path(node) if isinstance(node, str) else node for node in nodes)
+        return indicator([columns[path] for path in paths], len(self._labels)).T.tocsr()
 
     def _named(self, chosen: list[tuple[int, ...]]) -> list[LabelSet]:
         """The labels of these columns. One that is chosen with a label below it is left out."""
@@ -229,8 +269,7 @@ class OneVsAll(LinearRanker):
         self._labels = labels
         lineages = self._with_ancestors([(label,) for label in labels])
         self._ancestors = [lineage[:-1] for lineage in lineages]
-        classes = self._label_form.columns
-        self._at_or_above = indicator([[classes[x] for x in row] for row in lineages], len(classes))
+        self._below_classes = self._below(self.label_names_)
 
     def _column_names(self) -> list[str]:
         return self._labels

@@ -11,6 +11,7 @@ from crfrank.forest.conditions import Conditions
 from crfrank.forest.forest import Forest
 from crfrank.forest.sums import Gold, Sums, sum_pass
 from crfrank.forest.taxonomy import LabelSet
+from crfrank.models.marginals import MarginalQuery
 from crfrank.runtime import limits
 from crfrank.scoring.bias import BiasChoices
 
@@ -40,17 +41,12 @@ class Posterior:
         conditions = self.conditions and self.conditions.rows(rows)
         return Posterior(self.forest, self.scores[rows], self.offsets, conditions)
 
-    def marginals(self, labels: Sequence[str]) -> np.ndarray:
+    def marginals(self, labels: Sequence[str] | MarginalQuery) -> np.ndarray:
         """(rows, labels): the probability that a label, or one below it, is in the set."""
-        groups = list(map(self.forest.nodes_at_or_below, labels))
-        nodes = np.array([node for group in groups for node in group], np.uint32)
-        flows = self._sums(nodes).flows.astype(np.float64)
-        if any(len(group) != 1 for group in groups):
-            ends = np.cumsum([len(group) for group in groups])[:-1]
-            flows = np.column_stack([part.sum(axis=1) for part in np.split(flows, ends, axis=1)])
-        if self.forest.sizes == [1] and sorted(nodes) == list(range(len(self.forest.labels))):
-            flows /= flows.sum(axis=1, keepdims=True)  # scikit-learn expects float64's precision
-        return np.minimum(flows, 1, out=flows)
+        query = (
+            labels if isinstance(labels, MarginalQuery) else MarginalQuery.of(self.forest, labels)
+        )
+        return query.probabilities(self._sums(query.nodes).flows)
 
     def own_marginals(self) -> np.ndarray:
         """(rows, the forest's labels): the probability that the label itself is in the set."""

@@ -30,9 +30,9 @@ TUNING_METRICS = ("dice", "equal", *F1_METRICS)
 # Once so many rows are held out, further folds are skipped. Rare labels' cuts need more.
 ENOUGH_ROWS, ENOUGH_ROWS_FOR_CUTS = 3000, 30_000
 _MOST_ROWS, _MOST_SCORES = 20_000, 50_000_000  # of a fold, in judging one setting
-_L2_RATIO, _MOST_L2_STEPS = 2.5, 6
-_L1 = 0.05
-_LEAST_GAIN = 0.003  # in the held-out score, for which a larger model is worth its cost
+_L2_RATIO, _L1_RATIO, _MOST_STEPS = 2.5, 2.0, 6
+_FIRST_L1 = 0.1
+_LEAST_GAIN = 0.003  # in the held-out score, for which l1 or a larger model is worth its cost
 _TOL = 1e-3
 _LARGEST_BIAS = 4
 _LOG_TEMPERATURES = np.linspace(-0.6, 0.6, 5)
@@ -72,37 +72,44 @@ class TuningGoal(NamedTuple):
 def best_penalty(
     rate: Callable[[list[Penalty]], list[float]], goal: TuningGoal, at_once: int = 1
 ) -> Penalty:
-    """Walk along a geometric grid until the best `l2` has a worse one on either side; then try l1.
+    """The best `l2`, and then, if a first trial of `l1` beats that, the best `l1`.
 
-    `rate` scores up to `at_once` penalties. Beyond the one that the walk needs next, they are
+    `rate` scores up to `at_once` penalties. Beyond the one that the search needs next, they are
     those that it may need later, so the result does not depend on their number.
     """
-    given = goal.given
-    if not goal.metric:
-        return Penalty(given.l2, given.l1)
-    steps = range(-_MOST_L2_STEPS, _MOST_L2_STEPS + 1)
-    grid = {step: Penalty((given.l2 or 1.0) * _L2_RATIO**step, given.l1) for step in steps}
     scores: dict[Penalty, float] = {}
 
-    def score(penalty: Penalty, around: int) -> float:
+    def score(penalty: Penalty, later: Sequence[Penalty] = ()) -> float:
         if penalty not in scores:
-            nearest = [grid[step] for step in sorted(steps, key=lambda s: abs(s - around - 0.1))]
-            unrated = [each for each in dict.fromkeys([penalty, *nearest]) if each not in scores]
+            unrated = [each for each in dict.fromkeys([penalty, *later]) if each not in scores]
             scores.update(zip(unrated[:at_once], rate(unrated[:at_once]), strict=True))
         return scores[penalty]
 
-    best = 0
-    for _ in track(range(_MOST_L2_STEPS), "Tuning", total=0):
-        to_beat = score(grid[best], best)
-        better = (step for step in (best + 1, best - 1) if score(grid[step], best) > to_beat)
-        if (step := next(better, None)) is None:
-            break
-        best = step
-    if not goal.tries_l1 or goal.metric not in F1_METRICS:
-        return grid[best]
-    # l1 takes over a part of l2's work.
-    with_l1 = Penalty(grid[best].l2 / _L2_RATIO, _L1)
-    return with_l1 if rate([with_l1])[0] > scores[grid[best]] else grid[best]
+    def walk(start: Penalty, l2_ratio: float = 1, l1_ratio: float = 1) -> Penalty:
+        """Along a geometric grid, until the best has a worse one on either side."""
+
+        def at(step: int) -> Penalty:
+            return Penalty(start.l2 * l2_ratio**step, start.l1 * l1_ratio**step)
+
+        best = 0
+        for _ in track(range(_MOST_STEPS), "Tuning", total=0):
+            nearby = [at(best + side * steps) for steps in range(1, 4) for side in (1, -1)]
+            to_beat = score(at(best), nearby)
+            better = (step for step in (best + 1, best - 1) if score(at(step), nearby) > to_beat)
+            if (step := next(better, None)) is None:
+                break
+            best = step
+        return at(best)
+
+    if not goal.metric:
+        return Penalty(goal.given.l2, goal.given.l1)
+    best = walk(Penalty(goal.given.l2 or 1.0, goal.given.l1), l2_ratio=_L2_RATIO)
+    with_l1 = Penalty(best.l2 / _L2_RATIO, _FIRST_L1)  # l1 takes over a part of l2's work
+    if not goal.tries_l1 or score(with_l1) <= score(best) + _LEAST_GAIN:
+        return best
+    best = walk(with_l1, l1_ratio=_L1_RATIO)
+    # Rare labels gain from a far lighter l2, once l1 keeps their noise out.
+    return walk(best, l2_ratio=1 / _L2_RATIO) if goal.metric == "macro_f1" else best
 
 
 class _Fold(NamedTuple):

@@ -157,7 +157,7 @@ def write_report(
 ) -> None:
     """The sections, and then a diagnosis of one outcome, which the headings call `system`."""
     plan = outcome.plan
-    diagnosis = diagnose(outcome, partial(_locate, plan.tested))
+    diagnosis = diagnose(outcome, partial(locate_row, plan.tested))
     if "Bias" not in sections and outcome.choices and np.isfinite(outcome.choices.margin).any():
         scores = {metric: outcome.bias_scores(metric) for metric in METRIC_NAMES}
         curves = {metric: rows.curve() for metric, rows in scores.items()}
@@ -178,11 +178,11 @@ def write_evaluation(
 ) -> None:
     """The tables, and then a diagnosis of the fitted model that is called `name`."""
     title = f"Evaluation: {name} on {Path(result.data.source).name}"
-    diagnosis = diagnose(result, partial(_locate, result.data))
+    diagnosis = diagnose(result, partial(locate_row, result.data))
     write_page(path, title, f"{describe_settings(model)}.", {"Scores": tables, **diagnosis})
 
 
-def _locate(data: Dataset, row: int) -> tuple[str, list[str]]:
+def locate_row(data: Dataset, row: int) -> tuple[str, list[str]]:
     """A row's id, and its text or else its largest features."""
     instances = data.instances
     if instances.texts is not None and instances.texts[row]:

@@ -16,6 +16,7 @@ class Mistake(NamedTuple):
     predicted: str
     probability: float | None
     context: Sequence[str]  # pieces of text; the second, fourth and so on are highlighted
+    details: Mapping[str, str] = {}  # further facts, by name
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Mistakes:
     title: str
     mistakes: Sequence[Mistake]
     note: str = ""
+    sides: tuple[str, str] = ("gold", "predicted")  # what to call the two sets
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,9 @@ from collections.abc import Iterable, Iterator
 from typing import IO, Any
 
 from crfrank.errors import InputError
-from crfrank.formats.jsonl import write_json_lines
-from crfrank.formats.recognise import format_by_name
-from crfrank.formats.tables.sheets import DELIMITER_OF, write_table
 from crfrank.formats.text import open_output
 from crfrank.models.base import Prediction, Ranker
+from crfrank.reports.records import record_format, write_records
 from crfrank.rows.dataset import Dataset
 from crfrank.rows.frames import Record
 from crfrank.rows.tags import label_cell
@@ -28,19 +26,14 @@ def write_predictions(
     min_probability: float | None = None,
 ) -> None:
     """What `crfrank predict` writes, to a file or to standard output, in constant memory."""
-    to = to or format_by_name(output or "") or "jsonl"
-    if to != "jsonl" and to not in DELIMITER_OF:
-        raise InputError(f"predictions are written as jsonl, csv or tsv, not {to}", output)
+    to = record_format(output, to)
     with open_output(output) as stream:
         records: Iterable[Record] = _records(
             model, _flushing(batches, stream), top, min_probability
         )
         if output:  # on a terminal, the bar would be drawn between the rows
             records = track(records, "predicting")
-        if to == "jsonl":
-            write_json_lines(stream, records)
-        else:
-            write_table(stream, _table_rows(records), DELIMITER_OF[to])
+        write_records(stream, records, to, _cells)
 
 
 def _flushing(batches: Iterable[Dataset], stream: IO[str]) -> Iterator[Dataset]:
@@ -76,14 +69,6 @@ def _record(row_id: Any, prediction: Prediction, top: int, min_probability: floa
     if top:
         record["ranked"] = [{"labels": labels, "probability": share} for labels, share in ranked]
     return record
-
-
-def _table_rows(records: Iterable[Record]) -> Iterator[list[Any]]:
-    header: list[str] = []
-    for cells in map(_cells, records):
-        if not header:
-            yield (header := list(cells))
-        yield [cells.get(name) for name in header]
 
 
 def _cells(record: Record) -> Record:

@@ -21,6 +21,9 @@ def score_tables(
         ["micro F1", *above, scores.micro_f1],
         ["macro F1", *above, scores.macro_f1],
     ]
+    if scores.precision_at:
+        overall += [[f"precision at {k}", *above, p] for k, p in scores.precision_at.items()]
+        overall.append(["average precision", *above, scores.average_precision])
     shown = list(scores.labels if labels is None else labels)
     per_label = [
         [name, label.precision, label.recall, label.f1, label.support]

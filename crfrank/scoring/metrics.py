@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from itertools import chain
 from typing import Any, Literal
 
@@ -42,6 +42,9 @@ class Scores:
     micro_f1: float  # both averages are over the labels in gold or predicted, without ancestors
     macro_f1: float
     labels: dict[str, LabelScores]  # by whole path; an inner node counts the labels below it
+    # From a model's probabilities, if it has any: see `scoring.ranking`.
+    precision_at: dict[int, float] | None = None
+    average_precision: float | None = None
 
     def at(self, metric: Metric, depth: int | None = None) -> float:
         """The score at a depth; by default, and past the deepest label, at the finest."""
@@ -52,7 +55,10 @@ class Scores:
         return self.labels[label].f1 if label in self.labels else 0.0
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+        document = {name: value for name, value in vars(self).items() if value is not None}
+        if self.precision_at:
+            document["precision_at"] = {str(k): share for k, share in self.precision_at.items()}
+        return document | {"labels": {name: vars(own).copy() for name, own in self.labels.items()}}
 
 
 def evaluate(

@@ -50,7 +50,16 @@ def by_hand(rows, **settings):
 
 def test_cv_scores_each_row_by_a_model_that_did_not_see_it(answer, rows):
     scores = answer("cv", "--l2", 20)
-    assert set(scores) == {"n", "dice", "equal", "micro_f1", "macro_f1", "labels"}
+    assert set(scores) == {
+        "n",
+        "dice",
+        "equal",
+        "micro_f1",
+        "macro_f1",
+        "labels",
+        "precision_at",
+        "average_precision",
+    }
     assert list(scores["labels"]) == ["A", "A.x", "A.y", "B"]
     assert scores["equal"][-1] == pytest.approx(by_hand(rows, l2=20))
     assert answer("cv", "--l2", 20, "--jobs", 1) == scores

@@ -1,0 +1,150 @@
+"""Finding wrong labels: the rows whose sets fit worst, by models that never saw those rows."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain, count, pairwise
+from typing import NamedTuple, Unpack
+
+import numpy as np
+from scipy import sparse
+
+from crfrank.errors import InputError
+from crfrank.experiments.plans import Plan, PlanOptions, plan_for
+from crfrank.experiments.validation import configured, timed_fit
+from crfrank.forest.taxonomy import LabelSet
+from crfrank.models.crf import CRFRanker
+from crfrank.rows.dataset import Dataset
+from crfrank.rows.instances import Instances
+from crfrank.runtime.jobs import run_tasks
+from crfrank.scoring.metrics import indicator
+
+_MOST_REASONS = 5
+_LEAST_SHARE = 0.1  # of a row's strongest reason, that a further one must have
+_ROWS_AT_ONCE = 2000
+_LEAST_PROBABILITY = 1e-300  # keeps the doubt finite where a set breaks a rule
+
+Reasons = list[tuple[str, float]]
+
+
+class AuditedRow(NamedTuple):
+    row: int  # its position in the data
+    id: str | int
+    labels: LabelSet
+    probability: float  # of exactly those labels
+    doubt: float  # the log of how much likelier they are by chance than for this row
+    suggested: LabelSet
+    suggested_probability: float
+    reasons: Reasons  # features, and how much they favour the suggested labels over the given
+    unseen: LabelSet  # labels that no training row had; `doubt` is about the others
+
+    @property
+    def is_disputed(self) -> bool:
+        return self.doubt > 0 and set(self.suggested) != set(self.labels)
+
+
+@dataclass(frozen=True, eq=False)
+class Audit:
+    rows: list[AuditedRow]  # the likeliest labelling error first
+    plan: Plan[Dataset]
+
+
+def audit(
+    model: CRFRanker,
+    data: Dataset | Plan[Dataset],
+    *,
+    n_jobs: int = -1,
+    **options: Unpack[PlanOptions],
+) -> Audit:
+    """Rank the rows by doubt. The keywords are those of `cross_validate`.
+
+    A set's probability alone would put every large or rare set first. So it is compared with that
+    of drawing the same labels by chance, each as often as it occurs.
+    """
+    if not isinstance(model, CRFRanker):
+        raise InputError(f"an audit needs the set probabilities of a CRFRanker, not {model!r}")
+    plan = plan_for(model, data, **options)
+    model = configured(model, plan, n_jobs)
+    if model.combinations == "auto":  # a combination is not wrong for being new
+        sets = plan.data.infer_taxonomy().reduce_each([*plan.data.gold, *plan.tested.gold])
+        model.set_params(combinations=max(1, *map(len, sets)))
+    per_split = run_tasks(partial(_audit_split, model, plan), plan.splits, "fitting", n_jobs)
+    return Audit(sorted(plan.in_order(per_split), key=lambda row: -row.doubt), plan)
+
+
+def _audit_split(
+    model: CRFRanker, plan: Plan[Dataset], train: np.ndarray, test: np.ndarray
+) -> list[AuditedRow]:
+    trained, tested = plan.data[train], plan.tested[test]
+    fitted, _ = timed_fit(model, trained)
+    taxonomy, instances = fitted.taxonomy_, tested.instances
+    given, known = taxonomy.reduce_each(tested.gold), set(fitted.forest_.all_labels)
+    judged = [tuple(label for label in labels if label in known) for labels in given]
+    chances = _log_chances(judged, taxonomy.reduce_each(trained.gold))
+    probabilities = fitted.set_probabilities(instances, judged)
+    doubts = chances - np.log(np.maximum(probabilities, _LEAST_PROBABILITY))
+    batches = fitted.map_predictions(lambda batch: batch, instances)
+    suggested = [labels for batch in batches for labels in batch.sets]
+    of_suggested = [each for batch in batches for each in batch.probabilities or ()]
+    reasons = _reasons(fitted, instances, judged, suggested)
+    rows = []
+    for at, labels in enumerate(given):
+        unseen = tuple(label for label in labels if label not in known)
+        # Without its unseen labels a set may have a size that the forest lacks.
+        doubt = 0.0 if unseen and not probabilities[at] else float(doubts[at])
+        probability = 0.0 if unseen else float(probabilities[at])
+        suggestion = suggested[at], of_suggested[at], reasons[at]
+        row = int(test[at]), tested.ids[at], tested.gold[at]
+        rows.append(AuditedRow(*row, probability, doubt, *suggestion, unseen))
+    return rows
+
+
+def _log_chances(sets: Sequence[LabelSet], trained: Sequence[LabelSet]) -> np.ndarray:
+    """Of drawing a size, and then so many labels, each as often as in training."""
+    sizes, labels = Counter(map(len, trained)), Counter(chain.from_iterable(trained))
+    total = labels.total()
+    return np.array(
+        [
+            math.log((sizes[len(own)] + 0.5) / len(trained))
+            + math.lgamma(len(own) + 1)  # the orders in which they can be drawn
+            + sum(math.log(labels[label] / total) for label in own)
+            for own in sets
+        ]
+    )
+
+
+def _reasons(
+    model: CRFRanker, instances: Instances, given: list[LabelSet], suggested: list[LabelSet]
+) -> list[Reasons]:
+    """The features that add most to the scores of suggested labels, less those of given ones."""
+    columns = dict(zip(model.forest_.labels, count()))
+    to_add, to_drop = (
+        indicator([[columns[x] for x in row if x in columns] for row in sets], len(columns))
+        for sets in (suggested, given)
+    )
+    changes, scorer = to_add - to_drop, model.scorer_
+    names, reasons = scorer.vectoriser.feature_names(), []
+    for start in range(0, len(instances), _ROWS_AT_ONCE):
+        rows = slice(start, start + _ROWS_AT_ONCE)
+        values = sparse.csr_array(scorer.vectoriser.transform(instances[rows]))
+        shares = _shares(values, sparse.coo_array(changes[rows]), scorer.weights.matrix)
+        for first, last in pairwise(shares.indptr.tolist()):
+            best = first + np.argsort(-shares.data[first:last], kind="stable")[:_MOST_REASONS]
+            own = list(zip(shares.indices[best].tolist(), shares.data[best].tolist(), strict=True))
+            reasons.append(
+                [(names[at], x) for at, x in own if x > _LEAST_SHARE * max(own[0][1], 0)]
+            )
+    return reasons
+
+
+def _shares(
+    values: sparse.csr_array, changes: sparse.coo_array, weights: sparse.csr_array
+) -> sparse.csr_array:
+    """`values * (changes @ weights.T)`, without the weights of features that a row lacks."""
+    cells = sparse.coo_array(values[changes.row])  # a row for each changed label
+    if not cells.nnz:
+        return sparse.csr_array(values.shape)
+    shares = cells.data * changes.data[cells.row] * weights[cells.col, changes.col[cells.row]]
+    return sparse.csr_array((shares, (changes.row[cells.row], cells.col)), values.shape)

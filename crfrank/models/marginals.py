@@ -1,0 +1,39 @@
+"""The probabilities of nodes of the taxonomy, from the flows through a forest."""
+
+from collections.abc import Sequence
+from itertools import chain
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy import sparse
+
+from crfrank.forest.forest import Forest
+from crfrank.forest.taxonomy import TaxonomyNode
+
+
+class MarginalQuery(NamedTuple):
+    """Which flows to add up. With many labels it is slow to build, so batches share one."""
+
+    nodes: np.ndarray  # uint32: of the forest
+    owners: sparse.csr_array | None  # (asked, nodes), 0/1; None if each has one node
+    is_partition: bool  # whether every set has exactly one of the nodes
+
+    @classmethod
+    def of(cls, forest: Forest, asked: Sequence[TaxonomyNode]) -> Self:
+        groups = list(map(forest.nodes_at_or_below, asked))
+        nodes = np.fromiter(chain.from_iterable(groups), np.uint32)
+        sizes, owners = np.fromiter(map(len, groups), np.intp), None
+        if (sizes != 1).any():
+            entries = np.ones(len(nodes)), np.arange(len(nodes)), np.append(0, sizes.cumsum())
+            owners = sparse.csr_array(entries, (len(groups), len(nodes)))
+        has_all_labels = np.array_equal(np.sort(nodes), np.arange(len(forest.labels)))
+        return cls(nodes, owners, forest.sizes == [1] and has_all_labels)
+
+    def probabilities(self, flows: np.ndarray) -> np.ndarray:
+        """float64 (rows, asked), from the flows through `nodes`."""
+        if self.owners is not None:
+            flows = (self.owners @ flows.T).T
+        flows = np.ascontiguousarray(flows, np.float64)
+        if self.is_partition:
+            flows /= flows.sum(axis=1, keepdims=True)  # scikit-learn expects float64's precision
+        return np.minimum(flows, 1, out=flows)

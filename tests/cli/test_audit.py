@@ -1,0 +1,98 @@
+import csv
+import json
+
+import lxml.html
+import numpy as np
+import pytest
+from sklearn.metrics import average_precision_score
+
+from crfrank import CRFRanker, audit, cross_validate, read_dataset
+from crfrank.experiments.plans import make_plan
+
+WORDS = {"Billing.refund": "refund", "Billing.invoice": "invoice", "Login": "password"}
+WRONG = {"r7", "r50", "r101"}
+
+
+@pytest.fixture
+def tickets(tmp_path):
+    random, rows = np.random.default_rng(0), []
+    for row in range(150):
+        labels = sorted(set(random.choice(list(WORDS), 1 + (row % 4 == 0)).tolist()))
+        text = f"=<b>help</b> {' '.join(WORDS[x] for x in labels)} w{random.integers(99)}"
+        if f"r{row}" in WRONG:
+            labels = sorted(WORDS.keys() - set(labels))[:1]
+        rows.append({"id": f"r{row}", "text": text, "labels": labels})
+    rows.append({"id": "all", "text": "refund invoice password", "labels": list(WORDS)})
+    rows.append({"id": "rare", "text": "password twice", "labels": ["Login", "Other"]})
+    (tmp_path / "tickets.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    return tmp_path / "tickets.jsonl"
+
+
+def test_wrong_labels_come_first_and_rare_ones_do_not(run, tickets):
+    rows = list(map(json.loads, run("audit", tickets, "--folds", 4).out.splitlines()))
+    assert len(rows) == 152
+    assert {row["id"] for row in rows[:3]} == WRONG
+    for row in rows[:3]:
+        assert all(WORDS[label] in row["text"] for label in row["suggested"])
+        assert any(word[:4] in row["reasons"][0]["feature"] for word in WORDS.values())
+        assert row["probability"] < 0.1 < row["suggested_probability"]
+    by_id = {row["id"]: row for row in rows}
+    assert by_id["all"]["probability"] > 0
+    assert (by_id["rare"]["unseen"], by_id["rare"]["probability"]) == (["Other"], 0)
+    in_python = audit(CRFRanker(), read_dataset(tickets), folds=4).rows
+    assert [(row.id, row.doubt) for row in in_python] == [(r["id"], r["doubt"]) for r in rows]
+
+
+def test_a_reason_is_a_value_times_a_difference_of_weights(tickets):
+    data = read_dataset(tickets)
+    row = audit(CRFRanker(combinations=3), data[:100], test=data[100:150]).rows[0]
+    model = CRFRanker(combinations=3).fit(data[:100])
+    table, values = model.weight_table(), model.scorer_.vectoriser.transform(data[[101]].instances)
+    signs = [(name in row.suggested) - (name in row.labels) for name in table.columns]
+    shares = dict(zip(table.features, values.toarray()[0] * (table.weights @ signs), strict=True))
+    assert row.reasons[0][0] == max(shares, key=shares.get)
+    assert dict(row.reasons) == pytest.approx({name: shares[name] for name, _ in row.reasons})
+    assert row.probability == pytest.approx(dict(model.rank(data[[101]], 9)[0])[row.labels], 1e-4)
+
+
+def test_a_spreadsheet_and_a_page_keep_text_as_text(run, tickets, tmp_path):
+    run("audit", tickets, "--folds", 4, "--first", 3, "-o", tmp_path / "audit.csv")
+    rows = list(csv.DictReader((tmp_path / "audit.csv").open(encoding="utf-8-sig")))
+    assert {row["id"] for row in rows} == WRONG
+    assert rows[0]["text"].startswith("'=<b>")
+    run("audit", tickets, "--folds", 4, "--first", 3, "-o", tmp_path / "audit.html")
+    texts = lxml.html.parse(tmp_path / "audit.html").xpath("//article/p/text()")
+    assert texts == [row["text"][1:] for row in rows]
+
+
+@pytest.mark.parametrize("options", [("--to", "html"), ("-o", "audit.arff")])
+def test_an_output_that_cannot_be_written_is_refused_before_reading(run, options):
+    done = run("audit", "absent.jsonl", *options)
+    assert done.status == 1
+    assert "absent" not in done.err
+
+
+def test_cv_writes_each_row_as_the_other_folds_predict_it(run, tickets, tmp_path):
+    done = run("cv", tickets, "--folds", 3, "--json", "--predictions", tmp_path / "out.jsonl")
+    rows = list(map(json.loads, (tmp_path / "out.jsonl").read_text().splitlines()))
+    data = read_dataset(tickets)
+    assert [(row["id"], tuple(row["gold"])) for row in rows] == [
+        *zip(data.ids, data.gold, strict=True)
+    ]
+    held = [at for at, row in enumerate(rows) if row["fold"] == 2]
+    model = CRFRanker().fit(data[np.delete(np.arange(len(data)), held)])
+    for at, answer in zip(held, model.predict_rows(data[held]), strict=True):
+        assert (tuple(rows[at]["labels"]), rows[at]["probability"]) == answer[:2]
+    assert json.loads(done.out)["precision_at"]["1"] > 0.9
+
+
+def test_average_precision_pools_all_nodes_of_all_folds(tickets):
+    plan, nodes = make_plan(read_dataset(tickets)[:150], folds=3), [*WORDS, "Billing"]
+    probabilities = plan.in_order(
+        CRFRanker().fit(plan.data[train]).predict_proba(plan.data[test], labels=nodes)
+        for train, test in plan.splits
+    )
+    gold = [[any(x.startswith(node) for x in row) for node in nodes] for row in plan.data.gold]
+    expected = average_precision_score(gold, probabilities, average="micro")
+    scores = cross_validate(CRFRanker(), plan).scores
+    assert scores.average_precision == pytest.approx(expected, abs=1e-3)
