@@ -14,6 +14,8 @@ from crfrank.forest.graph import Edge, GraphBuilder, count_derivations
 from crfrank.forest.sums import Gold
 from crfrank.forest.taxonomy import LabelPath, LabelSet, Taxonomy, TaxonomyNode
 
+_MANY_LABELS = 100  # from which `free_sets.py` is quicker than the graph
+
 
 class Forest:
     """The root chooses a size, the size a combination, and the combination its labels.
@@ -50,6 +52,9 @@ class Forest:
             self._node_of_label[label] = chooser.choose(taxonomy.path(label), 1)
         self._add_root(builder, chooser)
         self.graph, self._choices = builder.finish(), chooser.made
+        is_free = allowable == Allowable((), (), allowable.open_sizes)
+        if is_free and self._inner.isdisjoint(paths) and len(self.labels) >= _MANY_LABELS:
+            self.graph = self.graph._replace(free_sizes=np.array(self.sizes, np.int64))
 
     def _add_root(self, builder: GraphBuilder, chooser: Chooser) -> None:
         allowable = self.allowable

@@ -24,6 +24,9 @@ class Graph(NamedTuple):
     left: np.ndarray  # uint32 (edges,)
     right: np.ndarray  # uint32 (edges,)
     offset: np.ndarray  # int32 (edges,): NO_OFFSET, or an index that no other edge has
+    # int64, rising. If there are any, the derivations are all sets of terminals of these sizes, and
+    # the root has an edge and an offset for each size, in this order.
+    free_sizes: np.ndarray = np.empty(0, np.int64)
 
 
 class Edge(NamedTuple):

@@ -17,6 +17,7 @@ from crfrank.forest.conditions import (
     if_usable,
     new_tally,
 )
+from crfrank.forest.free_sets import CEILING, FLOOR, NEGLIGIBLE, sum_free_sets
 from crfrank.forest.graph import NO_OFFSET, Graph
 from crfrank.runtime.compiling import inlined, kernel
 from crfrank.runtime.lanes import (
@@ -31,12 +32,9 @@ from crfrank.runtime.lanes import (
     store,
 )
 
-# An inside value is off by at most _FLOOR, which moves no flow by more than _FLOOR * _CEILING.
-_FLOOR, _CEILING = 1e-36, 1e28
 _LARGEST_OFFSET = 80
 _NEGLIGIBLE_LOG = -40
 _FEW = 8  # rows that take logarithms together
-_NEGLIGIBLE = 1e-18  # smaller flows become 0, since subnormal numbers slow later products
 
 
 class Gold(NamedTuple):
@@ -94,13 +92,47 @@ def sum_pass(
     flows = np.empty((rows, len(nodes)), np.float32) if out is None else out
     sums = Sums(np.empty(rows), flows, np.empty(len(constants)))
     tally = new_tally(graph, conditions)
-    needs_second_pass = _sum_blocks(graph, query, tally, sums)
-    out_of_range = np.isnan(sums.losses)
-    if needs_second_pass:
-        _sum_blocks(graph, query._replace(weights=weights * ~out_of_range), tally, sums)
+    if conditions is None and len(graph.free_sizes) and _asks_for_labels_or_sizes(graph, nodes):
+        _sum_without_graph(graph, query, sums)
+        out_of_range = np.isnan(sums.losses)
+    else:
+        needs_second_pass = _sum_blocks(graph, query, tally, sums)
+        out_of_range = np.isnan(sums.losses)
+        if needs_second_pass:
+            _sum_blocks(graph, query._replace(weights=weights * ~out_of_range), tally, sums)
     if out_of_range.any():
         _sum_logarithms(graph, query, tally, np.flatnonzero(out_of_range), sums)
     return sums
+
+
+def _asks_for_labels_or_sizes(graph: Graph, nodes: np.ndarray) -> bool:
+    size_nodes = graph.left[graph.starts[-2] :]
+    return bool(nodes.max(initial=0) < graph.columns) or np.array_equal(nodes, size_nodes)
+
+
+def _sum_without_graph(graph: Graph, query: _Query, sums: Sums) -> None:
+    """As `_sum_blocks`, for a graph with `free_sizes`. The totals never include a NaN row."""
+    scores, constants, gains, gold, weights, nodes = query
+    rows, columns = len(scores), graph.columns
+    is_every_label = np.array_equal(nodes, np.arange(columns))
+    of_labels = sums.flows if is_every_label else np.empty((rows, columns), np.float32)
+    of_sizes = np.empty((rows, len(graph.free_sizes)))
+    sum_free_sets(
+        graph.free_sizes, scores, constants, gains, weights, sums.losses, of_labels, of_sizes
+    )
+    gold_rows = np.repeat(np.arange(rows), np.diff(gold.starts))
+    gold_labels = gold.nodes[gold.starts[0] : gold.starts[-1]]
+    gold_scores = scores[gold_rows, gold_labels] + constants[gold_labels]
+    sums.losses[:] -= np.bincount(gold_rows, gold_scores, rows)
+    of_labels[gold_rows, gold_labels] -= weights[gold_rows]
+    out_of_range = np.isnan(sums.losses)
+    of_labels[out_of_range] = of_sizes[out_of_range] = 0
+    sums.totals[:columns], sums.totals[columns:] = (
+        of_labels.sum(axis=0)[:columns],
+        of_sizes.sum(axis=0),
+    )
+    if not is_every_label and len(nodes):
+        sums.flows[:, : len(nodes)] = of_labels[:, nodes] if nodes[0] < columns else of_sizes
 
 
 @kernel
@@ -121,17 +153,17 @@ def _sum_blocks(graph: Graph, query: _Query, tally: Tally | None, sums: Sums) ->
             per_row[0, lane] = query.weights[first + lane] if lane < lanes else 0
         for lane in range(lanes):
             sums.losses[first + lane] = _seed(graph, query, first + lane, lane, inside, outside)
-        weight = if_greater(_CEILING, peak, get(per_row, 0), 0)
+        weight = if_greater(CEILING, peak, get(per_row, 0), 0)
         put(per_row, 0, weight)
         peak = larger(peak, _outside(graph, tally, gained, weight, inside, outside, totals))
         put(per_row, 1, peak)
         for lane in range(lanes):
-            if not per_row[1, lane] < _CEILING:
+            if not per_row[1, lane] < CEILING:
                 sums.losses[first + lane] = np.nan
                 needs_second_pass |= per_row[0, lane] > 0
         for place in range(len(query.nodes)):
             flow = get(inside, query.nodes[place]) * get(outside, query.nodes[place])
-            put(asked, place, if_greater(magnitude(flow), _NEGLIGIBLE, flow * weight, 0))
+            put(asked, place, if_greater(magnitude(flow), NEGLIGIBLE, flow * weight, 0))
         scatter_rows(asked, first, sums.flows)
         for node in range(root + 1):
             put(outside, node, filled(BLOCK, 0))
@@ -169,7 +201,7 @@ def _inside(
         peak = larger(total, peak)
     put(inside, graph.columns, filled(BLOCK, 1))
     for node in range(graph.columns + 1, len(graph.starts) - 1):
-        total = filled(BLOCK, _FLOOR)
+        total = filled(BLOCK, FLOOR)
         for edge in range(graph.starts[node], graph.starts[node + 1]):
             left, right = get(inside, graph.left[edge]), get(inside, graph.right[edge])
             left = if_usable(graph, tally, node, edge, left, 0.0)
@@ -312,7 +344,7 @@ def _log_outside(
         for edge in range(graph.starts[node], graph.starts[node + 1]):
             score = _log_score(graph, tally, query.constants, inside, node, edge)
             flow = share * _exp_of_gap(score - peak)
-            flow = if_greater(magnitude(flow), _NEGLIGIBLE, flow, 0)
+            flow = if_greater(magnitude(flow), NEGLIGIBLE, flow, 0)
             if graph.offset[edge] != NO_OFFSET:
                 if graph.offset[edge] < len(query.gains):
                     flow *= query.gains[graph.offset[edge]]

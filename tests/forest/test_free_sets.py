@@ -1,0 +1,49 @@
+import numpy as np
+import pytest
+
+from crfrank.forest.combinations import Allowable
+from crfrank.forest.forest import Forest
+from crfrank.forest.sums import sum_pass
+from crfrank.forest.taxonomy import Taxonomy
+from tests import oracle
+
+
+def free_forest(labels, sizes):
+    return Forest([f"l{n:03}" for n in range(labels)], Taxonomy(), Allowable((), (), sizes))
+
+
+@pytest.mark.parametrize(("labels", "sizes"), [(3, (0, 1, 3)), (9, (2, 4)), (19, (0, 1, 2))])
+@pytest.mark.parametrize("spread", [1, 20, 1000])
+def test_the_sums_equal_enumeration(labels, sizes, spread, monkeypatch):
+    monkeypatch.setattr("crfrank.forest.forest._MANY_LABELS", 1)
+    forest, random = free_forest(labels, sizes), np.random.default_rng(labels)
+    assert forest.graph.free_sizes.tolist() == list(sizes)
+    scores = (spread * random.normal(size=(12, labels))).astype(np.float32)
+    offsets = random.normal(size=len(sizes))
+    constants = np.append(np.zeros(labels), offsets)
+
+    flows = sum_pass(forest.graph, scores, constants, np.arange(labels, dtype=np.uint32)).flows
+
+    for row, found in zip(scores, flows, strict=True):
+        table = oracle.probabilities(forest, row, offsets)
+        wanted = [sum(p for y, p in table.items() if label in y) for label in forest.labels]
+        assert found == pytest.approx(wanted, abs=1e-5)
+
+
+@pytest.mark.parametrize("asked", ["labels", "some", "sizes", "none"])
+@pytest.mark.parametrize("spread", [1, 12])
+def test_the_sums_equal_those_of_the_graph(asked, spread):
+    forest, random = free_forest(203, (0, 2, 3, 9, 40)), np.random.default_rng(0)
+    scores = (spread * random.normal(size=(50, 208))).astype(np.float32)
+    constants = np.append(random.normal(-3, 1, 203), [0, -1, 1, 2, 30])
+    sets = [tuple(random.choice(forest.labels, random.choice([0, 3]), False)) for _ in scores]
+    nodes = {"labels": range(203), "some": [7, 2], "sizes": forest.size_nodes, "none": []}[asked]
+    query = scores, constants, np.array(nodes, np.uint32), forest.encode(sets)[0]
+    weights, gains = (random.uniform(0.5, 2, n).astype(np.float32) for n in (50, 5))
+
+    quick = sum_pass(forest.graph, *query, weights, gains)
+    general = sum_pass(forest.graph._replace(free_sizes=np.empty(0, int)), *query, weights, gains)
+
+    assert len(forest.graph.free_sizes)
+    for found, wanted in zip(quick, general, strict=True):
+        assert found == pytest.approx(wanted, rel=1e-4, abs=1e-4)
