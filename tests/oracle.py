@@ -41,6 +41,12 @@ def random_forest(random, wish, inner_is_own=True):
     return Forest(labels, Taxonomy(), allowable, inner_is_own), counts
 
 
+def obeys(classes, rules):
+    return not any(a in classes and b in classes for a, b in rules.never) and all(
+        b in classes for a, b in rules.requires if a in classes
+    )
+
+
 def set_scores(forest, scores, offsets):
     """The score of each allowable set, for one row of column scores."""
     allowable, scores = forest.allowable, np.asarray(scores, float)
@@ -49,7 +55,8 @@ def set_scores(forest, scores, offsets):
     table = {}
     for labels in antichains(forest.labels, forest.sizes[-1]):
         combination, is_open = coarse(labels), len(labels) in allowable.open_sizes
-        if is_open or combination in allowable.weighted + allowable.plain:
+        is_listed = combination in allowable.weighted + allowable.plain
+        if (is_open or is_listed) and obeys(combination, allowable.rules):
             own = column.get(combination, offset.get(combination, 0))
             if is_open and combination in column:
                 own = np.logaddexp(0, own)

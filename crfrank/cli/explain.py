@@ -6,7 +6,7 @@ from typer import Option
 
 from crfrank.cli.learner import Data, ModelFile, load_ranker
 from crfrank.cli.output import Printing
-from crfrank.cli.reading import Reading
+from crfrank.cli.reading import Reading, UseKnown
 from crfrank.errors import InputError
 
 
@@ -22,6 +22,7 @@ def explain(
     features: Annotated[
         int, Option(metavar="N", min=0, help="Features to list in a table; JSON has all.")
     ] = 10,
+    use_known: UseKnown = False,
     printing: Printing,
     reading: Reading,
 ) -> None:
@@ -32,9 +33,8 @@ def explain(
     ranker = load_ranker(model)
     if not isinstance(ranker, CRFRanker):
         raise InputError(f"a {ranker.kind} model ranks no sets; try `crfrank inspect`", model)
-    rows = explain_rows(
-        ranker, reading.batches_for(ranker, data), top=top, row=row or (), first=first
-    )
+    batches = reading.batches_for(ranker, data, use_known=use_known)
+    rows = explain_rows(ranker, batches, top=top, row=row or (), first=first, use_known=use_known)
     for number, explained in enumerate(rows):
         if number and not printing.json:
             print("\n")

@@ -81,6 +81,15 @@ class Settings:
             "or a file that lists them (crf).",
         ),
     ] = None
+    never: Annotated[
+        list[str] | None, Option(metavar="A,B", help="No set has both these coarse classes (crf).")
+    ] = None
+    requires: Annotated[
+        list[str] | None, Option(metavar="A,B", help="A set with the class A also has B (crf).")
+    ] = None
+    rules: Annotated[
+        Path | None, Option(metavar="FILE", help="Lines of `A never B` and `A requires B` (crf).")
+    ] = None
     inner_labels: Annotated[
         Literal["own", "below"] | None,
         Option(help="A label on an inner node is its own class, or some label below it (crf)."),
@@ -122,10 +131,13 @@ class Settings:
     @property
     def files(self) -> list[Path]:
         """What these options read."""
+        return [file for file in (self._combinations_file, self.rules) if file]
+
+    @property
+    def _combinations_file(self) -> Path | None:
         value = self.combinations
-        return (
-            [] if not value or value in _NAMED_COMBINATIONS or value.isdecimal() else [Path(value)]
-        )
+        is_file = value and value not in _NAMED_COMBINATIONS and not value.isdecimal()
+        return Path(str(value)) if is_file else None
 
     def model(self, learner: LearnerName, data: "Dataset", running: Running) -> Any:
         """An unfitted estimator."""
@@ -144,11 +156,22 @@ class Settings:
             given["tune"] = None
         if self.select:
             given["select"] = _selection(self.select, data)
-        if self.files:
-            given["combinations"] = _listed_combinations(self.files[0], data)
+        if given.pop("rules", None) or self.never or self.requires:
+            given |= self._rules(data)
+        if self._combinations_file:
+            given["combinations"] = _listed_combinations(self._combinations_file, data)
         elif self.combinations and self.combinations.isdecimal():
             given["combinations"] = int(self.combinations)
         return given
+
+    def _rules(self, data: "Dataset") -> dict[str, Any]:
+        from crfrank.formats.rules import read_pair, read_rules
+
+        classes = data.coarse_classes()
+        rules = read_rules(self.rules, classes) if self.rules else {}
+        for name, pairs in (("never", self.never), ("requires", self.requires)):
+            rules[name] = rules.get(name, []) + [read_pair(pair, classes) for pair in pairs or ()]
+        return {name: pairs for name, pairs in rules.items() if pairs}
 
 
 def _selection(limits: list[str], data: "Dataset") -> dict[str, int]:
@@ -170,9 +193,7 @@ def _listed_combinations(path: Path, data: "Dataset") -> list[list[str]]:
         raise InputError(
             f"--combinations takes auto, seen, open, a size or a file, and {str(path)!r} is none"
         )
-    taxonomy = data.infer_taxonomy()
-    labels = set(taxonomy.declared).union(*set(data.gold))
-    return read_combinations(path, {taxonomy.path(label)[0] for label in labels})
+    return read_combinations(path, data.coarse_classes())
 
 
 def split_lists(values: list[str] | None) -> list[str]:

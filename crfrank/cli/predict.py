@@ -6,7 +6,7 @@ from typer import Option
 
 from crfrank.cli.learner import Data, EncoderCopy, ModelFile, load_ranker
 from crfrank.cli.output import OutputFile, check_outputs
-from crfrank.cli.reading import Reading
+from crfrank.cli.reading import Reading, UseKnown
 
 
 def predict(
@@ -23,6 +23,7 @@ def predict(
         float | None,
         Option(metavar="P", min=0, max=1, help="Give no labels where the set is less probable."),
     ] = None,
+    use_known: UseKnown = False,
     encoder: EncoderCopy = None,
     reading: Reading,
 ) -> None:
@@ -31,5 +32,13 @@ def predict(
 
     check_outputs([output], [model, *reading.inputs(data)])
     ranker = load_ranker(model, encoder)
-    batches = reading.batches_for(ranker, data)
-    write_predictions(ranker, batches, output, to=to, top=top, min_probability=min_probability)
+    batches = reading.batches_for(ranker, data, use_known=use_known)
+    write_predictions(
+        ranker,
+        batches,
+        output,
+        to=to,
+        top=top,
+        min_probability=min_probability,
+        use_known=use_known,
+    )

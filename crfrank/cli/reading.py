@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from crfrank.cli.output import tell
-from crfrank.rows.schema import TABLES, Blank, Format, ReadOptions
+from crfrank.rows.schema import TABLES, Blank, Format, ReadOptions, Unused
 from crfrank.runtime.files import PathName
 
 if TYPE_CHECKING:
@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from crfrank.rows.dataset import Dataset
 
 Columns = list[str] | None
+UseKnown = Annotated[
+    bool, Option("--use-known", help="Take the labels in the file as known, and predict the rest.")
+]
 
 
 def _column(summary: str) -> Any:
@@ -59,6 +62,10 @@ class Reading:
     blank: Annotated[
         Blank | None, Option(help="A blank label cell is the empty set, or a row to leave out.")
     ] = None
+    unused: Annotated[
+        Unused | None,
+        Option(help="A label that one file never uses is absent from its rows, or unknown there."),
+    ] = None
     keep_case: Annotated[
         bool, Option("--keep-case", help="Keep labels and categories apart that differ in case.")
     ] = False
@@ -75,17 +82,17 @@ class Reading:
             n: "" for n in ("tag_separator", "path_separator") if given.get(n) == "none"
         }
 
-    def dataset(self, source: PathName, **further: Any) -> "Dataset":
+    def dataset(self, source: PathName | list[str], **further: Any) -> "Dataset":
         from crfrank.formats.read import read_dataset
 
         dataset = read_dataset(source, **self.keywords, **further)
         tell_roles(dataset)
         return dataset
 
-    def batches_for(self, model: "Ranker", source: PathName) -> Iterator["Dataset"]:
+    def batches_for(self, model: "Ranker", source: PathName, **further: Any) -> Iterator["Dataset"]:
         from crfrank.formats.read import read_batches
 
-        batches = read_batches(source, like=model, **self.keywords)
+        batches = read_batches(source, like=model, **self.keywords, **further)
         first = next(batches)
         tell_roles(first)
         return chain([first], batches)

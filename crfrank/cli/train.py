@@ -18,7 +18,7 @@ def train(
         list[str],
         Argument(
             metavar="DATA",
-            help="A file, or a corpus such as enron:train. With --scheduler, any number of them.",
+            help="A file, or a corpus such as enron:train. Several train one model.",
         ),
     ],
     output: Annotated[
@@ -36,25 +36,24 @@ def train(
     check_outputs([output], [*reading.inputs(*data), *settings.files])
     if scheduler and learner != "crf":
         raise InputError(f"only the CRF trains on shards: --learner {learner} takes no --scheduler")
-    if len(data) > 1 and not scheduler:
-        raise InputError("several files are trained on as shards: add --scheduler local")
     with connected(scheduler) as cluster:
         if cluster:
             from crfrank.cluster.shards import read_shards
             from crfrank.cluster.training import fit_on_shards
 
             shards = read_shards(cluster, data, **reading.keywords)
-            dataset, rows = shards.outline, int(shards.counts.sum())
+            dataset = shards.outline
             tell_roles(dataset)
         else:
-            dataset = reading.dataset(data[0])
-            rows = len(dataset)
+            dataset = reading.dataset(data)
         dataset = dataset.primary_only() if primary else dataset
         model, start = settings.model(learner, dataset, running), perf_counter()
         model = fit_on_shards(model, shards, dataset) if cluster else model.fit(dataset)
         seconds = perf_counter() - start
     model.save(output)
-    sets = {frozenset(labels) for labels in set(dataset.gold)}
+    kept = [row for row, name in enumerate(dataset.ids) if name not in model.left_out_]
+    rows = int(shards.counts[kept].sum()) if scheduler else len(kept)
+    sets = {frozenset(dataset.gold[row]) for row in kept}
     tell(
         f"trained on {rows:,} rows with {len(model.label_names_):,} labels in {len(sets):,} sets "
         f"in {seconds:.1f} s{_tuning_summary(model)}; saved {output}"

@@ -12,15 +12,16 @@ import numpy as np
 from scipy import sparse
 
 from crfrank.cluster.tasks import Cluster, Future, for_workers
-from crfrank.errors import InputError
 from crfrank.features.column_statistics import ColumnStatistics
 from crfrank.features.text import TermCounts
+from crfrank.forest.partial import unknown_in
 from crfrank.forest.taxonomy import LabelSet
 from crfrank.formats.read import whole_table
 from crfrank.rows.applying import whole_dataset
 from crfrank.rows.dataset import Dataset
 from crfrank.rows.inference import infer_schema
 from crfrank.rows.instances import Instances
+from crfrank.rows.merging import check_alike
 from crfrank.rows.schema import ReadOptions, Schema
 from crfrank.rows.table import Table
 from crfrank.runtime.files import PathName
@@ -137,12 +138,7 @@ def _totals(datasets: list[Dataset], shard: list[FilePart]) -> list[PartTotals]:
 
 def _merged(cluster: Cluster, held: list[Future], totals: list[PartTotals]) -> Shards:
     first = totals[0].empty
-    for empty in (total.empty for total in totals):
-        if empty.separator != first.separator:
-            cause = f"labels are not divided as in {first.source}: say how with `path_separator=`"
-            raise InputError(cause, empty.source)
-        if (empty.instances.texts is None) != (first.instances.texts is None):
-            raise InputError(f"only one of this file and {first.source} has text", empty.source)
+    check_alike([total.empty for total in totals])
     columns: defaultdict[str, int] = defaultdict(count().__next__)
     places = [
         np.fromiter(map(columns.__getitem__, total.empty.instances.names or ()), np.intp)
@@ -155,11 +151,13 @@ def _merged(cluster: Cluster, held: list[Future], totals: list[PartTotals]) -> S
     outline = Dataset(
         first.source,
         Instances(values, list(columns), [""] * len(sets) if terms else None),
-        range(len(sets)),
-        list(sets),
+        [f"those with set {number}: {' + '.join(labels)}" for number, labels in enumerate(sets, 1)],
+        list(map(tuple, sets)),
         separator=first.separator,
         taxonomy=tuple(dict.fromkeys(chain.from_iterable(t.empty.taxonomy for t in totals))),
         schema=first.schema,
+        unknown=unknown if any(unknown := list(map(unknown_in, sets))) else None,
+        ancestors=first.ancestors,
     )
     counts = np.fromiter(sets.values(), float)
     return Shards(

@@ -1,6 +1,6 @@
 """One CRF from rows that stay on the workers: weights go out, and gradients come back."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Container, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -44,7 +44,9 @@ def fit_on_shards(model: CRFRanker, shards: Shards, outline: Dataset | None = No
     ranker = _ShardedRanker(**model.get_params())
     ranker.shards = shards
     ranker.fit(outline or shards.outline, sample_weight=shards.counts)
-    return CRFRanker.from_state(ranker.to_state())
+    fitted = CRFRanker.from_state(ranker.to_state())
+    fitted.left_out_ = ranker.left_out_
+    return fitted
 
 
 class _ShardedRanker(CRFRanker):
@@ -65,7 +67,9 @@ class _ShardedRanker(CRFRanker):
         if self.degree == 2:
             first, *others = cluster.ask_each(shards.held, _pairs, vectoriser)
             vectoriser.fit_pairs(sum(others, first))
-        trained_as = dict(zip(shards.outline.gold, gold, strict=True))
+        rows = zip(shards.outline.ids, shards.outline.gold, strict=True)
+        kept = [labels for name, labels in rows if name not in self.left_out_]
+        trained_as = dict(zip(kept, gold, strict=True))
         held = [cluster.beside([s], _Shard.of, vectoriser, forest, trained_as) for s in shards.held]
         tuned = self._tune_on_workers(held) if self.tune or self.precision else None
         with Workers(self.n_jobs) as workers:
@@ -148,6 +152,7 @@ class _Shard:
         forest: Forest,
         trained_as: Mapping[LabelSet, LabelSet],
     ) -> "_Shard":
+        datasets = [_rows_among(trained_as, data) for data in datasets]
         gold = [trained_as[labels] for data in datasets for labels in data.gold]
         groups = [group for data in datasets for group in data.groups or ()]
         groups = groups if len(groups) == len(gold) else []
@@ -194,6 +199,11 @@ class _Shard:
     def __getstate__(self) -> dict[str, Any]:
         """Dask may move a shard to an idle worker, which then lays it out for its own threads."""
         return vars(replace(self))
+
+
+def _rows_among(sets: Container[LabelSet], data: Dataset) -> Dataset:
+    rows = [row for row, labels in enumerate(data.gold) if labels in sets]
+    return data if len(rows) == len(data) else data[rows]
 
 
 def _pairs(datasets: list[Dataset], vectoriser: Vectoriser) -> sparse.csr_array:

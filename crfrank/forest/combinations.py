@@ -4,7 +4,11 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from crfrank.errors import InputError
+from crfrank.forest.partial import Estimates, any_partial, unknown_in
+from crfrank.forest.rules import NO_RULES, Rules
 from crfrank.forest.taxonomy import LabelSet, Taxonomy
 from crfrank.runtime import limits
 
@@ -18,11 +22,15 @@ _MOST_SINGLETONS = 0.5  # past this share of rows with a unique combination, "au
 
 @dataclass(frozen=True)
 class Allowable:
-    """Sets of the `open_sizes` are all allowable; other sets, if their combination is listed."""
+    """Sets of the `open_sizes` are all allowable; other sets, if their combination is listed.
+
+    No allowable set breaks one of the `rules`.
+    """
 
     weighted: tuple[Combination, ...]  # listed, with a column of weights
     plain: tuple[Combination, ...]  # listed, with at most an intercept
     open_sizes: tuple[int, ...] = ()
+    rules: Rules = NO_RULES
 
     @property
     def sizes(self) -> list[int]:
@@ -34,21 +42,27 @@ def name_combination(combination: Combination) -> str:
 
 
 def choose_allowable(
-    counts: Mapping[LabelSet, float], taxonomy: Taxonomy, combinations: Combinations = "auto"
+    counts: Mapping[LabelSet, float],
+    taxonomy: Taxonomy,
+    combinations: Combinations = "auto",
+    rules: Rules = NO_RULES,
 ) -> Allowable:
-    """The combinations for training sets with these counts.
+    """The combinations for training sets with these counts, none of which breaks a rule.
 
     `combinations` is "seen", "open", "auto" for one of those two, a largest size, or a list.
+    A partial set has the combination of the labels that it is known to have.
     """
-    seen: Counter[Combination] = Counter()
-    for combination, count in zip(taxonomy.classes_of_each(counts), counts.values(), strict=True):
-        seen[combination] = seen.get(combination, 0) + count  # type: ignore[assignment]
+    seen = _count_combinations(counts, taxonomy, rules)
+    complete = (
+        {s: n for s, n in counts.items() if not unknown_in(s)} if any_partial(counts) else counts
+    )
     total = sum(seen.values())
     if combinations == "auto":
         # The rows with a combination of their own estimate how many new rows will have one.
         singletons = sum(count for count in seen.values() if count <= 1)
         is_varied = len(seen) > 1 / _SMALLEST_SHARE and singletons > _MOST_SINGLETONS * total
-        combinations = "open" if is_varied else "seen"
+        is_mostly_partial = sum(complete.values()) < total / 2
+        combinations = "open" if is_varied or is_mostly_partial else "seen"
     # A class with one label would repeat that label's column.
     paths = set(map(taxonomy.path, set().union(*counts)))
     members = Counter(path[0] for path in paths)
@@ -59,16 +73,38 @@ def choose_allowable(
         if count >= fewest and (len(combination) > 1 or any(members[c] > 1 for c in combination))
     )
     if combinations == "open" or isinstance(combinations, int):
-        return Allowable(weighted, (), _open_sizes(seen, combinations, len(paths)))
-    listed = set(seen) if combinations == "seen" else _listed(combinations, seen, taxonomy)
+        sizes = set(map(len, seen))
+        if complete is not counts and combinations == "open":
+            sizes = set(range(min(sizes), max(*sizes, _largest_size(counts)) + 1))
+        return Allowable(weighted, (), _open_sizes(sizes, combinations, len(paths)), rules)
+    listed = set(seen)
+    if combinations != "seen":
+        listed = _listed(combinations, set(taxonomy.classes_of_each(complete)), taxonomy)
+        listed = {combination for combination in listed if not rules.broken_by(combination)}
+        weighted = tuple(filter(listed.__contains__, weighted))
     limits.COMBINATIONS.check(len(listed))
-    return Allowable(weighted, tuple(sorted(listed.difference(weighted))))
+    return Allowable(weighted, tuple(sorted(listed.difference(weighted))), (), rules)
 
 
-def _open_sizes(
-    seen: Counter[Combination], combinations: Combinations, labels: int
-) -> tuple[int, ...]:
-    sizes = set(map(len, seen))
+def _count_combinations(
+    counts: Mapping[LabelSet, float], taxonomy: Taxonomy, rules: Rules
+) -> dict[Combination, float]:
+    combinations = taxonomy.classes_of_each(counts)
+    if rules.requires:
+        combinations = list(map(rules.completed, combinations))
+    seen: dict[Combination, float] = {}
+    for combination, count in zip(combinations, counts.values(), strict=True):
+        seen[combination] = seen.get(combination, 0) + count
+    return seen
+
+
+def _largest_size(counts: Mapping[LabelSet, float]) -> int:
+    """No partial set shows its size, so this is the largest that one of them can expect."""
+    expected = Estimates.of(counts, sorted(set().union(*counts))).sizes
+    return min(int(np.ceil(expected.max())), limits.SET_SIZE.most)
+
+
+def _open_sizes(sizes: set[int], combinations: Combinations, labels: int) -> tuple[int, ...]:
     if not isinstance(combinations, int):
         return tuple(sorted(sizes))
     if max(sizes) > combinations:
@@ -80,10 +116,10 @@ def _open_sizes(
 
 
 def _listed(
-    combinations: Sequence[Sequence[str]], seen: Counter[Combination], taxonomy: Taxonomy
+    combinations: Sequence[Sequence[str]], seen: set[Combination], taxonomy: Taxonomy
 ) -> set[Combination]:
     listed = {taxonomy.classes(classes) for classes in combinations}
-    if missing := sorted(seen.keys() - listed):
+    if missing := sorted(seen - listed):
         raise InputError(
             f"the training data have the combination {name_combination(missing[0])}, "
             "which is not in the list of allowable ones"

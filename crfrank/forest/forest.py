@@ -13,6 +13,7 @@ from crfrank.forest.combinations import Allowable, Combination, name_combination
 from crfrank.forest.graph import Edge, GraphBuilder, count_derivations
 from crfrank.forest.sums import Gold
 from crfrank.forest.taxonomy import LabelPath, LabelSet, Taxonomy, TaxonomyNode
+from crfrank.forest.tied_classes import TiedClasses
 
 _MANY_LABELS = 100  # from which `free_sets.py` is quicker than the graph
 
@@ -60,14 +61,14 @@ class Forest:
         allowable = self.allowable
         listed = allowable.weighted + allowable.plain
         factors = self._factors(chooser, listed)
-        open_sizes = [size for size in allowable.open_sizes if size <= chooser.most(())]
+        open_sizes = self._open_nodes(builder, chooser)
         self.sizes = sorted({*open_sizes, *map(len, factors)})
         self.plain = [c for c in allowable.plain if c in factors and self._needs_offset(chooser, c)]
         self._offset_of = {c: offset for offset, c in enumerate(self.plain, len(self.sizes))}
         self._node_of_combination: dict[Combination, int] = {}
         alternatives: dict[int, list[Edge]] = {size: [] for size in self.sizes}
-        for size in reversed(open_sizes):  # the largest first, which makes the most nodes at once
-            alternatives[size].append(Edge(chooser.choose((), size), builder.empty))
+        for size, node in open_sizes.items():
+            alternatives[size].append(Edge(node, builder.empty))
         for column, combination in enumerate(allowable.weighted, len(self.labels)):
             alternatives[len(combination)].append(
                 Edge(builder.all_of(factors[combination]), column)
@@ -82,6 +83,16 @@ class Forest:
             alternatives[len(combination)].append(Edge(last, builder.all_of(first), *offset))
         self.size_nodes = [builder.any_of(edges) for edges in alternatives.values()]
         builder.any_of(Edge(node, builder.empty, at) for at, node in enumerate(self.size_nodes))
+
+    def _open_nodes(self, builder: GraphBuilder, chooser: Chooser) -> dict[int, int]:
+        """The node of all allowable sets, for each open size that the labels can fill."""
+        sizes = [size for size in self.allowable.open_sizes if size <= chooser.most(())]
+        if sizes and self.allowable.rules:
+            tied = TiedClasses(builder, chooser, self.allowable.rules, max(sizes))
+            nodes = tied.choose(frozenset(self.taxonomy.classes(self.labels)))
+            return {size: nodes[size] for size in sizes if size in nodes}
+        # The largest first, which makes the most nodes at once.
+        return {size: chooser.choose((), size) for size in reversed(sizes)}
 
     def _factors(
         self, chooser: Chooser, combinations: Sequence[Combination]
@@ -123,8 +134,9 @@ class Forest:
         """Whether a set, in which no label is below another, has a derivation."""
         if not all(map(self._node_of_label.__contains__, labels)):
             return False
+        classes = self.taxonomy.classes(labels)
         is_open = len(labels) in self.allowable.open_sizes
-        return is_open or self.taxonomy.classes(labels) in self._listed
+        return classes in self._listed or (is_open and not self.allowable.rules.broken_by(classes))
 
     @cached_property
     def _listed(self) -> set[Combination]:

@@ -50,6 +50,12 @@ class Gold(NamedTuple):
     def rows(self, rows: slice) -> "Gold":
         return Gold(self.starts[rows.start : rows.stop + 1], self.nodes)
 
+    def only_in(self, is_kept: np.ndarray) -> "Gold":
+        """The same rows, of which only those that are kept have nodes."""
+        lengths = np.diff(self.starts)
+        nodes = self.nodes[is_kept.repeat(lengths)]
+        return Gold(np.append(0, np.cumsum(lengths * is_kept)), nodes)
+
 
 class Sums(NamedTuple):
     losses: np.ndarray  # float64 (rows,): log Z, less the log inside values of the gold nodes

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 
 from crfrank.errors import InputError, Notice
+from crfrank.forest.partial import any_partial, label_set, unknown_in
 from crfrank.runtime import limits
 
 LabelSet = tuple[str, ...]
@@ -71,7 +72,8 @@ class Taxonomy:
     def reduce(self, labels: Sequence[str]) -> LabelSet:
         """The labels in their order, without repeats and without ancestors of another."""
         implied = self._implied(labels) if self.declared else ()
-        return tuple(label for label in dict.fromkeys(labels) if label not in implied)
+        kept = (label for label in dict.fromkeys(labels) if label not in implied)
+        return label_set(kept, unknown_in(labels))
 
     def reduce_each(self, sets: Sequence[LabelSet]) -> list[LabelSet]:
         distinct = dict.fromkeys(sets)
@@ -80,17 +82,40 @@ class Taxonomy:
         reduced = {labels: self.reduce(labels) for labels in doubtful}
         return list(map(reduced.get, sets, sets) if reduced else sets)
 
+    def inner_labels(self, labels: Iterable[str]) -> set[str]:
+        """Those of the labels that have another of them below."""
+        return set(self._implied(list(labels)))
+
+    def above(self, labels: Iterable[str]) -> set[LabelPath]:
+        """The places that have one of the labels below them."""
+        return {path[:depth] for path in map(self.path, labels) for depth in range(1, len(path))}
+
+    def settle_unknown(self, sets: Sequence[LabelSet], labels: Iterable[str]) -> list[LabelSet]:
+        """The sets with nothing unknown below an inner one of the `labels` that they lack.
+
+        They stay as they are if some set lacks an inner label and has one below it, since then
+        the inner label is a class of its own.
+        """
+        inner = set(map(self.path, self.inner_labels(labels)))
+        settled = {}
+        for each in dict.fromkeys(sets) if inner and any_partial(sets) else ():
+            lacked = inner.difference(map(self.path, (*each, *unknown_in(each))))
+            if not lacked.isdisjoint(self.above(each)):
+                return list(sets)
+            unknown = (x for x in unknown_in(each) if lacked.isdisjoint(self.above([x])))
+            settled[each] = label_set(each, unknown)
+        return list(map(settled.get, sets, sets) if settled else sets)
+
     def _with_inner_labels(self, sets: Collection[LabelSet]) -> list[LabelSet]:
         """The sets with a label that has another of these labels below it."""
-        inner = set(self._implied(list(set().union(*sets))))
+        inner = self.inner_labels(set().union(*sets))
         return [labels for labels in sets if not inner.isdisjoint(labels)] if inner else []
 
     def _implied(self, labels: Sequence[str]) -> list[str]:
         if len(labels) < 2:
             return []
-        paths = [self.path(label) for label in labels]
-        above = {path[:depth] for path in paths for depth in range(1, len(path))}
-        return [label for label, path in zip(labels, paths, strict=True) if path in above]
+        above = self.above(labels)
+        return [label for label in labels if self.path(label) in above]
 
     def _place(self, label: str) -> LabelPath:
         steps = self._split(label)

@@ -18,21 +18,35 @@ def read_combinations(
     path: PathName, classes: Collection[str], encoding: str = "utf-8"
 ) -> list[list[str]]:
     """Lists of coarse classes. A class that is named twice gives two of its labels."""
-    spellings = {folded(name): name for name in classes} | {name: name for name in classes}
-    combinations = []
+    names, combinations = ClassNames(classes), []
     for number, line in read_lines(path, encoding):
         line = line.strip()
         if not line.strip(",;") or line.startswith("# "):
             continue
-        pieces = [] if folded(line).strip(",;") == _EMPTY_SET else _pieces(line, spellings)
-        if unknown := [piece for piece in pieces if piece not in spellings]:
-            cause = f"{unknown[0]!r} is not a coarse class; there are {listing(sorted(classes))}"
-            raise InputError(cause, path, number)
-        combinations.append([spellings[piece] for piece in pieces])
+        is_empty = folded(line).strip(",;") == _EMPTY_SET
+        combinations.append([] if is_empty else names.split(line, path, number))
         limits.COMBINATIONS.check(len(combinations), path, number)
     if not combinations:
         raise InputError("there are no combinations in this file", path)
     return combinations
+
+
+class ClassNames:
+    """The coarse classes, as they may be typed."""
+
+    def __init__(self, classes: Collection[str]) -> None:
+        self.classes = classes
+        self._spellings = {folded(name): name for name in classes} | {n: n for n in classes}
+
+    def split(self, text: str, path: PathName | None = None, line: int | None = None) -> list[str]:
+        """The classes that a text such as `Temporal + Result` names."""
+        pieces = _pieces(text, self._spellings)
+        if unknown := [piece for piece in pieces if piece not in self._spellings]:
+            there_are = listing(sorted(self.classes))
+            raise InputError(
+                f"{unknown[0]!r} is not a coarse class; there are {there_are}", path, line
+            )
+        return [self._spellings[piece] for piece in pieces]
 
 
 def _pieces(text: str, spellings: Collection[str]) -> list[str]:

@@ -18,6 +18,7 @@ from crfrank.rows.dataset import Dataset
 from crfrank.rows.frames import from_frame
 from crfrank.rows.inference import infer_schema, match_schema
 from crfrank.rows.inputs import is_frame
+from crfrank.rows.merging import Tables, merge
 from crfrank.rows.schema import SHEETS, ReadOptions
 from crfrank.rows.table import Table, join
 from crfrank.runtime.files import PathName
@@ -28,16 +29,21 @@ from crfrank.runtime.progress import track
 def read_dataset(source: PathName | Any, *, like: Trained | None = None, **options: Any) -> Dataset:
     """Read a file, standard input (`-`), a named corpus such as `enron:train`, or a frame.
 
+    A list of these is read as one training set, even if they were labelled for different labels.
+
     With `like`, a fitted model or a training set, the rows are read by its schema, and need no
     labels. The other keywords are named like the command's flags, and `ReadOptions` explains them:
     `format`, `labels`, `text`, `id`, `group`, `ignore`, `numeric`, `categorical`, `lists`,
-    `tag_separator`, `path_separator`, `decimal`, `blank`, `keep_case`, `taxonomy` and `encoding`.
+    `tag_separator`, `path_separator`, `decimal`, `blank`, `unused`, `use_known`, `keep_case`,
+    `taxonomy` and `encoding`.
     """
     chosen = options_like(like, ReadOptions(**options))
     with collector_paused():  # there are many new objects and no cycles among them
-        table = whole_table(source, chosen)
-        schema = match_schema(table, chosen) if chosen.training else infer_schema(table, chosen)
-        (data,) = usable_batches(like, [whole_dataset(table, schema, chosen)])
+        sources = source if isinstance(source, list | tuple) and source else [source]
+        tables = [whole_table(each, chosen) for each in sources]
+        inferred = None if chosen.training else infer_schema(Tables(tables), chosen)
+        parts = [whole_dataset(t, inferred or match_schema(t, chosen), chosen) for t in tables]
+        (data,) = usable_batches(like, [merge(parts) if len(parts) > 1 else parts[0]])
     return data
 
 

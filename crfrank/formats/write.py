@@ -69,4 +69,5 @@ def _with_whole_paths(data: Dataset) -> Dataset:
     steps = (step for label in label_names(data) for step in path(label))
     separator = " > " if any("." in step or " " in step for step in steps) else "."
     labels = [tuple(separator.join(path(label)) for label in tags) for tags in data.gold]
-    return replace(data, labels=labels)
+    unknown = [tuple(separator.join(path(label)) for label in own) for own in data.unknown or ()]
+    return replace(data, labels=labels, unknown=unknown or None)

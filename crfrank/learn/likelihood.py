@@ -4,8 +4,12 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from crfrank.errors import InputError
+from crfrank.forest.conditions import satisfiable
 from crfrank.forest.forest import Forest
-from crfrank.forest.sums import sum_pass
+from crfrank.forest.known import conditions_of_sets
+from crfrank.forest.partial import Estimates, any_partial, unknown_in
+from crfrank.forest.sums import Sums, sum_pass
 from crfrank.forest.taxonomy import LabelSet
 from crfrank.learn.linear import Constants
 from crfrank.learn.products import Matrix
@@ -25,11 +29,17 @@ def likelihood_term(
     row_weights: np.ndarray,
     workers: Workers,
 ) -> MatrixTerm:
-    """Σ weight · -log P(set | row)."""
+    """Σ weight · -log P(set | row). A partial set has the probability of all that it might be."""
     gold, offsets_used = forest.encode(sets)
+    targets = forest.targets(gold)
+    partial = _PartialRows(forest, sets) if any_partial(sets) else None
+    is_complete = np.ones(len(sets), bool)
+    if partial:
+        is_complete[partial.rows] = False
+        gold = gold.only_in(is_complete)
     weights = row_weights.astype(np.float32)
     columns = np.arange(forest.columns, dtype=np.uint32)
-    observed = offsets_used.T @ row_weights
+    observed = offsets_used.T @ (row_weights * is_complete)
 
     def loss(
         rows: slice, scores: np.ndarray, constants: np.ndarray, residuals: np.ndarray
@@ -37,13 +47,47 @@ def likelihood_term(
         sums = sum_pass(
             forest.graph, scores, constants, columns, gold.rows(rows), weights[rows], out=residuals
         )
+        if partial:
+            partial.subtract(rows, scores, constants, weights[rows], sums)
         loss = sums.losses @ row_weights[rows]
         if rows.start:
             return loss, sums.totals
         return loss - observed @ constants, sums.totals - observed  # of all rows, counted once
 
     cost = 6 * len(forest.graph.left) + 20 * forest.columns
-    return MatrixTerm(matrix, row_weights, forest.targets(gold), loss, cost, workers)
+    return MatrixTerm(matrix, row_weights, targets, loss, cost * (3 if partial else 1), workers)
+
+
+class _PartialRows:
+    """Their loss is log Z - log Z(known), and its derivatives are the differences of the flows."""
+
+    def __init__(self, forest: Forest, sets: Sequence[LabelSet]) -> None:
+        self.graph = forest.graph
+        self.rows = np.flatnonzero([bool(unknown_in(labels)) for labels in sets])
+        self.conditions = conditions_of_sets(forest, [sets[row] for row in self.rows.tolist()])
+        if len(impossible := self.rows[~satisfiable(self.graph, self.conditions)]):
+            raise InputError(
+                f"no allowable set agrees with a training row that has {list(sets[impossible[0]])} "
+                "and some unknown labels: allow more with `combinations=`"
+            )
+
+    def subtract(
+        self,
+        batch: slice,
+        scores: np.ndarray,
+        constants: np.ndarray,
+        weights: np.ndarray,
+        sums: Sums,
+    ) -> None:
+        """Take the sums over what is known from the `sums` over all sets, for a batch of rows."""
+        own = slice(*np.searchsorted(self.rows, [batch.start, batch.stop]))
+        rows = slice(None) if own.stop - own.start == len(scores) else self.rows[own] - batch.start
+        columns = np.arange(self.graph.columns, dtype=np.uint32)
+        query = self.graph, scores[rows], constants, columns, None, weights[rows]
+        known = sum_pass(*query, conditions=self.conditions.rows(own))
+        sums.losses[rows] -= known.losses
+        sums.flows[rows, : len(columns)] -= known.flows
+        sums.totals[:] -= known.totals
 
 
 def forest_constants(forest: Forest, counts: Mapping[LabelSet, float]) -> Constants:
@@ -56,9 +100,15 @@ def forest_constants(forest: Forest, counts: Mapping[LabelSet, float]) -> Consta
     total = weights.sum()
     seen = weights @ offsets_used
     seen[: forest.columns] = weights @ forest.targets(gold)
+    labels, sizes = len(forest.labels), slice(forest.columns, forest.columns + len(forest.sizes))
+    estimates = Estimates.of(counts, forest.labels) if any_partial(counts) else None
+    if estimates:
+        seen[sizes] = _spread_over(forest.sizes, estimates.sizes, weights)
     one_row = min(weights.min(), 1)
     shares = (seen + one_row / 2) / (total + one_row)
-    labels, sizes = len(forest.labels), slice(forest.columns, forest.columns + len(forest.sizes))
+    curvatures = total * shares * (1 - shares)
+    if estimates:
+        shares[:labels] = np.maximum(shares[:labels], estimates.rates)
     start = np.zeros(forest.n_constants)
     start[:labels] = np.log(shares[:labels]) / (1 if forest.is_open else 2)
     if forest.is_open:
@@ -72,10 +122,16 @@ def forest_constants(forest: Forest, counts: Mapping[LabelSet, float]) -> Consta
     start[sizes] = np.log(shares[sizes] / np.maximum(expected[sizes], 1e-30))
 
     # If a size is unseen, free intercepts of the others could push it to probability 0.
-    free = _NO_PENALTY if len(set(map(len, counts))) == len(forest.sizes) else _SLIGHT_PENALTY
+    has_all_sizes = not estimates and len(set(map(len, counts))) == len(forest.sizes)
+    free = _NO_PENALTY if has_all_sizes else _SLIGHT_PENALTY
     penalties = np.full(forest.n_constants, _COMBINATION_PENALTY)
     penalties[:labels] = penalties[sizes] = free
     # Features explain a row's labels much better than how many it has.
     left = np.full(forest.n_constants, 0.1)
     left[sizes] = 0.4
-    return Constants(start, penalties, seen, total * shares * (1 - shares), left)
+    return Constants(start, penalties, seen, curvatures, left)
+
+
+def _spread_over(sizes: Sequence[int], expected: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The weight of each size, if a row's is shared by the two around its expected size."""
+    return np.array([weights @ np.interp(expected, sizes, row) for row in np.eye(len(sizes))])

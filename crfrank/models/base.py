@@ -11,7 +11,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 
 from crfrank.errors import InputError, Notice
+from crfrank.forest.partial import any_partial, unknown_in
 from crfrank.forest.taxonomy import LabelSet, Taxonomy, TaxonomyNode
+from crfrank.models.ancestors import Ancestors, with_ancestors
 from crfrank.models.archive import write_model
 from crfrank.models.parameters import check_count, check_seed
 from crfrank.rows import roles as role
@@ -50,6 +52,28 @@ class PredictedBatch(NamedTuple):
     marginals: np.ndarray | None  # (rows, nodes asked for), likewise
 
 
+class _Rows(NamedTuple):
+    instances: Instances
+    gold: list[LabelSet]
+    weights: np.ndarray
+    groups: list[Hashable] | None
+    ids: Sequence[Any]
+
+    def without(self, rows: list[int]) -> "_Rows":
+        """The other rows, of which some must have a label."""
+        rest = self
+        if rows:
+            kept = np.delete(np.arange(len(self.gold)), rows)
+            gold, groups, ids = (
+                own and [own[row] for row in kept.tolist()]
+                for own in (self.gold, self.groups, self.ids)
+            )
+            rest = _Rows(self.instances[kept], gold, self.weights[kept], groups, ids)  # type: ignore[arg-type]
+        if not any(rest.gold):
+            raise InputError("no row has a label, so there is nothing to learn")
+        return rest
+
+
 class Ranker(ClassifierMixin, BaseEstimator):
     """A predictor of label sets.
 
@@ -58,6 +82,7 @@ class Ranker(ClassifierMixin, BaseEstimator):
     """
 
     kind: ClassVar[str]  # in the model file
+    takes_partial_sets: ClassVar[bool] = False
     separator: str | None
     taxonomy: Sequence[str] | None
 
@@ -90,31 +115,39 @@ class Ranker(ClassifierMixin, BaseEstimator):
         for name, column in (("y", gold), ("groups", groups)):
             if column is not None and len(column) != len(instances):
                 raise InputError(f"X has {len(instances)} rows, but {name} has {len(column)}")
-        if not weights.all():
-            rows = np.flatnonzero(weights)
-            instances, weights, gold = instances[rows], weights[rows], [gold[row] for row in rows]
-            groups = None if groups is None else [groups[row] for row in rows]
-        if getattr(self, "tune", None) or getattr(self, "precision", None):
-            groups = inner_groups(instances, groups)
-        distinct = dict.fromkeys(gold)
-        if not any(distinct):
-            raise InputError("no row has a label, so there is nothing to learn")
+        if not self.takes_partial_sets and any_partial(gold):
+            self._refuse_unknown(gold, data)
+        rows = _Rows(instances, gold, weights, groups, data.ids if data else range(len(gold)))
+        rows = rows.without(np.flatnonzero(weights == 0).tolist())
         separator, declared = self._hierarchy(data)
         if is_table and separator == "." and not declared:  # as in a file
             separator = path_separator(label_form.names)
         # The dot in 1.0 makes no path.
         has_paths = declared or any(isinstance(label, str) for label in label_form.classes)
-        taxonomy = Taxonomy.infer(distinct, separator if has_paths else None, declared)
-        reduced = taxonomy.reduce_each(gold)
+        taxonomy = Taxonomy.infer(rows.gold, separator if has_paths else None, declared)
+        settled = taxonomy.settle_unknown(rows.gold, label_form.names)
+        reduced = taxonomy.reduce_each(settled)
         limits.SET_SIZE.check(max(map(len, reduced)))
-        lists_ancestors = label_form.is_indicator and reduced != gold
+        lists_ancestors = label_form.is_indicator and reduced != settled
+        rows = rows._replace(gold=reduced)
+        left_out = self._rows_to_leave_out(
+            rows.gold, rows.ids, [*label_form.names, *schema.labels], taxonomy
+        )
+        self.left_out_ = {rows.ids[row]: reason for row, reason in left_out.items()}
+        rows = rows.without(list(left_out))
+        groups = rows.groups
+        if getattr(self, "tune", None) or getattr(self, "precision", None):
+            groups = inner_groups(rows.instances, groups)
         # A fit that fails must not leave an old model answering with new labels.
         self._fitted = False
         self._set_forms(input_form, label_form, taxonomy, lists_ancestors)
-        self.schema_ = schema
+        self.schema_, self._label_ancestors = (
+            schema,
+            _among(data.ancestors if data else {}, label_form),
+        )
         self.converged_ = True
         self.metadata_: dict[str, Any] = {}
-        self._fit(instances, reduced, weights, groups)
+        self._fit(rows.instances, rows.gold, rows.weights, groups)
         self._fitted = True
         return self
 
@@ -124,18 +157,22 @@ class Ranker(ClassifierMixin, BaseEstimator):
 
     def _in_form_of_y(self, sets: list[LabelSet], X: Any) -> Any:
         if self._lists_ancestors:
-            sets = self._with_ancestors(sets)
+            sets = self._with_inner_labels(sets)
         return self._label_form.write(sets, X.index if hasattr(X, "iloc") else None)
 
     def predict_sets(self, X: Any) -> list[LabelSet]:
         """The labels of each row as a tuple of names, whatever form y had."""
-        return self._predict_sets(self._instances(X))
+        return with_ancestors(self._predict_sets(self._instances(X)), self._label_ancestors)
 
     def predict_rows(self, X: Any, top: int = 0) -> list[Prediction]:
         """Each row's labels, with the probabilities the model has and its `top` best sets."""
         check_count("top", top)
         instances = self._instances(X)
-        return self._predict_rows(instances, top) if len(instances) else []
+        rows = self._predict_rows(instances, top) if len(instances) else []
+        if not self._label_ancestors:
+            return rows
+        sets = with_ancestors([row.labels for row in rows], self._label_ancestors)
+        return [row._replace(labels=labels) for row, labels in zip(rows, sets, strict=True)]
 
     def map_predictions(
         self,
@@ -194,6 +231,7 @@ class Ranker(ClassifierMixin, BaseEstimator):
             "separator": self.taxonomy_.separator,
             "declared": list(self.taxonomy_.declared),
             "lists_ancestors": self._lists_ancestors,
+            "ancestors": list(self._label_ancestors.items()),
             "converged": bool(self.converged_),
             "schema": self.schema_.to_state(),
             "metadata": self.metadata_,
@@ -215,6 +253,8 @@ class Ranker(ClassifierMixin, BaseEstimator):
         )
         model.converged_, model.metadata_ = bool(state["converged"]), state["metadata"]
         model.schema_ = Schema.from_state(state["schema"])
+        model.left_out_ = {}
+        model._label_ancestors = _among(dict(state["ancestors"]), model._label_form)
         model._restore(state["model"])
         model._fitted = True
         return model
@@ -228,6 +268,19 @@ class Ranker(ClassifierMixin, BaseEstimator):
     ) -> None:
         """Train on rows of positive weight. Some of `label_names_` may occur in no gold set."""
         raise NotImplementedError
+
+    def _rows_to_leave_out(
+        self, gold: list[LabelSet], ids: Sequence[Any], labels: list[str], taxonomy: Taxonomy
+    ) -> dict[int, str]:
+        """The training rows that the settings rule out, each with the reason."""
+        return {}
+
+    def _refuse_unknown(self, gold: list[LabelSet], data: Dataset | None) -> None:
+        reason = "only the CRF trains on unknown labels"
+        if data is not None:
+            data.refuse_unknown(reason)
+        row, unknown = next((row, own) for row, own in enumerate(map(unknown_in, gold)) if own)
+        raise InputError(f"row {row} of y does not say whether it has {unknown[0]!r}, and {reason}")
 
     def _predict_sets(self, instances: Instances) -> list[LabelSet]:
         raise NotImplementedError
@@ -305,14 +358,14 @@ class Ranker(ClassifierMixin, BaseEstimator):
         if inputs.columns is not None:
             self.feature_names_in_ = np.array(inputs.columns, object)
 
-    def _with_ancestors(self, sets: list[LabelSet]) -> list[LabelSet]:
-        def with_ancestors(label: str) -> Iterable[str]:
+    def _with_inner_labels(self, sets: list[LabelSet]) -> list[LabelSet]:
+        def on_path(label: str) -> Iterable[str]:
             path = self.taxonomy_.path(label)
             nodes = (path[: depth + 1] for depth in range(len(path)))
             return (self._label_at[node] for node in nodes if node in self._label_at)
 
         closed = {
-            labels: tuple(dict.fromkeys(chain.from_iterable(map(with_ancestors, labels))))
+            labels: tuple(dict.fromkeys(chain.from_iterable(map(on_path, labels))))
             for labels in set(sets)
         }
         return list(map(closed.__getitem__, sets))
@@ -337,6 +390,12 @@ def _tagged_rows(y: Any, trained: Schema | None) -> Dataset | None:
     from crfrank.rows.frame_inputs import tagged_rows  # late, since it loads Arrow
 
     return tagged_rows(cells, trained)
+
+
+def _among(ancestors: Ancestors, form: LabelForm) -> dict[str, list[str]]:
+    """The ancestors of the labels that the model has."""
+    labels = [label for label in form.names if ancestors.get(label)]
+    return {label: [a for a in ancestors[label] if a in form.columns] for label in labels}
 
 
 def _checked_weights(sample_weight: Any, rows: int) -> np.ndarray:

@@ -10,25 +10,28 @@ import numpy as np
 
 from crfrank.errors import InputError
 from crfrank.features.vectoriser import TrainingMatrix, Vectoriser
-from crfrank.forest.combinations import Allowable, Combinations, choose_allowable
+from crfrank.forest.combinations import Combinations
 from crfrank.forest.conditions import Conditions
 from crfrank.forest.forest import Forest
-from crfrank.forest.taxonomy import LabelSet, TaxonomyNode
+from crfrank.forest.taxonomy import LabelSet, Taxonomy, TaxonomyNode
 from crfrank.learn.likelihood import likelihood_term
 from crfrank.learn.linear import Fit
 from crfrank.learn.products import Matrix
 from crfrank.learn.terms import DataTerm
 from crfrank.learn.weights import Weights
+from crfrank.models.ancestors import ranked_with_ancestors, with_ancestors
 from crfrank.models.base import PredictedBatch, Prediction
-from crfrank.models.crf_training import Trainer, count_sets
+from crfrank.models.crf_training import Trainer, count_sets, forest_for
 from crfrank.models.cut_sets import probabilities_of, sets_above_cuts
 from crfrank.models.explaining import Explanation, explain_rows
+from crfrank.models.forest_state import forest_from_state, forest_to_state, is_combination
 from crfrank.models.known_labels import read_conditions
 from crfrank.models.linear_ranker import LinearRanker
 from crfrank.models.linear_scorer import LinearScorer
 from crfrank.models.marginals import MarginalQuery
 from crfrank.models.parameters import check_choice, check_count, check_number
-from crfrank.models.posterior import Posterior
+from crfrank.models.posterior import Posterior, Ranking
+from crfrank.models.rule_settings import check_classes, checked_rules, rows_that_break
 from crfrank.models.tuning import TUNING_METRICS, Tuned, Tuner, TuningGoal, choose_among
 from crfrank.models.warm_start import carried_over
 from crfrank.rows.instances import Instances
@@ -67,6 +70,9 @@ class CRFRanker(LinearRanker):
     combinations : which combinations of coarse classes are allowable: those "seen" in training,
         any ("open"), "auto" for the one that suits the data, a largest size, or a list of lists
         of classes.
+    never, requires : pairs of coarse classes. No set has both of a pair in `never`, and one that
+        has the first of a pair in `requires` has the second. Training leaves out the rows that
+        break a rule, and lists them in `left_out_`.
     inner_labels : a label on an inner node is its "own" class, or some label "below" it.
     encoder : a Hugging Face encoder, by name or folder, whose frozen vectors of the texts are
         added to their words.
@@ -79,10 +85,11 @@ class CRFRanker(LinearRanker):
 
     The methods that predict take `known`: a dict such as `{"A": True, "B": False}` for each row,
     or one for all. Their answers are then conditional on it. A label stands for itself or any
-    label below it.
+    label below it. In y, such a dict leaves the other labels unknown, as does NaN in a 0/1 matrix.
     """
 
     kind = "crf"
+    takes_partial_sets = True
     _tuned: Tuned | None
 
     def __init__(
@@ -102,6 +109,8 @@ class CRFRanker(LinearRanker):
         kernel: str = "auto",
         taxonomy: Sequence[str] | None = None,
         combinations: Combinations = "auto",
+        never: Sequence[tuple[str, str]] | None = None,
+        requires: Sequence[tuple[str, str]] | None = None,
         inner_labels: str = "own",
         encoder: str | None = None,
         select: Mapping[str, int] | None = None,
@@ -115,6 +124,7 @@ class CRFRanker(LinearRanker):
         self.decode, self.tune, self.scale = decode, tune, scale
         self.separator, self.taxonomy = separator, taxonomy
         self.combinations, self.inner_labels = combinations, inner_labels
+        self.never, self.requires = never, requires
         self.encoder, self.precision, self.kernel = encoder, precision, kernel
         self.select, self.select_min_count = select, select_min_count
         self.warm_start, self.max_iter, self.tol = warm_start, max_iter, tol
@@ -227,7 +237,7 @@ class CRFRanker(LinearRanker):
     ) -> list[list[tuple[tuple[Any, ...], float]]]:
         """For each row, its `k` most probable sets as (labels, probability), the best first."""
         check_count("k", k, 1)
-        batches = self._map_posteriors(lambda posterior: posterior.ranked(k), X, known)
+        batches = self._map_posteriors(partial(self._ranked, k=k), X, known)
         rankings = list(chain.from_iterable(batches))
         given = dict(zip(self.label_names_, self._label_form.classes, strict=True))
         if all(isinstance(label, str) for label in given.values()):
@@ -249,11 +259,17 @@ class CRFRanker(LinearRanker):
         sets = self._decoded(posterior)
         probabilities = probabilities_of(posterior, sets).tolist()
         marginals = posterior.marginals(self.label_names_).tolist()
-        rankings = posterior.ranked(top) if top else [[] for _ in sets]
+        rankings = self._ranked(posterior, top) if top else [[] for _ in sets]
         by_name = (dict(zip(self.label_names_, row, strict=True)) for row in marginals)
         return list(map(Prediction, sets, probabilities, by_name, rankings))
 
+    def _ranked(self, posterior: Posterior, k: int) -> list[Ranking]:
+        return ranked_with_ancestors(posterior, k, self._label_ancestors)
+
     def _decoded(self, posterior: Posterior) -> list[LabelSet]:
+        return with_ancestors(self._decoder_sets(posterior), self._label_ancestors)
+
+    def _decoder_sets(self, posterior: Posterior) -> list[LabelSet]:
         if self.decode_ == "cuts":
             assert self._tuned and self._tuned.cuts
             return sets_above_cuts(posterior, self._tuned.cuts)
@@ -275,7 +291,15 @@ class CRFRanker(LinearRanker):
 
     def _read_rows(self, X: Any, known: Any) -> tuple[Instances, Conditions | None]:
         instances = self._instances(X)
-        return instances, read_conditions(known, X, len(instances), self.forest_, self.label_names_)
+        labels = self.forest_, self.label_names_, self._label_ancestors
+        return instances, read_conditions(known, X, len(instances), *labels)
+
+    def _rows_to_leave_out(
+        self, gold: list[LabelSet], ids: Sequence[Any], labels: list[str], taxonomy: Taxonomy
+    ) -> dict[int, str]:
+        rules = checked_rules(self.never, self.requires)
+        check_classes(rules, labels, taxonomy)
+        return rows_that_break(rules, gold, ids, taxonomy) if rules else {}
 
     def _fit(
         self,
@@ -340,14 +364,9 @@ class CRFRanker(LinearRanker):
         return Trainer(forest, counts, term, workers, self.tol, self.max_iter, adaptive)
 
     def _new_forest(self, counts: Mapping[LabelSet, float]) -> Forest:
-        combinations = self.combinations
-        allowable = choose_allowable(
-            counts,
-            self.taxonomy_,
-            int(combinations) if isinstance(combinations, Integral) else combinations,
-        )
-        labels = set(chain.from_iterable(counts))
-        return Forest(labels, self.taxonomy_, allowable, self.inner_labels == "own")
+        given, rules = self.combinations, checked_rules(self.never, self.requires)
+        combinations = int(given) if isinstance(given, Integral) else given
+        return forest_for(counts, self.taxonomy_, combinations, rules, self.inner_labels == "own")
 
     def _warm_solution(self, vectoriser: Vectoriser, trainer: Trainer) -> Fit | None:
         if not (self.warm_start and hasattr(self, "scorer_")) or vectoriser.kernel:
@@ -387,6 +406,7 @@ class CRFRanker(LinearRanker):
         if self.precision is not None:
             check_number("precision", self.precision, 0, above=True, below=1)
         check_choice("inner_labels", self.inner_labels, ("own", "below"))
+        checked_rules(self.never, self.requires)
         check_count("max_iter", self.max_iter, 1)
         if self.tol is not None:
             check_number("tol", self.tol, 0)
@@ -394,19 +414,14 @@ class CRFRanker(LinearRanker):
             check_choice("combinations", self.combinations, ("auto", "seen", "open"))
         elif not isinstance(self.combinations, list | tuple):
             check_count("combinations", self.combinations, 1)
-        elif not all(map(_is_combination, self.combinations)):
+        elif not all(map(is_combination, self.combinations)):
             raise InputError("combinations must be lists of classes, as in [['A'], ['A', 'B']]")
 
     def _state(self) -> State:
-        allowable = self.forest_.allowable
         return {
+            **forest_to_state(self.forest_),
             "scorer": self.scorer_.to_state(),
             "offsets": self.offsets_,
-            "labels": self.forest_.all_labels,
-            "inner_is_own": self.forest_.labels == self.forest_.all_labels,
-            "weighted": allowable.weighted,
-            "plain": allowable.plain,
-            "open_sizes": allowable.open_sizes,
             "tuned": self._tuned and self._tuned.to_state(),
             "varied": self._has_varied_sets,
             "l2": self.l2_,
@@ -415,18 +430,10 @@ class CRFRanker(LinearRanker):
         }
 
     def _restore(self, state: State) -> None:
-        labels = self._checked_labels(state)
-        listed = [tuple(map(tuple, state[key])) for key in ("weighted", "plain")]
-        expect(all(map(_is_combination, chain(*listed))), "combinations")
-        sizes = tuple(state["open_sizes"])
-        expect(all(type(size) is int and size >= 0 for size in sizes), "sizes")
-        allowable = Allowable(listed[0], listed[1], sizes)
-        forest = Forest(labels, self.taxonomy_, allowable, bool(state["inner_is_own"]))
-        expect(forest.sizes[-1] > 0, "sizes")
-        self.forest_, self.scorer_ = (
-            forest,
-            LinearScorer.from_state(state["scorer"], forest.columns),
+        self.forest_ = forest = forest_from_state(
+            state, self._checked_labels(state), self.taxonomy_
         )
+        self.scorer_ = LinearScorer.from_state(state["scorer"], forest.columns)
         shape = (forest.n_constants - forest.columns,)
         self.offsets_ = checked_array(state, "offsets", np.float64, shape)
         expect(np.abs(self.offsets_).max() < 1e15, "offsets")
@@ -440,8 +447,3 @@ class CRFRanker(LinearRanker):
         self.temperature_ = float(self._tuned.temperature) if self._tuned else 1.0
         self.l2_, self.n_iter_ = float(state["l2"]), int(state["steps"])
         self.objective_, self._has_varied_sets = float(state["objective"]), bool(state["varied"])
-
-
-def _is_combination(classes: Any) -> bool:
-    is_list = isinstance(classes, list | tuple | set | frozenset)
-    return is_list and all(isinstance(name, str) for name in classes)

@@ -11,9 +11,20 @@ from crfrank.models.posterior import Posterior
 
 
 def sets_above_cuts(posterior: Posterior, cuts: Cuts) -> list[LabelSet]:
-    chosen = cuts.choose(posterior.own_marginals())
-    sets = {columns: _without_relatives(posterior.forest, columns) for columns in set(chosen)}
-    return list(map(sets.__getitem__, chosen))
+    """Where known labels or a rule stand in the way: the allowable set that passes them best."""
+    forest, marginals = posterior.forest, posterior.own_marginals()
+    chosen = cuts.choose(marginals)
+    named = {columns: _without_relatives(forest, columns) for columns in set(chosen)}
+    sets, is_bound = list(map(named.__getitem__, chosen)), np.zeros(len(chosen), bool)
+    if rules := forest.allowable.rules:
+        is_bound[:] = [bool(rules.broken_by(forest.taxonomy.classes(labels))) for labels in sets]
+    if posterior.conditions:
+        is_bound |= posterior.conditions.required > 0
+    if len(rows := np.flatnonzero(is_bound)):
+        rewards = np.log(np.maximum(marginals[rows] / cuts.values, 1e-30))
+        for row, labels in zip(rows, posterior.rows(rows).most_rewarded(rewards), strict=True):
+            sets[row] = labels
+    return sets
 
 
 def probabilities_of(posterior: Posterior, sets: Sequence[LabelSet]) -> np.ndarray:

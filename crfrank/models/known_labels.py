@@ -6,28 +6,37 @@ from typing import Any
 import numpy as np
 
 from crfrank.errors import InputError
-from crfrank.forest.conditions import Conditions, satisfiable
+from crfrank.forest.conditions import ABSENT, UNKNOWN, Conditions, satisfiable
 from crfrank.forest.forest import Forest
 from crfrank.forest.known import Known
-from crfrank.rows.cells import is_missing
+from crfrank.forest.partial import PartialSet
+from crfrank.models.ancestors import Ancestors
 from crfrank.rows.dataset import Dataset
+from crfrank.rows.labels import known_cells
 
 
 def read_conditions(
-    known: Any, X: Any, rows: int, forest: Forest, names: Sequence[str]
+    known: Any, X: Any, rows: int, forest: Forest, names: Sequence[str], ancestors: Ancestors
 ) -> Conditions | None:
     """None if nothing is known. `names` are the model's labels, in the order of `classes_`."""
     if known is None:
         return None
-    given = _read(known, rows, names)
-    paths = map(forest.taxonomy.path, names)
-    nodes = {path[: depth + 1] for path in paths for depth in range(len(path))}
+    if isinstance(known, Dataset):
+        sets = known.gold if known.labels else [PartialSet((), tuple(names))] * len(known)
+        given = Known.of_sets(
+            sets, [x for x in names if x in known.schema.labels] or names, forest.taxonomy
+        )
+    else:
+        given = _read(known, rows, names)
+    if len(given.cells) != rows:
+        raise InputError(f"X has {rows} rows, but known has {len(given.cells)}")
+    nodes = forest.taxonomy.nodes(names)
     for label, cells in zip(given.labels, given.cells.T, strict=True):
         if forest.taxonomy.path(label) not in nodes and cells.any():
             raise _error(X, cells.nonzero()[0][0], f"the model has no label {label!r}")
     if not given.cells.any():
         return None
-    conditions = given.conditions(forest)
+    conditions = _with_descendants(given, ancestors).conditions(forest)
     if len(impossible := np.flatnonzero(~satisfiable(forest.graph, conditions))):
         cause = f"no set that the model allows {given.describe(impossible[0])}"
         if not forest.is_open:
@@ -47,10 +56,18 @@ def _read(known: Any, rows: int, names: Sequence[str]) -> Known:
         if matrix.shape[1:] != (len(labels),):
             raise InputError(f"a matrix `known` must be dense, with {len(labels)} columns")
         known = [dict(zip(labels, row, strict=True)) for row in matrix.tolist()]
-    given = Known.of_rows(list(map(_read_row, known)))
-    if len(given.cells) != rows:
-        raise InputError(f"X has {rows} rows, but known has {len(given.cells)}")
-    return given
+    return Known.of_rows(list(map(_read_row, known)))
+
+
+def _with_descendants(known: Known, ancestors: Ancestors) -> Known:
+    """Where labels have several parents, a set that lacks one lacks all below it too."""
+    columns = dict(zip(known.labels, (known.cells == ABSENT).T, strict=True))
+    below = {
+        label: np.where(np.any(lacks, axis=0), ABSENT, UNKNOWN).astype(np.int8)
+        for label, above in ancestors.items()
+        if (lacks := [columns[name] for name in above if name in columns])
+    }
+    return Known([*known.labels, *below], np.column_stack([known.cells, *below.values()]))
 
 
 def _read_row(row: Any) -> dict[str, bool]:
@@ -60,14 +77,11 @@ def _read_row(row: Any) -> dict[str, bool]:
         return dict.fromkeys(map(str, row), True)
     if not isinstance(row, Mapping):
         raise InputError(f"each row of known must be a dict or a list of labels, not {row!r}")
-    cells = {str(label): cell for label, cell in row.items() if not is_missing(cell)}
-    for label, cell in cells.items():
-        if cell not in (True, False):
-            raise InputError(f"known gives {label!r} the value {cell!r}: use True, False or None")
-    return cells
+    return {str(label): cell for label, cell in known_cells(row, "known").items()}
 
 
 def _error(X: Any, row: int, cause: str) -> InputError:
     if isinstance(X, Dataset):
-        return InputError(f"row {X.ids[row]}: {cause}", X.source)
+        line = None if X.lines is None else int(X.lines[row])
+        return InputError(f"row {X.ids[row]}: {cause}", X.source, line)
     return InputError(f"row {row}: {cause}")

@@ -34,9 +34,10 @@ def _with_nested_rankers(value: Any) -> Any:
 
 def _ranker(kind: str, state: State) -> State:
     """One step for each change to what a ranker of this kind saves."""
-    state = _with_schema(state)
+    state = {**_with_schema(state), "ancestors": []}
     if kind == "crf":
-        state = {**state, "model": state["model"] | {"varied": False, "tuned": _tuned(state)}}
+        added: State = {"varied": False, "tuned": _tuned(state), "never": [], "requires": []}
+        state = {**state, "model": {**state["model"], **added}}
     if kind == "one-vs-all":
         state = {**state, "parameters": state["parameters"] | {"adaptive": False}}
         state = {**state, "model": state["model"] | {"cuts": None}}

@@ -14,6 +14,7 @@ from crfrank.forest.taxonomy import LabelSet, TaxonomyNode
 from crfrank.learn.linear import Fit
 from crfrank.learn.logistic import logistic_problem
 from crfrank.learn.products import Matrix
+from crfrank.models.ancestors import with_ancestors
 from crfrank.models.base import PredictedBatch, Prediction
 from crfrank.models.cuts import F1_METRICS, Cuts, HeldOutLabels, candidates_of, choose_cuts
 from crfrank.models.linear_ranker import LinearRanker
@@ -122,7 +123,8 @@ class OneVsAll(LinearRanker):
                 self._marginals(scores, below) if nodes else None,
             )
             probabilities = self._probabilities(scores, chosen).tolist()
-            return function(PredictedBatch(rows, self._named(chosen), probabilities, marginals))
+            sets = with_ancestors(self._named(chosen), self._label_ancestors)
+            return function(PredictedBatch(rows, sets, probabilities, marginals))
 
         return self.scorer_.map_batches(run, instances, self.n_jobs)
 
@@ -267,7 +269,7 @@ class OneVsAll(LinearRanker):
 
     def _use_labels(self, labels: list[str]) -> None:
         self._labels = labels
-        lineages = self._with_ancestors([(label,) for label in labels])
+        lineages = self._with_inner_labels([(label,) for label in labels])
         self._ancestors = [lineage[:-1] for lineage in lineages]
         self._below_classes = self._below(self.label_names_)
 

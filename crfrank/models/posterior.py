@@ -71,6 +71,12 @@ class Posterior:
         """Each row's best set, after `bias` is added to the score of sets with several labels."""
         return self._named(self._best(np.where(self._sizes > 1, bias, 0)).terminals)
 
+    def most_rewarded(self, rewards: np.ndarray) -> list[LabelSet]:
+        """Each row's allowable set with the highest sum of `rewards`, one for each label."""
+        scores = np.zeros((len(rewards), self.forest.columns), np.float32)
+        scores[:, : rewards.shape[1]] = rewards
+        return self._named(self._max(scores, np.zeros(len(self.offsets))).terminals)
+
     def bias_choices(self) -> BiasChoices:
         single, multi = (
             self._best(np.where((self._sizes > 1) == several, 0, -np.inf))

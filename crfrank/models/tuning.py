@@ -10,6 +10,7 @@ from scipy import sparse
 
 from crfrank.errors import InputError
 from crfrank.forest.forest import Forest
+from crfrank.forest.partial import unknown_in
 from crfrank.forest.taxonomy import LabelSet, Taxonomy
 from crfrank.learn.linear import Fit
 from crfrank.learn.products import Matrix
@@ -272,8 +273,9 @@ class Tuner:
     def _held_out(self, parts: list[tuple[np.ndarray, sparse.csr_array]]) -> HeldOutLabels:
         rows, candidates = zip(*parts, strict=True)
         held = np.concatenate(rows)
-        gold = self._indicator([self.gold[row] for row in held.tolist()])
-        return HeldOutLabels(sparse.vstack(candidates, "csr"), gold, self.weights[held])
+        sets, likely = [self.gold[row] for row in held.tolist()], sparse.vstack(candidates, "csr")
+        judged = likely - likely.multiply(self._indicator(list(map(unknown_in, sets))))
+        return HeldOutLabels(judged, self._indicator(sets), self.weights[held])
 
     def _indicator(self, sets: list[LabelSet]) -> sparse.csr_array:
         columns = dict(zip(self.forest.labels, count()))

@@ -60,19 +60,21 @@ def explain_rows(
     top: int = 5,
     row: Sequence[str] = (),
     first: int | None = None,
+    use_known: bool = False,
 ) -> Iterator[ExplainedRow]:
     """The rows with the ids in `row` (by default, all), or the `first` so many of them."""
     batches = [data] if isinstance(data, Dataset) else data
     chosen = _with_ids(batches, row) if row else batches
     step = min(first or _ROWS_AT_ONCE, _ROWS_AT_ONCE)
     parts = (rows[start : start + step] for rows in chosen for start in range(0, len(rows), step))
-    return islice(chain.from_iterable(_explained(model, part, top) for part in parts), first)
+    explained = (_explained(model, part, top, use_known) for part in parts)
+    return islice(chain.from_iterable(explained), first)
 
 
-def _explained(model: CRFRanker, data: Dataset, k: int) -> Iterator[ExplainedRow]:
-    absent = [None] * len(data)
-    texts, gold = data.instances.texts or absent, data.labels or absent
-    answers = model.predict_sets(data.instances), model.explain(data.instances, k)
+def _explained(model: CRFRanker, data: Dataset, k: int, use_known: bool) -> Iterator[ExplainedRow]:
+    absent, known = [None] * len(data), data if use_known else None
+    texts, gold = data.instances.texts or absent, absent if use_known else data.labels or absent
+    answers = model.predict_sets(data, known=known), model.explain(data, k, known=known)
     return map(ExplainedRow, data.ids, texts, gold, *answers)
 
 

@@ -6,6 +6,7 @@ from typing import IO, Any
 from crfrank.errors import InputError
 from crfrank.formats.text import open_output
 from crfrank.models.base import Prediction, Ranker
+from crfrank.models.crf import CRFRanker
 from crfrank.reports.records import record_format, write_records
 from crfrank.rows.dataset import Dataset
 from crfrank.rows.frames import Record
@@ -24,12 +25,18 @@ def write_predictions(
     to: str | None = None,
     top: int = 0,
     min_probability: float | None = None,
+    use_known: bool = False,
 ) -> None:
-    """What `crfrank predict` writes, to a file or to standard output, in constant memory."""
+    """What `crfrank predict` writes, to a file or to standard output, in constant memory.
+
+    With `use_known`, the answers agree with the batches' own labels: read them with it too.
+    """
+    if use_known and not isinstance(model, CRFRanker):
+        raise InputError(f"only the CRF takes `use_known=True`, and this is a {model.kind} model")
     to = record_format(output, to)
     with open_output(output) as stream:
         records: Iterable[Record] = _records(
-            model, _flushing(batches, stream), top, min_probability
+            model, _flushing(batches, stream), top, min_probability, use_known
         )
         if output:  # on a terminal, the bar would be drawn between the rows
             records = track(records, "predicting")
@@ -44,13 +51,18 @@ def _flushing(batches: Iterable[Dataset], stream: IO[str]) -> Iterator[Dataset]:
 
 
 def _records(
-    model: Ranker, batches: Iterable[Dataset], top: int, min_probability: float | None
+    model: Ranker,
+    batches: Iterable[Dataset],
+    top: int,
+    min_probability: float | None,
+    use_known: bool,
 ) -> Iterator[Record]:
     step = 1 + _NUMBERS_AT_ONCE // (len(model.label_names_) + 4 * top)
     for batch in batches:
         for start in range(0, len(batch), step):
             rows = slice(start, start + step)
-            predictions = model.predict_rows(batch.instances[rows], top)
+            part = batch[rows] if use_known else batch.instances[rows]
+            predictions = model.predict_rows(part, top, **({"known": part} if use_known else {}))
             if top and not predictions[0].ranked:
                 raise InputError(f"a {model.kind} model ranks no sets, so it takes no `top=`")
             if min_probability is not None and predictions[0].probability is None:

@@ -4,6 +4,7 @@ import warnings
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -19,8 +20,10 @@ from crfrank.rows.label_cells import (
     LabelCells,
     doubt_about_blanks,
     first_without_key,
+    has_some_columns,
     label_cells,
     label_sets,
+    marked_columns,
 )
 from crfrank.rows.schema import TABLES, ReadOptions, Schema
 from crfrank.rows.table import Column, Table
@@ -45,7 +48,7 @@ def apply_schema(table: Table, schema: Schema, options: ReadOptions, first_row: 
         schema=schema,
         lines=table.lines,
     )
-    found = label_cells(table, schema)
+    found = label_cells(table, schema, options.use_known)
     return data if found is None else _with_labels(data, found, table, options)
 
 
@@ -61,28 +64,48 @@ def _with_labels(data: Dataset, found: LabelCells, table: Table, options: ReadOp
     hierarchy = hierarchy and replace(hierarchy, separator=hierarchy.separator and separator)
     labels, unknown = label_sets(found, replace(table, hierarchy=hierarchy), schema, options)
     blanks = found.blank_rows
-    if not any(labels) and (len(blanks) or unknown or table.format == "svmlight"):
+    has_gaps = len(blanks) or unknown or table.format == "svmlight"
+    if not any(labels) and has_gaps and not options.use_known:
         return data  # not labelled yet
-    is_unlabelled = schema.blank == "unlabelled"
-    if options.training and schema.blank is None:  # rows to predict on need no labels
-        is_unlabelled = bool(
+    is_unlabelled, doubts_blanks = schema.blank == "unlabelled" or options.use_known, False
+    if options.training and schema.blank is None and not is_unlabelled:
+        # Rows to predict on need no labels.
+        is_unlabelled = doubts_blanks = bool(
             doubt_about_blanks(blanks, len(table)) or first_without_key(table, schema)
         )
-    elif schema.blank is None and (line := first_without_key(table, schema)):
+    elif schema.blank is None and not is_unlabelled and (line := first_without_key(table, schema)):
         cause = "this row does not say what its labels are, though others do: [] says none"
         raise InputError(f"{cause}, and `blank='unlabelled'` leaves it out", table.source, line)
     if is_unlabelled and len(blanks):
         unknown, every = list(unknown or [()] * len(table)), tuple(schema.labels)
         for row in blanks.tolist():
             unknown[row] = every
-    return replace(
+    data = replace(
         data,
         labels=labels,
         unknown=unknown,
         separator=hierarchy.separator if hierarchy else separator,
         taxonomy=hierarchy.paths if hierarchy and hierarchy.separator else (),
         schema=schema,
+        ancestors=hierarchy.ancestors if hierarchy else {},
+        doubts_blanks=doubts_blanks,
     )
+    return (
+        _with_unused_unknown(data, table, schema)
+        if options.use_known and marked_columns(table, schema)
+        else data
+    )
+
+
+def _with_unused_unknown(data: Dataset, table: Table, schema: Schema) -> Dataset:
+    """The labels that the table never uses, and has no column for, are unknown in all its rows."""
+    judged = {*marked_columns(table, schema), *chain.from_iterable(set(data.labels or ()))}
+    unused = [label for label in schema.labels if label not in judged]
+    if data.labels is None or not unused:
+        return data
+    unknown = data.unknown or [()] * len(data)
+    widened = {own: tuple(dict.fromkeys([*own, *unused])) for own in set(unknown)}
+    return replace(data, unknown=list(map(widened.__getitem__, unknown)))
 
 
 def _column(table: Table, schema: Schema, wanted: str) -> Column | None:
@@ -128,7 +151,13 @@ def whole_dataset(table: Table, schema: Schema, options: ReadOptions) -> Dataset
         raise InputError(cause, table.source)
     if options.blank or not options.training:
         data = data.labelled()
-    return _with_joined_rows(data) if table.format in TABLES and not data.unknown else data
+    if table.format in TABLES and not data.unknown:
+        data = _with_joined_rows(data)
+    table = table.named_like(schema.roles)
+    lacks_columns = has_some_columns(table, options.training or schema)
+    if options.unused == "unknown" or (options.unused is None and lacks_columns):
+        return _with_unused_unknown(data, table, schema)
+    return data
 
 
 def _with_joined_rows(data: Dataset) -> Dataset:

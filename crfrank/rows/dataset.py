@@ -1,12 +1,14 @@
 """What every instance file is read into."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from crfrank.errors import InputError
+from crfrank.forest.partial import label_set
 from crfrank.forest.taxonomy import LabelSet, Taxonomy
 from crfrank.rows.instances import Instances
 from crfrank.rows.schema import Schema
@@ -26,6 +28,8 @@ class Dataset:
     schema: Schema = field(default_factory=Schema)
     unknown: Sequence[LabelSet] | None = None  # for each row, the labels that it leaves open
     lines: Sequence[int] | np.ndarray | None = None  # where each row starts in its file
+    ancestors: Mapping[str, LabelSet] = field(default_factory=dict)  # if labels have two parents
+    doubts_blanks: bool = False  # whether blank label cells are empty sets or unlabelled rows
 
     def __len__(self) -> int:
         return len(self.instances)
@@ -51,25 +55,34 @@ class Dataset:
             lines=None if self.lines is None else np.asarray(self.lines)[chosen],
         )
 
-    @property
+    @cached_property
     def gold(self) -> Sequence[LabelSet]:
-        """The labels, for work that cannot do without them."""
+        """The labels, for work that cannot do without them. Some may be a `PartialSet`."""
         if self.labels is None:
             raise InputError("there are no labels to train on or to score against", self.source)
+        if not self.unknown:
+            return self.labels
+        for row in filter(self._is_unlabelled, range(len(self) if self.doubts_blanks else 0)):
+            cause = "this row does not say what its labels are: `blank='unlabelled'` leaves "
+            cause += "such rows out, and `blank='empty'` takes a blank for the empty set"
+            raise self.error(cause, row)
+        return list(map(label_set, self.labels, self.unknown))
+
+    def refuse_unknown(self, reason: str) -> None:
+        """Name the first unknown label, for work that needs whole sets."""
         if self.unknown:
             row = next(row for row, labels in enumerate(self.unknown) if labels)
-            cause = f"this row does not say whether it has the label {self.unknown[row][0]!r}: "
-            cause += "mark it 0 or 1, or remove the row"
-            if self._is_unlabelled(row):
-                cause = "this row does not say what its labels are: `blank='unlabelled'` leaves "
-                cause += "such rows out, and `blank='empty'` takes a blank for the empty set"
-            line = None if self.lines is None else int(self.lines[row])
-            raise InputError(cause, self.source, line)
-        return self.labels
+            cause = f"this row does not say whether it has the label {self.unknown[row][0]!r}, "
+            raise self.error(f"{cause}and {reason}: mark it 0 or 1, or remove the row", row)
+
+    def error(self, cause: str, row: int) -> InputError:
+        if self.lines is None:
+            return InputError(f"row {self.ids[row]}: {cause}", self.source)
+        return InputError(cause, self.source, int(self.lines[row]))
 
     def labelled(self) -> "Dataset":
-        """Without the rows that are not labelled yet, if the schema says that blanks are such."""
-        if not self.unknown or self.schema.blank != "unlabelled":
+        """Without the rows that say nothing of any label."""
+        if not self.unknown or self.doubts_blanks:
             return self
         return self[[row for row in range(len(self)) if not self._is_unlabelled(row)]]
 
@@ -81,8 +94,13 @@ class Dataset:
         """How a model that trains on these rows will read their labels."""
         return Taxonomy.infer(self.gold, self.separator, self.taxonomy)
 
+    def coarse_classes(self) -> set[str]:
+        taxonomy = self.infer_taxonomy()
+        return set(taxonomy.classes(set(taxonomy.declared).union(*set(self.gold))))
+
     def primary_only(self, taxonomy: Taxonomy | None = None) -> "Dataset":
         """Each row with its first label alone, as for Versley's primary-relation accuracy."""
+        self.refuse_unknown("`primary=True` needs its first label")
         taxonomy = taxonomy or self.infer_taxonomy()
         first = [taxonomy.reduce(labels)[:1] for labels in self.gold]
         schema = replace(self.schema, primary=True)

@@ -17,6 +17,8 @@ from crfrank.rows.table import Table, Tags
 from crfrank.rows.tags import path_separator, tag_marks, value_uses
 from crfrank.runtime.strings import listing
 
+_TELLING_ROWS = 10  # a label that was due in so many of a file's rows is not missing by chance
+
 
 class TrainingRows(Protocol):
     """A table, or shards that lie on other machines."""
@@ -98,6 +100,7 @@ class _Evidence(NamedTuple):
     blank_rows: np.ndarray
     categories: dict[str, Mapping[str, int]]  # each column's cells
     decimal: str | None
+    shows_coverage: bool  # its columns show which labels it was labelled for
 
 
 def _evidence(table: Table, schema: Schema, _: ReadOptions) -> _Evidence:
@@ -111,6 +114,7 @@ def _evidence(table: Table, schema: Schema, _: ReadOptions) -> _Evidence:
         found.blank_rows,
         {name: table.columns[name].counts() for name in names},
         feature_cells.shown_decimal(table, schema),
+        bool(schema.columns(role.MARK)) or label_cells.has_some_columns(table, schema),
     )
 
 
@@ -131,8 +135,30 @@ def _with_spellings(shards: list[_Evidence], schema: Schema, options: ReadOption
     _account_for_blanks(blanks, int(starts[-1]), schema, table)
     schema = replace(schema, labels=schema.columns(role.MARK))  # though some be never marked
     schema, uses = with_separators(schema, counts, table, options, table.source)
-    labels = {*schema.labels, *label_cells.label_spellings(uses, schema, table).values()}
-    return replace(schema, labels=sorted(labels - {""}))
+    spelling = label_cells.label_spellings(uses, schema, table)
+    if len(shards) > 1 and options.unused is None:
+        _ask_about_unused(shards, {tag: (spelling[tag], uses[tag]) for tag in uses}, schema)
+    return replace(schema, labels=sorted({*schema.labels, *spelling.values()} - {""}))
+
+
+def _ask_about_unused(
+    shards: list[_Evidence], uses: Mapping[str, tuple[str, int]], schema: Schema
+) -> None:
+    """A file that never uses a common label of the others may not have been labelled for it."""
+    rows = sum(shard.rows for shard in shards)
+    for shard in shards:
+        split = label_cells.split_cells(shard.labels, schema).values()
+        if shard.shows_coverage or any(0 in votes.values() for votes in split):
+            continue
+        own = {uses[tag][0] for tags in split for tag in tags if tag in uses}
+        fewest = _TELLING_ROWS * (rows - shard.rows) / shard.rows
+        if due := {label for label, n in uses.values() if label not in own and n >= fewest}:
+            raise InputError(
+                f"no row has {listing(sorted(due))}, unlike many in other files: give "
+                "`unused='unknown'` if this file was not labelled for these, "
+                "or `unused='absent'` if they apply to none of its rows",
+                shard.header.source,
+            )
 
 
 def _account_for_blanks(blanks: np.ndarray, rows: int, schema: Schema, table: Table) -> None:

@@ -2,7 +2,7 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,12 +33,12 @@ class LabelCells(NamedTuple):
         return np.flatnonzero([cell == "" for cell in self.cells] if "" in self.cells else [])
 
 
-def label_cells(table: Table, schema: Schema) -> LabelCells | None:
+def label_cells(table: Table, schema: Schema, blank_is_unknown: bool = False) -> LabelCells | None:
     """All label columns as one."""
     if table.labels is not None:
         return LabelCells(table.labels, table.unknown)
-    if marks := [name for name in schema.columns(role.MARK) if name in table.columns]:
-        return _marked(table, marks)
+    if marks := marked_columns(table, schema):
+        return _marked(table, marks, blank_is_unknown)
     blanks, columns = BLANKS.difference(schema.labels), []
     for name in filter(table.columns.__contains__, schema.columns(role.LABELS)):
         distinct, codes = table.columns[name].coded
@@ -49,12 +49,21 @@ def label_cells(table: Table, schema: Schema) -> LabelCells | None:
     return LabelCells(columns[0]) if columns else None
 
 
-def _marked(table: Table, names: list[str]) -> LabelCells:
+def marked_columns(table: Table, schema: Schema) -> list[str]:
+    return [name for name in schema.columns(role.MARK) if name in table.columns]
+
+
+def has_some_columns(table: Table, schema: Schema) -> bool:
+    """Whether the table has some of the schema's label columns, and lacks others."""
+    return len({name in table.columns for name in schema.columns(role.MARK, role.LABELS)}) > 1
+
+
+def _marked(table: Table, names: list[str], blank_is_unknown: bool) -> LabelCells:
     shares = np.empty((len(names), len(table)), np.float32)
     is_blank, has_zeros = np.ones(len(table), bool), False
     for row, name in zip(shares, names, strict=True):
         distinct, codes = table.columns[name].coded
-        values = list(map(share, distinct))
+        values = [np.nan if blank_is_unknown and not cell else share(cell) for cell in distinct]
         if None in values:
             cell = distinct[values.index(None)]
             cause = f"{quoted(cell)} in the column {quoted(name)} is neither 0 nor 1"
@@ -175,18 +184,24 @@ def label_sets(
     if options.taxonomy:
         _warn_of_unplaced(set(spelling.values()) - {""}, hierarchy, options)
     unknown = found.unknown
-    if votes & {0, None}:
-        left_open = {cell: _left_open(tags, spelling) for cell, tags in split.items()}
+    lists_some = options.use_known and not marked_columns(table, schema)
+    if votes & {0, None} or lists_some:
+        every, left_open = dict.fromkeys([*spelling.values(), *schema.labels]), {}
+        for cell, tags in split.items():
+            # Where objects say which labels are absent, they say nothing of those they omit.
+            is_open = 0 in tags.values() or (0 in votes and cell[:1] == "{")
+            is_open = is_open or (lists_some and (bool(tags) or cell == ""))
+            left_open[cell] = _left_open(tags, spelling, every if is_open else ())
         unknown = list(map(left_open.__getitem__, found.cells)) if any(left_open.values()) else None
     return list(map(sets.__getitem__, found.cells)), unknown
 
 
-def _left_open(votes: Mapping[str, Any], spelling: Mapping[str, str]) -> LabelSet:
-    """An object that says which labels are absent says nothing of those that it does not name."""
-    if 0 not in votes.values():
-        return tuple(spelling[tag] for tag, value in votes.items() if value is None)
-    named = {spelling[tag] for tag, value in votes.items() if value is not None}
-    return tuple(label for label in dict.fromkeys(spelling.values()) if label not in named)
+def _left_open(
+    votes: Mapping[str, Any], spelling: Mapping[str, str], unless_named: Iterable[str]
+) -> LabelSet:
+    marked = [spelling[tag] for tag, value in votes.items() if value is None]
+    named = {spelling[tag] for tag in votes}
+    return (*marked, *(label for label in unless_named if label not in named))
 
 
 def _warn_of_unplaced(used: set[str], hierarchy: Hierarchy, options: ReadOptions) -> None:

@@ -13,6 +13,7 @@ from scipy import sparse
 from sklearn.exceptions import DataConversionWarning
 
 from crfrank.errors import InputError
+from crfrank.forest.partial import PartialSet, label_set, unknown_in
 from crfrank.forest.taxonomy import LabelSet
 from crfrank.rows.cells import is_missing
 from crfrank.rows.inputs import is_frame
@@ -46,7 +47,7 @@ class LabelForm:
 
             frame = narwhals.from_native(y, eager_only=True)
             cells, library = frame.to_numpy(), frame.implementation.value
-            if y.shape[1] != 1 or _is_binary(cells):
+            if y.shape[1] != 1 or _is_binary(_as_numbers(cells)):
                 kind = library if library in _FRAMES else "frame"
                 return cls._read_indicator(kind, cells, frame.columns)
             y = cells[:, 0]
@@ -65,7 +66,7 @@ class LabelForm:
                 stacklevel=3,
             )
             array = array.ravel()
-        if array.ndim == 2 and array.dtype.kind in "biuf":
+        if array.ndim == 2 and (array.dtype.kind in "biuf" or _is_binary(_as_numbers(array))):
             return cls._read_indicator("array", array, range(array.shape[1]))
         return cls._read_rows(np.atleast_1d(array).tolist(), tables)
 
@@ -79,8 +80,10 @@ class LabelForm:
             if any(map(is_missing, rows)):
                 raise InputError(_MISSING)
             raise InputError("y mixes lists of labels with single labels: give every row a list")
-        if any(issubclass(kind, Mapping | bytes) for kind in nested):
-            raise InputError("each row of y must be a label or a list of labels")
+        if any(issubclass(kind, Mapping | PartialSet) for kind in nested):
+            return cls._read_partial(rows)
+        if any(issubclass(kind, bytes) for kind in nested):
+            raise InputError("each row of y must be a label, a list of labels or a dict")
         if not nested:
             sets = [(label,) for label in rows]
         elif types & {set, frozenset}:
@@ -96,7 +99,7 @@ class LabelForm:
             return cls._read_rows([[label for label in row if label != ""] for row in sets], False)
         lengths = set(map(len, distinct))
         is_table = len(lengths) == 1 and max(lengths) > 1 and not types & {set, frozenset}
-        if tables and is_table and labels.keys() <= {0, 1}:
+        if tables and is_table and all(label in (0, 1) for label in _not_missing(labels)):
             return cls._read_indicator("array", np.array(sets), range(max(lengths)))
         names = {label: str(_python_label(label)) for label in labels}
         classes = sorted(
@@ -107,22 +110,52 @@ class LabelForm:
         return form, list(map(named.__getitem__, sets))
 
     @classmethod
+    def _read_partial(cls, rows: list[Any]) -> tuple["LabelForm", list[LabelSet]]:
+        """A dict leaves unknown what it does not name, and a list is a whole set."""
+        cells = [known_cells(row, "y") if isinstance(row, Mapping) else None for row in rows]
+        present = [
+            row if own is None else tuple(filter(own.get, own))
+            for row, own in zip(rows, cells, strict=True)
+        ]
+        named = dict.fromkeys(chain.from_iterable(row for row in rows if isinstance(row, Mapping)))
+        form, (*sets, _) = cls._read_rows([*map(_plain, present), tuple(named)], False)
+        left_open: dict[tuple[Any, ...], LabelSet] = {}  # rows often name the same labels
+
+        def unknown(row: Any, own: Mapping[Any, bool] | None) -> LabelSet:
+            if own is None:
+                return unknown_in(row)
+            if (key := tuple(own)) not in left_open:
+                pairs = zip(form.classes, form.names, strict=True)
+                left_open[key] = tuple(name for label, name in pairs if label not in own)
+            return left_open[key]
+
+        return form, list(map(label_set, sets, map(unknown, rows, cells)))
+
+    @classmethod
     def _read_indicator(
         cls, kind: str, matrix: Any, classes: Iterable[Any]
     ) -> tuple["LabelForm", list[LabelSet]]:
         if sparse.issparse(matrix):
             matrix = sparse.csr_array(matrix, copy=True)
             matrix.sum_duplicates()
+        else:
+            matrix = _as_numbers(matrix)
         if matrix.ndim != 2 or not _is_binary(matrix.data if sparse.issparse(matrix) else matrix):
             raise InputError(
-                "a matrix y must hold only 0 and 1, with a column for each label; "
+                "a matrix y must hold only 0, 1 and NaN for unknown, with a column for each label; "
                 "to give labels by number, pass a list of lists"
             )
         form = cls(kind, list(map(_python_label, classes)))._checked()
-        rows, columns = matrix.nonzero()
-        names = list(map(form.names.__getitem__, columns.tolist()))
-        ends = np.searchsorted(rows, np.arange(matrix.shape[0] + 1)).tolist()
-        return form, [tuple(names[start:end]) for start, end in pairwise(ends)]
+        sets, is_unknown = form._marked(matrix == 1), matrix != matrix
+        return form, list(
+            map(label_set, sets, form._marked(is_unknown))
+        ) if is_unknown.sum() else sets
+
+    def _marked(self, marks: Any) -> list[LabelSet]:
+        rows, columns = marks.nonzero()
+        names = np.array(self.names, object)[columns].tolist()
+        ends = np.searchsorted(rows, np.arange(marks.shape[0] + 1)).tolist()
+        return [tuple(names[start:end]) for start, end in pairwise(ends)]
 
     def _checked(self) -> "LabelForm":
         limits.LABELS.check(len(self.classes))
@@ -160,7 +193,13 @@ class LabelForm:
         else:
             known = dict(zip(self.classes, self.names, strict=True))  # 1.0 finds 1
             own = [known.get(label, str(label)) for label in form.classes]
-        return [tuple(own[form.columns[name]] for name in labels) for labels in sets]
+        renamed = dict(zip(form.names, own, strict=True))
+        return [
+            label_set(
+                map(renamed.__getitem__, labels), (renamed.get(x, x) for x in unknown_in(labels))
+            )
+            for labels in sets
+        ]
 
     def write(self, sets: Sequence[LabelSet], index: Any = None) -> Any:
         """The sets in the form of y. `index` labels the rows of a DataFrame."""
@@ -224,11 +263,34 @@ def label_strings(y: Any) -> list[Any] | None:
     return list(cells) if any(map(_MAY_LIST.search, set(cells))) else None
 
 
+def known_cells(row: Mapping[Any, Any], parameter: str) -> dict[Any, bool]:
+    """What a dict such as `{"A": True, "B": None}` says."""
+    cells = {label: cell for label, cell in row.items() if not is_missing(cell)}
+    for label, cell in cells.items():
+        if not isinstance(cell, Hashable) or cell not in (True, False):
+            raise InputError(
+                f"{parameter} gives {label!r} the value {cell!r}: use True, False or None"
+            )
+    return cells
+
+
+def _plain(labels: Any) -> Any:
+    return tuple(labels) if isinstance(labels, PartialSet) else labels
+
+
+def _not_missing(labels: Iterable[Any]) -> Iterable[Any]:
+    return (label for label in labels if not is_missing(label))
+
+
+def _as_numbers(values: np.ndarray) -> np.ndarray:
+    """With NaN for None and `pandas.NA`."""
+    if values.dtype != object:
+        return values
+    return np.where(np.frompyfunc(is_missing, 1, 1)(values).astype(bool), np.nan, values)
+
+
 def _is_binary(values: np.ndarray) -> bool:
-    try:
-        return bool(((values == 0) | (values == 1)).all())
-    except TypeError:  # pandas.NA
-        return False
+    return bool(((values == 0) | (values == 1) | (values != values)).all())
 
 
 def _python_label(label: Any) -> Label:

@@ -11,6 +11,7 @@ Format = Literal[
     "jsonl", "csv", "tsv", "xlsx", "parquet", "arff", "svmlight", "fasttext", "crfsuite"
 ]
 Blank = Literal["empty", "unlabelled"]
+Unused = Literal["absent", "unknown"]
 FORMATS = get_args(Format)
 SHEETS = ("csv", "tsv", "xlsx")
 TABLES = (*SHEETS, "jsonl", "parquet", "frame")  # their columns' roles have to be worked out
@@ -71,6 +72,8 @@ class ReadOptions:
     path_separator: str | None = None  # between the steps of a label; "" for flat labels
     decimal: str | None = None  # "." or ","
     blank: str | None = None  # a blank label cell is an "empty" set, or "unlabelled"
+    unused: str | None = None  # a label that a file never uses is "absent" there, or "unknown"
+    use_known: bool = False  # label cells say only what is known so far, and a blank says nothing
     keep_case: bool = False  # `Login` and `login` are two labels
     taxonomy: PathName | None = None
     encoding: str = "utf-8"
@@ -83,7 +86,8 @@ class ReadOptions:
         for name in ("labels", "text", "ignore", "numeric", "categorical", "lists"):
             if isinstance(getattr(self, name), str):
                 object.__setattr__(self, name, (getattr(self, name),))
-        for name, allowed in (("format", FORMATS), ("decimal", ".,"), ("blank", get_args(Blank))):
+        words = {"blank": get_args(Blank), "unused": get_args(Unused)}
+        for name, allowed in {"format": FORMATS, "decimal": ".,", **words}.items():
             if (given := getattr(self, name)) not in (None, *allowed):
                 choices = ", ".join(map(repr, allowed))
                 raise InputError(f"`{name}=` is one of {choices}, not {given!r}")

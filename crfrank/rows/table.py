@@ -196,7 +196,7 @@ def join(tables: Iterable[Table]) -> Table:
         names |= dict.fromkeys(table.columns, "")
         # Each table has its own copy of names and labels, which would outweigh its values.
         labels = table.labels and list(map(distinct.setdefault, table.labels, table.labels))
-        features = None if table.features is None else _in_places(table.features, places)
+        features = None if table.features is None else in_places(table.features, places)
         parts.append(replace(table, features=features, labels=labels))
     parts = [part.with_columns(names) for part in parts]
 
@@ -205,12 +205,15 @@ def join(tables: Iterable[Table]) -> Table:
         return list(chain.from_iterable(rows)) if any(cells) else None
 
     has_features = any(part.features is not None for part in parts)
+    blocks = [
+        np.empty((len(p), 0), "f") if p.features is None else p.features.values for p in parts
+    ]
     return replace(
         parts[0],
         lines=np.concatenate([part.lines for part in parts]),
         columns={name: Column.joined([part.columns[name] for part in parts]) for name in names},
         roles={name: given for part in parts for name, given in part.roles.items()},
-        features=Instances(_stacked(parts, len(places)), list(places)) if has_features else None,
+        features=Instances(stacked(blocks, len(places)), list(places)) if has_features else None,
         labels=chained([part.labels for part in parts], ""),
         unknown=chained([part.unknown for part in parts], ()),
         blank=next(filter(None, (part.blank for part in parts)), None),
@@ -218,7 +221,7 @@ def join(tables: Iterable[Table]) -> Table:
     )
 
 
-def _in_places(features: Instances, places: Mapping[str, int]) -> Instances:
+def in_places(features: Instances, places: Mapping[str, int]) -> Instances:
     values, names = features.values, features.names or ()
     own = np.fromiter(map(places.__getitem__, names), np.int32, len(names))
     if not np.array_equal(own, np.arange(len(names))):
@@ -228,10 +231,7 @@ def _in_places(features: Instances, places: Mapping[str, int]) -> Instances:
     return Instances(values)
 
 
-def _stacked(parts: list[Table], width: int) -> np.ndarray | sparse.csr_array:
-    blocks = [
-        np.empty((len(p), 0), "f") if p.features is None else p.features.values for p in parts
-    ]
+def stacked(blocks: list[Any], width: int) -> np.ndarray | sparse.csr_array:
     if all(isinstance(block, np.ndarray) and block.shape[1] == width for block in blocks):
         return np.concatenate(blocks)
     matrices = map(sparse.csr_array, blocks)

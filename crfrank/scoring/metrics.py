@@ -3,13 +3,14 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, repeat
 from typing import Any, Literal
 
 import numpy as np
 from scipy import sparse
 
 from crfrank.errors import InputError
+from crfrank.forest.partial import any_partial, unknown_in
 from crfrank.forest.taxonomy import LabelPath, LabelSet, Taxonomy
 
 Metric = Literal["dice", "equal"]
@@ -68,7 +69,7 @@ def evaluate(
     *,
     prefix: bool = False,
 ) -> Scores:
-    """Score predicted sets against gold ones.
+    """Score predicted sets against gold ones. A label that gold leaves unknown counts neither way.
 
     `prefix` gives Dice and equal as Versley (2011) computed them: a predicted label is right if
     a gold label is a prefix of it, and labels that coincide at a depth are not merged.
@@ -134,6 +135,8 @@ class _Pairs:
     ) -> None:
         if len(gold) != len(predicted):
             raise InputError(f"{len(gold)} gold sets, but {len(predicted)} predicted ones")
+        if any_partial(gold):
+            predicted = list(map(_known_part, gold, predicted, repeat(taxonomy)))
         sets, codes = number_distinct(map(tuple, [*gold, *predicted]))
         self.sets = [frozenset(map(taxonomy.path, taxonomy.reduce(labels))) for labels in sets]
         keys = codes[: len(gold)] * len(sets) + codes[len(gold) :]
@@ -164,6 +167,18 @@ class _Pairs:
             path: (hits[path], in_gold[path], in_predicted[path])
             for path in sorted(in_gold.keys() | in_predicted.keys())
         }
+
+
+def _known_part(gold: LabelSet, predicted: LabelSet, taxonomy: Taxonomy) -> LabelSet:
+    """The predicted labels that gold can judge. An unknown one stands for a gold label above it."""
+    unknown, judged = unknown_in(gold), []
+    for label in predicted:
+        if label in unknown:
+            above = taxonomy.above([label])
+            judged += [own for own in gold if taxonomy.path(own) in above]
+        else:
+            judged.append(label)
+    return tuple(judged)
 
 
 def _with_ancestors(paths: _Paths) -> _Paths:

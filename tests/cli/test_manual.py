@@ -14,7 +14,10 @@ BLOCK = re.compile(r"(?:^`(\S+)`:\n\n)?^```(\w+)\n(.*?)^```", re.MULTILINE | re.
 FIGURE = re.compile(r"(?:\\ )*(?:\\[-+])?\d+\\\.\d{3}")  # in an escaped pattern
 
 
-@pytest.mark.parametrize("page", ["getting-started.md", "formats.md", "senses.md", "commands.md"])
+@pytest.mark.parametrize(
+    "page",
+    ["getting-started.md", "formats.md", "senses.md", "commands.md", "using-the-distribution.md"],
+)
 def test_the_examples_run_and_print_what_is_shown(run, page, tmp_path, monkeypatch):
     if page == "senses.md":
         pytest.importorskip("de_core_news_md", reason="needs spaCy's German pipeline")

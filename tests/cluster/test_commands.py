@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from crfrank import ConnectiveTagger, load_corpus
+from crfrank import ConnectiveTagger, load, load_corpus
 from crfrank.formats.examples import example_file
 
 SENTENCES = example_file("sentences.jsonl")
@@ -39,13 +39,25 @@ def test_train_takes_shards(run, local, tmp_path):
     files = [tmp_path / "a.jsonl", tmp_path / "b.jsonl"]
     for file, part in zip(files, [lines[:300], lines[300:]], strict=True):
         file.write_text("".join(part))
-    assert "--scheduler local" in run("train", *files, "-o", tmp_path / "m").err
     scores = []
-    for source in ([SENTENCES], [*files, "--scheduler", local]):
+    for source in ([SENTENCES], files, [*files, "--scheduler", local]):
         trained = run("train", *source, "--primary", "--tol", 1e-7, "-o", tmp_path / "m")
         assert f"trained on {len(lines)} rows" in trained.err
         scores.append(json.loads(run("evaluate", tmp_path / "m", SENTENCES, "--json").out))
-    assert scores[0]["dice"] == scores[1]["dice"]
+    assert scores[0]["dice"] == scores[1]["dice"] == scores[2]["dice"]
+
+
+def test_shards_take_unknown_labels_and_rules(run, local, tmp_path):
+    files, sets = [tmp_path / "ab.csv", tmp_path / "bc.csv"], ["a", "b", "c", "ab", "ac", "bc"] * 4
+    for file in files:
+        rows = (f"{len(y)}.5,{','.join('01'[x in y] for x in file.stem)}" for y in sets)
+        file.write_text("\n".join([f"size,{','.join(file.stem)}", *rows]))
+    found = []
+    for where in ([], ["--scheduler", local]):
+        options = "--labels", "a,b,c", "--numeric", "size", "--no-scale", "--never", "a,b"
+        assert "on 44 rows" in run("train", *files, *options, *where, "-o", tmp_path / "m").err
+        found.append(load(tmp_path / "m").predict_proba([{"size": 1.5}, {"size": 2.5}]))
+    assert found[0] == pytest.approx(found[1], abs=1e-3)
 
 
 @pytest.mark.parametrize("to", ["jsonl", "conllu", "csv"])

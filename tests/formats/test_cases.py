@@ -12,7 +12,7 @@ import polars as pl
 import pytest
 from openpyxl import Workbook
 
-from crfrank import CRFRanker, InputError, Notice, load, read_dataset
+from crfrank import CRFRanker, InputError, Notice, OneVsAll, load, read_dataset
 from crfrank.experiments.validation import evaluate_model
 from crfrank.formats.write import write_dataset
 
@@ -129,7 +129,7 @@ def test_an_unknown_mark_is_carried_and_named(dataset, tmp_path, name):
     data = dataset(name, UNKNOWN[name])
     assert (data.labels, data.unknown) == ([("label_a",)] * 2, [(), ("label_b",)])
     with pytest.raises(InputError, match=rf"{name}:{7 if 'arff' in name else 4}: .*'label_b'"):
-        CRFRanker().fit(data)
+        OneVsAll().fit(data)
     assert data[:1].gold == [("label_a",)]
     write_dataset(data, tmp_path / "out.csv")
     assert read_dataset(tmp_path / "out.csv").unknown == data.unknown

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
+from crfrank.forest.partial import label_set, unknown_in
 from crfrank.learn.likelihood import likelihood_term
 from crfrank.learn.products import padded
 from crfrank.learn.weights import Weights
@@ -17,6 +18,12 @@ def brute_force_loss(forest, matrix, sets, row_weights, weights, constants):
         table = oracle.probabilities(forest, own, constants[forest.columns :])
 
         def fits(labels, gold=gold):
+            if unknown := unknown_in(gold):
+                coarse = [x for x in gold if x not in forest.labels]
+                return oracle.agrees(labels, dict.fromkeys(gold, True)) and all(
+                    y in (*gold, *unknown) or any(oracle.is_below(y, x) for x in coarse)
+                    for y in labels
+                )
             return len(labels) == len(gold) and all(
                 x in labels if x in forest.labels else any(oracle.is_below(y, x) for y in labels)
                 for x in gold
@@ -26,15 +33,19 @@ def brute_force_loss(forest, matrix, sets, row_weights, weights, constants):
     return loss
 
 
+@pytest.mark.parametrize("unknown_share", [0, 0.4])
 @pytest.mark.parametrize("inner_is_own", [True, False])
 @pytest.mark.parametrize("combinations", ["seen", "open"])
 @pytest.mark.parametrize("seed", range(6))
 def test_loss_equals_enumeration_and_gradient_its_finite_differences(
-    seed, combinations, inner_is_own
+    seed, combinations, inner_is_own, unknown_share
 ):
     random = np.random.default_rng(seed)
     forest, counts = oracle.random_forest(random, combinations, inner_is_own)
-    sets = list(counts)
+    sets = []
+    for labels in counts:
+        unknown = [x for x in forest.labels if random.random() < unknown_share]
+        sets.append(label_set([x for x in labels if x not in unknown], unknown))
     matrix = random.normal(size=(len(sets), 3)).astype(np.float32)
     row_weights = random.uniform(0.5, 2, len(sets))
     weights, kept = oracle.random_weights(random, 3, forest.columns, dense=seed % 3 == 0)

@@ -198,7 +198,7 @@ def test_wide_sparse_features_stay_sparse(learner):
         ([[1], [2]], ["a", ["b"]], "mixes"),
         ([[1], [2]], ["a", None], "missing label"),
         ([[1], [2]], [1, "1"], "both written '1'"),
-        ([[1], [2]], np.array([[2, 0], [0, 1]]), "only 0 and 1"),
+        ([[1], [2]], np.array([[2, 0], [0, 1]]), "only 0, 1 and NaN"),
         ([[1], [2, 3]], ["a", "b"], "equally long"),
         (["text", 3], ["a", "b"], "row 1"),
         ([["f"], "g"], ["a", "b"], "list of names"),
