@@ -8,10 +8,18 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-for peer in ("fasttext", "hiclass", "libmultilabel", "napkinxc", "skmultilearn", "distributed"):
+for peer in (
+    "fasttext",
+    "hiclass",
+    "libmultilabel",
+    "lightgbm",
+    "napkinxc",
+    "skmultilearn",
+    "distributed",
+):
     pytest.importorskip(peer, reason='needs pip install ".[bench,cluster]"')
 
-from benchmarks import contenders, generated, tuned_svm  # noqa: E402
+from benchmarks import contenders, generated, tuned_svm, tuned_trees  # noqa: E402
 from benchmarks.__main__ import SECTIONS  # noqa: E402
 from benchmarks.manual import DOCS, write_block  # noqa: E402
 from benchmarks.measure import deadline, isolated  # noqa: E402
@@ -62,3 +70,12 @@ def test_the_peers_quick_grid_scores_are_those_of_the_metrics(problem):
     for place in (0, 1, 30, 45):
         predicted = tuned_svm.decide(scores, *tuned_svm.RULES[place])
         assert tuple(quick[:, place]) == pytest.approx(problem.score(problem.sets_of(predicted)))
+
+
+@pytest.mark.parametrize("trees", tuned_trees.TREES, ids=lambda trees: trees.name)
+def test_the_tree_peers_learn_what_is_plain(trees):
+    x = np.random.default_rng(0).choice([-1.0, 1.0], (150, 2))
+    y, first_setting = (x > 0).astype(int), {key: row[:1] for key, row in trees.grid.items()}
+    folds = [(np.arange(100), np.arange(100, 150))]
+    for predicted in tuned_trees.tune_trees(trees._replace(grid=first_setting), x, y, folds, x):
+        np.testing.assert_array_equal(predicted, y)
