@@ -53,10 +53,8 @@ def area_under_curve(kernel: str, train: Dataset, test: Dataset) -> tuple[Second
     taxonomy = train.infer_taxonomy()
     nodes = MultiLabelBinarizer().fit(_with_ancestors([taxonomy.declared], taxonomy))
     gold = nodes.transform(_with_ancestors(test.gold, taxonomy))
-    sets = _with_ancestors(train.gold, taxonomy)  # so that `classes_` has the inner nodes
-    seconds, model = timed(lambda: CRFRanker(kernel=kernel).fit(train, sets))
-    probabilities = np.zeros(gold.shape)  # which they stay for nodes that training lacks
-    probabilities[:, np.searchsorted(nodes.classes_, model.classes_)] = model.predict_proba(test)
+    seconds, model = timed(lambda: CRFRanker(kernel=kernel).fit(train))
+    probabilities = model.predict_proba(test, labels=nodes.classes_.tolist())
     return Seconds(seconds), float(average_precision_score(gold, probabilities, average="micro"))
 
 

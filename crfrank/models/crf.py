@@ -315,14 +315,13 @@ class CRFRanker(LinearRanker):
             trainer = new_trainer(training.matrix, gold, weights)
             goal, tuned = self._tuning_goal(), None
             if self.tune or self.precision:
-                tuners = [
-                    Tuner(
-                        *(new_trainer, trainer.forest, each.matrix, gold, weights, groups),
-                        self.random_state,
-                        goal._replace(tries_l1=False) if features.kernel else goal,
+                tuners = []
+                for features, each in candidates:
+                    rows = each.matrix, gold, weights, groups
+                    own_goal = goal._replace(tries_l1=False) if features.kernel else goal
+                    tuners.append(
+                        Tuner(new_trainer, trainer.forest, *rows, self.random_state, own_goal)
                     )
-                    for features, each in candidates
-                ]
                 chosen, tuned = choose_among(tuners)
                 if chosen:
                     vectoriser, training = candidates[chosen]
