@@ -14,6 +14,7 @@ from crfrank.cluster.tasks import Cluster, Future, threads_of_worker
 from crfrank.errors import InputError
 from crfrank.features.pairs import count_pairs, sorted_rows
 from crfrank.features.vectoriser import Vectoriser
+from crfrank.forest.building import count_sets
 from crfrank.forest.forest import Forest
 from crfrank.forest.taxonomy import LabelSet
 from crfrank.learn.likelihood import likelihood_term
@@ -21,7 +22,6 @@ from crfrank.learn.products import Matrix
 from crfrank.learn.terms import Loss, MatrixTerm, Moments
 from crfrank.learn.weights import Layout
 from crfrank.models.crf import CRFRanker
-from crfrank.models.crf_training import count_sets
 from crfrank.models.tuning import Penalty, Tuned, Tuner, best_penalty
 from crfrank.rows.dataset import Dataset
 from crfrank.rows.instances import Instances

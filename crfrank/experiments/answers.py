@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from scipy import sparse
 
+from crfrank.forest.partial import unknown_in
 from crfrank.forest.taxonomy import LabelSet, TaxonomyNode
 from crfrank.models.base import PredictedBatch, Ranker
 from crfrank.models.crf import CRFRanker
@@ -40,10 +41,13 @@ def predict_answers(
 def ranked_answers(fitted: Ranker, data: Dataset) -> Answers:
     """The predicted sets with their probabilities, and how well the labels are ranked."""
     nodes, gold = _nodes_and_gold(fitted, data)
+    unknown = _unknown_cells(fitted, data, nodes)
     counts, lock = RankingCounts(), Lock()
 
     def count_batch(batch: PredictedBatch) -> PredictedBatch:
         if batch.marginals is not None:
+            if unknown is not None:  # ranked last, where they change no score
+                batch.marginals[unknown[batch.rows].nonzero()] = 0
             with lock:
                 counts.add(batch.marginals, gold[batch.rows], len(fitted.label_names_))
         return batch._replace(marginals=None)
@@ -59,6 +63,20 @@ def bias_choices(fitted: Ranker, instances: Instances) -> BiasChoices | None:
 def _joined(batches: list[PredictedBatch]) -> Answers:
     probabilities = list(chain.from_iterable(batch.probabilities or () for batch in batches))
     return Answers([labels for batch in batches for labels in batch.sets], probabilities or None)
+
+
+def _unknown_cells(
+    model: Ranker, data: Dataset, nodes: list[TaxonomyNode]
+) -> sparse.csr_array | None:
+    """(rows, nodes): those that a row is not known to have, but may have."""
+    if not data.unknown:
+        return None
+    taxonomy = model.taxonomy_
+    columns = {taxonomy.path(x) if isinstance(x, str) else x: at for at, x in enumerate(nodes)}
+    sets, set_of_row = number_distinct(data.gold)
+    unknown = (taxonomy.nodes(unknown_in(labels)) - taxonomy.nodes(labels) for labels in sets)
+    rows = [[columns[path] for path in paths if path in columns] for paths in unknown]
+    return indicator(rows, len(nodes))[set_of_row]
 
 
 def _nodes_and_gold(model: Ranker, data: Dataset) -> tuple[list[TaxonomyNode], sparse.csr_array]:

@@ -66,6 +66,7 @@ def audit(
     if not isinstance(model, CRFRanker):
         raise InputError(f"an audit needs the set probabilities of a CRFRanker, not {model!r}")
     plan = plan_for(model, data, **options)
+    plan.tested.refuse_unknown("an audit judges whole sets")
     model = configured(model, plan, n_jobs)
     if model.combinations == "auto":  # a combination is not wrong for being new
         sets = plan.data.infer_taxonomy().reduce_each([*plan.data.gold, *plan.tested.gold])

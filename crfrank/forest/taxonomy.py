@@ -2,7 +2,7 @@
 
 import warnings
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 
@@ -12,6 +12,7 @@ from crfrank.runtime import limits
 
 LabelSet = tuple[str, ...]
 LabelPath = tuple[str, ...]
+Ancestors = Mapping[str, Sequence[str]]  # of each label, in a hierarchy with several parents
 TaxonomyNode = str | LabelPath  # a label, or the path of an inner node that is none
 
 

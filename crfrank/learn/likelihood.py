@@ -29,33 +29,39 @@ def likelihood_term(
     row_weights: np.ndarray,
     workers: Workers,
 ) -> MatrixTerm:
-    """Σ weight · -log P(set | row). A partial set has the probability of all that it might be."""
-    gold, offsets_used = forest.encode(sets)
-    targets = forest.targets(gold)
-    partial = _PartialRows(forest, sets) if any_partial(sets) else None
-    is_complete = np.ones(len(sets), bool)
-    if partial:
-        is_complete[partial.rows] = False
-        gold = gold.only_in(is_complete)
-    weights = row_weights.astype(np.float32)
-    columns = np.arange(forest.columns, dtype=np.uint32)
-    observed = offsets_used.T @ (row_weights * is_complete)
+    """Σ weight · -log P(set | row)."""
+    loss = SetLikelihood(forest, sets, row_weights)
+    cost = (6 * len(forest.graph.left) + 20 * forest.columns) * (3 if loss.partial else 1)
+    return MatrixTerm(matrix, row_weights, forest.targets(loss.present), loss, cost, workers)
 
-    def loss(
-        rows: slice, scores: np.ndarray, constants: np.ndarray, residuals: np.ndarray
+
+class SetLikelihood:
+    """The `RowLoss` of these sets. A partial set has the probability of all that it might be."""
+
+    def __init__(self, forest: Forest, sets: Sequence[LabelSet], row_weights: np.ndarray) -> None:
+        self.graph, self.row_weights = forest.graph, row_weights
+        self.present, offsets_used = forest.encode(sets)
+        self.partial = _PartialRows(forest, sets) if any_partial(sets) else None
+        self.gold, is_complete = self.present, np.ones(len(sets), bool)
+        if self.partial:
+            is_complete[self.partial.rows] = False
+            self.gold = self.present.only_in(is_complete)
+        self.observed = offsets_used.T @ (row_weights * is_complete)
+        self.columns = np.arange(forest.columns, dtype=np.uint32)
+
+    def __call__(
+        self, rows: slice, scores: np.ndarray, constants: np.ndarray, residuals: np.ndarray
     ) -> tuple[float, np.ndarray]:
-        sums = sum_pass(
-            forest.graph, scores, constants, columns, gold.rows(rows), weights[rows], out=residuals
-        )
-        if partial:
-            partial.subtract(rows, scores, constants, weights[rows], sums)
-        loss = sums.losses @ row_weights[rows]
+        weights = self.row_weights[rows].astype(np.float32)
+        query = self.graph, scores, constants, self.columns, self.gold.rows(rows), weights
+        sums = sum_pass(*query, out=residuals)
+        if self.partial:
+            self.partial.subtract(rows, scores, constants, weights, sums)
+        loss = sums.losses @ self.row_weights[rows]
         if rows.start:
             return loss, sums.totals
-        return loss - observed @ constants, sums.totals - observed  # of all rows, counted once
-
-    cost = 6 * len(forest.graph.left) + 20 * forest.columns
-    return MatrixTerm(matrix, row_weights, targets, loss, cost * (3 if partial else 1), workers)
+        # What all rows observed is counted once.
+        return loss - self.observed @ constants, sums.totals - self.observed
 
 
 class _PartialRows:

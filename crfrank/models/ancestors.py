@@ -3,14 +3,11 @@
 An open forest cannot tie thousands of such labels together, so its sets are completed afterwards.
 """
 
-from collections.abc import Mapping, Sequence
 from itertools import chain
 
-from crfrank.forest.taxonomy import LabelSet
+from crfrank.forest.posterior import Posterior, Ranking
+from crfrank.forest.taxonomy import Ancestors, LabelSet
 from crfrank.models.cut_sets import probabilities_of
-from crfrank.models.posterior import Posterior, Ranking
-
-Ancestors = Mapping[str, Sequence[str]]
 
 
 def with_ancestors(sets: list[LabelSet], ancestors: Ancestors) -> list[LabelSet]:

@@ -12,8 +12,8 @@ from sklearn.exceptions import NotFittedError
 
 from crfrank.errors import InputError, Notice
 from crfrank.forest.partial import any_partial, unknown_in
-from crfrank.forest.taxonomy import LabelSet, Taxonomy, TaxonomyNode
-from crfrank.models.ancestors import Ancestors, with_ancestors
+from crfrank.forest.taxonomy import Ancestors, LabelSet, Taxonomy, TaxonomyNode
+from crfrank.models.ancestors import with_ancestors
 from crfrank.models.archive import write_model
 from crfrank.models.parameters import check_count, check_seed
 from crfrank.rows import roles as role

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import partial
-from itertools import chain
+from itertools import chain, starmap
 from numbers import Integral
 from typing import Any, TypeVar
 
@@ -10,9 +10,13 @@ import numpy as np
 
 from crfrank.errors import InputError
 from crfrank.features.vectoriser import TrainingMatrix, Vectoriser
+from crfrank.forest.building import count_sets, forest_for
 from crfrank.forest.combinations import Combinations
 from crfrank.forest.conditions import Conditions
 from crfrank.forest.forest import Forest
+from crfrank.forest.marginals import MarginalQuery
+from crfrank.forest.posterior import Posterior, Ranking
+from crfrank.forest.rule_settings import check_classes, checked_rules, rows_that_break
 from crfrank.forest.taxonomy import LabelSet, Taxonomy, TaxonomyNode
 from crfrank.learn.likelihood import likelihood_term
 from crfrank.learn.linear import Fit
@@ -21,20 +25,17 @@ from crfrank.learn.terms import DataTerm
 from crfrank.learn.weights import Weights
 from crfrank.models.ancestors import ranked_with_ancestors, with_ancestors
 from crfrank.models.base import PredictedBatch, Prediction
-from crfrank.models.crf_training import Trainer, count_sets, forest_for
+from crfrank.models.crf_training import Trainer
 from crfrank.models.cut_sets import probabilities_of, sets_above_cuts
 from crfrank.models.explaining import Explanation, explain_rows
 from crfrank.models.forest_state import forest_from_state, forest_to_state, is_combination
-from crfrank.models.known_labels import read_conditions
 from crfrank.models.linear_ranker import LinearRanker
 from crfrank.models.linear_scorer import LinearScorer
-from crfrank.models.marginals import MarginalQuery
 from crfrank.models.parameters import check_choice, check_count, check_number
-from crfrank.models.posterior import Posterior, Ranking
-from crfrank.models.rule_settings import check_classes, checked_rules, rows_that_break
 from crfrank.models.tuning import TUNING_METRICS, Tuned, Tuner, TuningGoal, choose_among
 from crfrank.models.warm_start import carried_over
 from crfrank.rows.instances import Instances
+from crfrank.rows.known_labels import read_conditions
 from crfrank.runtime.state import State, checked_array, expect
 from crfrank.runtime.workers import Workers
 from crfrank.scoring.bias import BiasChoices
@@ -246,8 +247,8 @@ class CRFRanker(LinearRanker):
 
     def bias_choices(self, X: Any) -> BiasChoices:
         """The most probable sets under every value of the bias at once."""
-        batches = self._map_posteriors(Posterior.bias_choices, X)
-        return BiasChoices.concatenate(batches)
+        batches = self._map_posteriors(Posterior.single_and_multi, X)
+        return BiasChoices.concatenate(starmap(BiasChoices, batches))
 
     def explain(self, X: Any, k: int = 5, *, known: Any = None) -> list[Explanation]:
         """For each row, its `k` best sets, and the features that put the first above the second."""

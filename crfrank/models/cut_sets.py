@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from crfrank.forest.forest import Forest
+from crfrank.forest.posterior import Posterior
 from crfrank.forest.taxonomy import LabelPath, LabelSet
 from crfrank.models.cuts import Cuts
-from crfrank.models.posterior import Posterior
 
 
 def sets_above_cuts(posterior: Posterior, cuts: Cuts) -> list[LabelSet]:

@@ -8,10 +8,10 @@ from scipy import sparse
 from crfrank.features.rbf import RbfFeatures
 from crfrank.forest.conditions import Conditions
 from crfrank.forest.forest import Forest
+from crfrank.forest.posterior import Posterior, Ranking
 from crfrank.forest.taxonomy import LabelSet
 from crfrank.learn.products import Matrix, times
 from crfrank.models.linear_scorer import LinearScorer
-from crfrank.models.posterior import Posterior, Ranking
 from crfrank.rows.instances import Instances
 
 PRIOR = "(intercepts)"

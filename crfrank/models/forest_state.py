@@ -5,8 +5,8 @@ from typing import Any
 
 from crfrank.forest.combinations import Allowable
 from crfrank.forest.forest import Forest
+from crfrank.forest.rule_settings import checked_rules
 from crfrank.forest.taxonomy import Taxonomy
-from crfrank.models.rule_settings import checked_rules
 from crfrank.runtime.state import State, expect
 
 

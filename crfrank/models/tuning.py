@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
-from itertools import chain, count
+from itertools import chain, count, starmap
 from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -11,13 +11,13 @@ from scipy import sparse
 from crfrank.errors import InputError
 from crfrank.forest.forest import Forest
 from crfrank.forest.partial import unknown_in
+from crfrank.forest.posterior import Posterior
 from crfrank.forest.taxonomy import LabelSet, Taxonomy
 from crfrank.learn.linear import Fit
 from crfrank.learn.products import Matrix
 from crfrank.models.crf_training import Trainer
 from crfrank.models.cuts import F1_METRICS, Cuts, HeldOutLabels, candidates_of, choose_cuts
 from crfrank.models.linear_scorer import map_batches
-from crfrank.models.posterior import Posterior
 from crfrank.runtime.progress import track
 from crfrank.runtime.state import State
 from crfrank.scoring.bias import BiasChoices
@@ -225,7 +225,9 @@ class Tuner:
     def _best_bias(self, fitted: list[_FittedFold]) -> tuple[float, float]:
         """The rating of the chosen bias, and that bias."""
         metric: Metric = "dice" if self.goal.metric == "dice" else "equal"
-        choices = BiasChoices.concatenate(_batches(fitted, Posterior.bias_choices))
+        choices = BiasChoices.concatenate(
+            starmap(BiasChoices, _batches(fitted, Posterior.single_and_multi))
+        )
         scores = choices.score(self._held_gold, self._taxonomy, metric)
         bias, rating = scores.choose_bias(self.weights[self._held], _LARGEST_BIAS)
         return rating, bias

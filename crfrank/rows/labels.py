@@ -183,7 +183,11 @@ class LabelForm:
 
     def read_like(self, y: Any) -> list[LabelSet]:
         """Further gold labels, under the names that they had in training."""
-        form, sets = self.read(y, tables=self.kind != "lists")
+        has_dicts = isinstance(y, list | tuple) and any(isinstance(row, Mapping) for row in y)
+        # A last row names every label, so that the dicts leave those unknown that none of them has.
+        rows = [*y, dict.fromkeys(self.classes)] if has_dicts else y
+        form, sets = self.read(rows, tables=self.kind != "lists")
+        sets = sets[:-1] if has_dicts else sets
         if form.is_indicator and form.kind not in _FRAMES:
             if len(form.classes) != len(self.classes):
                 raise InputError(

@@ -79,7 +79,7 @@ def test_evaluate_and_cv_score_only_what_is_known(run):
     cells = iter(["?", None, None, None, None] * 48)
     save("gaps.csv", "text,a,b,c", lambda y: ",".join(next(cells) or "01"[x in y] for x in "abc"))
     scores = json.loads(run("evaluate", "model", "gaps.csv", "--json").out)
-    assert scores["equal"] == [1]
+    assert (scores["equal"], scores["average_precision"]) == ([1], 1)
     assert run("cv", "gaps.csv", "--folds", 2, "--report", "cv.html").status == 0
     done = run("train", "gaps.csv", "--learner", "ova", "-o", "other")
     assert "gaps.csv:2: this row does not say whether it has the label 'a'" in done.err

@@ -7,9 +7,9 @@ from crfrank import InputError
 from crfrank.forest.combinations import Allowable, choose_allowable
 from crfrank.forest.forest import Forest
 from crfrank.forest.known import Known
+from crfrank.forest.posterior import Posterior
 from crfrank.forest.rules import Rules
 from crfrank.forest.taxonomy import Taxonomy
-from crfrank.models.posterior import Posterior
 from tests import oracle
 
 LABELS = ["a", "a.x", "a.y", "b.x", "b.y", "c", "d", "e.x.x", "f"]

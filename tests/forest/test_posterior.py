@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from crfrank.forest.known import Known
-from crfrank.models.posterior import Posterior
+from crfrank.forest.posterior import Posterior
+from crfrank.scoring.bias import BiasChoices
 from tests import oracle
 
 
@@ -50,7 +51,7 @@ def test_the_most_probable_set_under_a_bias(case, bias):
     posterior, tables = case
     expected = [max(t, key=lambda y, t=t: np.log(t[y]) + bias * (len(y) > 1)) for t in tables]
     assert posterior.most_probable(bias) == expected
-    assert posterior.bias_choices().predict(bias) == expected
+    assert BiasChoices(*posterior.single_and_multi()).predict(bias) == expected
     chances = [table[labels] for table, labels in zip(tables, expected, strict=True)]
     assert posterior.probabilities(expected) == pytest.approx(chances, rel=1e-4)
 

@@ -9,11 +9,10 @@ import numpy as np
 from crfrank.forest.best import UNUSED, Best, k_best_pass, max_pass
 from crfrank.forest.conditions import Conditions
 from crfrank.forest.forest import Forest
+from crfrank.forest.marginals import MarginalQuery
 from crfrank.forest.sums import Gold, Sums, sum_pass
 from crfrank.forest.taxonomy import LabelSet
-from crfrank.models.marginals import MarginalQuery
 from crfrank.runtime import limits
-from crfrank.scoring.bias import BiasChoices
 
 Ranking = list[tuple[LabelSet, float]]
 
@@ -77,13 +76,14 @@ class Posterior:
         scores[:, : rewards.shape[1]] = rewards
         return self._named(self._max(scores, np.zeros(len(self.offsets))).terminals)
 
-    def bias_choices(self) -> BiasChoices:
+    def single_and_multi(self) -> tuple[list[LabelSet], list[LabelSet], np.ndarray]:
+        """The best sets with at most one label and with several, and how much the first leads."""
         single, multi = (
             self._best(np.where((self._sizes > 1) == several, 0, -np.inf))
             for several in (False, True)
         )
         margin = single.scores - multi.scores
-        return BiasChoices(self._named(single.terminals), self._named(multi.terminals), margin)
+        return self._named(single.terminals), self._named(multi.terminals), margin
 
     def best_expected_dice(self) -> list[LabelSet]:
         """Each row's allowable set of the highest expected Dice."""

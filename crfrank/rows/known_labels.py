@@ -10,7 +10,7 @@ from crfrank.forest.conditions import ABSENT, UNKNOWN, Conditions, satisfiable
 from crfrank.forest.forest import Forest
 from crfrank.forest.known import Known
 from crfrank.forest.partial import PartialSet
-from crfrank.models.ancestors import Ancestors
+from crfrank.forest.taxonomy import Ancestors
 from crfrank.rows.dataset import Dataset
 from crfrank.rows.labels import known_cells
 

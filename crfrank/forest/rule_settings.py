@@ -42,17 +42,26 @@ def check_classes(rules: Rules, labels: Iterable[str], taxonomy: Taxonomy) -> No
         )
 
 
+def broken_rules(
+    rules: Rules, sets: Sequence[LabelSet], labels: Iterable[str], taxonomy: Taxonomy
+) -> dict[LabelSet, str | None]:
+    """For each set, a rule that it breaks even if any of its unknown `labels` are added."""
+    if not rules:
+        return dict.fromkeys(sets)
+    possible = set(labels).intersection
+    return {
+        each: rules.broken_by(
+            taxonomy.classes(each), set(taxonomy.classes(possible(unknown_in(each))))
+        )
+        for each in set(sets)
+    }
+
+
 def rows_that_break(
     rules: Rules, sets: Sequence[LabelSet], ids: Sequence[Any], taxonomy: Taxonomy
 ) -> dict[int, str]:
     """For each such row, the rule. A notice names them by their `ids`."""
-    used = set().union(*set(sets))
-    broken_by = {
-        labels: rules.broken_by(
-            taxonomy.classes(labels), set(taxonomy.classes(used.intersection(unknown_in(labels))))
-        )
-        for labels in set(sets)
-    }
+    broken_by = broken_rules(rules, sets, set().union(*set(sets)), taxonomy)
     broken = {row: rule for row, labels in enumerate(sets) if (rule := broken_by[labels])}
     by_rule = defaultdict(list)
     for row, rule in broken.items():
