@@ -50,12 +50,14 @@ def choose_allowable(
     """The combinations for training sets with these counts, none of which breaks a rule.
 
     `combinations` is "seen", "open", "auto" for one of those two, a largest size, or a list.
-    A partial set has the combination of the labels that it is known to have.
+    A partial set has the combination of the labels that it is known to have, but earns it no
+    weights: on enron, weights for such fragments cost .02 in Dice.
     """
     seen = _count_combinations(counts, taxonomy, rules)
-    complete = (
-        {s: n for s, n in counts.items() if not unknown_in(s)} if any_partial(counts) else counts
-    )
+    complete, surely_seen = counts, seen
+    if any_partial(counts):
+        complete = {labels: count for labels, count in counts.items() if not unknown_in(labels)}
+        surely_seen = _count_combinations(complete, taxonomy, rules)
     total = sum(seen.values())
     if combinations == "auto":
         # The rows with a combination of their own estimate how many new rows will have one.
@@ -69,7 +71,7 @@ def choose_allowable(
     fewest = max(_FEWEST_ROWS, _SMALLEST_SHARE * total)
     weighted = tuple(
         combination
-        for combination, count in sorted(seen.items())
+        for combination, count in sorted(surely_seen.items())
         if count >= fewest and (len(combination) > 1 or any(members[c] > 1 for c in combination))
     )
     if combinations == "open" or isinstance(combinations, int):
@@ -79,9 +81,8 @@ def choose_allowable(
         return Allowable(weighted, (), _open_sizes(sizes, combinations, len(paths)), rules)
     listed = set(seen)
     if combinations != "seen":
-        listed = _listed(combinations, set(taxonomy.classes_of_each(complete)), taxonomy)
+        listed = _listed(combinations, set(surely_seen), taxonomy)
         listed = {combination for combination in listed if not rules.broken_by(combination)}
-        weighted = tuple(filter(listed.__contains__, weighted))
     limits.COMBINATIONS.check(len(listed))
     return Allowable(weighted, tuple(sorted(listed.difference(weighted))), (), rules)
 

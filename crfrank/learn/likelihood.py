@@ -140,4 +140,4 @@ def forest_constants(forest: Forest, counts: Mapping[LabelSet, float]) -> Consta
 
 def _spread_over(sizes: Sequence[int], expected: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The weight of each size, if a row's is shared by the two around its expected size."""
-    return np.array([weights @ np.interp(expected, sizes, row) for row in np.eye(len(sizes))])
+    return np.array([(weights * np.interp(expected, sizes, x)).sum() for x in np.eye(len(sizes))])

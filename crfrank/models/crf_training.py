@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from crfrank.forest.forest import Forest
+from crfrank.forest.partial import unknown_in
 from crfrank.forest.taxonomy import LabelSet
 from crfrank.learn.likelihood import forest_constants
 from crfrank.learn.linear import Fit, LinearProblem
@@ -43,12 +44,17 @@ class Trainer:
 def _singleton_share(counts: Mapping[LabelSet, float]) -> float:
     """The share of rows with a set of several labels that no other row has, in whatever order.
 
-    It estimates how often a new row will have a new set (Good-Turing).
+    It estimates how often a new row will have a new set (Good-Turing). A partial set counts too,
+    since it cannot show that another row has the same.
     """
     merged: defaultdict[frozenset[str], float] = defaultdict(float)
+    unique = 0.0
     for labels, count in counts.items():
-        merged[frozenset(labels)] += count
-    unique = sum(count for labels, count in merged.items() if count <= 1 < len(labels))
+        if unknown_in(labels):
+            unique += count
+        else:
+            merged[frozenset(labels)] += count
+    unique += sum(count for labels, count in merged.items() if count <= 1 < len(labels))
     return unique / sum(counts.values())
 
 
