@@ -5,10 +5,10 @@ from functools import partial
 
 import numpy as np
 
-from benchmarks.measure import Ratio, timed
+from benchmarks.contenders import estimator
+from benchmarks.measure import Ratio, Seconds, timed
 from benchmarks.problems import STANDARD, Problem, load
 from benchmarks.sections import Settings
-from crfrank import CRFRanker, OneVsAll
 from crfrank.forest.taxonomy import LabelSet, Taxonomy
 from crfrank.reports.tables import Table
 from crfrank.scoring.metrics import row_scores
@@ -26,7 +26,8 @@ def unknown(settings: Settings) -> Iterator[Table]:
             _fit_and_score(problem, y) for y in (whole, half, np.nan_to_num(half))
         )
         ratio = Ratio(seconds / all_seconds)
-        rows.append([name, all_dice, dice, dice - all_dice, as_zero, all_seconds, seconds, ratio])
+        times = Seconds(all_seconds), Seconds(seconds), ratio
+        rows.append([name, all_dice, dice, dice - all_dice, as_zero, *times])
     yield Table(
         "Half of the 0/1 cells unknown, at random",
         [
@@ -38,7 +39,8 @@ def unknown(settings: Settings) -> Iterator[Table]:
 
 
 def _fit_and_score(problem: Problem, y: np.ndarray) -> tuple[float, float]:
-    seconds, model = timed(partial(CRFRanker(decode="dice").fit, problem.x, y), most=3)
+    model = estimator(problem, "CRFRanker", decode="dice")
+    seconds, _ = timed(partial(model.fit, problem.x, y), budget=1.5, most=3)
     return seconds, problem.score(problem.sets_of(model.predict(problem.test_x)))[0]
 
 
@@ -47,7 +49,8 @@ def revealed(settings: Settings) -> Iterator[Table]:
     for name in settings.among(SEVERAL_LABELS):
         problem, random = load(name), np.random.default_rng(0)
         crf, ova = (
-            learner(tune="dice").fit(problem.x, problem.labels) for learner in (CRFRanker, OneVsAll)
+            estimator(problem, kind, tune="dice").fit(problem.x, problem.labels)
+            for kind in ("CRFRanker", "OneVsAll")
         )
         usable = [[x for x in labels if x in crf.label_names_] for labels in problem.test_labels]
         tested = [row for row, labels in enumerate(usable) if labels]
@@ -60,7 +63,7 @@ def revealed(settings: Settings) -> Iterator[Table]:
         rows.append([name, *dice, dice[2] - dice[0], Ratio(seconds / free_seconds)])
     yield Table(
         "One true label revealed: Dice on the other labels",
-        ["Set", "One-vs-all", "CRF", "CRF with `known`", "Gain", "Time, against none known"],
+        ["Set", "One-vs-all", "CRF", "CRF, given the label", "Gain", "Time, against none known"],
         rows,
     )
 

@@ -15,7 +15,7 @@ from crfrank.forest.sums import Gold
 from crfrank.forest.taxonomy import LabelPath, LabelSet, Taxonomy, TaxonomyNode
 from crfrank.forest.tied_classes import TiedClasses
 
-_MANY_LABELS = 100  # from which `free_sets.py` is quicker than the graph
+_MANY_LABELS = 500  # from which `free_sets.py` is quicker than the graph
 
 
 class Forest:

@@ -32,7 +32,8 @@ def test_the_sums_equal_enumeration(labels, sizes, spread, monkeypatch):
 
 @pytest.mark.parametrize("asked", ["labels", "some", "sizes", "none"])
 @pytest.mark.parametrize("spread", [1, 12])
-def test_the_sums_equal_those_of_the_graph(asked, spread):
+def test_the_sums_equal_those_of_the_graph(asked, spread, monkeypatch):
+    monkeypatch.setattr("crfrank.forest.forest._MANY_LABELS", 1)
     forest, random = free_forest(203, (0, 2, 3, 9, 40)), np.random.default_rng(0)
     scores = (spread * random.normal(size=(50, 208))).astype(np.float32)
     constants = np.append(random.normal(-3, 1, 203), [0, -1, 1, 2, 30])
