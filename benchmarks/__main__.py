@@ -18,6 +18,7 @@ from benchmarks.sections import (
     machine,
     methods,
     nonlinear,
+    operating_points,
     prediction,
     products,
     quality,
@@ -41,6 +42,7 @@ USUAL = (
     nonlinear.trees,
     known_labels.unknown,
     known_labels.revealed,
+    operating_points.precision,
     fitting.crfsuite,
     commands.startup,
     fitting.convergence,
@@ -55,6 +57,8 @@ USUAL = (
     fitting.large,
     texts.labels,
     commands.csv,
+    operating_points.audit,
+    operating_points.macro,
 )
 ON_REQUEST = (reading.reading, cluster.cluster)
 SECTIONS = {section.__name__: section for section in USUAL + ON_REQUEST}

@@ -77,17 +77,17 @@ class Problem:
 
 @cache
 def load(name: str) -> Problem:
-    return _prepare(name, *_splits(name))
+    return _prepare(name, *read_splits(name))
 
 
 @cache
 def load_texts(name: str) -> Problem:
     """With the texts themselves in place of a matrix."""
-    train, test = _splits(name)
+    train, test = read_splits(name)
     return _problem(name, list(train.instances.texts), list(test.instances.texts), train, test)
 
 
-def _splits(name: str) -> tuple[Dataset, Dataset]:
+def read_splits(name: str) -> tuple[Dataset, Dataset]:
     if name in generated.SETS:
         rows = generated.SETS[name]()
         return rows[: -generated.TEST_ROWS], rows[-generated.TEST_ROWS :]

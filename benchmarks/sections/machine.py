@@ -20,6 +20,7 @@ PEERS = (
     "sklearn-crfsuite",
     "hiclass",
     "scikit-multilearn-ng",
+    "cleanlab",
 )
 
 
