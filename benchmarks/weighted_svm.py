@@ -27,7 +27,7 @@ SETTINGS = [
     *(Setting("l2", C, 1) for C in (0.03, 0.2)),
     *(Setting("l2", C, 0.5) for C in (0.03, 0.2, 1.0)),
     Setting("l2", 1.0, 0),
-    Setting("l1", 0.5, 0.5),
+    *(Setting("l1", 0.5, balance) for balance in (0, 0.5)),
     Setting("l1", 3.0, 0),
 ]
 

@@ -19,7 +19,7 @@ NEVER = 2.0  # a cut that no probability passes
 
 _LOWEST_CUT = 0.005  # so a row has at most 200 candidates for each label that it expects
 _SHARED_CUTS = np.geomspace(_LOWEST_CUT, 0.7, 45)
-_PRIOR_ROWS = 5  # a label with so many held-out rows has a cut halfway to the shared one
+_PRIOR_ROWS = 30  # a label with so many held-out rows has a cut halfway to the shared one
 _CONFIDENCE = 0.9  # that a label's precision is no lower than required
 
 
@@ -77,9 +77,10 @@ class HeldOutLabels:
         options = [np.full(len(self.positives), cut) for cut in _SHARED_CUTS]
         if metric == "macro_f1":
             # Calibrated probabilities are best cut at half of the best F1.
-            # That is far steadier than the place at which a few rows happen to peak.
+            # That is far steadier than the place at which a few rows happen to peak. The peak's
+            # height is still too optimistic, so a little less than half is taken.
             trust = self.positives / (self.positives + _PRIOR_ROWS)
-            own = np.maximum(self._highest_f1s() / 2, _LOWEST_CUT)
+            own = np.maximum(0.4 * self._highest_f1s(), _LOWEST_CUT)
             options = [trust * own + (1 - trust) * shared for shared in options]
         scores = [self._f1(cuts, metric) for cuts in options]
         smoothed = np.convolve(np.pad(scores, 1, "edge"), [1 / 4, 1 / 2, 1 / 4], "valid")

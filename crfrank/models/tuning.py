@@ -32,7 +32,7 @@ TUNING_METRICS = ("dice", "equal", *F1_METRICS)
 ENOUGH_ROWS, ENOUGH_ROWS_FOR_CUTS = 3000, 30_000
 _MOST_ROWS, _MOST_SCORES = 20_000, 50_000_000  # of a fold, in judging one setting
 _L2_RATIO, _L1_RATIO, _MOST_STEPS = 2.5, 2.0, 6
-_FIRST_L1 = 0.1
+_FIRST_L1, _MOST_STEPS_WITH_L1 = 0.1, 2
 _LEAST_GAIN = 0.003  # in the held-out score, for which l1 or a larger model is worth its cost
 _TOL = 1e-3
 _LARGEST_BIAS = 4
@@ -86,14 +86,14 @@ def best_penalty(
             scores.update(zip(unrated[:at_once], rate(unrated[:at_once]), strict=True))
         return scores[penalty]
 
-    def walk(start: Penalty, l2_ratio: float = 1, l1_ratio: float = 1) -> Penalty:
+    def walk(start: Penalty, most: int, l2_ratio: float = 1, l1_ratio: float = 1) -> Penalty:
         """Along a geometric grid, until the best has a worse one on either side."""
 
         def at(step: int) -> Penalty:
             return Penalty(start.l2 * l2_ratio**step, start.l1 * l1_ratio**step)
 
         best = 0
-        for _ in track(range(_MOST_STEPS), "Tuning", total=0):
+        for _ in track(range(most), "Tuning", total=0):
             nearby = [at(best + side * steps) for steps in range(1, 4) for side in (1, -1)]
             to_beat = score(at(best), nearby)
             better = (step for step in (best + 1, best - 1) if score(at(step), nearby) > to_beat)
@@ -104,13 +104,15 @@ def best_penalty(
 
     if not goal.metric:
         return Penalty(goal.given.l2, goal.given.l1)
-    best = walk(Penalty(goal.given.l2 or 1.0, goal.given.l1), l2_ratio=_L2_RATIO)
+    best = walk(Penalty(goal.given.l2 or 1.0, goal.given.l1), _MOST_STEPS, l2_ratio=_L2_RATIO)
     with_l1 = Penalty(best.l2 / _L2_RATIO, _FIRST_L1)  # l1 takes over a part of l2's work
     if not goal.tries_l1 or score(with_l1) <= score(best) + _LEAST_GAIN:
         return best
-    best = walk(with_l1, l1_ratio=_L1_RATIO)
+    best = walk(with_l1, _MOST_STEPS_WITH_L1, l1_ratio=_L1_RATIO)
     # Rare labels gain from a far lighter l2, once l1 keeps their noise out.
-    return walk(best, l2_ratio=1 / _L2_RATIO) if goal.metric == "macro_f1" else best
+    if goal.metric == "macro_f1":
+        return walk(best, _MOST_STEPS_WITH_L1, l2_ratio=1 / _L2_RATIO)
+    return best
 
 
 class _Fold(NamedTuple):
