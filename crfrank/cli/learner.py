@@ -38,6 +38,16 @@ def _number(summary: str, *names: str) -> Any:
     return Option(*names, metavar="NUMBER", help=summary)
 
 
+Bias = Annotated[float | None, _number("Bonus for sets with several labels (crf).")]
+Decode = Annotated[
+    Literal["auto", "map", "dice", "mixed"] | None,
+    Option(
+        help="Predict the most probable set, that of highest expected Dice, or the first "
+        "where it is likely and else the second (crf).  [default: auto, or the model's]"
+    ),
+]
+
+
 @dataclass(frozen=True)
 class Running:
     seed: Annotated[
@@ -65,14 +75,8 @@ class Settings:
     l2: Annotated[float | None, _number("Penalty on squared weights (crf, ova).")] = None
     l1: Annotated[float | None, _number("Penalty that makes weights zero (crf).")] = None
     C: Annotated[float | None, _number("Cost of errors (greedy).", "--C", "-C")] = None
-    bias: Annotated[float | None, _number("Bonus for sets with several labels (crf).")] = None
-    decode: Annotated[
-        Literal["auto", "map", "dice", "mixed"] | None,
-        Option(
-            help="Predict the most probable set, that of highest expected Dice, or the first "
-            "where it is likely and else the second (crf).  [default: auto]"
-        ),
-    ] = None
+    bias: Bias = None
+    decode: Decode = None
     combinations: Annotated[
         str | None,
         Option(
@@ -141,7 +145,10 @@ class Settings:
 
     def model(self, learner: LearnerName, data: "Dataset", running: Running) -> Any:
         """An unfitted estimator."""
-        model = getattr(crfrank, _CLASSES[learner])()
+        return self.applied(getattr(crfrank, _CLASSES[learner])(), learner, data, running)
+
+    def applied(self, model: Any, learner: LearnerName, data: "Dataset", running: Running) -> Any:
+        """The estimator, with the options that were given."""
         accepted = model.get_params()
         given = self.parameters(data)
         if foreign := [name for name in given if name not in accepted]:

@@ -1,12 +1,13 @@
 """The command that labels new rows."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Option
 
-from crfrank.cli.learner import Data, EncoderCopy, ModelFile, load_ranker
+from crfrank.cli.learner import Bias, Data, Decode, EncoderCopy, ModelFile, load_ranker
 from crfrank.cli.output import OutputFile, check_outputs
 from crfrank.cli.reading import Reading, UseKnown
+from crfrank.errors import InputError
 
 
 def predict(
@@ -19,6 +20,11 @@ def predict(
         Option(help="What to write.  [default: by the output's ending, else jsonl]"),
     ] = None,
     top: Annotated[int, Option(metavar="K", min=0, help="Also give the K most probable sets.")] = 0,
+    top_labels: Annotated[
+        int, Option(metavar="K", min=0, help="Also give the K likeliest labels.")
+    ] = 0,
+    decode: Decode = None,
+    bias: Bias = None,
     min_probability: Annotated[
         float | None,
         Option(metavar="P", min=0, max=1, help="Give no labels where the set is less probable."),
@@ -32,6 +38,8 @@ def predict(
 
     check_outputs([output], [model, *reading.inputs(data)])
     ranker = load_ranker(model, encoder)
+    if decode or bias is not None:
+        _set_decoding(ranker, decode, bias)
     batches = reading.batches_for(ranker, data, use_known=use_known)
     write_predictions(
         ranker,
@@ -39,6 +47,20 @@ def predict(
         output,
         to=to,
         top=top,
+        top_labels=top_labels,
         min_probability=min_probability,
         use_known=use_known,
     )
+
+
+def _set_decoding(model: Any, decode: str | None, bias: float | None) -> None:
+    from crfrank.models.parameters import check_number
+
+    if model.kind != "crf":
+        raise InputError(f"--decode and --bias are for the CRF, and this is a {model.kind} model")
+    if bias is not None:
+        check_number("--bias", bias)
+        if decode in ("dice", "mixed"):
+            raise InputError(f"--decode {decode} takes no --bias")
+        model.set_params(bias=bias)
+    model.set_params(decode=decode or "map")

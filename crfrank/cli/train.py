@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from crfrank.cli.learner import Learner, Primary, Running, Settings
+from crfrank.cli.learner import Learner, Primary, Running, Settings, load_ranker
 from crfrank.cli.output import check_outputs, tell
 from crfrank.cli.reading import Reading, tell_roles
 from crfrank.cli.scheduling import Scheduler, connected
@@ -25,6 +25,14 @@ def train(
         Path, Option("--output", "-o", metavar="MODEL", help="The model file to write.")
     ],
     *,
+    earlier: Annotated[
+        Path | None,
+        Option(
+            "--from",
+            metavar="MODEL",
+            help="Start from this CRF's weights, settings and columns. Give the old rows too.",
+        ),
+    ] = None,
     learner: Learner = "crf",
     primary: Primary = False,
     scheduler: Scheduler = None,
@@ -33,7 +41,10 @@ def train(
     reading: Reading,
 ) -> None:
     """Train a model on labelled rows, and save it."""
-    check_outputs([output], [*reading.inputs(*data), *settings.files])
+    check_outputs([output], [*reading.inputs(*data), *settings.files, earlier])
+    base: Any = earlier and load_ranker(earlier)
+    if base and (scheduler or learner != "crf" or base.kind != "crf"):
+        raise InputError("--from updates a CRF, on one machine", earlier)
     if scheduler and learner != "crf":
         raise InputError(f"only the CRF trains on shards: --learner {learner} takes no --scheduler")
     with connected(scheduler) as cluster:
@@ -45,9 +56,13 @@ def train(
             dataset = shards.outline
             tell_roles(dataset)
         else:
-            dataset = reading.dataset(data)
+            dataset = reading.dataset(data, updating=base)
         dataset = dataset.primary_only() if primary else dataset
-        model, start = settings.model(learner, dataset, running), perf_counter()
+        if base:
+            model = settings.applied(base.set_params(warm_start=True), learner, dataset, running)
+        else:
+            model = settings.model(learner, dataset, running)
+        start = perf_counter()
         model = fit_on_shards(model, shards, dataset) if cluster else model.fit(dataset)
         seconds = perf_counter() - start
     model.save(output)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any, Protocol
 
 from crfrank.errors import InputError
+from crfrank.forest.taxonomy import Taxonomy
 from crfrank.rows import roles as role
 from crfrank.rows.dataset import Dataset
 from crfrank.rows.schema import ReadOptions, Schema
@@ -17,6 +18,7 @@ class FittedModel(Protocol):
     """What reading needs to know of an estimator."""
 
     schema_: Schema
+    taxonomy_: Taxonomy
     label_names_: list[str]
 
     def input_names(self) -> Sequence[str]: ...
@@ -39,6 +41,24 @@ def options_like(trained: Trained | None, options: ReadOptions) -> ReadOptions:
     else:
         raise InputError("`like=` takes a fitted estimator or a Dataset")
     return replace(options, labels_optional=True, training=schema, training_features=names)
+
+
+def options_updating(model: FittedModel, options: ReadOptions) -> ReadOptions:
+    """For training anew: what the model's schema settled holds, unless an option says otherwise."""
+    schema = model.schema_
+    settled = {
+        name: getattr(schema, name)
+        for name in ("tag_separator", "path_separator", "blank", "keep_case")
+        if getattr(options, name) in (None, False)
+    }
+    return replace(options, earlier_roles=schema.roles, **settled)
+
+
+def labels_updating(model: FittedModel, data: Dataset) -> Dataset:
+    """The rows with the model's declared hierarchy, and with first labels alone if it had those."""
+    if model.taxonomy_.declared and not data.taxonomy:
+        data = replace(data, taxonomy=model.taxonomy_.declared, separator=model.taxonomy_.separator)
+    return data.primary_only() if model.schema_.primary else data
 
 
 def usable_batches(

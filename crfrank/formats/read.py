@@ -10,7 +10,14 @@ from crfrank.errors import InputError
 from crfrank.formats import published
 from crfrank.formats.exports import without_tool_layout
 from crfrank.formats.hierarchy import read_hierarchy
-from crfrank.formats.new_data import Trained, options_like, usable_batches
+from crfrank.formats.new_data import (
+    FittedModel,
+    Trained,
+    labels_updating,
+    options_like,
+    options_updating,
+    usable_batches,
+)
 from crfrank.formats.recognise import format_by_content, format_by_name, format_module
 from crfrank.formats.text import LineReader, source_name
 from crfrank.rows.applying import apply_schema, whole_dataset
@@ -26,25 +33,35 @@ from crfrank.runtime.memory import collector_paused
 from crfrank.runtime.progress import track
 
 
-def read_dataset(source: PathName | Any, *, like: Trained | None = None, **options: Any) -> Dataset:
+def read_dataset(
+    source: PathName | Any,
+    *,
+    like: Trained | None = None,
+    updating: FittedModel | None = None,
+    **options: Any,
+) -> Dataset:
     """Read a file, standard input (`-`), a named corpus such as `enron:train`, or a frame.
 
     A list of these is read as one training set, even if they were labelled for different labels.
 
     With `like`, a fitted model or a training set, the rows are read by its schema, and need no
-    labels. The other keywords are named like the command's flags, and `ReadOptions` explains them:
+    labels. With `updating`, a fitted model, they are training rows: the columns that it knows
+    keep their roles, and new columns and labels are welcome.
+
+    The other keywords are named like the command's flags, and `ReadOptions` explains them:
     `format`, `labels`, `text`, `id`, `group`, `ignore`, `numeric`, `categorical`, `lists`,
     `tag_separator`, `path_separator`, `decimal`, `blank`, `unused`, `use_known`, `keep_case`,
     `taxonomy` and `encoding`.
     """
     chosen = options_like(like, ReadOptions(**options))
+    chosen = options_updating(updating, chosen) if updating else chosen
     with collector_paused():  # there are many new objects and no cycles among them
         sources = source if isinstance(source, list | tuple) and source else [source]
         tables = [whole_table(each, chosen) for each in sources]
         inferred = None if chosen.training else infer_schema(Tables(tables), chosen)
         parts = [whole_dataset(t, inferred or match_schema(t, chosen), chosen) for t in tables]
         (data,) = usable_batches(like, [merge(parts) if len(parts) > 1 else parts[0]])
-    return data
+    return labels_updating(updating, data) if updating else data
 
 
 def read_batches(

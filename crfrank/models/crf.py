@@ -339,7 +339,7 @@ class CRFRanker(LinearRanker):
         vectoriser = self._new_vectoriser()
         training = vectoriser.fit(instances, weights, gram=not (self.l1 or self.warm_start))
         candidates = [] if self.kernel == "rbf" else [(vectoriser, training)]
-        may_try = self.kernel == "auto" and self.tune and not (self.l1 or self.warm_start)
+        may_try = self.kernel == "auto" and self.tune and not self.l1
         if self.kernel == "rbf" or (may_try and vectoriser.kernel_may_pay(training.matrix)):
             candidates.append(vectoriser.with_kernel(training.matrix, self.random_state))
         return candidates

@@ -28,7 +28,7 @@ def write_out_of_fold(outcome: CrossValidation, output: PathName | None = None) 
         "id": plan.tested.ids,
         "labels": outcome.predicted,
         "probability": outcome.probabilities or [None] * len(folds),
-        "gold": outcome.gold,
+        "gold": list(map(list, outcome.gold)),
         "fold": folds,
     }
     records = (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))

@@ -1,6 +1,7 @@
 """A model's answers, one output row for each input row."""
 
 from collections.abc import Iterable, Iterator
+from heapq import nlargest
 from typing import IO, Any
 
 from crfrank.errors import InputError
@@ -24,6 +25,7 @@ def write_predictions(
     *,
     to: str | None = None,
     top: int = 0,
+    top_labels: int = 0,
     min_probability: float | None = None,
     use_known: bool = False,
 ) -> None:
@@ -36,7 +38,7 @@ def write_predictions(
     to = record_format(output, to)
     with open_output(output) as stream:
         records: Iterable[Record] = _records(
-            model, _flushing(batches, stream), top, min_probability, use_known
+            model, _flushing(batches, stream), top, top_labels, min_probability, use_known
         )
         if output:  # on a terminal, the bar would be drawn between the rows
             records = track(records, "predicting")
@@ -54,6 +56,7 @@ def _records(
     model: Ranker,
     batches: Iterable[Dataset],
     top: int,
+    top_labels: int,
     min_probability: float | None,
     use_known: bool,
 ) -> Iterator[Record]:
@@ -67,11 +70,17 @@ def _records(
                 raise InputError(f"a {model.kind} model ranks no sets, so it takes no `top=`")
             if min_probability is not None and predictions[0].probability is None:
                 raise InputError(f"a {model.kind} model has no probabilities to abstain by")
+            if top_labels and not predictions[0].marginals:
+                raise InputError(
+                    f"a {model.kind} model ranks no labels, so it takes no `top_labels=`"
+                )
             for row_id, prediction in zip(batch.ids[rows], predictions, strict=True):
-                yield _record(row_id, prediction, top, min_probability)
+                yield _record(row_id, prediction, top, top_labels, min_probability)
 
 
-def _record(row_id: Any, prediction: Prediction, top: int, min_probability: float | None) -> Record:
+def _record(
+    row_id: Any, prediction: Prediction, top: int, top_labels: int, min_probability: float | None
+) -> Record:
     """A row below `min_probability` has None for its labels."""
     labels, probability, marginals, ranked = prediction
     record = {"id": row_id, "labels": labels, "probability": probability, "marginals": marginals}
@@ -80,6 +89,9 @@ def _record(row_id: Any, prediction: Prediction, top: int, min_probability: floa
         record["labels"] = None if record["abstained"] else labels
     if top:
         record["ranked"] = [{"labels": labels, "probability": share} for labels, share in ranked]
+    if top_labels:
+        likeliest = nlargest(top_labels, marginals, key=marginals.__getitem__)
+        record["top_labels"] = [{"label": x, "probability": marginals[x]} for x in likeliest]
     return record
 
 
@@ -91,4 +103,6 @@ def _cells(record: Record) -> Record:
     for rank, ranked in enumerate(record.get("ranked", ()), 1):
         cells[f"set {rank}"] = label_cell(ranked["labels"])
         cells[f"P(set {rank})"] = ranked["probability"]
+    for rank, likely in enumerate(record.get("top_labels", ()), 1):
+        cells[f"label {rank}"], cells[f"P(label {rank})"] = likely["label"], likely["probability"]
     return cells | {f"P({label})": share for label, share in record["marginals"].items()}

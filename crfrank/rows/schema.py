@@ -1,6 +1,6 @@
 """What a table's columns are and how its cells are spelt. This imports no numeric library."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, get_args
 
@@ -78,6 +78,7 @@ class ReadOptions:
     taxonomy: PathName | None = None
     encoding: str = "utf-8"
     labels_optional: bool = False  # a file without labels is no error
+    earlier_roles: Mapping[str, str] = field(default_factory=dict)  # set by `updating`
     # Set by `like`:
     training: Schema | None = None
     training_features: Sequence[str] = ()
@@ -94,4 +95,4 @@ class ReadOptions:
 
     @property
     def trained_roles(self) -> dict[str, str]:
-        return self.training.roles if self.training else {}
+        return self.training.roles if self.training else dict(self.earlier_roles)
