@@ -20,15 +20,14 @@ from crfrank.reports.tables import Table
 from crfrank.scoring.folds import inner_groups, tuning_folds
 from crfrank.scoring.metrics import evaluate
 
-TAGGED_TEXTS = ("cooking", "reuters", "goemotions")
-MATRICES = ("bibtex", "tmc2007-500", "medical", "yeast")
+SETS = ("cooking", "reuters", "goemotions", "medical", "yeast")
 WRONG_SHARE, AUDIT_FOLDS = 0.05, 5
 Corruption = Callable[[LabelSet, LabelSet, np.random.Generator], LabelSet]
 
 
 def macro(settings: Settings) -> Iterator[Table]:
     rows = []
-    for name in settings.among((*TAGGED_TEXTS, "medical", "yeast")):
+    for name in settings.among(SETS):
         train, test = read_splits(name)
         models = [CRFRanker(tune=goal).fit(train) for goal in (None, "micro_f1", "macro_f1")]
         sets, setting = _weighted_svm(models[0], train, test)
@@ -64,7 +63,7 @@ def _weighted_svm(model: CRFRanker, train: Dataset, test: Dataset) -> tuple[list
 
 def precision(settings: Settings) -> Iterator[Table]:
     rows = []
-    for name in settings.among(TAGGED_TEXTS + MATRICES):
+    for name in settings.among(SETS):
         train, test = read_splits(name)
         model = CRFRanker(precision=0.9).fit(train)
         gold, given = model.taxonomy_.reduce_each(test.gold), model.predict_sets(test)
@@ -81,7 +80,7 @@ def precision(settings: Settings) -> Iterator[Table]:
 
 def audit(settings: Settings) -> Iterator[Table]:
     rows = []
-    for name in settings.among(TAGGED_TEXTS + MATRICES):
+    for name in settings.among(SETS):
         data, row = read_splits(name)[0], [name]
         for corruption in (_another_set, _one_label):
             plan, is_wrong = _corrupted(data, corruption)
