@@ -4,7 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from crfrank.discourse.concordance import concordance as concordance
     from crfrank.discourse.corpus import load_corpus as load_corpus
+    from crfrank.discourse.counts import count_connectives as count_connectives
     from crfrank.discourse.tagger import ConnectiveTagger as ConnectiveTagger
     from crfrank.discourse.training import train_tagger as train_tagger
     from crfrank.errors import InputError as InputError
@@ -39,6 +41,8 @@ _HOMES = {
     "ablate": "crfrank.experiments.ablation",
     "audit": "crfrank.experiments.auditing",
     "benchmark": "crfrank.experiments.benchmark",
+    "concordance": "crfrank.discourse.concordance",
+    "count_connectives": "crfrank.discourse.counts",
     "cross_validate": "crfrank.experiments.validation",
     "load": "crfrank.loading",
     "load_corpus": "crfrank.discourse.corpus",

@@ -26,11 +26,13 @@ from crfrank.cli.output import OutputFile, check_outputs, tell
 from crfrank.cli.project import project
 from crfrank.cli.registry import add_commands, new_app
 from crfrank.cli.scheduling import Scheduler, connected
-from crfrank.cli.study import concordance
+from crfrank.cli.study import concordance, count
 
 app = new_app("Find discourse connectives in text, and give each its senses.")
 
-Output = Literal["jsonl", "conllu", "csv", "html"]
+Output = Literal[
+    "jsonl", "conllu", "csv", "xlsx", "html", "pdtb", "conll2016", "rels", "tok", "brat"
+]
 
 
 def train(
@@ -70,7 +72,13 @@ def tag(
         Output | None, Option(help="What to write.  [default: by the ending of -o, else jsonl]")
     ] = None,
     output: Annotated[
-        Path | None, Option("--output", "-o", metavar="FILE", help="Instead of standard output.")
+        Path | None,
+        Option(
+            "--output",
+            "-o",
+            metavar="PATH",
+            help="A file, or for pdtb, conll2016 and brat a folder.  [default: standard output]",
+        ),
     ] = None,
     input_format: TextFormat = None,
     encoder: EncoderCopy = None,
@@ -85,10 +93,10 @@ def tag(
 ) -> None:
     """Find the connectives in text or CoNLL-U."""
     from crfrank.discourse.inputs import input_files
-    from crfrank.discourse.writers import write_tagged
+    from crfrank.discourse.writers import write_tagged, writes_folder
 
     sources = input_files(files)
-    check_outputs([output], [applying.model, *sources])
+    check_outputs([] if writes_folder(to, output) else [output], [applying.model, *sources])
     tagger = applying.tagger(cache, encoder)
     options: dict[str, Any] = {
         "to": to,
@@ -173,4 +181,4 @@ def associations(
     tell(f"wrote {output}: {sum(counted.counts.values()):,} verbs beside a conjunction")
 
 
-add_commands(app, train, tag, concordance, project, extract, associations)
+add_commands(app, train, tag, concordance, count, project, extract, associations)

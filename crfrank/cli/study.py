@@ -1,13 +1,21 @@
 """The commands of a corpus study: `crfrank connectives concordance` and `count`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from crfrank.cli.connective_options import Applying, Caching, Encoding, TextFormat, Texts, TopSets
+from crfrank.cli.connective_options import (
+    Applying,
+    Caching,
+    Encoding,
+    Jobs,
+    TextFormat,
+    Texts,
+    TopSets,
+)
 from crfrank.cli.learner import EncoderCopy
-from crfrank.cli.output import check_outputs, tell
+from crfrank.cli.output import OutputFile, PlotFile, check_outputs, tell
 
 
 def concordance(
@@ -67,3 +75,60 @@ def concordance(
     found.write(output)
     drawn = f"{len(found.uses):,} of " * (len(found.uses) < found.total)
     tell(f"{f'wrote {output}: ' if output else ''}{drawn}{found.total:,} occurrences")
+
+
+def count(
+    applying: Applying,
+    files: Texts,
+    *,
+    output: OutputFile = None,
+    to: Annotated[
+        Literal["csv", "tsv", "xlsx", "markdown", "latex", "text"] | None,
+        Option(help="What to write.  [default: by the ending of -o, else text]"),
+    ] = None,
+    by: Annotated[
+        Literal["file", "folder", "all"], Option(help="What is counted together.")
+    ] = "file",
+    connective: Annotated[
+        list[str] | None,
+        Option(metavar="WORDS", help="Count only these, and their senses. Joined by commas."),
+    ] = None,
+    depth: Annotated[
+        int | None, Option(metavar="N", min=1, help="Cut senses to N steps.  [default: whole]")
+    ] = None,
+    expected: Annotated[
+        bool, Option("--expected", help="Add up each sense's probabilities, which keeps rare ones.")
+    ] = False,
+    most: Annotated[
+        int | None,
+        Option(metavar="N", min=1, help="Keep the N most frequent senses and connectives."),
+    ] = None,
+    plot: PlotFile = None,
+    input_format: TextFormat = None,
+    encoder: EncoderCopy = None,
+    cache: Caching = True,
+    jobs: Jobs = None,
+) -> None:
+    """Count senses and connectives by file or folder, and per 1,000 words."""
+    from crfrank.discourse.counts import count_connectives, counts_format
+    from crfrank.discourse.inputs import distinct_files
+
+    sources = distinct_files(files)
+    check_outputs([output, plot], [applying.model, *sources])
+    counts_format(to, output)  # refuses a bad ending before the work
+    counts = count_connectives(
+        applying.tagger(cache, encoder),
+        sources,
+        by=by,
+        connective=connective,
+        depth=depth,
+        expected=expected,
+        most=most,
+        format=input_format,
+        encoding=applying.encoding,
+        reparse=applying.reparse,
+        jobs=jobs,
+    )
+    counts.write(output, to)
+    if plot:
+        counts.chart().save(plot)

@@ -17,7 +17,7 @@ from crfrank.discourse.streaming import Piece, read_pieces, tag_files
 from crfrank.discourse.tagger import ConnectiveTagger
 from crfrank.discourse.text.languages import language_of_words
 from crfrank.discourse.writers import Writer, tagged_format, writer_for
-from crfrank.formats.text import open_output, source_name
+from crfrank.formats.text import source_name
 from crfrank.runtime.files import PathName
 
 
@@ -34,10 +34,10 @@ def tag_on_cluster(
 ) -> None:
     """The same result as `write_tagged`. `identity` identifies the tagger, for resuming."""
     to, reading = tagged_format(to, output), {"input_format": format, **reading}
-    writer = writer_for(to, tagger, reading.get("top", 0))
+    writer = writer_for(to, tagger.sense_names, reading.get("top", 0))
     task, settings = partial(_tag, tagger, writer, reading), ("tag", identity, to, reading)
-    with results_by_file(cluster, task, files, settings) as parts, open_output(output) as stream:
-        writer.write(stream, parts)
+    with results_by_file(cluster, task, files, settings) as parts:
+        writer.save(parts, output, files)
 
 
 def count_on_cluster(

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from crfrank.discourse.identify.candidates import Matcher
 from crfrank.discourse.inputs import InputFormat, distinct_files
-from crfrank.discourse.readers.mentions import occurrence_of, parts_of
+from crfrank.discourse.readers.mentions import forms_in, occurrence_of
 from crfrank.discourse.readers.options import NO_PARSER
 from crfrank.discourse.readers.spreadsheet import (
     NO_CONNECTIVE,
@@ -34,7 +34,6 @@ from crfrank.runtime.progress import track
 
 _WINDOW = 60  # characters on each side of the connective
 _USES_AT_ONCE = 500
-_BETWEEN_FORMS = re.compile(r"\||,(?=\w)")  # the comma of "abgesehen davon, dass" has a space
 # A number, an initial, a Roman numeral, a word without vowels, or a common abbreviation.
 _ABBREVIATION = re.compile(
     r"\d{1,3}|\w|[IVXLC]+|(?i:[b-df-hj-np-tv-xz]+|prof|ca|etc|usw|evtl|inkl|sog|abb|fig|al)"
@@ -122,7 +121,7 @@ def concordance(
 
     With the same `seed`, a larger `sample` contains the smaller one.
     """
-    matcher = _matcher([form] if isinstance(form, str) else form)
+    matcher = _matcher(forms_in(form))
     check_count("sample", sample or 0)
     if model:
         model.check_options(top)
@@ -141,11 +140,10 @@ def concordance(
         return Concordance(uses, total, sources)
     parts = list(batches(uses, lambda _: 1, _USES_AT_ONCE))
     uses = [use for part in track(parts, "tagging") for use in _with_readings(part, model, top)]
-    return Concordance(uses, total, sources, RankedColumns.of(model, top))
+    return Concordance(uses, total, sources, RankedColumns(top, model.sense_names if top else ()))
 
 
-def _matcher(names: Iterable[str]) -> Matcher:
-    forms = [GAP.join(parts_of(form)) for name in names for form in _BETWEEN_FORMS.split(name)]
+def _matcher(forms: list[str]) -> Matcher:
     if not forms or not all(forms):
         raise InputError("name the word to look for, such as weil, 'so that' or 'um ... zu'")
     elided = [re.sub(r"(?<=...)e$", "'", form) for form in forms]  # parce qu'il

@@ -7,10 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from crfrank.corpora.locate import CORPORA, locate
+from crfrank.discourse.inputs import suffix_of
 from crfrank.discourse.readers import (
+    brat,
     conll2016,
     conllu,
     discogem,
+    disrpt,
     examples,
     gum,
     pcc,
@@ -28,7 +31,8 @@ from crfrank.runtime.files import PathName
 _LAYOUTS = (
     "PCC (connectives/, syntax/), GUM (dep/, rst/gdtb/), PDTB pipe files (gold/ or ann/, beside "
     "raw/), CoNLL-2016 (relations.json, parses.json), CoNLL-U with DISRPT's marks, "
-    "TüBa-D/Z ExportXML, DiscoGeM's QA files, and spreadsheets (.csv, .tsv, .xlsx)"
+    "brat (.ann, .txt), TüBa-D/Z ExportXML, DiscoGeM's QA files, and spreadsheets (.csv, .tsv, "
+    ".xlsx)"
 )
 
 
@@ -103,7 +107,10 @@ def resolve(source: PathName) -> tuple[Path, list[str]]:
 def corpus_files(source: PathName) -> list[Path]:
     """All files that loading may read, so that no command writes over one."""
     path, _ = resolve(source)
-    return [path] if path.is_file() else list(path.rglob("*"))
+    if not path.is_file():
+        return list(path.rglob("*"))
+    partners = (".txt",) if path.suffix == ".ann" else (".rels", *conllu.SUFFIXES)
+    return [path, *filter(Path.is_file, map(path.with_suffix, partners))]
 
 
 def _read(path: Path, split: str, options: CorpusOptions) -> list[Document]:
@@ -124,6 +131,8 @@ def _read(path: Path, split: str, options: CorpusOptions) -> list[Document]:
         return [] if split else conll2016.read_conll2016(path, options)
     if parts := [f.name for f in folders if pdtb.is_pdtb(f) or conll2016.is_conll2016(f)]:
         raise InputError(f"name one of its parts after a colon: {', '.join(parts)}", path)
+    if files := brat.brat_files(path):
+        return brat.read_brat([file for file in files if _in_split(file, split)], options)
     if files := _conllu_files(path):
         return _read_marked([file for file in files if _in_split(file, split)], options)
     listed = [path] if path.is_file() else sorted(path.glob("[!.~]*"))
@@ -143,6 +152,8 @@ def _read_sheet(file: Path, options: CorpusOptions) -> list[Document]:
 
 def _conllu_files(path: Path) -> list[Path]:
     """DISRPT has each text twice: parsed, and as a `.tok` file of bare tokens."""
+    if path.is_file() and suffix_of(path) == ".rels":
+        return [disrpt.tokens_beside(path)]
     files = [path] if path.is_file() else sorted(path.rglob("[!.]*"))
     for suffix in conllu.SUFFIXES:
         if found := [f for f in files if f.name.lower().removesuffix(".gz").endswith(suffix)]:
@@ -156,7 +167,10 @@ def _in_split(file: Path, split: str) -> bool:
 
 
 def _read_marked(files: Sequence[Path], options: CorpusOptions) -> list[Document]:
-    documents = [d for file in files for d in conllu.read_conllu(file, options.encoding)]
+    documents = []
+    for file in files:
+        marked = conllu.read_conllu(file, options.encoding)
+        documents += disrpt.with_rels(marked, file, options.encoding)
     if documents and not any(document.relations for document in documents):
         raise InputError(f"no connective is marked ({conllu.BEGIN} in the last column)", files[0])
     return documents

@@ -132,16 +132,39 @@ class Intervals(Chart):
         handles = []
         for place, differences in enumerate(self.series.values()):
             means, lows, highs = zip(*differences, strict=True)
-            shift = 0.28 * (place - (len(self.series) - 1) / 2)
+            shift = min(0.28, 0.7 / len(self.series)) * (place - (len(self.series) - 1) / 2)
             rows = [row + shift for row in range(len(self.names))]
             if None not in lows:
                 axes.hlines(rows, lows, highs, color=COLOURS[place])
             handles += axes.plot(means, rows, "os"[place % 2], color=COLOURS[place], markersize=4)
+        self._label_axes(axes)
+        _legend(axes, handles, list(self.series))
+
+    def _label_axes(self, axes: Any) -> None:
         axes.axvline(0, color=GREY, linewidth=1)
         axes.set_yticks(range(len(self.names)), [shortened(name, 50) for name in self.names])
         axes.set(xlabel=shortened(self.x_name, 80), ylim=(len(self.names) - 0.5, -0.5))
         axes.grid(axis="x")
-        _legend(axes, handles, list(self.series))
+
+
+@dataclass(frozen=True)
+class Rates(Intervals):
+    """Rates with their intervals. Series too many to tell apart become plain dots."""
+
+    @property
+    def inches(self) -> tuple[float, float]:
+        lanes = len(self.series) if len(self.series) <= len(COLOURS) else 1
+        return 6.0, 0.8 + (0.22 + 0.09 * lanes) * len(self.names)
+
+    def draw(self, axes: Any) -> None:
+        if len(self.series) <= len(COLOURS):
+            super().draw(axes)
+            axes.set_xlabel(f"{self.x_name}, with 95% intervals")
+        else:
+            dots = [(r[0], row) for rates in self.series.values() for row, r in enumerate(rates)]
+            axes.scatter(*zip(*dots, strict=True), 16, COLOURS[0], alpha=0.45, linewidths=0)
+            self._label_axes(axes)
+            axes.set_xlabel(f"{self.x_name}, with a dot for each of {len(self.series):,}")
 
 
 @dataclass(frozen=True)

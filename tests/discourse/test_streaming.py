@@ -7,14 +7,14 @@ from crfrank import InputError
 from crfrank.discourse import streaming
 from crfrank.discourse.inputs import input_files
 from crfrank.discourse.streaming import tag_files
-from crfrank.discourse.writers import WRITERS
+from crfrank.discourse.writers import writer_for
 from tests.discourse.samples import invented_conllu, write_files
 
 SENTENCE = "Cafés closed so that owls slept."
 
 
 def records(tagger, file, **options):
-    lines = "".join(tag_files(tagger, [file], WRITERS["jsonl"].render, **options))
+    lines = "".join(tag_files(tagger, [file], writer_for("jsonl").render, **options))
     return list(map(json.loads, lines.splitlines()))
 
 
@@ -39,7 +39,7 @@ def test_a_long_conllu_document_is_tagged_as_if_whole(tagger, tmp_path, monkeypa
 def test_input_is_read_only_as_far_as_output_is_taken(tagger, tmp_path, monkeypatch):
     monkeypatch.setattr(streaming, "PIECE_CHARACTERS", 300)
     file = write_files(tmp_path, {"a.conllu": invented_conllu(50) + "1\tcut short\n"}) / "a.conllu"
-    parts = tag_files(tagger, [file], WRITERS["jsonl"].render)
+    parts = tag_files(tagger, [file], writer_for("jsonl").render)
     assert "so that" in next(parts)
     with pytest.raises(InputError, match=r"a\.conllu:\d+: CoNLL-U has 10 columns"):
         list(parts)

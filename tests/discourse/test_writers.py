@@ -12,7 +12,7 @@ from crfrank.discourse.readers.options import CorpusOptions
 from crfrank.discourse.streaming import Piece, read_pieces, tag_files
 from crfrank.discourse.text.document import Relation
 from crfrank.discourse.text.tokenising import tokenise
-from crfrank.discourse.writers import WRITERS
+from crfrank.discourse.writers import writer_for
 from tests.discourse.samples import CAUSE, invented_conllu, write_files
 
 TOKENS = CorpusOptions(parser="none")
@@ -20,7 +20,7 @@ TOKENS = CorpusOptions(parser="none")
 
 def written(to, *pieces):
     stream = io.StringIO()
-    WRITERS[to].write(stream, map(WRITERS[to].render, pieces))
+    writer_for(to).write(stream, map(writer_for(to).render, pieces))
     return stream.getvalue()
 
 
@@ -55,7 +55,7 @@ def test_tagged_conllu_is_the_corpus_again(tagger, tmp_path):
     write_files(
         tmp_path, {"in": invented_conllu(2, 1, False), "gold.conllu": invented_conllu(2, 1)}
     )
-    output = "".join(tag_files(tagger, [tmp_path / "in"], WRITERS["conllu"].render))
+    output = "".join(tag_files(tagger, [tmp_path / "in"], writer_for("conllu").render))
     write_files(tmp_path, {"out.conllu": output})
     tagged, gold = (load_corpus(tmp_path / name) for name in ("out.conllu", "gold.conllu"))
     assert [d.relations for d in tagged] == [d.relations for d in gold]
@@ -85,11 +85,11 @@ def test_the_page_shows_the_text_as_it_is(piece):
     page = lxml.html.fromstring(written("html", piece))
     assert page.find(".//h2").text == "<i>a.txt"
     assert page.find(".//div").text_content() == piece.document.text
-    assert [mark.text for mark in page.findall(".//div/*")] == ["if", "then"]
-    assert page.find(".//div/mark").get("data-senses") == 'Cause + <u>"50%"'
+    assert [mark.text for mark in page.findall(".//div//mark")] == ["if", "then"]
+    assert page.find(".//div//mark").get("data-senses") == 'Reason + <u>"50%"'
 
 
-@pytest.mark.parametrize("to", WRITERS)
+@pytest.mark.parametrize("to", ["jsonl", "conllu", "csv", "html"])
 def test_no_control_character_is_passed_through(to):
     document = tokenise("a\x1b[2J\x9b.txt", "So\x1b[31m \x07\x7f\x9b it\x0cgoes.")
     piece = with_relations(Piece(document.name, document, 0), Relation((0, 1), ("A\x9b",)))
@@ -106,7 +106,7 @@ def test_sentences_of_raw_text_have_distinct_ids_and_keep_their_paragraphs(
     monkeypatch.setattr("crfrank.discourse.streaming.PIECE_CHARACTERS", 3000)
     text = "Owls slept. " * 900 + "\r\n\r\nBells rang."
     files = [write_files(tmp_path, {name: text}) / name for name in ("a b.txt", "a_b.txt")]
-    output = "".join(tag_files(tagger, files, WRITERS["conllu"].render))
+    output = "".join(tag_files(tagger, files, writer_for("conllu").render))
     assert len(set(re.findall(r"^# sent_id = ([^\s/]+)$", output, re.MULTILINE))) == 2 * 901
     (read, *_) = read_pieces(write_files(tmp_path, {"out.conllu": output}) / "out.conllu")
     assert [n for n in range(901) if read.document.opens_paragraph(n)] == [0, 900]

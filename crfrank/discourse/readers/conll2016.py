@@ -99,7 +99,7 @@ def _document(name: str, sentences: list[Any], file: Path, gold_trees: bool) -> 
         words,
         spans,
         starts,
-        tags=tags,
+        tags=tags if any(tags) else (),
         heads=heads if parsed else (),
         deprels=deprels if parsed else (),
         trees=treebank.trees,

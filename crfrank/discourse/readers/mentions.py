@@ -1,12 +1,14 @@
 """Finding in a sentence the connective that a person names: "während", "um … zu"."""
 
 import re
+from collections.abc import Iterable
 from itertools import pairwise
 
 from crfrank.discourse.text.document import GAP, Document, Tokens, runs
 from crfrank.runtime.strings import folded
 
 _GAP = re.compile(r"…|\.\s?\.\s?\.+")
+_BETWEEN_FORMS = re.compile(r"\||(?<!\s),(?=\w)")  # "abgesehen davon, dass" is one form
 _APOSTROPHES = str.maketrans(dict.fromkeys("’‘ʼ´`", "'"))
 
 
@@ -14,7 +16,14 @@ class NotLocated(ValueError):
     """The words are not in the sentence, or are there more than once."""
 
 
-def parts_of(name: str) -> list[str]:
+def forms_in(names: str | Iterable[str]) -> list[str]:
+    """The connectives that a person lists, such as "weil,um...zu", as `Document.form` has them."""
+    listed = [names] if isinstance(names, str) else names
+    forms = (form for name in listed for form in _BETWEEN_FORMS.split(name))
+    return [GAP.join(_parts_of(folded(form))) for form in forms]
+
+
+def _parts_of(name: str) -> list[str]:
     return [part.strip() for part in _GAP.split(name) if part.strip()]
 
 
@@ -23,7 +32,7 @@ def mention_at(document: Document, name: str, position: str, start: int) -> Toke
 
     Unlike the number of an occurrence, an offset means the same however the text is tokenised.
     """
-    parts, offsets = parts_of(name), re.findall(r"\d{1,9}", position.removesuffix(".0"))
+    parts, offsets = _parts_of(name), re.findall(r"\d{1,9}", position.removesuffix(".0"))
     if len(offsets) != len(parts):
         return ()
     starts = [start + int(offset) for offset in offsets]
@@ -34,7 +43,7 @@ def mention_at(document: Document, name: str, position: str, start: int) -> Toke
 
 def locate_mention(document: Document, name: str, occurrence: str, context: range) -> Tokens:
     """`occurrence` says which match of each part is meant, counting from 1. It may be empty."""
-    parts = parts_of(name)
+    parts = _parts_of(name)
     if not parts or not context:
         raise NotLocated(f"the {'sentence' if parts else 'connective'} is empty")
     matches = [_matches(document, part, context) for part in parts]

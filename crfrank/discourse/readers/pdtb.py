@@ -5,11 +5,10 @@ from collections import defaultdict
 from pathlib import Path
 
 from crfrank.discourse.readers.options import CorpusOptions
-from crfrank.discourse.readers.pipes import Standoff, read_pipes, with_standoffs
+from crfrank.discourse.readers.pipes import Standoff, read_pipes, read_raw_text, with_standoffs
 from crfrank.discourse.readers.treebanks import read_brackets
 from crfrank.discourse.text.document import Document, Span
 from crfrank.errors import InputError
-from crfrank.formats.text import open_text
 
 _ANNOTATION_FOLDERS = ("gold", "ann", "pipe", "pdtb")
 _TREE_SUFFIXES = (".mrg", ".ptb")
@@ -33,7 +32,7 @@ def read_pdtb(folder: Path, split: str, options: CorpusOptions) -> list[Document
         if _key(file, annotation) not in raw:
             raise InputError(f"{folder / 'raw'} has no text of this name", file)
         source = raw[_key(file, annotation)]
-        text = _read_raw(source, _encoding(source, options))
+        text = read_raw_text(source, _encoding(source, options))
         names.setdefault(text, file.stem)
         relations[text] += read_pipes(file, _encoding(file, options))
     if options.gold_trees:
@@ -70,12 +69,6 @@ def _encoding(file: Path, options: CorpusOptions) -> str:
         except UnicodeDecodeError:
             return "latin-1"
     return options.encoding
-
-
-def _read_raw(file: Path, encoding: str) -> str:
-    """The annotation tool counts a byte order mark as a character, and CRLF as one."""
-    with open_text(file, encoding) as stream, file.open("rb") as raw:
-        return " " * (raw.read(3) == "\ufeff".encode()) + stream.read()
 
 
 def _from_trees(name: str, text: str, trees: dict[str, Path], options: CorpusOptions) -> Document:

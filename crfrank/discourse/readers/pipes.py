@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
 from crfrank.discourse.senses.spelling import normalise_sense
@@ -15,7 +16,7 @@ from crfrank.discourse.text.document import (
     with_relations,
 )
 from crfrank.errors import InputError
-from crfrank.formats.text import read_lines
+from crfrank.formats.text import open_text, read_lines
 from crfrank.runtime.files import PathName
 
 
@@ -28,7 +29,7 @@ class _Fields(NamedTuple):
     verdict: int | None
 
 
-_PDTB3, _PDTB3_WIDTH = _Fields(1, 7, slice(8, 10), 14, 20, 27), 32
+PDTB3, _PDTB3_WIDTH = _Fields(1, 7, slice(8, 10), 14, 20, 27), 32
 _PDTB2, _PDTB2_WIDTH = _Fields(3, 5, slice(11, 13), 22, 32, None), 48
 _TYPES = {"explicit", "implicit", "altlex", "altlexc", "entrel", "hypophora", "norel"}
 _SPAN = re.compile(r"\s*(\d{1,12})\.\.(\d{1,12})\s*")
@@ -61,7 +62,7 @@ def read_pipes(path: PathName, encoding: str = "utf-8") -> Iterator[Standoff]:
         if len(row) < _PDTB3_WIDTH:
             cause = f"a PDTB relation has 34 or 48 fields between bars, not {len(row)}"
             raise InputError(cause, path, number)
-        fields = _PDTB2 if len(row) >= _PDTB2_WIDTH else _PDTB3
+        fields = _PDTB2 if len(row) >= _PDTB2_WIDTH else PDTB3
         senses = tuple(normalise_sense(sense) for sense in row[fields.senses] if sense)
         rejected = fields.verdict is not None and row[fields.verdict].lower() == "rejected"
         if is_explicit(row[0], path, number) and senses and row[fields.connective] and not rejected:
@@ -99,3 +100,9 @@ def _aligned(standoff: Standoff, document: Document) -> Relation | Unaligned:
 
 def _letters(text: str) -> int:
     return sum(map(str.isalnum, fold(text)))
+
+
+def read_raw_text(file: Path, encoding: str, newline: str | None = None) -> str:
+    """Annotation tools count a byte order mark as a character. The PDTB's counts CRLF as one."""
+    with open_text(file, encoding, newline) as stream, file.open("rb") as raw:
+        return " " * (raw.read(3) == "\ufeff".encode()) + stream.read()

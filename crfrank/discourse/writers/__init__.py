@@ -1,28 +1,40 @@
 """Writing tagged text in each output format. Each piece is rendered on its own."""
 
-from collections.abc import Callable, Iterable
+import json
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import IO, NamedTuple
 
 from crfrank.discourse.inputs import InputFormat, input_files, suffix_of
 from crfrank.discourse.streaming import Piece, tag_files
 from crfrank.discourse.tagger import ConnectiveTagger
-from crfrank.discourse.writers import conllu, html, records, sheets
+from crfrank.discourse.text.document import Document
+from crfrank.discourse.writers import brat, conll2016, conllu, disrpt, html, pdtb, records, sheets
+from crfrank.discourse.writers.documents import json_values, piece_line, whole_documents
 from crfrank.errors import InputError
 from crfrank.formats.text import open_output
 from crfrank.models.parameters import check_choice
 from crfrank.runtime.files import PathName, path_list, refuse_overwriting
 from crfrank.runtime.progress import track
 
-_FORMATS = {
-    ending: name
-    for name, endings in {
-        "jsonl": (".jsonl", ".ndjson", ".json", ".txt", ".out", ".log", ""),
-        "conllu": (".conllu", ".conll"),
-        "csv": (".csv",),
-        "html": (".html", ".htm"),
-    }.items()
-    for ending in endings
+# Each format with the endings that imply it. Those without any are folders.
+_ENDINGS = {
+    "jsonl": (".jsonl", ".ndjson", ".json", ".txt", ".out", ".log", ""),
+    "conllu": (".conllu", ".conll"),
+    "csv": (".csv",),
+    "xlsx": (".xlsx",),
+    "html": (".html", ".htm"),
+    "rels": (".rels",),
+    "tok": (".tok",),
+    "pdtb": (),
+    "conll2016": (),
+    "brat": (),
 }
+_FORMATS = {ending: name for name, endings in _ENDINGS.items() for ending in endings}
+_NEED_SENSES = ("pdtb", "conll2016", "rels")
+
+# Takes the rendered pieces, the output and the input files.
+Assemble = Callable[[Iterable[str], PathName | None, Sequence[PathName]], None]
 
 
 class Writer(NamedTuple):
@@ -31,6 +43,16 @@ class Writer(NamedTuple):
     foot: str = ""
     needs_lines: bool = False  # of CoNLL-U input, as they were read
     needs_arguments: bool = True
+    assemble: Assemble | None = None  # where the output is not the pieces one after another
+
+    def save(
+        self, parts: Iterable[str], output: PathName | None, sources: Sequence[PathName]
+    ) -> None:
+        if self.assemble:
+            self.assemble(parts, output, sources)
+            return
+        with open_output(output) as stream:
+            self.write(stream, parts)
 
     def write(self, stream: IO[str], parts: Iterable[str]) -> None:
         """Write rendered pieces. Nothing is written if the first of them cannot be made."""
@@ -38,19 +60,6 @@ class Writer(NamedTuple):
         stream.write(self.head + next(parts, ""))
         stream.writelines(parts)
         stream.write(self.foot)
-
-
-def _csv_writer(ranked: records.RankedColumns) -> Writer:
-    head = sheets.BYTE_ORDER_MARK + sheets.csv_lines([records.table_header(ranked)])
-    return Writer(lambda piece: sheets.csv_lines(records.table_rows(ranked, piece)), head)
-
-
-WRITERS = {
-    "jsonl": Writer(records.json_lines),
-    "csv": _csv_writer(records.RankedColumns()),
-    "conllu": Writer(conllu.marked_lines, needs_lines=True, needs_arguments=False),
-    "html": Writer(html.highlighted, html.HEAD, html.FOOT, needs_arguments=False),
-}
 
 
 def write_tagged(
@@ -67,7 +76,7 @@ def write_tagged(
     jobs: int | None = None,
 ) -> None:
     """Tag files and folders as `crfrank connectives tag` does, by default to standard output."""
-    writer = writer_for(tagged_format(to, output), tagger, top)
+    writer = writer_for(tagged_format(to, output), tagger.sense_names, top)
     sources = input_files(path_list(files))
     if output:
         refuse_overwriting(output, sources)
@@ -83,24 +92,65 @@ def write_tagged(
         keep_lines=writer.needs_lines,
         n_jobs=jobs or -1,
     )
-    with open_output(output) as stream:
-        writer.write(stream, parts)
-
-
-def writer_for(to: str, tagger: ConnectiveTagger, top: int = 0) -> Writer:
-    """With `top`, a table needs further columns, which depend on the model's senses."""
-    if to != "csv" or not top:
-        return WRITERS[to]
-    return _csv_writer(records.RankedColumns.of(tagger, top))
+    writer.save(parts, output, sources)
 
 
 def tagged_format(to: str | None, output: PathName | None) -> str:
     """The format that is asked for, or else the one that the output's ending implies."""
     if to:
-        check_choice("to", to, tuple(WRITERS))
+        check_choice("to", to, tuple(_ENDINGS))
         return to
     ending = suffix_of(output or "")
     if ending not in _FORMATS and not ending[1:].isdigit():
-        cause = f"tag writes .jsonl, .conllu, .csv or .html, not {ending}; choose one with `to=`"
-        raise InputError(cause, output)
+        usual = ", ".join(endings[0] for endings in _ENDINGS.values() if endings)
+        raise InputError(f"tag writes {usual}, not {ending}; choose a format with `to=`", output)
     return _FORMATS.get(ending, "jsonl")
+
+
+def writes_folder(to: str | None, output: PathName | None) -> bool:
+    to = tagged_format(to, output)
+    return not _ENDINGS[to] or (to in ("rels", "tok") and disrpt.names_a_folder(output))
+
+
+def writer_for(to: str, senses: Sequence[str] = (), top: int = 0) -> Writer:
+    """The writer of a format, for a model with these senses."""
+    if to in _NEED_SENSES and not senses:
+        raise InputError(f'this model was trained without senses, which `to="{to}"` needs')
+    ranked = records.RankedColumns(top, senses if top else ())
+    header, rows = records.table_header(ranked), partial(records.table_rows, ranked)
+    match to:
+        case "jsonl":
+            return Writer(records.json_lines)
+        case "conllu":
+            return Writer(conllu.marked_lines, needs_lines=True, needs_arguments=False)
+        case "csv":
+            head = sheets.BYTE_ORDER_MARK + sheets.csv_lines([header])
+            return Writer(lambda piece: sheets.csv_lines(rows(piece)), head)
+        case "xlsx":
+            assemble = partial(_assemble_workbook, header)
+            return Writer(lambda piece: json.dumps(rows(piece)) + "\n", assemble=assemble)
+        case "html":
+            page = html.Page(senses)
+            return Writer(page.render, page.head, html.FOOT)
+    write = {
+        "pdtb": pdtb.write_pdtb,
+        "conll2016": conll2016.write_conll2016,
+        "brat": partial(brat.write_brat, senses=senses),
+    }.get(to, partial(disrpt.write_disrpt, to))
+    assemble = partial(_assemble_documents, write)
+    return Writer(piece_line, needs_arguments=to != "tok", assemble=assemble)
+
+
+def _assemble_workbook(
+    header: Sequence[str], parts: Iterable[str], output: PathName | None, _: Sequence[PathName]
+) -> None:
+    sheets.write_sheet(output, header, (row for rows in json_values(parts) for row in rows), "xlsx")
+
+
+def _assemble_documents(
+    write: Callable[[Iterable[Document], PathName | None], None],
+    parts: Iterable[str],
+    output: PathName | None,
+    sources: Sequence[PathName],
+) -> None:
+    write(whole_documents(parts, sources), output)

@@ -1,13 +1,45 @@
-"""A page that shows the text with its connectives highlighted. It has no script."""
+"""A page that shows the text with its connectives and their arguments. It has no script.
 
-from collections.abc import Iterator
+The text is cut into passages that no relation leaves. Relations are numbered within their passage,
+so a few style rules link each connective to its arguments, however long the text is.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from html import escape
+from importlib.resources import files
+from itertools import pairwise
 
+from crfrank.discourse.senses.taxonomies import nodes, prefixes
 from crfrank.discourse.streaming import Piece
-from crfrank.discourse.text.document import Document, Relation
+from crfrank.discourse.text.document import Document, Relation, Span
 from crfrank.discourse.writers.controls import without_controls
 
-HEAD = """<!doctype html>
+FOOT = "</body>\n</html>\n"
+
+_SURE = 0.8
+_RULES_IN_HEAD = 16  # for this many relations in a passage; a text with more brings its own
+_DIRECTION = re.compile(r"Arg[12]-as-")
+
+
+class Page:
+    """The page for a model with these senses, by which it can be filtered."""
+
+    def __init__(self, senses: Sequence[str] = ()) -> None:
+        self._classes = {node: f"s{n}" for n, node in enumerate(sorted(nodes(tuple(senses))))}
+
+    @property
+    def head(self) -> str:
+        rules = [*map(_argument_rules, range(_RULES_IN_HEAD))]
+        rules += map(_filter_rules, self._classes.values())
+        options = "".join(
+            f'<option value="{name}">{escape(node)}</option>'
+            for node, name in self._classes.items()
+        )
+        choice = f'<label>Sense <select><option value="">all</option>{options}</select></label>'
+        style = files(__package__).joinpath("page.css").read_text("utf-8") + "".join(rules)
+        return without_controls(f"""<!doctype html>
 <html>
 <head>
 <meta charset="utf-8">
@@ -15,61 +47,119 @@ HEAD = """<!doctype html>
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <title>Connectives</title>
 <style>
-  body { font: 17px/2.1 Georgia, serif; color: #1c1c1c; background: #fff;
-         max-width: 48rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: anywhere; }
-  h2, header, mark::after { font-family: system-ui, sans-serif; }
-  h2 { font-size: 1rem; margin: 2rem 0 .5rem; border-bottom: 1px solid #ccc; }
-  header { font-size: .85rem; line-height: 1.5; color: #555; }
-  div { white-space: pre-wrap; }
-  mark { background: #ffe28a; padding: .1em .2em; border-radius: .2em; }
-  mark.unsure { background: #fff6d9; outline: 1px dashed #b58900; }
-  mark[data-senses]::after { content: attr(data-senses); margin-left: .4em; white-space: nowrap;
-                             font-size: .65em; color: #005a8d; }
-</style>
+{style}</style>
 </head>
 <body>
-<header>Point at a <mark>connective</mark> for its probability and full senses.
-Those with a probability below 0.8 are <mark class="unsure">pale</mark>.</header>
-"""
-FOOT = "</body>\n</html>\n"
-_SURE = 0.8
+<header>Point at a <b>connective</b>, or tab to it, for its probability, its full senses and its
+<span class="arg1">first</span> and <span class="arg2">second</span> argument. Below a probability
+of {_SURE}, a connective is <b class="unsure">pale</b>, and senses have a question mark.</header>
+{f"<nav>{choice}</nav>" if options else ""}
+""")
+
+    def render(self, piece: Piece) -> str:
+        document = piece.document
+        passages = _passages(document)
+        most = max((len(relations) for _, relations in passages), default=0)
+        rules = "".join(map(_argument_rules, range(_RULES_IN_HEAD, most)))
+        heading = "" if piece.offset else f"<h2>{escape(document.name)}</h2>\n"
+        text = "".join(self._passage(document, *passage) for passage in passages)
+        style = f"<style>{rules}</style>\n" if rules else ""
+        return without_controls(f'{style}{heading}<div dir="auto">{text}</div>\n')
+
+    def _passage(self, document: Document, extent: Span, relations: Sequence[Relation]) -> str:
+        marks: dict[Span, str] = {}
+        arguments = defaultdict(list)
+        for number, relation in enumerate(relations):
+            for part, span in enumerate(document.character_spans(relation.connective)):
+                marks[span] = self._opening_tag(document, relation, number, is_first=not part)
+            for letter, tokens in (("a", relation.arg1), ("b", relation.arg2)):
+                for span in document.character_spans(tokens):
+                    arguments[span].append(f"{letter}{number}")
+        classes = ["passage", *dict.fromkeys(c for r in relations for c in self._sense_classes(r))]
+        text = "".join(_stretches(document.text, extent, marks, arguments))
+        return f'<span class="{" ".join(classes)}">{text}</span>'
+
+    def _opening_tag(
+        self, document: Document, relation: Relation, number: int, is_first: bool
+    ) -> str:
+        classes = [f"c{number}", *self._sense_classes(relation)]
+        classes += ["unsure"] * _is_doubtful(relation.probability)
+        classes += ["doubtful"] * _is_doubtful(relation.sense_probability)
+        attributes = {"class": " ".join(classes), "title": _details(document, relation)}
+        attributes["tabindex"] = "0" if is_first else "-1"
+        if is_first and relation.senses:
+            attributes["data-senses"] = " + ".join(map(_short, relation.senses))
+        written = " ".join(f'{name}="{escape(value)}"' for name, value in attributes.items())
+        return f"<mark {written}>"
+
+    def _sense_classes(self, relation: Relation) -> list[str]:
+        above = dict.fromkeys(node for sense in relation.senses for node in prefixes(sense))
+        return [self._classes[node] for node in above if node in self._classes]
 
 
-def highlighted(piece: Piece) -> str:
-    document = piece.document
-    heading = "" if piece.offset else f"<h2>{escape(document.name)}</h2>\n"
-    return without_controls(f'{heading}<div dir="auto">{"".join(_marked_text(document))}</div>\n')
+def _argument_rules(number: int) -> str:
+    chosen = f".passage:has(.c{number}:is(:hover, :focus))"
+    return (
+        f"{chosen} .a{number} {{ background: var(--arg1); text-decoration-line: underline; "
+        "text-decoration-style: dotted; }\n"
+        f"{chosen} .b{number} {{ background: var(--arg2); text-decoration-line: underline; }}\n"
+    )
 
 
-def _marked_text(document: Document) -> Iterator[str]:
-    marked = [
-        (span, _opening_tag(document, relation, with_senses=not number))
-        for relation in document.relations
-        for number, span in enumerate(document.character_spans(relation.connective))
-    ]
-    position = 0
-    for (start, end), tag in sorted(marked):
-        if end > position:  # the words of a contraction such as "im" share their characters
-            start = max(start, position)
-            yield escape(document.text[position:start])
-            yield f"{tag}{escape(document.text[start:end])}</mark>"
-            position = end
-    yield escape(document.text[position:])
+def _filter_rules(name: str) -> str:
+    chosen = f"nav:has([value={name}]:checked) ~ div"
+    return (
+        f"{chosen} > .{name} {{ display: block !important; }}\n"
+        f"{chosen} mark:not(.{name}) {{ background: none; outline: none; --label: none; }}\n"
+    )
 
 
-def _opening_tag(document: Document, relation: Relation, with_senses: bool) -> str:
-    words, probability = document.quote(relation.connective), relation.probability
-    heading = words if probability is None else f"{words}: {probability:.2f}"
-    ranked = [f"{' + '.join(senses)}: {p:.2f}" for senses, p in relation.ranked]
-    attributes = {"title": "\n".join([heading, *(ranked or relation.senses)])}
-    if probability is not None and probability < _SURE:
-        attributes["class"] = "unsure"
-    if with_senses and relation.senses:
-        attributes["data-senses"] = " + ".join(map(_short, relation.senses))
-    written = " ".join(f'{name}="{escape(value)}"' for name, value in attributes.items())
-    return f"<mark {written}>"
+def _passages(document: Document) -> list[tuple[Span, list[Relation]]]:
+    """Each passage's characters and relations. It is a sentence, or those that relations join."""
+    continued: set[int] = set()  # the sentences that belong to the one before
+    for relation in document.relations:
+        tokens = (*relation.connective, *relation.arg1, *relation.arg2)
+        first, last = document.sentence_of(min(tokens)), document.sentence_of(max(tokens))
+        continued.update(range(first + 1, last + 1))
+    cuts, passage_of = [0], []
+    for sentence, token in enumerate(document.sentence_starts):
+        if sentence and sentence not in continued:
+            cuts.append(document.spans[token][0])
+        passage_of.append(len(cuts) - 1)
+    relations: list[list[Relation]] = [[] for _ in cuts]
+    for relation in document.relations:
+        relations[passage_of[document.sentence_of(relation.connective[0])]].append(relation)
+    return list(zip(pairwise([*cuts, len(document.text)]), relations, strict=True))
+
+
+def _stretches(
+    text: str, extent: Span, marks: Mapping[Span, str], arguments: Mapping[Span, list[str]]
+) -> Iterator[str]:
+    """The text, cut wherever a connective or an argument begins or ends."""
+    edges = {edge for span in (*marks, *arguments) for edge in span}
+    edges -= {inner for start, end in marks for inner in range(start + 1, end)}
+    for start, end in pairwise(sorted(edges.union(extent))):
+        stretch = escape(text[start:end])
+        if tag := next((t for (a, b), t in marks.items() if a < end and start < b), None):
+            stretch = f"{tag}{stretch}</mark>"
+        names = [n for (a, b), own in arguments.items() if a <= start and end <= b for n in own]
+        yield f'<span class="{" ".join(names)}">{stretch}</span>' if names else stretch
+
+
+def _details(document: Document, relation: Relation) -> str:
+    def line(name: str, probability: float | None) -> str:
+        return name if probability is None else f"{name}: {probability:.2f}"
+
+    sets = relation.ranked or [(relation.senses, relation.sense_probability)]
+    lines = [line(" + ".join(senses), probability) for senses, probability in sets if senses]
+    return "\n".join([line(document.quote(relation.connective), relation.probability), *lines])
+
+
+def _is_doubtful(probability: float | None) -> bool:
+    return probability is not None and probability < _SURE
 
 
 def _short(sense: str) -> str:
-    """The second level of the sense, which is short and informative: Cause, Concession."""
-    return sense.split(".")[:2][-1]
+    """The last step that is a word: Precedence, Reason, or Concession for its Arg2-as-denier."""
+    steps = sense.split(".")
+    return next((step for step in reversed(steps) if not _DIRECTION.match(step)), sense)

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 from crfrank.discourse.readers.spreadsheet import HEADER, one_line, spreadsheet_rows
 from crfrank.discourse.streaming import Piece
-from crfrank.discourse.tagger import ConnectiveTagger
 from crfrank.discourse.text.document import Relation, Tokens
 from crfrank.discourse.writers.controls import with_escaped_controls
 
@@ -16,10 +15,6 @@ class RankedColumns(NamedTuple):
 
     top: int = 0
     senses: Sequence[str] = ()
-
-    @classmethod
-    def of(cls, tagger: ConnectiveTagger, top: int) -> "RankedColumns":
-        return cls(top, tagger.sense_names if top else ())
 
     @property
     def header(self) -> list[str]:
