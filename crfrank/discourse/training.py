@@ -17,6 +17,7 @@ from crfrank.discourse.senses.associations import Associations
 from crfrank.discourse.senses.features.catalogue import CATALOGUE, SenseFeatures
 from crfrank.discourse.senses.inventory import check_senses, sense_listing
 from crfrank.discourse.senses.model import SenseModel
+from crfrank.discourse.senses.undecided import dataset_with_undecided
 from crfrank.discourse.senses.wordnet_files import read_wordnet
 from crfrank.discourse.tagger import ConnectiveTagger
 from crfrank.discourse.text.document import Document
@@ -56,12 +57,12 @@ def extract_senses(
 ) -> Dataset:
     """A row for each connective with senses, as by `crfrank connectives extract`.
 
-    Features in fewer than `min_count` rows are left out. The other keywords are those of
-    `load_corpora` and `new_sense_model`.
+    A spreadsheet's undecided rows come too, unlabelled. Features in fewer than `min_count` rows are
+    left out. The other keywords are those of `load_corpora` and `new_sense_model`.
     """
-    documents = load_corpora(corpora, **pop_reading_keywords(options))
+    documents = load_corpora(corpora, undecided=True, **pop_reading_keywords(options))
     model = new_sense_model(**options).with_default_lexicon(choose_lexicon(lexicon, documents))
-    data = model.dataset(documents)
+    data = dataset_with_undecided(model, documents)
     (frequent,) = ((data.instances.values != 0).sum(axis=0) >= min_count).nonzero()
     return replace(data, instances=data.instances.with_columns(frequent))
 
@@ -74,12 +75,14 @@ def load_corpora(
     raw_text: bool = False,
     language: str | None = None,
     encoding: str = "utf-8",
+    undecided: bool = False,
 ) -> list[Document]:
     """The documents of one corpus or several, with the senses of one taxonomy."""
     if gold_trees and (parser or raw_text):
         other = "`parser=`" if parser else "`raw_text=True`"
         raise InputError(f"`gold_trees=True` and {other} exclude each other")
     options = CorpusOptions(parser, gold_trees, language and language.strip().lower(), encoding)
+    options = replace(options, undecided=undecided)
     loaded = (load_corpus(source, options) for source in path_list(corpora))
     return joined([from_raw_text(corpus, options) if raw_text else corpus for corpus in loaded])
 

@@ -6,7 +6,7 @@ import json
 import lxml.html
 import pytest
 
-from crfrank import InputError, load, train_tagger
+from crfrank import InputError, concordance, count_connectives, load, train_tagger
 from crfrank.discourse.writers import write_tagged
 from tests.discourse.conftest import invented, tagger  # noqa: F401
 from tests.discourse.samples import CAUSE, LEXICON, invented_conllu, write_files
@@ -147,9 +147,9 @@ def test_another_tag_set_is_refused_unless_it_is_set_aside(connectives, folder):
         ("train corpus.conllu -o corpus.conllu", "also an input"),
         ("train corpus.conllu --lexicon lexicon.xml -o lexicon.xml", "also an input"),
         ("cv corpus.conllu --report corpus.conllu", "also an input"),
-        ("tag model text.txt -o x.tok", "not .tok"),
+        ("tag model text.txt -o x.ann", "not .ann"),
         ("tag model text.txt -o x.ann.gz", "not .ann"),
-        ("tag model text.txt -o x.RELS", "not .rels"),
+        ("tag model text.txt -o x.PDF", "not .pdf"),
         ("tag model missing.txt", "missing.txt: no such file"),
         ("tag text.txt text.txt", "not a crfrank model"),
         ("train text.txt -o new", "not a corpus in a known layout"),
@@ -178,7 +178,7 @@ def test_a_corpus_beside_a_spreadsheet_keeps_to_its_taxonomy(connectives, folder
 def test_office_files_are_neither_read_as_text_nor_feigned(connectives, folder):
     write_files(folder, {"a.RTF": r"{\rtf1 " + TEXT + "}"})
     assert "save or export it as a .txt file" in connectives("tag model a.RTF", 1)
-    assert "not .xlsx" in connectives("tag model text.txt -o found.xlsx", 1)
+    assert "not .docx" in connectives("tag model text.txt -o found.docx", 1)
     assert not (folder / "found.xlsx").exists()
 
 
@@ -213,3 +213,22 @@ def test_marked_connectives_are_kept_and_no_others_sought(connectives, folder):
 def test_a_model_without_senses_refuses_what_needs_them(connectives, option):
     connectives("train corpus.conllu --parser none --lexicon none --no-senses -o new")
     assert "trained without senses" in connectives(f"tag new corpus.conllu {option}", 1)
+
+
+def test_python_lists_and_counts_the_same(connectives, folder):
+    connectives("concordance and corpus.conllu --sample 5 --model model -o command.csv")
+    concordance("and", "corpus.conllu", sample=5, model=load("model")).write("python.csv")
+    assert (folder / "python.csv").read_bytes() == (folder / "command.csv").read_bytes()
+    connectives("count model corpus.conllu text.txt -o command.csv --plot counts.svg")
+    count_connectives(load("model"), ["corpus.conllu", "text.txt"]).write("python.csv")
+    assert (folder / "python.csv").read_bytes() == (folder / "command.csv").read_bytes()
+    assert CAUSE in (folder / "counts.svg").read_text("utf-8")
+
+
+def test_formats_of_several_files_need_a_folder(connectives, folder):
+    (folder / "out").mkdir()
+    connectives("tag model text.txt --to pdtb -o out")
+    assert json.loads(connectives("evaluate model out --json"))["end_to_end"]["f1"] == 1
+    assert "name a folder with --output" in connectives("tag model text.txt --to brat", 1)
+    assert "is not a folder" in connectives("tag model text.txt --to brat -o model", 1)
+    assert "name a .xlsx file" in connectives("tag model text.txt --to xlsx", 1)

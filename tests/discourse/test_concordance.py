@@ -1,4 +1,5 @@
 import csv
+import json
 import re
 import unicodedata
 
@@ -114,6 +115,32 @@ def test_undecided_rows_teach_nothing(file, tmp_path):
             train_tagger(sheet, parser="none", lexicon="none").save(tmp_path / name)
     assert "7 of 12 rows are undecided" in str(notices[0].message)
     assert (tmp_path / "all").read_bytes() == (tmp_path / "decided").read_bytes()
+
+
+@pytest.mark.parametrize("instances", ["uses.jsonl", "instances.csv"])
+def test_undecided_rows_reach_predict_and_explain(run, file, tmp_path, monkeypatch, instances):
+    monkeypatch.chdir(tmp_path)
+    text = "".join(f"Owl {n} left since it rang. It is cold since owl {n} left. " for n in range(9))
+    rows = rows_of("since", file, text)
+    for row, senses in zip(rows, ["Cause", "Time"] * 3, strict=False):
+        row["senses"] = senses
+    save(rows, tmp_path / "uses.csv")
+    save(rows[6:], tmp_path / "undecided.csv")
+
+    def output(line):
+        done = run(*line.split())
+        assert done.status == 0, done.err
+        return done.out
+
+    output(f"connectives extract uses.csv --parser none --lexicon none -o {instances}")
+    output("connectives extract undecided.csv --parser none --lexicon none -o new.jsonl")
+    output(f"train {instances} -o model")
+    for data, own in {instances: rows, "new.jsonl": rows[6:]}.items():
+        predicted = list(map(json.loads, output(f"predict model {data}").splitlines()))
+        assert [row["id"] for row in predicted] == [row["id"] for row in own]
+        # Learnt as empty sets, the undecided rows would outvote the others.
+        assert [row["labels"] for row in predicted] == [["Cause"], ["Time"]] * (len(own) // 2)
+    assert "Time" in output(f"explain model {instances} --row {rows[-1]['id']}")
 
 
 def test_a_row_is_found_after_its_sentence_was_corrected(file, tmp_path):

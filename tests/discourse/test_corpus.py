@@ -167,7 +167,7 @@ def test_a_mutated_lexicon_gives_forms_or_an_input_error(tmp_path):
     [
         ("pcc", 176, 1111, 1),
         ("gum:dev", 30, 905, 11),
-        ("disrpt:test", 4, 231, 0),
+        ("disrpt:test", 4, 231, 2),
         ("ted-mdb:English", 6, 289, 5),
         ("ted-mdb:Polish", 6, 217, 0),
     ],

@@ -89,6 +89,40 @@ def test_the_page_shows_the_text_as_it_is(piece):
     assert page.find(".//div//mark").get("data-senses") == 'Reason + <u>"50%"'
 
 
+def test_the_page_links_each_connective_to_its_arguments_and_senses():
+    document = tokenise("a", "He ate before he left. But after it rang, he slept. Owls hoot.")
+    before, after = (f"Temporal.Asynchronous.{leaf}" for leaf in ("Precedence", "Succession"))
+    relations = [
+        Relation((2,), (before,), (0, 1), (3, 4), 0.9, 0.9),
+        Relation((6,), ("Comparison.Concession.Arg2-as-denier",), (0, 1, 2, 3, 4), (7, 8, 9, 11)),
+        Relation((7,), (after,), (11, 12), (8, 9), 0.9, 0.5),
+    ]
+    writer = writer_for("html", [before, after])
+    piece = with_relations(Piece("a", document, 0), *relations)
+    page = lxml.html.fromstring(writer.head + writer.render(piece) + writer.foot)
+
+    def text_of(name):
+        return "".join(element.text_content() for element in page.find_class(name))
+
+    assert [text_of("a1"), text_of("b1")] == ["He ate before he left", "after it ranghe"]
+    assert [text_of("c2"), text_of("a2"), text_of("b2")] == ["after", "he slept", "it rang"]
+    labels = [mark.get("data-senses") for mark in page.iter("mark")]
+    assert labels == ["Precedence", "Concession", "Succession"]
+    assert text_of("doubtful") == "after"
+    choices = {option.text: option.get("value") for option in page.iter("option")}
+    for choice, words in {"Temporal": ["before", "after"], after: ["after"]}.items():
+        passage, *marks = page.find_class(choices[choice])
+        assert [mark.text for mark in marks] == words and "Owls" not in passage.text_content()
+    assert page.find(".//script") is None
+
+
+def test_a_passage_of_many_relations_brings_rules_for_all():
+    document = tokenise("a", "go and " * 40)
+    relations = [Relation((n,), (), (n - 1,)) for n in range(1, 80, 2)]
+    page = written("html", with_relations(Piece("a", document, 0), *relations))
+    assert set(re.findall(r"\.c(\d+):is", page)) == set(map(str, range(40)))
+
+
 @pytest.mark.parametrize("to", ["jsonl", "conllu", "csv", "html"])
 def test_no_control_character_is_passed_through(to):
     document = tokenise("a\x1b[2J\x9b.txt", "So\x1b[31m \x07\x7f\x9b it\x0cgoes.")

@@ -218,7 +218,7 @@ class SenseModel:
         return Dataset(
             source,
             self.instances(occurrences),
-            ids=[f"{d.name}:{(r.connective or r.arg2 or (0,))[0] + 1}" for d, r in rows],
+            ids=[r.id or f"{d.name}:{(r.connective or r.arg2 or (0,))[0] + 1}" for d, r in rows],
             labels=labels,
             groups=fold_groups([document for document, _ in rows]),
             taxonomy=taxonomy_of(labels),
