@@ -179,7 +179,7 @@ def test_office_files_are_neither_read_as_text_nor_feigned(connectives, folder):
     write_files(folder, {"a.RTF": r"{\rtf1 " + TEXT + "}"})
     assert "save or export it as a .txt file" in connectives("tag model a.RTF", 1)
     assert "not .docx" in connectives("tag model text.txt -o found.docx", 1)
-    assert not (folder / "found.xlsx").exists()
+    assert not (folder / "found.docx").exists()
 
 
 def test_ranked_senses_agree_in_every_format(connectives):
