@@ -131,8 +131,6 @@ def _read(path: Path, split: str, options: CorpusOptions) -> list[Document]:
         return [] if split else conll2016.read_conll2016(path, options)
     if parts := [f.name for f in folders if pdtb.is_pdtb(f) or conll2016.is_conll2016(f)]:
         raise InputError(f"name one of its parts after a colon: {', '.join(parts)}", path)
-    if files := brat.brat_files(path):
-        return brat.read_brat([file for file in files if _in_split(file, split)], options)
     if files := _conllu_files(path):
         return _read_marked([file for file in files if _in_split(file, split)], options)
     listed = [path] if path.is_file() else sorted(path.glob("[!.~]*"))
@@ -140,6 +138,8 @@ def _read(path: Path, split: str, options: CorpusOptions) -> list[Document]:
         return [d for file in files if _in_split(file, split) for d in _read_sheet(file, options)]
     if files := [file for file in listed if file.name.lower().endswith(tueba.SUFFIXES)]:
         return [d for file in files if _in_split(file, split) for d in tueba.read_tueba(file)]
+    if files := brat.brat_files(path):
+        return brat.read_brat([file for file in files if _in_split(file, split)], options)
     raise InputError(f"not a corpus in a known layout. Those are {_LAYOUTS}", path)
 
 

@@ -220,7 +220,7 @@ def _by_file(pieces: Iterable[Any], sources: Sequence[PathName]) -> dict[str, _F
             own.expected[kind, name] += expected
     empty = [file for file, own in counted.items() if not own.words]
     if len(empty) == len(counted):
-        raise InputError("there are no words to count", *empty[:1])
+        raise InputError("there are no words to count", next(iter(empty), None))
     if empty:
         warnings.warn(f"files without words are left out: {listing(empty)}", Notice, stacklevel=3)
     return {file: own for file, own in counted.items() if own.words}

@@ -16,10 +16,17 @@ FIGURE = re.compile(r"(?:\\ )*(?:\\[-+])?\d+\\\.\d{3}")  # in an escaped pattern
 
 @pytest.mark.parametrize(
     "page",
-    ["getting-started.md", "formats.md", "senses.md", "commands.md", "using-the-distribution.md"],
+    [
+        "getting-started.md",
+        "formats.md",
+        "senses.md",
+        "study.md",
+        "commands.md",
+        "using-the-distribution.md",
+    ],
 )
 def test_the_examples_run_and_print_what_is_shown(run, page, tmp_path, monkeypatch):
-    if page == "senses.md":
+    if page in ("senses.md", "study.md"):
         pytest.importorskip("de_core_news_md", reason="needs spaCy's German pipeline")
     monkeypatch.chdir(tmp_path)
     run_examples(run, page)
@@ -60,6 +67,7 @@ def run_examples(run, page):
     assert blocks
     for file, language, text in blocks:
         if file:
+            Path(file).parent.mkdir(parents=True, exist_ok=True)
             Path(file).write_text(text, "utf-8")
         elif language == "python":
             exec(text, {})

@@ -68,10 +68,18 @@ def test_tagging_gives_what_one_machine_gives(run, local, tagger, parsed, to):
     assert (there.status, there.out) == (0, here.out)
 
 
+def test_a_folder_of_documents_is_that_of_one_machine(run, local, tagger, parsed):
+    arguments = "connectives", "tag", tagger, parsed, "--to", "brat", "-o"
+    run(*arguments, "here")
+    run(*arguments, "there", "--scheduler", local)
+    here, there = ({f.name: f.read_bytes() for f in Path(n).iterdir()} for n in ("here", "there"))
+    assert len(here) > 4 and there == here
+
+
 def test_tagging_resumes_after_a_failure(run, local, tagger, parsed, monkeypatch):
     arguments = "connectives", "tag", tagger, parsed
     with monkeypatch.context() as patch:
-        patch.setattr("crfrank.cluster.texts.open_output", lambda _: open("absent/out"))  # noqa: SIM115, PTH123
+        patch.setattr("crfrank.discourse.writers.open_output", lambda _: open("absent/out"))  # noqa: SIM115, PTH123
         assert run(*arguments, "--scheduler", local).status == 1
     Path(parsed, "3.conllu").write_text(Path(parsed, "0.conllu").read_text())
     resumed = run(*arguments, "--scheduler", local)

@@ -130,8 +130,7 @@ def _sense(label: str) -> str:
 def _matched(marked: Sequence[Relation], rows: Sequence[_Row]) -> tuple[list[Relation], list[int]]:
     """The connectives with their rows' senses and arguments, and the lines of rows left over.
 
-    A long unit contains the connectives of shorter ones too, so among equally good pairs of a row
-    and a connective, the shorter units go first.
+    A long unit contains the connectives of shorter ones too, so the best fits are settled first.
     """
     starts = [relation.connective[0] for relation in marked]
     pairs = []
@@ -163,6 +162,8 @@ def _matched(marked: Sequence[Relation], rows: Sequence[_Row]) -> tuple[list[Rel
 def _misfit(connective: Tokens, row: _Row) -> tuple[int, ...]:
     """Lowest for a connective that opens Arg2, then for one inside it, then for one beside it."""
     token = connective[0]
+    if row.arg2[:1] == (token,):
+        return 0, row.line  # of two rows that start with "and then", the first has "and"
     if token in row.arg2:
-        return int(token != row.arg2[0]), len(row.arg2), token - row.arg2[0]
-    return 2 + (token in row.arg1), min(abs(token - other) for other in row.arg2 or row.arg1), 0
+        return 1, len(row.arg2), token - row.arg2[0]
+    return 2 + (token in row.arg1), min(abs(token - other) for other in row.arg2 or row.arg1)

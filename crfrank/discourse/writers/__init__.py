@@ -33,6 +33,7 @@ _ENDINGS = {
 _FORMATS = {ending: name for name, endings in _ENDINGS.items() for ending in endings}
 _NEED_SENSES = ("pdtb", "conll2016", "rels")
 
+WriteDocuments = Callable[[Iterable[Document], PathName | None], None]
 # Takes the rendered pieces, the output and the input files.
 Assemble = Callable[[Iterable[str], PathName | None, Sequence[PathName]], None]
 
@@ -132,12 +133,14 @@ def writer_for(to: str, senses: Sequence[str] = (), top: int = 0) -> Writer:
         case "html":
             page = html.Page(senses)
             return Writer(page.render, page.head, html.FOOT)
-    write = {
+    writers: dict[str, WriteDocuments] = {
         "pdtb": pdtb.write_pdtb,
         "conll2016": conll2016.write_conll2016,
         "brat": partial(brat.write_brat, senses=senses),
-    }.get(to, partial(disrpt.write_disrpt, to))
-    assemble = partial(_assemble_documents, write)
+        "rels": partial(disrpt.write_disrpt, "rels"),
+        "tok": partial(disrpt.write_disrpt, "tok"),
+    }
+    assemble = partial(_assemble_documents, writers[to])
     return Writer(piece_line, needs_arguments=to != "tok", assemble=assemble)
 
 
@@ -148,7 +151,7 @@ def _assemble_workbook(
 
 
 def _assemble_documents(
-    write: Callable[[Iterable[Document], PathName | None], None],
+    write: WriteDocuments,
     parts: Iterable[str],
     output: PathName | None,
     sources: Sequence[PathName],

@@ -110,7 +110,7 @@ def _filter_rules(name: str) -> str:
     chosen = f"nav:has([value={name}]:checked) ~ div"
     return (
         f"{chosen} > .{name} {{ display: block !important; }}\n"
-        f"{chosen} mark:not(.{name}) {{ background: none; outline: none; --label: none; }}\n"
+        f"{chosen} mark:not(.{name}) {{ all: unset; --label: none; }}\n"
     )
 
 
