@@ -22,11 +22,12 @@ MULAN_LABELS = '<labels xmlns="http://mulan.sourceforge.net/labels"><label name=
 MULAN_SETS = ["bibtex", "delicious", "emotions", "enron", "medical", "scene", "yeast"]
 QA = "itemid\tdatasource\tsent1\tsent2\tmajority_distrlabel20\n1\ta\tIt rained.\tWe left.\tresult\n"
 QUESTIONS = [f"__label__tag{n % 5} question {n}\n" for n in range(3010)]
+RELS = "doc\tunit1_toks\tunit2_toks\tunit1_txt\tdir\trel_type\torig_label\n"
 TWO, THREE = ("train", "test"), ("train", "valid", "test")
 
 DISRPT = {
     **{
-        f"data/{corpus}/{corpus}_{split}.{ending}": CONLLU
+        f"data/{corpus}/{corpus}_{split}.{ending}": RELS if ending == "rels" else CONLLU
         for corpus in ("eng.pdtb.tedm", "ita.pdtb.luna", "eng.rst.gum")
         for split in ("dev", "test")
         for ending in ("conllu", "rels", "tok")
