@@ -34,7 +34,7 @@ class Known(NamedTuple):
         cls, sets: Sequence[LabelSet], labels: Sequence[str], taxonomy: Taxonomy
     ) -> "Known":
         """Each set lacks those of the `labels` that it neither has nor leaves unknown."""
-        labels = list(dict.fromkeys(chain(labels, *set(sets))))
+        n_judged, labels = len(set(labels)), list(dict.fromkeys(chain(labels, *set(sets))))
         label_at = {taxonomy.path(label): label for label in labels}
         implied = {
             each: [label_at[path] for path in taxonomy.above(each) if path in label_at]
@@ -42,6 +42,7 @@ class Known(NamedTuple):
         }
         is_open = membership(list(map(unknown_in, sets)), labels)
         is_open |= membership(list(map(implied.__getitem__, sets)), labels)
+        is_open[:, n_judged:] = True
         cells = np.where(is_open, np.int8(UNKNOWN), np.int8(ABSENT))
         cells[membership(sets, labels)] = PRESENT
         return cls(labels, cells)

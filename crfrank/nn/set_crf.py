@@ -118,8 +118,8 @@ class SetCRF(torch.nn.Module):
         values = to_array(scores) + intercepts
         if not np.isfinite(values).all():
             raise InputError("the scores must be finite; to forbid a label, use `known=`")
-        labels = self.forest, self.labels, {}
-        conditions = read_conditions(_untensored(known), None, len(values), *labels)
+        known = _untensored(known)
+        conditions = read_conditions(known, None, len(values), self.forest, self.labels, {})
         return Posterior(self.forest, values, offsets.astype(np.float64), conditions)
 
     def _read_sets(self, y: Any) -> list[LabelSet]:

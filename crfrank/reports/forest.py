@@ -35,7 +35,9 @@ def forest_table(forest: Forest) -> Table:
             size,
             sum(len(each) == size for each in facts["combinations_with_weights"]),
             sum(len(each) == size for each in facts["other_combinations"]),
-            "all" if size in facts["open_sizes"] else "those combinations",
+            ("all within the rules" if forest.allowable.rules else "all")
+            if size in facts["open_sizes"]
+            else "those combinations",
         ]
         for size in forest.sizes
     ]

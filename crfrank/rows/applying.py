@@ -62,7 +62,9 @@ def _with_labels(data: Dataset, found: LabelCells, table: Table, options: ReadOp
     elif hierarchy and options.path_separator != "":
         separator = hierarchy.separator
     hierarchy = hierarchy and replace(hierarchy, separator=hierarchy.separator and separator)
-    labels, unknown = label_sets(found, replace(table, hierarchy=hierarchy), schema, options)
+    labels, unknown, named = label_sets(found, replace(table, hierarchy=hierarchy), schema, options)
+    if options.use_known:  # the file may speak of inner nodes, which training had no labels for
+        schema = replace(schema, labels=named)
     blanks = found.blank_rows
     has_gaps = len(blanks) or unknown or table.format == "svmlight"
     if not any(labels) and has_gaps and not options.use_known:
@@ -155,8 +157,9 @@ def whole_dataset(table: Table, schema: Schema, options: ReadOptions) -> Dataset
         data = _with_joined_rows(data)
     table = table.named_like(schema.roles)
     lacks_columns = has_some_columns(table, options.training or schema)
+    lacks_columns |= bool(options.training and marked_columns(table, schema))
     if options.unused == "unknown" or (options.unused is None and lacks_columns):
-        return _with_unused_unknown(data, table, schema)
+        return _with_unused_unknown(data, table, data.schema)
     return data
 
 

@@ -9,7 +9,6 @@ from crfrank.errors import InputError
 from crfrank.forest.conditions import ABSENT, UNKNOWN, Conditions, satisfiable
 from crfrank.forest.forest import Forest
 from crfrank.forest.known import Known
-from crfrank.forest.partial import PartialSet
 from crfrank.forest.taxonomy import Ancestors
 from crfrank.rows.dataset import Dataset
 from crfrank.rows.labels import known_cells
@@ -21,16 +20,16 @@ def read_conditions(
     """None if nothing is known. `names` are the model's labels, in the order of `classes_`."""
     if known is None:
         return None
-    if isinstance(known, Dataset):
-        sets = known.gold if known.labels else [PartialSet((), tuple(names))] * len(known)
-        given = Known.of_sets(
-            sets, [x for x in names if x in known.schema.labels] or names, forest.taxonomy
-        )
-    else:
+    nodes = forest.taxonomy.nodes(names)
+    if not isinstance(known, Dataset):
         given = _read(known, rows, names)
+    elif known.labels is None:
+        return None
+    else:
+        judged = [x for x in known.schema.labels or names if forest.taxonomy.path(x) in nodes]
+        given = Known.of_sets(known.gold, judged, forest.taxonomy)
     if len(given.cells) != rows:
         raise InputError(f"X has {rows} rows, but known has {len(given.cells)}")
-    nodes = forest.taxonomy.nodes(names)
     for label, cells in zip(given.labels, given.cells.T, strict=True):
         if forest.taxonomy.path(label) not in nodes and cells.any():
             raise _error(X, cells.nonzero()[0][0], f"the model has no label {label!r}")

@@ -160,8 +160,8 @@ def label_spellings(
 
 def label_sets(
     found: LabelCells, table: Table, schema: Schema, options: ReadOptions
-) -> tuple[list[LabelSet], Sequence[LabelSet] | None]:
-    """Each row's labels, and the labels that it leaves unknown."""
+) -> tuple[list[LabelSet], Sequence[LabelSet] | None, list[str]]:
+    """Each row's labels, the labels that it leaves unknown, and all that a row could have."""
     counts = Counter(found.cells)
     split = split_cells(counts, schema, lambda cause, cell: table.error(cause, found.cells, cell))
     spelling = label_spellings(tag_uses(split, counts), schema, table, table.source)
@@ -185,15 +185,18 @@ def label_sets(
         _warn_of_unplaced(set(spelling.values()) - {""}, hierarchy, options)
     unknown = found.unknown
     lists_some = options.use_known and not marked_columns(table, schema)
+    every = list(
+        dict.fromkeys([*schema.labels, *marked_columns(table, schema), *spelling.values()])
+    )
     if votes & {0, None} or lists_some:
-        every, left_open = dict.fromkeys([*spelling.values(), *schema.labels]), {}
+        left_open = {}
         for cell, tags in split.items():
             # Where objects say which labels are absent, they say nothing of those they omit.
             is_open = 0 in tags.values() or (0 in votes and cell[:1] == "{")
             is_open = is_open or (lists_some and (bool(tags) or cell == ""))
             left_open[cell] = _left_open(tags, spelling, every if is_open else ())
         unknown = list(map(left_open.__getitem__, found.cells)) if any(left_open.values()) else None
-    return list(map(sets.__getitem__, found.cells)), unknown
+    return list(map(sets.__getitem__, found.cells)), unknown, every
 
 
 def _left_open(

@@ -104,6 +104,31 @@ def test_predict_and_explain_use_what_the_file_knows(run, header, cells, known):
     assert [tuple(json.loads(row)["labels"]) for row in rows] == [row.labels for row in expected]
 
 
+@pytest.mark.parametrize(
+    ("header", "cells", "known"),
+    [
+        ("tags", ["p", "", "c"], [["p"], [], ["c"]]),
+        ("p,c", ["0,", ",", "1,0"], [{"p": False}, {}, {"p": True, "c": False}]),
+        ("tags", ["{'p': 0}", "", "{'p.b': 1}"], [{"p": False}, {}, ["p.b"]]),
+    ],
+)
+def test_a_file_may_know_inner_nodes(header, cells, known):
+    y = [[{"a": "p.a", "b": "p.b"}.get(x, x) for x in labels] for labels in SETS]
+    Path("all.csv").write_text(
+        "text,tags\n" + "".join(f"{text(s)},{';'.join(x)}\n" for s, x in zip(SETS, y, strict=True))
+    )
+    model = CRFRanker().fit(read_dataset("all.csv"))
+    Path("new.csv").write_text("\n".join([f"text,{header}", *(f"{text('a')},{x}" for x in cells)]))
+    rows = read_dataset("new.csv", like=model, use_known=True, labels=header)
+    assert model.rank(rows, known=rows) == model.rank(rows, known=known)
+
+
+def test_labels_without_a_column_are_not_scored(run):
+    run("train", tags("all.csv", "tags", "abc"), "-o", "model")
+    scores = json.loads(run("evaluate", "model", marks("some.csv", "ab"), "--json").out)
+    assert (scores["equal"], list(scores["labels"])) == ([1], ["a", "b"])
+
+
 def test_an_impossible_row_is_named(run):
     run("train", marks("all.csv", "abc"), "-o", "model")
     save("new.csv", "text,tags", ";".join, ["a", "abc"])
