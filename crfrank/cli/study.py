@@ -74,7 +74,8 @@ def concordance(
     )
     found.write(output)
     drawn = f"{len(found.uses):,} of " * (len(found.uses) < found.total)
-    tell(f"{f'wrote {output}: ' if output else ''}{drawn}{found.total:,} occurrences")
+    summary = f"{drawn}{found.total:,} occurrence{'s' * (found.total != 1)}"
+    tell(f"wrote {output}: {summary}" if output else summary)
 
 
 def count(

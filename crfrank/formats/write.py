@@ -30,7 +30,8 @@ def write_dataset(
     to = output_format(output, to)
     if data.labels is None:
         message = "no labels were found; if there are some, name their columns with `labels=`"
-        warnings.warn(message, Notice, stacklevel=2)
+        if data.schema.format:  # rows that came from no table have no columns to name
+            warnings.warn(message, Notice, stacklevel=2)
     elif paths:
         data = _with_whole_paths(data)
     elif not _labels_show_hierarchy(data):
