@@ -30,6 +30,15 @@ def predict(
         Option(metavar="P", min=0, max=1, help="Give no labels where the set is less probable."),
     ] = None,
     use_known: UseKnown = False,
+    min_marginal: Annotated[
+        float | None,
+        Option(
+            metavar="P",
+            min=0,
+            max=1,
+            help="Leave out smaller marginals.  [default: 0.001 past 100 labels, else 0]",
+        ),
+    ] = None,
     encoder: EncoderCopy = None,
     reading: Reading,
 ) -> None:
@@ -49,6 +58,7 @@ def predict(
         top=top,
         top_labels=top_labels,
         min_probability=min_probability,
+        min_marginal=min_marginal,
         use_known=use_known,
     )
 

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, pairwise
 from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -15,7 +15,7 @@ from crfrank.forest.partial import any_partial, unknown_in
 from crfrank.forest.taxonomy import Ancestors, LabelSet, Taxonomy, TaxonomyNode
 from crfrank.models.ancestors import with_ancestors
 from crfrank.models.archive import write_model
-from crfrank.models.parameters import check_count, check_seed
+from crfrank.models.parameters import check_count, check_number, check_seed
 from crfrank.rows import roles as role
 from crfrank.rows.dataset import Dataset
 from crfrank.rows.inputs import InputForm
@@ -164,11 +164,15 @@ class Ranker(ClassifierMixin, BaseEstimator):
         """The labels of each row as a tuple of names, whatever form y had."""
         return with_ancestors(self._predict_sets(self._instances(X)), self._label_ancestors)
 
-    def predict_rows(self, X: Any, top: int = 0) -> list[Prediction]:
-        """Each row's labels, with the probabilities the model has and its `top` best sets."""
+    def predict_rows(self, X: Any, top: int = 0, *, min_marginal: float = 0.0) -> list[Prediction]:
+        """Each row's labels, with the probabilities the model has and its `top` best sets.
+
+        Marginals below `min_marginal` are left out.
+        """
         check_count("top", top)
+        check_number("min_marginal", min_marginal, 0)
         instances = self._instances(X)
-        rows = self._predict_rows(instances, top) if len(instances) else []
+        rows = self._predict_rows(instances, top, min_marginal) if len(instances) else []
         if not self._label_ancestors:
             return rows
         sets = with_ancestors([row.labels for row in rows], self._label_ancestors)
@@ -285,8 +289,20 @@ class Ranker(ClassifierMixin, BaseEstimator):
     def _predict_sets(self, instances: Instances) -> list[LabelSet]:
         raise NotImplementedError
 
-    def _predict_rows(self, instances: Instances, top: int) -> list[Prediction]:
+    def _predict_rows(
+        self, instances: Instances, top: int, min_marginal: float
+    ) -> list[Prediction]:
         return [Prediction(labels, None, {}, []) for labels in self._predict_sets(instances)]
+
+    def _by_label(self, marginals: np.ndarray, least: float) -> list[dict[str, float]]:
+        """Each row's marginals by name, without those below `least`."""
+        if not least:
+            return [dict(zip(self.label_names_, row, strict=True)) for row in marginals.tolist()]
+        rows, columns = np.nonzero(marginals >= least)
+        names = list(map(self.label_names_.__getitem__, columns.tolist()))
+        values = marginals[rows, columns].tolist()
+        ends = pairwise(np.searchsorted(rows, np.arange(len(marginals) + 1)).tolist())
+        return [dict(zip(names[a:b], values[a:b], strict=True)) for a, b in ends]
 
     def _state(self) -> State:
         raise NotImplementedError

@@ -38,7 +38,9 @@ class _SetCounter(Ranker):
     def _predict_sets(self, instances: Instances) -> list[LabelSet]:
         return [self.sets_[choice] for choice in self._choose(len(instances))]
 
-    def _predict_rows(self, instances: Instances, top: int) -> list[Prediction]:
+    def _predict_rows(
+        self, instances: Instances, top: int, min_marginal: float
+    ) -> list[Prediction]:
         ranked = list(zip(self.sets_, self.shares_.tolist(), strict=True))
         return [
             Prediction(*ranked[choice], {}, ranked[:top]) for choice in self._choose(len(instances))

@@ -179,10 +179,14 @@ class CRFRanker(LinearRanker):
         """The labels of each row as a tuple of names, whatever form y had."""
         return list(chain.from_iterable(self._map_posteriors(self._decoded, X, known)))
 
-    def predict_rows(self, X: Any, top: int = 0, *, known: Any = None) -> list[Prediction]:
-        """Each row's labels, with their probabilities and the `top` best sets."""
+    def predict_rows(
+        self, X: Any, top: int = 0, *, min_marginal: float = 0.0, known: Any = None
+    ) -> list[Prediction]:
         check_count("top", top)
-        batches = self._map_posteriors(partial(self._predictions, top=top), X, known)
+        check_number("min_marginal", min_marginal, 0)
+        query = MarginalQuery.of(self.forest_, self._nodes(None))
+        predictions = partial(self._predictions, query, top, min_marginal)
+        batches = self._map_posteriors(predictions, X, known)
         return list(chain.from_iterable(batches))
 
     def predict_proba(self, X: Any, labels: Any = None, *, known: Any = None) -> np.ndarray:
@@ -256,13 +260,14 @@ class CRFRanker(LinearRanker):
         instances, conditions = self._read_rows(X, known)
         return explain_rows(self.forest_, self.scorer_, self.offsets_, instances, k, conditions)
 
-    def _predictions(self, posterior: Posterior, top: int) -> list[Prediction]:
+    def _predictions(
+        self, query: MarginalQuery, top: int, min_marginal: float, posterior: Posterior
+    ) -> list[Prediction]:
         sets = self._decoded(posterior)
         probabilities = probabilities_of(posterior, sets).tolist()
-        marginals = posterior.marginals(self.label_names_).tolist()
+        marginals = self._by_label(posterior.marginals(query), min_marginal)
         rankings = self._ranked(posterior, top) if top else [[] for _ in sets]
-        by_name = (dict(zip(self.label_names_, row, strict=True)) for row in marginals)
-        return list(map(Prediction, sets, probabilities, by_name, rankings))
+        return list(map(Prediction, sets, probabilities, marginals, rankings))
 
     def _ranked(self, posterior: Posterior, k: int) -> list[Ranking]:
         return ranked_with_ancestors(posterior, k, self._label_ancestors)

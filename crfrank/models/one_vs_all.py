@@ -131,21 +131,17 @@ class OneVsAll(LinearRanker):
     def _predict_sets(self, instances: Instances) -> list[LabelSet]:
         return self._map_rows(lambda scores: self._named(self._chosen(scores)), instances)
 
-    def _predict_rows(self, instances: Instances, top: int) -> list[Prediction]:
-        return self._map_rows(self._predictions, instances)
+    def _predict_rows(
+        self, instances: Instances, top: int, min_marginal: float
+    ) -> list[Prediction]:
+        return self._map_rows(partial(self._predictions, min_marginal=min_marginal), instances)
 
-    def _predictions(self, scores: np.ndarray) -> list[Prediction]:
+    def _predictions(self, scores: np.ndarray, min_marginal: float) -> list[Prediction]:
         chosen = self._chosen(scores)
         probabilities = self._probabilities(scores, chosen)
-        rows = zip(
-            self._named(chosen), probabilities.tolist(), self._marginals(scores), strict=True
-        )
-        return [
-            Prediction(
-                labels, probability, dict(zip(self.label_names_, row.tolist(), strict=True)), []
-            )
-            for labels, probability, row in rows
-        ]
+        marginals = self._by_label(self._marginals(scores), min_marginal)
+        rows = zip(self._named(chosen), probabilities.tolist(), marginals, strict=True)
+        return [Prediction(*row, []) for row in rows]
 
     def _chosen(self, scores: np.ndarray) -> list[tuple[int, ...]]:
         if self._cuts:
