@@ -137,6 +137,9 @@ class Identifying:
     l2: Annotated[float | None, Option(metavar="NUMBER", min=0, help="Penalty on weights.")] = None
     threshold: Threshold = None
     encoder: EncoderName = None
+    fine_tune: Annotated[
+        bool, Option("--fine-tune", help="Train the encoder's top layers for the senses as well.")
+    ] = False
     per_group: Annotated[
         bool, Option("--per-group", help="Train one classifier for each syntactic group.")
     ] = False

@@ -20,7 +20,10 @@ Primary = Annotated[
 ]
 EncoderName = Annotated[
     str | None,
-    Option(metavar="NAME_OR_FOLDER", help="Add frozen vectors from this Hugging Face encoder."),
+    Option(metavar="NAME_OR_FOLDER", help="Add vectors from this Hugging Face encoder."),
+]
+FineTune = Annotated[
+    bool | None, Option("--fine-tune", help="Train the encoder's top layers as well (crf).")
 ]
 EncoderCopy = Annotated[
     str | None, Option(metavar="NAME_OR_FOLDER", help="Another copy of the model's encoder.")
@@ -113,6 +116,7 @@ class Settings:
         Option("--scale/--no-scale", help="Make the features' units irrelevant.  [default: scale]"),
     ] = None
     encoder: EncoderName = None
+    fine_tune: FineTune = None
     adaptive: Annotated[
         bool | None,
         Option(

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from crfrank.discourse.feature_groups import per_connective, side_by_side
 from crfrank.discourse.text.document import Document, Tokens
-from crfrank.encoder.vectors import Encoder, unit
+from crfrank.encoder.vectors import Encoder, Passage, Spans, unit
 from crfrank.encoder.windows import windows
 from crfrank.features.components import Components
 from crfrank.rows.instances import Instances
@@ -54,6 +54,7 @@ class Recipe(NamedTuple):
     # side. That is quicker than whole passages where few sentences need vectors.
     reach: int | None = None
     forms: tuple[str, ...] = ()  # only these connectives get vectors; by default all
+    tuned: float = 4 / 12  # the share of the layers to fine-tune, ending at the highest depth
 
 
 # Chosen on inner folds: see docs/encoders.md.
@@ -71,9 +72,14 @@ class EncoderFeatures:
     forms: tuple[str, ...] = ()
 
     @classmethod
-    def fit(cls, name: str, recipe: Recipe, mentions: Sequence[Mention]) -> tuple[Self, Instances]:
-        """Learn the principal components of these mentions. Returns their rows as well."""
-        encoder = Encoder.named(name, recipe.depths)
+    def fit(
+        cls, name: str, recipe: Recipe, mentions: Sequence[Mention], fine_tune: bool = False
+    ) -> tuple[Self, Instances]:
+        """Learn the principal components of these mentions. Returns their rows as well.
+
+        `fine_tune` only prepares for that.
+        """
+        encoder = Encoder.named(name, recipe.depths, recipe.tuned if fine_tune else 0)
         vectors = _pool_vectors(encoder, recipe, mentions)
         components = tuple(
             Components.fit(own, np.ones(len(mentions)), pool.components, pool.length)
@@ -85,12 +91,34 @@ class EncoderFeatures:
     def instances(self, mentions: Sequence[Mention]) -> Instances:
         return self._instances(mentions, _pool_vectors(self.encoder, self, mentions))
 
+    def feature_names(self) -> list[list[str]]:
+        """For each pool, those that all connectives share."""
+        return [
+            [f"encoder:{pool.part}{number}" for number in range(len(components))]
+            for pool, components in zip(self.pools, self.components, strict=True)
+        ]
+
+    def spans(self, mentions: Sequence[Mention]) -> Spans:
+        """The words whose mean is each mention's vector in the first pool."""
+        rows, read = _as_read(self, mentions)
+        part = PARTS[self.pools[0].part]
+        passages, uses = _passages([(mention.document, part(mention)) for mention in read])
+        firsts = np.cumsum([0, *map(len, passages)])
+        cells = [np.empty((2, 0), int)]
+        for first, (targets, members, own) in zip(firsts, uses, strict=False):
+            places, words = members.nonzero()
+            cells.append(np.array([np.take(rows, targets[places]), first + own.start + words]))
+        places, words = np.hstack(cells)
+        ones, shape = np.ones(len(words), np.float32), (len(mentions), firsts[-1])
+        return Spans(passages, sparse.csr_array((ones, (places, words)), shape))
+
     def _instances(self, mentions: Sequence[Mention], vectors: np.ndarray) -> Instances:
         forms = [mention.document.form(mention.tokens) for mention in mentions]
         parts = []
-        for pool, components, own in zip(self.pools, self.components, vectors, strict=True):
+        for pool, components, names, own in zip(
+            self.pools, self.components, self.feature_names(), vectors, strict=True
+        ):
             values = components(own)
-            names = [f"encoder:{pool.part}{number}" for number in range(len(components))]
             crossed = Instances(values[:, : pool.crossed], names[: pool.crossed])
             parts += [Instances(values, names), per_connective(crossed, forms)]
         return side_by_side(*parts)
@@ -120,15 +148,22 @@ def _pool_vectors(
     encoder: Encoder, settings: Recipe | EncoderFeatures, mentions: Sequence[Mention]
 ) -> np.ndarray:
     """(pools, mentions, width), averaged over the layers. Zeros for forms that get no vectors."""
-    pools, reach, forms = settings.pools, settings.reach, settings.forms
-    rows = [n for n, m in enumerate(mentions) if not forms or m.document.form(m.tokens) in forms]
-    read = [mentions[n] if reach is None else in_sentence(mentions[n], reach) for n in rows]
+    pools, (rows, read) = settings.pools, _as_read(settings, mentions)
     vectors = np.zeros((len(pools), len(mentions), encoder.width), np.float32)
     if read:
         spans = [(m.document, PARTS[pool.part](m)) for pool in pools for m in read]
         means = mean_vectors(encoder, spans).mean(axis=1)
         vectors[:, rows] = means.reshape(len(pools), len(rows), encoder.width)
     return vectors
+
+
+def _as_read(
+    settings: Recipe | EncoderFeatures, mentions: Sequence[Mention]
+) -> tuple[list[int], list[Mention]]:
+    """Which mentions get vectors, and those in the text that the encoder reads."""
+    reach, forms = settings.reach, settings.forms
+    rows = [n for n, m in enumerate(mentions) if not forms or m.document.form(m.tokens) in forms]
+    return rows, [mentions[n] if reach is None else in_sentence(mentions[n], reach) for n in rows]
 
 
 def in_sentence(mention: Mention, reach: int) -> Mention:
@@ -145,10 +180,23 @@ def mean_vectors(encoder: Encoder, spans: Sequence[tuple[Document, Tokens]]) -> 
 
     An empty span gets zeros. Passages in which no span has a token are not encoded.
     """
+    passages, uses = _passages(spans)
+    sums = np.zeros((len(spans), len(encoder.layers), encoder.width), np.float32)
+    for vectors, (targets, part, own) in zip(encoder.words(passages), uses, strict=True):
+        flat = vectors[own].reshape(part.shape[1], -1)
+        sums[targets] += (part @ flat).reshape(-1, *sums.shape[1:])
+    return unit(sums)
+
+
+def _passages(
+    spans: Sequence[tuple[Document, Tokens]],
+) -> tuple[list[Passage], list[tuple[np.ndarray, sparse.csc_array, slice]]]:
+    """The passages to read. For each: its spans, and their words in the part that is kept."""
     rows_of: dict[Document, list[int]] = {}
     for row, (document, _) in enumerate(spans):
         rows_of.setdefault(document, []).append(row)
-    passages, uses = [], []
+    passages: list[Passage] = []
+    uses = []
     for document, rows in rows_of.items():
         members = _membership([spans[row][1] for row in rows], len(document))
         for read, kept in windows(len(document), PASSAGE_WORDS):
@@ -158,12 +206,7 @@ def mean_vectors(encoder: Encoder, spans: Sequence[tuple[Document, Tokens]]) -> 
                 own = slice(kept.start - read.start, kept.stop - read.start)
                 passages.append(document.words[read.start : read.stop])
                 uses.append((np.take(rows, used), part[used], own))
-
-    sums = np.zeros((len(spans), len(encoder.layers), encoder.width), np.float32)
-    for vectors, (targets, part, own) in zip(encoder.words(passages), uses, strict=True):
-        flat = vectors[own].reshape(part.shape[1], -1)
-        sums[targets] += (part @ flat).reshape(-1, *sums.shape[1:])
-    return unit(sums)
+    return passages, uses
 
 
 def _membership(spans: Sequence[Tokens], length: int) -> sparse.csc_array:

@@ -39,7 +39,8 @@ def train_tagger(
     The keywords are the command's options. For reading the corpora: `parser`, `gold_trees`,
     `raw_text`, `language`, `encoding`. For identification: `lexicon`, `learner`, `features`, `l2`,
     `threshold`, `encoder`, `per_group`, `prepositions`, `seed`. For senses: `senses`,
-    `sense_features`, `connective`, `wordnet`, `noun_levels`, `associations`, `gold_arguments`.
+    `sense_features`, `connective`, `wordnet`, `noun_levels`, `associations`, `gold_arguments`,
+    `fine_tune`.
     A sense outside `taxonomy`, which is "pdtb3", "pdtb2", "versley" or a file, is an error.
     """
     documents = load_corpora(corpora, **pop_reading_keywords(options))
@@ -96,6 +97,7 @@ def new_tagger(
     l2: float | None = None,
     threshold: float | None = None,
     encoder: str | None = None,
+    fine_tune: bool = False,
     per_group: bool = False,
     prepositions: bool = True,
     senses: bool = True,
@@ -112,6 +114,7 @@ def new_tagger(
     for keyword, is_given, learners in [
         ("`features=`", features is not None, ("crf", "random-forest", "joint")),
         ("`encoder=`", encoder is not None, ("crf", "random-forest", "joint", "runs")),
+        ("`fine_tune=True`", fine_tune, ("crf", "random-forest", "runs")),
         ("`l2=`", l2 is not None, ("crf", "bio", "joint", "runs")),
         ("`lexicon=`", lexicon is not None, with_lexicon),
         ("`prepositions=False`", not prepositions, with_lexicon),
@@ -119,6 +122,10 @@ def new_tagger(
     ]:
         if is_given and learner not in learners:
             raise InputError(f'{keyword} does not apply to `learner="{learner}"`')
+    if fine_tune and not senses:
+        raise InputError("`fine_tune=True` trains the encoder for senses, and this tagger has none")
+    if fine_tune and not encoder and learner != "runs":
+        raise InputError("`fine_tune=True` needs an `encoder=`")
     optional = {"groups": features, "l2": l2, "threshold": threshold, "encoder": encoder}
     settings: dict[str, Any] = {name: v for name, v in optional.items() if v is not None}
     if learner in with_lexicon:
@@ -135,6 +142,7 @@ def new_tagger(
     else:
         settings |= {"learner": learner, "per_group": per_group, "seed": seed}
         identifier = CandidateIdentifier(**settings)
+    sense_model.fine_tune = fine_tune
     if log:
         log(_summary(documents, identifier.lexicon))
     return ConnectiveTagger(identifier, sense_model if senses else None)

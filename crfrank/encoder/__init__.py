@@ -1,1 +1,1 @@
-"""Frozen contextual vectors from a Hugging Face encoder."""
+"""Contextual vectors from a Hugging Face encoder, frozen or fine-tuned."""

@@ -1,12 +1,13 @@
-"""Running the transformer: the only module that needs torch."""
+"""Loading and running the transformer."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from functools import partial
-from typing import Any
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from crfrank.encoder.changes import Changes, Layer, layers_of, named_parameters
 from crfrank.encoder.source import Source
 from crfrank.encoder.windows import windows
 from crfrank.errors import InputError, import_extra
@@ -23,13 +24,24 @@ class _LastLayerReached(Exception):
     """Ends a forward pass at the last layer that is wanted."""
 
 
+class Piece(NamedTuple):
+    """As much of a passage as the transformer reads at once."""
+
+    passage: int
+    ids: tuple[int, ...]  # with the special tokens
+    words: np.ndarray  # for each id its word in the passage, or -1 if it is only context
+
+
 class Network:
-    def __init__(self, source: Source) -> None:
-        self._torch = import_extra("torch", "encoder")
-        self._device = self._torch.accelerator.current_accelerator(check_available=True) or "cpu"
-        self._tokenizer, model = _load(source, self._precision(source))
-        self._model = model.to(self._device).eval()
-        self._depth, self._width = source.depth, source.width
+    def __init__(self, source: Source, changes: Changes | None = None) -> None:
+        self._torch, self._name = import_extra("torch", "encoder"), source.name
+        self.device = self._torch.accelerator.current_accelerator(check_available=True) or "cpu"
+        # With bfloat16 instructions, a CPU gives nearly the same vectors three times as fast.
+        supported = self.device == "cpu" and self._torch.cpu._is_avx512_bf16_supported()
+        self.is_bfloat16 = supported and source.width >= _BFLOAT16_WIDTH
+        self._tokenizer, model = _load(source, "bfloat16" if self.is_bfloat16 else "float32")
+        self._model = model.to(self.device).eval()
+        self._depth = source.depth
         lists = (m for m in model.modules() if isinstance(m, self._torch.nn.ModuleList))
         self._blocks = next((blocks for blocks in lists if len(blocks) == source.depth), None)
 
@@ -43,29 +55,49 @@ class Network:
         self._window = length - len(self._opening) - len(self._closing)
         if self._window < 1:
             raise InputError(f"this encoder reads only {positions} positions", source.name)
+        if changes:
+            self._add(changes)
 
-    def encode(self, passages: Sequence[Sequence[str]], layers: Sequence[int]) -> list[np.ndarray]:
-        """Per passage (layers, words, width): the sum of each word's subword vectors."""
-        subwords, owners = self._split(passages)
-        sums = [np.zeros((len(layers), len(p), self._width), np.float32) for p in passages]
-        jobs = [(n, w) for n, ids in enumerate(subwords) for w in windows(len(ids), self._window)]
-        jobs.sort(key=lambda job: -len(job[1].read))
-        budget = BATCH["cpu" if self._device == "cpu" else "gpu"]
-        while jobs:
-            size = max(1, budget // len(jobs[0][1].read))
-            batch, jobs = jobs[:size], jobs[size:]
-            states = self._run([subwords[n][w.read.start : w.read.stop] for n, w in batch], layers)
-            for state, (number, (read, kept)) in zip(states, batch, strict=True):
+    @cached_property
+    def layers(self) -> list[Layer]:
+        """Only for an encoder that can be fine-tuned."""
+        return layers_of(self._blocks, self._model.config, self._name)
+
+    @property
+    def heads(self) -> int:
+        return self._model.config.num_attention_heads
+
+    def pieces(self, passages: Sequence[Sequence[str]]) -> list[Piece]:
+        pieces = []
+        for number, (ids, owners) in enumerate(zip(*self._split(passages), strict=True)):
+            for read, kept in windows(len(ids), self._window):
+                framed = (*self._opening, *ids[read.start : read.stop], *self._closing)
+                words = np.full(len(framed), -1)
                 first = len(self._opening) + kept.start - read.start
-                words, starts = np.unique(owners[number][kept], return_index=True)
-                own = state[:, first : first + len(kept)]
-                sums[number][:, words] += np.add.reduceat(own, starts, axis=1)
-        return sums
+                words[first : first + len(kept)] = owners[kept.start : kept.stop]
+                pieces.append(Piece(number, framed, words))
+        return pieces
 
-    def _precision(self, source: Source) -> str:
-        """With bfloat16 instructions, a CPU gives nearly the same vectors three times as fast."""
-        supported = self._device == "cpu" and self._torch.cpu._is_avx512_bf16_supported()
-        return "bfloat16" if supported and source.width >= _BFLOAT16_WIDTH else "float32"
+    def states(
+        self, pieces: Sequence[Piece], layers: Sequence[int]
+    ) -> Iterator[tuple[Piece, np.ndarray]]:
+        """Each piece with its (layers, subwords, width), the longest first."""
+        waiting = sorted(pieces, key=lambda piece: -len(piece.ids))
+        budget = BATCH["cpu" if self.device == "cpu" else "gpu"]
+        while waiting:
+            size = max(1, budget // len(waiting[0].ids))
+            batch, waiting = waiting[:size], waiting[size:]
+            for piece, states in zip(batch, self._run(batch, layers), strict=True):
+                yield piece, states[:, : len(piece.ids)]
+
+    def _add(self, changes: Changes) -> None:
+        parameters = named_parameters(dict(enumerate(self.layers)))
+        for name, change in changes.tensors.items():
+            if name not in parameters or parameters[name].shape != change.shape:
+                raise InputError(f"the model's tensor {name} does not fit this encoder", self._name)
+            before = parameters[name].data
+            after = before.float() + self._torch.tensor(change, device=self.device)
+            parameters[name].data = after.to(before.dtype)
 
     def _split(self, passages: Sequence[Sequence[str]]) -> tuple[list[list[int]], list[np.ndarray]]:
         """Each passage's subwords, and the word that each belongs to."""
@@ -82,17 +114,17 @@ class Network:
             owners.append(np.searchsorted(word_ends, [end for _, end in offsets]))
         return split["input_ids"], owners
 
-    def _run(self, rows: Sequence[list[int]], layers: Sequence[int]) -> np.ndarray:
-        """(rows, layers, positions, width)"""
+    def _run(self, pieces: Sequence[Piece], layers: Sequence[int]) -> np.ndarray:
+        """(pieces, layers, positions, width)"""
         torch = self._torch
-        framed = [torch.tensor(self._opening + row + self._closing) for row in rows]
+        framed = [torch.tensor(piece.ids) for piece in pieces]
         pad = partial(torch.nn.utils.rnn.pad_sequence, batch_first=True)
         inputs = {
             "input_ids": pad(framed, padding_value=self._tokenizer.pad_token_id or 0),
             "attention_mask": pad([torch.ones_like(row) for row in framed]),
         }
         with torch.inference_mode():
-            states = self._states({k: v.to(self._device) for k, v in inputs.items()}, layers)
+            states = self._states({k: v.to(self.device) for k, v in inputs.items()}, layers)
             return torch.stack([states[layer] for layer in layers], dim=1).float().cpu().numpy()
 
     def _states(self, inputs: dict[str, Any], layers: Sequence[int]) -> Any:

@@ -1,14 +1,17 @@
 """Vectors for words in their context and for whole texts, each computed once."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from threading import Lock
-from typing import Any
+from typing import Any, NamedTuple
 from unicodedata import normalize
 
 import numpy as np
+from scipy import sparse
 
+from crfrank.encoder.changes import Changes
+from crfrank.encoder.frozen import FrozenStates
 from crfrank.encoder.identity import fingerprint, has_fingerprint
 from crfrank.encoder.network import Network
 from crfrank.encoder.source import Source, locate
@@ -22,11 +25,27 @@ Passage = Sequence[str]  # words that are read together
 
 _BATCH_CHARACTERS = 40_000  # encoded, and then cached, at a time
 _CACHE_VERSION = 1  # raise it when the same input gets other vectors
+_SAVED = ("name", "layers", "width", "fingerprint")
 _OTHER_ENCODER = "this is not the encoder that the model was trained with"
 
 # Parallel folds need the same vectors: one computes them, and the others wait for the cache.
 _encoding = Lock()
-_network = lru_cache(maxsize=1)(Network)
+_network = lru_cache(maxsize=2)(Network)  # a tagger may use a frozen and a fine-tuned one
+
+
+class Spans(NamedTuple):
+    """Rows that each stand for some words of some passages."""
+
+    passages: Sequence[Passage]
+    members: sparse.csr_array  # float32 (rows, the words of all passages)
+
+    @classmethod
+    def of_texts(cls, texts: Sequence[str]) -> "Spans":
+        """A text is read as one long word."""
+        return cls([[text] for text in texts], sparse.eye_array(len(texts), dtype="f4").tocsr())
+
+    def cleaned(self) -> "Spans":
+        return self._replace(passages=[tuple(map(_cleaned, words)) for words in self.passages])
 
 
 @dataclass(frozen=True)
@@ -36,24 +55,42 @@ class Encoder:
     name: str
     layers: tuple[int, ...]  # 0 is the embeddings
     width: int
-    fingerprint: str
+    fingerprint: str  # of the pretrained tensors
+    changes: Changes | None = None
+    frozen: int | None = None  # until it is fine-tuned: how many lower layers will stay as they are
 
     @classmethod
-    def named(cls, name: str, depths: Sequence[float]) -> "Encoder":
-        """A model on the Hugging Face hub or in a folder, read at these fractions of its depth."""
+    def named(cls, name: str, depths: Sequence[float], tuned: float = 0) -> "Encoder":
+        """A model on the Hugging Face hub or in a folder, read at these fractions of its depth.
+
+        If a fraction of its layers is to be `tuned`, it is read at the highest alone.
+        """
         source = locate(name)
         layers = sorted({round(depth * source.depth) for depth in depths})
-        return cls(source.name, tuple(layers), source.width, fingerprint(source))
+        encoder = cls(source.name, tuple(layers), source.width, fingerprint(source))
+        if not tuned:
+            return encoder
+        with _encoding:
+            depth = len(_network(source, None).layers)  # refuses other types before any work
+        top, count = max(layers[-1], 1), max(round(tuned * depth), 1)
+        return replace(encoder, layers=(top,), frozen=max(top - count, 0))
+
+    def frozen_states(self) -> FrozenStates:
+        assert self.frozen is not None
+        return FrozenStates(_network(self._source(), None), self.fingerprint, self.frozen)
 
     def to_state(self) -> dict[str, Any]:
-        return asdict(self)
+        changed = {"changes": self.changes.to_state()} if self.changes else {}
+        return {key: getattr(self, key) for key in _SAVED} | changed
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> "Encoder":
         layers = tuple(state["layers"])
         if not layers or not all(type(layer) is int and layer >= 0 for layer in layers):
             raise ValueError("bad encoder layers")
-        return cls(str(state["name"]), layers, int(state["width"]), str(state["fingerprint"]))
+        changes = Changes.from_state(state["changes"]) if "changes" in state else None
+        name, width = str(state["name"]), int(state["width"])
+        return cls(name, layers, width, str(state["fingerprint"]), changes)
 
     def words(self, passages: Sequence[Passage]) -> Iterator[np.ndarray]:
         """Per passage, (words, layers, width): the direction of the mean of a word's subwords.
@@ -85,12 +122,12 @@ class Encoder:
         return source
 
     def _encode(self, source: Source, passages: list[tuple[str, ...]]) -> Iterator[np.ndarray]:
-        keys = {words: [_key(source, words, layer) for layer in self.layers] for words in passages}
+        keys = {words: self._keys(source, words) for words in passages}
         with _encoding:
             entries = cache.fetch(key for own in keys.values() for key in own)
             missing = [words for words, own in keys.items() if not all(k in entries for k in own)]
             if missing:
-                encoded = _network(source).encode(missing, self.layers)
+                encoded = self._word_sums(source, missing)
                 fresh = {
                     key: unit(layer).astype("<f2").tobytes()
                     for words, layers in zip(missing, encoded, strict=True)
@@ -101,6 +138,25 @@ class Encoder:
         for words in passages:
             layers = [np.frombuffer(entries[k], "<f2").reshape(len(words), -1) for k in keys[words]]
             yield np.stack(layers, axis=1).astype(np.float32)
+
+    def _word_sums(self, source: Source, passages: Sequence[Passage]) -> list[np.ndarray]:
+        """Per passage (layers, words, width): the sum of each word's subword vectors."""
+        network, count = _network(source, self.changes), len(self.layers)
+        layers = self.layers if self.frozen is None else (*self.layers, self.frozen)
+        sums = [np.zeros((count, len(words), self.width), np.float32) for words in passages]
+        for_tuning = []
+        for piece, states in network.states(network.pieces(passages), layers):
+            own = piece.words >= 0
+            words, starts = np.unique(piece.words[own], return_index=True)
+            sums[piece.passage][:, words] += np.add.reduceat(states[:count, own], starts, axis=1)
+            for_tuning += [(piece, state.astype("<f2")) for state in states[count:]]
+        if for_tuning:
+            self.frozen_states().store(for_tuning)
+        return sums
+
+    def _keys(self, source: Source, words: Passage) -> list[bytes]:
+        weights = [fingerprint(source), *([self.changes.digest] if self.changes else [])]
+        return [cache.key_for(_CACHE_VERSION, *weights, layer, words) for layer in self.layers]
 
 
 def name_copy(state: State, name: str) -> None:
@@ -116,16 +172,12 @@ def name_copy(state: State, name: str) -> None:
 
 
 def _saved_encoders(state: Any) -> Iterator[dict[str, Any]]:
-    if isinstance(state, dict) and state.keys() == {field.name for field in fields(Encoder)}:
+    if isinstance(state, dict) and state.keys() - {"changes"} == set(_SAVED):
         yield state
     elif isinstance(state, dict | list):
         for part in state.values() if isinstance(state, dict) else state:
             if isinstance(part, dict | list):
                 yield from _saved_encoders(part)
-
-
-def _key(source: Source, words: Passage, layer: int) -> bytes:
-    return cache.key_for(_CACHE_VERSION, fingerprint(source), layer, words)
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:

@@ -14,6 +14,7 @@ from crfrank.runtime.state import State
 # Chosen on inner folds: see docs/encoders.md.
 _DEPTHS = (4 / 12, 6 / 12)  # the layers that are averaged, as shares of the encoder's depth
 _COMPONENTS = 256
+_TUNED = 1 / 2  # the share of the layers that fine-tuning trains; it reads the last
 _LENGTH = 1.0  # of a typical row, where that of the words is 1
 
 
@@ -24,12 +25,12 @@ class TextVectors:
 
     @classmethod
     def fit(
-        cls, name: str, texts: Sequence[str] | None, weights: np.ndarray
+        cls, name: str, texts: Sequence[str] | None, weights: np.ndarray, fine_tune: bool = False
     ) -> tuple[Self, np.ndarray]:
-        """The features of these texts, and their matrix."""
+        """The features of these texts, and their matrix. `fine_tune` only prepares for that."""
         if texts is None:
             raise InputError("an encoder reads texts, and these rows have none")
-        encoder = Encoder.named(name, _DEPTHS)
+        encoder = Encoder.named(name, (1,), _TUNED) if fine_tune else Encoder.named(name, _DEPTHS)
         vectors = encoder.texts(texts).mean(axis=1)
         components = Components.fit(vectors, weights, _COMPONENTS, _LENGTH)
         return cls(encoder, components), components(vectors)

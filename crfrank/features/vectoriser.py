@@ -51,6 +51,7 @@ class Vectoriser:
     vectors: TextVectors | None = None
     pairs: Pairs | None = None
     kernel: RbfFeatures | None = None
+    fine_tune = False  # whether the encoder is going to be fine-tuned
     joint_factor = 1.0  # on rows with both columns and terms; models of format 1 have another
 
     def __init__(
@@ -81,7 +82,9 @@ class Vectoriser:
                 self.text, terms = TextFeatures.fit(instances.texts, weights, workers)
         matrix = self._joined(instances, terms)
         if self.encoder:
-            self.vectors, dense = TextVectors.fit(self.encoder, instances.texts, weights)
+            self.vectors, dense = TextVectors.fit(
+                self.encoder, instances.texts, weights, self.fine_tune
+            )
             matrix = _widened(matrix, dense)
         if self.degree == 1:
             return TrainingMatrix(matrix)

@@ -31,7 +31,7 @@ from crfrank.models.explaining import Explanation, explain_rows
 from crfrank.models.forest_state import forest_from_state, forest_to_state, is_combination
 from crfrank.models.linear_ranker import LinearRanker
 from crfrank.models.linear_scorer import LinearScorer
-from crfrank.models.parameters import check_choice, check_count, check_number
+from crfrank.models.parameters import check_choice, check_count, check_fine_tuning, check_number
 from crfrank.models.tuning import TUNING_METRICS, Tuned, Tuner, TuningGoal, choose_among
 from crfrank.models.warm_start import carried_over
 from crfrank.rows.instances import Instances
@@ -77,6 +77,8 @@ class CRFRanker(LinearRanker):
     inner_labels : a label on an inner node is its "own" class, or some label "below" it.
     encoder : a Hugging Face encoder, by name or folder, whose frozen vectors of the texts are
         added to their words.
+    fine_tune : also train the upper half of the encoder's layers. `held_out_losses_` then shows
+        the loss before that, and at each check.
     select, select_min_count : for each feature group, how many features of the highest entropy
         to keep, among those in that many rows.
     warm_start : start from the last fit's weights, matched by the names of features and labels.
@@ -91,6 +93,7 @@ class CRFRanker(LinearRanker):
 
     kind = "crf"
     takes_partial_sets = True
+    held_out_losses_: list[float]
     _tuned: Tuned | None
 
     def __init__(
@@ -114,6 +117,7 @@ class CRFRanker(LinearRanker):
         requires: Sequence[tuple[str, str]] | None = None,
         inner_labels: str = "own",
         encoder: str | None = None,
+        fine_tune: bool = False,
         select: Mapping[str, int] | None = None,
         select_min_count: int = 5,
         warm_start: bool = False,
@@ -127,7 +131,7 @@ class CRFRanker(LinearRanker):
         self.combinations, self.inner_labels = combinations, inner_labels
         self.never, self.requires = never, requires
         self.encoder, self.precision, self.kernel = encoder, precision, kernel
-        self.select, self.select_min_count = select, select_min_count
+        self.fine_tune, self.select, self.select_min_count = fine_tune, select, select_min_count
         self.warm_start, self.max_iter, self.tol = warm_start, max_iter, tol
         self.adaptive, self.random_state, self.n_jobs = adaptive, random_state, n_jobs
 
@@ -336,12 +340,17 @@ class CRFRanker(LinearRanker):
             fit = trainer.fit(settings.l2, settings.l1, self._warm_solution(vectoriser, trainer))
         fit = fit._replace(weights=training.to_feature_weights(fit.weights))
         self._keep(vectoriser, trainer, fit, tuned)
+        if self.fine_tune:
+            from crfrank.models.fine_tuning import Rows, fine_tune_on_texts  # late: it loads torch
+
+            fine_tune_on_texts(self, instances, Rows(training.matrix, gold, weights, groups))
 
     def _candidate_features(
         self, instances: Instances, weights: np.ndarray
     ) -> list[tuple[Vectoriser, TrainingMatrix]]:
         """The features to train on or, where a kernel may pay, two for `tune` to choose from."""
         vectoriser = self._new_vectoriser()
+        vectoriser.fine_tune = self.fine_tune
         training = vectoriser.fit(instances, weights, gram=not (self.l1 or self.warm_start))
         candidates = [] if self.kernel == "rbf" else [(vectoriser, training)]
         may_try = self.kernel == "auto" and self.tune and not self.l1
@@ -407,6 +416,9 @@ class CRFRanker(LinearRanker):
         check_choice("kernel", self.kernel, ("auto", "linear", "rbf"))
         if self.kernel == "rbf" and self.degree == 2:
             raise InputError('`kernel="rbf"` and `degree=2` are alternatives: give one of them')
+        check_choice("fine_tune", self.fine_tune, (True, False))
+        if self.fine_tune:
+            check_fine_tuning(self.encoder, self.kernel, self.precision)
         check_choice("tune", self.tune, (None, *TUNING_METRICS))
         if self.precision is not None:
             check_number("precision", self.precision, 0, above=True, below=1)

@@ -34,3 +34,12 @@ def check_seed(value: Any) -> None:
 def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
     if not isinstance(value, Hashable) or value not in choices:
         raise InputError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}")
+
+
+def check_fine_tuning(encoder: str | None, kernel: str, precision: float | None) -> None:
+    if not encoder:
+        raise InputError("`fine_tune=True` needs an `encoder=`")
+    # The kernel's centres and the cuts for a precision would be those of the frozen encoder.
+    if kernel == "rbf" or precision:
+        other = "`precision=`" if precision else '`kernel="rbf"`'
+        raise InputError(f"`fine_tune=True` and {other} exclude each other")

@@ -66,7 +66,7 @@ def test_layers_above_the_wanted_ones_do_not_run(tiny_encoder):
     network, ran = Network(locate(tiny_encoder)), []
     for number, block in enumerate(network._blocks):
         block.register_forward_hook(lambda *_, number=number: ran.append(number))
-    network.encode([WORDS], [1])
+    list(network.states(network.pieces([WORDS]), [1]))
     assert ran == [0]
 
 
@@ -107,7 +107,7 @@ def test_special_tokens_in_the_text_are_text(encoder):
 
 def test_cached_layers_need_no_network(tiny_encoder, encoder, monkeypatch):
     [first] = encoder.words([WORDS])
-    monkeypatch.delattr(Network, "encode")
+    monkeypatch.delattr(Network, "states")
     [again] = Encoder.named(tiny_encoder, [2 / 3]).words([WORDS])
     np.testing.assert_array_equal(again[:, 0], first[:, 1])
 

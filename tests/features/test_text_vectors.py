@@ -1,5 +1,4 @@
 import json
-import shutil
 
 import numpy as np
 import pytest
@@ -40,19 +39,6 @@ def test_what_an_encoder_cannot_do_is_refused(tiny_encoder):
         CRFRanker(encoder=tiny_encoder).fit([[1.0], [2.0]], ["a", "b"])
     with pytest.raises(InputError, match="degree 2"):
         CRFRanker(encoder=tiny_encoder, degree=2).fit(*spelled(4, 0))
-
-
-def test_a_model_refuses_other_weights_under_the_same_name(tiny_encoder, tmp_path):
-    from crfrank.encoder.source import locate
-
-    copy = shutil.copytree(tiny_encoder, tmp_path / "encoder")
-    CRFRanker(encoder=str(copy)).fit(*spelled(4, 0)).save(tmp_path / "model")
-    weights = copy / "model.safetensors"
-    weights.write_bytes(weights.read_bytes()[:-4] + b"\1\2\3\4")
-    locate.cache_clear()
-    model = load(tmp_path / "model")
-    with pytest.raises(InputError, match="not the encoder that the model was trained with"):
-        model.predict(["abc"])
 
 
 def test_the_commands_take_an_encoder(tiny_encoder, tmp_path, capsys):

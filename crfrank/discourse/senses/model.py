@@ -19,6 +19,7 @@ from crfrank.discourse.senses.features.catalogue import (
     SenseFeatures,
     selected_among,
 )
+from crfrank.discourse.senses.fine_tuning import fine_tuned, ready_for_fine_tuning
 from crfrank.discourse.senses.occurrence import Occurrence
 from crfrank.discourse.senses.prior import SenseCounts, TrainingRows, in_corpus_terms, with_prior
 from crfrank.discourse.senses.taxonomies import taxonomy_of
@@ -51,6 +52,7 @@ class SenseModel:
     encoder: str | None = None  # on the Hugging Face hub, or a folder
     recipe: Recipe = SENSES  # which of its vectors are used
     sense_counts: SenseCounts = field(default_factory=dict, repr=False)  # a lexicon's: the prior
+    fine_tune: bool = False  # whether the encoder's top layers are trained too
     vectors: EncoderFeatures | None = field(default=None, init=False, repr=False)
     basic_rules: bool = field(default=False, init=False, repr=False)  # see `find_arguments`
     _conventions: Conventions = field(default=Conventions(), init=False, repr=False)
@@ -60,14 +62,18 @@ class SenseModel:
 
     def fit(self, documents: Sequence[Document], weights: Sequence[float] | None = None) -> Self:
         """Train on the relations that have senses. `weights` has one for each document."""
+        ranker = default_ranker() if self.ranker is None else clone(self.ranker)
+        tuned = ready_for_fine_tuning(ranker, self.encoder, self.recipe) if self.fine_tune else None
         counts = [len(self.labelled(document)) for document in documents]
         row_weights = np.repeat([1.0] * len(documents) if weights is None else weights, counts)
         occurrences = self.occurrences(documents)
         self.vectors, self._conventions = None, Conventions.of(occurrences)
         data = self._dataset(documents, occurrences)
+        mentions = _mentions(occurrences)
         if self.encoder:
-            mentions = _mentions(occurrences)
-            self.vectors, dense = EncoderFeatures.fit(self.encoder, self.recipe, mentions)
+            self.vectors, dense = EncoderFeatures.fit(
+                self.encoder, self.recipe, mentions, self.fine_tune
+            )
             data = replace(data, instances=side_by_side(data.instances, dense))
         prior = self._prior(data.gold)
         row_weights = row_weights * oversampling_weights(occurrences, data.gold, prior)
@@ -75,9 +81,10 @@ class SenseModel:
         rows = with_prior(rows, [o.form for o in occurrences], prior, self.features)
         # In tuning, each row of the prior is a group of its own.
         groups = [*(data.groups or ()), *map(str, range(len(data), len(rows.gold)))]
-        ranker = default_ranker() if self.ranker is None else clone(self.ranker)
         ranker.set_params(taxonomy=data.taxonomy)
         self.ranker = ranker.fit(*rows, groups=groups)
+        if tuned is not None and self.vectors:
+            self.vectors = fine_tuned(self.vectors, tuned, rows, groups, mentions)
         self._selected = _selected_by(self.ranker)
         self.count_senses(documents)
         return self
@@ -189,6 +196,7 @@ class SenseModel:
         if state["vectors"] is not None:
             model.vectors = EncoderFeatures.from_state(state["vectors"])
             model.encoder = model.vectors.encoder.name
+            model.fine_tune = bool(model.vectors.encoder.changes)
         model.basic_rules = bool(state["basic_rules"])
         model._conventions = Conventions.from_state(state["conventions"])
         model._selected = _selected_by(model._fitted)
