@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from crfrank.errors import InputError as InputError
     from crfrank.errors import Notice as Notice
     from crfrank.experiments.ablation import ablate as ablate
+    from crfrank.experiments.agreement import agreement as agreement
     from crfrank.experiments.auditing import audit as audit
     from crfrank.experiments.benchmark import benchmark as benchmark
     from crfrank.experiments.sweep import sweep as sweep
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from crfrank.models.one_vs_all import OneVsAll as OneVsAll
     from crfrank.rows.dataset import Dataset as Dataset
     from crfrank.rows.instances import Instances as Instances
+    from crfrank.web.server import annotate as annotate
 
 # Imported on first use: numba and scikit-learn take a second, which `--help` must not pay.
 _HOMES = {
@@ -40,6 +42,8 @@ _HOMES = {
     "RandomSet": "crfrank.models.baselines",
     "ablate": "crfrank.experiments.ablation",
     "audit": "crfrank.experiments.auditing",
+    "agreement": "crfrank.experiments.agreement",
+    "annotate": "crfrank.web.server",
     "benchmark": "crfrank.experiments.benchmark",
     "concordance": "crfrank.discourse.concordance",
     "count_connectives": "crfrank.discourse.counts",

@@ -14,6 +14,7 @@ import typer
 
 from crfrank.cli import connective_experiments as scoring
 from crfrank.cli import connectives, corpus
+from crfrank.cli.annotation import agreement, annotate
 from crfrank.cli.audit import audit
 from crfrank.cli.convert import convert
 from crfrank.cli.demo import demo
@@ -32,6 +33,7 @@ from crfrank.runtime.progress import listeners, showing_progress
 app = new_app("Rank whole label sets over a taxonomy, and tag discourse connectives.")
 add_commands(app, demo, train, predict, evaluate, inspect, explain)
 add_commands(app, cv, audit, sweep, benchmark, ablate, curve, convert)
+add_commands(app, annotate, agreement)
 add_commands(connectives.app, scoring.evaluate, scoring.cv, scoring.paper)
 app.add_typer(corpus.app, name="corpus")
 app.add_typer(connectives.app, name="connectives")

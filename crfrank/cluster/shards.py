@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from crfrank.cluster.contradictions import fingerprints, report_contradictions
 from crfrank.cluster.tasks import Cluster, Future, for_workers
 from crfrank.features.column_statistics import ColumnStatistics
 from crfrank.features.text import TermCounts
@@ -73,6 +74,10 @@ def read_shards(cluster: Cluster, sources: Sequence[PathName], **options: Any) -
     totals = cluster.results([cluster.beside([part], _totals, shard) for part, shard in asked])
     filled = [part for part, found in zip(held, totals, strict=True) if found]
     ordered = sorted(chain.from_iterable(totals), key=lambda total: total.part[:2])
+    if len(sources) > 1:
+        asked = zip(held, shards, strict=True)
+        hashed = [cluster.beside([part], _fingerprints, shard) for part, shard in asked]
+        cluster.results([cluster.beside(hashed, _compare, sources)])
     return _merged(cluster, filled, ordered)
 
 
@@ -134,6 +139,15 @@ def _totals(datasets: list[Dataset], shard: list[FilePart]) -> list[PartTotals]:
             terms = None if texts is None else TermCounts.of(texts, weights, Workers(1))[0]
             totals.append(PartTotals(part, data[:0], Counter(data.gold), statistics, terms))
     return totals
+
+
+def _fingerprints(datasets: list[Dataset], shard: list[FilePart]) -> list[np.ndarray]:
+    return [fingerprints(data, part.place) for data, part in zip(datasets, shard, strict=True)]
+
+
+def _compare(*arguments: Any) -> None:
+    *shards, sources = arguments
+    report_contradictions(list(chain.from_iterable(shards)), sources)
 
 
 def _merged(cluster: Cluster, held: list[Future], totals: list[PartTotals]) -> Shards:

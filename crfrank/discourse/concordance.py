@@ -13,13 +13,7 @@ from crfrank.discourse.identify.candidates import Matcher
 from crfrank.discourse.inputs import InputFormat, distinct_files
 from crfrank.discourse.readers.mentions import forms_in, occurrence_of
 from crfrank.discourse.readers.options import NO_PARSER
-from crfrank.discourse.readers.spreadsheet import (
-    NO_CONNECTIVE,
-    UNDECIDED,
-    context_text,
-    one_line,
-    sentences_around,
-)
+from crfrank.discourse.readers.spreadsheet import context_text, sentences_around
 from crfrank.discourse.streaming import Piece, read_pieces
 from crfrank.discourse.tagger import ConnectiveTagger
 from crfrank.discourse.text.document import GAP, Document, Relation, Span, Tokens
@@ -27,6 +21,7 @@ from crfrank.discourse.text.tokenising import first_words, tokenise
 from crfrank.discourse.writers.records import RankedColumns, rounded
 from crfrank.discourse.writers.sheets import sheet_format, write_sheet
 from crfrank.errors import InputError, Notice
+from crfrank.formats.tables.senses import NO_CONNECTIVE, UNDECIDED, one_line
 from crfrank.models.parameters import check_count
 from crfrank.runtime.files import PathName, path_list, refuse_overwriting
 from crfrank.runtime.jobs import batches

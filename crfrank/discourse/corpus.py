@@ -8,6 +8,7 @@ from pathlib import Path
 
 from crfrank.corpora.locate import CORPORA, locate
 from crfrank.discourse.inputs import suffix_of
+from crfrank.discourse.contradictions import report_contradictions
 from crfrank.discourse.readers import (
     brat,
     conll2016,
@@ -73,6 +74,7 @@ def joined(corpora: Sequence[Sequence[Document]]) -> list[Document]:
             documents += map(_without_senses, corpus)
         else:
             documents += corpus
+    report_contradictions(documents)
     return documents
 
 

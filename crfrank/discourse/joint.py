@@ -13,13 +13,14 @@ from crfrank.discourse.feature_groups import side_by_side
 from crfrank.discourse.identify.base import NOT_TRAINED
 from crfrank.discourse.identify.features import Candidate, CandidatesByDocument
 from crfrank.discourse.identify.identifier import CandidateIdentifier
-from crfrank.discourse.readers.spreadsheet import NO_CONNECTIVE, REJECTED
+from crfrank.discourse.readers.spreadsheet import REJECTED
 from crfrank.discourse.senses.features.catalogue import Selected
 from crfrank.discourse.senses.model import SenseModel, default_ranker
 from crfrank.discourse.senses.occurrence import Occurrence
 from crfrank.discourse.senses.taxonomies import taxonomy_of
 from crfrank.discourse.text.document import Document, Relation, Tokens
 from crfrank.errors import InputError
+from crfrank.formats.tables.senses import NO_CONNECTIVE
 from crfrank.models.base import Prediction
 from crfrank.models.crf import CRFRanker
 from crfrank.rows.instances import Instances

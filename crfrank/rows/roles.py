@@ -24,7 +24,7 @@ _NAMES = {
 }
 ROLE_BY_NAME = {name: role for role, names in _NAMES.items() for name in names.split()}
 _ID_NAME = re.compile(r"(?i:.*[ _.-](id|uuid|guid)|id[ _.-].*)|.*[a-z]I[Dd]")
-_STATED = re.compile(rf"(.+) \(({NUMERIC}|{CATEGORICAL})\)", re.DOTALL)
+_STATED = re.compile(rf"(.+) \(({NUMERIC}|{CATEGORICAL}|{IGNORED})\)", re.DOTALL)
 
 
 def stated_role(header: str) -> str | None:

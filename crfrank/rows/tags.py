@@ -145,12 +145,13 @@ def named_in(value: Any) -> dict[str, Any]:
     return {str(names[0]): 1}
 
 
-def label_cell(labels: Sequence[str] | Mapping[str, Any]) -> str:
+def label_cell(labels: Sequence[str] | Mapping[str, Any], spaces_may_separate: bool = False) -> str:
     """One cell that is read back as these labels. The empty set is `[]`, which is no blank."""
     is_plain = not any(
         re.search(r'[;|,\n\r]|\S#[^#\s]|^[\[({"]|^set\(\)$', label)
         or label in MISSING
         or label in NO_LABELS
+        or (spaces_may_separate and len(labels) == 1 and " " in label and " > " not in label)
         for label in labels
     )
     if labels and is_plain and not isinstance(labels, Mapping):

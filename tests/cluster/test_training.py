@@ -157,3 +157,13 @@ def test_bad_files_are_named(cluster, files):
     files[1].write_text(files[0].read_text() + "{broken\n")
     with pytest.raises(InputError, match=r"1\.jsonl:91"):
         read_shards(cluster, files)
+
+
+def test_files_that_contradict_each_other_are_reported(cluster, tmp_path):
+    def file(name, *labels):
+        records = ({"id": n, "text": f"text {n}", "labels": own} for n, own in enumerate(labels))
+        return write(tmp_path / name, records)
+
+    first = file("a.jsonl", ["A", "B"], ["A"], ["B"])
+    with pytest.warns(Notice, match=r"contradict each other on 1 of their rows, as .*a.jsonl and"):
+        read_shards(cluster, [first, file("b.jsonl", ["B", "A"], ["B"])])

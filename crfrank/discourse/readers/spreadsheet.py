@@ -1,6 +1,5 @@
 """A linguist's table of sentences, connectives and senses, and the one that `tag` writes."""
 
-import re
 import warnings
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
@@ -13,22 +12,25 @@ from crfrank.discourse.readers.options import CorpusOptions
 from crfrank.discourse.senses.spelling import normalise_sense
 from crfrank.discourse.text.document import Document, Relation, Tokens, Unaligned, with_relations
 from crfrank.errors import InputError, Notice
+from crfrank.formats.tables.senses import (
+    CONNECTIVE_NAMES,
+    NO_CONNECTIVE,
+    SENSE_COLUMN,
+    SENTENCE_NAMES,
+    UNDECIDED,
+    dotted,
+    one_line,
+    senses_in,
+)
 from crfrank.formats.tables.sheets import Sheet
-from crfrank.runtime.strings import composed, folded
+from crfrank.runtime.strings import folded
 
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".csv.gz", ".tsv.gz")
 HEADER = ("file", "sentence", "connective", "probability", "senses", "occurrence", "previous")
-NO_CONNECTIVE = "none"  # in place of a sense
 REJECTED = (NO_CONNECTIVE,)
-UNDECIDED = "?"  # likewise: nobody has judged this row yet
 
-_SENTENCE = ("sentence", "text", "satz")
-_CONNECTIVE = ("connective", "konnektor")
 _GROUP = ("group", "document", "file")  # the first of these that a row fills
-COLUMNS = (*HEADER, *_SENTENCE, *_CONNECTIVE, *_GROUP, "sense")
-_SENSE_COLUMN = re.compile(r"(sense|label|relation|rel)(s|\(s\))?[ _.-]?\d*")
-# A plus joins two senses, except in the PDTB's own Cause+Belief and Cause+SpeechAct.
-_BETWEEN_SENSES = re.compile(r"[;,|\n]|\+(?!belief|speech.?act)|\s\+", re.IGNORECASE)
+COLUMNS = (*HEADER, *SENTENCE_NAMES, *CONNECTIVE_NAMES, *_GROUP, "sense")
 
 
 class _Row(NamedTuple):
@@ -92,13 +94,13 @@ def _rows(table: Sheet) -> list[_Row]:
     columns = [
         table.column("id"),
         table.column("previous"),
-        table.required_column(*_SENTENCE),
-        table.required_column(*_CONNECTIVE),
+        table.required_column(*SENTENCE_NAMES),
+        table.required_column(*CONNECTIVE_NAMES),
         table.column("occurrence"),
         table.column("position"),
     ]
     sense_columns = [
-        n for n, name in enumerate(table.header) if _SENSE_COLUMN.fullmatch(folded(name))
+        n for n, name in enumerate(table.header) if SENSE_COLUMN.fullmatch(folded(name))
     ]
     sense_columns = sense_columns or [table.required_column("senses")]
     group_columns = [n for name in _GROUP if (n := table.column(name)) is not None]
@@ -107,10 +109,8 @@ def _rows(table: Sheet) -> list[_Row]:
         row_id, previous, sentence, connective, occurrence, position = (
             "" if column is None else one_line(cells[column]) for column in columns
         )
-        named = [name for n in sense_columns for name in _BETWEEN_SENSES.split(cells[n])]
-        senses = [one_line(name) for name in named if any(map(str.isalnum, name))]
-        is_undecided = any(UNDECIDED in name for name in senses or named)  # "Cause?" too
-        verdict = ([] if is_undecided else senses), is_undecided
+        senses = senses_in(cells[n] for n in sense_columns)
+        verdict = senses or [], senses is None
         group = next(filter(None, (one_line(cells[n]) for n in group_columns)), None)
         place = (previous, sentence), connective, occurrence, position
         rows.append(_Row(line, row_id or None, *place, *verdict, group))
@@ -138,7 +138,7 @@ def _usual_spellings(senses: Iterable[str]) -> dict[str, str]:
     return {
         sense: usual.setdefault(folded(tidy), normalise_sense(tidy))
         for sense, _ in counts.most_common()
-        for tidy in [re.sub(r" ?[.>] ?", ".", sense).strip(".")]
+        for tidy in [dotted(sense)]
     }
 
 
@@ -176,8 +176,3 @@ def _with_rows(
     group = next((row.group for row in rows if row.group), None)
     document = with_relations(document, relations)
     return replace(document, rejected=rejected, undecided=undecided, exhaustive=False, group=group)
-
-
-def one_line(text: str) -> str:
-    """The text as a cell holds it."""
-    return " ".join(composed(text).split())

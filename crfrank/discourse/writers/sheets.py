@@ -8,13 +8,12 @@ from typing import Any
 from crfrank.discourse.inputs import suffix_of
 from crfrank.discourse.writers.controls import without_controls
 from crfrank.errors import InputError
-from crfrank.formats.tables.sheets import DELIMITER_OF, write_table
+from crfrank.formats.tables.sheets import BYTE_ORDER_MARK, DELIMITER_OF, write_table
 from crfrank.formats.text import open_output
 from crfrank.runtime import limits
 from crfrank.runtime.files import PathName, replacing
 
 SHEET_FORMATS = (*DELIMITER_OF, "xlsx")
-BYTE_ORDER_MARK = "\ufeff"  # without it, Excel does not read UTF-8
 
 _WIDE_COLUMNS = {  # in characters
     **dict.fromkeys(["left", "right", "sentence", "previous", "arg1", "arg2"], 58),

@@ -20,6 +20,7 @@ from crfrank.runtime.files import PathName
 from crfrank.runtime.strings import composed, folded
 
 DELIMITER_OF = {"csv": ",", "tsv": "\t"}
+BYTE_ORDER_MARK = "\ufeff"  # without it, Excel does not read UTF-8
 HEAD_ROWS = 40  # how far down a header is looked for
 
 _NO_DELIMITER = "\0"  # for a single column, whose cells may hold anything

@@ -1,0 +1,188 @@
+"""A table as annotators see it: every cell is kept, and a row may still be undecided."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+from crfrank.errors import InputError
+from crfrank.forest.taxonomy import LabelPath, LabelSet, Taxonomy
+from crfrank.formats.read import whole_table
+from crfrank.formats.tables import senses
+from crfrank.formats.tables.sheets import BYTE_ORDER_MARK, DELIMITER_OF, write_table
+from crfrank.rows import roles as role
+from crfrank.rows.applying import apply_schema
+from crfrank.rows.dataset import Dataset
+from crfrank.rows.inference import infer_schema
+from crfrank.rows.label_cells import label_cells
+from crfrank.rows.schema import ReadOptions, Schema
+from crfrank.rows.table import Table
+from crfrank.rows.tags import label_cell
+from crfrank.runtime.files import PathName, replacing
+from crfrank.runtime.strings import folded
+
+# The columns that say who decided what. See `Items.note_column`.
+ANNOTATOR, COMMENT, TIME = "annotator", "comment", "time"
+CHOSEN_BY, COMMENT_BY = "chosen by ", "comment by "  # a name follows
+
+
+@dataclass(frozen=True, eq=False)
+class Items:
+    """The rows of a concordance, or of any other table."""
+
+    data: Dataset  # of a concordance, only the ids and sentences
+    columns: dict[str, list[str]]  # all but those of the labels
+    labels: Sequence[LabelSet | None]  # as whole paths; None where a row is undecided
+    blank_rows: Sequence[int]  # the undecided rows that might also mean the empty set
+    separator: str | None  # None if nothing has shown it, and "" if dots make no paths
+    declared: LabelSet  # the whole paths of a hierarchy, or else the names of 0/1 columns
+    is_concordance: bool
+
+    def __len__(self) -> int:
+        return len(self.data)
+
+    @property
+    def source(self) -> str:
+        return self.data.source
+
+    @property
+    def label_column(self) -> str:
+        return "senses" if self.is_concordance else "labels"
+
+    def column(self, *names: str) -> Sequence[str] | None:
+        """The first of these columns that the table has, whatever its letter case."""
+        own = {folded(name): cells for name, cells in self.columns.items()}
+        return next((own[name] for name in map(folded, names) if name in own), None)
+
+    def note_column(self, name: str) -> str:
+        """The header of a column that training must not take for a feature."""
+        return name if self.is_concordance else role.with_stated_role(name, role.IGNORED)
+
+    def columns_of(self, *roles: str) -> list[str]:
+        return [name for name in self.data.schema.columns(*roles) if name in self.columns]
+
+    @cached_property
+    def id_column(self) -> str | None:
+        """The column that names each row, if no name is blank or repeated."""
+        names = self.columns_of(role.ID)
+        return next((n for n in names if len(set(self.columns[n]) - {""}) == len(self)), None)
+
+    @cached_property
+    def ids(self) -> Sequence[str]:
+        if self.id_column:
+            return self.columns[self.id_column]
+        return list(map(str, range(1, len(self) + 1)))
+
+    @cached_property
+    def text_column(self) -> str | None:
+        """The column with the most text."""
+        sizes = {name: sum(map(len, self.columns[name])) for name in self.columns_of(role.TEXT)}
+        return max(sizes, key=sizes.__getitem__, default=None)
+
+    @cached_property
+    def id_header(self) -> str:
+        """Where a copy of these rows has their `ids`."""
+        return self.id_column or (self.note_column("row id") if self.column("id") else "id")
+
+    @cached_property
+    def copied_columns(self) -> dict[str, Sequence[str]]:
+        """The columns, under headers by which a copy of the rows is read alike with no option."""
+        ignored = {n for n in self.columns_of(role.IGNORED) if not role.stated_role(n)}
+        renamed = {self.note_column(n) if n in ignored else n: c for n, c in self.columns.items()}
+        return {self.id_header: self.ids, **renamed}
+
+    def cell_of(self, labels: LabelSet) -> str:
+        """The cell of `label_column` that is read back as these labels."""
+        if self.is_concordance:
+            return "; ".join(labels) or senses.NO_CONNECTIVE
+        return label_cell(labels, spaces_may_separate=True)
+
+
+def read_items(source: PathName | Any, **options: Any) -> Items:
+    """The keywords are those of `read_dataset`. A column `connective` makes a concordance."""
+    chosen = ReadOptions(**options | {"labels_optional": True})
+    table = whole_table(source, chosen)
+    names = {folded(name): name for name in table.columns}
+    sentence = next((names[name] for name in senses.SENTENCE_NAMES if name in names), None)
+    if sentence and not names.keys().isdisjoint(senses.CONNECTIVE_NAMES):
+        return _concordance(table, sentence, chosen)
+    return _table(table, chosen)
+
+
+def write_items(output: PathName, columns: Mapping[str, Sequence[str]]) -> None:
+    delimiter = delimiter_for(output)
+    with replacing(output) as stream:
+        stream.write(BYTE_ORDER_MARK)
+        write_table(stream, [columns, *zip(*columns.values(), strict=True)], delimiter)
+
+
+def delimiter_for(output: PathName) -> str:
+    if delimiter := DELIMITER_OF.get(Path(output).suffix.lower().removeprefix(".")):
+        return delimiter
+    raise InputError("this file's name must end in .csv or .tsv", output)
+
+
+def _concordance(table: Table, sentence: str, options: ReadOptions) -> Items:
+    columns = {name: column.cells() for name, column in table.columns.items()}
+    given = role.given_roles(list(columns), {}, options, table.source)
+    named = [name for name in columns if given.get(name) == role.LABELS]
+    named = named or [name for name in columns if senses.SENSE_COLUMN.fullmatch(folded(name))]
+    sense_cells = [columns.pop(name) for name in named] or [[""] * len(table)]
+    roles = {name: role.ID for name in columns if folded(name) == folded(options.id or "id")}
+    schema = Schema(table.format, roles | {sentence: role.TEXT})
+    hierarchy = table.hierarchy and table.hierarchy.written_with(".")
+    declared = (hierarchy.paths or tuple(hierarchy.ancestors)) if hierarchy else ()
+    taxonomy = Taxonomy(".", declared)
+
+    @cache
+    def labels_in(*cells: str) -> LabelSet | None:
+        if not (found := senses.senses_in(cells)):
+            return None  # a blank says only that the word is a connective
+        paths = (senses.dotted(name) for name in found if folded(name) != senses.NO_CONNECTIVE)
+        return tuple(dict.fromkeys(taxonomy.name(taxonomy.path(path)) for path in paths))
+
+    labels = list(map(labels_in, *sense_cells))
+    return Items(apply_schema(table, schema, options), columns, labels, (), ".", declared, True)
+
+
+def _table(table: Table, options: ReadOptions) -> Items:
+    meaning, options = options.blank or table.blank, replace(options, blank="empty")
+    schema = infer_schema(table, options)
+    data = apply_schema(table, schema, options)
+    label_columns = schema.columns(role.LABELS, role.MARK)
+    columns = {n: column.cells() for n, column in table.columns.items() if n not in label_columns}
+
+    found = label_cells(table, schema)
+    blanks = set(found.blank_rows.tolist() if found else range(len(table)))
+    written = (table.columns[name].cells() for name in schema.columns(role.LABELS))
+    undecided = {row for cells in written for row in blanks if cells[row] == senses.UNDECIDED}
+    undecided.update(row for row, unknown in enumerate(data.unknown or ()) if unknown)
+    doubtful = sorted(blanks - undecided) if meaning is None else []
+    if meaning != "empty" or found is None:
+        undecided |= blanks
+
+    separator, declared, whole = _whole_paths(data, table)
+    labels = [
+        None if row in undecided else tuple(map(whole.__getitem__, own))
+        for row, own in enumerate(data.labels or [()] * len(table))
+    ]
+    return Items(data, columns, labels, doubtful, separator, declared, False)
+
+
+def _whole_paths(data: Dataset, table: Table) -> tuple[str | None, LabelSet, dict[str, str]]:
+    """A separator that needs no option, the declared paths, and each label's own path."""
+    hierarchy, marks = table.hierarchy, data.schema.columns(role.MARK)
+    declared: list[LabelPath] = [(name,) for name in hierarchy.ancestors] if hierarchy else []
+    if hierarchy and hierarchy.separator:
+        declared = list(map(Taxonomy(hierarchy.separator).path, hierarchy.paths))
+    path = Taxonomy(data.separator, data.taxonomy).path
+    paths = {name: path(name) for name in set(marks).union(*data.labels or ())}
+    declared = declared or [paths[name] for name in marks]
+    every = [*declared, *paths.values()]
+    has_dots = any("." in step for steps in every for step in steps)
+    separator: str | None = "" if has_dots else None
+    if any(len(steps) > 1 for steps in every):
+        separator = " > " if has_dots or any(" " in s for steps in every for s in steps) else "."
+    join = (separator or "").join
+    return separator, tuple(map(join, declared)), {name: join(p) for name, p in paths.items()}

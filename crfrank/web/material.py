@@ -1,0 +1,223 @@
+"""What is annotated: how a row is shown, which labels it can have, and what a model sees of it."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from crfrank.discourse.feature_groups import stacked
+from crfrank.discourse.lexicon import Lexicon, usual_lexicon
+from crfrank.discourse.readers.mentions import NotLocated, locate_mention, mention_at
+from crfrank.discourse.readers.options import NO_PARSER, CorpusOptions
+from crfrank.discourse.readers.spreadsheet import context_text
+from crfrank.discourse.senses.model import default_ranker
+from crfrank.discourse.senses.spelling import normalise_sense
+from crfrank.discourse.senses.taxonomies import PDTB2_IN_PDTB3, TAXONOMIES, nodes
+from crfrank.discourse.text.document import Document, Relation, Span, fold
+from crfrank.discourse.text.languages import language_data, language_of_words
+from crfrank.discourse.text.parsing import Parser
+from crfrank.discourse.text.tokenising import first_words, tokenise
+from crfrank.discourse.training import new_sense_model
+from crfrank.errors import InputError, Notice
+from crfrank.forest.taxonomy import LabelSet
+from crfrank.formats.items import Items, read_items
+from crfrank.formats.tables import senses
+from crfrank.models.crf import CRFRanker
+from crfrank.rows import roles as role
+from crfrank.rows.instances import Instances
+from crfrank.rows.tags import BLANKS, split_cell
+from crfrank.runtime.files import PathName
+
+_MOST_FACTS = 12
+_NO_TAXONOMY = "none"
+_COLUMNS = [  # those of a concordance, each with the names that it may have
+    senses.SENTENCE_NAMES,
+    senses.CONNECTIVE_NAMES,
+    *((name,) for name in ("previous", "occurrence", "position", "proposed", "file")),
+]
+
+
+class Passage(NamedTuple):
+    pieces: list[str]  # every second one is marked
+    title: str = ""
+    is_context: bool = False
+
+
+class Material:
+    """Any table of texts."""
+
+    no_label = "No label"
+    rows_at_once = 1_000_000  # whose features one round of training may wait for
+
+    def __init__(self, items: Items) -> None:
+        self.items, self.labels, self.declared = items, items.labels, items.declared
+
+    @cached_property
+    def label_names(self) -> set[str]:
+        """Those that the input uses."""
+        return set().union(*filter(None, self.labels))
+
+    def passages(self, row: int) -> list[Passage]:
+        names = self.items.columns_of(role.TEXT)
+        cells = ((name, self.items.columns[name][row]) for name in names)
+        return [Passage([cell], name * (len(names) > 1)) for name, cell in cells if cell]
+
+    def facts(self, row: int) -> list[str]:
+        names = self.items.columns_of(role.GROUP, role.CATEGORICAL, role.LIST, role.NUMERIC)
+        cells = ((name, self.items.columns[name][row]) for name in names[:_MOST_FACTS])
+        own = f"{self.items.id_column or 'row'} {self.items.ids[row]}"
+        return [own, *(f"{name}: {cell}" for name, cell in cells if cell)]
+
+    def labels_in(self, cell: str) -> LabelSet | None:
+        """The reverse of `Items.cell_of`. None if the cell leaves its row undecided."""
+        return None if cell in BLANKS else tuple(split_cell(cell, ";"))
+
+    def spelt(self, label: str, separator: str | None) -> str:
+        """A label that was typed, as files will have it."""
+        steps = [step.strip() for step in label.split(">")]
+        return (separator or " > ").join(steps) if all(steps) else label
+
+    def hints(self, row: int) -> list[tuple[LabelSet, str]]:
+        """Sets to offer although nothing has been learnt, each with where it comes from."""
+        return []
+
+    def instances(self, rows: Sequence[int]) -> Instances:
+        return self.items.data.instances[rows]
+
+    def ranker(self) -> CRFRanker:
+        return CRFRanker()
+
+
+class ConnectiveMaterial(Material):
+    """A concordance. The empty set says that the word is no connective."""
+
+    no_label = "No connective"
+    rows_at_once = 100  # since they have to be parsed
+
+    def __init__(self, items: Items, taxonomy: str | None, options: CorpusOptions) -> None:
+        super().__init__(items)
+        self.labels = [own and tuple(map(normalise_sense, own)) for own in items.labels]
+        self.declared = tuple(map(normalise_sense, items.declared))
+        self.declared = self.declared or _built_in(taxonomy, self.labels)
+        self._cells = {names[0]: items.column(*names) or [""] * len(items) for names in _COLUMNS}
+        words = first_words(" ".join(self._cells["sentence"][:500]))
+        language = options.language or language_of_words(words)
+        self._options = replace(options, language=language, parser=_parser(options, language))
+        with warnings.catch_warnings(action="ignore", category=Notice):  # hints are optional
+            self._lexicon: Lexicon = usual_lexicon(language)
+        self._model = new_sense_model().with_default_lexicon(self._lexicon)
+        self._computed, self._places = self._model.instances([]), dict[int, int]()
+
+    def passages(self, row: int) -> list[Passage]:
+        previous, sentence = self._cell("previous", row), self._cell("sentence", row)
+        cuts = [0, *(cut for span in self._spans(row) for cut in span), len(sentence)]
+        pieces = [sentence[start:end] for start, end in pairwise(cuts)]
+        return [Passage([previous], is_context=True)] * bool(previous) + [Passage(pieces)]
+
+    def facts(self, row: int) -> list[str]:
+        place, file = self.items.ids[row], self._cell("file", row)
+        facts = [place if self.items.id_column else f"row {place}", file * (file not in place)]
+        if not self._spans(row):
+            facts.append(f"“{self._cell('connective', row)}” is not in the sentence just once")
+        return list(filter(None, facts))
+
+    def labels_in(self, cell: str) -> LabelSet | None:
+        found = senses.senses_in([cell])
+        named = (name for name in found or () if name.lower() != senses.NO_CONNECTIVE)
+        return tuple(normalise_sense(senses.dotted(name)) for name in named) if found else None
+
+    def spelt(self, label: str, separator: str | None) -> str:
+        found = self.labels_in(label) or ()
+        if len(found) != 1:
+            raise InputError(f"{label!r} cannot name a sense: use letters, and none of ; , | + ?")
+        return found[0]
+
+    def hints(self, row: int) -> list[tuple[LabelSet, str]]:
+        proposed = self.labels_in(self._cell("proposed", row))
+        counts = self._lexicon.sense_counts.get(fold(self._cell("connective", row)), {})
+        listed = sorted(counts, key=lambda sense: -counts[sense])
+        listed = [s if s in self._nodes else PDTB2_IN_PDTB3.get(s, s) for s in listed]
+        hints = [((sense,), "lexicon") for sense in listed if sense in self._nodes]
+        return hints if proposed is None else [(proposed, "tagger"), *hints]
+
+    def instances(self, rows: Sequence[int]) -> Instances:
+        """The features of `connectives train`. Each row's are computed once."""
+        if new := [row for row in dict.fromkeys(rows) if row not in self._places]:
+            texts = [
+                context_text(self._cell("previous", r), self._cell("sentence", r)) for r in new
+            ]
+            documents = self._options.from_texts([self.items.ids[row] for row in new], texts)
+            uses = map(self._model.occurrence, documents, map(self._relation, new, documents))
+            self._places |= {row: place for place, row in enumerate(new, len(self._computed))}
+            self._computed = stacked(self._computed, self._model.instances(list(uses)))
+        return self._computed[[self._places[row] for row in rows]]
+
+    def ranker(self) -> CRFRanker:
+        return default_ranker()
+
+    def _cell(self, column: str, row: int) -> str:
+        return senses.one_line(self._cells[column][row])
+
+    def _spans(self, row: int) -> list[Span]:
+        """Where the connective stands in the sentence, if that is clear."""
+        document, name = tokenise("", self._cell("sentence", row)), self._cell("connective", row)
+        try:
+            tokens = mention_at(document, name, self._cell("position", row), 0) or locate_mention(
+                document, name, self._cell("occurrence", row), range(len(document))
+            )
+        except NotLocated:
+            return []
+        return document.character_spans(tokens)
+
+    def _relation(self, row: int, document: Document) -> Relation:
+        shift = len(document.text) - len(self._cell("sentence", row))
+        return Relation(document.tokens_in((shift + a, shift + b) for a, b in self._spans(row)))
+
+    @cached_property
+    def _nodes(self) -> set[str]:
+        return set(nodes(self.declared))
+
+
+def read_material(
+    source: PathName, *, parser: str | None = None, language: str | None = None, **reading: Any
+) -> Material:
+    taxonomy = reading.get("taxonomy")
+    built_in = str(taxonomy).lower().replace("-", "")
+    if built_in in (*TAXONOMIES, _NO_TAXONOMY) and taxonomy and not Path(taxonomy).is_file():
+        reading, taxonomy = reading | {"taxonomy": None}, built_in
+    else:
+        taxonomy = None
+    items = read_items(source, **reading)
+    if items.is_concordance:
+        return ConnectiveMaterial(items, taxonomy, CorpusOptions(parser, language=language))
+    if not items.text_column:
+        raise InputError("no column seems to hold a text: name it with `text=`", items.source)
+    if items.data.instances.shape[1] and not items.columns_of(*role.USED[1:]):
+        cause = "a table cannot hold these features: first run `crfrank convert` with `to='csv'`"
+        raise InputError(cause, items.source)
+    if taxonomy in TAXONOMIES:
+        items = replace(items, declared=TAXONOMIES[taxonomy], separator=".")
+    return Material(items)
+
+
+def _built_in(name: str | None, labels: Sequence[LabelSet | None]) -> LabelSet:
+    """The named taxonomy, or else the first that has most of the senses that the file uses."""
+    if name:
+        return TAXONOMIES.get(name, ())
+    used = set().union(*filter(None, labels))
+    known = {own: len(used.intersection(nodes(own))) for own in TAXONOMIES.values()}
+    best = max(known, key=known.__getitem__)
+    return best if 2 * known[best] >= len(used) else ()
+
+
+def _parser(options: CorpusOptions, language: str | None) -> str:
+    name = options.parser or language_data(language, "syntax").get("parser") or NO_PARSER
+    if name == NO_PARSER or Parser(name).version:
+        return name
+    if options.parser:
+        _ = Parser(name).nlp  # raises, with the line that installs it
+    warnings.warn(f"{name} is not installed, so proposals rest on words alone", Notice, 2)
+    return NO_PARSER

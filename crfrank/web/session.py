@@ -1,0 +1,280 @@
+"""One annotator at work on one file: all that the page shows and does, without the web."""
+
+import getpass
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, Literal, get_args
+
+from crfrank.errors import InputError, import_extra
+from crfrank.forest.taxonomy import LabelSet
+from crfrank.formats.items import (
+    ANNOTATOR,
+    CHOSEN_BY,
+    COMMENT,
+    COMMENT_BY,
+    TIME,
+    Items,
+    delimiter_for,
+)
+from crfrank.models.base import Prediction
+from crfrank.models.parameters import check_choice
+from crfrank.rows import roles as role
+from crfrank.runtime.files import PathName, refuse_overwriting
+from crfrank.web.decisions import Decision, Decisions
+from crfrank.web.labels import LabelTree
+from crfrank.web.learning import Lesson, Tutor
+from crfrank.web.material import Material, read_material
+from crfrank.web.order import next_row, shuffled
+
+Order = Literal["informative", "random", "file"]
+View = dict[str, Any]
+
+_MOST_RANKED, _MOST_OFFERED = 5, 9  # a digit chooses each
+_LEAST_PROBABILITY = 0.005
+
+
+class ChangedElsewhere(InputError):
+    """A row is not as the page last saw it."""
+
+
+class Session:
+    """Rows are counted from 0. Only one thread at a time may call the methods."""
+
+    def __init__(
+        self,
+        material: Material,
+        output: Path,
+        annotator: str,
+        blind: bool = False,
+        order: Order | None = None,
+        seed: int = 0,
+    ) -> None:
+        self.material, self.items = material, material.items
+        self.annotator, self.blind = annotator, blind
+        self._opinions = {} if blind else _opinion_columns(self.items)
+        self._given = {} if blind else self._given_decisions()
+        self.decisions = Decisions(material, output, self._given)
+        self.order = order or ("random" if blind else "file" if self._opinions else "informative")
+        rows = len(self.items)
+        self._rows: Sequence[int] = range(rows) if self.order == "file" else shuffled(rows, seed)
+        needs_model = self.order == "informative" or not (blind or self._opinions)
+        self.tutor = Tutor(material, self._rows) if needs_model else None
+        self._undone_by: list[tuple[int, Decision | None]] = []  # what each change replaced
+        self._after_change()
+
+    def view(self, row: int | None = None) -> View:
+        """The page for a row: by default the next, or none if all are done."""
+        self._refresh()
+        decided = self.decisions.by_row
+        if row is None:
+            doubtful = (
+                self.tutor.guide.doubtful if self.tutor and self.order == "informative" else ()
+            )
+            row = next_row(self._rows, doubtful, decided)
+        history = list(decided)
+        place = history.index(row) if row in decided else len(history)
+        return {
+            "item": None if row is None else self._item(row),
+            "previous": history[place - 1] if place else None,
+            "following": history[place + 1] if place + 1 < len(history) else None,
+            "tree": self._tree.nodes(),
+            "progress": self._progress(),
+        }
+
+    def decide(
+        self, row: int, labels: Sequence[str] | None, comment: str = "", seen: str | None = None
+    ) -> View:
+        """Save a row's labels, or with None skip it. `seen` is the item's `version`."""
+        self._refresh()
+        before = self.decisions.by_row.get(self._checked(row))
+        if seen != _version(before):
+            raise ChangedElsewhere("this item has been changed in another tab or program")
+        chosen = None if labels is None else self._tree.checked(labels)
+        time = datetime.now(UTC).isoformat(timespec="milliseconds")
+        comment = " ".join(comment.encode(errors="replace").decode().split())
+        self.decisions.record(row, Decision(chosen, self.annotator, comment, time))
+        self._undone_by.append((row, before))
+        self._after_change()
+        if before is None or before.labels is not None:
+            return self.view()
+        history = list(self.decisions.by_row)  # the skipped rows are being gone through
+        return self.view(self._first_skipped(history[history.index(row) + 1 :]))
+
+    def undo(self) -> View:
+        """Take back the last change, and show its row."""
+        self._refresh()
+        if not self._undone_by:
+            raise InputError("there is nothing to undo; go back to change an earlier item")
+        row, before = self._undone_by[-1]
+        self.decisions.record(row, before)
+        self._undone_by.pop()
+        self._after_change()
+        return self.view(row)
+
+    def proposals(self, row: int, ticked: Sequence[str] = ()) -> View:
+        """The sets to choose from that have all `ticked` labels, or labels below them."""
+        chosen = self._tree.checked(ticked)
+        prediction = None if self.blind else self._prediction(self._checked(row), chosen)
+        ranked = prediction.ranked if prediction else []
+        offers = [{"labels": s, "probability": p} for s, p in ranked if p >= _LEAST_PROBABILITY]
+        offers += [
+            {"labels": labels, "source": source}
+            for labels, source in self._unranked(row)
+            if all(self._tree.is_within(labels, label) for label in chosen)
+        ]
+        distinct: dict[frozenset[str], View] = {}
+        for offer in offers:
+            distinct.setdefault(frozenset(offer["labels"]), offer)  # type: ignore[arg-type]
+        return {
+            "ticked": chosen,
+            "offers": list(distinct.values())[: _MOST_RANKED + 1 if ranked else _MOST_OFFERED],
+            "marginals": prediction.marginals if prediction else {},
+        }
+
+    def summary(self) -> str:
+        decided = sum(self._tree.uses.values())
+        return f"{self.items.source}: {decided:,} of {len(self.items):,} items are decided"
+
+    def _prediction(self, row: int, ticked: LabelSet) -> Prediction | None:
+        guide = self.tutor and not self._opinions and self.tutor.guide
+        if guide and guide.model and guide.instances and row in guide.places:
+            with suppress(InputError):  # no row has had these labels together
+                features, known = guide.instances[[guide.places[row]]], dict.fromkeys(ticked, True)
+                return guide.model.predict_rows(features, _MOST_RANKED, known=known)[0]
+        return None
+
+    def _unranked(self, row: int) -> list[tuple[LabelSet, str]]:
+        if self._opinions:
+            return [(s, name) for name, s in self._opinions_on(row).items() if s is not None]
+        # In order of first use, so that a blind annotator's digits keep their meaning.
+        used = [(labels, "") for labels in self._tree.uses if labels][:1000]
+        return used if self.blind else self.material.hints(row) + used
+
+    def _item(self, row: int) -> View:
+        decision = self.decisions.by_row.get(self._checked(row))
+        return {
+            "row": row,
+            "passages": [passage._asdict() for passage in self.material.passages(row)],
+            "facts": self.material.facts(row),
+            "remarks": [
+                [name, cells[row]]
+                for name in self._opinions
+                if (cells := self.items.column(self.items.note_column(COMMENT_BY + name)))
+                and cells[row]
+            ],
+            "decision": decision and decision._asdict(),
+            "version": _version(decision),
+            "proposals": self.proposals(row, (decision and decision.labels) or ()),
+        }
+
+    def _progress(self) -> View:
+        decided, tutor = sum(self._tree.uses.values()), None if self.blind else self.tutor
+        return {
+            "source": Path(self.items.source).name,
+            "output": str(self.decisions.file),
+            "annotator": self.annotator,
+            "mode": "blind" if self.blind else "adjudicating" if self._opinions else "",
+            "no_label": self.material.no_label,
+            "total": len(self.items),
+            "decided": decided,
+            "without_label": self._tree.uses.get((), 0),
+            "skipped": len(self.decisions.by_row) - decided,
+            "first_skipped": self._first_skipped(list(self.decisions.by_row)),
+            "can_undo": bool(self._undone_by),
+            "curve": tutor and tutor.curve._asdict(),
+            "trouble": tutor and tutor.trouble,
+        }
+
+    def _first_skipped(self, rows: Sequence[int]) -> int | None:
+        decided = self.decisions.by_row
+        return next((row for row in rows if decided[row].labels is None), None)
+
+    def _refresh(self) -> None:
+        if self.decisions.refresh():
+            self._undone_by.clear()
+            self._after_change()
+
+    def _after_change(self) -> None:
+        labels = {row: decision.labels for row, decision in self.decisions.by_row.items()}
+        self._tree = LabelTree(self.material, Counter(s for s in labels.values() if s is not None))
+        if self.tutor:
+            self.tutor.teach(Lesson(labels, self._tree.taxonomy, self._given))
+
+    def _checked(self, row: int) -> int:
+        if not 0 <= row < len(self.items):
+            raise InputError(f"there is no item {row + 1:,}")
+        return row
+
+    def _given_decisions(self) -> dict[int, Decision]:
+        """The labels that the input has, or on which its annotators agree."""
+        notes = [self.items.column(self.items.note_column(n)) for n in (ANNOTATOR, COMMENT, TIME)]
+        given = {}
+        for row, labels in enumerate(self.material.labels):
+            if labels is None and (opinions := list(self._opinions_on(row).values())):
+                is_agreed = (
+                    None not in opinions and len({frozenset(s or ()) for s in opinions}) == 1
+                )
+                labels = opinions[0] if is_agreed else None
+            if labels is not None:
+                given[row] = Decision(labels, *(cells[row] if cells else "" for cells in notes))
+        return given
+
+    def _opinions_on(self, row: int) -> dict[str, LabelSet | None]:
+        return {name: self.material.labels_in(cells[row]) for name, cells in self._opinions.items()}
+
+
+@contextmanager
+def open_session(
+    data: PathName,
+    output: PathName | None = None,
+    *,
+    annotator: str | None = None,
+    blind: bool = False,
+    order: Order | None = None,
+    seed: int = 0,
+    **reading: Any,
+) -> Iterator[Session]:
+    """Start or resume work on a file. The arguments are those of `annotate`."""
+    check_choice("order", order, (None, *get_args(Order)))
+    filelock = import_extra("filelock", "annotate")
+    annotator = " ".join((annotator or getpass.getuser()).split())
+    file = Path(output or _default_output(data, annotator))
+    refuse_overwriting(file, [data, reading.get("taxonomy")])
+    delimiter_for(file)  # refuses a bad ending before the work
+    material = read_material(data, **reading)
+    target = file.resolve()
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(filelock.FileLock(target.with_name(f".{target.name}.lock"), 0))
+        except filelock.Timeout:
+            raise InputError("another `crfrank annotate` is writing this file", file) from None
+        session = Session(material, file, annotator, blind, order, seed)
+        if session.tutor:
+            stack.callback(session.tutor.stop)
+        yield session
+
+
+def _default_output(data: PathName, annotator: str) -> Path:
+    """uses.csv becomes uses.anna.csv."""
+    if str(data) == "-":
+        raise InputError("name the file for the decisions with `output=`")
+    stem = Path(str(data).removesuffix(".gz")).stem
+    name = re.sub(r"[^\w-]+", "-", annotator)
+    return Path(data).with_name(f"{stem.replace(':', '-')}.{name}.csv")
+
+
+def _opinion_columns(items: Items) -> dict[str, Sequence[str]]:
+    """In a file that `agreement` wrote, each annotator's labels."""
+    return {
+        role.feature_name(name).removeprefix(CHOSEN_BY): cells
+        for name, cells in items.columns.items()
+        if name.startswith(CHOSEN_BY)
+    }
+
+
+def _version(decision: Decision | None) -> str | None:
+    return decision and repr(tuple(decision))
