@@ -53,6 +53,12 @@ class LabelTree:
         above = {node for path in paths for node in _prefixes(path)[:-1]}
         return tuple(split.name(path) for path in paths if path not in above)
 
+    def in_usual_order(self, labels: LabelSet, ticked: LabelSet) -> LabelSet:
+        """The first label is the primary one, which a model's sets do not show."""
+        orders = (own for own in self.uses if len(own) == len(labels) and set(own) == set(labels))
+        usual = max(orders, key=self.uses.__getitem__, default=labels)
+        return tuple(dict.fromkeys([*(label for label in ticked if label in usual), *usual]))
+
     def is_within(self, labels: LabelSet, node: str) -> bool:
         """Whether one of the labels is this node, or lies below it."""
         return any(self._split.path(node) in self._nodes_of(label) for label in labels)

@@ -97,6 +97,9 @@ class Tutor:
         decided = [row for row, labels in lesson.labels.items() if labels is not None]
         model = self._fitted(decided, lesson)
         doubtful = by_doubt(model, pool, instances[: len(pool)]) if model and pool else ()
+        if model and not self.guide.model:  # or else the first tick would wait for the compiler
+            model.predict_rows(instances[:1], 2)
+            model.predict_rows(instances[:1], 2, known=[model.label_names_[:1]])
         places = {row: place for place, row in enumerate(rows)}
         self.guide = Guide(model, instances, places, doubtful, len(decided))
         if (

@@ -16,11 +16,10 @@ from crfrank.discourse.readers.spreadsheet import context_text
 from crfrank.discourse.senses.model import default_ranker
 from crfrank.discourse.senses.spelling import normalise_sense
 from crfrank.discourse.senses.taxonomies import PDTB2_IN_PDTB3, TAXONOMIES, nodes
-from crfrank.discourse.text.document import Document, Relation, Span, fold
+from crfrank.discourse.text.document import Document, Span, Tokens, fold
 from crfrank.discourse.text.languages import language_data, language_of_words
 from crfrank.discourse.text.parsing import Parser
 from crfrank.discourse.text.tokenising import first_words, tokenise
-from crfrank.discourse.training import new_sense_model
 from crfrank.errors import InputError, Notice
 from crfrank.forest.taxonomy import LabelSet
 from crfrank.formats.items import Items, read_items
@@ -30,6 +29,7 @@ from crfrank.rows import roles as role
 from crfrank.rows.instances import Instances
 from crfrank.rows.tags import BLANKS, split_cell
 from crfrank.runtime.files import PathName
+from crfrank.web.features import use_instances
 
 _MOST_FACTS = 12
 _NO_TAXONOMY = "none"
@@ -108,8 +108,7 @@ class ConnectiveMaterial(Material):
         self._options = replace(options, language=language, parser=_parser(options, language))
         with warnings.catch_warnings(action="ignore", category=Notice):  # hints are optional
             self._lexicon: Lexicon = usual_lexicon(language)
-        self._model = new_sense_model().with_default_lexicon(self._lexicon)
-        self._computed, self._places = self._model.instances([]), dict[int, int]()
+        self._computed, self._places = use_instances([], self._lexicon), dict[int, int]()
 
     def passages(self, row: int) -> list[Passage]:
         previous, sentence = self._cell("previous", row), self._cell("sentence", row)
@@ -144,15 +143,17 @@ class ConnectiveMaterial(Material):
         return hints if proposed is None else [(proposed, "tagger"), *hints]
 
     def instances(self, rows: Sequence[int]) -> Instances:
-        """The features of `connectives train`. Each row's are computed once."""
+        """Each row is parsed once."""
         if new := [row for row in dict.fromkeys(rows) if row not in self._places]:
             texts = [
-                context_text(self._cell("previous", r), self._cell("sentence", r)) for r in new
+                context_text(self._cell("previous", r), self._cell("sentence", r)) or "."
+                for r in new
             ]
             documents = self._options.from_texts([self.items.ids[row] for row in new], texts)
-            uses = map(self._model.occurrence, documents, map(self._relation, new, documents))
+            uses = list(zip(documents, map(self._tokens, new, documents), strict=True))
+            computed = stacked(self._computed, use_instances(uses, self._lexicon))
             self._places |= {row: place for place, row in enumerate(new, len(self._computed))}
-            self._computed = stacked(self._computed, self._model.instances(list(uses)))
+            self._computed = computed
         return self._computed[[self._places[row] for row in rows]]
 
     def ranker(self) -> CRFRanker:
@@ -172,9 +173,11 @@ class ConnectiveMaterial(Material):
             return []
         return document.character_spans(tokens)
 
-    def _relation(self, row: int, document: Document) -> Relation:
+    def _tokens(self, row: int, document: Document) -> Tokens:
+        """Where the connective is not found, the last token stands in for it."""
         shift = len(document.text) - len(self._cell("sentence", row))
-        return Relation(document.tokens_in((shift + a, shift + b) for a, b in self._spans(row)))
+        tokens = document.tokens_in((shift + a, shift + b) for a, b in self._spans(row))
+        return tokens or (len(document) - 1,)
 
     @cached_property
     def _nodes(self) -> set[str]:

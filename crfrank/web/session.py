@@ -120,7 +120,11 @@ class Session:
         chosen = self._tree.checked(ticked)
         prediction = None if self.blind else self._prediction(self._checked(row), chosen)
         ranked = prediction.ranked if prediction else []
-        offers = [{"labels": s, "probability": p} for s, p in ranked if p >= _LEAST_PROBABILITY]
+        offers: list[View] = [
+            {"labels": self._tree.in_usual_order(labels, chosen), "probability": probability}
+            for labels, probability in ranked
+            if probability >= _LEAST_PROBABILITY
+        ]
         offers += [
             {"labels": labels, "source": source}
             for labels, source in self._unranked(row)
@@ -128,7 +132,7 @@ class Session:
         ]
         distinct: dict[frozenset[str], View] = {}
         for offer in offers:
-            distinct.setdefault(frozenset(offer["labels"]), offer)  # type: ignore[arg-type]
+            distinct.setdefault(frozenset(offer["labels"]), offer)
         return {
             "ticked": chosen,
             "offers": list(distinct.values())[: _MOST_RANKED + 1 if ranked else _MOST_OFFERED],

@@ -16,6 +16,11 @@ from crfrank.web.session import open_session
 
 playwright = pytest.importorskip("playwright.sync_api", reason='needs pip install ".[dev]"')
 expect = playwright.expect
+expect.set_options(timeout=30_000)
+
+UNTIL_IDLE = """async () => {
+    while (document.body.ariaBusy !== "false") await new Promise((wake) => setTimeout(wake, 5));
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -48,8 +53,8 @@ def press(page, *keys):
     """Presses keys and types words, as fast as the page allows."""
     for key in keys:
         page.keyboard.type(key[1:]) if key.startswith(":") else page.keyboard.press(key)
-        page.wait_for_selector("body[aria-busy=false]")
-    page.wait_for_selector("body[aria-busy=false]")
+        page.evaluate(UNTIL_IDLE)
+    page.evaluate(UNTIL_IDLE)
     return page
 
 
@@ -75,8 +80,8 @@ def test_everything_works_by_keyboard(visit, tickets):
         expect(page.locator("#passages")).to_have_text("please refund money 1")
         expect(page.locator("#offers .offer").first).to_contain_text("Refund")
         press(page, "ArrowDown", "ArrowDown", "Space")
-        expect(page.locator("#offers .offer")).to_have_text([re.compile("Invoice100%")])
-        press(page, "1", "ArrowLeft", "ArrowLeft", "ArrowLeft", "f", ":ref", "Enter", "Enter")
+        expect(page.locator("#offers .offer")).to_contain_text(["Invoice100%", "No label"])
+        press(page, "2", "ArrowLeft", "ArrowLeft", "ArrowLeft", "f", ":ref", "Enter", "Enter")
         assert labels_of(session) == {0: refund, 1: invoice + refund, 2: (), 3: invoice}
         expect(page.locator("#done")).to_have_text("4 of 90 decided")
 

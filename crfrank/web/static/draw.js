@@ -32,7 +32,6 @@ export function drawProgress(progress) {
   $("source").textContent = source;
   $("annotator").textContent = progress.annotator;
   $("mode").textContent = progress.mode;
-  $("no-label").textContent = progress.no_label;
   $("output").textContent = progress.output;
   $("done").textContent = `${number(decided)} of ${number(total)} decided`;
   $("skipped").textContent = `${number(skipped)} skipped`;
@@ -96,22 +95,25 @@ export function drawChoice({ item, tree, progress }, proposals, { choose, toggle
     element("button", { onclick: () => toggle(name), title: "Untick" }, labelName(name, tree));
   $("ticked").replaceChildren(...ticked.map(chip));
 
-  const rows = offers.map(({ labels, probability, source }, place) => {
-    const names = labels.flatMap((name) => ["  +  ", labelName(name, tree)]).slice(1);
+  const none = offers.some(({ labels }) => !labels.length) ? [] : [{ labels: [], source: "", digit: 0 }];
+  const rows = [...offers, ...none].map(({ labels, probability, source, digit }) => {
+    const names = labels.flatMap((name) => [" + ", labelName(name, tree)]).slice(1);
     const row = element(
       "button",
       { className: "offer", onclick: () => choose(labels) },
-      element("kbd", {}, place + 1),
+      element("kbd", {}, digit),
       element("span", {}, ...(names.length ? names : [progress.no_label])),
       element("span", { className: "aside" }, source ?? percent(probability)),
     );
     row.style.setProperty("--share", percent(probability ?? 0));
+    row.classList.toggle("chosen", isSameSet(labels, item?.decision?.labels));
     return row;
   });
   $("offers").replaceChildren(...rows);
   $("offers-title").textContent = offersTitle(proposals, progress.mode);
-  $("none").classList.toggle("chosen", item?.decision?.labels?.length === 0);
 }
+
+const isSameSet = (one, other) => one.length === other?.length && one.every((x) => other.includes(x));
 
 function offersTitle({ ticked, offers }, mode) {
   if (!offers.length) return ticked.length ? "Save, or tick more" : "Tick labels, or add one with f";

@@ -1,6 +1,7 @@
 // The page's state, its requests and its keys.
 
 import { $, drawChoice, drawItem, drawProgress, drawTree } from "./draw.js";
+import { giveDigits } from "./digits.js";
 
 const NO_PROPOSALS = { ticked: [], offers: [], marginals: {} };
 const UNREACHABLE = "crfrank does not answer. Run the command again, and open its new address";
@@ -70,6 +71,7 @@ function show(answer) {
 
 function drawLabels() {
   const focused = document.activeElement.closest("#tree input")?.value;
+  giveDigits(proposals.offers);
   drawChoice(view, proposals, { choose: decide, toggle });
   drawTree(view, proposals, $("find").value.trim(), toggle);
   boxes().find((box) => box.value === focused)?.focus();
@@ -176,7 +178,6 @@ function tickFound() {
 
 const ACTIONS = {
   save,
-  none: () => decide([]),
   skip: () => decide(null),
   undo: () => go("undo", {}, "Undone"),
   back: () => view.previous !== null && visit(view.previous),
@@ -191,7 +192,7 @@ const KEYS = {
   Escape: () => !isBusy && view.item && rerank(() => []),
   ArrowLeft: ACTIONS.back,
   ArrowRight: ACTIONS.forward,
-  0: ACTIONS.none,
+  0: () => decide([]),
   s: ACTIONS.skip,
   u: ACTIONS.undo,
   n: ACTIONS.new,
@@ -201,7 +202,7 @@ const KEYS = {
   "/": () => $("find").focus(),
 };
 for (let digit = 1; digit <= 9; digit++) {
-  KEYS[digit] = () => decide(() => proposals.offers[digit - 1]?.labels);
+  KEYS[digit] = () => decide(() => proposals.offers.find((offer) => offer.digit === digit)?.labels);
 }
 const KEYS_IN_FIELDS = {
   find: { ...ARROWS, Enter: tickFound, Escape: leaveField },

@@ -1,0 +1,155 @@
+"""What the annotation page's order saves, and how quickly the page answers."""
+
+import json
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from time import perf_counter, sleep
+from typing import NamedTuple
+from urllib.request import ProxyHandler, Request, build_opener
+
+import numpy as np
+
+from benchmarks.sections import Settings
+from crfrank import CRFRanker, Dataset, read_dataset
+from crfrank.discourse.feature_groups import stacked
+from crfrank.discourse.senses.model import default_ranker
+from crfrank.discourse.senses.taxonomies import taxonomy_of
+from crfrank.discourse.text.document import Document, Relation
+from crfrank.discourse.training import load_corpora
+from crfrank.discourse.lexicon import usual_lexicon
+from crfrank.web.features import use_instances
+from crfrank.corpora.locate import locate
+from crfrank.discourse.concordance import concordance
+from crfrank.forest.taxonomy import LabelSet
+from crfrank.formats.items import write_items
+from crfrank.reports.tables import Table
+from crfrank.web.order import POOL_SIZE, by_doubt, next_row, open_rows, shuffled
+from crfrank.web.server import serving
+from crfrank.web.session import open_session
+
+SEEDS, BUDGET, MOST_LABELS = range(5), 400, 500
+STEP = 20  # labels between two fits
+FORMS = ("and", "as", "while")
+OTHER_FORMS = ("but", "when", "so", "also", "then", "or", "since", "after", "if")
+ROWS, DECISIONS, PAUSE = 50_000, 60, 0.05
+
+
+class Simulation(NamedTuple):
+    rows: Dataset  # an annotator who is never wrong gives their labels
+    test: Dataset
+    ranker: Callable[[], CRFRanker]
+
+
+def annotation(settings: Settings) -> Iterator[Table]:
+    gum = load_corpora("gum:train"), load_corpora("gum:dev")
+    emotions = read_dataset("goemotions:train"), read_dataset("goemotions:test")
+    simulations = {
+        "GUM, every and, as and while": of_connectives(*gum, FORMS, every_use=True),
+        "GUM, only those that are connectives": of_connectives(*gum, FORMS, every_use=False),
+        "GUM, nine other words": of_connectives(*gum, OTHER_FORMS, every_use=True),
+        "GoEmotions": Simulation(*emotions, CRFRanker),
+    }
+    rows = []
+    for name, simulation in simulations.items():
+        random = np.array([learning_curve(simulation, s, None, BUDGET) for s in SEEDS])
+        own = np.array([learning_curve(simulation, s, by_doubt, MOST_LABELS) for s in SEEDS])
+        goal, each = random.mean(), [labels_needed(curve, random.mean()) for curve in own]
+        at_budget = own[:, BUDGET // STEP - 1].mean()
+        needed = labels_needed(own.mean(axis=0), goal)
+        rows.append([name, len(simulation.test), goal, at_budget, needed, ", ".join(each)])
+    headers = ["Rows", "Tested on", f"Dice of {BUDGET} random", f"Of {BUDGET} in the page's order"]
+    yield Table("Labels that match random order", [*headers, "Labels needed", "By seed"], rows)
+
+
+def of_connectives(
+    train: Sequence[Document], test: Sequence[Document], forms: Sequence[str], every_use: bool
+) -> Simulation:
+    """As in a concordance, a use that is no connective has the empty set."""
+    lexicon = usual_lexicon("en")
+    parts, gold = [], []
+    for documents in (train, test):
+        uses = [(d, r) for d in documents for r in _uses(d, forms) if every_use or r.senses]
+        parts.append(use_instances([(d, r.connective) for d, r in uses], lexicon))
+        gold += [relation.senses for _, relation in uses]
+    data = Dataset("gum", stacked(*parts), range(len(gold)), gold, taxonomy=taxonomy_of(gold))
+    return Simulation(data[: len(parts[0])], data[len(parts[0]) :], default_ranker)
+
+
+def _uses(document: Document, forms: Sequence[str]) -> Iterator[Relation]:
+    senses = {relation.connective: relation.senses for relation in document.relations}
+    for token, word in enumerate(document.lowered):
+        if word in forms:
+            yield Relation((token,), senses.get((token,), ()))
+
+
+def learning_curve(
+    simulation: Simulation,
+    seed: int,
+    sort: Callable[..., list[int]] | None,
+    labels: int,
+) -> list[float]:
+    """Dice on the test rows, as the labels grow. Without `sort`, only at the end of a random order."""
+    data, order = simulation.rows, shuffled(len(simulation.rows), seed)
+    decided, doubtful, scores = dict[int, None](), list[int](), []
+    while len(decided) < labels:
+        decided[next_row(order, doubtful, decided)] = None
+        if len(decided) % (STEP if sort else labels):
+            continue
+        labelled = data[list(decided)]
+        model = (
+            simulation.ranker().set_params(n_jobs=1).fit(labelled) if any(labelled.gold) else None
+        )
+        if sort and model:
+            pool = list(islice(open_rows(order, decided), POOL_SIZE))
+            doubtful = sort(model, pool, data.instances[pool])
+        scores.append(model.score(simulation.test) if model else 0.0)
+    return scores
+
+
+def labels_needed(curve: Sequence[float], goal: float) -> str:
+    """From how many labels on the curve stays at or above the goal."""
+    below = [place for place, score in enumerate(curve, 1) if score < goal]
+    last = max(below, default=0)
+    return f"over {last * STEP}" if last == len(curve) else str((last + 1) * STEP)
+
+
+def latency(settings: Settings) -> Iterator[Table]:
+    data = read_dataset("goemotions:train+dev+test")[:ROWS]
+    with tempfile.TemporaryDirectory() as folder:
+        files = {
+            f"GoEmotions, {labelled:,} labelled": _table(data, labelled, Path(folder))
+            for labelled in (0, 5_000, 45_000)
+        }
+        rows = [[name, *_waits(file, data.gold)] for name, file in files.items()]
+        file = Path(folder, "und.csv")
+        concordance("und", sorted(locate("eltec").glob("*.txt"))[:24], sample=ROWS).write(file)
+        senses = [("Expansion.Conjunction",), (), ("Temporal.Synchronous",), ()] * (ROWS // 4)
+        rows.append(["A concordance of und", *_waits(file, senses)])
+    headers = ["File", "Rows", "Median, ms", "95th percentile", "Longest"]
+    yield Table("From a decision to the next item", headers, rows)
+
+
+def _table(data: Dataset, labelled: int, folder: Path) -> Path:
+    cells = ["; ".join(labels) for labels in data.gold[:labelled]] + [""] * (len(data) - labelled)
+    write_items(folder / f"{labelled}.csv", {"text": data.instances.texts, "labels": cells})
+    return folder / f"{labelled}.csv"
+
+
+def _waits(file: Path, answers: Sequence[LabelSet]) -> list[int]:
+    """The rows, and three quantiles of the milliseconds until the server's answer is read."""
+    waits, opener = [], build_opener(ProxyHandler({}))
+    with open_session(file) as session, serving(session) as (url, _):
+        headers = {"Content-Type": "application/json", "Origin": url.rsplit("/", 2)[0]}
+        row = session.view()["item"]["row"]
+        if session.items.is_concordance:  # the pool must be full, as it is after a minute
+            session.tutor.wait()
+        for _ in range(DECISIONS):
+            sleep(PAUSE)
+            body = {"row": row, "labels": answers[row], "comment": "", "seen": None}
+            start = perf_counter()
+            with opener.open(Request(f"{url}decide", json.dumps(body).encode(), headers)) as answer:
+                row = json.load(answer)["item"]["row"]
+            waits.append(1000 * (perf_counter() - start))
+        return [len(session.items), *map(round, np.quantile(waits, [0.5, 0.95, 1]))]
