@@ -11,6 +11,7 @@ from benchmarks.manual import write_block
 from benchmarks.problems import FURTHER, LARGE, STANDARD, TEXTS
 from benchmarks.sections import (
     Settings,
+    annotation,
     cluster,
     commands,
     fitting,
@@ -60,7 +61,7 @@ USUAL = (
     operating_points.audit,
     operating_points.macro,
 )
-ON_REQUEST = (reading.reading, cluster.cluster)
+ON_REQUEST = (reading.reading, cluster.cluster, annotation.annotation, annotation.latency)
 SECTIONS = {section.__name__: section for section in USUAL + ON_REQUEST}
 
 

@@ -13,18 +13,18 @@ import numpy as np
 
 from benchmarks.sections import Settings
 from crfrank import CRFRanker, Dataset, read_dataset
+from crfrank.corpora.locate import locate
+from crfrank.discourse.concordance import concordance
 from crfrank.discourse.feature_groups import stacked
+from crfrank.discourse.lexicon import usual_lexicon
 from crfrank.discourse.senses.model import default_ranker
 from crfrank.discourse.senses.taxonomies import taxonomy_of
 from crfrank.discourse.text.document import Document, Relation
 from crfrank.discourse.training import load_corpora
-from crfrank.discourse.lexicon import usual_lexicon
-from crfrank.web.features import use_instances
-from crfrank.corpora.locate import locate
-from crfrank.discourse.concordance import concordance
 from crfrank.forest.taxonomy import LabelSet
 from crfrank.formats.items import write_items
 from crfrank.reports.tables import Table
+from crfrank.web.features import use_instances
 from crfrank.web.order import POOL_SIZE, by_doubt, next_row, open_rows, shuffled
 from crfrank.web.server import serving
 from crfrank.web.session import open_session
@@ -90,7 +90,7 @@ def learning_curve(
     sort: Callable[..., list[int]] | None,
     labels: int,
 ) -> list[float]:
-    """Dice on the test rows, as the labels grow. Without `sort`, only at the end of a random order."""
+    """Dice on the test rows after each step. Without `sort`, at the end of a random order."""
     data, order = simulation.rows, shuffled(len(simulation.rows), seed)
     decided, doubtful, scores = dict[int, None](), list[int](), []
     while len(decided) < labels:

@@ -91,5 +91,5 @@ def agreement(
     )
     printing.show(result.to_json(), agreement_tables(result))
     if output:
-        count = len(result.disagreements)
-        tell(f"wrote {output}: {count:,} disagreements, for `crfrank annotate` to adjudicate")
+        count = f"{len(result.disagreements):,} of {len(result.judged):,} items"
+        tell(f"wrote {output}: {count} to adjudicate with `crfrank annotate`")

@@ -7,8 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from crfrank.corpora.locate import CORPORA, locate
-from crfrank.discourse.inputs import suffix_of
 from crfrank.discourse.contradictions import report_contradictions
+from crfrank.discourse.inputs import suffix_of
 from crfrank.discourse.readers import (
     brat,
     conll2016,

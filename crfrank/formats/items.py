@@ -101,7 +101,7 @@ class Items:
 
 def read_items(source: PathName | Any, **options: Any) -> Items:
     """The keywords are those of `read_dataset`. A column `connective` makes a concordance."""
-    chosen = ReadOptions(**options | {"labels_optional": True})
+    chosen = replace(ReadOptions(**options), labels_optional=True)
     table = whole_table(source, chosen)
     names = {folded(name): name for name in table.columns}
     sentence = next((names[name] for name in senses.SENTENCE_NAMES if name in names), None)

@@ -34,6 +34,7 @@ class Decisions:
         self._delimiter = delimiter_for(file)
         self._notes = list(map(self._items.note_column, (ANNOTATOR, COMMENT, TIME)))
         self._row_of = {name: row for row, name in enumerate(self._items.ids)}
+        self.by_row: dict[int, Decision] = {}  # oldest first
         self._load()
 
     def refresh(self) -> bool:
@@ -62,7 +63,7 @@ class Decisions:
         header, stored = self._read_table() if stamp else ([], {})
         found = {row: self._decision_in(cells) for row, cells in stored.items()}
         merged = {**self._given, **self._read_skips(), **found}
-        self.by_row = dict(sorted(merged.items(), key=lambda item: item[1].time))  # oldest first
+        self.by_row = dict(sorted(merged.items(), key=lambda item: item[1].time))
         self._stored, self._last_stamp = stored, stamp  # with any columns that the user has added
         own = [name for name in copied if name not in self._notes]
         place = own.index("right") + 1 if "right" in own else len(own)

@@ -139,7 +139,9 @@ class ConnectiveMaterial(Material):
         counts = self._lexicon.sense_counts.get(fold(self._cell("connective", row)), {})
         listed = sorted(counts, key=lambda sense: -counts[sense])
         listed = [s if s in self._nodes else PDTB2_IN_PDTB3.get(s, s) for s in listed]
-        hints = [((sense,), "lexicon") for sense in listed if sense in self._nodes]
+        hints: list[tuple[LabelSet, str]] = [
+            ((sense,), "lexicon") for sense in listed if sense in self._nodes
+        ]
         return hints if proposed is None else [(proposed, "tagger"), *hints]
 
     def instances(self, rows: Sequence[int]) -> Instances:
