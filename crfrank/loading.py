@@ -1,11 +1,13 @@
 """Reading a model file of any kind."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import crfrank
 from crfrank.discourse.migration import from_format_1
 from crfrank.models.archive import reading_model
+from crfrank.models.fitted_crf import FittedCRF
 from crfrank.runtime.files import PathName
 from crfrank.runtime.state import expect
 
@@ -25,10 +27,21 @@ def load(path: PathName, *, encoder: str | None = None) -> Any:
 
     `encoder` names another copy of the encoder that the model was trained with.
     """
+    return _load(path, encoder, lambda kind: getattr(crfrank, _CLASSES[kind]))
+
+
+def load_for_prediction(path: PathName, *, encoder: str | None = None) -> Any:
+    """As `load`, but a CRF comes as a `FittedCRF`, which spares a new process a second."""
+    return _load(
+        path, encoder, lambda kind: FittedCRF if kind == "crf" else getattr(crfrank, _CLASSES[kind])
+    )
+
+
+def _load(path: PathName, encoder: str | None, class_of: Callable[[str], Any]) -> Any:
     if not Path(path).is_file():
         from crfrank.discourse.ready import model_file  # a ranker's file needs no tagger code
 
         path = model_file(path, encoder=encoder)
     with reading_model(path, from_format_1, encoder) as (kind, state):
         expect(kind in _CLASSES, f"kind {kind!r}")
-        return getattr(crfrank, _CLASSES[kind]).from_state(state)
+        return class_of(kind).from_state(state)

@@ -27,11 +27,11 @@ def explain(
     reading: Reading,
 ) -> None:
     """Show a row's best sets, and why the first beats the second."""
-    from crfrank.models.crf import CRFRanker
+    from crfrank.models.fitted_crf import FittedCRF
     from crfrank.reports.explanations import explain_rows
 
     ranker = load_ranker(model)
-    if not isinstance(ranker, CRFRanker):
+    if not isinstance(ranker, FittedCRF):
         raise InputError(f"a {ranker.kind} model ranks no sets; try `crfrank inspect`", model)
     batches = reading.batches_for(ranker, data, use_known=use_known)
     rows = explain_rows(ranker, batches, top=top, row=row or (), first=first, use_known=use_known)

@@ -212,10 +212,11 @@ def split_lists(values: list[str] | None) -> list[str]:
     return [item.strip() for value in values or () for item in value.split(",") if item.strip()]
 
 
-def load_ranker(path: Path, encoder: str | None = None) -> "Ranker":
+def load_ranker(path: Path, encoder: str | None = None, *, to_train: bool = False) -> "Ranker":
+    from crfrank.loading import load, load_for_prediction
     from crfrank.models.base import Ranker
 
-    model = crfrank.load(path, encoder=encoder)
+    model = (load if to_train else load_for_prediction)(path, encoder=encoder)
     if not isinstance(model, Ranker):
         raise InputError("this model is for the commands under `crfrank connectives`", path)
     return model

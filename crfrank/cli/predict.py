@@ -72,5 +72,5 @@ def _set_decoding(model: Any, decode: str | None, bias: float | None) -> None:
         check_number("--bias", bias)
         if decode in ("dice", "mixed"):
             raise InputError(f"--decode {decode} takes no --bias")
-        model.set_params(bias=bias)
-    model.set_params(decode=decode or "map")
+        model.bias = bias
+    model.decode = decode or "map"

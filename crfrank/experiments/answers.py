@@ -10,7 +10,7 @@ from scipy import sparse
 from crfrank.forest.partial import unknown_in
 from crfrank.forest.taxonomy import LabelSet, TaxonomyNode
 from crfrank.models.base import PredictedBatch, Ranker
-from crfrank.models.crf import CRFRanker
+from crfrank.models.fitted_crf import FittedCRF
 from crfrank.rows.dataset import Dataset
 from crfrank.rows.instances import Instances
 from crfrank.scoring.bias import BiasChoices
@@ -57,7 +57,7 @@ def ranked_answers(fitted: Ranker, data: Dataset) -> Answers:
 
 
 def bias_choices(fitted: Ranker, instances: Instances) -> BiasChoices | None:
-    return fitted.bias_choices(instances) if isinstance(fitted, CRFRanker) else None
+    return fitted.bias_choices(instances) if isinstance(fitted, FittedCRF) else None
 
 
 def _joined(batches: list[PredictedBatch]) -> Answers:

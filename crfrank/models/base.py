@@ -7,8 +7,6 @@ from itertools import chain, pairwise
 from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.exceptions import NotFittedError
 
 from crfrank.errors import InputError, Notice
 from crfrank.forest.partial import any_partial, unknown_in
@@ -74,7 +72,7 @@ class _Rows(NamedTuple):
         return rest
 
 
-class Ranker(ClassifierMixin, BaseEstimator):
+class Ranker:
     """A predictor of label sets.
 
     Subclasses see only `Instances` and tuples of label names. They give `kind`, `_fit`,
@@ -83,6 +81,9 @@ class Ranker(ClassifierMixin, BaseEstimator):
 
     kind: ClassVar[str]  # in the model file
     takes_partial_sets: ClassVar[bool] = False
+    get_params: Callable[..., dict[str, Any]]  # these two come from `Estimator`
+    set_params: Callable[..., Self]
+    _fitted = False
     separator: str | None
     taxonomy: Sequence[str] | None
 
@@ -338,7 +339,9 @@ class Ranker(ClassifierMixin, BaseEstimator):
         return [self._label_at.get(path, path) for path in map(taxonomy.path, names)]
 
     def _check_fitted(self) -> None:
-        if not self.__sklearn_is_fitted__():
+        if not self._fitted:
+            from sklearn.exceptions import NotFittedError
+
             raise NotFittedError(f"this {type(self).__name__} is not fitted yet: call fit first")
 
     def _hierarchy(self, data: Dataset | None) -> tuple[str | None, Sequence[str] | None]:
@@ -385,19 +388,6 @@ class Ranker(ClassifierMixin, BaseEstimator):
             for labels in set(sets)
         }
         return list(map(closed.__getitem__, sets))
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return getattr(self, "_fitted", False)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        # scikit-learn stratifies folds if the unfitted estimator is a classifier, and that fails on
-        # lists of labels. Its scorers and calibration look at the fitted estimator.
-        tags.estimator_type = "classifier" if self.__sklearn_is_fitted__() else None
-        tags.input_tags.sparse = True
-        tags.target_tags.multi_output = True
-        tags.classifier_tags.multi_label = True
-        return tags
 
 
 def _tagged_rows(y: Any, trained: Schema | None) -> Dataset | None:

@@ -8,11 +8,12 @@ import numpy as np
 
 from crfrank.forest.taxonomy import LabelSet
 from crfrank.models.base import Prediction, Ranker
+from crfrank.models.estimator import Estimator
 from crfrank.rows.instances import Instances
 from crfrank.runtime.state import State, checked_array, expect
 
 
-class _SetCounter(Ranker):
+class _SetCounter(Ranker, Estimator):
     """Knows the training sets and their shares, most frequent first."""
 
     def _fit(

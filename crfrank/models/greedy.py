@@ -9,6 +9,7 @@ import numpy as np
 from crfrank.forest.taxonomy import LabelPath, LabelSet, Taxonomy
 from crfrank.learn.svmperf import BinaryProblems, SVMperf
 from crfrank.learn.weights import Weights
+from crfrank.models.estimator import Estimator
 from crfrank.models.linear_ranker import LinearRanker
 from crfrank.models.linear_scorer import LinearScorer
 from crfrank.models.parameters import check_count, check_number
@@ -20,7 +21,7 @@ from crfrank.runtime.workers import Workers
 _ITSELF = ""  # the last step to a label that also has labels below it
 
 
-class GreedyRanker(LinearRanker):
+class GreedyRanker(LinearRanker, Estimator):
     """Takes the coarse classes that score above 0, then the best child of each, down to a label.
 
     It takes no fewer and no more classes than training sets have. Each node has an SVM that

@@ -7,7 +7,6 @@ from numbers import Integral
 from typing import Any, TypeVar
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 
 from crfrank.errors import InputError
 from crfrank.features.vectoriser import Vectoriser
@@ -78,6 +77,8 @@ class LinearRanker(Ranker):
     def _record_steps(self, steps: int, converged: bool, remedy: str) -> None:
         self.n_iter_, self.converged_ = steps, converged
         if not converged:
+            from sklearn.exceptions import ConvergenceWarning
+
             warnings.warn(
                 f"the fit did not converge in {steps} steps: raise max_iter, or {remedy}",
                 ConvergenceWarning,

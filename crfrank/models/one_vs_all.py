@@ -17,6 +17,7 @@ from crfrank.learn.products import Matrix
 from crfrank.models.ancestors import with_ancestors
 from crfrank.models.base import PredictedBatch, Prediction
 from crfrank.models.cuts import F1_METRICS, Cuts, HeldOutLabels, candidates_of, choose_cuts
+from crfrank.models.estimator import Estimator
 from crfrank.models.linear_ranker import LinearRanker
 from crfrank.models.linear_scorer import LinearScorer, map_batches
 from crfrank.models.parameters import check_choice, check_count, check_number
@@ -35,7 +36,7 @@ _L2_FACTORS = 10.0 ** np.arange(1, -3.1, -0.5)  # falling, so that each fit star
 _TUNING_TOL = 1e-3
 
 
-class OneVsAll(LinearRanker):
+class OneVsAll(LinearRanker, Estimator):
     """Predicts the labels whose own probability passes a threshold.
 
     It takes no fewer and no more labels than training sets have.

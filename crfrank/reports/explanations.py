@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from crfrank.errors import InputError
 from crfrank.forest.taxonomy import LabelSet
-from crfrank.models.crf import CRFRanker
 from crfrank.models.explaining import Explanation
+from crfrank.models.fitted_crf import FittedCRF
 from crfrank.reports.tables import Table, set_name, shortened
 from crfrank.rows.dataset import Dataset
 from crfrank.runtime.strings import listing
@@ -54,7 +54,7 @@ class ExplainedRow(NamedTuple):
 
 
 def explain_rows(
-    model: CRFRanker,
+    model: FittedCRF,
     data: Dataset | Iterable[Dataset],
     *,
     top: int = 5,
@@ -71,7 +71,7 @@ def explain_rows(
     return islice(chain.from_iterable(explained), first)
 
 
-def _explained(model: CRFRanker, data: Dataset, k: int, use_known: bool) -> Iterator[ExplainedRow]:
+def _explained(model: FittedCRF, data: Dataset, k: int, use_known: bool) -> Iterator[ExplainedRow]:
     absent, known = [None] * len(data), data if use_known else None
     texts, gold = data.instances.texts or absent, absent if use_known else data.labels or absent
     answers = model.predict_sets(data, known=known), model.explain(data, k, known=known)

@@ -8,7 +8,7 @@ from typing import IO, Any, NamedTuple
 from crfrank.errors import InputError
 from crfrank.formats.text import open_output
 from crfrank.models.base import Prediction, Ranker
-from crfrank.models.crf import CRFRanker
+from crfrank.models.fitted_crf import FittedCRF
 from crfrank.reports.records import record_format, write_records
 from crfrank.rows.dataset import Dataset
 from crfrank.rows.frames import Record
@@ -44,7 +44,7 @@ def write_predictions(
     Past 100 labels, `min_marginal` is 0.001 unless given.
     With `use_known`, the answers agree with the batches' own labels: read them with it too.
     """
-    if use_known and not isinstance(model, CRFRanker):
+    if use_known and not isinstance(model, FittedCRF):
         raise InputError(f"only the CRF takes `use_known=True`, and this is a {model.kind} model")
     to = record_format(output, to)
     if min_marginal is None:

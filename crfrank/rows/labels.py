@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.exceptions import DataConversionWarning
 
 from crfrank.errors import InputError
 from crfrank.forest.partial import PartialSet, label_set, unknown_in
@@ -59,6 +58,8 @@ class LabelForm:
             return cls._read_rows(list(y), tables)
         array = np.asarray(y)
         if array.ndim == 2 and array.shape[1] == 1:
+            from sklearn.exceptions import DataConversionWarning
+
             warnings.warn(
                 "A column-vector y was passed when a 1d array was expected: it is read as one "
                 "label a row",

@@ -2,6 +2,7 @@ import csv
 import gzip
 import io
 import json
+import subprocess
 import sys
 import tracemalloc
 from pathlib import Path
@@ -10,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import crfrank
 from crfrank import CRFRanker, load
 from crfrank.formats.read import read_dataset
 
@@ -279,3 +281,13 @@ def test_a_table_tells_the_empty_set_from_an_abstention(run):
     run("train", "t.csv", "-o", "m")
     done = run("predict", "m", "new.txt", "--to", "csv", "--min-probability", 0.7)
     assert [row["labels"] for row in csv.DictReader(io.StringIO(done.out))] == ["[]", ""]
+
+
+def test_predicting_with_a_crf_loads_no_scikit_learn(tmp_path):
+    model, rows = tmp_path / "model", tmp_path / "rows.txt"
+    crfrank.CRFRanker().fit(["red apple", "green pear"] * 3, ["a", "b"] * 3).save(model)
+    rows.write_text("a green pear\n")
+    command = [sys.executable, "-X", "importtime", "-m", "crfrank", "predict", model, rows]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert json.loads(done.stdout)["labels"] == ["b"]
+    assert " numba" in done.stderr and " sklearn" not in done.stderr

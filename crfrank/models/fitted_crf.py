@@ -1,0 +1,258 @@
+"""What a trained CRF answers, and what it saves."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import chain, starmap
+from typing import Any, TypeVar
+
+import numpy as np
+
+from crfrank.errors import InputError
+from crfrank.forest.conditions import Conditions
+from crfrank.forest.marginals import MarginalQuery
+from crfrank.forest.posterior import Posterior, Ranking
+from crfrank.forest.taxonomy import LabelSet, TaxonomyNode
+from crfrank.models.ancestors import ranked_with_ancestors, with_ancestors
+from crfrank.models.base import PredictedBatch, Prediction
+from crfrank.models.cut_sets import probabilities_of, sets_above_cuts
+from crfrank.models.explaining import Explanation, explain_rows
+from crfrank.models.forest_state import forest_from_state, forest_to_state
+from crfrank.models.linear_ranker import LinearRanker
+from crfrank.models.linear_scorer import LinearScorer
+from crfrank.models.parameters import check_choice, check_count, check_number
+from crfrank.models.tuning import Tuned
+from crfrank.rows.instances import Instances
+from crfrank.rows.known_labels import read_conditions
+from crfrank.runtime.state import State, checked_array, expect
+from crfrank.scoring.bias import BiasChoices
+
+Result = TypeVar("Result")
+
+_DECODERS = ("auto", "map", "dice", "mixed")
+# Those of `CRFRanker` that prediction reads, or that loading checks.
+_PARAMETERS = (
+    *("l1", "bias", "decode", "n_jobs", "separator", "taxonomy"),
+    *("degree", "scale", "encoder", "select", "select_min_count"),
+)
+
+
+class FittedCRF(LinearRanker):
+    """`CRFRanker` without training, and so without scikit-learn, whose import takes a second."""
+
+    kind = "crf"
+    l1: float
+    bias: float
+    decode: str
+    _tuned: Tuned | None
+
+    def __init__(self, **parameters: Any) -> None:
+        for name in _PARAMETERS:
+            setattr(self, name, parameters[name])
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """A bias or decoder that is set after tuning replaces the tuned one."""
+        super().__setattr__(name, value)
+        if name in ("bias", "decode") and (tuned := getattr(self, "_tuned", None)):
+            # The tuned decoder goes in either case, since "dice" would ignore a new bias.
+            self._tuned = tuned._replace(**{"decode": self.decode, name: value})
+
+    @property
+    def bias_(self) -> float:
+        """The bias in use: the tuned one, until `bias` is set again."""
+        self._check_fitted()
+        return float((self._tuned or self).bias)
+
+    @property
+    def decode_(self) -> str:
+        """The decoder in use, which is never "auto"."""
+        self._check_fitted()
+        decode = (self._tuned or self).decode
+        check_choice("decode", decode, self._decoders)
+        if decode == "auto":
+            return "mixed" if self._has_varied_sets and not self.bias_ else "map"
+        return decode
+
+    @property
+    def kernel_(self) -> str:
+        """The kernel in use, which is never "auto"."""
+        self._check_fitted()
+        return "rbf" if self.scorer_.vectoriser.kernel else "linear"
+
+    @property
+    def cuts_(self) -> dict[str, float | None] | None:
+        """With `precision` or tuning for F1, the probability that each label must exceed."""
+        self._check_fitted()
+        cuts = self._tuned and self._tuned.cuts
+        return cuts.by_label(self.forest_.labels) if cuts else None
+
+    @property
+    def _decoders(self) -> tuple[str, ...]:
+        return (*_DECODERS, "cuts") if self._tuned and self._tuned.cuts else _DECODERS
+
+    def predict(self, X: Any, *, known: Any = None) -> Any:
+        """The labels of each row, in the form that y had."""
+        return self._in_form_of_y(self.predict_sets(X, known=known), X)
+
+    def predict_sets(self, X: Any, *, known: Any = None) -> list[LabelSet]:
+        """The labels of each row as a tuple of names, whatever form y had."""
+        return list(chain.from_iterable(self._map_posteriors(self._decoded, X, known)))
+
+    def predict_rows(
+        self, X: Any, top: int = 0, *, min_marginal: float = 0.0, known: Any = None
+    ) -> list[Prediction]:
+        check_count("top", top)
+        check_number("min_marginal", min_marginal, 0)
+        query = MarginalQuery.of(self.forest_, self._nodes(None))
+        predictions = partial(self._predictions, query, top, min_marginal)
+        batches = self._map_posteriors(predictions, X, known)
+        return list(chain.from_iterable(batches))
+
+    def predict_proba(self, X: Any, labels: Any = None, *, known: Any = None) -> np.ndarray:
+        """For each row and each of `classes_`, the probability of that label or one below it.
+
+        `labels` names any nodes of the taxonomy to answer for instead.
+        """
+        nodes = self._nodes(labels)
+        marginals = partial(Posterior.marginals, labels=MarginalQuery.of(self.forest_, nodes))
+        return np.concatenate(self._map_posteriors(marginals, X, known))
+
+    def top_labels(self, X: Any, k: int = 5, *, known: Any = None) -> list[list[tuple[Any, float]]]:
+        """For each row, its `k` likeliest labels as (label, probability), the best first."""
+        check_count("k", k, 1)
+        nodes = self._nodes(None)
+        query = MarginalQuery.of(self.forest_, nodes)
+        batches = self._map_posteriors(lambda p: self._likeliest(p.marginals(query), k), X, known)
+        return list(chain.from_iterable(batches))
+
+    def set_probabilities(self, X: Any, sets: Sequence[Sequence[Any]]) -> np.ndarray:
+        """The probability of one given set for each row: 0 if the model does not allow it."""
+        instances = self._instances(X)
+        named = self.taxonomy_.reduce_each([tuple(map(str, labels)) for labels in sets])
+        if len(named) != len(instances):
+            raise InputError(f"X has {len(instances)} rows, but there are {len(named)} sets")
+
+        def run(rows: slice, scores: np.ndarray) -> np.ndarray:
+            return probabilities_of(Posterior(self.forest_, scores, self.offsets_), named[rows])
+
+        return np.concatenate(self.scorer_.map_batches(run, instances, self.n_jobs))
+
+    def map_predictions(
+        self,
+        function: Callable[[PredictedBatch], Result],
+        X: Any,
+        nodes: Sequence[TaxonomyNode] = (),
+    ) -> list[Result]:
+        instances, query = self._instances(X), MarginalQuery.of(self.forest_, nodes)
+
+        def run(rows: slice, scores: np.ndarray) -> Result:
+            posterior = Posterior(self.forest_, scores, self.offsets_)
+            sets, marginals = (
+                self._decoded(posterior),
+                posterior.marginals(query) if nodes else None,
+            )
+            probabilities = probabilities_of(posterior, sets).tolist()
+            return function(PredictedBatch(rows, sets, probabilities, marginals))
+
+        return self.scorer_.map_batches(run, instances, self.n_jobs)
+
+    def rank(
+        self, X: Any, k: int = 5, *, known: Any = None
+    ) -> list[list[tuple[tuple[Any, ...], float]]]:
+        """For each row, its `k` most probable sets as (labels, probability), the best first."""
+        check_count("k", k, 1)
+        batches = self._map_posteriors(partial(self._ranked, k=k), X, known)
+        rankings = list(chain.from_iterable(batches))
+        given = dict(zip(self.label_names_, self._label_form.classes, strict=True))
+        if all(isinstance(label, str) for label in given.values()):
+            return rankings
+        return [[(tuple(map(given.get, names)), p) for names, p in row] for row in rankings]
+
+    def bias_choices(self, X: Any) -> BiasChoices:
+        """The most probable sets under every value of the bias at once."""
+        batches = self._map_posteriors(Posterior.single_and_multi, X)
+        return BiasChoices.concatenate(starmap(BiasChoices, batches))
+
+    def explain(self, X: Any, k: int = 5, *, known: Any = None) -> list[Explanation]:
+        """For each row, its `k` best sets, and the features that put the first above the second."""
+        check_count("k", k, 1)
+        instances, conditions = self._read_rows(X, known)
+        return explain_rows(self.forest_, self.scorer_, self.offsets_, instances, k, conditions)
+
+    def _predictions(
+        self, query: MarginalQuery, top: int, min_marginal: float, posterior: Posterior
+    ) -> list[Prediction]:
+        sets = self._decoded(posterior)
+        probabilities = probabilities_of(posterior, sets).tolist()
+        marginals = self._by_label(posterior.marginals(query), min_marginal)
+        rankings = self._ranked(posterior, top) if top else [[] for _ in sets]
+        return list(map(Prediction, sets, probabilities, marginals, rankings))
+
+    def _ranked(self, posterior: Posterior, k: int) -> list[Ranking]:
+        return ranked_with_ancestors(posterior, k, self._label_ancestors)
+
+    def _decoded(self, posterior: Posterior) -> list[LabelSet]:
+        return with_ancestors(self._decoder_sets(posterior), self._label_ancestors)
+
+    def _decoder_sets(self, posterior: Posterior) -> list[LabelSet]:
+        if self.decode_ == "cuts":
+            assert self._tuned and self._tuned.cuts
+            return sets_above_cuts(posterior, self._tuned.cuts)
+        if self.decode_ == "map":
+            return posterior.most_probable(self.bias_)
+        return posterior.best_expected_dice() if self.decode_ == "dice" else posterior.mixed()
+
+    def _map_posteriors(
+        self, function: Callable[[Posterior], Result], X: Any, known: Any = None
+    ) -> list[Result]:
+        """`function` of the posterior of each batch of rows."""
+        instances, conditions = self._read_rows(X, known)
+
+        def run(rows: slice, scores: np.ndarray) -> Result:
+            own = conditions and conditions.rows(rows)
+            return function(Posterior(self.forest_, scores, self.offsets_, own))
+
+        return self.scorer_.map_batches(run, instances, self.n_jobs)
+
+    def _read_rows(self, X: Any, known: Any) -> tuple[Instances, Conditions | None]:
+        instances = self._instances(X)
+        labels = self.forest_, self.label_names_, self._label_ancestors
+        return instances, read_conditions(known, X, len(instances), *labels)
+
+    def _column_names(self) -> list[str]:
+        return self.forest_.column_names()
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_number("bias", self.bias)
+        check_choice("decode", self.decode, _DECODERS)
+
+    def _state(self) -> State:
+        return {
+            **forest_to_state(self.forest_),
+            "scorer": self.scorer_.to_state(),
+            "offsets": self.offsets_,
+            "tuned": self._tuned and self._tuned.to_state(),
+            "varied": self._has_varied_sets,
+            "l2": self.l2_,
+            "steps": self.n_iter_,
+            "objective": self.objective_,
+        }
+
+    def _restore(self, state: State) -> None:
+        self.forest_ = forest = forest_from_state(
+            state, self._checked_labels(state), self.taxonomy_
+        )
+        self.scorer_ = LinearScorer.from_state(state["scorer"], forest.columns)
+        shape = (forest.n_constants - forest.columns,)
+        self.offsets_ = checked_array(state, "offsets", np.float64, shape)
+        expect(np.abs(self.offsets_).max() < 1e15, "offsets")
+        self._tuned = (
+            Tuned.from_state(state["tuned"], len(forest.labels)) if state["tuned"] else None
+        )
+        self.l1_ = (self._tuned or self).l1
+        if self._tuned:
+            check_number("bias", self._tuned.bias)
+            check_choice("decode", self._tuned.decode, self._decoders)
+        self.temperature_ = float(self._tuned.temperature) if self._tuned else 1.0
+        self.l2_, self.n_iter_ = float(state["l2"]), int(state["steps"])
+        self.objective_, self._has_varied_sets = float(state["objective"]), bool(state["varied"])
