@@ -9,7 +9,6 @@ from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from crfrank.rows.instances import Instances
 from crfrank.scoring.metrics import number_distinct
@@ -107,7 +106,9 @@ def _joined(groups: Sequence[Hashable], originals: np.ndarray) -> Sequence[Hasha
     is_copy = np.bincount(group_of_row, is_shared) > sizes / 2
     linking = np.isin(originals, originals[is_copy[group_of_row]])
     edges = np.ones(linking.sum()), (group_of_row[linking], sources[linking])
-    count, joined = connected_components(sparse.coo_array(edges, shape=(len(names),) * 2))
+    count, joined = sparse.csgraph.connected_components(
+        sparse.coo_array(edges, shape=(len(names),) * 2)
+    )
     largest = np.bincount(joined, sizes).max()
     # Where groups are put together from the same rows, the joins run through most of the data.
     is_tangled = largest > max(2 * sizes.max(), _LARGEST_SHARE * len(groups))
