@@ -99,6 +99,8 @@ def _write_audit_page(audit: Audit, path: PathName, most: int) -> None:
         "of how much likelier its labels are by chance than by that model. The model errs too, so "
         "read a row before you change it."
     )
+    if data.instances.texts is not None:
+        explanation += " In reasons, * is a word's ending, and <> an edge of the text."
     write_page(path, f"Audit: {Path(data.source).name}", explanation, sections if shown else {})
 
 

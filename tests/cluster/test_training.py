@@ -67,13 +67,28 @@ def test_shards_give_the_model_of_one_machine(cluster, files, whole, settings):
 def test_tuning_on_workers_chooses_what_one_machine_does(cluster, whole):
     model = fit_on_shards(CRFRanker(tune="dice"), read_shards(cluster, [whole.source]))
     alone = CRFRanker(tune="dice").fit(whole.instances, whole.gold)
-    assert (model.l2_, model.bias_, model.decode_) == (alone.l2_, alone.bias_, alone.decode_)
+    assert (model.l2_, model.l1_, model.decode_) == (alone.l2_, alone.l1_, alone.decode_)
+    # A task starts its fit afresh, and so stops at a slightly different point.
+    assert model.bias_ == pytest.approx(alone.bias_, abs=0.15)
     assert model.temperature_ == pytest.approx(alone.temperature_, abs=0.02)
 
 
 def test_a_kernel_is_refused(cluster, files):
     with pytest.raises(InputError, match="needs all rows on one machine"):
         fit_on_shards(CRFRanker(kernel="rbf"), read_shards(cluster, files))
+
+
+def test_each_penalty_is_a_task_and_cuts_come_back(cluster, whole, monkeypatch):
+    spread, sizes = cluster.spread, []
+
+    def counting(held, function, tasks):
+        sizes.append(len(tasks))
+        return spread(held, function, tasks)
+
+    monkeypatch.setattr(cluster, "spread", counting)
+    model = fit_on_shards(CRFRanker(tune="macro_f1"), read_shards(cluster, [whole.source]))
+    assert sizes[0] == 2
+    assert all(0 < cut < 1 for cut in model.cuts_.values())
 
 
 def test_one_file_is_cut_into_a_shard_for_each_worker(cluster, whole):
