@@ -95,7 +95,7 @@ class HeldOutLabels:
         places = places[special.betainc(hits[places], misses + 1, precision) <= 1 - _CONFIDENCE]
         cuts = np.full(len(self.positives), NEVER)
         np.minimum.at(cuts, self.labels[places], self.probabilities[places] * (1 - 1e-6))
-        if never := [names[label] for label in np.flatnonzero(cuts == NEVER)]:
+        if never := [names[label] for label in np.flatnonzero(cuts == NEVER).tolist()]:
             warnings.warn(
                 f"too few held-out rows show a precision of {precision:g} for {len(never):,} of "
                 f"{len(names):,} labels, so these are never given: {listing(never)}",

@@ -281,7 +281,7 @@ class Tuner:
         judged = likely - likely.multiply(self._indicator(list(map(unknown_in, sets))))
         return HeldOutLabels(judged, self._indicator(sets), self.weights[held])
 
-    def _indicator(self, sets: list[LabelSet]) -> sparse.csr_array:
+    def _indicator(self, sets: Sequence[LabelSet]) -> sparse.csr_array:
         columns = dict(zip(self.forest.labels, count()))
         return indicator([[columns[x] for x in row if x in columns] for row in sets], len(columns))
 
@@ -307,7 +307,8 @@ def choose_among(tuners: Sequence[Tuner]) -> tuple[int, Tuned]:
 
 def first_splits(splits: Sequence[Split], enough: int) -> Sequence[Split]:
     """As many of the splits as it takes to hold out `enough` rows."""
-    return splits[: 1 + np.searchsorted(np.cumsum([len(test) for _, test in splits]), enough)]
+    held = np.cumsum([len(test) for _, test in splits])
+    return splits[: 1 + int(np.searchsorted(held, enough))]
 
 
 def _batches(fitted: list[_FittedFold], function: Callable[[Posterior], Result]) -> list[Result]:

@@ -24,10 +24,11 @@ def write_out_of_fold(outcome: CrossValidation, output: PathName | None = None) 
     """What `cv --predictions` writes, in the order of the data."""
     plan, to = outcome.plan, record_format(output)
     folds = plan.in_order([fold] * len(test) for fold, (_, test) in enumerate(plan.splits, 1))
+    no_probabilities = [None] * len(folds)
     columns = {
         "id": plan.tested.ids,
         "labels": outcome.predicted,
-        "probability": outcome.probabilities or [None] * len(folds),
+        "probability": outcome.probabilities or no_probabilities,
         "gold": list(map(list, outcome.gold)),
         "fold": folds,
     }
