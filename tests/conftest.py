@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import pytest
 from hypothesis import settings
 
@@ -61,6 +62,22 @@ def tiny_encoder(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("CRFRANK_CACHE", str(tmp_path_factory.mktemp("cache")))
         yield str(folder)
+
+
+@pytest.fixture(scope="session")
+def noisy():
+    """Rows of flags, and sets of one to three labels that follow them loosely."""
+    random = np.random.default_rng(0)
+    X = (random.random((240, 30)) < 0.2).astype(float)
+    scores = X @ random.normal(size=(30, 3, 2)).reshape(30, 6) + random.normal(size=(240, 6)) / 2
+    return X, [
+        [
+            f"{'ABC'[coarse]}.{'xy'[pair.argmax()]}"
+            for coarse, pair in enumerate(row.reshape(3, 2))
+            if pair.max() >= min(row.max(), 1.5)
+        ]
+        for row in scores
+    ]
 
 
 @pytest.hookimpl(wrapper=True)

@@ -3,7 +3,7 @@
 import math
 from collections import ChainMap, Counter, defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, count
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -68,7 +68,10 @@ def read_shards(cluster: Cluster, sources: Sequence[PathName], **options: Any) -
     shards = _assign(list(map(for_workers, sources)), len(cluster.workers))
     chosen = ReadOptions(**options)
     tables = cluster.hold_one_each(_read, [(shard, chosen) for shard in shards])
-    schema = infer_schema(_HeldTables(cluster, tables), chosen)
+    # Shards are parts of one data set, so a label that one of them never uses raises no question.
+    schema = infer_schema(
+        _HeldTables(cluster, tables), replace(chosen, unused=chosen.unused or "absent")
+    )
     held = [cluster.beside([own], _datasets, schema, chosen) for own in tables]
     asked = zip(held, shards, strict=True)
     totals = cluster.results([cluster.beside([part], _totals, shard) for part, shard in asked])

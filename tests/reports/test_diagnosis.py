@@ -11,7 +11,7 @@ def test_sets_are_confused_whatever_the_order_of_their_labels():
     found = sections([("a", "b"), ("b", "a"), ()], [("b", "a"), (), ()])
     [confusion], [mistakes] = found["Confusion"], found["Mistakes"]
     assert (confusion.names, confusion.counts) == (["a + b", "(none)"], [[1, 1], [0, 1]])
-    assert mistakes.mistakes == [("1", "a + b", "(none)", None, ["text"])]
+    assert mistakes.mistakes == [("1", "a + b", "(none)", None, ["text"], {})]
     assert found["Confidence"] == []
 
 
