@@ -88,8 +88,12 @@ class Items:
     @cached_property
     def copied_columns(self) -> dict[str, Sequence[str]]:
         """The columns, under headers by which a copy of the rows is read alike with no option."""
-        ignored = {n for n in self.columns_of(role.IGNORED) if not role.stated_role(n)}
-        renamed = {self.note_column(n) if n in ignored else n: c for n, c in self.columns.items()}
+        headers = {
+            name: self.note_column(f"input {name}" if name in (ANNOTATOR, COMMENT, TIME) else name)
+            for name in self.columns_of(role.IGNORED)
+            if not role.stated_role(name)
+        }
+        renamed = {headers.get(name, name): cells for name, cells in self.columns.items()}
         return {self.id_header: self.ids, **renamed}
 
     def cell_of(self, labels: LabelSet) -> str:

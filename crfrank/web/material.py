@@ -31,6 +31,7 @@ from crfrank.rows.tags import BLANKS, split_cell
 from crfrank.runtime.files import PathName
 from crfrank.web.features import use_instances
 
+TAGGER = "tagger"  # as the source of a hint
 _MOST_FACTS = 12
 _NO_TAXONOMY = "none"
 _COLUMNS = [  # those of a concordance, each with the names that it may have
@@ -142,7 +143,7 @@ class ConnectiveMaterial(Material):
         hints: list[tuple[LabelSet, str]] = [
             ((sense,), "lexicon") for sense in listed if sense in self._nodes
         ]
-        return hints if proposed is None else [(proposed, "tagger"), *hints]
+        return hints if proposed is None else [(proposed, TAGGER), *hints]
 
     def instances(self, rows: Sequence[int]) -> Instances:
         """Each row is parsed once."""

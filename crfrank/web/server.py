@@ -1,5 +1,6 @@
 """Serving a session to a browser on this machine, and to nobody else."""
 
+import mimetypes
 import secrets
 import socket
 import sys
@@ -97,6 +98,7 @@ def new_app(session: Session, token: str, ticket: str) -> Any:
     """The token is in every path. A cookie would also be sent to other ports of this machine."""
     from flask import Flask, abort, redirect, request
 
+    mimetypes.add_type("text/javascript", ".js")  # the Windows registry may say otherwise
     app = Flask(__name__, static_url_path=f"/{token}/static")
     app.config.update(MAX_CONTENT_LENGTH=_LARGEST_REQUEST)
     tickets, lock = [ticket], threading.Lock()

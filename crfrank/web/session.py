@@ -27,7 +27,7 @@ from crfrank.runtime.files import PathName, refuse_overwriting
 from crfrank.web.decisions import Decision, Decisions
 from crfrank.web.labels import LabelTree
 from crfrank.web.learning import Lesson, Tutor
-from crfrank.web.material import Material, read_material
+from crfrank.web.material import TAGGER, Material, read_material
 from crfrank.web.order import next_row, shuffled
 
 Order = Literal["informative", "random", "file"]
@@ -132,7 +132,9 @@ class Session:
         ]
         distinct: dict[frozenset[str], View] = {}
         for offer in offers:
-            distinct.setdefault(frozenset(offer["labels"]), offer)
+            first = distinct.setdefault(frozenset(offer["labels"]), offer)
+            if offer.get("source") == TAGGER:  # it may know more than the young model
+                first["source"] = TAGGER
         return {
             "ticked": chosen,
             "offers": list(distinct.values())[: _MOST_RANKED + 1 if ranked else _MOST_OFFERED],
@@ -160,6 +162,7 @@ class Session:
 
     def _item(self, row: int) -> View:
         decision = self.decisions.by_row.get(self._checked(row))
+        comments = None if self.blind else self.items.column(self.items.note_column(COMMENT))
         return {
             "row": row,
             "passages": [passage._asdict() for passage in self.material.passages(row)],
@@ -171,6 +174,7 @@ class Session:
                 and cells[row]
             ],
             "decision": decision and decision._asdict(),
+            "comment": decision.comment if decision else comments[row] if comments else "",
             "version": _version(decision),
             "proposals": self.proposals(row, (decision and decision.labels) or ()),
         }

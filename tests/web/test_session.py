@@ -175,3 +175,14 @@ def test_no_other_file_is_overwritten(tickets, table):
         decide(session, 0, ["x"])
         refused(tickets, session.decisions.file, "another `crfrank annotate`")
     refused(table(["text"], ["sorted anew"]), session.decisions.file, "no row '1' with this text")
+
+
+def test_no_column_of_the_input_is_lost(table):
+    data = table(["text", "time", "secret"], ["It rains", "2020-05-01", "a"])
+    with open_session(data, ignore="secret", blind=True) as session:
+        decide(session, 0, ["x"])
+    (row,) = csv.DictReader(session.decisions.file.read_text("utf-8-sig").splitlines())
+    assert (row["input time (ignored)"], row["secret (ignored)"]) == ("2020-05-01", "a")
+    uses = table([*USES[0], "comment"], [*USES[1], "hard"], name="uses.csv")
+    with open_session(uses, parser="none") as session:
+        assert session.view()["item"]["comment"] == "hard"

@@ -95,15 +95,16 @@ export function drawChoice({ item, tree, progress }, proposals, { choose, toggle
     element("button", { onclick: () => toggle(name), title: "Untick" }, labelName(name, tree));
   $("ticked").replaceChildren(...ticked.map(chip));
 
-  const none = offers.some(({ labels }) => !labels.length) ? [] : [{ labels: [], source: "", digit: 0 }];
+  const none = offers.some(({ labels }) => !labels.length) ? [] : [{ labels: [], digit: 0 }];
   const rows = [...offers, ...none].map(({ labels, probability, source, digit }) => {
     const names = labels.flatMap((name) => [" + ", labelName(name, tree)]).slice(1);
+    const chance = probability && percent(probability);
     const row = element(
       "button",
       { className: "offer", onclick: () => choose(labels) },
       element("kbd", {}, digit),
       element("span", {}, ...(names.length ? names : [progress.no_label])),
-      element("span", { className: "aside" }, source ?? percent(probability)),
+      element("span", { className: "aside" }, [source, chance].filter(Boolean).join(" · ")),
     );
     row.style.setProperty("--share", percent(probability ?? 0));
     row.classList.toggle("chosen", isSameSet(labels, item?.decision?.labels));
@@ -118,7 +119,7 @@ const isSameSet = (one, other) => one.length === other?.length && one.every((x) 
 function offersTitle({ ticked, offers }, mode) {
   if (!offers.length) return ticked.length ? "Save, or tick more" : "Tick labels, or add one with f";
   if (mode) return mode === "blind" ? "Sets you have used" : "The annotators chose";
-  const title = offers[0].source === undefined ? "Likeliest sets" : "Suggestions";
+  const title = offers[0].probability ? "Likeliest sets" : "Suggestions";
   return ticked.length ? `${title}, given what is ticked` : title;
 }
 

@@ -55,7 +55,7 @@ function show(answer) {
   const draft = JSON.parse(sessionStorage.getItem(draftKey()));
   history.replaceState(null, "", item ? `#${item.row + 1}` : location.pathname);
   proposals = item?.proposals ?? NO_PROPOSALS;
-  $("comment").value = draft?.comment ?? item?.decision?.comment ?? "";
+  $("comment").value = draft?.comment ?? item?.comment ?? "";
   $("find").value = "";
   document.activeElement?.blur();
   $("skip").disabled = !item;
