@@ -53,7 +53,7 @@ class Decisions:
         if _is_skip(decision):
             self._write_skips(changed)
         if any(own and not _is_skip(own) for own in (before, decision)):
-            self._write_table(changed)
+            self._write_table(changed, row)
         if _is_skip(before) and not _is_skip(decision):
             self._write_skips(changed)
         self.by_row = changed
@@ -69,9 +69,8 @@ class Decisions:
         place = own.index("right") + 1 if "right" in own else len(own)
         own.insert(place, self._items.label_column)
         self._header = list(dict.fromkeys([*own, *self._notes, *header]))
-        self._lines: dict[int, tuple[Decision, str]] = {}
-        for row, decision in self.by_row.items():  # now, so that the first decision is quick too
-            self._line(row, decision)
+        self._lines = [self._line(row, self.by_row.get(row)) for row in range(len(self._items))]
+        self._has_blanks = any(map(_is_skip, found.values()))
 
     def _read_table(self) -> tuple[list[str], dict[int, dict[str, str]]]:
         items, advice = self._items, "choose another `output=`"
@@ -118,26 +117,27 @@ class Decisions:
         with replacing(self.skips_file) as stream:
             json.dump(skips, stream, ensure_ascii=False, indent=1)
 
-    def _write_table(self, decisions: Mapping[int, Decision]) -> None:
-        rows = sorted(row for row, own in decisions.items() if own.labels is not None)
-        if any(_is_skip(decisions.get(row)) for row in self._stored):  # blanked in a spreadsheet
+    def _write_table(self, decisions: Mapping[int, Decision], changed_row: int) -> None:
+        if self._has_blanks:  # rows whose labels were erased in a spreadsheet count as skipped
             self._write_skips(decisions)
-        with replacing(self.file) as stream:
-            stream.write(BYTE_ORDER_MARK)
-            write_table(stream, [self._header], self._delimiter)
-            stream.write("".join([self._line(row, decisions[row]) for row in rows]))
-        self._last_stamp = self._stamp()
+        lines = self._lines.copy()
+        lines[changed_row] = self._line(changed_row, decisions.get(changed_row))
+        with replacing(self.file, binary=True) as stream:
+            stream.write(BYTE_ORDER_MARK.encode() + self._encoded(self._header) + b"".join(lines))
+        self._lines, self._last_stamp, self._has_blanks = lines, self._stamp(), False
 
-    def _line(self, row: int, decision: Decision) -> str:
-        if (cached := self._lines.get(row)) and cached[0] is decision:
-            return cached[1]
+    def _line(self, row: int, decision: Decision | None) -> bytes:
+        if decision is None or decision.labels is None:
+            return b""
         cells = {name: column[row] for name, column in self._items.copied_columns.items()}
         cells |= self._stored.get(row, {}) | dict(zip(self._notes, decision[1:], strict=True))
-        cells[self._items.label_column] = self._items.cell_of(decision.labels or ())
+        cells[self._items.label_column] = self._items.cell_of(decision.labels)
+        return self._encoded([cells.get(name, "") for name in self._header])
+
+    def _encoded(self, cells: list[str]) -> bytes:
         stream = StringIO()
-        write_table(stream, [[cells.get(name, "") for name in self._header]], self._delimiter)
-        self._lines[row] = decision, stream.getvalue().replace("\0", " ")
-        return self._lines[row][1]
+        write_table(stream, [cells], self._delimiter)
+        return stream.getvalue().replace("\0", " ").encode(errors="replace")
 
     def _stamp(self) -> tuple[int, int] | None:
         status = self.file.stat() if self.file.exists() else None

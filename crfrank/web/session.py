@@ -3,7 +3,7 @@
 import getpass
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -181,6 +181,7 @@ class Session:
 
     def _progress(self) -> View:
         decided, tutor = sum(self._tree.uses.values()), None if self.blind else self.tutor
+        skipped = len(self.decisions.by_row) - decided
         return {
             "source": Path(self.items.source).name,
             "output": str(self.decisions.file),
@@ -190,14 +191,14 @@ class Session:
             "total": len(self.items),
             "decided": decided,
             "without_label": self._tree.uses.get((), 0),
-            "skipped": len(self.decisions.by_row) - decided,
-            "first_skipped": self._first_skipped(list(self.decisions.by_row)),
+            "skipped": skipped,
+            "first_skipped": self._first_skipped(self.decisions.by_row) if skipped else None,
             "can_undo": bool(self._undone_by),
             "curve": tutor and tutor.curve._asdict(),
             "trouble": tutor and tutor.trouble,
         }
 
-    def _first_skipped(self, rows: Sequence[int]) -> int | None:
+    def _first_skipped(self, rows: Iterable[int]) -> int | None:
         decided = self.decisions.by_row
         return next((row for row in rows if decided[row].labels is None), None)
 
