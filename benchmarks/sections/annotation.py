@@ -124,7 +124,7 @@ def latency(settings: Settings) -> Iterator[Table]:
         }
         rows = [[name, *_waits(file, data.gold)] for name, file in files.items()]
         file = Path(folder, "und.csv")
-        concordance("und", sorted(locate("eltec").glob("*.txt"))[:24], sample=ROWS).write(file)
+        concordance("und", sorted(locate("eltec").glob("*.txt"))[:26], sample=ROWS).write(file)
         senses = [("Expansion.Conjunction",), (), ("Temporal.Synchronous",), ()] * (ROWS // 4)
         rows.append(["A concordance of und", *_waits(file, senses)])
     headers = ["File", "Rows", "Median, ms", "95th percentile", "Longest"]

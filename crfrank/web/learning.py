@@ -93,8 +93,8 @@ class Tutor:
         self._pool_size = min(self._pool_size + self._material.rows_at_once, POOL_SIZE)
         pool = list(islice(open_rows(self._order, lesson.labels), self._pool_size))
         rows = [*pool, *lesson.labels]
-        instances = self._material.instances(rows)
         decided = [row for row, labels in lesson.labels.items() if labels is not None]
+        instances = self._material.instances(rows, decided)
         model = self._fitted(decided, lesson)
         doubtful = by_doubt(model, pool, instances[: len(pool)]) if model and pool else ()
         if model and not self.guide.model:  # or else the first tick would wait for the compiler
@@ -118,7 +118,7 @@ class Tutor:
             return None
         separator, declared = lesson.taxonomy.separator, lesson.taxonomy.declared or None
         model = self._material.ranker().set_params(separator=separator, taxonomy=declared, n_jobs=1)
-        return model.fit(self._material.instances(rows), gold)
+        return model.fit(self._material.instances(rows, rows), gold)
 
     def _traced(self, decided: Sequence[int], lesson: Lesson) -> Curve:
         """Cross-validated on the start of the order, since the other rows were chosen as hard."""
@@ -136,7 +136,8 @@ class Tutor:
                 training = list(open_rows(decided[:size], set(fold))) or decided[:1]
                 model = self._fitted(training, lesson)
                 constant = [lesson.labels[training[0]] or ()] * len(fold)
-                sets = model.predict_sets(self._material.instances(fold)) if model else constant
+                features = self._material.instances(fold, training)
+                sets = model.predict_sets(features) if model else constant
                 gold = (lesson.labels[row] or () for row in fold)
                 hits += sum(set(a) == set(b) for a, b in zip(sets, gold, strict=True))
                 sizes.append(len(training))

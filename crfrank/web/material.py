@@ -8,6 +8,8 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from crfrank.discourse.feature_groups import stacked
 from crfrank.discourse.lexicon import Lexicon, usual_lexicon
 from crfrank.discourse.readers.mentions import NotLocated, locate_mention, mention_at
@@ -85,7 +87,7 @@ class Material:
         """Sets to offer although nothing has been learnt, each with where it comes from."""
         return []
 
-    def instances(self, rows: Sequence[int]) -> Instances:
+    def instances(self, rows: Sequence[int], trained_on: Sequence[int]) -> Instances:
         return self.items.data.instances[rows]
 
     def ranker(self) -> CRFRanker:
@@ -145,9 +147,9 @@ class ConnectiveMaterial(Material):
         ]
         return hints if proposed is None else [(proposed, TAGGER), *hints]
 
-    def instances(self, rows: Sequence[int]) -> Instances:
-        """Each row is parsed once."""
-        if new := [row for row in dict.fromkeys(rows) if row not in self._places]:
+    def instances(self, rows: Sequence[int], trained_on: Sequence[int]) -> Instances:
+        """Each row is parsed once. Matching the names of features that training lacks is slow."""
+        if new := [row for row in dict.fromkeys([*rows, *trained_on]) if row not in self._places]:
             texts = [
                 context_text(self._cell("previous", r), self._cell("sentence", r)) or "."
                 for r in new
@@ -157,7 +159,9 @@ class ConnectiveMaterial(Material):
             computed = stacked(self._computed, use_instances(uses, self._lexicon))
             self._places |= {row: place for place, row in enumerate(new, len(self._computed))}
             self._computed = computed
-        return self._computed[[self._places[row] for row in rows]]
+        trained = self._computed[[self._places[row] for row in trained_on]]
+        columns = np.unique(trained.values.nonzero()[1]).tolist()
+        return self._computed[[self._places[row] for row in rows]].with_columns(columns)
 
     def ranker(self) -> CRFRanker:
         return default_ranker()
