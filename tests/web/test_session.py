@@ -152,7 +152,7 @@ def test_edits_in_a_spreadsheet_are_kept(tickets, table):
 
 
 def test_a_full_disk_changes_nothing(tickets, monkeypatch):
-    def full(_):
+    def full(*_, **__):
         raise OSError(28, "No space left on device")
 
     with open_session(tickets, blind=True) as session:

@@ -75,9 +75,10 @@ export function drawItem(item) {
     return title ? [element("h2", {}, title), text] : [text];
   });
   const remarks = item.remarks.map(([name, comment]) =>
-    element("p", { className: "remark" }, element("b", {}, `${name}: `), comment),
+    element("p", {}, element("b", {}, `${name}: `), comment),
   );
-  $("passages").replaceChildren(...passages, ...remarks);
+  $("passages").replaceChildren(...passages);
+  $("remarks").replaceChildren(...remarks);
   const mark = $("passages").querySelector("mark");
   $("passages").scrollTop = mark ? mark.offsetTop - $("passages").clientHeight / 2 : 0;
   $("facts").textContent = [...item.facts, ...describe(item.decision)].join("  ·  ");

@@ -190,6 +190,8 @@ const KEYS = {
   ...ARROWS,
   Enter: save,
   Escape: () => !isBusy && view.item && rerank(() => []),
+  PageDown: () => $("passages").scrollBy(0, 0.8 * $("passages").clientHeight),
+  PageUp: () => $("passages").scrollBy(0, -0.8 * $("passages").clientHeight),
   ArrowLeft: ACTIONS.back,
   ArrowRight: ACTIONS.forward,
   0: () => decide([]),
