@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crfrank.encoder.network import Network, Piece
+from crfrank.encoder.network import Network, Piece, encoding
 from crfrank.runtime import cache
 
 
@@ -23,7 +23,8 @@ class FrozenStates:
         entries = cache.fetch(keys)
         missing = [piece for piece, key in zip(pieces, keys, strict=True) if key not in entries]
         if missing:
-            computed = self.network.states(missing, [self.layer])
+            with encoding:
+                computed = list(self.network.states(missing, [self.layer]))
             entries |= self.store([(piece, states[0]) for piece, states in computed])
         return [
             np.frombuffer(entries[key], "<f2").reshape(len(piece.ids), -1)

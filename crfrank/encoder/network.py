@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property, partial
+from threading import Lock
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +19,10 @@ _BFLOAT16_WIDTH = 256  # narrower encoders spend too little time on matrix produ
 _SAFE_LOADING = {"trust_remote_code": False, "local_files_only": True}
 _UNUSED_PARTS = ("pooler.", "decoder.")
 _POSITIONS_FIRST = ("xlnet",)  # between their layers, states are (positions, rows, width)
+
+# Threads share a network, whose hooks and tokenizer serve one at a time. Parallel folds also need
+# the same vectors: one computes them, and the others wait for the cache.
+encoding = Lock()
 
 
 class _LastLayerReached(Exception):

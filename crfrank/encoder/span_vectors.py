@@ -7,6 +7,7 @@ import torch
 from scipy import sparse
 from torch import Tensor, nn
 
+from crfrank.encoder.network import encoding
 from crfrank.encoder.top_layers import TopLayers
 from crfrank.encoder.vectors import Encoder, Spans
 from crfrank.runtime.jobs import batches
@@ -23,7 +24,8 @@ class SpanVectors(nn.Module):
         self.device = network.device
         tuned = range(self._frozen.layer, encoder.layers[-1])
         self.layers = TopLayers({n: network.layers[n] for n in tuned}, network.heads)
-        self._pieces = network.pieces(spans.cleaned().passages)
+        with encoding:
+            self._pieces = network.pieces(spans.cleaned().passages)
         first_words = np.cumsum([0, *map(len, spans.passages)])
         # For each piece and position, the column of its word in `members`, or -1.
         self._words = [

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from threading import Lock
 from typing import Any, NamedTuple
 from unicodedata import normalize
 
@@ -13,7 +12,7 @@ from scipy import sparse
 from crfrank.encoder.changes import Changes
 from crfrank.encoder.frozen import FrozenStates
 from crfrank.encoder.identity import fingerprint, has_fingerprint
-from crfrank.encoder.network import Network
+from crfrank.encoder.network import Network, encoding
 from crfrank.encoder.source import Source, locate
 from crfrank.errors import InputError
 from crfrank.runtime import cache
@@ -28,8 +27,6 @@ _CACHE_VERSION = 1  # raise it when the same input gets other vectors
 _SAVED = ("name", "layers", "width", "fingerprint")
 _OTHER_ENCODER = "this is not the encoder that the model was trained with"
 
-# Parallel folds need the same vectors: one computes them, and the others wait for the cache.
-_encoding = Lock()
 _network = lru_cache(maxsize=2)(Network)  # a tagger may use a frozen and a fine-tuned one
 
 
@@ -70,7 +67,7 @@ class Encoder:
         encoder = cls(source.name, tuple(layers), source.width, fingerprint(source))
         if not tuned:
             return encoder
-        with _encoding:
+        with encoding:
             depth = len(_network(source, None).layers)  # refuses other types before any work
         top, count = max(layers[-1], 1), max(round(tuned * depth), 1)
         return replace(encoder, layers=(top,), frozen=max(top - count, 0))
@@ -123,7 +120,7 @@ class Encoder:
 
     def _encode(self, source: Source, passages: list[tuple[str, ...]]) -> Iterator[np.ndarray]:
         keys = {words: self._keys(source, words) for words in passages}
-        with _encoding:
+        with encoding:
             entries = cache.fetch(key for own in keys.values() for key in own)
             missing = [words for words, own in keys.items() if not all(k in entries for k in own)]
             if missing:

@@ -192,3 +192,15 @@ def test_the_command_fine_tunes(tiny_encoder, tmp_path, run):
     assert "--fine-tune needs an --encoder" in run(*train).err
     assert not run(*train, "--encoder", tiny_encoder).status
     assert load(tmp_path / "model").scorer_.vectoriser.vectors.encoder.changes
+
+
+def test_the_tagger_s_command_fine_tunes(tiny_encoder, tmp_path, run):
+    rows = (f"as,{'; '.join(y)},it is as {t} ." for t, y in zip(*needles(240, 0), strict=True))
+    (data := tmp_path / "uses.csv").write_text("\n".join(["connective,senses,sentence", *rows]))
+    options = "--parser", "none", "--lexicon", "none", "--encoder", tiny_encoder, "--fine-tune"
+    assert not run("connectives", "train", data, *options, "-o", tmp_path / "model").status
+    tagger = load(tmp_path / "model")
+    assert tagger.senses.vectors.encoder.changes
+    assert tagger.identifier.vectors.encoder.changes is None
+    [relation] = tagger.tag_text("it is as abcdefgzhi .").relations
+    assert relation.senses == ("C",)
