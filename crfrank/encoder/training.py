@@ -22,9 +22,9 @@ class Schedule(NamedTuple):
     head_rate: float = 3e-3
     warm_up: float = 0.1  # the share of the steps in which the rates rise; then they fall to 0
     batch_rows: int = 16
-    epochs: int = 3
+    epochs: int = 2
     fewest_steps: int = 100  # small sets get more epochs
-    checks: int = 6  # of the held-out loss, evenly spaced
+    checks: int = 4  # of the held-out loss, evenly spaced
     patience: int = 3  # checks without a new best, after which training stops
 
 
@@ -46,7 +46,8 @@ class Training:
         self.steps = self._steps()
         self.done = 0
         self.losses: list[float] = []  # on the held-out rows: at the start, and at each check
-        self.best: dict[str, Any] = {}
+        self.start = deepcopy(self.model.state_dict())
+        self.best = self.start
 
     def run(self, identity: object) -> list[float]:
         """Leave the layers and the head at their best, and return the held-out losses.
@@ -59,7 +60,7 @@ class Training:
             message = f"fine-tuning resumes at step {self.done} of {len(self.steps)}"
             warnings.warn(message, Notice, stacklevel=2)
         else:
-            self._check()
+            self.losses.append(self._held_out_loss())
         checks = np.linspace(0, len(self.steps), self.schedule.checks + 1).round()
         saved = time.monotonic()
         for _ in track(range(self.done, len(self.steps)), "fine-tuning"):
@@ -100,13 +101,23 @@ class Training:
         self.optimiser.step()
         self.done += 1
 
-    @torch.no_grad()
     def _check(self) -> None:
+        """Halfway back to the start, a model is often better, since it has learnt less noise."""
+        now = deepcopy(self.model.state_dict())
+        halfway = {name: (self.start[name] + tensor) / 2 for name, tensor in now.items()}
+        lowest, own = np.nanmin(self.losses), []
+        for state in (halfway, now):
+            self.model.load_state_dict(state)
+            own.append(self._held_out_loss())
+            if own[-1] < lowest:
+                lowest, self.best = own[-1], state
+        self.losses.append(min(own))
+
+    @torch.no_grad()
+    def _held_out_loss(self) -> float:
         parts = self.vectors.in_parts(self.vectors.by_piece(self.held_out))
-        loss = sum(float(self.head(self.vectors(rows), rows)) for rows in parts)
-        self.losses.append(loss / len(self.held_out))
-        if np.nanargmin(self.losses) == len(self.losses) - 1:
-            self.best = deepcopy(self.model.state_dict())
+        total = sum(float(self.head(self.vectors(rows), rows)) for rows in parts)
+        return total / len(self.held_out)
 
     def _state(self) -> dict[str, Any]:
         return {

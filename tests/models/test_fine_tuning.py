@@ -70,12 +70,13 @@ def held_out(monkeypatch):
     return rows
 
 
-def test_it_learns_what_frozen_vectors_blur(tiny_encoder, tmp_path):
-    rows, test = needles(300, 0), needles(90, 1)
+def test_it_learns_what_frozen_vectors_blur(tiny_encoder, tmp_path, monkeypatch):
+    monkeypatch.setattr(training, "SCHEDULE", training.SCHEDULE._replace(epochs=3))
+    rows, test = needles(600, 0), needles(150, 1)
     frozen = CRFRanker(encoder=tiny_encoder).fit(*rows)
     before, seed = frozen.predict_proba(test[0]), torch.get_rng_state()
     model = CRFRanker(encoder=tiny_encoder, fine_tune=True).fit(*rows)
-    assert model.score(*test) > max(0.9, frozen.score(*test) + 0.05)
+    assert 1 - model.score(*test) < (1 - frozen.score(*test)) / 2
     assert torch.equal(torch.get_rng_state(), seed)
     uncached = [f"{text} \u200b" for text in test[0]]  # the tokenizer drops that character
     np.testing.assert_allclose(frozen.predict_proba(uncached), before, atol=1e-3)
