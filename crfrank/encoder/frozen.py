@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crfrank.encoder.network import Network, Piece, encoding
+from crfrank.encoder.network import Chunk, Network, encoding
 from crfrank.runtime import cache
 
 
@@ -17,24 +17,24 @@ class FrozenStates:
     fingerprint: str
     layer: int
 
-    def of(self, pieces: Sequence[Piece]) -> list[np.ndarray]:
-        """Per piece, float16 (subwords, width). What the cache lacks is computed."""
-        keys = list(map(self._key, pieces))
+    def of(self, chunks: Sequence[Chunk]) -> list[np.ndarray]:
+        """Per chunk, float16 (subwords, width). What the cache lacks is computed."""
+        keys = list(map(self._key, chunks))
         entries = cache.fetch(keys)
-        missing = [piece for piece, key in zip(pieces, keys, strict=True) if key not in entries]
+        missing = [chunk for chunk, key in zip(chunks, keys, strict=True) if key not in entries]
         if missing:
             with encoding:
                 computed = list(self.network.states(missing, [self.layer]))
-            entries |= self.store([(piece, states[0]) for piece, states in computed])
+            entries |= self.store([(chunk, states[0]) for chunk, states in computed])
         return [
-            np.frombuffer(entries[key], "<f2").reshape(len(piece.ids), -1)
-            for piece, key in zip(pieces, keys, strict=True)
+            np.frombuffer(entries[key], "<f2").reshape(len(chunk.ids), -1)
+            for chunk, key in zip(chunks, keys, strict=True)
         ]
 
-    def store(self, states: Sequence[tuple[Piece, np.ndarray]]) -> dict[bytes, bytes]:
-        entries = {self._key(piece): state.astype("<f2").tobytes() for piece, state in states}
+    def store(self, states: Sequence[tuple[Chunk, np.ndarray]]) -> dict[bytes, bytes]:
+        entries = {self._key(chunk): state.astype("<f2").tobytes() for chunk, state in states}
         cache.store(entries)
         return entries
 
-    def _key(self, piece: Piece) -> bytes:
-        return cache.key_for("frozen states", self.fingerprint, self.layer, piece.ids)
+    def _key(self, chunk: Chunk) -> bytes:
+        return cache.key_for("frozen states", self.fingerprint, self.layer, chunk.ids)

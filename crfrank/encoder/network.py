@@ -29,7 +29,7 @@ class _LastLayerReached(Exception):
     """Ends a forward pass at the last layer that is wanted."""
 
 
-class Piece(NamedTuple):
+class Chunk(NamedTuple):
     """As much of a passage as the transformer reads at once."""
 
     passage: int
@@ -72,28 +72,28 @@ class Network:
     def heads(self) -> int:
         return self._model.config.num_attention_heads
 
-    def pieces(self, passages: Sequence[Sequence[str]]) -> list[Piece]:
-        pieces = []
+    def chunks(self, passages: Sequence[Sequence[str]]) -> list[Chunk]:
+        chunks = []
         for number, (ids, owners) in enumerate(zip(*self._split(passages), strict=True)):
             for read, kept in windows(len(ids), self._window):
                 framed = (*self._opening, *ids[read.start : read.stop], *self._closing)
                 words = np.full(len(framed), -1)
                 first = len(self._opening) + kept.start - read.start
                 words[first : first + len(kept)] = owners[kept.start : kept.stop]
-                pieces.append(Piece(number, framed, words))
-        return pieces
+                chunks.append(Chunk(number, framed, words))
+        return chunks
 
     def states(
-        self, pieces: Sequence[Piece], layers: Sequence[int]
-    ) -> Iterator[tuple[Piece, np.ndarray]]:
-        """Each piece with its (layers, subwords, width), the longest first."""
-        waiting = sorted(pieces, key=lambda piece: -len(piece.ids))
+        self, chunks: Sequence[Chunk], layers: Sequence[int]
+    ) -> Iterator[tuple[Chunk, np.ndarray]]:
+        """Each chunk with its (layers, subwords, width), the longest first."""
+        waiting = sorted(chunks, key=lambda chunk: -len(chunk.ids))
         budget = BATCH["cpu" if self.device == "cpu" else "gpu"]
         while waiting:
             size = max(1, budget // len(waiting[0].ids))
             batch, waiting = waiting[:size], waiting[size:]
-            for piece, states in zip(batch, self._run(batch, layers), strict=True):
-                yield piece, states[:, : len(piece.ids)]
+            for chunk, states in zip(batch, self._run(batch, layers), strict=True):
+                yield chunk, states[:, : len(chunk.ids)]
 
     def _add(self, changes: Changes) -> None:
         parameters = named_parameters(dict(enumerate(self.layers)))
@@ -119,10 +119,10 @@ class Network:
             owners.append(np.searchsorted(word_ends, [end for _, end in offsets]))
         return split["input_ids"], owners
 
-    def _run(self, pieces: Sequence[Piece], layers: Sequence[int]) -> np.ndarray:
-        """(pieces, layers, positions, width)"""
+    def _run(self, chunks: Sequence[Chunk], layers: Sequence[int]) -> np.ndarray:
+        """(chunks, layers, positions, width)"""
         torch = self._torch
-        framed = [torch.tensor(piece.ids) for piece in pieces]
+        framed = [torch.tensor(chunk.ids) for chunk in chunks]
         pad = partial(torch.nn.utils.rnn.pad_sequence, batch_first=True)
         inputs = {
             "input_ids": pad(framed, padding_value=self._tokenizer.pad_token_id or 0),

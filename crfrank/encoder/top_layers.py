@@ -29,7 +29,7 @@ class TopLayers(nn.Module):
     ) -> Tensor:
         """From (present positions, width) to (wanted positions, width).
 
-        `present` and `wanted` are masks of (pieces, positions). With `noise` there is dropout.
+        `present` and `wanted` are masks of (chunks, positions). With `noise` there is dropout.
         """
         *lower, last = self._layers.values()
         for layer in lower:
@@ -61,7 +61,7 @@ class TopLayers(nn.Module):
         return layer.output_norm(own + _dropped(transformed, noise))
 
     def _padded(self, values: Tensor, mask: Tensor) -> Tensor:
-        """(pieces, heads, positions, width of a head)"""
+        """(chunks, heads, positions, width of a head)"""
         padded = values.new_zeros((*mask.shape, values.shape[1])).index_put((mask,), values)
         return padded.unflatten(2, (self.heads, -1)).transpose(1, 2)
 

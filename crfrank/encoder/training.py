@@ -78,7 +78,7 @@ class Training:
 
     def _steps(self) -> list[list[list[int]]]:
         """For each step, its groups of rows."""
-        groups = self.vectors.by_piece(np.setdiff1d(self.vectors.rows, self.held_out))
+        groups = self.vectors.by_chunk(np.setdiff1d(self.vectors.rows, self.held_out))
         random, epochs = np.random.default_rng(self.seed), 0
         steps: list[list[list[int]]] = []
         while epochs < self.schedule.epochs or len(steps) < self.schedule.fewest_steps:
@@ -115,7 +115,7 @@ class Training:
 
     @torch.no_grad()
     def _held_out_loss(self) -> float:
-        parts = self.vectors.in_parts(self.vectors.by_piece(self.held_out))
+        parts = self.vectors.in_parts(self.vectors.by_chunk(self.held_out))
         total = sum(float(self.head(self.vectors(rows), rows)) for rows in parts)
         return total / len(self.held_out)
 

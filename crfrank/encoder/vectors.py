@@ -142,11 +142,11 @@ class Encoder:
         layers = self.layers if self.frozen is None else (*self.layers, self.frozen)
         sums = [np.zeros((count, len(words), self.width), np.float32) for words in passages]
         for_tuning = []
-        for piece, states in network.states(network.pieces(passages), layers):
-            own = piece.words >= 0
-            words, starts = np.unique(piece.words[own], return_index=True)
-            sums[piece.passage][:, words] += np.add.reduceat(states[:count, own], starts, axis=1)
-            for_tuning += [(piece, state.astype("<f2")) for state in states[count:]]
+        for chunk, states in network.states(network.chunks(passages), layers):
+            own = chunk.words >= 0
+            words, starts = np.unique(chunk.words[own], return_index=True)
+            sums[chunk.passage][:, words] += np.add.reduceat(states[:count, own], starts, axis=1)
+            for_tuning += [(chunk, state.astype("<f2")) for state in states[count:]]
         if for_tuning:
             self.frozen_states().store(for_tuning)
         return sums

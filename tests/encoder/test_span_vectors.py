@@ -64,7 +64,7 @@ def test_rows_may_share_a_passage_and_span_two(tiny_encoder):
     words = np.vstack(list(encoder.words(passages)))[:, 0]
     found = vectors(vectors.rows).detach().numpy()
     np.testing.assert_allclose(found, unit(members @ words), atol=HALF_PRECISION)
-    assert vectors.by_piece(vectors.rows) == [[0, 1, 2]]
+    assert vectors.by_chunk(vectors.rows) == [[0, 1, 2]]
 
 
 def test_the_frozen_layers_run_once(tiny_encoder, monkeypatch):

@@ -66,7 +66,7 @@ def test_layers_above_the_wanted_ones_do_not_run(tiny_encoder):
     network, ran = Network(locate(tiny_encoder)), []
     for number, block in enumerate(network._blocks):
         block.register_forward_hook(lambda *_, number=number: ran.append(number))
-    list(network.states(network.pieces([WORDS]), [1]))
+    list(network.states(network.chunks([WORDS]), [1]))
     assert ran == [0]
 
 
