@@ -38,6 +38,7 @@ USUAL = (
     fitting.greedy,
     quality.tune,
     quality.forest,
+    quality.defaults,
     quality.calibration,
     nonlinear.hierarchies,
     nonlinear.trees,

@@ -9,12 +9,18 @@ from scipy.special import expit
 
 from benchmarks.contenders import CRF, FOR_DICE, FOR_EQUAL, ours, train_liblinear
 from benchmarks.measure import Ratio, isolated, mean_ratio
-from benchmarks.problems import STANDARD, Problem, load
+from benchmarks.problems import STANDARD, TEXTS, Problem, load, splits
 from benchmarks.sections import Settings
 from benchmarks.trials import trial
 from benchmarks.tuned_svm import tune_svm
+from crfrank import CRFRanker
 from crfrank.reports.tables import Table
+from crfrank.scoring.metrics import evaluate
 
+EVERY_SET = (
+    *dict.fromkeys(STANDARD + TEXTS),
+    *("emotions", "delicious", "enron_corr", "imclef07a", "diatoms", "cellcycle_fun", "eisen_fun"),
+)
 BY_EXPECTED_DICE = ours("crfrank, decoding for Dice", decode="dice")
 
 
@@ -72,6 +78,31 @@ def _tuned_scores(name: str, kind: str, adaptive: bool) -> tuple[float, float]:
         for goal in ("dice", "equal")
     )
     return dice.dice, equal.equal
+
+
+def defaults(settings: Settings) -> Iterator[Table]:
+    rows = []
+    for name in settings.among(EVERY_SET):
+        train, test = splits(name)
+        default, for_dice, for_equal = (
+            CRFRanker(tune=tune, kernel="linear").fit(train) for tune in (None, "dice", "equal")
+        )
+        own, dice, equal = (
+            evaluate(test.gold, model.predict_sets(test), model.taxonomy_)
+            for model in (default, for_dice, for_equal)
+        )
+        figures = own.at("dice"), dice.at("dice"), own.at("equal"), equal.at("equal")
+        rows.append([name, default.decode_, *figures])
+    shares = {row[0]: row[2] / row[3] for row in rows}
+    gaps = {row[0]: row[5] - row[4] for row in rows}
+    lowest, widest = min(shares, key=shares.get), max(gaps, key=gaps.get)
+    yield Table(
+        "The default, against the tuned linear model",
+        ["Set", "Decoder", "Dice: default", "tuned", "Equal: default", "tuned"],
+        rows,
+        f"At worst the default has {shares[lowest]:.0%} of the tuned Dice ({lowest}), and "
+        f"{gaps[widest]:.3f} less in equal ({widest}).",
+    )
 
 
 def delicious(settings: Settings) -> Iterator[Table]:

@@ -7,10 +7,11 @@ from scipy import sparse
 
 from crfrank.learn.weights import Layout, Weights
 from crfrank.runtime.compiling import inlined, kernel
-from crfrank.runtime.lanes import count_lanes, filled, load, store
+from crfrank.runtime.lanes import count_lanes, filled, load, prefetch, store
 
 Matrix: TypeAlias = np.ndarray | sparse.csr_array  # float32; if dense, in C order
 STRIP = 8  # a width that is a multiple of this runs wholly in vector registers
+_AHEAD = 8  # entries
 
 
 def padded(width: int) -> int:
@@ -196,8 +197,13 @@ def _tail_product(
     by_row: np.ndarray,
     transposed: bool,
 ) -> None:
+    last = np.uint64(max(starts[-1] - 1, 0))
     for row in range(len(by_row)):
         for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+            # The processor cannot look ahead by itself, since it misjudges where each span ends.
+            ahead = spans[min(entry + np.uint64(_AHEAD), last), 0]
+            prefetch(tail, ahead)
+            prefetch(columns, ahead)
             value, span = (
                 values[entry],
                 range(np.uint64(spans[entry, 0]), np.uint64(spans[entry, 1])),

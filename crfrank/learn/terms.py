@@ -4,6 +4,7 @@ Terms and their statistics add up over rows, which is all that training on shard
 """
 
 from collections.abc import Callable
+from itertools import pairwise
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -95,7 +96,14 @@ class MatrixTerm:
     def cooccurrences(self) -> sparse.csr_array:
         by_column = sparse.csr_array(self.targets.T)
         by_column.data = (by_column.data * self.row_weights[by_column.indices]).astype(np.float32)
-        return sparse.csr_array(by_column @ self.matrix)
+        # Frequent columns cost most, so the parts get equally many of Y's entries.
+        cuts = cut(by_column.nnz, 20 * by_column.nnz * self.matrix.size / len(self.row_weights))
+        firsts = np.searchsorted(by_column.indptr, [part.start for part in cuts]).tolist()
+        parts = self.workers.run(
+            lambda ends: sparse.csr_array(by_column[slice(*ends)] @ self.matrix),
+            list(pairwise([*firsts, by_column.shape[0]])),
+        )
+        return parts[0] if len(parts) == 1 else sparse.vstack(parts, "csr")
 
     def loss(self, layout: Layout) -> Loss:
         return _MatrixLoss(self, layout)

@@ -121,10 +121,12 @@ def _has_named_features(rows: Sequence[Any]) -> bool:
 
 
 def _texts(rows: Sequence[Any]) -> Instances:
-    for number, text in enumerate(rows):
-        if not isinstance(text, str) and not is_missing(text):
-            raise InputError(f"row {number} of X is {text!r}, but the first row is a text")
-    texts = [text if isinstance(text, str) else "" for text in rows]
+    texts = list(rows)
+    if set(map(type, texts)) != {str}:
+        for number, text in enumerate(texts):
+            if not isinstance(text, str) and not is_missing(text):
+                raise InputError(f"row {number} of X is {text!r}, but the first row is a text")
+        texts = [text if isinstance(text, str) else "" for text in texts]
     return Instances(np.empty((len(rows), 0), np.float32), texts=texts)
 
 

@@ -145,6 +145,22 @@ def store(_: Any, array: Any, start: Any, lanes: Any) -> Any:
 
 
 @intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Ask for `array[index]` to be brought into the cache. Any index is safe."""
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        data = context.make_array(array)(context, builder, values[0]).data
+        address = builder.gep(data, [context.cast(builder, values[1], index, types.intp)])
+        byte = ir.IntType(8).as_pointer()
+        kind = ir.FunctionType(ir.VoidType(), [byte, _INT, _INT, _INT])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for_reading, keep_close, as_data = _INT(0), _INT(3), _INT(1)
+        builder.call(function, [builder.bitcast(address, byte), for_reading, keep_close, as_data])
+
+    return types.void(array, index), generate
+
+
+@intrinsic
 def transposed(_: Any, source: Any, start: Any, target: Any, place: Any) -> Any:
     """Copy the 8 by 8 tile at `source.flat[start]` to `target.flat[place]`, transposed."""
     eight = Lanes(8)
