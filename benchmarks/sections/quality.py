@@ -9,7 +9,7 @@ from scipy.special import expit
 
 from benchmarks.contenders import CRF, FOR_DICE, FOR_EQUAL, ours, train_liblinear
 from benchmarks.measure import Ratio, isolated, mean_ratio
-from benchmarks.problems import STANDARD, TEXTS, Problem, load, splits
+from benchmarks.problems import STANDARD, TEXTS, Problem, load, read_splits
 from benchmarks.sections import Settings
 from benchmarks.trials import trial
 from benchmarks.tuned_svm import tune_svm
@@ -83,7 +83,7 @@ def _tuned_scores(name: str, kind: str, adaptive: bool) -> tuple[float, float]:
 def defaults(settings: Settings) -> Iterator[Table]:
     rows = []
     for name in settings.among(EVERY_SET):
-        train, test = splits(name)
+        train, test = read_splits(name)
         default, for_dice, for_equal = (
             CRFRanker(tune=tune, kernel="linear").fit(train) for tune in (None, "dice", "equal")
         )
