@@ -19,7 +19,7 @@ from crfrank.runtime import limits
 from crfrank.runtime.compiling import inlined, kernel
 
 _DOUBLING_Z = 2.0  # the z-score at which a weight's variance has doubled
-_MOST_VARIANCE = 50.0
+_UNIT_GRADIENT, _CEILINGS, _DENSE_CEILING = 0.028, (3, 500), 50  # these limit a variance
 _NOISE = 0.8  # the mean magnitude of a z-score that is only noise
 _USUAL_ROWS, _USUAL_SIGNAL = 3000, 20
 _FEW_WEIGHTS = 100_000  # up to so many, choosing among them saves nothing
@@ -79,8 +79,12 @@ def adaptive_prior(
     # Where every feature is informative, as in dense vectors, only those that stand out gain.
     units = _DOUBLING_Z * np.maximum(mean_magnitudes / _NOISE, 1)
     evidence = sums - layout.outer(tests.means, tests.counts)
+    # In a long text, every rare word has a high z-score for the text's rare labels. Only those
+    # with a large gradient, which are repeated there or shared with other texts, may gain much.
+    ceilings = np.clip(np.square(evidence / _UNIT_GRADIENT), *_CEILINGS)
     evidence *= layout.outer(per_feature, per_column / units)
-    variances = np.minimum(1 + np.square(evidence, out=evidence), _MOST_VARIANCE, out=evidence)
+    variances = 1 + np.square(evidence, out=evidence)
+    np.minimum(variances, _DENSE_CEILING if moments.is_dense else ceilings, out=variances)
     factors = _size_factor(moments) * np.pad(
         column_variances, (0, layout.columns - columns), "edge"
     )

@@ -24,13 +24,15 @@ def test_weights_and_variances_follow_the_score_tests(tagged):
     X, Y = tagged
     problem = logistic_problem(X, sparse.csr_array(Y), np.ones(3000), True, Workers(1))
     layout, dense = problem.layout, X.toarray().astype(float)
-    z = (dense - dense.mean(axis=0)).T @ Y / np.sqrt(3000 * Y.var(axis=0))
+    gradients = (dense - dense.mean(axis=0)).T @ Y
+    z = gradients / np.sqrt(3000 * Y.var(axis=0))
     z /= np.maximum(dense.std(axis=0), 1e-6)[:, None]
     units = 2 * np.maximum(np.abs(z).mean(axis=0) / 0.8, 1)
     variances = Weights(layout, 1 / problem.precisions).matrix.toarray()[:, :60]
 
     exists, least = variances > 0, np.sqrt(2 * np.log(60))
-    assert variances[exists] == pytest.approx(np.minimum(1 + (z / units) ** 2, 50)[exists], 0.02)
+    wanted = np.minimum(1 + (z / units) ** 2, np.clip((gradients / 0.028) ** 2, 3, 500))
+    assert variances[exists] == pytest.approx(wanted[exists], 0.02)
     assert exists[z > 1.01 * least].all()
     in_tail = layout.row_of_feature < 0
     assert not exists[in_tail][np.abs(z[in_tail]) < 0.99 * least].any()
