@@ -1,6 +1,6 @@
 """The time of each public method, on a small set and a large one."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from tempfile import mkdtemp
@@ -43,4 +43,9 @@ def _time_methods(problem: Problem) -> dict[str, float]:
         "OneVsAll.fit, untuned": lambda: one_vs_all.fit(problem.x, problem.labels),
         "OneVsAll.predict": lambda: one_vs_all.predict(x),
     }
-    return {name: timed(call, 0.2)[0] for name, call in calls.items()}
+    return {name: _time_when_loaded(call) for name, call in calls.items()}
+
+
+def _time_when_loaded(call: Callable[[], object]) -> float:
+    call()  # which loads its kernels
+    return timed(call, 0.2)[0]

@@ -24,7 +24,7 @@ from crfrank.rows.inference import infer_schema
 from crfrank.rows.instances import Instances
 from crfrank.rows.merging import check_alike
 from crfrank.rows.schema import ReadOptions, Schema
-from crfrank.rows.table import Table
+from crfrank.rows.table import CellTable
 from crfrank.runtime.files import PathName
 from crfrank.runtime.workers import Workers
 
@@ -96,7 +96,7 @@ class _HeldTables:
         return self.cluster.results([self.cluster.beside(summaries, _decision, decide, given)])[0]
 
 
-def _summaries(tables: dict[FilePart, Table], summarise: Callable[..., Any], given: Any) -> Any:
+def _summaries(tables: dict[FilePart, CellTable], summarise: Callable[..., Any], given: Any) -> Any:
     """Every part of a file has the whole table, so the first speaks for all."""
     return {p.place: summarise(table, *given) for p, table in tables.items() if not p.number}
 
@@ -120,11 +120,13 @@ def _assign(sources: Sequence[PathName], workers: int) -> list[list[FilePart]]:
     return shards
 
 
-def _read(shard: list[FilePart], options: ReadOptions) -> dict[FilePart, Table]:
+def _read(shard: list[FilePart], options: ReadOptions) -> dict[FilePart, CellTable]:
     return {part: whole_table(part.source, options) for part in shard}
 
 
-def _datasets(tables: dict[FilePart, Table], schema: Schema, options: ReadOptions) -> list[Dataset]:
+def _datasets(
+    tables: dict[FilePart, CellTable], schema: Schema, options: ReadOptions
+) -> list[Dataset]:
     datasets = []
     for (_, part, parts, _), table in tables.items():
         data = whole_dataset(table, schema, options)

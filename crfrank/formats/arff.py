@@ -28,7 +28,7 @@ from crfrank.rows.dataset import Dataset
 from crfrank.rows.instances import Instances
 from crfrank.rows.named_features import narrowed
 from crfrank.rows.schema import ReadOptions
-from crfrank.rows.table import Column, Table, marked_labels
+from crfrank.rows.table import CellTable, Column, marked_labels
 from crfrank.runtime import limits
 from crfrank.runtime.strings import composed, quoted
 
@@ -37,7 +37,7 @@ Codes: TypeAlias = np.ndarray | sparse.csr_array
 _ESCAPES = str.maketrans({"\\": r"\\", "'": r"\'", "\n": r"\n", "\r": r"\r", "\t": r"\t"})
 
 
-def read(lines: LineReader, options: ReadOptions) -> Iterator[Table]:
+def read(lines: LineReader, options: ReadOptions) -> Iterator[CellTable]:
     header = read_header(lines, options)
     rows = _ArffReader(header, lines.name)
     for block in lines.blocks():
@@ -73,7 +73,7 @@ class _ArffReader:
         for position, given in enumerate(header.roles):
             self.positions.setdefault(given, []).append(position)
 
-    def table(self, lines: list[Line]) -> Table:
+    def table(self, lines: list[Line]) -> CellTable:
         self.codes |= {position: {"": 0} for position in self.undeclared}
         try:
             codes = self._in_bulk([text for _, text in lines])
@@ -93,7 +93,7 @@ class _ArffReader:
         names = [role.feature_name(self.attributes[position].name) for position in numeric]
         wanted = role.ID, role.GROUP, role.TEXT, role.CATEGORICAL, role.LIST
         labels, unknown = self._labels(codes, cells(role.LABELS), lines)
-        return Table(
+        return CellTable(
             self.source,
             "arff",
             [number for number, _ in lines],

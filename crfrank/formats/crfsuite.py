@@ -23,12 +23,12 @@ from crfrank.rows.dataset import Dataset
 from crfrank.rows.instances import Instances
 from crfrank.rows.named_features import sparse_rows
 from crfrank.rows.schema import ReadOptions
-from crfrank.rows.table import Table, feature_table
+from crfrank.rows.table import CellTable, feature_table
 
 _ESCAPE = re.compile(r"\\([:\\])")
 
 
-def read(lines: LineReader, options: ReadOptions) -> Iterator[Table]:
+def read(lines: LineReader, options: ReadOptions) -> Iterator[CellTable]:
     """Blank lines end sequences, which become groups."""
     mark = "|" if options.tag_separator is None else options.tag_separator
     sequence, previous = 0, -1

@@ -9,7 +9,7 @@ from crfrank.errors import InputError
 from crfrank.rows import roles as role
 from crfrank.rows.cells import structure
 from crfrank.rows.frames import from_records
-from crfrank.rows.table import Column, Table
+from crfrank.rows.table import CellTable, Column
 from crfrank.rows.tags import named_in
 
 _LABEL_STUDIO_NOTES = {"annotation_id", "annotator", "created_at", "updated_at", "lead_time"}
@@ -17,7 +17,7 @@ _ARGILLA_NOTES = {"_server_id", "status", "inserted_at", "updated_at", "fields",
 _ARGILLA_NOTES |= {"suggestions", "metadata", "vectors"}
 
 
-def without_tool_layout(table: Table) -> Table:
+def without_tool_layout(table: CellTable) -> CellTable:
     """The table itself, unless its columns show that it comes from one of the tools."""
     names = table.columns.keys()
     try:
@@ -39,7 +39,7 @@ def without_tool_layout(table: Table) -> Table:
     return table
 
 
-def _prodigy(table: Table) -> Table:
+def _prodigy(table: CellTable) -> CellTable:
     """A binary task accepts or rejects one `label`. A choice lists its labels under `accept`."""
     answers = table.columns["answer"].cells()
     if not {"accept", "reject", "ignore", ""}.issuperset(answers):
@@ -57,7 +57,7 @@ def _prodigy(table: Table) -> Table:
     return _with_answers(table, {name: labels}, roles)
 
 
-def _label_studio_tasks(table: Table) -> Table:
+def _label_studio_tasks(table: CellTable) -> CellTable:
     """Each task has its `data`, and `annotations` with a `result` for each question."""
 
     def answer(annotation: Mapping[str, Any]) -> list[Any]:
@@ -75,7 +75,7 @@ def _label_studio_tasks(table: Table) -> Table:
     return _with_answers(replace(tasks, columns=ids | tasks.columns), {"labels": answers}, {})
 
 
-def _label_studio_rows(table: Table) -> Table:
+def _label_studio_rows(table: CellTable) -> CellTable:
     """JSON-MIN and CSV have a column for each question, in which several choices are an object."""
     roles = dict.fromkeys([*_LABEL_STUDIO_NOTES, "agreement"], role.IGNORED)
     for name, column in table.columns.items():
@@ -84,7 +84,7 @@ def _label_studio_rows(table: Table) -> Table:
     return replace(table, roles={n: given for n, given in roles.items() if n in table.columns})
 
 
-def _argilla(table: Table) -> Table:
+def _argilla(table: CellTable) -> CellTable:
     """Nested records have `fields` and `responses`. Flat ones have `QUESTION.responses`."""
     roles = dict.fromkeys(_ARGILLA_NOTES, role.IGNORED)
     roles |= {n: role.IGNORED for n in table.columns if ".responses" in n or ".suggestion" in n}
@@ -106,7 +106,9 @@ def _argilla(table: Table) -> Table:
     return _with_answers(table, answers, roles)
 
 
-def _with_answers(table: Table, answers: Mapping[str, list[Any]], roles: dict[str, str]) -> Table:
+def _with_answers(
+    table: CellTable, answers: Mapping[str, list[Any]], roles: dict[str, str]
+) -> CellTable:
     """The answers to one question are the labels. Those to any other would give them away."""
     named = [name for name in answers if role.role_by_name(name) == role.LABELS]
     questions = list(answers) if len(answers) == 1 else named if len(named) == 1 else []
@@ -123,11 +125,11 @@ def _votes(answers: Iterable[Any]) -> dict[str, float] | None:
     return {label: count / len(sets) for label, count in counts.items()} if sets else None
 
 
-def _values(table: Table, name: str) -> list[Any]:
+def _values(table: CellTable, name: str) -> list[Any]:
     return list(map(structure, table.columns[name].cells()))
 
 
-def _unpacked(table: Table, name: str) -> Table:
+def _unpacked(table: CellTable, name: str) -> CellTable:
     """The table of a column's objects."""
     records = [dict((cell or {}).items()) for cell in _values(table, name)]
     return from_records(records, table.source, table.format, list(table.lines))

@@ -17,13 +17,13 @@ from crfrank.formats.text import LineReader
 from crfrank.rows import roles as role
 from crfrank.rows.dataset import Dataset
 from crfrank.rows.schema import ReadOptions
-from crfrank.rows.table import Column, Table, Tags
+from crfrank.rows.table import CellTable, Column, Tags
 
 _PREFIX = "__label__"
 _TOKEN = re.compile(rf"(?<!\S){_PREFIX}(\S*)\s*")
 
 
-def read(lines: LineReader, options: ReadOptions) -> Iterator[Table]:
+def read(lines: LineReader, options: ReadOptions) -> Iterator[CellTable]:
     for block in lines.blocks():
         labels, texts, (numbers, filled) = list[Tags](), [], block.filled()
         split_head = cache(_split_head)
@@ -39,7 +39,7 @@ def read(lines: LineReader, options: ReadOptions) -> Iterator[Table]:
             columns = {role.ID: Column.of(numbers)} if options.training else {}
             columns[role.TEXT] = Column.of(texts)
             roles = {name: name for name in columns}
-            yield Table(lines.name, "fasttext", numbers, columns, roles, labels=labels)
+            yield CellTable(lines.name, "fasttext", numbers, columns, roles, labels=labels)
 
 
 def _split_head(head: str) -> tuple[tuple[str, ...], str]:

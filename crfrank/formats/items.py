@@ -17,7 +17,7 @@ from crfrank.rows.dataset import Dataset
 from crfrank.rows.inference import infer_schema
 from crfrank.rows.label_cells import label_cells
 from crfrank.rows.schema import ReadOptions, Schema
-from crfrank.rows.table import Table
+from crfrank.rows.table import CellTable
 from crfrank.rows.tags import label_cell
 from crfrank.runtime.files import PathName, replacing
 from crfrank.runtime.strings import folded
@@ -127,7 +127,7 @@ def delimiter_for(output: PathName) -> str:
     raise InputError("this file's name must end in .csv or .tsv", output)
 
 
-def _concordance(table: Table, sentence: str, options: ReadOptions) -> Items:
+def _concordance(table: CellTable, sentence: str, options: ReadOptions) -> Items:
     columns = {name: column.cells() for name, column in table.columns.items()}
     given = role.given_roles(list(columns), {}, options, table.source)
     named = [name for name in columns if given.get(name) == role.LABELS]
@@ -150,7 +150,7 @@ def _concordance(table: Table, sentence: str, options: ReadOptions) -> Items:
     return Items(apply_schema(table, schema, options), columns, labels, (), ".", declared, True)
 
 
-def _table(table: Table, options: ReadOptions) -> Items:
+def _table(table: CellTable, options: ReadOptions) -> Items:
     meaning, options = options.blank or table.blank, replace(options, blank="empty")
     schema = infer_schema(table, options)
     data = apply_schema(table, schema, options)
@@ -174,7 +174,7 @@ def _table(table: Table, options: ReadOptions) -> Items:
     return Items(data, columns, labels, doubtful, separator, declared, False)
 
 
-def _whole_paths(data: Dataset, table: Table) -> tuple[str | None, LabelSet, dict[str, str]]:
+def _whole_paths(data: Dataset, table: CellTable) -> tuple[str | None, LabelSet, dict[str, str]]:
     """A separator that needs no option, the declared paths, and each label's own path."""
     hierarchy, marks = table.hierarchy, data.schema.columns(role.MARK)
     declared: list[LabelPath] = [(name,) for name in hierarchy.ancestors] if hierarchy else []

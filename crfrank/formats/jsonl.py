@@ -15,13 +15,13 @@ from crfrank.rows.cells import is_number
 from crfrank.rows.dataset import Dataset
 from crfrank.rows.frames import Record, from_records
 from crfrank.rows.schema import ReadOptions
-from crfrank.rows.table import Table
+from crfrank.rows.table import CellTable
 from crfrank.runtime import limits
 from crfrank.runtime.memory import collector_paused
 from crfrank.runtime.strings import quoted
 
 
-def read(lines: LineReader, options: ReadOptions) -> Iterator[Table]:
+def read(lines: LineReader, options: ReadOptions) -> Iterator[CellTable]:
     blocks, is_first = _record_blocks(lines), True
     while True:
         with collector_paused():  # parsing makes no cycles, and the collector would triple its time

@@ -13,13 +13,13 @@ from crfrank.formats.output import table_columns
 from crfrank.rows.dataset import Dataset
 from crfrank.rows.frames import from_arrow
 from crfrank.rows.schema import ReadOptions
-from crfrank.rows.table import Table
+from crfrank.rows.table import CellTable
 from crfrank.runtime.files import PathName, replacing
 
 _BATCH_ROWS = 20_000
 
 
-def read_file(path: PathName, options: ReadOptions) -> Iterator[Table]:
+def read_file(path: PathName, options: ReadOptions) -> Iterator[CellTable]:
     try:
         with Path(path).open("rb") as stream:
             file, first_row = parquet.ParquetFile(stream, pre_buffer=False), 1

@@ -27,7 +27,7 @@ from crfrank.rows.inference import infer_schema, match_schema
 from crfrank.rows.inputs import is_frame
 from crfrank.rows.merging import Tables, merge
 from crfrank.rows.schema import SHEETS, ReadOptions
-from crfrank.rows.table import Table, join
+from crfrank.rows.table import CellTable, join
 from crfrank.runtime.files import PathName
 from crfrank.runtime.memory import collector_paused
 from crfrank.runtime.progress import track
@@ -92,7 +92,7 @@ def _batches(source: PathName, options: ReadOptions) -> Iterator[Dataset]:
         yield batch
 
 
-def whole_table(source: PathName | Any, options: ReadOptions) -> Table:
+def whole_table(source: PathName | Any, options: ReadOptions) -> CellTable:
     return join(track(_tables(source, options), "reading"))
 
 
@@ -107,7 +107,9 @@ def input_files(source: PathName, options: ReadOptions) -> list[PathName]:
     return [*files, *beside, *lists, *filter(None, [options.taxonomy])]
 
 
-def _tables(source: PathName | Any, options: ReadOptions, is_live: bool = False) -> Iterator[Table]:
+def _tables(
+    source: PathName | Any, options: ReadOptions, is_live: bool = False
+) -> Iterator[CellTable]:
     hierarchy, name, is_empty = None, "the frame" if is_frame(source) else source_name(source), True
     if options.taxonomy:
         hierarchy = read_hierarchy(options.taxonomy, options.path_separator, options.encoding)
@@ -120,7 +122,7 @@ def _tables(source: PathName | Any, options: ReadOptions, is_live: bool = False)
         raise InputError("there are no instances in this file", name)
 
 
-def _tables_in(file: PathName, options: ReadOptions, is_live: bool) -> Iterator[Table]:
+def _tables_in(file: PathName, options: ReadOptions, is_live: bool) -> Iterator[CellTable]:
     format = options.format or format_by_name(file)
     if format in ("xlsx", "parquet"):
         return format_module(format).read_file(file, options)

@@ -25,7 +25,7 @@ from crfrank.rows.dataset import Dataset
 from crfrank.rows.instances import Instances
 from crfrank.rows.named_features import sparse_rows
 from crfrank.rows.schema import ReadOptions
-from crfrank.rows.table import Table, feature_table
+from crfrank.rows.table import CellTable, feature_table
 from crfrank.runtime import limits
 from crfrank.runtime.strings import quoted
 
@@ -37,7 +37,7 @@ _SPACED_COMMA = re.compile(r"\s*,\s*")
 _WHOLE = re.compile(r"0|[1-9][0-9]{0,17}")
 
 
-def read(lines: LineReader, options: ReadOptions) -> Iterator[Table]:
+def read(lines: LineReader, options: ReadOptions) -> Iterator[CellTable]:
     """A feature is named by its index, and a qid is the group."""
     announced, count, first = None, 0, True
     legend = _legend(lines)
@@ -72,7 +72,7 @@ def _legend(lines: LineReader) -> Legend:
     return legend
 
 
-def _table(rows: list[Line], legend: Legend, name: str) -> Table:
+def _table(rows: list[Line], legend: Legend, name: str) -> CellTable:
     labels, groups, features = [], [], []
     for number, text in rows:
         colon = text.find(":")

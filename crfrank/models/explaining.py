@@ -1,5 +1,6 @@
 """Why a row's most probable set beats the second."""
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,6 @@ from crfrank.features.rbf import RbfFeatures
 from crfrank.forest.conditions import Conditions
 from crfrank.forest.forest import Forest
 from crfrank.forest.posterior import Posterior, Ranking
-from crfrank.forest.taxonomy import LabelSet
 from crfrank.learn.products import Matrix, times
 from crfrank.models.linear_scorer import LinearScorer
 from crfrank.rows.instances import Instances
@@ -33,7 +33,7 @@ def explain_rows(
     conditions: Conditions | None = None,
 ) -> list[Explanation]:
     names, constants = scorer.vectoriser.feature_names(), np.append(scorer.intercepts, offsets)
-    explanations = []
+    explanations, terms_of = [], cache(forest.constants_of)
     for start in range(0, len(instances), _ROWS_AT_ONCE):
         rows = slice(start, start + _ROWS_AT_ONCE)
         batch = scorer.vectoriser.transform(instances[rows])
@@ -44,7 +44,8 @@ def explain_rows(
                 explanations.append(Explanation(ranked, 0.0, []))
                 continue
             (first, first_prior), (second, second_prior) = (
-                _linear_form(forest, labels, scores[row], constants) for labels, _ in ranked[:2]
+                _linear_form(forest, terms_of(labels), scores[row], constants)
+                for labels, _ in ranked[:2]
             )
             entries = slice(*matrix.indptr[row : row + 2])
             features = matrix.indices[entries]
@@ -73,11 +74,11 @@ def _without_kernel(
 
 
 def _linear_form(
-    forest: Forest, labels: LabelSet, scores: np.ndarray, constants: np.ndarray
+    forest: Forest, terms: list[int], scores: np.ndarray, constants: np.ndarray
 ) -> tuple[np.ndarray, float]:
     """How much each column's features count in a set's score, and the rest of that score."""
-    terms = forest.constants_of(labels)
-    coefficients = np.isin(np.arange(forest.columns), terms).astype(float)
+    coefficients = np.zeros(forest.columns)
+    coefficients[[term for term in terms if term < forest.columns]] = 1
     prior = float(constants[terms].sum())
     for column in terms:
         if forest.is_open and len(forest.labels) <= column < forest.columns:

@@ -26,10 +26,12 @@ from crfrank.rows.label_cells import (
     marked_columns,
 )
 from crfrank.rows.schema import TABLES, ReadOptions, Schema
-from crfrank.rows.table import Column, Table
+from crfrank.rows.table import CellTable, Column
 
 
-def apply_schema(table: Table, schema: Schema, options: ReadOptions, first_row: int = 1) -> Dataset:
+def apply_schema(
+    table: CellTable, schema: Schema, options: ReadOptions, first_row: int = 1
+) -> Dataset:
     """One row for each of the table's. Rows without an id are numbered from `first_row`."""
     table = table.named_like(schema.roles)
     if options.training:
@@ -52,7 +54,9 @@ def apply_schema(table: Table, schema: Schema, options: ReadOptions, first_row: 
     return data if found is None else _with_labels(data, found, table, options)
 
 
-def _with_labels(data: Dataset, found: LabelCells, table: Table, options: ReadOptions) -> Dataset:
+def _with_labels(
+    data: Dataset, found: LabelCells, table: CellTable, options: ReadOptions
+) -> Dataset:
     schema = data.schema
     if options.training:
         schema, _ = with_separators(schema, Counter(found.cells), table, options, None)
@@ -99,7 +103,7 @@ def _with_labels(data: Dataset, found: LabelCells, table: Table, options: ReadOp
     )
 
 
-def _with_unused_unknown(data: Dataset, table: Table, schema: Schema) -> Dataset:
+def _with_unused_unknown(data: Dataset, table: CellTable, schema: Schema) -> Dataset:
     """The labels that the table never uses, and has no column for, are unknown in all its rows."""
     judged = {*marked_columns(table, schema), *chain.from_iterable(set(data.labels or ()))}
     unused = [label for label in schema.labels if label not in judged]
@@ -110,7 +114,7 @@ def _with_unused_unknown(data: Dataset, table: Table, schema: Schema) -> Dataset
     return replace(data, unknown=list(map(widened.__getitem__, unknown)))
 
 
-def _column(table: Table, schema: Schema, wanted: str) -> Column | None:
+def _column(table: CellTable, schema: Schema, wanted: str) -> Column | None:
     return next((table.columns[n] for n in schema.columns(wanted) if n in table.columns), None)
 
 
@@ -132,7 +136,7 @@ def _groups(column: Column | None, rows: range, format: str) -> list[str] | None
     return [group or f"row {row}" for row, group in zip(rows, cells, strict=True)]
 
 
-def _without_ignored(instances: Instances, table: Table, options: ReadOptions) -> Instances:
+def _without_ignored(instances: Instances, table: CellTable, options: ReadOptions) -> Instances:
     """Among features that stand in no column, `ignore` names features and their groups."""
     if not options.ignore or table.features is None or table.format == "arff":
         return instances
@@ -145,7 +149,7 @@ def _without_ignored(instances: Instances, table: Table, options: ReadOptions) -
     return instances.with_columns([place for place in range(len(names)) if place not in ignored])
 
 
-def whole_dataset(table: Table, schema: Schema, options: ReadOptions) -> Dataset:
+def whole_dataset(table: CellTable, schema: Schema, options: ReadOptions) -> Dataset:
     """Like `apply_schema`, but rows may be left out or joined, as training needs them."""
     data = apply_schema(table, schema, options)
     if data.labels is None and not options.labels_optional:

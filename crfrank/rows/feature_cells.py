@@ -11,7 +11,7 @@ from crfrank.rows.cells import MISSING, is_number, number, structure
 from crfrank.rows.instances import Instances
 from crfrank.rows.named_features import from_named_features, named_columns, narrowed
 from crfrank.rows.schema import TYPED_BY_HAND, Schema
-from crfrank.rows.table import Column, Table
+from crfrank.rows.table import CellTable, Column
 from crfrank.rows.tags import split_cell, usual_spellings, value_uses
 from crfrank.runtime.strings import composed, quoted
 from crfrank.runtime.workers import Workers
@@ -20,7 +20,7 @@ _NO_CATEGORY = {"", "?", "#N/A", "<NA>", "NaN", "nan"}  # `none` and `NA` may we
 _CELLS_FOR_THREADS = 500_000
 
 
-def instances_of(table: Table, schema: Schema) -> Instances:
+def instances_of(table: CellTable, schema: Schema) -> Instances:
     """A number is named by its column, a category `column=value`, a list's item `column:item`."""
     blocks = [] if table.features is None else [table.features]
     blocks += _numbers(table, schema)
@@ -47,11 +47,11 @@ def instances_of(table: Table, schema: Schema) -> Instances:
     return replace(named, texts=texts[0] if texts else None)
 
 
-def _present(table: Table, schema: Schema, *roles: str) -> list[str]:
+def _present(table: CellTable, schema: Schema, *roles: str) -> list[str]:
     return [name for name in schema.columns(*roles) if name in table.columns]
 
 
-def shown_decimal(table: Table, schema: Schema) -> str | None:
+def shown_decimal(table: CellTable, schema: Schema) -> str | None:
     """The decimal mark of the first number that could have no other."""
     for _, cell in _punctuated(table, schema):
         if len(fits := [mark for mark in ".," if number(cell, mark) is not None]) == 1:
@@ -59,7 +59,7 @@ def shown_decimal(table: Table, schema: Schema) -> str | None:
     return None
 
 
-def decimal_mark(table: Table, schema: Schema) -> str | None:
+def decimal_mark(table: CellTable, schema: Schema) -> str | None:
     """As the table's numbers show it, or else as training's did. `1.250` alone shows nothing."""
     if shown := shown_decimal(table, schema):
         return shown
@@ -76,12 +76,12 @@ def decimal_mark(table: Table, schema: Schema) -> str | None:
     )
 
 
-def _punctuated(table: Table, schema: Schema) -> Iterator[tuple[str, str]]:
+def _punctuated(table: CellTable, schema: Schema) -> Iterator[tuple[str, str]]:
     names = _present(table, schema, role.NUMERIC)
     return ((name, cell) for name in names for cell in table.columns[name].matching(r"[.,]\d"))
 
 
-def _numbers(table: Table, schema: Schema) -> list[Instances]:
+def _numbers(table: CellTable, schema: Schema) -> list[Instances]:
     names, decimal = _present(table, schema, role.NUMERIC), schema.decimal or "."
     values = np.empty((len(table), len(names)))
 
@@ -106,7 +106,7 @@ def _numbers(table: Table, schema: Schema) -> list[Instances]:
     return [flat, *nested.values()]
 
 
-def _number(cell: str, name: str, table: Table, decimal: str) -> float:
+def _number(cell: str, name: str, table: CellTable, decimal: str) -> float:
     if (value := number(cell, decimal)) is not None:
         return value
     if cell.lower() in ("yes", "no"):
@@ -118,7 +118,7 @@ def _number(cell: str, name: str, table: Table, decimal: str) -> float:
     raise table.error(f"{place} {cause}", table.columns[name].cells(), cell)
 
 
-def _nested(cells: Sequence[str], name: str, table: Table) -> Instances:
+def _nested(cells: Sequence[str], name: str, table: CellTable) -> Instances:
     """Vectors and objects, named as in JSON's `features`."""
     rows = [{} if cell in MISSING else {name: structure(cell)} for cell in cells]
     if {name: None} in rows:

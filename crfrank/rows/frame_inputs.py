@@ -16,7 +16,7 @@ from crfrank.rows.inference import infer_schema, match_schema
 from crfrank.rows.inputs import InputForm
 from crfrank.rows.instances import Instances
 from crfrank.rows.schema import ReadOptions, Schema
-from crfrank.rows.table import Column, Table
+from crfrank.rows.table import CellTable, Column
 from crfrank.rows.tags import tag_marks
 from crfrank.runtime.strings import listing
 
@@ -54,18 +54,18 @@ def later_frame(X: Any, form: InputForm, options: ReadOptions) -> Instances:
     return apply_schema(table, replace(schema, roles=features), options).instances
 
 
-def _table(X: Any) -> Table:
+def _table(X: Any) -> CellTable:
     if not isinstance(X, np.ndarray):
         return from_frame(X, "X")
     columns = {str(place): Column.of(cells) for place, cells in enumerate(X.T.tolist())}
-    return Table("X", "frame", range(1, len(X) + 1), columns)
+    return CellTable("X", "frame", range(1, len(X) + 1), columns)
 
 
 def tagged_rows(cells: list[Any], trained: Schema | None) -> Dataset | None:
     """The labels in a column of strings, unless each string is just one class."""
     column, options = Column.of(cells), ReadOptions(training=trained)
     distinct = column.coded[0]
-    table = Table("y", "frame", range(1, len(cells) + 1), {role.LABELS: column})
+    table = CellTable("y", "frame", range(1, len(cells) + 1), {role.LABELS: column})
     try:
         if not trained and not any(not cell or structure(cell) is not None for cell in distinct):
             with warnings.catch_warnings(action="ignore", category=Notice):

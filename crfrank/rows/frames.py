@@ -13,13 +13,13 @@ from crfrank.errors import InputError
 from crfrank.rows import roles as role
 from crfrank.rows.instances import Instances
 from crfrank.rows.named_features import from_named_features
-from crfrank.rows.table import Column, Table
+from crfrank.rows.table import CellTable, Column
 from crfrank.runtime.strings import composed, quoted
 
 Record = dict[str, Any]
 
 
-def from_frame(frame: Any, source: str) -> Table:
+def from_frame(frame: Any, source: str) -> CellTable:
     import narwhals
 
     if isinstance(frame, pa.Table | pa.RecordBatch):
@@ -35,7 +35,7 @@ def from_frame(frame: Any, source: str) -> Table:
     return _table(columns, source, "frame", range(1, frame.shape[0] + 1))
 
 
-def from_arrow(table: Any, source: str, format: str, first_row: int = 1) -> Table:
+def from_arrow(table: Any, source: str, format: str, first_row: int = 1) -> CellTable:
     _refuse_repeats(table.column_names, source)
     columns = dict(zip(table.column_names, table.columns, strict=True))
     for name, classes in _class_names(table.schema.metadata or {}).items():
@@ -44,7 +44,9 @@ def from_arrow(table: Any, source: str, format: str, first_row: int = 1) -> Tabl
     return _table(columns, source, format, range(first_row, first_row + len(table)))
 
 
-def from_records(records: list[Record], source: str, format: str, lines: Sequence[int]) -> Table:
+def from_records(
+    records: list[Record], source: str, format: str, lines: Sequence[int]
+) -> CellTable:
     keys = dict.fromkeys(chain.from_iterable(records))
     columns = {key: list(map(dict.get, records, repeat(key))) for key in keys}
     absent = {}
@@ -59,8 +61,8 @@ def _refuse_repeats(names: Sequence[str], source: str) -> None:
         raise InputError("two columns have the same name", source)
 
 
-def _table(columns: dict[str, Any], source: str, format: str, lines: Sequence[int]) -> Table:
-    table, cells = Table(source, format, lines), columns.get(role.FEATURES)
+def _table(columns: dict[str, Any], source: str, format: str, lines: Sequence[int]) -> CellTable:
+    table, cells = CellTable(source, format, lines), columns.get(role.FEATURES)
     if cells is not None and (isinstance(cells, list) or pa.types.is_nested(cells.type)):
         cells = cells if isinstance(cells, list) else cells.to_pylist()
         if not {list, dict}.isdisjoint(map(type, cells)):
@@ -93,7 +95,7 @@ def _column(values: Any) -> Column:
     return Column.of(values.to_pylist())
 
 
-def _features(cells: list[Any], table: Table) -> Instances:
+def _features(cells: list[Any], table: CellTable) -> Instances:
     """The named features of each row. A vector's names are its positions."""
 
     def named(row: Any) -> Any:

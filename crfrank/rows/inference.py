@@ -13,7 +13,7 @@ from crfrank.rows import feature_cells, label_cells
 from crfrank.rows import roles as role
 from crfrank.rows.guessing import Profile, guessed_roles, list_marks
 from crfrank.rows.schema import SHEETS, TABLES, ReadOptions, Schema
-from crfrank.rows.table import Table, Tags
+from crfrank.rows.table import CellTable, Tags
 from crfrank.rows.tags import path_separator, tag_marks, value_uses
 from crfrank.runtime.strings import listing
 
@@ -34,19 +34,19 @@ def infer_schema(rows: TrainingRows, options: ReadOptions, *, find_labels: bool 
 
 
 class _Outline(NamedTuple):
-    header: Table  # without its rows
+    header: CellTable  # without its rows
     profiles: dict[str, Profile]
     has_features: bool
     has_labels: bool
 
 
-def _outline(table: Table, *_: Any) -> _Outline:
+def _outline(table: CellTable, *_: Any) -> _Outline:
     columns = table.columns if table.format in TABLES else {}
     profiles = {name: Profile.of(column, len(columns)) for name, column in columns.items()}
     return _Outline(_header(table), profiles, table.features is not None, table.labels is not None)
 
 
-def _header(table: Table) -> Table:
+def _header(table: CellTable) -> CellTable:
     return replace(table, lines=(), columns={}, features=None, labels=None, unknown=None)
 
 
@@ -79,7 +79,7 @@ def _with_roles(outlines: list[_Outline], options: ReadOptions, find_labels: boo
     return _with_choices(schema, table, options)
 
 
-def _with_choices(schema: Schema, table: Table, options: ReadOptions) -> Schema:
+def _with_choices(schema: Schema, table: CellTable, options: ReadOptions) -> Schema:
     """An option wins over what the format says, and that over what training had."""
 
     def chosen(name: str) -> Any:
@@ -94,7 +94,7 @@ def _with_choices(schema: Schema, table: Table, options: ReadOptions) -> Schema:
 
 
 class _Evidence(NamedTuple):
-    header: Table
+    header: CellTable
     rows: int
     labels: Counter[Tags]
     blank_rows: np.ndarray
@@ -103,7 +103,7 @@ class _Evidence(NamedTuple):
     shows_coverage: bool  # its columns show which labels it was labelled for
 
 
-def _evidence(table: Table, schema: Schema, _: ReadOptions) -> _Evidence:
+def _evidence(table: CellTable, schema: Schema, _: ReadOptions) -> _Evidence:
     table = table.named_like(schema.roles)
     found = label_cells.label_cells(table, schema) or label_cells.LabelCells(())
     names = filter(table.columns.__contains__, schema.columns(role.CATEGORICAL, role.LIST))
@@ -161,7 +161,7 @@ def _ask_about_unused(
             )
 
 
-def _account_for_blanks(blanks: np.ndarray, rows: int, schema: Schema, table: Table) -> None:
+def _account_for_blanks(blanks: np.ndarray, rows: int, schema: Schema, table: CellTable) -> None:
     if not len(blanks) or (schema.blank is None and label_cells.first_without_key(table, schema)):
         return
     if schema.blank is None and (doubt := label_cells.doubt_about_blanks(blanks, rows)):
@@ -179,7 +179,11 @@ def _account_for_blanks(blanks: np.ndarray, rows: int, schema: Schema, table: Ta
 
 
 def with_separators(
-    schema: Schema, counts: Counter[Tags], table: Table, options: ReadOptions, source: str | None
+    schema: Schema,
+    counts: Counter[Tags],
+    table: CellTable,
+    options: ReadOptions,
+    source: str | None,
 ) -> tuple[Schema, Counter[str]]:
     """The schema with what separates tags and their steps, and how often each tag is used.
 
@@ -198,7 +202,7 @@ def with_separators(
     return replace(schema, path_separator=separator), uses
 
 
-def match_schema(table: Table, options: ReadOptions, *, find_labels: bool = True) -> Schema:
+def match_schema(table: CellTable, options: ReadOptions, *, find_labels: bool = True) -> Schema:
     """The schema of training, for the columns that a later table has and the ones it lacks."""
     trained = options.training
     assert trained
@@ -231,7 +235,7 @@ def _roles_by_features(names: list[str], options: ReadOptions) -> dict[str, str]
 
 
 def _with_other_columns(
-    table: Table, given: dict[str, str], options: ReadOptions, find_labels: bool
+    table: CellTable, given: dict[str, str], options: ReadOptions, find_labels: bool
 ) -> dict[str, str]:
     """Of the columns that training lacked, only ids and labels are of use, and a renamed text."""
     trained = options.training
@@ -257,7 +261,7 @@ def _with_other_columns(
     return given | new
 
 
-def _lacking(table: Table, roles: Mapping[str, str], options: ReadOptions) -> dict[str, str]:
+def _lacking(table: CellTable, roles: Mapping[str, str], options: ReadOptions) -> dict[str, str]:
     """The columns that a model needs and a later table lacks. Their cells count as blank."""
     assert options.training
     needed = options.training.columns(*role.USED) if options.training.format else []

@@ -13,7 +13,7 @@ from crfrank.rows import roles as role
 from crfrank.rows.cells import share, structure
 from crfrank.rows.hierarchy import Hierarchy
 from crfrank.rows.schema import TYPED_BY_HAND, ReadOptions, Schema
-from crfrank.rows.table import Table, Tags, marked_labels
+from crfrank.rows.table import CellTable, Tags, marked_labels
 from crfrank.rows.tags import BLANKS, split_cell, trimmed, usual_spellings, value_uses
 from crfrank.runtime import limits
 from crfrank.runtime.strings import listing, quoted
@@ -33,7 +33,9 @@ class LabelCells(NamedTuple):
         return np.flatnonzero([cell == "" for cell in self.cells] if "" in self.cells else [])
 
 
-def label_cells(table: Table, schema: Schema, blank_is_unknown: bool = False) -> LabelCells | None:
+def label_cells(
+    table: CellTable, schema: Schema, blank_is_unknown: bool = False
+) -> LabelCells | None:
     """All label columns as one."""
     if table.labels is not None:
         return LabelCells(table.labels, table.unknown)
@@ -49,16 +51,16 @@ def label_cells(table: Table, schema: Schema, blank_is_unknown: bool = False) ->
     return LabelCells(columns[0]) if columns else None
 
 
-def marked_columns(table: Table, schema: Schema) -> list[str]:
+def marked_columns(table: CellTable, schema: Schema) -> list[str]:
     return [name for name in schema.columns(role.MARK) if name in table.columns]
 
 
-def has_some_columns(table: Table, schema: Schema) -> bool:
+def has_some_columns(table: CellTable, schema: Schema) -> bool:
     """Whether the table has some of the schema's label columns, and lacks others."""
     return len({name in table.columns for name in schema.columns(role.MARK, role.LABELS)}) > 1
 
 
-def _marked(table: Table, names: list[str], blank_is_unknown: bool) -> LabelCells:
+def _marked(table: CellTable, names: list[str], blank_is_unknown: bool) -> LabelCells:
     shares = np.empty((len(names), len(table)), np.float32)
     is_blank, has_zeros = np.ones(len(table), bool), False
     for row, name in zip(shares, names, strict=True):
@@ -81,7 +83,7 @@ def _marked(table: Table, names: list[str], blank_is_unknown: bool) -> LabelCell
     return LabelCells(cells, unknown, bool(((shares > 0) & (shares < 1)).any()))
 
 
-def first_without_key(table: Table, schema: Schema) -> int | None:
+def first_without_key(table: CellTable, schema: Schema) -> int | None:
     """The line of the first object that has no key for its labels, not even with a null."""
     names = schema.columns(role.LABELS)
     return int(table.absent[names[0]]) if len(names) == 1 and names[0] in table.absent else None
@@ -143,7 +145,7 @@ def tag_uses(split: Mapping[Tags, Collection[str]], counts: Mapping[Tags, int]) 
 
 
 def label_spellings(
-    uses: Mapping[str, int], schema: Schema, table: Table, source: str | None = None
+    uses: Mapping[str, int], schema: Schema, table: CellTable, source: str | None = None
 ) -> dict[str, str]:
     """For each tag its label."""
     limits.LABELS.check(len(uses), table.source)
@@ -159,7 +161,7 @@ def label_spellings(
 
 
 def label_sets(
-    found: LabelCells, table: Table, schema: Schema, options: ReadOptions
+    found: LabelCells, table: CellTable, schema: Schema, options: ReadOptions
 ) -> tuple[list[LabelSet], Sequence[LabelSet] | None, list[str]]:
     """Each row's labels, the labels that it leaves unknown, and all that a row could have."""
     counts = Counter(found.cells)

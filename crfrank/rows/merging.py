@@ -9,14 +9,14 @@ from typing import Any
 from crfrank.errors import InputError
 from crfrank.rows.dataset import Dataset
 from crfrank.rows.instances import Instances
-from crfrank.rows.table import Table, in_places, stacked
+from crfrank.rows.table import CellTable, in_places, stacked
 
 
 @dataclass(frozen=True)
 class Tables:
     """The training rows of several files, from which one schema is inferred."""
 
-    tables: Sequence[Table]
+    tables: Sequence[CellTable]
 
     def gather(self, summarise: Callable[..., Any], decide: Callable[..., Any], *given: Any) -> Any:
         return decide([summarise(table, *given) for table in self.tables], *given)

@@ -118,7 +118,7 @@ class Column:
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class CellTable:
     """Some rows of a source. The fields after `columns` hold what its format says by itself."""
 
     source: str
@@ -143,14 +143,14 @@ class Table:
         """A table is its own only shard: see `TrainingRows`."""
         return decide([summarise(self, *given)], *given)
 
-    def named_like(self, roles: Mapping[str, str]) -> "Table":
+    def named_like(self, roles: Mapping[str, str]) -> "CellTable":
         """The table with its columns' names spelt as in a schema."""
         # Beside `features`, the key `text` is never the column `text (numeric)`.
         known = roles if self.features is None else [n for n in roles if not role.stated_role(n)]
         names = role.known_names(self.columns, set(known))
         return replace(self, columns={names.get(n, n): c for n, c in self.columns.items()})
 
-    def with_columns(self, names: Iterable[str]) -> "Table":
+    def with_columns(self, names: Iterable[str]) -> "CellTable":
         """The table with a blank column for each of the names that it lacks."""
         lacking = [name for name in names if name not in self.columns]
         if not lacking:
@@ -171,11 +171,13 @@ def feature_table(
     features: Instances,
     labels: Sequence[Tags],
     groups: list[str],
-) -> Table:
+) -> CellTable:
     """The table of a format that lists each row's features, and has no other column."""
     columns = {role.GROUP: Column.of(groups)} if any(groups) else {}
     roles = {name: name for name in columns}
-    return Table(source, format, lines, columns, roles, features, omits_zeros=True, labels=labels)
+    return CellTable(
+        source, format, lines, columns, roles, features, omits_zeros=True, labels=labels
+    )
 
 
 def marked_labels(marks: np.ndarray | sparse.csr_array, names: Sequence[str]) -> list[LabelSet]:
@@ -185,11 +187,11 @@ def marked_labels(marks: np.ndarray | sparse.csr_array, names: Sequence[str]) ->
     return [tuple(marked[start:end]) for start, end in pairwise(matrix.indptr.tolist())]
 
 
-def join(tables: Iterable[Table]) -> Table:
+def join(tables: Iterable[CellTable]) -> CellTable:
     """All rows in one table, with columns and features matched by name."""
     places: defaultdict[str, int] = defaultdict(count().__next__)
     distinct: dict[Tags, Tags] = {}
-    parts: list[Table] = []
+    parts: list[CellTable] = []
     names: dict[str, str] = {}
     for table in tables:
         table = table.named_like(names)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from crfrank.discourse.arguments import features
 from crfrank.discourse.arguments.rules import EMBEDDING, find_arguments, word_beside
-from crfrank.discourse.arguments.slots import Layout, Slot
+from crfrank.discourse.arguments.slots import Phrases, Slot
 from crfrank.discourse.text.document import Document, Tokens, is_word, runs
 
 _EDGES_PER_SIDE = 5
@@ -16,7 +16,7 @@ _SENTENCES_BACK = 4
 _OPENING_WORDS = 5  # after more than these, only an adverbial links to an earlier sentence
 
 Part = tuple[Any, ...]  # a function of `features`, and its arguments after the slot
-Layouts = dict[tuple[Document, int], Layout]  # the connectives of a sentence share its layout
+Layouts = dict[tuple[Document, int], Phrases]  # the connectives of a sentence share its layout
 
 
 class Candidate(NamedTuple):
@@ -48,7 +48,7 @@ class Candidates:
         own = (part for part, word in zip(parts, beside, strict=False) if word in self._in_arg2)
         self._place = next(own, parts[-1]).start
         key = document, document.sentence_of(self._place)
-        self._layout = layouts.get(key) or layouts.setdefault(key, Layout(*key))
+        self._layout = layouts.get(key) or layouts.setdefault(key, Phrases(*key))
 
     def for_arg2(self) -> Choice:
         layout, place = self._layout, self._place

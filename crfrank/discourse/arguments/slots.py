@@ -11,7 +11,7 @@ from crfrank.discourse.text.document import Document, is_word
 _MOST_LEVELS = 3
 
 
-class Layout:
+class Phrases:
     """Where the phrases of a sentence begin and end. Punctuation counts as no part of them."""
 
     def __init__(self, document: Document, sentence: int) -> None:
@@ -56,7 +56,7 @@ class Slot:
 
     def __init__(
         self,
-        layout: Layout,
+        layout: Phrases,
         form: str,
         link: str,
         taken: Collection[int],

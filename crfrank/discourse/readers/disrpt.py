@@ -28,7 +28,7 @@ _MOST_ASTRAY = 0.2  # of rows whose text is not at their numbers; LUNA has a few
 _REACH = 3  # tokens between a connective and a unit that does not include it
 
 
-class _Row(NamedTuple):
+class _RelsRow(NamedTuple):
     line: int
     senses: tuple[str, ...]
     arg1: Tokens
@@ -69,7 +69,7 @@ def _beside(file: Path, suffixes: Sequence[str]) -> Path | None:
 
 def _explicit_rows(
     file: Path, documents: dict[str, Document], source: Path, encoding: str
-) -> Iterator[tuple[str, _Row]]:
+) -> Iterator[tuple[str, _RelsRow]]:
     lines = ((n, line.rstrip("\n").split("\t")) for n, line in read_lines(file, encoding))
     _, header = next(lines, (1, []))
     if missing := [name for name in _COLUMNS if name not in header]:
@@ -94,7 +94,7 @@ def _explicit_rows(
         word = document.lowered[units[0][0]] if units[0] else ""
         is_astray[number] = _starts_otherwise(row["unit1_txt"], word)
         senses = tuple(_sense(label) for label in row["orig_label"].split(";") if label.strip("_ "))
-        yield row["doc"], _Row(number, senses, *units[:: -1 if row["dir"] == ARG2_FIRST else 1])
+        yield row["doc"], _RelsRow(number, senses, *units[:: -1 if row["dir"] == ARG2_FIRST else 1])
     astray = list(filter(is_astray.get, is_astray))
     if len(astray) > _MOST_ASTRAY * len(is_astray):
         raise InputError(f"{source.name} has other words at these numbers", file, astray[0])
@@ -127,7 +127,9 @@ def _sense(label: str) -> str:
     return label
 
 
-def _matched(marked: Sequence[Relation], rows: Sequence[_Row]) -> tuple[list[Relation], list[int]]:
+def _matched(
+    marked: Sequence[Relation], rows: Sequence[_RelsRow]
+) -> tuple[list[Relation], list[int]]:
     """The connectives with their rows' senses and arguments, and the lines of rows left over.
 
     A long unit contains the connectives of shorter ones too, so the best fits are settled first.
@@ -159,7 +161,7 @@ def _matched(marked: Sequence[Relation], rows: Sequence[_Row]) -> tuple[list[Rel
     return relations, unplaced
 
 
-def _misfit(connective: Tokens, row: _Row) -> tuple[int, ...]:
+def _misfit(connective: Tokens, row: _RelsRow) -> tuple[int, ...]:
     """Lowest for a connective that opens Arg2, then for one inside it, then for one beside it."""
     token = connective[0]
     if row.arg2[:1] == (token,):

@@ -20,7 +20,7 @@ from crfrank.formats.text import open_text, read_lines
 from crfrank.runtime.files import PathName
 
 
-class _Fields(NamedTuple):
+class _PipeFields(NamedTuple):
     connective: int
     text: int
     senses: slice
@@ -29,8 +29,8 @@ class _Fields(NamedTuple):
     verdict: int | None
 
 
-PDTB3, _PDTB3_WIDTH = _Fields(1, 7, slice(8, 10), 14, 20, 27), 32
-_PDTB2, _PDTB2_WIDTH = _Fields(3, 5, slice(11, 13), 22, 32, None), 48
+PDTB3, _PDTB3_WIDTH = _PipeFields(1, 7, slice(8, 10), 14, 20, 27), 32
+_PDTB2, _PDTB2_WIDTH = _PipeFields(3, 5, slice(11, 13), 22, 32, None), 48
 _TYPES = {"explicit", "implicit", "altlex", "altlexc", "entrel", "hypophora", "norel"}
 _SPAN = re.compile(r"\s*(\d{1,12})\.\.(\d{1,12})\s*")
 

@@ -33,7 +33,7 @@ _GROUP = ("group", "document", "file")  # the first of these that a row fills
 COLUMNS = (*HEADER, *SENTENCE_NAMES, *CONNECTIVE_NAMES, *_GROUP, "sense")
 
 
-class _Row(NamedTuple):
+class _SheetRow(NamedTuple):
     line: int
     id: str | None
     context: tuple[str, str]  # the sentence before, and its own
@@ -90,7 +90,7 @@ def context_text(previous: str, sentence: str) -> str:
     return "\n\n".join(filter(None, (previous, sentence)))
 
 
-def _rows(table: Sheet) -> list[_Row]:
+def _rows(table: Sheet) -> list[_SheetRow]:
     columns = [
         table.column("id"),
         table.column("previous"),
@@ -113,14 +113,14 @@ def _rows(table: Sheet) -> list[_Row]:
         verdict = senses or [], senses is None
         group = next(filter(None, (one_line(cells[n]) for n in group_columns)), None)
         place = (previous, sentence), connective, occurrence, position
-        rows.append(_Row(line, row_id or None, *place, *verdict, group))
+        rows.append(_SheetRow(line, row_id or None, *place, *verdict, group))
     if not rows:
         raise InputError("there are no rows below the header", table.source)
     ids = Counter(row.id for row in rows)  # one that is repeated names a sentence, not a row
     return [row if ids[row.id] == 1 else row._replace(id=None) for row in rows]
 
 
-def _decided(rows: list[_Row], source: str) -> list[_Row]:
+def _decided(rows: list[_SheetRow], source: str) -> list[_SheetRow]:
     decided = [row for row in rows if not row.is_undecided]
     if not decided:
         cause = f"every row is undecided: replace {UNDECIDED} by senses, or by {NO_CONNECTIVE}"
@@ -143,7 +143,7 @@ def _usual_spellings(senses: Iterable[str]) -> dict[str, str]:
 
 
 def _with_rows(
-    document: Document, start: int, rows: list[_Row], spelling: dict[str, str], source: str
+    document: Document, start: int, rows: list[_SheetRow], spelling: dict[str, str], source: str
 ) -> Document:
     sentence = document.tokens_in([(start, len(document.text))])
     context = range(len(document) - len(sentence), len(document))

@@ -3,7 +3,7 @@
 from functools import cached_property
 from itertools import pairwise
 
-from crfrank.discourse.senses.grammar import ANY, Agreement, grammar_of
+from crfrank.discourse.senses.grammar import ANY, Inflection, grammar_of
 from crfrank.discourse.text.dependencies import (
     CONJUNCTS,
     OBJECTS,
@@ -146,7 +146,7 @@ class Clause:
         return subject is not None and self.document.lowered[subject] in self.grammar.pronouns
 
     @cached_property
-    def subject_readings(self) -> list[Agreement]:
+    def subject_readings(self) -> list[Inflection]:
         """The persons, numbers and genders that the subject can have."""
         if self.subject is None:
             return []
@@ -158,8 +158,8 @@ class Clause:
             number = document.morph(self.verbs[0]).get("Number") if self.verbs else None
             return [reading for reading in readings if reading.number == number] or readings
         if any(role(document, child) in CONJUNCTS for child in document.children[subject]):
-            return [Agreement("3", "Plur", ANY)]
-        return [Agreement("3", morph.get("Number", ANY), morph.get("Gender", ANY))]
+            return [Inflection("3", "Plur", ANY)]
+        return [Inflection("3", morph.get("Number", ANY), morph.get("Gender", ANY))]
 
     @cached_property
     def adverbial_classes(self) -> list[str]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from crfrank.discourse.encoder_features import EncoderFeatures, Mention, Recipe
-from crfrank.discourse.senses.prior import TrainingRows
+from crfrank.discourse.senses.prior import WeightedRows
 from crfrank.errors import InputError
 from crfrank.models.base import Ranker
 from crfrank.models.crf import CRFRanker
@@ -26,7 +26,7 @@ def ready_for_fine_tuning(ranker: Ranker, encoder: str | None, recipe: Recipe) -
 def fine_tuned(
     vectors: EncoderFeatures,
     ranker: CRFRanker,
-    rows: TrainingRows,
+    rows: WeightedRows,
     groups: Sequence[str],
     mentions: Sequence[Mention],
 ) -> EncoderFeatures:

@@ -9,12 +9,12 @@ from crfrank.discourse.text.languages import language_data
 ANY = "-"  # a value that agrees with every other
 
 
-class Agreement(NamedTuple):
+class Inflection(NamedTuple):
     person: str
     number: str
     gender: str
 
-    def fits(self, other: "Agreement") -> bool:
+    def fits(self, other: "Inflection") -> bool:
         return all(a == b or ANY in (a, b) for a, b in zip(self, other, strict=True))
 
 
@@ -29,7 +29,7 @@ class Grammar:
     conjunctions: tuple[str, ...]
     constructions: dict[str, str]  # "haben participle" -> "perfect"
     auxiliaries: dict[str, tuple[str, str]]  # form -> lemma, and tense where the form has one
-    pronouns: dict[str, list[Agreement]]
+    pronouns: dict[str, list[Inflection]]
     adverbials: dict[str, str]  # adverb, preposition or conjunction -> class
     nouns: dict[str, str]  # lemma -> class of the adverbials that it heads
 
@@ -47,7 +47,7 @@ def grammar_of(language: str | None) -> Grammar:
         constructions=data.get("constructions", {}),
         auxiliaries={form: key.partition(" ")[::2] for form, key in auxiliaries.items()},
         pronouns={
-            pronoun: [Agreement(*reading.split()) for reading in readings]
+            pronoun: [Inflection(*reading.split()) for reading in readings]
             for pronoun, readings in data.get("pronouns", {}).items()
         },
         adverbials=_inverted(data.get("adverbials", {})),

@@ -21,7 +21,7 @@ from crfrank.discourse.senses.features.catalogue import (
 )
 from crfrank.discourse.senses.fine_tuning import fine_tuned, ready_for_fine_tuning
 from crfrank.discourse.senses.occurrence import Occurrence
-from crfrank.discourse.senses.prior import SenseCounts, TrainingRows, in_corpus_terms, with_prior
+from crfrank.discourse.senses.prior import SenseCounts, WeightedRows, in_corpus_terms, with_prior
 from crfrank.discourse.senses.taxonomies import taxonomy_of
 from crfrank.discourse.text.document import Document, Relation, fold, fold_groups
 from crfrank.errors import InputError, Notice
@@ -77,7 +77,7 @@ class SenseModel:
             data = replace(data, instances=side_by_side(data.instances, dense))
         prior = self._prior(data.gold)
         row_weights = row_weights * oversampling_weights(occurrences, data.gold, prior)
-        rows = TrainingRows(data.instances, list(data.gold), row_weights)
+        rows = WeightedRows(data.instances, list(data.gold), row_weights)
         rows = with_prior(rows, [o.form for o in occurrences], prior, self.features)
         # In tuning, each row of the prior is a group of its own.
         groups = [*(data.groups or ()), *map(str, range(len(data), len(rows.gold)))]

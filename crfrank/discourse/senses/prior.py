@@ -20,7 +20,7 @@ STRENGTH = 4.0
 _ENOUGH_ROWS = 50  # with more rows of a form, its prior would only cost time
 
 
-class TrainingRows(NamedTuple):
+class WeightedRows(NamedTuple):
     instances: Instances
     gold: list[LabelSet]
     weights: np.ndarray
@@ -45,8 +45,8 @@ def in_corpus_terms(counts: SenseCounts, gold: Sequence[LabelSet]) -> SenseCount
 
 
 def with_prior(
-    rows: TrainingRows, forms: Sequence[str], prior: SenseCounts, features: SenseFeatures
-) -> TrainingRows:
+    rows: WeightedRows, forms: Sequence[str], prior: SenseCounts, features: SenseFeatures
+) -> WeightedRows:
     """The rows, and a weighted row for each sense in the prior of a rare form.
 
     That row is the mean of the form's own rows. With the form as its only feature, the other
@@ -66,7 +66,7 @@ def with_prior(
     means = averaging.tocsr() @ sparse.csr_array(rows.instances.values)
     typical = stacked(Instances(means, rows.instances.names), features.of_forms(unseen))
     numbers, senses, weights = zip(*added, strict=True)
-    return TrainingRows(
+    return WeightedRows(
         stacked(rows.instances, typical[list(numbers)]),
         [*rows.gold, *((sense,) for sense in senses)],
         np.append(rows.weights, weights),

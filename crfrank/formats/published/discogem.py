@@ -9,7 +9,7 @@ from crfrank.formats.tables.table import expected_names, read_sheet
 from crfrank.formats.text import LineReader
 from crfrank.rows import roles as role
 from crfrank.rows.schema import ReadOptions
-from crfrank.rows.table import Table
+from crfrank.rows.table import CellTable
 
 _GOLD = ("majority_distrlabel20", "majority_distrlabel20_qa")
 
@@ -19,7 +19,7 @@ def matches(lines: LineReader) -> bool:
     return names >= {"itemid", "sent1", "sent2"} and not names.isdisjoint(_GOLD)
 
 
-def read(lines: LineReader, options: ReadOptions) -> Iterator[Table]:
+def read(lines: LineReader, options: ReadOptions) -> Iterator[CellTable]:
     used = {"itemid": role.ID, "sent1": role.TEXT, "sent2": role.TEXT}
     used |= dict.fromkeys(_GOLD, role.LABELS)
     for table in read_sheet(delimited_sheet(lines, expected_names(options)), options):

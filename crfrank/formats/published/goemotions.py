@@ -10,7 +10,7 @@ from crfrank.formats.tables.table import read_sheet
 from crfrank.formats.text import LineReader, read_lines
 from crfrank.rows.hierarchy import Hierarchy
 from crfrank.rows.schema import ReadOptions
-from crfrank.rows.table import Table
+from crfrank.rows.table import CellTable
 from crfrank.runtime.strings import quoted
 
 LABEL_NAMES = "labels.txt"
@@ -37,7 +37,7 @@ def matches(lines: LineReader) -> bool:
     return is_row and lines.source != "-" and Path(lines.source).with_name(LABEL_NAMES).is_file()
 
 
-def read(lines: LineReader, options: ReadOptions) -> Iterator[Table]:
+def read(lines: LineReader, options: ReadOptions) -> Iterator[CellTable]:
     names = [name.strip() for _, name in read_lines(Path(lines.source).with_name(LABEL_NAMES))]
     by_index = {str(index): name for index, name in enumerate(names)}
     known = set(names) - {""} <= _EMOTIONS.keys()

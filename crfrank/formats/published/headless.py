@@ -9,7 +9,7 @@ from crfrank.formats.tables.table import read_sheet
 from crfrank.formats.text import LineReader
 from crfrank.rows import roles as role
 from crfrank.rows.schema import ReadOptions
-from crfrank.rows.table import Table
+from crfrank.rows.table import CellTable
 
 _URIS = re.compile(r"(\s*<?\w+://\S+)+\s*")
 _PROSE = re.compile(r"(?:[^\W\d]\W*\s+\S*?){2}[^\W\d]")
@@ -19,7 +19,7 @@ def matches(lines: LineReader) -> bool:
     return bool(_header(lines))
 
 
-def read(lines: LineReader, options: ReadOptions) -> Iterator[Table]:
+def read(lines: LineReader, options: ReadOptions) -> Iterator[CellTable]:
     header = _header(lines)
     # LibMultiLabel splits at spaces. A name such as `Windows 10` shows that a file is not for it.
     cells = "\n".join(row[header.index(role.LABELS)] for row in _head(lines))

@@ -22,7 +22,7 @@ from crfrank.formats.text import Block, LineReader
 from crfrank.rows import roles as role
 from crfrank.rows.dataset import Dataset
 from crfrank.rows.schema import ReadOptions
-from crfrank.rows.table import Column, Table, join
+from crfrank.rows.table import CellTable, Column, join
 from crfrank.runtime import limits
 from crfrank.runtime.files import PathName
 from crfrank.runtime.strings import quoted
@@ -30,11 +30,11 @@ from crfrank.runtime.strings import quoted
 _BATCH_CELLS = 200_000
 
 
-def read(lines: LineReader, options: ReadOptions) -> Iterator[Table]:
+def read(lines: LineReader, options: ReadOptions) -> Iterator[CellTable]:
     return read_sheet(delimited_sheet(lines, expected_names(options)), options)
 
 
-def read_file(path: PathName, options: ReadOptions) -> Iterator[Table]:
+def read_file(path: PathName, options: ReadOptions) -> Iterator[CellTable]:
     return read_sheet(
         workbook_sheet(path, expected_names(options)), replace(options, format="xlsx")
     )
@@ -46,7 +46,7 @@ def expected_names(options: ReadOptions) -> list[str]:
     return [*role.ROLE_BY_NAME, *options.trained_roles, *chosen]
 
 
-def read_sheet(sheet: Sheet, options: ReadOptions) -> Iterator[Table]:
+def read_sheet(sheet: Sheet, options: ReadOptions) -> Iterator[CellTable]:
     limits.COLUMNS.check(len(sheet.header), sheet.source)
     names = _column_names(sheet, options)
     ignored = [
@@ -54,7 +54,7 @@ def read_sheet(sheet: Sheet, options: ReadOptions) -> Iterator[Table]:
         *(options.training.columns(role.IGNORED) if options.training else ()),
     ]
     sheet = replace(sheet, unused={at for name in ignored for at in role.matching(name, names)})
-    empty = Table(sheet.source, options.format or "csv", (), delimiter=sheet.delimiter)
+    empty = CellTable(sheet.source, options.format or "csv", (), delimiter=sheet.delimiter)
     tables = (
         replace(empty, lines=lines, columns=dict(zip(names, columns, strict=True)))
         for lines, columns in _blocks(sheet)
