@@ -3,6 +3,7 @@
 import pickle
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from itertools import cycle
 from pathlib import Path
 from typing import Any, TypeVar
@@ -13,6 +14,28 @@ from crfrank.runtime.files import PathName
 Result = TypeVar("Result")
 Future = Any
 WithWarnings = tuple[Any, list[Warning | str]]  # a result, and the warnings of its task
+
+
+class Parcel:
+    """A value for several workers. They pass on its first pickle, and never pickle it again.
+
+    A running task may be filling the value's caches. Pickling it then can fail, and Dask would wait
+    for the transfer for ever.
+    """
+
+    def __init__(self, pickled: bytes) -> None:
+        self._pickled = pickled
+
+    @classmethod
+    def of(cls, value: Any) -> "Parcel":
+        return cls(_pickled(value))
+
+    @cached_property
+    def value(self) -> Any:
+        return pickle.loads(self._pickled)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Parcel, (self._pickled,)
 
 
 class Cluster:
@@ -32,7 +55,7 @@ class Cluster:
 
         if isinstance(value, distributed.Future):
             return value
-        return self._submit(pickle.loads, _pickled(value))
+        return self._submit(Parcel, _pickled(value))
 
     def map(
         self, function: Callable[..., Result], tasks: Sequence[tuple[Any, ...]]
@@ -48,7 +71,7 @@ class Cluster:
         shared = {key: self.share(value) for key, value in values.items()}
         return [
             self._submit(
-                _recording_warnings,
+                _call_parcels,
                 *(shared[id(value)] for value in (function, *task)),
                 priority=-place,
             )
@@ -140,6 +163,10 @@ def _call_pickled(call: bytes, *held: WithWarnings) -> WithWarnings:
     for _, earlier in held:
         warned[:0], earlier[:] = earlier, []
     return result, warned
+
+
+def _call_parcels(*call: Parcel) -> WithWarnings:
+    return _recording_warnings(*(parcel.value for parcel in call))
 
 
 def _recording_warnings(function: Callable[..., Any], *arguments: Any) -> WithWarnings:

@@ -10,7 +10,7 @@ from scipy import sparse
 from sklearn.base import clone
 
 from crfrank.cluster.shards import Shards
-from crfrank.cluster.tasks import Cluster, Future, threads_of_worker
+from crfrank.cluster.tasks import Cluster, Future, Parcel, threads_of_worker
 from crfrank.errors import InputError
 from crfrank.features.pairs import count_pairs, sorted_rows
 from crfrank.features.vectoriser import Vectoriser
@@ -81,7 +81,7 @@ class _ShardedRanker(CRFRanker):
         """Each penalty is a task, and as many are tried at once as there are workers."""
         cluster, share = self.shards.cluster, min(_TUNING_ROWS / self.shards.counts.sum(), 1)
         samples = [cluster.beside([s], _Shard.sample, share, self.random_state) for s in held]
-        sample = cluster.beside(samples, _Shard.joined)
+        sample = cluster.beside(samples, lambda *parts: Parcel.of(_Shard.joined(*parts)))
         portable = clone(self)  # without the shards
         portable.taxonomy_ = self.taxonomy_
 
@@ -92,7 +92,8 @@ class _ShardedRanker(CRFRanker):
         penalty = best_penalty(rate, self._tuning_goal(), len(cluster.workers))
         return cluster.spread([sample], partial(portable._ask_tuner, Tuner.settings), [penalty])[0]
 
-    def _ask_tuner(self, method: Callable[[Tuner, Any], Any], rows: "_Shard", question: Any) -> Any:
+    def _ask_tuner(self, method: Callable[[Tuner, Any], Any], sample: Parcel, question: Any) -> Any:
+        rows: _Shard = sample.value
         with Workers(threads_of_worker()) as workers:
             tuner = Tuner(
                 partial(self._trainer, workers),
