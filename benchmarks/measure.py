@@ -27,6 +27,14 @@ def timed(call: Callable[[], Result], budget: float = 0.6, most: int = 30) -> tu
     return min(times), result
 
 
+def timed_when_compiled(
+    call: Callable[[], Result], budget: float, most: int = 30
+) -> tuple[float, Result]:
+    """As `timed`, after a first call that compiles or loads its kernels."""
+    call()
+    return timed(call, budget, most)
+
+
 def peak_megabytes(call: Callable[[], Any]) -> float:
     """The most that Python, NumPy and numba allocate at once during the call."""
     tracemalloc.start()

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from benchmarks.contenders import estimator
-from benchmarks.measure import Ratio, Seconds, timed
+from benchmarks.measure import Ratio, Seconds, timed_when_compiled
 from benchmarks.problems import STANDARD, Problem, load
 from benchmarks.sections import Settings
 from crfrank.forest.taxonomy import LabelSet, Taxonomy
@@ -40,7 +40,7 @@ def unknown(settings: Settings) -> Iterator[Table]:
 
 def _fit_and_score(problem: Problem, y: np.ndarray) -> tuple[float, float]:
     model = estimator(problem, "CRFRanker", decode="dice")
-    seconds, _ = timed(partial(model.fit, problem.x, y), budget=1.5, most=3)
+    seconds, _ = timed_when_compiled(partial(model.fit, problem.x, y), budget=1.5, most=3)
     return seconds, problem.score(problem.sets_of(model.predict(problem.test_x)))[0]
 
 
@@ -56,9 +56,9 @@ def revealed(settings: Settings) -> Iterator[Table]:
         tested = [row for row, labels in enumerate(usable) if labels]
         shown = [usable[row][random.integers(len(usable[row]))] for row in tested]
         x, gold = problem.test_x[tested], [problem.test_labels[row] for row in tested]
-        free_seconds, free = timed(partial(crf.predict_sets, x), budget=0.2)
+        free_seconds, free = timed_when_compiled(partial(crf.predict_sets, x), budget=0.2)
         known = [{label: True} for label in shown]
-        seconds, given = timed(partial(crf.predict_sets, x, known=known), budget=0.2)
+        seconds, given = timed_when_compiled(partial(crf.predict_sets, x, known=known), budget=0.2)
         dice = [_dice_of_others(gold, sets, shown) for sets in (ova.predict_sets(x), free, given)]
         rows.append([name, *dice, dice[2] - dice[0], Ratio(seconds / free_seconds)])
     yield Table(

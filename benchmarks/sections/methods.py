@@ -1,13 +1,13 @@
 """The time of each public method, on a small set and a large one."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from tempfile import mkdtemp
 
 import crfrank
 from benchmarks.contenders import estimator
-from benchmarks.measure import Seconds, isolated, timed
+from benchmarks.measure import Seconds, isolated, timed_when_compiled
 from benchmarks.problems import Problem, load
 from benchmarks.sections import Settings
 from benchmarks.trials import load_kernels
@@ -43,9 +43,4 @@ def _time_methods(problem: Problem) -> dict[str, float]:
         "OneVsAll.fit, untuned": lambda: one_vs_all.fit(problem.x, problem.labels),
         "OneVsAll.predict": lambda: one_vs_all.predict(x),
     }
-    return {name: _time_when_loaded(call) for name, call in calls.items()}
-
-
-def _time_when_loaded(call: Callable[[], object]) -> float:
-    call()  # which loads its kernels
-    return timed(call, 0.2)[0]
+    return {name: timed_when_compiled(call, 0.2)[0] for name, call in calls.items()}
