@@ -17,7 +17,8 @@ from sklearn.metrics import cohen_kappa_score, roc_auc_score
 from benchmarks.real_uses import Use, as_documents, read_rows, read_uses, without_uses
 from crfrank import Notice, load
 from crfrank.corpora.locate import locate
-from crfrank.discourse.ready import READY, model_file
+from crfrank.discourse.ready import model_file
+from crfrank.discourse.ready_taggers import READY
 from crfrank.discourse.text.document import WRITTEN, Relation
 from crfrank.reports.tables import Table
 
@@ -81,7 +82,7 @@ def real_uses(language: str, half: str) -> list[Table]:
     uses = [use for use in held_out if use.half == half and use.senses]
     documents = without_uses(READY[language].documents(), held_out)
     corpus = [document for document in documents if document.source != WRITTEN]
-    tested = as_documents(uses, READY[language].parser)
+    tested = as_documents(uses, READY[language].choose_parser())
     light = f"{language}-light"
     systems = {f"{READY[light].corpus} alone": (light, corpus), light: (light, documents)}
     systems[language] = language, documents
@@ -136,7 +137,7 @@ def identification(half: str) -> Table:
     for language in ("de", "en"):
         uses = [u for u in read_uses() if (u.language, u.half) == (language, half)]
         uses = [use for use in uses if use.file.startswith(("eltec/", "ud/"))]
-        documents = as_documents(uses, READY[language].parser)
+        documents = as_documents(uses, READY[language].choose_parser())
         found = [
             any(d.relations[0].connective[0] in relation.connective for relation in t.relations)
             for d, t in zip(documents, load(f"{language}-light").tag(documents), strict=True)

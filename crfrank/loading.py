@@ -6,6 +6,7 @@ from typing import Any
 
 import crfrank
 from crfrank.discourse.migration import from_format_1
+from crfrank.errors import InputError
 from crfrank.models.archive import reading_model
 from crfrank.models.fitted_crf import FittedCRF
 from crfrank.runtime.files import PathName
@@ -22,12 +23,18 @@ _CLASSES = {
 }
 
 
-def load(path: PathName, *, encoder: str | None = None) -> Any:
+def load(path: PathName, *, encoder: str | None = None, language: str | None = None) -> Any:
     """The model that `save` wrote, or a ready tagger such as "de". No code in a file is run.
 
-    `encoder` names another copy of the encoder that the model was trained with.
+    `encoder` names another copy of the encoder that the model was trained with. `language` is that
+    of the text, for a tagger such as "any".
     """
-    return _load(path, encoder, lambda kind: getattr(crfrank, _CLASSES[kind]))
+    model = _load(path, encoder, lambda kind: getattr(crfrank, _CLASSES[kind]))
+    if language:
+        if not hasattr(model, "choose_language"):
+            raise InputError("this model is no connective tagger, so it takes no `language=`", path)
+        model.choose_language(language)
+    return model
 
 
 def load_for_prediction(path: PathName, *, encoder: str | None = None) -> Any:

@@ -27,6 +27,10 @@ TextFormat = Annotated[
     Literal["text", "conllu"] | None,
     Option("--format", help="The input's format, if it is not recognised."),
 ]
+TextLanguage = Annotated[
+    str | None,
+    Option(metavar="CODE", help="The text's, such as fr. It chooses the lexicon of `any`."),
+]
 TopSets = Annotated[
     int,
     Option(
@@ -60,7 +64,8 @@ class Applying:
         Path,
         Argument(
             metavar="MODEL",
-            help="A file from `connectives train`, or a ready tagger: de, en, de-light, en-light.",
+            help="A file from `connectives train`, or a ready tagger: de, en, de-light, en-light, "
+            "or any for other languages.",
         ),
     ]
     parser: Annotated[
@@ -72,10 +77,13 @@ class Applying:
     ] = False
     threshold: Threshold = None
     encoding: Encoding = "utf-8"
+    language: TextLanguage = None
 
     def file(self, encoder: str | None = None) -> Path:
         from crfrank.discourse.ready import model_file
+        from crfrank.discourse.text.languages import language_code
 
+        language_code(self.language)  # refuses a bad one before a ready tagger is trained
         return Path(model_file(self.model, self.parser, encoder, log=tell))
 
     def tagger(self, cache: bool = True, encoder: str | None = None) -> "ConnectiveTagger":
@@ -87,6 +95,7 @@ class Applying:
             threshold=self.threshold,
             cache=cache,
             encoder=encoder,
+            language=self.language,
         )
         gc.freeze()  # or every garbage collection would scan the model's million feature names
         return tagger
@@ -126,8 +135,8 @@ class Identifying:
         Literal["crf", "random-forest", "majority", "bio", "joint", "runs"],
         Option(
             help="What identifies connectives. bio is CRFsuite, and needs no candidates. joint "
-            "ranks senses in the same model. runs uses a multilingual encoder alone, to tag "
-            "other languages."
+            "ranks senses in the same model. runs uses a multilingual encoder and no parser, to "
+            "tag other languages."
         ),
     ] = "crf"
     features: Annotated[
@@ -138,7 +147,7 @@ class Identifying:
     threshold: Threshold = None
     encoder: EncoderName = None
     fine_tune: Annotated[
-        bool, Option("--fine-tune", help="Train the encoder's top layers for the senses as well.")
+        bool, Option("--fine-tune", help="Train the encoder's top layers as well.")
     ] = False
     per_group: Annotated[
         bool, Option("--per-group", help="Train one classifier for each syntactic group.")

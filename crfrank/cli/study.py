@@ -11,6 +11,7 @@ from crfrank.cli.connective_options import (
     Encoding,
     Jobs,
     TextFormat,
+    TextLanguage,
     Texts,
     TopSets,
 )
@@ -49,6 +50,7 @@ def concordance(
         str | None,
         Option(metavar="NAME_OR_FOLDER", help="A spaCy pipeline in place of the model's."),
     ] = None,
+    language: TextLanguage = None,
     encoder: EncoderCopy = None,
     cache: Caching = True,
     input_format: TextFormat = None,
@@ -65,7 +67,7 @@ def concordance(
     found = concordance(
         form,
         sources,
-        model=Applying(model, parser).tagger(cache, encoder) if model else None,
+        model=Applying(model, parser, language=language).tagger(cache, encoder) if model else None,
         sample=sample,
         seed=seed,
         top=top,

@@ -40,6 +40,12 @@ def locate(name: str) -> Path:
     raise InputError(f"the corpus {corpus} is not on this machine: {advice}")
 
 
+def located(source: str) -> str:
+    """`gum:dev` with the corpus's path, since a folder `gum` in the current one would win."""
+    name, colon, split = source.partition(":")
+    return f"{locate(name)}{colon}{split}"
+
+
 def instance_files(source: PathName) -> list[PathName]:
     """The files meant by a path, or a name such as `enron:test`, `enron:train+test` or `enron`."""
     name, _, wanted = str(source).lower().partition(":")

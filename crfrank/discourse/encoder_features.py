@@ -10,6 +10,7 @@ from scipy import sparse
 
 from crfrank.discourse.feature_groups import per_connective, side_by_side
 from crfrank.discourse.text.document import Document, Tokens
+from crfrank.discourse.text.spacing import as_written
 from crfrank.encoder.vectors import Encoder, Passage, Spans, unit
 from crfrank.encoder.windows import windows
 from crfrank.features.components import Components
@@ -18,6 +19,7 @@ from crfrank.runtime.state import State, checked_strings, expect
 
 # Passages are cut by words and not by sentences, so every parse of a text shares its vectors.
 PASSAGE_WORDS = 256
+GROUP = "encoder"  # of the features
 
 
 class Mention(NamedTuple):
@@ -94,7 +96,7 @@ class EncoderFeatures:
     def feature_names(self) -> list[list[str]]:
         """For each pool, those that all connectives share."""
         return [
-            [f"encoder:{pool.part}{number}" for number in range(len(components))]
+            [f"{GROUP}:{pool.part}{number}" for number in range(len(components))]
             for pool, components in zip(self.pools, self.components, strict=True)
         ]
 
@@ -204,7 +206,7 @@ def _passages(
             if part.nnz:
                 used = np.unique(part.indices)
                 own = slice(kept.start - read.start, kept.stop - read.start)
-                passages.append(document.words[read.start : read.stop])
+                passages.append(as_written(document, read))
                 uses.append((np.take(rows, used), part[used], own))
     return passages, uses
 

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from crfrank.discourse.feature_groups import side_by_side
+from crfrank.discourse.fine_tuning import Tunable
 from crfrank.discourse.identify.base import NOT_TRAINED
 from crfrank.discourse.identify.features import Candidate, CandidatesByDocument
 from crfrank.discourse.identify.identifier import CandidateIdentifier
@@ -51,15 +52,18 @@ class JointIdentifier(CandidateIdentifier):
         senses: SenseModel | None,
         documents: Sequence[Document],
         weights: Sequence[float] | None,
-    ) -> None:
+    ) -> tuple[None, list[Tunable]]:
         if not senses:
             raise InputError("the joint ranking cannot do without senses")
         self.senses = senses
         self.fit(documents, weights)
+        return None, []
 
     def fit(self, documents: Sequence[Document], weights: Sequence[float] | None = None) -> Self:
         if self.learner != "crf" or self.per_group or self.senses.connectives:
             raise InputError("the joint ranking is one CRF for all connectives")
+        if self.fine_tune:
+            raise InputError("`fine_tune=True` does not apply to the joint ranking")
         candidates, rows = self.training_rows(documents, weights)
         annotated = {(d, r.connective): r.senses for d in documents for r in d.relations}
         gold = [annotated.get(candidate, REJECTED) for candidate in candidates]

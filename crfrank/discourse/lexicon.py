@@ -6,19 +6,23 @@ import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from crfrank.corpora.locate import CORPORA, find, locate
+from crfrank.corpora.locate import CORPORA, corpus_of, find, locate, located
 from crfrank.discourse.senses.spelling import normalise_sense
-from crfrank.discourse.text.document import GAP, Document, fold
-from crfrank.discourse.text.languages import language_data
+from crfrank.discourse.text.document import GAP, STEM, Document, fold
+from crfrank.discourse.text.languages import lexicon_names
+from crfrank.discourse.text.tokenising import atoms
 from crfrank.errors import InputError, Notice
 from crfrank.runtime.files import PathName
 from crfrank.runtime.state import State, expect
 from crfrank.runtime.xml import Element, stream_elements
 
 NO_LEXICON = "none"
+_IN_LANGUAGE = re.compile(r"([a-z]{2,3}):(.+)")
+_OPTIONAL = re.compile(r"\(([^()]*)\)")
 _WRITTEN_GAP = re.compile(r"\.\.\.+|…")
 
 
@@ -31,13 +35,25 @@ class Entry(NamedTuple):
 @dataclass(frozen=True)
 class Lexicon:
     name: str = NO_LEXICON
-    entries: Mapping[str, Entry] = field(default_factory=dict)  # by form, as in `Document.form`
+    # By form, as in `Document.form`. A lexicon of several languages has the keys of `in_language`.
+    entries: Mapping[str, Entry] = field(default_factory=dict)
     # How often each form had each sense, or 0 if that is not given. Only training needs these.
     sense_counts: Mapping[str, Mapping[str, float]] = field(default_factory=dict, compare=False)
 
     @property
     def senses(self) -> dict[str, tuple[str, ...]]:
         return {form: entry.senses for form, entry in self.entries.items() if entry.senses}
+
+    @cached_property
+    def languages(self) -> list[str]:
+        """Those that its keys name."""
+        return sorted({key[1] for key in map(_IN_LANGUAGE.fullmatch, self.entries) if key})
+
+    def forms_in(self, language: str | None) -> list[str]:
+        if not self.languages:
+            return list(self.entries)
+        keys = map(_IN_LANGUAGE.fullmatch, self.entries)
+        return [key[2] for key in keys if key and key[1] == language]
 
     def to_state(self) -> State:
         return {"name": self.name, "entries": dict(self.entries)}
@@ -90,19 +106,46 @@ def read_lexicon(source: PathName) -> Lexicon:
     return Lexicon(path.name, entries, dict(counts))
 
 
+def read_examples(source: PathName) -> Iterator[tuple[list[str], list[str]]]:
+    """Each entry's forms, and its example sentences in which it is a connective."""
+    for element in stream_elements(lexicon_file(source), "entry"):
+        examples = element.xpath(".//example[not(ancestor::non_conn_reading)]")
+        yield list(_forms(element)), ["".join(example.itertext()) for example in examples]
+
+
 def usual_lexicon(language: str | None) -> Lexicon:
     """The language's lexicon, if there is one and it is on this machine; else an empty one."""
-    name = language_data(language, "syntax").get("lexicon")
+    name = lexicon_names().get(language or "")
     if name and not find(name):
-        message = f"no lexicon is used; `crfrank corpus get {name}` fetches one for this language"
-        warnings.warn(message, Notice, stacklevel=2)
-        name = None
-    return read_lexicon(name) if name else Lexicon()
+        advice = f"`crfrank corpus get {corpus_of(name)}` fetches one for this language"
+        warnings.warn(f"no lexicon is used; {advice}", Notice, stacklevel=2)
+    return read_lexicon(located(name)) if name and find(name) else Lexicon()
+
+
+def all_lexicons() -> Lexicon:
+    """One lexicon of all the languages whose usual one is on this machine."""
+    present = {language: name for language, name in lexicon_names().items() if find(name)}
+    entries = {
+        in_language(language, spelling): entry
+        for language, name in present.items()
+        for form, entry in read_lexicon(located(name)).entries.items()
+        for spelling in (form, form.replace(",", " "))  # writers differ on "на то, что"
+    }
+    return Lexicon(", ".join(present), entries) if present else Lexicon()
+
+
+def in_language(language: str | None, form: str) -> str:
+    return f"{language}:{' '.join(atoms(form))}"
 
 
 def lexicon_file(source: PathName) -> Path:
-    name, _, member = str(source).partition(":")
-    path = locate(name) if name.lower() in CORPORA and not Path(source).exists() else Path(source)
+    name, _, member = str(source).rpartition(":")
+    if Path(source).exists():
+        path, member = Path(source), ""
+    elif str(source).partition(":")[0].lower() in CORPORA:
+        path, member = locate(str(source)), name and member
+    else:
+        path = Path(name if name and Path(name).is_dir() else source)
     if not path.is_dir():
         return path
     # The repositories of both DiMLexes also hold an export for the annotation tool ConAno.
@@ -149,13 +192,20 @@ def _entry(element: Element, senses: Iterable[str]) -> Entry:
 
 def _forms(element: Element) -> Iterator[str]:
     for orth in element.iter("orth"):
-        texts = [part.text or "" for part in orth.iter("part")]
+        texts = list(map(_spelling, orth.iter("part")))
         # A continuous spelling with several parts lists alternatives.
         continuous = orth.get("type", "").strip().lower() == "cont"
         for text in texts if continuous else [GAP.join(texts)]:
-            parts = (" ".join(fold(part).split()) for part in _WRITTEN_GAP.split(text))
-            if form := GAP.join(filter(None, parts)):
-                yield form
+            # What stands in brackets may be left out, as in "после того(,) как".
+            for variant in (_OPTIONAL.sub(r"\1", text), _OPTIONAL.sub("", text)):
+                parts = (" ".join(fold(part).split()) for part in _WRITTEN_GAP.split(variant))
+                if form := GAP.join(filter(None, parts)):
+                    yield form
+
+
+def _spelling(part: Element) -> str:
+    text = (part.text or "").strip()
+    return STEM + text.lstrip("-") if text and part.get("type") == "suffixal" else text
 
 
 def _distinct(names: Iterable[str]) -> tuple[str, ...]:

@@ -8,10 +8,12 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 from crfrank.discourse.arguments.ranker import ArgumentRanker
+from crfrank.discourse.fine_tuning import Tunable, fine_tune_together
 from crfrank.discourse.identify.base import Identifier, check_threshold
 from crfrank.discourse.identify.bio import BioIdentifier
 from crfrank.discourse.identify.identifier import CandidateIdentifier
 from crfrank.discourse.identify.runs import RunIdentifier
+from crfrank.discourse.identify.runs_format_1 import ShortRunIdentifier
 from crfrank.discourse.joint import JointIdentifier
 from crfrank.discourse.lexicon import DEFAULT_LEXICON, Lexicon, choose_lexicon
 from crfrank.discourse.migration import TAGGER_KIND, from_format_1
@@ -19,10 +21,16 @@ from crfrank.discourse.readers.options import NO_PARSER, CorpusOptions
 from crfrank.discourse.senses.model import SenseModel
 from crfrank.discourse.text.document import Document, Relation, bare
 from crfrank.discourse.text.heads import completed
-from crfrank.discourse.text.languages import is_foreign, language_data, language_of_words
+from crfrank.discourse.text.languages import (
+    is_foreign,
+    language_code,
+    language_data,
+    language_of_words,
+)
 from crfrank.discourse.text.parsing import Parser
 from crfrank.discourse.text.syntax import Syntax
 from crfrank.discourse.text.tokenising import first_words, tokenise
+from crfrank.encoder.saved import with_repeated_changes, without_repeated_changes
 from crfrank.errors import InputError, Notice
 from crfrank.models.archive import reading_model, write_model
 from crfrank.models.base import Ranker
@@ -33,7 +41,13 @@ from crfrank.runtime.state import State, expect
 _MIN_WORDS_FOR_LANGUAGE = 50
 _IDENTIFIERS: dict[str, type[Identifier]] = {
     identifier.kind: identifier
-    for identifier in (CandidateIdentifier, BioIdentifier, RunIdentifier, JointIdentifier)
+    for identifier in (
+        CandidateIdentifier,
+        BioIdentifier,
+        RunIdentifier,
+        ShortRunIdentifier,
+        JointIdentifier,
+    )
 }
 
 
@@ -91,6 +105,7 @@ class ConnectiveTagger:
     parser: str | None = None  # a spaCy pipeline in place of the one that the model records
     cache: bool = True  # keep parses on disk
     lexicon: PathName | None = None  # a name, a file or "none"
+    language: str | None = None  # of the text to tag, for a model that serves many
     pipelines: list[Pipeline] = field(default_factory=list, init=False, repr=False)
 
     def fit(
@@ -104,10 +119,11 @@ class ConnectiveTagger:
         _check_documents(documents, "load_corpus reads a corpus")
         _check_explicit(documents)
         lexicon = self._lexicon_for(documents)
-        pipelines = [self._trained(documents, weights, lexicon)]
-        if for_text and not pipelines[0].syntax.is_reproducible:
-            pipelines.append(self._trained(self._with_raw_text_syntax(documents), weights, lexicon))
-        self.pipelines = pipelines
+        trained = [self._trained(documents, weights, lexicon)]
+        if for_text and not trained[0][0].syntax.is_reproducible:
+            trained.append(self._trained(self._with_raw_text_syntax(documents), weights, lexicon))
+        fine_tune_together([tunable for _, tunables in trained for tunable in tunables])
+        self.pipelines = [pipeline for pipeline, _ in trained]
         return self
 
     def tag(
@@ -154,6 +170,15 @@ class ConnectiveTagger:
         tagger.pipelines = [replace(pipeline, arguments=None) for pipeline in self._fitted]
         return tagger
 
+    def choose_language(self, language: str | None) -> None:
+        """Take all text to be in this language. A model for one language accepts only that."""
+        code, trained = language_code(language), self._fitted[-1].syntax.language
+        if code and trained not in (None, code) and not self._is_multilingual:
+            raise InputError(
+                f"this model is for {trained!r}, not {code!r}; the ready tagger any is for all"
+            )
+        self.language = code
+
     def check_options(self, top: int, keep_connectives: bool = False) -> None:
         check_count("top", top)
         if (top or keep_connectives) and not all(pipeline.senses for pipeline in self._fitted):
@@ -166,14 +191,14 @@ class ConnectiveTagger:
             self.check_language(first_words(text), name)
         if texts and (parser := self._text_parser()):
             return parser.parse_texts(names, texts)
-        language = self._fitted[-1].syntax.language
-        return [tokenise(name, text, language) for name, text in zip(names, texts, strict=True)]
+        named = zip(names, texts, strict=True)
+        return [tokenise(name, text, self._language_of(first_words(text))) for name, text in named]
 
     def check_language(self, words: Sequence[str], source: PathName) -> None:
         """Refuse text in another language, which the parser would analyse without complaint."""
-        trained, identifier = self._fitted[-1].syntax, self._fitted[-1].identifier
+        trained = self._fitted[-1].syntax
         expected = language_data(trained.language, "syntax").get("name")
-        is_chosen = self.parser or not identifier.uses_syntax  # the latter serves any language
+        is_chosen = self.parser or self._is_multilingual
         if is_chosen or not expected or len(words) < _MIN_WORDS_FOR_LANGUAGE:
             return
         found = language_data(language_of_words(words), "syntax").get("name")
@@ -190,7 +215,11 @@ class ConnectiveTagger:
         trained, for_text = self._fitted[0].syntax, self._fitted[-1].syntax
         parser = self.parser or (NO_PARSER if trained.is_bare else trained.parser)
         return CorpusOptions(
-            parser, trained.trees and not parser, None, encoding, fallback_parser=for_text.parser
+            parser,
+            trained.trees and not parser,
+            language_code(self.language),
+            encoding,
+            fallback_parser=for_text.parser,
         )
 
     def route(
@@ -215,7 +244,8 @@ class ConnectiveTagger:
 
     def save(self, path: PathName) -> None:
         """Write the model to one file, which `crfrank.load` reads."""
-        write_model(path, TAGGER_KIND, {"pipelines": [p.to_state() for p in self._fitted]})
+        state = {"pipelines": [pipeline.to_state() for pipeline in self._fitted]}
+        write_model(path, TAGGER_KIND, without_repeated_changes(state))
 
     @classmethod
     def load(
@@ -226,10 +256,11 @@ class ConnectiveTagger:
         threshold: float | None = None,
         cache: bool = True,
         encoder: str | None = None,
+        language: str | None = None,
     ) -> Self:
         """A saved tagger. `parser` and `threshold` replace those that it was trained with.
 
-        `encoder` names another copy of its encoder.
+        `encoder` names another copy of its encoder, and `language` that of the text to tag.
         """
         check_threshold(threshold)
         with reading_model(path, from_format_1, encoder=encoder) as (kind, state):
@@ -238,6 +269,7 @@ class ConnectiveTagger:
             cause = "this model is no connective tagger; `crfrank predict` applies it"
             raise InputError(cause, path)
         tagger.parser, tagger.cache = parser, cache
+        tagger.choose_language(language)
         if threshold is not None:
             for pipeline in tagger.pipelines:
                 pipeline.identifier.threshold = threshold
@@ -245,7 +277,7 @@ class ConnectiveTagger:
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        pipelines = list(map(Pipeline.from_state, state["pipelines"]))
+        pipelines = list(map(Pipeline.from_state, with_repeated_changes(state)["pipelines"]))
         expect(pipelines, "pipelines")
         tagger = cls(pipelines[0].identifier, pipelines[0].senses)
         tagger.pipelines = pipelines
@@ -265,6 +297,15 @@ class ConnectiveTagger:
             raise InputError("this tagger has not been trained: call fit first")
         return self.pipelines
 
+    @property
+    def _is_multilingual(self) -> bool:
+        return not self._fitted[-1].identifier.uses_syntax
+
+    def _language_of(self, words: Sequence[str], stated: str | None = None) -> str | None:
+        if self._is_multilingual:
+            return language_code(self.language) or stated or language_of_words(words)
+        return stated or self._fitted[0].syntax.language
+
     def _lexicon_for(self, documents: Sequence[Document]) -> Lexicon:
         if self.lexicon or self.identifier.lexicon == DEFAULT_LEXICON:
             return choose_lexicon(self.lexicon, documents)
@@ -272,16 +313,17 @@ class ConnectiveTagger:
 
     def _trained(
         self, documents: Sequence[Document], weights: Sequence[float] | None, lexicon: Lexicon
-    ) -> Pipeline:
+    ) -> tuple[Pipeline, list[Tunable]]:
+        """A pipeline on frozen vectors, and what of it is to be fine-tuned."""
         identifier = replace(self.identifier, lexicon=lexicon)
         if not identifier.uses_syntax:
             documents = list(map(bare, documents))
         untrained = self.senses and self.senses.with_default_lexicon(lexicon)
-        senses = identifier.fit_with_senses(untrained, documents, weights)
+        senses, tunables = identifier.fit_with_senses(untrained, documents, weights)
         pipeline = Pipeline(Syntax.of(documents), identifier, senses)
-        if not pipeline.senses:
-            return pipeline
-        return replace(pipeline, arguments=ArgumentRanker.fit(documents, weights))
+        if pipeline.senses:
+            pipeline = replace(pipeline, arguments=ArgumentRanker.fit(documents, weights))
+        return pipeline, tunables
 
     def _with_raw_text_syntax(self, documents: Sequence[Document]) -> list[Document]:
         usual = (d.parser or language_data(d.language, "syntax").get("parser") for d in documents)
@@ -301,7 +343,7 @@ class ConnectiveTagger:
         return Parser(name, cache=self.cache) if name else None
 
     def _completed(self, document: Document) -> Document:
-        language = document.language or self._fitted[0].syntax.language
+        language = self._language_of(document.words, document.language)
         return completed(replace(document, language=language))
 
     def _pipeline_for(self, document: Document) -> Pipeline:

@@ -21,6 +21,7 @@ from crfrank.discourse.senses.undecided import dataset_with_undecided
 from crfrank.discourse.senses.wordnet_files import read_wordnet
 from crfrank.discourse.tagger import ConnectiveTagger
 from crfrank.discourse.text.document import Document
+from crfrank.discourse.text.languages import language_code
 from crfrank.errors import InputError
 from crfrank.models.parameters import check_choice
 from crfrank.rows.dataset import Dataset
@@ -38,8 +39,8 @@ def train_tagger(
 
     The keywords are the command's options. For reading the corpora: `parser`, `gold_trees`,
     `raw_text`, `language`, `encoding`. For identification: `lexicon`, `learner`, `features`, `l2`,
-    `threshold`, `encoder`, `per_group`, `prepositions`, `seed`. For senses: `senses`,
-    `sense_features`, `connective`, `wordnet`, `noun_levels`, `associations`, `gold_arguments`,
+    `threshold`, `per_group`, `prepositions`, `seed`. For senses: `senses`, `sense_features`,
+    `connective`, `wordnet`, `noun_levels`, `associations`, `gold_arguments`. For both: `encoder`,
     `fine_tune`.
     A sense outside `taxonomy`, which is "pdtb3", "pdtb2", "versley" or a file, is an error.
     """
@@ -82,7 +83,7 @@ def load_corpora(
     if gold_trees and (parser or raw_text):
         other = "`parser=`" if parser else "`raw_text=True`"
         raise InputError(f"`gold_trees=True` and {other} exclude each other")
-    options = CorpusOptions(parser, gold_trees, language and language.strip().lower(), encoding)
+    options = CorpusOptions(parser, gold_trees, language_code(language), encoding)
     options = replace(options, undecided=undecided)
     loaded = (load_corpus(source, options) for source in path_list(corpora))
     return joined([from_raw_text(corpus, options) if raw_text else corpus for corpus in loaded])
@@ -122,18 +123,18 @@ def new_tagger(
     ]:
         if is_given and learner not in learners:
             raise InputError(f'{keyword} does not apply to `learner="{learner}"`')
-    if fine_tune and not senses:
-        raise InputError("`fine_tune=True` trains the encoder for senses, and this tagger has none")
+    if fine_tune and not senses and learner == "random-forest":
+        raise InputError("with a random forest, `fine_tune=True` serves only the senses")
     if fine_tune and not encoder and learner != "runs":
         raise InputError("`fine_tune=True` needs an `encoder=`")
     optional = {"groups": features, "l2": l2, "threshold": threshold, "encoder": encoder}
     settings: dict[str, Any] = {name: v for name, v in optional.items() if v is not None}
     if learner in with_lexicon:
         settings |= {"lexicon": choose_lexicon(lexicon, documents), "prepositions": prepositions}
-    sense_model = replace(new_sense_model(**sense_options), encoder=encoder)
+    sense_model = replace(new_sense_model(**sense_options), encoder=encoder, fine_tune=fine_tune)
     identifier: Identifier
     if learner == "runs":
-        identifier = RunIdentifier(seed=seed, **settings)
+        identifier = RunIdentifier(seed=seed, fine_tune=fine_tune, **settings)
         sense_model = identifier.sense_model()
     elif learner == "bio":
         identifier = BioIdentifier(**settings)
@@ -141,8 +142,7 @@ def new_tagger(
         identifier = JointIdentifier(**settings)
     else:
         settings |= {"learner": learner, "per_group": per_group, "seed": seed}
-        identifier = CandidateIdentifier(**settings)
-    sense_model.fine_tune = fine_tune
+        identifier = CandidateIdentifier(**settings, fine_tune=fine_tune and learner == "crf")
     if log:
         log(_summary(documents, identifier.lexicon))
     return ConnectiveTagger(identifier, sense_model if senses else None)

@@ -15,6 +15,7 @@ from crfrank.errors import InputError, import_extra
 
 WINDOW = 512  # subwords at most, even if the encoder allows more: attention is quadratic
 BATCH = {"cpu": 512, "gpu": 16_384}  # subwords; a CPU is fastest while a batch fits its cache
+JOINER = "\u2060"  # opens a word that follows the last one without a space
 _BFLOAT16_WIDTH = 256  # narrower encoders spend too little time on matrix products to gain
 _SAFE_LOADING = {"trust_remote_code": False, "local_files_only": True}
 _UNUSED_PARTS = ("pooler.", "decoder.")
@@ -105,18 +106,25 @@ class Network:
             parameters[name].data = after.to(before.dtype)
 
     def _split(self, passages: Sequence[Sequence[str]]) -> tuple[list[list[int]], list[np.ndarray]]:
-        """Each passage's subwords, and the word that each belongs to."""
+        """Each passage's subwords, and the first word that each reaches into."""
+        spaced = [
+            [
+                word[1:] if word.startswith(JOINER) else " " * bool(n) + word
+                for n, word in enumerate(words)
+            ]
+            for words in passages
+        ]
         split = self._tokenizer(
-            [" ".join(words) for words in passages],
+            list(map("".join, spaced)),
             add_special_tokens=False,
             split_special_tokens=True,  # a "[SEP]" in the user's text is text
             return_offsets_mapping=True,
             verbose=False,
         )
         owners = []
-        for words, offsets in zip(passages, split["offset_mapping"], strict=True):
-            word_ends = np.cumsum([len(word) + 1 for word in words]) - 1
-            owners.append(np.searchsorted(word_ends, [end for _, end in offsets]))
+        for words, offsets in zip(spaced, split["offset_mapping"], strict=True):
+            reached = [min(start + 1, end) for start, end in offsets]
+            owners.append(np.searchsorted(np.cumsum(list(map(len, words))), reached))
         return split["input_ids"], owners
 
     def _run(self, chunks: Sequence[Chunk], layers: Sequence[int]) -> np.ndarray:

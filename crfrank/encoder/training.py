@@ -2,7 +2,9 @@
 
 import time
 import warnings
+from abc import ABC, abstractmethod
 from copy import deepcopy
+from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,25 +21,33 @@ from crfrank.runtime.progress import track
 
 class Schedule(NamedTuple):
     rate: float = 1e-4  # AdamW's, at its peak
-    head_rate: float = 3e-3
+    head_rate: float = 1e-3
     warm_up: float = 0.1  # the share of the steps in which the rates rise; then they fall to 0
     batch_rows: int = 16
     epochs: int = 2
-    fewest_steps: int = 100  # small sets get more epochs
+    fewest_steps: int = 300  # small sets get more epochs
+    enough_steps: int = 2000  # large sets get fewer: none begins after this step
     checks: int = 4  # of the held-out loss, evenly spaced
-    patience: int = 3  # checks without a new best, after which training stops
+    patience: int = 2  # checks without a new best, after which training stops
 
 
 SCHEDULE = Schedule()
 CHECKPOINT_SECONDS = 120.0
 
 
-class Training:
-    """`head(vectors, rows)` gives the sum of those rows' losses, which are about 1 each."""
+class Head(nn.Module, ABC):
+    """Both methods give the sum of the rows' losses, which are about 1 each."""
 
-    def __init__(
-        self, vectors: SpanVectors, head: nn.Module, held_out: np.ndarray, seed: int
-    ) -> None:
+    @abstractmethod
+    def forward(self, vectors: torch.Tensor, rows: np.ndarray) -> torch.Tensor: ...
+
+    @abstractmethod
+    def held_out_loss(self, vectors: torch.Tensor, rows: np.ndarray) -> float:
+        """For all held-out rows at once. What the head learns from them is part of its state."""
+
+
+class Training:
+    def __init__(self, vectors: SpanVectors, head: Head, held_out: np.ndarray, seed: int) -> None:
         self.vectors, self.head, self.held_out = vectors, head.to(vectors.device), held_out
         self.seed, self.schedule = seed, SCHEDULE
         self.model = nn.ModuleList([vectors, head])
@@ -46,8 +56,7 @@ class Training:
         self.steps = self._steps()
         self.done = 0
         self.losses: list[float] = []  # on the held-out rows: at the start, and at each check
-        self.start = deepcopy(self.model.state_dict())
-        self.best = self.start
+        self.best: dict[str, torch.Tensor] = {}  # the state at the best check
 
     def run(self, identity: object) -> list[float]:
         """Leave the layers and the head at their best, and return the held-out losses.
@@ -60,14 +69,14 @@ class Training:
             message = f"fine-tuning resumes at step {self.done} of {len(self.steps)}"
             warnings.warn(message, Notice, stacklevel=2)
         else:
-            self.losses.append(self._held_out_loss())
+            self._check()
         checks = np.linspace(0, len(self.steps), self.schedule.checks + 1).round()
         saved = time.monotonic()
         for _ in track(range(self.done, len(self.steps)), "fine-tuning"):
             self._step()
             if self.done in checks:
                 self._check()
-            if len(self.losses) - np.nanargmin(self.losses) > self.schedule.patience:
+            if len(self.losses) - np.argmin(self.losses) > self.schedule.patience:
                 break
             if time.monotonic() - saved >= CHECKPOINT_SECONDS:
                 checkpoint.save(self._state())
@@ -79,12 +88,14 @@ class Training:
     def _steps(self) -> list[list[list[int]]]:
         """For each step, its groups of rows."""
         groups = self.vectors.by_chunk(np.setdiff1d(self.vectors.rows, self.held_out))
-        random, epochs = np.random.default_rng(self.seed), 0
+        schedule, random = self.schedule, np.random.default_rng(self.seed)
         steps: list[list[list[int]]] = []
-        while epochs < self.schedule.epochs or len(steps) < self.schedule.fewest_steps:
+        for epochs in count(1):
             shuffled = [groups[number] for number in random.permutation(len(groups))]
-            steps += batches(shuffled, len, self.schedule.batch_rows)
-            epochs += 1
+            steps += batches(shuffled, len, schedule.batch_rows)
+            wanted = schedule.enough_steps if epochs < schedule.epochs else schedule.fewest_steps
+            if len(steps) >= wanted:
+                break
         return steps
 
     @torch.enable_grad()
@@ -101,23 +112,14 @@ class Training:
         self.optimiser.step()
         self.done += 1
 
-    def _check(self) -> None:
-        """Halfway back to the start, a model is often better, since it has learnt less noise."""
-        now = deepcopy(self.model.state_dict())
-        halfway = {name: (self.start[name] + tensor) / 2 for name, tensor in now.items()}
-        lowest, own = np.nanmin(self.losses), []
-        for state in (halfway, now):
-            self.model.load_state_dict(state)
-            own.append(self._held_out_loss())
-            if own[-1] < lowest:
-                lowest, self.best = own[-1], state
-        self.losses.append(min(own))
-
     @torch.no_grad()
-    def _held_out_loss(self) -> float:
-        parts = self.vectors.in_parts(self.vectors.by_chunk(self.held_out))
-        total = sum(float(self.head(self.vectors(rows), rows)) for rows in parts)
-        return total / len(self.held_out)
+    def _check(self) -> None:
+        parts = list(self.vectors.in_parts(self.vectors.by_chunk(self.held_out)))
+        vectors, rows = torch.cat(list(map(self.vectors, parts))), np.concatenate(parts)
+        loss = self.head.held_out_loss(vectors, rows) / len(rows)
+        if not self.losses or loss < min(self.losses):
+            self.best = deepcopy(self.model.state_dict())
+        self.losses.append(loss if np.isfinite(loss) else np.inf)
 
     def _state(self) -> dict[str, Any]:
         return {

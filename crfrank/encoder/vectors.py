@@ -18,14 +18,13 @@ from crfrank.errors import InputError
 from crfrank.runtime import cache
 from crfrank.runtime.jobs import batches
 from crfrank.runtime.progress import track
-from crfrank.runtime.state import State
 
 Passage = Sequence[str]  # words that are read together
 
 _BATCH_CHARACTERS = 40_000  # encoded, and then cached, at a time
 _CACHE_VERSION = 1  # raise it when the same input gets other vectors
-_SAVED = ("name", "layers", "width", "fingerprint")
-_OTHER_ENCODER = "this is not the encoder that the model was trained with"
+SAVED_KEYS = ("name", "layers", "width", "fingerprint")
+OTHER_ENCODER = "this is not the encoder that the model was trained with"
 
 _network = lru_cache(maxsize=2)(Network)  # a tagger may use a frozen and a fine-tuned one
 
@@ -40,6 +39,19 @@ class Spans(NamedTuple):
     def of_texts(cls, texts: Sequence[str]) -> "Spans":
         """A text is read as one long word."""
         return cls([[text] for text in texts], sparse.eye_array(len(texts), dtype="f4").tocsr())
+
+    @classmethod
+    def stacked(cls, parts: Sequence["Spans"]) -> "Spans":
+        """The rows of all the parts. A passage that several of them read is kept once."""
+        passages = list(dict.fromkeys(tuple(words) for part in parts for words in part.passages))
+        firsts = np.cumsum([0, *map(len, passages)])
+        first_of, blocks = dict(zip(passages, firsts, strict=False)), []
+        for own, members in parts:
+            columns = (first_of[tuple(words)] + np.arange(len(words)) for words in own)
+            moved = np.concatenate([np.empty(0, int), *columns])[members.indices]
+            shape = members.shape[0], firsts[-1]
+            blocks.append(sparse.csr_array((members.data, moved, members.indptr), shape))
+        return cls(passages, sparse.vstack(blocks, "csr"))
 
     def cleaned(self) -> "Spans":
         return self._replace(passages=[tuple(map(_cleaned, words)) for words in self.passages])
@@ -78,7 +90,7 @@ class Encoder:
 
     def to_state(self) -> dict[str, Any]:
         changed = {"changes": self.changes.to_state()} if self.changes else {}
-        return {key: getattr(self, key) for key in _SAVED} | changed
+        return {key: getattr(self, key) for key in SAVED_KEYS} | changed
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> "Encoder":
@@ -115,7 +127,7 @@ class Encoder:
             raise InputError(f"{error}; {advice}") from error
         is_same = source.width == self.width and has_fingerprint(source, self.fingerprint)
         if not is_same or max(self.layers) > source.depth:
-            raise InputError(f"{_OTHER_ENCODER}; {advice}", self.name)
+            raise InputError(f"{OTHER_ENCODER}; {advice}", self.name)
         return source
 
     def _encode(self, source: Source, passages: list[tuple[str, ...]]) -> Iterator[np.ndarray]:
@@ -154,27 +166,6 @@ class Encoder:
     def _keys(self, source: Source, words: Passage) -> list[bytes]:
         weights = [fingerprint(source), *([self.changes.digest] if self.changes else [])]
         return [cache.key_for(_CACHE_VERSION, *weights, layer, words) for layer in self.layers]
-
-
-def name_copy(state: State, name: str) -> None:
-    """Make a model's state refer to this copy of its encoder."""
-    if not (saved := list(_saved_encoders(state))):
-        raise InputError("this model was trained without an encoder, so it takes no `encoder=`")
-    source = locate(name)
-    same = [encoder for encoder in saved if has_fingerprint(source, str(encoder["fingerprint"]))]
-    if not same:
-        raise InputError(f"{_OTHER_ENCODER}, which is {saved[0]['name']}", name)
-    for encoder in same:
-        encoder["name"] = source.name
-
-
-def _saved_encoders(state: Any) -> Iterator[dict[str, Any]]:
-    if isinstance(state, dict) and state.keys() - {"changes"} == set(_SAVED):
-        yield state
-    elif isinstance(state, dict | list):
-        for part in state.values() if isinstance(state, dict) else state:
-            if isinstance(part, dict | list):
-                yield from _saved_encoders(part)
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from crfrank.encoder.vectors import name_copy
+from crfrank.encoder.saved import name_copy
 from crfrank.errors import InputError
 from crfrank.models.migration import from_format_1
 from crfrank.runtime.files import PathName, replacing

@@ -157,7 +157,8 @@ class CRFRanker(FittedCRF, Estimator):
         fit = fit._replace(weights=training.to_feature_weights(fit.weights))
         self._keep(vectoriser, trainer, fit, tuned)
         if self.fine_tune:
-            from crfrank.models.fine_tuning import Rows, fine_tune_on_texts  # late: it loads torch
+            from crfrank.models.fine_tuning import fine_tune_on_texts  # late: it loads torch
+            from crfrank.models.heads import Rows
 
             fine_tune_on_texts(self, instances, Rows(training.matrix, gold, weights, groups))
 

@@ -4,9 +4,11 @@ from pathlib import Path
 
 import pytest
 
-from crfrank import InputError, load
+from crfrank import InputError, Notice, load
 from crfrank.discourse import ready
 from crfrank.discourse.encoder_features import Mention, in_sentence
+from crfrank.discourse.ready_taggers import READY
+from crfrank.discourse.senses.taxonomies import PDTB3
 from crfrank.encoder.vectors import Encoder
 from tests.discourse.samples import CAUSE, LEXICON, invented_conllu, plain
 
@@ -80,6 +82,36 @@ def test_the_encoder_reads_only_sentences_with_its_connectives(tiny_encoder, fet
     tagged = tagger.tag_text("Owls left and bells rang. Trains left since owls slept.")
     assert len(tagged.relations) == 2
     assert [" ".join(passage) for passage in read] == ["Trains left since owls slept ."]
+
+
+@pytest.mark.filterwarnings("ignore:fine-tuning did not help")
+def test_any_trains_once_for_all_languages(tiny_encoder, fetched, monkeypatch, run):
+    from crfrank.encoder import training
+
+    monkeypatch.setattr(training, "SCHEDULE", training.Schedule(epochs=1, fewest_steps=4))
+    recipe = READY["any"]._replace(encoder=tiny_encoder, languages={"gum:train": "en"})
+    monkeypatch.setitem(READY, "any", recipe)
+    for module in ("lexicon", "ready_taggers"):
+        monkeypatch.setattr(f"crfrank.discourse.{module}.lexicon_names", lambda: {"fr": "dimlex"})
+    Path("own/de.csv").write_text(WRITTEN)
+    tag = "connectives", "tag", "any", "text.txt"
+    assert "takes a code" in run(*tag, "--language", "French").err
+    assert not fetched
+    first, second = run(*tag, "--language", "fr"), run(*tag, "--language", "pl", "--parser", "xx")
+    assert fetched == ["gum", "dimlex"]
+    assert (first.status, "training the tagger any" in first.err) == (0, True)
+    assert (second.status, "training" in second.err) == (0, False)
+    assert "'pl' has none; the model has those of fr" in second.err
+
+
+def test_any_learns_from_many_languages_and_only_the_senses_of_pdtb_3(corpora):
+    with pytest.warns(Notice):
+        documents = READY["any"].documents()
+    assert {d.language for d in documents if d.exhaustive} == {"de", "en", "it"}
+    forms = {d.form(r.connective) for d in documents for r in d.relations if not d.exhaustive}
+    assert {"tandis que", "потому что", "虽 然", "tırmanırken"} <= forms
+    senses = {sense for d in documents for r in d.relations for sense in r.senses}
+    assert senses <= set(PDTB3)
 
 
 def test_a_long_sentence_is_cut_around_the_connective():

@@ -142,8 +142,8 @@ def test_senses_take_the_lexicon_of_the_identifier_unless_they_have_their_own(in
 @pytest.mark.parametrize(
     ("settings", "name"),
     [
-        ({}, "en-dimlex"),
-        ({"identifier": BioIdentifier()}, "en-dimlex"),
+        ({}, "en.xml"),
+        ({"identifier": BioIdentifier()}, "en.xml"),
         ({"lexicon": "none"}, "none"),
         ({"identifier": CandidateIdentifier(lexicon=Lexicon())}, "none"),
     ],
@@ -151,9 +151,8 @@ def test_senses_take_the_lexicon_of_the_identifier_unless_they_have_their_own(in
 def test_the_lexicon_is_the_languages_unless_chosen(
     invented, tmp_path, monkeypatch, settings, name
 ):
-    write_files(tmp_path, {"en-dimlex": LEXICON})
-    monkeypatch.setattr("crfrank.discourse.lexicon.find", tmp_path.joinpath)
-    monkeypatch.setattr("crfrank.discourse.lexicon.locate", tmp_path.joinpath)
+    write_files(tmp_path, {"en-dimlex/en.xml": LEXICON})
+    monkeypatch.setattr("crfrank.corpora.locate.homes", lambda: [tmp_path])
     (pipeline,) = ConnectiveTagger(**settings).fit(invented[0], for_text=False).pipelines
     assert pipeline.identifier.lexicon.name == name
     assert ("weil" in pipeline.senses.features.lexicon) == (name != "none")

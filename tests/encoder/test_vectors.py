@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crfrank.encoder.network import Network
+from crfrank.encoder.network import JOINER, Network
 from crfrank.encoder.source import locate
 from crfrank.encoder.vectors import Encoder, unit
 from crfrank.encoder.windows import windows
@@ -53,6 +53,14 @@ def test_batched_vectors_are_those_of_a_plain_run(tiny_encoder, depths):
         for place, layer in enumerate(encoder.layers):
             expected = plainly(tiny_encoder, words, layer)
             np.testing.assert_allclose(vectors[:, place], expected, atol=HALF_PRECISION)
+
+
+def test_joined_words_are_read_as_one_and_a_shared_subword_is_the_first_s():
+    encoder = Encoder.named("sentence-transformers/all-MiniLM-L6-v2", [1])
+    passages = ["say", "hello", "there"], ["say", "hel", f"{JOINER}lo", "there"]
+    whole, cut = encoder.words(passages)
+    np.testing.assert_allclose(cut[[0, 1, 3]], whole, atol=HALF_PRECISION)
+    assert not cut[2].any()
 
 
 def test_a_model_from_the_hub_tells_senses_apart():

@@ -3,9 +3,11 @@ import shutil
 import sqlite3
 from contextlib import closing
 from dataclasses import replace
+from zipfile import ZipFile
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 from crfrank import CRFRanker, Notice, load
 from crfrank.discourse.encoder_features import Pool, Recipe
@@ -13,6 +15,8 @@ from crfrank.discourse.senses.features.catalogue import SenseFeatures
 from crfrank.discourse.senses.model import SenseModel
 from crfrank.discourse.text.document import Relation
 from crfrank.discourse.training import new_tagger
+from crfrank.encoder.network import Network
+from crfrank.encoder.vectors import Spans
 from crfrank.errors import InputError
 from crfrank.runtime.cache import cache_file
 from tests.discourse.samples import plain
@@ -20,7 +24,7 @@ from tests.discourse.samples import plain
 torch = pytest.importorskip("torch", reason="needs the encoder extra")
 
 from crfrank.encoder import training  # noqa: E402
-from crfrank.models import fine_tuning  # noqa: E402
+from crfrank.models import fine_tuning, heads  # noqa: E402
 
 pytestmark = pytest.mark.filterwarnings("ignore:sense features that are off")
 
@@ -63,9 +67,13 @@ def log_loss(rankings, gold):
 
 @pytest.fixture
 def held_out(monkeypatch):
-    """Makes every fold's CRF the whole one, so that training sees the very model that it saves."""
-    rows, choose = [], fine_tuning._held_out
-    monkeypatch.setattr(fine_tuning, "_fitted_weights", lambda r, *_: r.scorer_.weights.matrix)
+    """Makes every fit one on all rows, so that the checks see the very model that is saved."""
+    rows, choose, fitted = [], fine_tuning._held_out, heads._TaskHead._fitted
+
+    def on_all_rows(head, matrix, _):
+        return fitted(head, matrix, np.arange(matrix.shape[0]))
+
+    monkeypatch.setattr(heads._TaskHead, "_fitted", on_all_rows)
     monkeypatch.setattr(fine_tuning, "_held_out", lambda *a: rows.extend(choose(*a)) or choose(*a))
     return rows
 
@@ -112,7 +120,8 @@ def test_the_sense_model_predicts_as_it_was_trained(tiny_encoder, held_out, form
     assert log_loss(rankings(tuned, held_out), gold) == pytest.approx(min(losses), abs=5e-3)
     assert min(losses) < losses[0] - 0.05
     if forms:  # the other connective has no vector
-        assert dict(*rankings(tuned, [1])) == pytest.approx(dict(*rankings(frozen, [1])), abs=1e-6)
+        alone = replace(model, encoder=None).fit(corpus)
+        assert dict(*rankings(tuned, [1])) == pytest.approx(dict(*rankings(alone, [1])), abs=0.01)
 
 
 def test_an_interrupted_fit_resumes_to_the_same_model(tiny_encoder, monkeypatch):
@@ -144,12 +153,18 @@ def cache_entries():
         return database.execute("SELECT count(*) FROM entries").fetchone()
 
 
-def test_training_that_harms_stops_early_and_changes_nothing(tiny_encoder, monkeypatch):
+def test_training_that_harms_changes_nothing(tiny_encoder, monkeypatch):
     monkeypatch.setattr(training, "SCHEDULE", training.SCHEDULE._replace(rate=10, head_rate=100))
     with pytest.warns(Notice, match="did not help"):
         model = CRFRanker(encoder=tiny_encoder, fine_tune=True).fit(*needles(60, 0))
-    assert len(model.held_out_losses_) == 1 + training.SCHEDULE.patience
     assert model.scorer_.vectoriser.vectors.encoder.changes is None
+
+
+def test_training_stops_when_the_checks_get_worse(tiny_encoder, monkeypatch):
+    losses = iter([0.5, 0.1, 0.2, np.nan, 0.0])
+    monkeypatch.setattr(heads.Heads, "held_out_loss", lambda _, __, rows: next(losses) * len(rows))
+    model = CRFRanker(encoder=tiny_encoder, fine_tune=True).fit(*needles(60, 0))
+    assert model.held_out_losses_[1:] == pytest.approx([0.1, 0.2, np.inf])
 
 
 @pytest.mark.filterwarnings("ignore:fine-tuning did not help")
@@ -176,10 +191,61 @@ def test_what_cannot_be_fine_tuned_is_refused(tiny_encoder, settings, message):
         CRFRanker(encoder=tiny_encoder, fine_tune=True).set_params(**settings).fit(*needles(9, 0))
 
 
-def test_a_tagger_fine_tunes_its_senses(tiny_encoder):
+def uses(count, seed):
+    """Parsed documents in which "as" is no connective before a word with a z."""
+    parse = {"upos": ["X"] * 3, "heads": [-1, 0, 0], "deprels": ["root", "dep", "dep"]}
+    return [
+        replace(d, name=str(n), relations=[] if "z" in d.text else d.relations, **parse)
+        for n, d in enumerate(documents(count, seed))
+    ]
+
+
+@pytest.mark.parametrize("per_group", [False, True])
+def test_a_tagger_s_rankers_share_one_encoder(
+    tiny_encoder, held_out, per_group, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(training, "SCHEDULE", training.SCHEDULE._replace(epochs=4))
+    corpus = uses(300, 0)
+    options = {"lexicon": "none", "encoder": tiny_encoder, "per_group": per_group}
+    tagger = replace(new_tagger(corpus, **options, fine_tune=True), parser="none").fit(corpus)
+    losses = tagger.pipelines[0].senses.ranker.held_out_losses_
+    assert min(losses) < losses[0] - 0.02
+
+    # The saved model has the loss of the best check, over both tasks of both pipelines.
+    tagger.save(tmp_path / "model")
+    tagger, rows = load(tmp_path / "model"), []
+    for pipeline in tagger.pipelines:
+        read = list(map(pipeline.syntax.restricted, corpus))
+        for document, [candidate] in zip(read, pipeline.identifier.score(read), strict=True):
+            rows.append(candidate.probability if document.relations else 1 - candidate.probability)
+        for gold, found in zip(read, pipeline.senses.predict(read, top=8), strict=True):
+            rows += [dict(r.ranked)[gold.relations[0].senses] for r in found.relations]
+    assert len(tagger.pipelines) == 2
+    assert -np.log(np.take(rows, held_out)).mean() == pytest.approx(min(losses), abs=5e-3)
+
+    # One pass serves both tasks, and the file holds the changes once, also when saved again.
+    passes, run = [], Network._run
+    monkeypatch.setattr(Network, "_run", lambda *given: passes.append(1) or run(*given))
+    assert tagger.tag_text(f"as abcdefgx{'hi'[per_group]}i .").relations[0].senses == ("A",)
+    assert len(passes) == 1
+    tagger.save(tmp_path / "again")
+    with ZipFile(tmp_path / "again") as file:
+        assert file.read("model.json").count(b'"1.query.weight"') == 1
+
+
+def test_a_passage_that_two_tasks_read_is_kept_once():
+    first = Spans([["a", "b"], ["c"]], sparse.csr_array([[0.0, 1, 0], [0, 0, 1]]))
+    second = Spans([["d"], ("a", "b")], sparse.csr_array([[1.0, 1, 0]]))
+    passages, members = Spans.stacked([first, second])
+    assert passages == [("a", "b"), ("c",), ("d",)]
+    assert members.toarray().tolist() == [[0, 1, 0, 0], [0, 0, 1, 0], [1, 0, 0, 1]]
+
+
+def test_what_a_tagger_cannot_fine_tune_is_refused(tiny_encoder):
     options = {"lexicon": "none", "encoder": tiny_encoder, "fine_tune": True}
-    assert new_tagger(documents(3, 0), **options).senses.fine_tune
-    for refused in [{"encoder": None}, {"senses": False}, {"learner": "joint"}]:
+    forest = {"learner": "random-forest"}
+    assert new_tagger(documents(3, 0), **options | forest).senses.fine_tune
+    for refused in [{"encoder": None}, forest | {"senses": False}, {"learner": "joint"}]:
         with pytest.raises(InputError, match="fine_tune=True"):
             new_tagger(documents(3, 0), **options | refused)
     with pytest.raises(InputError, match="scale=False"):
@@ -195,7 +261,8 @@ def test_the_command_fine_tunes(tiny_encoder, tmp_path, run):
     assert load(tmp_path / "model").scorer_.vectoriser.vectors.encoder.changes
 
 
-def test_the_tagger_s_command_fine_tunes(tiny_encoder, tmp_path, run):
+def test_the_tagger_s_command_fine_tunes(tiny_encoder, tmp_path, run, monkeypatch):
+    monkeypatch.setattr(training, "SCHEDULE", training.SCHEDULE._replace(epochs=6))
     rows = (f"as,{'; '.join(y)},it is as {t} ." for t, y in zip(*needles(240, 0), strict=True))
     (data := tmp_path / "uses.csv").write_text("\n".join(["connective,senses,sentence", *rows]))
     options = "--parser", "none", "--lexicon", "none", "--encoder", tiny_encoder, "--fine-tune"

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
+from crfrank.discourse.fine_tuning import Tunable
 from crfrank.discourse.identify.candidates import resolve_overlaps
 from crfrank.discourse.identify.context import PREPOSITION, syntactic_group
 from crfrank.discourse.lexicon import DEFAULT_LEXICON, Lexicon
@@ -46,16 +47,27 @@ class Identifier(ABC):
     def score(self, documents: Sequence[Document]) -> list[list[Relation]]:
         """Each document's candidates, which may overlap, with their probabilities."""
 
+    def fit_frozen(
+        self, documents: Sequence[Document], weights: Sequence[float] | None
+    ) -> list[Tunable]:
+        """As `fit`, but what is to be fine-tuned is returned."""
+        self.fit(documents, weights)
+        return []
+
     def fit_with_senses(
         self,
         senses: SenseModel | None,
         documents: Sequence[Document],
         weights: Sequence[float] | None,
-    ) -> SenseModel | None:
-        """Train this identifier and `senses`. Returns the separate sense model, if there is one."""
-        self.fit(documents, weights)
-        has_senses = any(r.senses for document in documents for r in document.relations)
-        return senses.fit(documents, weights) if senses and has_senses else None
+    ) -> tuple[SenseModel | None, list[Tunable]]:
+        """Train this identifier and `senses`, up to fine-tuning.
+
+        Returns the separate sense model, if there is one, and what is to be fine-tuned.
+        """
+        tunables = self.fit_frozen(documents, weights)
+        if senses and any(r.senses for document in documents for r in document.relations):
+            return senses, tunables + senses.fit_frozen(documents, weights)
+        return None, tunables
 
     def choose(self, document: Document, candidates: Sequence[Relation]) -> Document:
         """The document with the probable candidates that do not overlap as its relations."""

@@ -3,14 +3,10 @@
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 from typing import Any
 
-from crfrank.discourse.text.document import GAP, Document, Relation, Tokens
-from crfrank.discourse.text.tokenising import token_pattern
-
-# Words and punctuation marks, so that "z.B." matches however it was tokenised.
-Atoms = tuple[str, ...]
+from crfrank.discourse.text.document import GAP, STEM, Document, Relation, Tokens
+from crfrank.discourse.text.tokenising import Atoms, atoms
 
 # These keep the number of discontinuous candidates linear in the length of the text.
 _MAX_GAP = 50  # tokens
@@ -21,7 +17,7 @@ _END = ""  # the key, in a node of the trie, of the part that ends there
 
 
 class Matcher:
-    """Finds forms such as "weil", "so that" and "entweder … oder", whatever their case."""
+    """Finds forms such as "weil", "so that", "entweder … oder" and "~ken", whatever their case."""
 
     def __init__(self, forms: Iterable[str]) -> None:
         self.forms = sorted(set(forms))
@@ -56,22 +52,20 @@ class Matcher:
         words, trie = list(map(atoms, document.lowered)), self._trie
         boundaries = {*document.sentence_starts, len(words)}
         found = defaultdict(list)
-        for start in [token for token, word in enumerate(words) if word and word[0] in trie]:
+        openings = [(token, word) for token, word in enumerate(words) if word and word[0] in trie]
+        for suffix in trie.get(STEM, {}).keys() - {_END}:
+            ending = (t for t, word in enumerate(words) if word and word[-1][1:].endswith(suffix))
+            openings += [(token, (STEM, suffix)) for token in ending]
+        for start, word in openings:
             node, stop = trie, start
-            while node and words[stop]:
-                for atom in words[stop]:
+            while node and word:
+                for atom in word:
                     node = node.get(atom, {})
                 stop += 1
                 if _END in node:
                     found[node[_END]].append(tuple(range(start, stop)))
-                if stop in boundaries:
-                    break
+                word = () if stop in boundaries else words[stop]
         return found
-
-
-@lru_cache(maxsize=50_000)
-def atoms(text: str) -> Atoms:
-    return tuple(token_pattern().findall(text.casefold().replace("’", "'").replace("\u0307", "")))
 
 
 def _continued(

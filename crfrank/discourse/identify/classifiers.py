@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from crfrank.features.vectoriser import Vectoriser
+from crfrank.forest.taxonomy import LabelSet
 from crfrank.models.crf import CRFRanker
 from crfrank.rows.instances import Instances
 from crfrank.rows.named_features import sparse_rows
@@ -27,6 +28,10 @@ class CandidateRows(NamedTuple):
     instances: Instances
     is_connective: np.ndarray  # bool
     weights: np.ndarray
+
+    @property
+    def label_sets(self) -> list[LabelSet]:
+        return [(_LABEL,) if answer else () for answer in self.is_connective]
 
 
 class Classifier(Protocol):
@@ -50,8 +55,7 @@ class RankerClassifier:
     @classmethod
     def fit(cls, rows: CandidateRows, l2: float, seed: int) -> Self:
         ranker = CRFRanker(l2=l2, scale=False, tune=None, random_state=seed)
-        sets = [[_LABEL] if answer else [] for answer in rows.is_connective]
-        return cls(ranker.fit(rows.instances, sets, rows.weights))
+        return cls(ranker.fit(rows.instances, list(map(list, rows.label_sets)), rows.weights))
 
     def probabilities(self, instances: Instances) -> np.ndarray:
         return self.ranker.predict_proba(instances)[:, 0]

@@ -11,6 +11,7 @@ import numpy as np
 
 from crfrank.discourse.encoder_features import IDENTIFICATION, EncoderFeatures, Mention, Recipe
 from crfrank.discourse.feature_groups import side_by_side
+from crfrank.discourse.fine_tuning import Tunable, check_tunable, fine_tune_together
 from crfrank.discourse.identify.base import NOT_TRAINED, Identifier, with_weights
 from crfrank.discourse.identify.candidates import Matcher
 from crfrank.discourse.identify.classifiers import (
@@ -30,7 +31,7 @@ from crfrank.discourse.identify.features import (
     CandidatesByDocument,
     candidate_instances,
 )
-from crfrank.discourse.text.document import WRITTEN, Document, Relation, Tokens
+from crfrank.discourse.text.document import WRITTEN, Document, Relation, Tokens, fold_groups
 from crfrank.errors import InputError, Notice
 from crfrank.models.parameters import check_choice
 from crfrank.rows.instances import Instances
@@ -59,6 +60,7 @@ class CandidateIdentifier(Identifier):
     seed: int = 0
     encoder: str | None = None  # on the Hugging Face hub, or a folder
     recipe: Recipe = IDENTIFICATION  # which of its vectors are used
+    fine_tune: bool = False  # whether the encoder's top layers are trained too
     vectors: EncoderFeatures | None = field(default=None, init=False, repr=False)
     matcher: Matcher = field(default=Matcher(()), init=False, repr=False)
     skipped: frozenset[str] = field(default=frozenset(), init=False, repr=False)
@@ -79,8 +81,18 @@ class CandidateIdentifier(Identifier):
         return (8.0 if self.encoder else 4.0) if self.l2 is None else self.l2
 
     def fit(self, documents: Sequence[Document], weights: Sequence[float] | None = None) -> Self:
+        fine_tune_together(self.fit_frozen(documents, weights))
+        return self
+
+    def fit_frozen(
+        self, documents: Sequence[Document], weights: Sequence[float] | None
+    ) -> list[Tunable]:
+        if self.fine_tune:
+            check_tunable(self.encoder, self.recipe)
+            if self.learner != "crf":
+                raise InputError(f'`fine_tune=True` does not apply to `learner="{self.learner}"`')
         candidates, rows = self.training_rows(documents, weights)
-        self.classifiers = {}
+        self.classifiers, tunables = {}, []
         if self.learner == "crf":
             self.skipped = _never_connectives(candidates, rows.is_connective)
         for part, places in self._parts(candidates).items():
@@ -88,8 +100,13 @@ class CandidateIdentifier(Identifier):
             own = CandidateRows._make(column[places] for column in rows)
             has_both = len(set(own.is_connective)) == 2
             learner = LEARNERS[self.learner] if has_both else ConstantClassifier
-            self.classifiers[part] = learner.fit(own, self.penalty, self.seed)
-        return self
+            self.classifiers[part] = fitted = learner.fit(own, self.penalty, self.seed)
+            if self.fine_tune and isinstance(fitted, RankerClassifier):
+                mentions = [Mention(*candidates[place]) for place in places]
+                groups = fold_groups([mention.document for mention in mentions])
+                labelled = own.instances, own.label_sets, own.weights
+                tunables.append(Tunable(self, fitted.ranker, *labelled, groups, mentions))
+        return tunables
 
     def training_rows(
         self, documents: Sequence[Document], weights: Sequence[float] | None
@@ -118,7 +135,9 @@ class CandidateIdentifier(Identifier):
             instances = side_by_side(instances, _written_intercepts(candidates))
         if self.encoder:
             mentions = [Mention(*candidate) for candidate in candidates]
-            self.vectors, dense = EncoderFeatures.fit(self.encoder, self.recipe, mentions)
+            self.vectors, dense = EncoderFeatures.fit(
+                self.encoder, self.recipe, mentions, self.fine_tune
+            )
             instances = side_by_side(instances, dense)
         return list(candidates), CandidateRows(instances, np.array(answers), np.array(row_weights))
 
@@ -192,6 +211,7 @@ class CandidateIdentifier(Identifier):
         if state["vectors"] is not None:
             model.vectors = EncoderFeatures.from_state(state["vectors"])
             model.encoder = model.vectors.encoder.name
+            model.fine_tune = bool(model.vectors.encoder.changes)
         model.classifiers = {
             part: _CLASSIFIERS[name].from_state(saved)
             for part, (name, saved) in state["classifiers"].items()

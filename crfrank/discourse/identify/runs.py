@@ -1,147 +1,170 @@
-"""Finding connectives in any language that a multilingual encoder reads, after training on one."""
+"""Finding connectives in any language that a multilingual encoder reads, after training on some."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+import warnings
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
 
-from crfrank.discourse.encoder_features import Pool, Recipe, mean_vectors
+from crfrank.discourse.encoder_features import EncoderFeatures, Mention, Pool, Recipe
+from crfrank.discourse.fine_tuning import Tunable, fine_tune_together
 from crfrank.discourse.identify.base import NOT_TRAINED, Identifier, with_weights
-from crfrank.discourse.identify.classifiers import CandidateRows, RankerClassifier
-from crfrank.discourse.lexicon import Lexicon
+from crfrank.discourse.identify.candidates import Matcher
+from crfrank.discourse.identify.spans import WordOdds, connective_probabilities
+from crfrank.discourse.lexicon import Lexicon, all_lexicons
 from crfrank.discourse.senses.features.catalogue import SenseFeatures
 from crfrank.discourse.senses.model import SenseModel
-from crfrank.discourse.text.document import Document, Relation, Tokens, is_word, runs
-from crfrank.encoder.vectors import Encoder
-from crfrank.errors import InputError
-from crfrank.features.components import Components
-from crfrank.rows.instances import Instances
-from crfrank.runtime.state import State
+from crfrank.discourse.text.document import Document, Relation, fold_groups, runs
+from crfrank.errors import InputError, Notice
+from crfrank.forest.taxonomy import LabelSet
+from crfrank.models.crf import CRFRanker
+from crfrank.runtime.jobs import batches
+from crfrank.runtime.state import State, expect
 
-MAX_WORDS = 3  # words in a candidate
-# Chosen by training on English and tagging German: see docs/encoders.md.
-_DEPTHS = (8 / 12,)
-_COMPONENTS = 384
+_FIRST, _LATER = "first", "later"  # the tags of a connective's words; other words have none
+# Chosen by tagging German and Italian without training on them: see docs/multilingual.md.
+_DEPTHS = (7 / 12, 9 / 12)
+_WORDS = Recipe(_DEPTHS, (Pool("connective", 1, 384),))
 _SENSES = Recipe(_DEPTHS, (Pool("connective", 4, 256),))
-_KEPT_SHARE = 0.1  # of the training runs that neither touch a connective nor are spelled like one
+_KEPT_SHARE = 0.2  # of the training words that are spelled like no word of a connective
+_WORDS_AT_ONCE = 10_000
+_LEAST_PROBABILITY = 1e-6  # float32 knows nothing smaller about "no connective"
 
 
 @dataclass(eq=False, kw_only=True)
 class RunIdentifier(Identifier):
-    """Every short run of words is a candidate, and only the encoder's vectors describe it."""
+    """Each word is tagged by its vector alone, and runs of tagged words are the candidates.
 
-    kind = "runs"
+    The lexicon holds several languages. That of a document adds its forms, and favours them.
+    """
+
+    kind = "word-tags"
     uses_syntax = False
-    lexicon: Lexicon = field(default_factory=Lexicon)  # none, since it knows no words
+    lexicon: Lexicon = field(default_factory=all_lexicons)
     encoder: str = "FacebookAI/xlm-roberta-base"
+    fine_tune: bool = False  # whether the encoder's top layers are trained too
     l2: float = 0.5
     seed: int = 0
-    _encoder: Encoder = field(init=False, repr=False)
-    _components: Components = field(init=False, repr=False)
-    _classifier: RankerClassifier | None = field(default=None, init=False, repr=False)
+    vectors: EncoderFeatures | None = field(default=None, init=False, repr=False)
+    _ranker: CRFRanker = field(default_factory=CRFRanker, init=False, repr=False)
+    _matchers: dict[str | None, Matcher] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def default_threshold(self) -> float:
-        return 0.2  # probabilities are lower in another language
-
-    def fit(self, documents: Sequence[Document], weights: Sequence[float] | None = None) -> Self:
-        weighted = with_weights(documents, weights)
-        used = [(d, weight) for d, weight in weighted if d.exhaustive and d.words and weight]
-        forms = {d.form(part) for d, _ in used for part in _parts(d)}
-        self._encoder = Encoder.named(self.encoder, _DEPTHS)
-        random = np.random.default_rng(self.seed)
-        samples, answers, row_weights = [], [], []
-        for document, weight in used:
-            sample, gold = _sample(document, forms, random), _parts(document)
-            samples.append((self._word_vectors(document).astype(np.float16), list(sample)))
-            answers += [tokens in gold for tokens in sample]
-            row_weights += [weight * factor for factor in sample.values()]
-        if len(set(answers)) < 2:
-            raise InputError('`learner="runs"` needs texts with all their connectives marked')
-        first_words = np.vstack([words[[run[0] for run in sample]] for words, sample in samples])
-        self._components = Components.fit(first_words, np.ones(len(answers)), _COMPONENTS)
-        instances = Instances(np.vstack([self._rows(*sample) for sample in samples]))
-        rows = CandidateRows(instances, np.array(answers), np.array(row_weights))
-        self._classifier = RankerClassifier.fit(rows, self.l2, self.seed)
-        return self
-
-    def score(self, documents: Sequence[Document]) -> list[list[Relation]]:
-        return list(map(self._scored, documents))
+        return 0.3  # probabilities are lower in another language
 
     def sense_model(self) -> SenseModel:
-        """An untrained sense model that also uses the encoder's vectors alone."""
-        return SenseModel(SenseFeatures(groups=()), encoder=self.encoder, recipe=_SENSES)
+        """An untrained sense model that knows no words either."""
+        features = SenseFeatures(groups=("lexicon",) if self.lexicon.entries else ())
+        return SenseModel(features, encoder=self.encoder, recipe=_SENSES, fine_tune=self.fine_tune)
 
-    def _scored(self, document: Document) -> list[Relation]:
-        if not (found := short_runs(document)):
-            return []
-        rows = Instances(self._rows(self._word_vectors(document), found))
-        probabilities = self._fitted.probabilities(rows).tolist()
-        return [Relation(run, probability=p) for run, p in zip(found, probabilities, strict=True)]
+    def fit(self, documents: Sequence[Document], weights: Sequence[float] | None = None) -> Self:
+        fine_tune_together(self.fit_frozen(documents, weights))
+        return self
 
-    def _word_vectors(self, document: Document) -> np.ndarray:
-        words = [(document, (token,)) for token in range(len(document))]
-        return mean_vectors(self._encoder, words).mean(axis=1)
+    def fit_frozen(
+        self, documents: Sequence[Document], weights: Sequence[float] | None
+    ) -> list[Tunable]:
+        # A list of connectives with no counter-examples would only bias what a full corpus shows.
+        weighted = with_weights(documents, weights)
+        used = [(d, weight) for d, weight in weighted if weight and (d.exhaustive or d.rejected)]
+        rows = list(_sample(used, np.random.default_rng(self.seed)))
+        if len({bool(tags) for word, tags, _ in rows if word.document.exhaustive}) < 2:
+            raise InputError('`learner="runs"` needs texts with all their connectives marked')
+        words, gold, factors = zip(*rows, strict=True)
+        self.vectors, instances = EncoderFeatures.fit(self.encoder, _WORDS, words, self.fine_tune)
+        self._ranker = CRFRanker(
+            l2=self.l2, scale=False, combinations="seen", random_state=self.seed
+        ).fit(instances, list(map(list, gold)), np.array(factors))
+        groups = fold_groups([word.document for word in words])
+        tunable = Tunable(self, self._ranker, instances, gold, np.array(factors), groups, words)
+        return [tunable] if self.fine_tune else []
 
-    def _rows(self, vectors: np.ndarray, found: Sequence[Tokens]) -> np.ndarray:
-        """For each run: its first and last word, the words on either side, and its length."""
-        words = np.pad(self._components(vectors), [(1, 1), (0, 0)])
-        first, last = (np.array([run[end] + 1 for run in found], np.intp) for end in (0, -1))
-        lengths = np.eye(MAX_WORDS, dtype=np.float32)[last - first]
-        alone = lengths[:, :1]
-        ends = [words[first] * alone, words[first] * (1 - alone), words[last] * (1 - alone)]
-        return np.hstack([*ends, words[first - 1], words[last + 1], lengths])
+    def fit_with_senses(
+        self,
+        senses: SenseModel | None,
+        documents: Sequence[Document],
+        weights: Sequence[float] | None,
+    ) -> tuple[SenseModel | None, list[Tunable]]:
+        """Senses are learnt with the lexicon and without it, since most languages have none."""
+        tunables = self.fit_frozen(documents, weights)
+        if not (senses and any(r.senses for document in documents for r in document.relations)):
+            return None, tunables
+        halves = [weight / 2 for _, weight in with_weights(documents, weights)]
+        unlisted = [replace(document, language=None) for document in documents]
+        return senses, tunables + senses.fit_frozen([*documents, *unlisted], halves * 2)
 
-    @property
-    def _fitted(self) -> RankerClassifier:
-        if self._classifier is None:
+    def score(self, documents: Sequence[Document]) -> list[list[Relation]]:
+        scored = []
+        for document, odds in zip(documents, self._odds(documents), strict=True):
+            matcher = self._matcher(document.language)
+            listed = matcher(document) if matcher.forms else None
+            found = connective_probabilities(document, odds, listed)
+            scored.append([Relation(tokens, probability=found[tokens]) for tokens in sorted(found)])
+        return scored
+
+    def _odds(self, documents: Sequence[Document]) -> Iterator[WordOdds]:
+        if self.vectors is None:
             raise InputError(NOT_TRAINED)
-        return self._classifier
+        for batch in batches(documents, len, _WORDS_AT_ONCE):
+            words = [Mention(d, (token,)) for d in batch for token in range(len(d))]
+            chances, is_bound = np.zeros((len(words), 2)), np.zeros(len(words), bool)
+            if words:
+                instances = self.vectors.instances(words)
+                columns = [(_FIRST, _LATER).index(tag) for tag in self._ranker.label_names_]
+                chances[:, columns] = self._ranker.predict_proba(instances)
+                is_bound = (instances.values != 0).sum(axis=1) == 0  # it has no subword of its own
+            outside = (1 - chances.sum(axis=1, keepdims=True)).clip(_LEAST_PROBABILITY)
+            first, later = np.log(chances.clip(_LEAST_PROBABILITY) / outside).T
+            for start, stop in pairwise(np.cumsum([0, *map(len, batch)])):
+                yield WordOdds(first[start:stop], later[start:stop], is_bound[start:stop])
+
+    def _matcher(self, language: str | None) -> Matcher:
+        if language not in self._matchers:
+            self._matchers[language] = Matcher(self.lexicon.forms_in(language))
+            if self.lexicon.languages and language not in self.lexicon.languages:
+                cause = f"{language!r} has none" if language else "`language=` is not given"
+                listed = ", ".join(self.lexicon.languages)
+                message = f"no lexicon is used, since {cause}; the model has those of {listed}"
+                warnings.warn(message, Notice, stacklevel=2)
+        return self._matchers[language]
 
     def to_state(self) -> State:
+        if self.vectors is None:
+            raise InputError(NOT_TRAINED)
         return {
             **super().to_state(),
-            "classifier": self._fitted.to_state(),
-            "encoder": self._encoder.to_state(),
-            "components": self._components.to_state(),
+            "vectors": self.vectors.to_state(),
+            "ranker": self._ranker.to_state(),
         }
 
     @classmethod
     def from_state(cls, state: State) -> Self:
         model = super().from_state(state)
-        model._encoder = Encoder.from_state(state["encoder"])
-        model.encoder = model._encoder.name
-        model._components = Components.from_state(state["components"], model._encoder.width)
-        model._classifier = RankerClassifier.from_state(state["classifier"])
+        model.vectors = EncoderFeatures.from_state(state["vectors"])
+        model.encoder = model.vectors.encoder.name
+        model.fine_tune = bool(model.vectors.encoder.changes)
+        model._ranker = CRFRanker.from_state(state["ranker"])
+        expect(set(model._ranker.label_names_) <= {_FIRST, _LATER}, "tags of the words")
         return model
 
 
-def short_runs(document: Document) -> list[Tokens]:
-    """All runs of up to `MAX_WORDS` words that no punctuation or sentence end interrupts."""
-    found = []
-    for sentence in document.sentences:
-        for stretch in runs(tuple(token for token in sentence if is_word(document, token))):
-            for start in stretch:
-                stops = range(start + 1, min(start + MAX_WORDS, stretch.stop) + 1)
-                found += [tuple(range(start, stop)) for stop in stops]
-    return found
-
-
-def _parts(document: Document) -> set[Tokens]:
-    """The connectives, with "if … then" as two."""
-    return {tuple(run) for relation in document.relations for run in runs(relation.connective)}
-
-
 def _sample(
-    document: Document, forms: set[str], random: np.random.Generator
-) -> dict[Tokens, float]:
-    """The runs to train on, with weights that make up for the easy ones that are left out."""
-    marked = {token for relation in document.relations for token in relation.connective}
-    sample = {}
-    for run in short_runs(document):
-        if document.form(run) in forms or not marked.isdisjoint(run):
-            sample[run] = 1.0
-        elif random.random() < _KEPT_SHARE:
-            sample[run] = 1 / _KEPT_SHARE
-    return sample
+    weighted: Sequence[tuple[Document, float]], random: np.random.Generator
+) -> Iterator[tuple[Mention, LabelSet, float]]:
+    """Words to train on, with their tags. Weights make up for the easy ones that are left out."""
+    spelled = {d.lowered[t] for d, _ in weighted for r in d.relations for t in r.connective}
+    for document, weight in weighted:
+        tags = {
+            token: (_FIRST if token == part.start else _LATER,)
+            for relation in document.relations
+            for part in runs(relation.connective)
+            for token in part
+        }
+        judged = {*tags, *(tokens[0] for tokens in document.rejected if len(tokens) == 1)}
+        for token, word in enumerate(document.lowered):
+            share = 1.0 if word in spelled else _KEPT_SHARE
+            if (document.exhaustive or token in judged) and random.random() < share:
+                yield Mention(document, (token,)), tags.get(token, ()), weight / share

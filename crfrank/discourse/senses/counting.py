@@ -14,7 +14,7 @@ from crfrank.discourse.senses.grammar import grammar_of
 from crfrank.discourse.streaming import Piece, read_pieces
 from crfrank.discourse.text.document import Document, fold, has_parse
 from crfrank.discourse.text.heads import completed
-from crfrank.discourse.text.languages import language_data, language_of_words
+from crfrank.discourse.text.languages import language_code, language_data, language_of_words
 from crfrank.discourse.text.parsing import Parser
 from crfrank.discourse.text.tokenising import tokenise
 from crfrank.errors import InputError
@@ -55,7 +55,7 @@ def count_verbs(
     files: Sequence[PathName], conjunctions: str | Iterable[str], options: CorpusOptions
 ) -> tuple[Counter[Key], Sequence[str]]:
     """The counts, and the conjunctions that were sought."""
-    language = options.language and options.language.strip().lower()
+    language = language_code(options.language)
     wanted = tuple(map(fold, split_names(conjunctions)))
     counts: Counter[Key] = Counter()
     for file in track(files, "files"):

@@ -11,6 +11,7 @@ from sklearn.base import clone
 
 from crfrank.discourse.encoder_features import SENSES, EncoderFeatures, Mention, Recipe
 from crfrank.discourse.feature_groups import side_by_side
+from crfrank.discourse.fine_tuning import Tunable, fine_tune_together, ready_for_fine_tuning
 from crfrank.discourse.lexicon import Lexicon
 from crfrank.discourse.senses.conventions import Conventions, oversampling_weights
 from crfrank.discourse.senses.features.catalogue import (
@@ -19,7 +20,6 @@ from crfrank.discourse.senses.features.catalogue import (
     SenseFeatures,
     selected_among,
 )
-from crfrank.discourse.senses.fine_tuning import fine_tuned, ready_for_fine_tuning
 from crfrank.discourse.senses.occurrence import Occurrence
 from crfrank.discourse.senses.prior import SenseCounts, WeightedRows, in_corpus_terms, with_prior
 from crfrank.discourse.senses.taxonomies import taxonomy_of
@@ -62,12 +62,21 @@ class SenseModel:
 
     def fit(self, documents: Sequence[Document], weights: Sequence[float] | None = None) -> Self:
         """Train on the relations that have senses. `weights` has one for each document."""
+        fine_tune_together(self.fit_frozen(documents, weights))
+        return self
+
+    def fit_frozen(
+        self, documents: Sequence[Document], weights: Sequence[float] | None
+    ) -> list[Tunable]:
+        """As `fit`, but what is to be fine-tuned is returned."""
         ranker = default_ranker() if self.ranker is None else clone(self.ranker)
         tuned = ready_for_fine_tuning(ranker, self.encoder, self.recipe) if self.fine_tune else None
         counts = [len(self.labelled(document)) for document in documents]
         row_weights = np.repeat([1.0] * len(documents) if weights is None else weights, counts)
         occurrences = self.occurrences(documents)
-        self.vectors, self._conventions = None, Conventions.of(occurrences)
+        # A model that knows no words serves other languages, in which "da" is another word.
+        self._conventions = Conventions.of(occurrences if self.features.knows_words else ())
+        self.vectors = None
         data = self._dataset(documents, occurrences)
         mentions = _mentions(occurrences)
         if self.encoder:
@@ -83,11 +92,9 @@ class SenseModel:
         groups = [*(data.groups or ()), *map(str, range(len(data), len(rows.gold)))]
         ranker.set_params(taxonomy=data.taxonomy)
         self.ranker = ranker.fit(*rows, groups=groups)
-        if tuned is not None and self.vectors:
-            self.vectors = fine_tuned(self.vectors, tuned, rows, groups, mentions)
         self._selected = _selected_by(self.ranker)
         self.count_senses(documents)
-        return self
+        return [] if tuned is None else [Tunable(self, tuned, *rows, groups, mentions)]
 
     def with_default_lexicon(self, lexicon: Lexicon) -> Self:
         """An untrained copy, which uses this lexicon unless it has one of its own."""

@@ -12,6 +12,7 @@ from crfrank.discourse.text.constituents import Constituent, project
 
 ROOT = -1  # the head of a token that depends on nothing
 GAP = " … "  # between the parts of a discontinuous connective
+STEM = "~"  # in the form of a suffix, stands for the rest of the word
 BLANK_LINE = re.compile(r"(?:\r\n|\r(?!\n)|\n)[^\S\r\n]*[\r\n]\s*|\u2029\s*")
 WRITTEN = "written"  # the name of the sense data that comes with crfrank
 _ANNOTATION = ("lemmas", "upos", "tags", "morphs", "heads", "deprels")

@@ -3,10 +3,12 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 from unicodedata import category, normalize
 
 from crfrank.discourse.text.document import BLANK_LINE, Document, Span
+
+Atoms = tuple[str, ...]
 
 LONGEST_PASSAGE = 5000  # characters that a parser sees at once
 _SENTENCE_END = r"""[.!?…。][\"'»«”“’)\]]*"""
@@ -21,6 +23,10 @@ _ELIDED = (
     r"(?i:(?:[cdjlmnst]|(?:lors|puis|quoi|jus)?qu|(?:a|da|de|ne|su|co|que)ll"
     r"|un|anch|com|dov|quand|senz)['’ʼ](?=[aeiouyhàâæéèêìîïòôœùû]))"
 )
+# Marks that writers often leave out: the dot of a lowered İ, those of ё, and the hamza of an alif.
+_PLAIN_LETTERS = {"\u0307": "", "ё": "е"} | dict.fromkeys("\u0622\u0623\u0625", "\u0627")
+_ATOM_SPELLING = str.maketrans(_PLAIN_LETTERS | dict.fromkeys("'’ʼ", " ' "))
+_INNER_HYPHEN = re.compile(r"(?<=\w)-(?=\w)")
 _INVISIBLE = "\u00ad\u200b\u2060\ufeff"
 _HIDDEN = str.maketrans("", "", _INVISIBLE)
 _UNTIDY = re.compile(rf"(?P<space>[\s{_INVISIBLE}]{{2,}}|[^\S ])|[{_INVISIBLE}]|\S[\u0300-\u036f]+")
@@ -103,6 +109,13 @@ def tokenise(name: str, text: str, language: str | None = None) -> Document:
 def first_words(text: str) -> list[str]:
     """The tokens of a few pages, which are enough to tell the language."""
     return token_pattern().findall(text, 0, 30_000)
+
+
+@lru_cache(maxsize=50_000)
+def atoms(text: str) -> Atoms:
+    """Words and punctuation marks, so that "z.B." and "d'abord" match however they are cut."""
+    spaced = _INNER_HYPHEN.sub(" ", text.casefold()).translate(_ATOM_SPELLING)
+    return tuple(token_pattern().findall(spaced))
 
 
 @cache

@@ -1,3 +1,4 @@
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -14,6 +15,20 @@ def test_phrases_pairs_and_overlaps_whatever_their_case():
 
 def test_a_form_matches_however_it_was_tokenised():
     assert Matcher(["z.b."])(plain("z. B. und z.B. und z")) == [(0, 1), (3,)]
+
+
+@pytest.mark.parametrize("words", ["d'abord", "d' abord", "d ’ abord", "D’abord", "d 'abord"])
+def test_an_elision_matches_however_it_was_tokenised(words):
+    assert Matcher(["d'abord"])(plain(words)) == [tuple(range(len(words.split())))]
+
+
+def test_hyphens_between_words_are_as_spaces():
+    assert Matcher(["c'est à dire", "est"])(plain("c' est-à-dire")) == [(0, 1)]
+
+
+def test_a_suffix_needs_a_stem():
+    matcher = Matcher(["~ken", "~sa bile"])
+    assert matcher(plain("ken Giderken kenar olsa bile olsa . bile")) == [(1,), (3, 4)]
 
 
 def test_a_pair_reaches_the_next_sentence_and_a_phrase_does_not():

@@ -110,6 +110,10 @@ class SenseFeatures:
     def uses_lexicon(self) -> bool:
         return "lexicon" in self._resources
 
+    @property
+    def knows_words(self) -> bool:
+        return bool(self._resources.keys() - {"lexicon"})
+
     def groups_off(self, documents: Sequence[Document]) -> dict[str, str]:
         """The chosen groups that can give nothing for these documents, each with the reason."""
         is_parsed = any(map(has_parse, documents))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from crfrank.discourse.lexicon import in_language
 from crfrank.discourse.senses.clauses import Clause
 from crfrank.discourse.senses.occurrence import Occurrence
 from crfrank.discourse.senses.taxonomies import prefixes
@@ -24,7 +25,8 @@ def connective_words(occurrence: Occurrence) -> Iterator[str]:
 
 def lexicon_senses(occurrence: Occurrence, lexicon: Mapping[str, Sequence[str]]) -> Iterator[str]:
     """The senses that the lexicon lists. For an unseen connective, nothing else is known."""
-    return listed_senses(lexicon.get(occurrence.form, ()))
+    form, language = occurrence.form, occurrence.document.language
+    return listed_senses(lexicon.get(form) or lexicon.get(in_language(language, form), ()))
 
 
 def listed_senses(senses: Sequence[str]) -> Iterator[str]:

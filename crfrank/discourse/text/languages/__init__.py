@@ -1,11 +1,14 @@
 """All that differs by language: a folder per ISO 639-1 code, with a TOML file per topic."""
 
+import re
 import tomllib
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
+
+from crfrank.errors import InputError
 
 _FOLDER = Path(__file__).parent
 _SAMPLE = 5000  # words by which a text's language is judged
@@ -24,6 +27,21 @@ def language_data(language: str | None, topic: str) -> dict[str, Any]:
         return {}
     file = _FOLDER / str(language) / f"{topic}.toml"
     return tomllib.loads(file.read_text(encoding="utf-8")) if file.exists() else {}
+
+
+@cache
+def lexicon_names() -> dict[str, str]:
+    """The usual lexicon of each language that has one."""
+    return tomllib.loads((_FOLDER / "lexicons.toml").read_text(encoding="utf-8"))
+
+
+def language_code(language: str | None) -> str | None:
+    """The ISO 639 code in what a user gave, such as "fr", "FR" or "pt-BR"."""
+    if not language:
+        return None
+    if not (match := re.fullmatch(r"([a-z]{2,3})(?:[-_].*)?", language.strip().lower())):
+        raise InputError(f"`language=` takes a code such as de, fr or pl, not {language!r}")
+    return match[1]
 
 
 @cache
