@@ -139,13 +139,11 @@ def in_language(language: str | None, form: str) -> str:
 
 
 def lexicon_file(source: PathName) -> Path:
-    name, _, member = str(source).rpartition(":")
-    if Path(source).exists():
-        path, member = Path(source), ""
-    elif str(source).partition(":")[0].lower() in CORPORA:
-        path, member = locate(str(source)), name and member
-    else:
-        path = Path(name if name and Path(name).is_dir() else source)
+    name, colon, member = str(source).rpartition(":")
+    if Path(source).exists() or not colon:
+        name, member = str(source), ""
+    is_named = name.lower() in CORPORA and not Path(source).exists()
+    path = locate(name) if is_named else Path(name if Path(name).is_dir() else source)
     if not path.is_dir():
         return path
     # The repositories of both DiMLexes also hold an export for the annotation tool ConAno.

@@ -103,9 +103,9 @@ class AnyLanguage(NamedTuple):
         return documents + _thinned([document for own in written for document in own])
 
     def untrained(self, documents: Sequence[Document]) -> ConnectiveTagger:
-        # The examples are all connectives, which raises the probabilities.
+        # Unlike a frozen encoder, a fine-tuned one is as sure of itself in a new language.
         return new_tagger(
-            documents, learner="runs", encoder=self.encoder, fine_tune=True, threshold=0.4
+            documents, learner="runs", encoder=self.encoder, fine_tune=True, threshold=0.5
         )
 
 

@@ -66,8 +66,14 @@ class Identifier(ABC):
         """
         tunables = self.fit_frozen(documents, weights)
         if senses and any(r.senses for document in documents for r in document.relations):
-            return senses, tunables + senses.fit_frozen(documents, weights)
+            return senses, tunables + senses.fit_frozen(*self.for_senses(documents, weights))
         return None, tunables
+
+    def for_senses(
+        self, documents: Sequence[Document], weights: Sequence[float] | None
+    ) -> tuple[Sequence[Document], Sequence[float] | None]:
+        """What the sense model is trained on."""
+        return documents, weights
 
     def choose(self, document: Document, candidates: Sequence[Relation]) -> Document:
         """The document with the probable candidates that do not overlap as its relations."""

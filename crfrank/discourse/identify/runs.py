@@ -82,19 +82,12 @@ class RunIdentifier(Identifier):
         tunable = Tunable(self, self._ranker, instances, gold, np.array(factors), groups, words)
         return [tunable] if self.fine_tune else []
 
-    def fit_with_senses(
-        self,
-        senses: SenseModel | None,
-        documents: Sequence[Document],
-        weights: Sequence[float] | None,
-    ) -> tuple[SenseModel | None, list[Tunable]]:
+    def for_senses(
+        self, documents: Sequence[Document], weights: Sequence[float] | None
+    ) -> tuple[Sequence[Document], Sequence[float] | None]:
         """Senses are learnt with the lexicon and without it, since most languages have none."""
-        tunables = self.fit_frozen(documents, weights)
-        if not (senses and any(r.senses for document in documents for r in document.relations)):
-            return None, tunables
         halves = [weight / 2 for _, weight in with_weights(documents, weights)]
-        unlisted = [replace(document, language=None) for document in documents]
-        return senses, tunables + senses.fit_frozen([*documents, *unlisted], halves * 2)
+        return [*documents, *(replace(d, language=None) for d in documents)], halves * 2
 
     def score(self, documents: Sequence[Document]) -> list[list[Relation]]:
         scored = []
