@@ -7,6 +7,7 @@ from copy import copy
 from dataclasses import dataclass, field, replace
 from typing import Self
 
+from crfrank.discourse.arguments.fronted import with_fronted_clauses
 from crfrank.discourse.arguments.ranker import ArgumentRanker
 from crfrank.discourse.fine_tuning import Tunable, fine_tune_together
 from crfrank.discourse.identify.base import Identifier, check_threshold
@@ -68,6 +69,8 @@ class Pipeline:
         return self.senses.predict(documents, top) if self.senses else list(documents)
 
     def with_arguments(self, documents: Sequence[Document]) -> list[Document]:
+        if isinstance(self.identifier, RunIdentifier):
+            return list(map(with_fronted_clauses, documents))
         return list(map(self.arguments.predict, documents) if self.arguments else documents)
 
     def to_state(self) -> State:

@@ -50,7 +50,7 @@ def find_arguments(document: Document, connective: Tokens, basic: bool = False) 
         else:
             found = _before_phrase(document, first, found) or found
         found = _within_paragraph(document, connective, found) or found
-    arg1, arg2 = (_trimmed(document, argument, connective) for argument in found[:2])
+    arg1, arg2 = (trimmed(document, argument, connective) for argument in found[:2])
     return Arguments(arg1, arg2, found.link)
 
 
@@ -189,7 +189,7 @@ def _within_paragraph(document: Document, connective: Tokens, found: Arguments) 
     if found.arg1[0] in sentence or not document.opens_paragraph(number):
         return None
     arg2 = tuple(token for token in found.arg2 if token > connective[0])
-    rest = _trimmed(document, _without(sentence, arg2), connective)
+    rest = trimmed(document, _without(sentence, arg2), connective)
     return Arguments(rest, arg2, found.link) if rest and arg2 else None
 
 
@@ -256,7 +256,7 @@ def _split_at(document: Document, connective: Tokens) -> Arguments:
     """The best guess without a parse."""
     start = runs(connective)[-1].start
     after = range(start, document.sentences[document.sentence_of(start)].stop)
-    arg1, arg2 = (_trimmed(document, a, connective) for a in (_text_before(document, start), after))
+    arg1, arg2 = (trimmed(document, a, connective) for a in (_text_before(document, start), after))
     return Arguments(arg1, arg2, "none")
 
 
@@ -271,7 +271,7 @@ def _without(tokens: Iterable[int], others: Iterable[int]) -> Tokens:
     return tuple(token for token in tokens if token not in excluded)
 
 
-def _trimmed(document: Document, tokens: Iterable[int], connective: Tokens) -> Tokens:
+def trimmed(document: Document, tokens: Iterable[int], connective: Tokens) -> Tokens:
     """Without the connective, punctuation at either end, or a conjunction at the end."""
     kept = _without(tokens, connective)
 
