@@ -41,9 +41,10 @@ class Tunable(NamedTuple):
         return self.owner.vectors
 
 
-def check_tunable(encoder: str | None, recipe: Recipe) -> None:
-    if not encoder:
-        raise InputError("`fine_tune=True` needs an `encoder=`")
+def check_tunable(
+    encoder: str | None, recipe: Recipe, kernel: str = "linear", precision: float | None = None
+) -> None:
+    check_fine_tuning(encoder, kernel, precision)
     if len(recipe.pools) != 1:
         raise InputError("`fine_tune=True` needs a recipe with one pool")
 
@@ -52,8 +53,7 @@ def ready_for_fine_tuning(ranker: Ranker, encoder: str | None, recipe: Recipe) -
     """The ranker, if its scores will be linear in one vector for each row."""
     if not isinstance(ranker, CRFRanker) or ranker.scale or ranker.degree != 1:
         raise InputError("`fine_tune=True` needs a CRFRanker with `scale=False` and `degree=1`")
-    check_tunable(encoder, recipe)
-    check_fine_tuning(encoder, ranker.kernel, ranker.precision)
+    check_tunable(encoder, recipe, ranker.kernel, ranker.precision)
     return ranker.set_params(kernel="linear")
 
 

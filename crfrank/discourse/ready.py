@@ -86,7 +86,8 @@ def _versions(ready: ReadyTagger, parser: str) -> Iterable[object]:
     """All that the trained model depends on, beyond its recipe."""
     yield Parser(parser).version
     yield ready.encoder and fingerprint(locate(ready.encoder))
-    for source in (*map(located, (*ready.corpora, *ready.lexicons)), ready.written):
+    lexicons = dict.fromkeys(map(corpus_of, ready.lexicons))  # most share one folder
+    for source in (*map(located, (*ready.corpora, *lexicons)), ready.written):
         files = sorted(file for file in corpus_files(source) if file.is_file())
         yield [
             (file.name, stat.st_size, stat.st_mtime_ns) for file in files for stat in [file.stat()]

@@ -190,12 +190,13 @@ class ConnectiveTagger:
 
     def read_texts(self, names: Sequence[str], texts: Sequence[str]) -> list[Document]:
         """Documents for raw texts, with the syntax that the model needs."""
-        for name, text in zip(names, texts, strict=True):
-            self.check_language(first_words(text), name)
+        languages = []
+        for name, words in zip(names, map(first_words, texts), strict=True):
+            self.check_language(words, name)
+            languages.append(self._language_of(words))
         if texts and (parser := self._text_parser()):
             return parser.parse_texts(names, texts)
-        named = zip(names, texts, strict=True)
-        return [tokenise(name, text, self._language_of(first_words(text))) for name, text in named]
+        return list(map(tokenise, names, texts, languages))
 
     def check_language(self, words: Sequence[str], source: PathName) -> None:
         """Refuse text in another language, which the parser would analyse without complaint."""

@@ -44,7 +44,10 @@ def with_repeated_changes(state: State) -> State:
 def _encoders(state: Any) -> Iterator[dict[str, Any]]:
     if isinstance(state, dict) and state.keys() - {"changes"} == set(SAVED_KEYS):
         yield state
-    elif isinstance(state, dict | list):
-        for part in state.values() if isinstance(state, dict) else state:
-            if isinstance(part, dict | list):
-                yield from _encoders(part)
+    elif isinstance(state, dict):
+        for part in state.values():
+            yield from _encoders(part)
+    # Any other list holds names or numbers, and a tagger has a million of those.
+    elif isinstance(state, list) and state and isinstance(state[-1], dict):
+        for part in state:
+            yield from _encoders(part)
