@@ -24,7 +24,7 @@ from crfrank.runtime.jobs import batches
 from crfrank.runtime.state import State, expect
 
 _FIRST, _LATER = "first", "later"  # the tags of a connective's words; other words have none
-# Chosen by tagging German and Italian without training on them: see docs/multilingual.md.
+# Checked by tagging German and Italian without training on them: see docs/multilingual.md.
 _DEPTHS = (7 / 12, 9 / 12)
 _WORDS = Recipe(_DEPTHS, (Pool("connective", 1, 384),))
 _SENSES = Recipe(_DEPTHS, (Pool("connective", 4, 256),))
