@@ -5,10 +5,10 @@ import warnings
 from collections.abc import Callable
 
 from crfrank.discourse.corpus import load_corpus
-from crfrank.discourse.encoder_features import IDENTIFICATION, SENSES, Pool, Recipe
+from crfrank.discourse.features.vectors import IDENTIFICATION, SENSES, Pool, Recipe
 from crfrank.discourse.identify.identifier import CandidateIdentifier
 from crfrank.discourse.senses.model import SenseModel
-from crfrank.discourse.tagger import ConnectiveTagger
+from crfrank.discourse.tagger.tagger import ConnectiveTagger
 from crfrank.discourse.validation import cross_validate_tagger
 from crfrank.errors import Notice
 from crfrank.scoring.folds import make_folds

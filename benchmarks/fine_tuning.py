@@ -12,7 +12,7 @@ from crfrank import CRFRanker, read_dataset
 from crfrank.encoder.span_vectors import SpanVectors
 from crfrank.encoder.training import Head, Training
 from crfrank.encoder.vectors import Spans
-from crfrank.features.text_vectors import TextVectors
+from crfrank.features.text.vectors import TextVectors
 from crfrank.forest.taxonomy import LabelSet
 from crfrank.reports.tables import Table
 from crfrank.rows.dataset import Dataset

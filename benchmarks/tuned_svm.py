@@ -10,7 +10,7 @@ from scipy import sparse
 from benchmarks.contenders import train_liblinear
 from benchmarks.measure import Seconds
 from benchmarks.problems import Problem
-from crfrank.models.tuning import ENOUGH_ROWS, first_splits
+from crfrank.models.tuning.tuner import ENOUGH_ROWS, first_splits
 from crfrank.scoring.folds import tuning_folds
 
 COSTS = (0.1, 0.3, 1.0, 3.0, 10.0)

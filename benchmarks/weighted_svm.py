@@ -9,7 +9,7 @@ from joblib import Parallel, delayed
 from scipy import sparse
 from sklearn.svm import LinearSVC
 
-from crfrank.models.tuning import ENOUGH_ROWS, ENOUGH_ROWS_FOR_CUTS, first_splits
+from crfrank.models.tuning.tuner import ENOUGH_ROWS, ENOUGH_ROWS_FOR_CUTS, first_splits
 from crfrank.scoring.folds import Split
 
 SHARED_CUTS = np.linspace(-1, 0.6, 33)

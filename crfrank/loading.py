@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 import crfrank
-from crfrank.discourse.migration import from_format_1
+from crfrank.discourse.tagger.migration import from_format_1
 from crfrank.errors import InputError
-from crfrank.models.archive import reading_model
 from crfrank.models.fitted_crf import FittedCRF
+from crfrank.models.saving.archive import reading_model
 from crfrank.runtime.files import PathName
 from crfrank.runtime.state import expect
 

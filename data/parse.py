@@ -3,7 +3,7 @@
 import json
 from dataclasses import replace
 
-from crfrank.discourse.readers.examples import LABELS, PARSER, PARSES, examples_folder
+from crfrank.discourse.corpus.readers.examples import LABELS, PARSER, PARSES, examples_folder
 from crfrank.discourse.text.parsing import Parser
 from crfrank.runtime.files import replacing
 

@@ -36,7 +36,7 @@ class Showing(Printing):
     ] = 20
 
     def evaluation(self, evaluation: "TaggerEvaluation", corpora: Sequence[str]) -> None:
-        from crfrank.discourse.reports import diagnosis, evaluation_tables
+        from crfrank.discourse.evaluation.reports import diagnosis, evaluation_tables
 
         if self.report:
             sections: Sections = {

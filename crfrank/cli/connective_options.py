@@ -12,7 +12,7 @@ from crfrank.cli.learner import EncoderName
 from crfrank.cli.output import tell
 
 if TYPE_CHECKING:
-    from crfrank.discourse.tagger import ConnectiveTagger
+    from crfrank.discourse.tagger.tagger import ConnectiveTagger
     from crfrank.discourse.text.document import Document
 
 Corpora = Annotated[
@@ -87,7 +87,7 @@ class Applying:
         return Path(model_file(self.model, self.parser, encoder, log=tell))
 
     def tagger(self, cache: bool = True, encoder: str | None = None) -> "ConnectiveTagger":
-        from crfrank.discourse.tagger import ConnectiveTagger
+        from crfrank.discourse.tagger.tagger import ConnectiveTagger
 
         tagger = ConnectiveTagger.load(
             self.file(encoder),

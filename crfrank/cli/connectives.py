@@ -92,7 +92,7 @@ def tag(
     scheduler: Scheduler = None,
 ) -> None:
     """Find the connectives in text or CoNLL-U."""
-    from crfrank.discourse.inputs import input_files
+    from crfrank.discourse.corpus.inputs import input_files
     from crfrank.discourse.writers import write_tagged, writes_folder
 
     sources = input_files(files)

@@ -20,7 +20,7 @@ _FEATURES_SHOWN = 3
 
 def demo(plot: PlotFile = None) -> None:
     """Run Versley's experiment on example sentences, and tag a few."""
-    from crfrank.discourse.readers.examples import examples_folder, read_examples
+    from crfrank.discourse.corpus.readers.examples import examples_folder, read_examples
     from crfrank.discourse.senses.features.catalogue import SenseFeatures
     from crfrank.discourse.senses.paper import Study
     from crfrank.reports.experiments import chosen_bias_table, sweep_chart
@@ -81,7 +81,7 @@ def _by_group(features: Mapping[str, float]) -> list[list[str]]:
 
 
 def _show_tagged(training: Sequence["Document"], unseen: Sequence["Document"]) -> None:
-    from crfrank.discourse.tagger import ConnectiveTagger
+    from crfrank.discourse.tagger.tagger import ConnectiveTagger
 
     tagged = ConnectiveTagger(lexicon="none").fit(training).tag(unseen, top=2)
     found = [(gold, r) for gold, own in zip(unseen, tagged, strict=True) for r in own.relations]

@@ -57,8 +57,8 @@ def concordance(
     encoding: Encoding = "utf-8",
 ) -> None:
     """List every occurrence of a word, in a table to annotate."""
-    from crfrank.discourse.concordance import concordance
-    from crfrank.discourse.inputs import distinct_files
+    from crfrank.discourse.corpus.inputs import distinct_files
+    from crfrank.discourse.study.concordance import concordance
     from crfrank.discourse.writers.sheets import sheet_format
 
     sources = distinct_files(files)
@@ -113,8 +113,8 @@ def count(
     jobs: Jobs = None,
 ) -> None:
     """Count senses and connectives by file or folder, and per 1,000 words."""
-    from crfrank.discourse.counts import count_connectives, counts_format
-    from crfrank.discourse.inputs import distinct_files
+    from crfrank.discourse.corpus.inputs import distinct_files
+    from crfrank.discourse.study.counts import count_connectives, counts_format
 
     sources = distinct_files(files)
     check_outputs([output, plot], [applying.model, *sources])

@@ -13,18 +13,18 @@ from scipy import sparse
 
 from crfrank.cluster.contradictions import fingerprints, report_contradictions
 from crfrank.cluster.tasks import Cluster, Future, for_workers
-from crfrank.features.column_statistics import ColumnStatistics
-from crfrank.features.text import TermCounts
+from crfrank.features.columns.statistics import ColumnStatistics
+from crfrank.features.text.terms import TermCounts
 from crfrank.forest.partial import unknown_in
 from crfrank.forest.taxonomy import LabelSet
 from crfrank.formats.read import whole_table
-from crfrank.rows.applying import whole_dataset
 from crfrank.rows.dataset import Dataset
-from crfrank.rows.inference import infer_schema
 from crfrank.rows.instances import Instances
-from crfrank.rows.merging import check_alike
 from crfrank.rows.schema import ReadOptions, Schema
-from crfrank.rows.table import CellTable
+from crfrank.rows.tables.applying import whole_dataset
+from crfrank.rows.tables.inference import infer_schema
+from crfrank.rows.tables.merging import check_alike
+from crfrank.rows.tables.table import CellTable
 from crfrank.runtime.files import PathName
 from crfrank.runtime.workers import Workers
 

@@ -22,7 +22,7 @@ from crfrank.learn.products import Matrix
 from crfrank.learn.terms import Loss, MatrixTerm, Moments
 from crfrank.learn.weights import Layout
 from crfrank.models.crf import CRFRanker
-from crfrank.models.tuning import Penalty, Tuned, Tuner, best_penalty
+from crfrank.models.tuning.tuner import Penalty, Tuned, Tuner, best_penalty
 from crfrank.rows.dataset import Dataset
 from crfrank.rows.instances import Instances
 from crfrank.runtime.workers import Workers, blas_on_one_thread

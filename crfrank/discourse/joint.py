@@ -9,16 +9,16 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from crfrank.discourse.feature_groups import side_by_side
-from crfrank.discourse.fine_tuning import Tunable
+from crfrank.discourse.corpus.readers.spreadsheet import REJECTED
+from crfrank.discourse.features.fine_tuning import Tunable
+from crfrank.discourse.features.groups import side_by_side
 from crfrank.discourse.identify.base import NOT_TRAINED
 from crfrank.discourse.identify.features import Candidate, CandidatesByDocument
 from crfrank.discourse.identify.identifier import CandidateIdentifier
-from crfrank.discourse.readers.spreadsheet import REJECTED
+from crfrank.discourse.lexicon.taxonomies import taxonomy_of
 from crfrank.discourse.senses.features.catalogue import Selected
 from crfrank.discourse.senses.model import SenseModel, default_ranker
 from crfrank.discourse.senses.occurrence import Occurrence
-from crfrank.discourse.senses.taxonomies import taxonomy_of
 from crfrank.discourse.text.document import Document, Relation, Tokens
 from crfrank.errors import InputError
 from crfrank.formats.tables.senses import NO_CONNECTIVE

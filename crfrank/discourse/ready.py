@@ -10,8 +10,8 @@ from crfrank.corpora.catalogue import CORPORA
 from crfrank.corpora.fetch import fetch
 from crfrank.corpora.locate import corpus_of, find, located
 from crfrank.discourse.corpus import corpus_files
-from crfrank.discourse.readers.options import NO_PARSER
-from crfrank.discourse.ready_taggers import READY, ReadyTagger
+from crfrank.discourse.corpus.readers.options import NO_PARSER
+from crfrank.discourse.tagger.ready_taggers import READY, ReadyTagger
 from crfrank.discourse.text.document import WRITTEN
 from crfrank.discourse.text.parsing import Parser
 from crfrank.encoder.identity import fingerprint

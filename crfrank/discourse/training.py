@@ -5,21 +5,21 @@ from dataclasses import replace
 from typing import Any
 
 from crfrank.discourse.corpus import joined, load_corpus
+from crfrank.discourse.corpus.readers.options import CorpusOptions
+from crfrank.discourse.corpus.readers.raw_text import from_raw_text
 from crfrank.discourse.identify.base import Identifier
 from crfrank.discourse.identify.bio import BioIdentifier
 from crfrank.discourse.identify.identifier import LEARNERS, CandidateIdentifier
 from crfrank.discourse.identify.runs import RunIdentifier
 from crfrank.discourse.joint import JointIdentifier
 from crfrank.discourse.lexicon import Lexicon, choose_lexicon
-from crfrank.discourse.readers.options import CorpusOptions
-from crfrank.discourse.readers.raw_text import from_raw_text
+from crfrank.discourse.lexicon.wordnet_files import read_wordnet
 from crfrank.discourse.senses.associations import Associations
 from crfrank.discourse.senses.features.catalogue import CATALOGUE, SenseFeatures
 from crfrank.discourse.senses.inventory import check_senses, sense_listing
 from crfrank.discourse.senses.model import SenseModel
 from crfrank.discourse.senses.undecided import dataset_with_undecided
-from crfrank.discourse.senses.wordnet_files import read_wordnet
-from crfrank.discourse.tagger import ConnectiveTagger
+from crfrank.discourse.tagger.tagger import ConnectiveTagger
 from crfrank.discourse.text.document import Document
 from crfrank.discourse.text.languages import language_code
 from crfrank.errors import InputError

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from crfrank.discourse.evaluation import TaggerEvaluation, Tested, evaluate_tagger
-from crfrank.discourse.tagger import ConnectiveTagger
+from crfrank.discourse.tagger.tagger import ConnectiveTagger
 from crfrank.discourse.text.document import Document, fold_groups
 from crfrank.errors import Notice
 from crfrank.experiments.curves import SHARES, LearningCurve, trace_curve

@@ -18,7 +18,7 @@ from crfrank.experiments.validation import (
     configured,
     timed_fit,
 )
-from crfrank.features.columns import feature_group
+from crfrank.features.columns.columns import feature_group
 from crfrank.models.base import Ranker
 from crfrank.rows.dataset import Dataset
 from crfrank.runtime.jobs import run_tasks

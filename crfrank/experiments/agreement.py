@@ -24,7 +24,7 @@ from crfrank.formats.items import (
     read_items,
     write_items,
 )
-from crfrank.rows.label_cells import doubt_about_blanks
+from crfrank.rows.tables.label_cells import doubt_about_blanks
 from crfrank.runtime.files import PathName, refuse_overwriting
 from crfrank.runtime.strings import folded
 from crfrank.scoring.kappa import Estimate, estimate, kappa_of, mean_of

@@ -8,7 +8,7 @@ import numpy as np
 
 from crfrank.errors import InputError
 from crfrank.forest.taxonomy import LabelSet, Taxonomy
-from crfrank.rows.roles import matching
+from crfrank.rows.tables.roles import matching
 from crfrank.runtime.strings import listing
 from crfrank.scoring.bootstrap import Difference, paired_bootstrap
 from crfrank.scoring.metrics import Metric, Scores, evaluate, row_scores

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Sequence
 from crfrank.errors import InputError
 from crfrank.formats.items import Items
 from crfrank.formats.tables.senses import CONNECTIVE_NAMES
-from crfrank.rows import roles as role
+from crfrank.rows.tables import roles as role
 from crfrank.runtime.strings import folded, quoted
 
 Pair = tuple[list[int], list[int]]  # an item's rows in each file

@@ -9,12 +9,12 @@ import numpy as np
 from scipy import sparse
 
 from crfrank.errors import InputError
-from crfrank.features.column_statistics import ColumnStatistics
-from crfrank.features.columns import Columns
+from crfrank.features.columns.columns import Columns
+from crfrank.features.columns.statistics import ColumnStatistics
 from crfrank.features.pairs import GramFactor, Pairs, count_pairs, pairs_per_row, sorted_rows
 from crfrank.features.rbf import RbfFeatures
-from crfrank.features.text import TermCounts, TextFeatures
-from crfrank.features.text_vectors import TextVectors
+from crfrank.features.text.terms import TermCounts, TextFeatures
+from crfrank.features.text.vectors import TextVectors
 from crfrank.learn.products import Matrix
 from crfrank.learn.weights import Weights
 from crfrank.rows.instances import Instances

@@ -22,13 +22,13 @@ from crfrank.formats.output import (
     warn_of_loss,
 )
 from crfrank.formats.text import Line, LineReader
-from crfrank.rows import roles as role
-from crfrank.rows.cells import finite_number
 from crfrank.rows.dataset import Dataset
 from crfrank.rows.instances import Instances
 from crfrank.rows.named_features import narrowed
 from crfrank.rows.schema import ReadOptions
-from crfrank.rows.table import CellTable, Column, marked_labels
+from crfrank.rows.tables import roles as role
+from crfrank.rows.tables.cells import finite_number
+from crfrank.rows.tables.table import CellTable, Column, marked_labels
 from crfrank.runtime import limits
 from crfrank.runtime.strings import composed, quoted
 

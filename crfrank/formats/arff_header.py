@@ -10,9 +10,9 @@ from typing import NamedTuple
 from crfrank.errors import InputError
 from crfrank.formats.hierarchy import mulan_labels
 from crfrank.formats.text import LineReader
-from crfrank.rows import roles as role
 from crfrank.rows.hierarchy import Hierarchy
 from crfrank.rows.schema import ReadOptions
+from crfrank.rows.tables import roles as role
 from crfrank.runtime import limits
 from crfrank.runtime.files import PathName
 from crfrank.runtime.strings import composed, quoted

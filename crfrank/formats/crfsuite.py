@@ -23,7 +23,7 @@ from crfrank.rows.dataset import Dataset
 from crfrank.rows.instances import Instances
 from crfrank.rows.named_features import sparse_rows
 from crfrank.rows.schema import ReadOptions
-from crfrank.rows.table import CellTable, feature_table
+from crfrank.rows.tables.table import CellTable, feature_table
 
 _ESCAPE = re.compile(r"\\([:\\])")
 

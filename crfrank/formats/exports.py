@@ -6,11 +6,11 @@ from dataclasses import replace
 from typing import Any
 
 from crfrank.errors import InputError
-from crfrank.rows import roles as role
-from crfrank.rows.cells import structure
-from crfrank.rows.frames import from_records
-from crfrank.rows.table import CellTable, Column
-from crfrank.rows.tags import named_in
+from crfrank.rows.tables import roles as role
+from crfrank.rows.tables.cells import structure
+from crfrank.rows.tables.frames import from_records
+from crfrank.rows.tables.table import CellTable, Column
+from crfrank.rows.tables.tags import named_in
 
 _LABEL_STUDIO_NOTES = {"annotation_id", "annotator", "created_at", "updated_at", "lead_time"}
 _ARGILLA_NOTES = {"_server_id", "status", "inserted_at", "updated_at", "fields", "responses"}

@@ -14,10 +14,10 @@ from crfrank.formats.output import (
     warn_of_loss,
 )
 from crfrank.formats.text import LineReader
-from crfrank.rows import roles as role
 from crfrank.rows.dataset import Dataset
 from crfrank.rows.schema import ReadOptions
-from crfrank.rows.table import CellTable, Column, Tags
+from crfrank.rows.tables import roles as role
+from crfrank.rows.tables.table import CellTable, Column, Tags
 
 _PREFIX = "__label__"
 _TOKEN = re.compile(rf"(?<!\S){_PREFIX}(\S*)\s*")

@@ -11,14 +11,14 @@ from crfrank.forest.taxonomy import LabelPath, LabelSet, Taxonomy
 from crfrank.formats.read import whole_table
 from crfrank.formats.tables import senses
 from crfrank.formats.tables.sheets import BYTE_ORDER_MARK, DELIMITER_OF, write_table
-from crfrank.rows import roles as role
-from crfrank.rows.applying import apply_schema
 from crfrank.rows.dataset import Dataset
-from crfrank.rows.inference import infer_schema
-from crfrank.rows.label_cells import label_cells
 from crfrank.rows.schema import ReadOptions, Schema
-from crfrank.rows.table import CellTable
-from crfrank.rows.tags import label_cell
+from crfrank.rows.tables import roles as role
+from crfrank.rows.tables.applying import apply_schema
+from crfrank.rows.tables.inference import infer_schema
+from crfrank.rows.tables.label_cells import label_cells
+from crfrank.rows.tables.table import CellTable
+from crfrank.rows.tables.tags import label_cell
 from crfrank.runtime.files import PathName, replacing
 from crfrank.runtime.strings import folded
 

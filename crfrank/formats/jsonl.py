@@ -11,11 +11,11 @@ import orjson
 from crfrank.errors import InputError, Notice
 from crfrank.formats.output import Number, entries, written_labels
 from crfrank.formats.text import Block, Line, LineReader
-from crfrank.rows.cells import is_number
 from crfrank.rows.dataset import Dataset
-from crfrank.rows.frames import Record, from_records
 from crfrank.rows.schema import ReadOptions
-from crfrank.rows.table import CellTable
+from crfrank.rows.tables.cells import is_number
+from crfrank.rows.tables.frames import Record, from_records
+from crfrank.rows.tables.table import CellTable
 from crfrank.runtime import limits
 from crfrank.runtime.memory import collector_paused
 from crfrank.runtime.strings import quoted

@@ -6,9 +6,9 @@ from typing import Any, Protocol
 
 from crfrank.errors import InputError
 from crfrank.forest.taxonomy import Taxonomy
-from crfrank.rows import roles as role
 from crfrank.rows.dataset import Dataset
 from crfrank.rows.schema import ReadOptions, Schema
+from crfrank.rows.tables import roles as role
 from crfrank.runtime.strings import listing
 
 _MOST_ROWS_HELD = 100_000

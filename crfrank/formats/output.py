@@ -12,12 +12,12 @@ import numpy as np
 from scipy import sparse
 
 from crfrank.errors import InputError, Notice
-from crfrank.rows import roles as role
 from crfrank.rows.dataset import Dataset
-from crfrank.rows.guessing import Profile, guessed_role
 from crfrank.rows.instances import Instances
-from crfrank.rows.table import Column
-from crfrank.rows.tags import label_cell, tag_marks
+from crfrank.rows.tables import roles as role
+from crfrank.rows.tables.guessing import Profile, guessed_role
+from crfrank.rows.tables.table import Column
+from crfrank.rows.tables.tags import label_cell, tag_marks
 from crfrank.runtime import limits
 from crfrank.runtime.strings import folded, quoted
 

@@ -11,9 +11,9 @@ from scipy import sparse
 from crfrank.errors import InputError
 from crfrank.formats.output import table_columns
 from crfrank.rows.dataset import Dataset
-from crfrank.rows.frames import from_arrow
 from crfrank.rows.schema import ReadOptions
-from crfrank.rows.table import CellTable
+from crfrank.rows.tables.frames import from_arrow
+from crfrank.rows.tables.table import CellTable
 from crfrank.runtime.files import PathName, replacing
 
 _BATCH_ROWS = 20_000

@@ -20,14 +20,14 @@ from crfrank.formats.new_data import (
 )
 from crfrank.formats.recognise import format_by_content, format_by_name, format_module
 from crfrank.formats.text import LineReader, source_name
-from crfrank.rows.applying import apply_schema, whole_dataset
+from crfrank.rows.arrays.inputs import is_frame
 from crfrank.rows.dataset import Dataset
-from crfrank.rows.frames import from_frame
-from crfrank.rows.inference import infer_schema, match_schema
-from crfrank.rows.inputs import is_frame
-from crfrank.rows.merging import Tables, merge
 from crfrank.rows.schema import SHEETS, ReadOptions
-from crfrank.rows.table import CellTable, join
+from crfrank.rows.tables.applying import apply_schema, whole_dataset
+from crfrank.rows.tables.frames import from_frame
+from crfrank.rows.tables.inference import infer_schema, match_schema
+from crfrank.rows.tables.merging import Tables, merge
+from crfrank.rows.tables.table import CellTable, join
 from crfrank.runtime.files import PathName
 from crfrank.runtime.memory import collector_paused
 from crfrank.runtime.progress import track

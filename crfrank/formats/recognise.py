@@ -5,8 +5,8 @@ from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
-from crfrank.rows import roles as role
 from crfrank.rows.schema import SHEETS, ReadOptions
+from crfrank.rows.tables import roles as role
 from crfrank.runtime.files import PathName
 from crfrank.runtime.strings import folded
 

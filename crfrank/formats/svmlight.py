@@ -20,12 +20,12 @@ from crfrank.formats.output import (
     warn_of_loss,
 )
 from crfrank.formats.text import Line, LineReader
-from crfrank.rows.cells import finite_number
 from crfrank.rows.dataset import Dataset
 from crfrank.rows.instances import Instances
 from crfrank.rows.named_features import sparse_rows
 from crfrank.rows.schema import ReadOptions
-from crfrank.rows.table import CellTable, feature_table
+from crfrank.rows.tables.cells import finite_number
+from crfrank.rows.tables.table import CellTable, feature_table
 from crfrank.runtime import limits
 from crfrank.runtime.strings import quoted
 

@@ -14,7 +14,7 @@ from crfrank.formats.tables.sheets import DELIMITER_OF
 from crfrank.formats.text import open_output
 from crfrank.rows.dataset import Dataset
 from crfrank.rows.schema import FORMATS
-from crfrank.rows.tags import path_separator
+from crfrank.rows.tables.tags import path_separator
 from crfrank.runtime.files import PathName
 
 _WRITTEN = [format for format in FORMATS if format != "xlsx"]

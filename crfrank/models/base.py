@@ -11,16 +11,16 @@ import numpy as np
 from crfrank.errors import InputError, Notice
 from crfrank.forest.partial import any_partial, unknown_in
 from crfrank.forest.taxonomy import Ancestors, LabelSet, Taxonomy, TaxonomyNode
-from crfrank.models.ancestors import with_ancestors
-from crfrank.models.archive import write_model
+from crfrank.models.decoding.ancestors import with_ancestors
 from crfrank.models.parameters import check_count, check_number, check_seed
-from crfrank.rows import roles as role
+from crfrank.models.saving.archive import write_model
+from crfrank.rows.arrays.inputs import InputForm
+from crfrank.rows.arrays.labels import LabelForm, label_strings
 from crfrank.rows.dataset import Dataset
-from crfrank.rows.inputs import InputForm
 from crfrank.rows.instances import Instances
-from crfrank.rows.labels import LabelForm, label_strings
 from crfrank.rows.schema import Schema
-from crfrank.rows.tags import path_separator
+from crfrank.rows.tables import roles as role
+from crfrank.rows.tables.tags import path_separator
 from crfrank.runtime import limits
 from crfrank.runtime.files import PathName
 from crfrank.runtime.state import State, checked_strings, expect
@@ -393,7 +393,7 @@ class Ranker:
 def _tagged_rows(y: Any, trained: Schema | None) -> Dataset | None:
     if (cells := label_strings(y)) is None:
         return None
-    from crfrank.rows.frame_inputs import tagged_rows  # late, since it loads Arrow
+    from crfrank.rows.arrays.frame_inputs import tagged_rows  # late, since it loads Arrow
 
     return tagged_rows(cells, trained)
 

@@ -22,10 +22,10 @@ from crfrank.learn.weights import Weights
 from crfrank.models.crf_training import Trainer
 from crfrank.models.estimator import Estimator
 from crfrank.models.fitted_crf import FittedCRF
-from crfrank.models.forest_state import is_combination
 from crfrank.models.linear_scorer import LinearScorer
 from crfrank.models.parameters import check_choice, check_count, check_fine_tuning, check_number
-from crfrank.models.tuning import TUNING_METRICS, Tuned, Tuner, TuningGoal, choose_among
+from crfrank.models.saving.forest_state import is_combination
+from crfrank.models.tuning.tuner import TUNING_METRICS, Tuned, Tuner, TuningGoal, choose_among
 from crfrank.models.warm_start import carried_over
 from crfrank.rows.instances import Instances
 from crfrank.runtime.workers import Workers
@@ -157,8 +157,10 @@ class CRFRanker(FittedCRF, Estimator):
         fit = fit._replace(weights=training.to_feature_weights(fit.weights))
         self._keep(vectoriser, trainer, fit, tuned)
         if self.fine_tune:
-            from crfrank.models.fine_tuning import fine_tune_on_texts  # late: it loads torch
-            from crfrank.models.heads import Rows
+            from crfrank.models.fine_tuning.heads import Rows
+            from crfrank.models.fine_tuning.training import (
+                fine_tune_on_texts,  # late: it loads torch
+            )
 
             fine_tune_on_texts(self, instances, Rows(training.matrix, gold, weights, groups))
 

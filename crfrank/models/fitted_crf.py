@@ -12,17 +12,17 @@ from crfrank.forest.conditions import Conditions
 from crfrank.forest.marginals import MarginalQuery
 from crfrank.forest.posterior import Posterior, Ranking
 from crfrank.forest.taxonomy import LabelSet, TaxonomyNode
-from crfrank.models.ancestors import ranked_with_ancestors, with_ancestors
 from crfrank.models.base import PredictedBatch, Prediction
-from crfrank.models.cut_sets import probabilities_of, sets_above_cuts
+from crfrank.models.decoding.ancestors import ranked_with_ancestors, with_ancestors
+from crfrank.models.decoding.cut_sets import probabilities_of, sets_above_cuts
 from crfrank.models.explaining import Explanation, explain_rows
-from crfrank.models.forest_state import forest_from_state, forest_to_state
 from crfrank.models.linear_ranker import LinearRanker
 from crfrank.models.linear_scorer import LinearScorer
 from crfrank.models.parameters import check_choice, check_count, check_number
-from crfrank.models.tuning import Tuned
+from crfrank.models.saving.forest_state import forest_from_state, forest_to_state
+from crfrank.models.tuning.tuner import Tuned
+from crfrank.rows.arrays.known_labels import read_conditions
 from crfrank.rows.instances import Instances
-from crfrank.rows.known_labels import read_conditions
 from crfrank.runtime.state import State, checked_array, expect
 from crfrank.scoring.bias import BiasChoices
 

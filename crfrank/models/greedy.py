@@ -9,11 +9,11 @@ import numpy as np
 from crfrank.forest.taxonomy import LabelPath, LabelSet, Taxonomy
 from crfrank.learn.svmperf import BinaryProblems, SVMperf
 from crfrank.learn.weights import Weights
+from crfrank.models.decoding.thresholds import Cutoff
 from crfrank.models.estimator import Estimator
 from crfrank.models.linear_ranker import LinearRanker
 from crfrank.models.linear_scorer import LinearScorer
 from crfrank.models.parameters import check_count, check_number
-from crfrank.models.thresholds import Cutoff
 from crfrank.rows.instances import Instances
 from crfrank.runtime.state import State
 from crfrank.runtime.workers import Workers

@@ -14,15 +14,15 @@ from crfrank.forest.taxonomy import LabelSet, TaxonomyNode
 from crfrank.learn.linear import Fit
 from crfrank.learn.logistic import logistic_problem
 from crfrank.learn.products import Matrix
-from crfrank.models.ancestors import with_ancestors
 from crfrank.models.base import PredictedBatch, Prediction
-from crfrank.models.cuts import F1_METRICS, Cuts, HeldOutLabels, candidates_of, choose_cuts
+from crfrank.models.decoding.ancestors import with_ancestors
+from crfrank.models.decoding.cuts import F1_METRICS, Cuts, HeldOutLabels, candidates_of, choose_cuts
+from crfrank.models.decoding.thresholds import BestLabels, Cutoff, best_cutoff
 from crfrank.models.estimator import Estimator
 from crfrank.models.linear_ranker import LinearRanker
 from crfrank.models.linear_scorer import LinearScorer, map_batches
 from crfrank.models.parameters import check_choice, check_count, check_number
-from crfrank.models.thresholds import BestLabels, Cutoff, best_cutoff
-from crfrank.models.tuning import TUNING_METRICS
+from crfrank.models.tuning.tuner import TUNING_METRICS
 from crfrank.rows.instances import Instances
 from crfrank.runtime.progress import track
 from crfrank.runtime.state import State

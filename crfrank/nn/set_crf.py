@@ -16,8 +16,8 @@ from crfrank.forest.rule_settings import broken_rules, check_classes, checked_ru
 from crfrank.forest.taxonomy import LabelSet, Taxonomy
 from crfrank.learn.likelihood import forest_constants
 from crfrank.nn.loss import set_loss, to_array
-from crfrank.rows.known_labels import read_conditions
-from crfrank.rows.labels import LabelForm
+from crfrank.rows.arrays.known_labels import read_conditions
+from crfrank.rows.arrays.labels import LabelForm
 
 _DECODERS = {
     "map": Posterior.most_probable,

@@ -14,7 +14,7 @@ from crfrank.models.linear_ranker import LinearRanker
 from crfrank.models.linear_scorer import WeightTable
 from crfrank.reports.forest import ForestDrawing, describe_forest, forest_table
 from crfrank.reports.tables import Table, shortened
-from crfrank.rows.roles import matching
+from crfrank.rows.tables.roles import matching
 from crfrank.runtime.files import PathName
 from crfrank.runtime.strings import listing
 

@@ -12,8 +12,8 @@ from crfrank.reports.experiments import locate_row
 from crfrank.reports.pages import Mistake, Mistakes, Sections, write_page
 from crfrank.reports.records import record_format, write_records
 from crfrank.reports.tables import Table, set_name, shortened
-from crfrank.rows.frames import Record
-from crfrank.rows.tags import label_cell
+from crfrank.rows.tables.frames import Record
+from crfrank.rows.tables.tags import label_cell
 from crfrank.runtime.files import PathName
 
 _ROWS_ON_A_PAGE = 200

@@ -11,8 +11,8 @@ from crfrank.models.base import Prediction, Ranker
 from crfrank.models.fitted_crf import FittedCRF
 from crfrank.reports.records import record_format, write_records
 from crfrank.rows.dataset import Dataset
-from crfrank.rows.frames import Record
-from crfrank.rows.tags import label_cell
+from crfrank.rows.tables.frames import Record
+from crfrank.rows.tables.tags import label_cell
 from crfrank.runtime.files import PathName
 from crfrank.runtime.progress import track
 

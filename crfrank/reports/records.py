@@ -7,7 +7,7 @@ from crfrank.errors import InputError
 from crfrank.formats.jsonl import write_json_lines
 from crfrank.formats.recognise import format_by_name
 from crfrank.formats.tables.sheets import DELIMITER_OF, write_table
-from crfrank.rows.frames import Record
+from crfrank.rows.tables.frames import Record
 from crfrank.runtime.files import PathName
 
 

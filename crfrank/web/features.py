@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from crfrank.discourse.feature_groups import side_by_side
+from crfrank.discourse.features.groups import side_by_side
 from crfrank.discourse.identify.features import GROUPS, Candidate, candidate_instances
 from crfrank.discourse.lexicon import Lexicon
 from crfrank.discourse.text.document import Relation

@@ -10,14 +10,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from crfrank.discourse.feature_groups import stacked
+from crfrank.discourse.corpus.readers.mentions import NotLocated, locate_mention, mention_at
+from crfrank.discourse.corpus.readers.options import NO_PARSER, CorpusOptions
+from crfrank.discourse.corpus.readers.spreadsheet import context_text
+from crfrank.discourse.features.groups import stacked
 from crfrank.discourse.lexicon import Lexicon, usual_lexicon
-from crfrank.discourse.readers.mentions import NotLocated, locate_mention, mention_at
-from crfrank.discourse.readers.options import NO_PARSER, CorpusOptions
-from crfrank.discourse.readers.spreadsheet import context_text
+from crfrank.discourse.lexicon.spelling import normalise_sense
+from crfrank.discourse.lexicon.taxonomies import PDTB2_IN_PDTB3, TAXONOMIES, nodes
 from crfrank.discourse.senses.model import default_ranker
-from crfrank.discourse.senses.spelling import normalise_sense
-from crfrank.discourse.senses.taxonomies import PDTB2_IN_PDTB3, TAXONOMIES, nodes
 from crfrank.discourse.text.document import Document, Span, Tokens, fold
 from crfrank.discourse.text.languages import language_data, language_of_words
 from crfrank.discourse.text.parsing import Parser
@@ -27,9 +27,9 @@ from crfrank.forest.taxonomy import LabelSet
 from crfrank.formats.items import Items, read_items
 from crfrank.formats.tables import senses
 from crfrank.models.crf import CRFRanker
-from crfrank.rows import roles as role
 from crfrank.rows.instances import Instances
-from crfrank.rows.tags import BLANKS, split_cell
+from crfrank.rows.tables import roles as role
+from crfrank.rows.tables.tags import BLANKS, split_cell
 from crfrank.runtime.files import PathName
 from crfrank.web.features import use_instances
 

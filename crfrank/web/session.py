@@ -22,7 +22,7 @@ from crfrank.formats.items import (
 )
 from crfrank.models.base import Prediction
 from crfrank.models.parameters import check_choice
-from crfrank.rows import roles as role
+from crfrank.rows.tables import roles as role
 from crfrank.runtime.files import PathName, refuse_overwriting
 from crfrank.web.decisions import Decision, Decisions
 from crfrank.web.labels import LabelTree

@@ -34,7 +34,7 @@ def test_the_examples_run_and_print_what_is_shown(run, page, tmp_path, monkeypat
 
 def test_the_examples_on_connectives(run, corpora, tmp_path, monkeypatch):
     pytest.importorskip("de_core_news_md", reason="needs spaCy's German pipeline")
-    import crfrank.discourse.component  # noqa: F401 (an installed crfrank has an entry point)
+    import crfrank.discourse.tagger.component  # noqa: F401 (an installed crfrank has an entry point)
 
     monkeypatch.chdir(tmp_path)
     run_examples(run, "connectives.md")

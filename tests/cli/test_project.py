@@ -4,8 +4,8 @@ from dataclasses import replace
 import pytest
 
 from crfrank.discourse.corpus import load_corpus
-from crfrank.discourse.readers.options import CorpusOptions
-from crfrank.discourse.tagger import ConnectiveTagger
+from crfrank.discourse.corpus.readers.options import CorpusOptions
+from crfrank.discourse.tagger.tagger import ConnectiveTagger
 from crfrank.discourse.text.document import Relation
 from tests.discourse.samples import plain
 

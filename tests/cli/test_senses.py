@@ -10,7 +10,7 @@ import pytest
 from crfrank.discourse.senses.associations import Associations
 from crfrank.formats.examples import example_file
 
-EXPORT = Path(__file__).parents[1] / "discourse" / "readers" / "export.xml"
+EXPORT = Path(__file__).parents[1] / "discourse" / "corpus" / "readers" / "export.xml"
 # The connective, its relations, and the verb that gives them away.
 USES = [
     ("nachdem", 'rel1="Temporal" rel2="enable"', "essen"),

@@ -8,8 +8,8 @@ import pytest
 from crfrank import load_corpus, read_dataset
 from crfrank.corpora import locate
 from crfrank.corpora.catalogue import CORPORA, INSTANCE_SETS
+from crfrank.discourse.corpus.readers.options import CorpusOptions
 from crfrank.discourse.lexicon import read_lexicon
-from crfrank.discourse.readers.options import CorpusOptions
 from crfrank.discourse.senses.counting import text_files
 from crfrank.errors import InputError
 from tests.discourse.samples import LAYOUTS, LEXICON, invented_conllu, write_files

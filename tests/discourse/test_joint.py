@@ -2,10 +2,10 @@ from dataclasses import replace
 
 import pytest
 
+from crfrank.discourse.corpus.readers.conllu import read_conllu
 from crfrank.discourse.evaluation import evaluate_tagger
 from crfrank.discourse.joint import JointIdentifier
-from crfrank.discourse.readers.conllu import read_conllu
-from crfrank.discourse.tagger import ConnectiveTagger
+from crfrank.discourse.tagger.tagger import ConnectiveTagger
 from crfrank.discourse.text.document import Relation
 from crfrank.errors import InputError
 from tests.discourse.samples import invented_conllu, plain

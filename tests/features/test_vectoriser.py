@@ -9,7 +9,7 @@ from crfrank import InputError, Instances
 from crfrank.features import vectoriser as vectoriser_module
 from crfrank.features.vectoriser import Vectoriser
 from crfrank.learn.weights import Weights
-from crfrank.rows.inputs import InputForm
+from crfrank.rows.arrays.inputs import InputForm
 
 
 def as_instances(X):

@@ -19,7 +19,7 @@ from crfrank.discourse.identify.identifier import CandidateIdentifier
 from crfrank.discourse.senses.features.catalogue import BASE, SenseFeatures
 from crfrank.discourse.senses.model import SenseModel
 from crfrank.formats.examples import example_file
-from crfrank.models.archive import FORMAT_VERSION
+from crfrank.models.saving.archive import FORMAT_VERSION
 from crfrank.rows.named_features import from_named_features
 
 FOLDER = Path(__file__).parent

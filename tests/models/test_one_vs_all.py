@@ -6,7 +6,7 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.preprocessing import MultiLabelBinarizer
 
 from crfrank import OneVsAll
-from crfrank.models.thresholds import BestLabels, Cutoff, best_cutoff
+from crfrank.models.decoding.thresholds import BestLabels, Cutoff, best_cutoff
 
 
 @pytest.mark.parametrize("single", [False, True])

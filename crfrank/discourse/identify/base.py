@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
-from crfrank.discourse.fine_tuning import Tunable
+from crfrank.discourse.features.fine_tuning import Tunable
 from crfrank.discourse.identify.candidates import resolve_overlaps
 from crfrank.discourse.identify.context import PREPOSITION, syntactic_group
 from crfrank.discourse.lexicon import DEFAULT_LEXICON, Lexicon

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from operator import attrgetter, itemgetter
 
-from crfrank.discourse.feature_groups import (
+from crfrank.discourse.features.groups import (
     FeatureCatalogue,
     FeatureGroup,
     GroupedFeatures,

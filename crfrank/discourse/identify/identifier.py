@@ -9,9 +9,9 @@ from typing import Self
 
 import numpy as np
 
-from crfrank.discourse.encoder_features import IDENTIFICATION, EncoderFeatures, Mention, Recipe
-from crfrank.discourse.feature_groups import side_by_side
-from crfrank.discourse.fine_tuning import Tunable, check_tunable, fine_tune_together
+from crfrank.discourse.features.fine_tuning import Tunable, check_tunable, fine_tune_together
+from crfrank.discourse.features.groups import side_by_side
+from crfrank.discourse.features.vectors import IDENTIFICATION, EncoderFeatures, Mention, Recipe
 from crfrank.discourse.identify.base import NOT_TRAINED, Identifier, with_weights
 from crfrank.discourse.identify.candidates import Matcher
 from crfrank.discourse.identify.classifiers import (

@@ -8,8 +8,8 @@ from typing import Self
 
 import numpy as np
 
-from crfrank.discourse.encoder_features import EncoderFeatures, Mention, Pool, Recipe
-from crfrank.discourse.fine_tuning import Tunable, fine_tune_together
+from crfrank.discourse.features.fine_tuning import Tunable, fine_tune_together
+from crfrank.discourse.features.vectors import EncoderFeatures, Mention, Pool, Recipe
 from crfrank.discourse.identify.base import NOT_TRAINED, Identifier, with_weights
 from crfrank.discourse.identify.candidates import Matcher
 from crfrank.discourse.identify.spans import WordOdds, connective_probabilities

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from crfrank.discourse.encoder_features import mean_vectors
+from crfrank.discourse.features.vectors import mean_vectors
 from crfrank.discourse.identify.base import Identifier
 from crfrank.discourse.identify.classifiers import RankerClassifier
 from crfrank.discourse.text.document import Document, Relation, Tokens, is_word, runs

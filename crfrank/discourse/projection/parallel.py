@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from itertools import accumulate
 from typing import NamedTuple
 
-from crfrank.discourse.inputs import is_conllu
-from crfrank.discourse.readers.conllu import sections_of, sentences_in
-from crfrank.discourse.streaming import PIECE_TOKENS
+from crfrank.discourse.corpus.inputs import is_conllu
+from crfrank.discourse.corpus.readers.conllu import sections_of, sentences_in
+from crfrank.discourse.tagger.streaming import PIECE_TOKENS
 from crfrank.discourse.text.document import Document, Span
 from crfrank.discourse.text.languages import language_of_words
 from crfrank.discourse.text.tokenising import token_pattern

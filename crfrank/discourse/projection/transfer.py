@@ -7,13 +7,13 @@ from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
 
+from crfrank.discourse.corpus.readers.spreadsheet import HEADER, REJECTED, spreadsheet_rows
 from crfrank.discourse.identify.candidates import Matcher
 from crfrank.discourse.lexicon import Lexicon, read_lexicon, usual_lexicon
 from crfrank.discourse.projection import alignment
 from crfrank.discourse.projection.alignment import Links
 from crfrank.discourse.projection.parallel import ParallelCorpus, ParallelSentence
-from crfrank.discourse.readers.spreadsheet import HEADER, REJECTED, spreadsheet_rows
-from crfrank.discourse.tagger import ConnectiveTagger
+from crfrank.discourse.tagger.tagger import ConnectiveTagger
 from crfrank.discourse.text.document import Document, Relation, Tokens, bare, is_word
 from crfrank.discourse.text.tokenising import tokenise
 from crfrank.errors import InputError

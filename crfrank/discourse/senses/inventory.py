@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
 from pathlib import Path
 
-from crfrank.discourse.senses.spelling import normalise_sense
-from crfrank.discourse.senses.taxonomies import TAXONOMIES, nodes
+from crfrank.discourse.lexicon.spelling import normalise_sense
+from crfrank.discourse.lexicon.taxonomies import TAXONOMIES, nodes
 from crfrank.discourse.text.document import Document
 from crfrank.errors import InputError, Notice
 from crfrank.formats.hierarchy import read_hierarchy

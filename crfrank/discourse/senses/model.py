@@ -9,10 +9,15 @@ from typing import Self
 import numpy as np
 from sklearn.base import clone
 
-from crfrank.discourse.encoder_features import SENSES, EncoderFeatures, Mention, Recipe
-from crfrank.discourse.feature_groups import side_by_side
-from crfrank.discourse.fine_tuning import Tunable, fine_tune_together, ready_for_fine_tuning
+from crfrank.discourse.features.fine_tuning import (
+    Tunable,
+    fine_tune_together,
+    ready_for_fine_tuning,
+)
+from crfrank.discourse.features.groups import side_by_side
+from crfrank.discourse.features.vectors import SENSES, EncoderFeatures, Mention, Recipe
 from crfrank.discourse.lexicon import Lexicon
+from crfrank.discourse.lexicon.taxonomies import taxonomy_of
 from crfrank.discourse.senses.conventions import Conventions, oversampling_weights
 from crfrank.discourse.senses.features.catalogue import (
     SELECTION,
@@ -22,7 +27,6 @@ from crfrank.discourse.senses.features.catalogue import (
 )
 from crfrank.discourse.senses.occurrence import Occurrence
 from crfrank.discourse.senses.prior import SenseCounts, WeightedRows, in_corpus_terms, with_prior
-from crfrank.discourse.senses.taxonomies import taxonomy_of
 from crfrank.discourse.text.document import Document, Relation, fold, fold_groups
 from crfrank.errors import InputError, Notice
 from crfrank.forest.taxonomy import LabelSet, Taxonomy

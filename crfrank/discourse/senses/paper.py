@@ -9,10 +9,10 @@ from typing import Any, Self
 import numpy as np
 
 from crfrank.discourse.corpus import corpus_files
-from crfrank.discourse.readers import tueba
+from crfrank.discourse.corpus.readers import tueba
+from crfrank.discourse.lexicon.taxonomies import VERSLEY, nodes
 from crfrank.discourse.senses.features.catalogue import BASE, PAPER, SELECTION, SenseFeatures
 from crfrank.discourse.senses.model import SenseModel
-from crfrank.discourse.senses.taxonomies import VERSLEY, nodes
 from crfrank.discourse.text.document import Document
 from crfrank.discourse.training import Corpora, load_corpora, new_sense_model, pop_reading_keywords
 from crfrank.errors import InputError

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from crfrank.discourse.feature_groups import stacked
+from crfrank.discourse.features.groups import stacked
+from crfrank.discourse.lexicon.taxonomies import PDTB2_IN_PDTB3, prefixes
 from crfrank.discourse.senses.features.catalogue import SenseFeatures
-from crfrank.discourse.senses.taxonomies import PDTB2_IN_PDTB3, prefixes
 from crfrank.forest.taxonomy import LabelSet
 from crfrank.rows.instances import Instances
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from crfrank.discourse.readers.spreadsheet import UNDECIDED
+from crfrank.discourse.corpus.readers.spreadsheet import UNDECIDED
 from crfrank.discourse.senses.model import SenseModel
 from crfrank.discourse.text.document import Document
 from crfrank.rows.dataset import Dataset

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import IO, NamedTuple
 
-from crfrank.discourse.inputs import InputFormat, input_files, suffix_of
-from crfrank.discourse.streaming import Piece, tag_files
-from crfrank.discourse.tagger import ConnectiveTagger
+from crfrank.discourse.corpus.inputs import InputFormat, input_files, suffix_of
+from crfrank.discourse.tagger.streaming import Piece, tag_files
+from crfrank.discourse.tagger.tagger import ConnectiveTagger
 from crfrank.discourse.text.document import Document
 from crfrank.discourse.writers import brat, conll2016, conllu, disrpt, html, pdtb, records, sheets
 from crfrank.discourse.writers.documents import json_values, piece_line, whole_documents

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
 from urllib.parse import quote
 
-from crfrank.discourse.readers.brat import CONNECTIVE, SENSE
-from crfrank.discourse.senses.taxonomies import TAXONOMIES, nodes
+from crfrank.discourse.corpus.readers.brat import CONNECTIVE, SENSE
+from crfrank.discourse.lexicon.taxonomies import TAXONOMIES, nodes
 from crfrank.discourse.text.document import Document, Relation, Tokens
 from crfrank.discourse.writers.folders import filling_folder
 from crfrank.runtime.files import PathName

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from itertools import count
 from typing import Any
 
-from crfrank.discourse.senses.taxonomies import prefixes
+from crfrank.discourse.lexicon.taxonomies import prefixes
 from crfrank.discourse.text.document import ROOT, Document, Relation, Tokens
 from crfrank.discourse.writers.folders import filling_folder
 from crfrank.errors import Notice

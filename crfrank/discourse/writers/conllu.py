@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from urllib.parse import quote
 
-from crfrank.discourse.readers.conllu import (
+from crfrank.discourse.corpus.readers.conllu import (
     BEGIN,
     CONTINUES,
     INSIDE,
@@ -14,7 +14,7 @@ from crfrank.discourse.readers.conllu import (
     SENSES,
     ConlluSentence,
 )
-from crfrank.discourse.streaming import Piece
+from crfrank.discourse.tagger.streaming import Piece
 from crfrank.discourse.text.document import ROOT, Document, runs
 from crfrank.discourse.writers.controls import without_controls
 

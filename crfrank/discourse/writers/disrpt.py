@@ -6,11 +6,11 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import IO
 
-from crfrank.discourse.readers.conllu import BEGIN, INSIDE, OUTSIDE
-from crfrank.discourse.readers.disrpt import ARG1_FIRST, ARG2_FIRST, UNIT_GAP
-from crfrank.discourse.readers.spreadsheet import one_line
-from crfrank.discourse.senses.spelling import normalise_sense
-from crfrank.discourse.senses.taxonomies import prefixes
+from crfrank.discourse.corpus.readers.conllu import BEGIN, INSIDE, OUTSIDE
+from crfrank.discourse.corpus.readers.disrpt import ARG1_FIRST, ARG2_FIRST, UNIT_GAP
+from crfrank.discourse.corpus.readers.spreadsheet import one_line
+from crfrank.discourse.lexicon.spelling import normalise_sense
+from crfrank.discourse.lexicon.taxonomies import prefixes
 from crfrank.discourse.text.document import Document, Relation, Tokens, runs
 from crfrank.discourse.writers.controls import without_controls
 from crfrank.discourse.writers.folders import filling_folder

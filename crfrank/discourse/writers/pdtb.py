@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
-from crfrank.discourse.readers.pipes import PDTB3
-from crfrank.discourse.readers.spreadsheet import one_line
+from crfrank.discourse.corpus.readers.pipes import PDTB3
+from crfrank.discourse.corpus.readers.spreadsheet import one_line
 from crfrank.discourse.text.document import GAP, Document, Relation, Tokens
 from crfrank.discourse.writers.controls import without_controls
 from crfrank.discourse.writers.folders import filling_folder

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import Any
 
-from crfrank.discourse.inputs import suffix_of
+from crfrank.discourse.corpus.inputs import suffix_of
 from crfrank.discourse.writers.controls import without_controls
 from crfrank.errors import InputError
 from crfrank.formats.tables.sheets import BYTE_ORDER_MARK, DELIMITER_OF, write_table

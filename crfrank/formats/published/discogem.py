@@ -7,9 +7,9 @@ from dataclasses import replace
 from crfrank.formats.tables.sheets import delimited_sheet
 from crfrank.formats.tables.table import expected_names, read_sheet
 from crfrank.formats.text import LineReader
-from crfrank.rows import roles as role
 from crfrank.rows.schema import ReadOptions
-from crfrank.rows.table import CellTable
+from crfrank.rows.tables import roles as role
+from crfrank.rows.tables.table import CellTable
 
 _GOLD = ("majority_distrlabel20", "majority_distrlabel20_qa")
 

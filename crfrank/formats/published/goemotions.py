@@ -10,7 +10,7 @@ from crfrank.formats.tables.table import read_sheet
 from crfrank.formats.text import LineReader, read_lines
 from crfrank.rows.hierarchy import Hierarchy
 from crfrank.rows.schema import ReadOptions
-from crfrank.rows.table import CellTable
+from crfrank.rows.tables.table import CellTable
 from crfrank.runtime.strings import quoted
 
 LABEL_NAMES = "labels.txt"

@@ -7,9 +7,9 @@ from dataclasses import replace
 from crfrank.formats.tables.sheets import headless_sheet
 from crfrank.formats.tables.table import read_sheet
 from crfrank.formats.text import LineReader
-from crfrank.rows import roles as role
 from crfrank.rows.schema import ReadOptions
-from crfrank.rows.table import CellTable
+from crfrank.rows.tables import roles as role
+from crfrank.rows.tables.table import CellTable
 
 _URIS = re.compile(r"(\s*<?\w+://\S+)+\s*")
 _PROSE = re.compile(r"(?:[^\W\d]\W*\s+\S*?){2}[^\W\d]")

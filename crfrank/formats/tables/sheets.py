@@ -14,7 +14,7 @@ from typing import IO, Any, NamedTuple
 
 from crfrank.errors import InputError, Notice
 from crfrank.formats.text import Block, Line, LineReader
-from crfrank.rows.cells import is_number
+from crfrank.rows.tables.cells import is_number
 from crfrank.runtime import limits
 from crfrank.runtime.files import PathName
 from crfrank.runtime.strings import composed, folded

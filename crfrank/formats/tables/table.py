@@ -19,10 +19,10 @@ from crfrank.formats.tables.sheets import (
     write_table,
 )
 from crfrank.formats.text import Block, LineReader
-from crfrank.rows import roles as role
 from crfrank.rows.dataset import Dataset
 from crfrank.rows.schema import ReadOptions
-from crfrank.rows.table import CellTable, Column, join
+from crfrank.rows.tables import roles as role
+from crfrank.rows.tables.table import CellTable, Column, join
 from crfrank.runtime import limits
 from crfrank.runtime.files import PathName
 from crfrank.runtime.strings import quoted

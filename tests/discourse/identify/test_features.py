@@ -3,9 +3,9 @@ from dataclasses import replace
 import pytest
 
 from crfrank import InputError, load_corpus
+from crfrank.discourse.corpus.readers.options import CorpusOptions
 from crfrank.discourse.identify.features import BASE, CATALOGUE, candidate_instances
 from crfrank.discourse.lexicon import Entry, Lexicon
-from crfrank.discourse.readers.options import CorpusOptions
 from tests.discourse.samples import CAUSE, LAYOUTS, WORDS, write_files
 
 BECAUSE, IF, IF_THEN = (2,), (6,), (6, 8)

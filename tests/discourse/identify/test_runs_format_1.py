@@ -5,7 +5,7 @@ from crfrank import CRFRanker, InputError, load
 from crfrank.discourse.lexicon import Lexicon
 from crfrank.discourse.text.syntax import Syntax
 from crfrank.encoder.vectors import Encoder
-from crfrank.models import archive
+from crfrank.models.saving import archive
 from tests.discourse.samples import plain
 
 

@@ -9,7 +9,7 @@ from crfrank import ConnectiveTagger, InputError, load_corpus
 from crfrank.discourse.evaluation import evaluate_tagger
 from crfrank.discourse.identify.identifier import CandidateIdentifier
 from crfrank.discourse.lexicon import read_lexicon
-from crfrank.discourse.streaming import tag_files
+from crfrank.discourse.tagger.streaming import tag_files
 from crfrank.discourse.text.parsing import Parser
 from crfrank.discourse.writers import writer_for
 from tests.discourse.samples import plain, write_files
@@ -106,7 +106,7 @@ def test_a_corpus_in_another_language_is_not_scored(german, tmp_path, run):
 
 
 def test_the_component_agrees_with_the_tagger(german, tmp_path):
-    import crfrank.discourse.component  # noqa: F401 (an installed crfrank has an entry point)
+    import crfrank.discourse.tagger.component  # noqa: F401 (an installed crfrank has an entry point)
 
     german.save(tmp_path / "model")
     nlp = spacy.load(GERMAN, exclude=["ner"])
@@ -124,7 +124,7 @@ def test_the_component_agrees_with_the_tagger(german, tmp_path):
 
 
 def test_a_saved_pipeline_needs_no_model_file(tagger, tmp_path):
-    import crfrank.discourse.component  # noqa: F401
+    import crfrank.discourse.tagger.component  # noqa: F401
 
     tagger.save(tmp_path / "model")
     nlp = spacy.blank("en")

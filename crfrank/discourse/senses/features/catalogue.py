@@ -5,17 +5,17 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from crfrank.discourse.feature_groups import (
+from crfrank.discourse.features.groups import (
     FeatureCatalogue,
     FeatureGroup,
     GroupedFeatures,
     has_words,
 )
+from crfrank.discourse.lexicon.wordnet import WordNet
 from crfrank.discourse.senses.associations import Associations
 from crfrank.discourse.senses.features import clause_type, context, lexical
 from crfrank.discourse.senses.grammar import has_grammar
 from crfrank.discourse.senses.occurrence import Occurrence
-from crfrank.discourse.senses.wordnet import WordNet
 from crfrank.discourse.text.document import GAP, Document, has_parse
 from crfrank.rows.instances import Instances
 from crfrank.runtime.state import State, expect

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from crfrank.discourse.lexicon import in_language
+from crfrank.discourse.lexicon.taxonomies import prefixes
 from crfrank.discourse.senses.clauses import Clause
 from crfrank.discourse.senses.occurrence import Occurrence
-from crfrank.discourse.senses.taxonomies import prefixes
 from crfrank.discourse.text.dependencies import SUBORDINATORS, role
 from crfrank.discourse.text.document import ROOT, is_word
 

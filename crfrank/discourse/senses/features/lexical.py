@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from itertools import product
 
+from crfrank.discourse.lexicon.wordnet import ADJECTIVE, NOUN, VERB, WordNet
 from crfrank.discourse.senses.associations import Associations
 from crfrank.discourse.senses.clauses import Clause
 from crfrank.discourse.senses.occurrence import Occurrence
-from crfrank.discourse.senses.wordnet import ADJECTIVE, NOUN, VERB, WordNet
 from crfrank.discourse.text.constituents import Constituent
 
 # Pairs grow with the square of the length, so only this many words of an argument form any.

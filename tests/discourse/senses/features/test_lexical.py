@@ -1,6 +1,6 @@
+from crfrank.discourse.lexicon.wordnet import Synset, WordNet
 from crfrank.discourse.senses.associations import Associations
 from crfrank.discourse.senses.features import lexical
-from crfrank.discourse.senses.wordnet import Synset, WordNet
 
 HEADS = {"de": ("aufhören", "entlassen"), "en": ("give up", "fire")}
 

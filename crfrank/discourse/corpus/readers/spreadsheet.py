@@ -1,0 +1,183 @@
+"""A linguist's table of sentences, connectives and senses, and the one that `tag` writes."""
+
+import warnings
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from crfrank.discourse.corpus.readers.mentions import (
+    NotLocated,
+    locate_mention,
+    mention_at,
+    occurrence_of,
+)
+from crfrank.discourse.corpus.readers.options import CorpusOptions
+from crfrank.discourse.lexicon.spelling import normalise_sense
+from crfrank.discourse.text.document import Document, Relation, Tokens, Unaligned, with_relations
+from crfrank.errors import InputError, Notice
+from crfrank.formats.tables.senses import (
+    CONNECTIVE_NAMES,
+    NO_CONNECTIVE,
+    SENSE_COLUMN,
+    SENTENCE_NAMES,
+    UNDECIDED,
+    dotted,
+    one_line,
+    senses_in,
+)
+from crfrank.formats.tables.sheets import Sheet
+from crfrank.runtime.strings import folded
+
+SUFFIXES = (".csv", ".tsv", ".xlsx", ".csv.gz", ".tsv.gz")
+HEADER = ("file", "sentence", "connective", "probability", "senses", "occurrence", "previous")
+REJECTED = (NO_CONNECTIVE,)
+
+_GROUP = ("group", "document", "file")  # the first of these that a row fills
+COLUMNS = (*HEADER, *SENTENCE_NAMES, *CONNECTIVE_NAMES, *_GROUP, "sense")
+
+
+class _SheetRow(NamedTuple):
+    line: int
+    id: str | None
+    context: tuple[str, str]  # the sentence before, and its own
+    connective: str
+    occurrence: str
+    position: str
+    senses: list[str]
+    is_undecided: bool
+    group: str | None
+
+
+def read_spreadsheet(table: Sheet, options: CorpusOptions) -> list[Document]:
+    """A document for each distinct sentence. Words without a row may or may not be connectives."""
+    sentences = defaultdict(list)
+    for row in _rows(table) if options.undecided else _decided(_rows(table), table.source):
+        sentences[row.context].append(row)
+    spelling = _usual_spellings(
+        s for rows in sentences.values() for row in rows for s in row.senses
+    )
+    names = [f"{Path(table.source).name}:{rows[0].line}" for rows in sentences.values()]
+    texts = [context_text(*context) for context in sentences]
+    documents = options.from_texts(names, texts)
+    return [
+        _with_rows(document, len(document.text) - len(sentence), rows, spelling, table.source)
+        for document, ((_, sentence), rows) in zip(documents, sentences.items(), strict=True)
+    ]
+
+
+def spreadsheet_rows(document: Document, file: str | None = None) -> Iterator[list[Any]]:
+    """The document's relations under `HEADER`, so that they can be corrected and read again."""
+    for relation in document.relations:
+        context = sentences_around(document, relation.connective)
+        first = document.sentence_of(context.start)
+        needs_previous = relation.arg1 and relation.arg1[0] < context.start
+        yield [
+            file or document.name,
+            one_line(document.quote(tuple(context))),
+            one_line(document.quote(relation.connective)),
+            "" if relation.probability is None else round(relation.probability, 4),
+            "; ".join(relation.senses),
+            occurrence_of(document, relation.connective, context),
+            one_line(document.quote(tuple(document.sentences[first - 1]))) * bool(needs_previous),
+        ]
+
+
+def sentences_around(document: Document, tokens: Tokens) -> range:
+    """The tokens of the sentence that a connective is in, or of all that it spans."""
+    first, last = (document.sentences[document.sentence_of(tokens[end])] for end in (0, -1))
+    return range(first.start, last.stop)
+
+
+def context_text(previous: str, sentence: str) -> str:
+    """The text of a row's document."""
+    return "\n\n".join(filter(None, (previous, sentence)))
+
+
+def _rows(table: Sheet) -> list[_SheetRow]:
+    columns = [
+        table.column("id"),
+        table.column("previous"),
+        table.required_column(*SENTENCE_NAMES),
+        table.required_column(*CONNECTIVE_NAMES),
+        table.column("occurrence"),
+        table.column("position"),
+    ]
+    sense_columns = [
+        n for n, name in enumerate(table.header) if SENSE_COLUMN.fullmatch(folded(name))
+    ]
+    sense_columns = sense_columns or [table.required_column("senses")]
+    group_columns = [n for name in _GROUP if (n := table.column(name)) is not None]
+    rows = []
+    for line, cells in table:
+        row_id, previous, sentence, connective, occurrence, position = (
+            "" if column is None else one_line(cells[column]) for column in columns
+        )
+        senses = senses_in(cells[n] for n in sense_columns)
+        verdict = senses or [], senses is None
+        group = next(filter(None, (one_line(cells[n]) for n in group_columns)), None)
+        place = (previous, sentence), connective, occurrence, position
+        rows.append(_SheetRow(line, row_id or None, *place, *verdict, group))
+    if not rows:
+        raise InputError("there are no rows below the header", table.source)
+    ids = Counter(row.id for row in rows)  # one that is repeated names a sentence, not a row
+    return [row if ids[row.id] == 1 else row._replace(id=None) for row in rows]
+
+
+def _decided(rows: list[_SheetRow], source: str) -> list[_SheetRow]:
+    decided = [row for row in rows if not row.is_undecided]
+    if not decided:
+        cause = f"every row is undecided: replace {UNDECIDED} by senses, or by {NO_CONNECTIVE}"
+        raise InputError(cause, source)
+    if left_out := len(rows) - len(decided):
+        counted = f"{source}: {left_out:,} of {len(rows):,} rows"
+        warnings.warn(f"{counted} are undecided ({UNDECIDED}), and are left out", Notice, 2)
+    return decided
+
+
+def _usual_spellings(senses: Iterable[str]) -> dict[str, str]:
+    """For each sense as typed, the most frequent of those that differ from it in case alone."""
+    counts = Counter(senses)
+    usual: dict[str, str] = {}
+    return {
+        sense: usual.setdefault(folded(tidy), normalise_sense(tidy))
+        for sense, _ in counts.most_common()
+        for tidy in [dotted(sense)]
+    }
+
+
+def _with_rows(
+    document: Document, start: int, rows: list[_SheetRow], spelling: dict[str, str], source: str
+) -> Document:
+    sentence = document.tokens_in([(start, len(document.text))])
+    context = range(len(document) - len(sentence), len(document))
+    relations: list[Relation | Unaligned] = []
+    verdicts: dict[Tokens, tuple[bool, int]] = {}  # whether it is a connective, and on what line
+    undecided = []
+    for row in rows:
+        senses = tuple(spelling[s] for s in row.senses if folded(s) != NO_CONNECTIVE)
+        accepted = bool(senses) or not (row.senses or row.is_undecided)
+        try:
+            tokens = mention_at(document, row.connective, row.position, start)
+            tokens = tokens or locate_mention(document, row.connective, row.occurrence, context)
+        except NotLocated as error:
+            place = f"{source}:{row.line}"
+            if accepted:
+                relations.append(Unaligned(place, row.connective, senses, str(error)))
+            else:
+                warnings.warn(f"{place}: {error}; the row is not used", Notice, stacklevel=2)
+            continue
+        if row.is_undecided:
+            undecided.append(Relation(tokens, id=row.id))
+            continue
+        earlier, line = verdicts.setdefault(tokens, (accepted, row.line))
+        if earlier != accepted:
+            cause = f"this row and line {line} disagree on whether the word is a connective"
+            raise InputError(cause, source, row.line)
+        if accepted:
+            relations.append(Relation(tokens, senses, id=row.id))
+    rejected = [tokens for tokens, (accepted, _) in verdicts.items() if not accepted]
+    group = next((row.group for row in rows if row.group), None)
+    document = with_relations(document, relations)
+    return replace(document, rejected=rejected, undecided=undecided, exhaustive=False, group=group)

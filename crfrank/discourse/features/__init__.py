@@ -1,0 +1,1 @@
+"""What the features of identification and of senses have in common."""

@@ -1,0 +1,1 @@
+"""A corpus study: concordances and counts."""

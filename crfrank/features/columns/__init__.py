@@ -1,0 +1,1 @@
+"""Numeric columns: their statistics, selection and scaling."""

@@ -1,0 +1,1 @@
+"""Texts as terms and as an encoder's vectors."""

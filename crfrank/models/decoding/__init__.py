@@ -1,0 +1,1 @@
+"""From a posterior to the sets that are predicted."""

@@ -1,0 +1,1 @@
+"""The forms in which Python programs pass X and y."""

@@ -1,0 +1,1 @@
+"""Tables of cells: inferring their schema, and applying it."""

@@ -1,0 +1,198 @@
+"""Applying a schema: from a table to a dataset."""
+
+import warnings
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from crfrank.errors import InputError, Notice
+from crfrank.rows.dataset import Dataset
+from crfrank.rows.instances import Instances
+from crfrank.rows.schema import TABLES, ReadOptions, Schema
+from crfrank.rows.tables import roles as role
+from crfrank.rows.tables.feature_cells import decimal_mark, instances_of
+from crfrank.rows.tables.inference import with_separators
+from crfrank.rows.tables.label_cells import (
+    LabelCells,
+    doubt_about_blanks,
+    first_without_key,
+    has_some_columns,
+    label_cells,
+    label_sets,
+    marked_columns,
+)
+from crfrank.rows.tables.table import CellTable, Column
+
+
+def apply_schema(
+    table: CellTable, schema: Schema, options: ReadOptions, first_row: int = 1
+) -> Dataset:
+    """One row for each of the table's. Rows without an id are numbered from `first_row`."""
+    table = table.named_like(schema.roles)
+    if options.training:
+        table = table.with_columns(schema.columns(role.TEXT))
+    if not table.omits_zeros:
+        in_features = set(table.features.names or ()) if table.features else ()
+        numeric = schema.columns(role.NUMERIC)
+        table = table.with_columns(n for n in numeric if role.feature_name(n) not in in_features)
+    schema = replace(schema, decimal=options.decimal or decimal_mark(table, schema))
+    rows = range(first_row, first_row + len(table))
+    data = Dataset(
+        table.source,
+        _without_ignored(instances_of(table, schema), table, options),
+        _ids(_column(table, schema, role.ID), rows),
+        groups=_groups(_column(table, schema, role.GROUP), rows, table.format),
+        schema=schema,
+        lines=table.lines,
+    )
+    found = label_cells(table, schema, options.use_known)
+    return data if found is None else _with_labels(data, found, table, options)
+
+
+def _with_labels(
+    data: Dataset, found: LabelCells, table: CellTable, options: ReadOptions
+) -> Dataset:
+    schema = data.schema
+    if options.training:
+        schema, _ = with_separators(schema, Counter(found.cells), table, options, None)
+    separator, hierarchy = schema.path_separator or None, table.hierarchy
+    if hierarchy and options.taxonomy and separator:
+        hierarchy = hierarchy.written_with(separator)
+    elif hierarchy and options.path_separator != "":
+        separator = hierarchy.separator
+    hierarchy = hierarchy and replace(hierarchy, separator=hierarchy.separator and separator)
+    labels, unknown, named = label_sets(found, replace(table, hierarchy=hierarchy), schema, options)
+    if options.use_known:  # the file may speak of inner nodes, which training had no labels for
+        schema = replace(schema, labels=named)
+    blanks = found.blank_rows
+    has_gaps = len(blanks) or unknown or table.format == "svmlight"
+    if not any(labels) and has_gaps and not options.use_known:
+        return data  # not labelled yet
+    is_unlabelled, doubts_blanks = schema.blank == "unlabelled" or options.use_known, False
+    if options.training and schema.blank is None and not is_unlabelled:
+        # Rows to predict on need no labels.
+        is_unlabelled = doubts_blanks = bool(
+            doubt_about_blanks(blanks, len(table)) or first_without_key(table, schema)
+        )
+    elif schema.blank is None and not is_unlabelled and (line := first_without_key(table, schema)):
+        cause = "this row does not say what its labels are, though others do: [] says none"
+        raise InputError(f"{cause}, and `blank='unlabelled'` leaves it out", table.source, line)
+    if is_unlabelled and len(blanks):
+        unknown, every = list(unknown or [()] * len(table)), tuple(schema.labels)
+        for row in blanks.tolist():
+            unknown[row] = every
+    data = replace(
+        data,
+        labels=labels,
+        unknown=unknown,
+        separator=hierarchy.separator if hierarchy else separator,
+        taxonomy=hierarchy.paths if hierarchy and hierarchy.separator else (),
+        schema=schema,
+        ancestors=hierarchy.ancestors if hierarchy else {},
+        doubts_blanks=doubts_blanks,
+    )
+    return (
+        _with_unused_unknown(data, table, schema)
+        if options.use_known and marked_columns(table, schema)
+        else data
+    )
+
+
+def _with_unused_unknown(data: Dataset, table: CellTable, schema: Schema) -> Dataset:
+    """The labels that the table never uses, and has no column for, are unknown in all its rows."""
+    judged = {*marked_columns(table, schema), *chain.from_iterable(set(data.labels or ()))}
+    unused = [label for label in schema.labels if label not in judged]
+    if data.labels is None or not unused:
+        return data
+    unknown = data.unknown or [()] * len(data)
+    widened = {own: tuple(dict.fromkeys([*own, *unused])) for own in set(unknown)}
+    return replace(data, unknown=list(map(widened.__getitem__, unknown)))
+
+
+def _column(table: CellTable, schema: Schema, wanted: str) -> Column | None:
+    return next((table.columns[n] for n in schema.columns(wanted) if n in table.columns), None)
+
+
+def _ids(column: Column | None, rows: range) -> Sequence[str | int]:
+    if column is None:
+        return rows
+    cells: list[Any] = column.cells()
+    if column.is_numeric:
+        cells = [int(cell) if cell.lstrip("-").isdecimal() else cell for cell in cells]
+    if "" not in cells:
+        return cells
+    return [row if cell == "" else cell for row, cell in zip(rows, cells, strict=True)]
+
+
+def _groups(column: Column | None, rows: range, format: str) -> list[str] | None:
+    cells = column.cells() if column else []
+    if not any(cells) or (format == "crfsuite" and len(set(cells)) == 1):  # one sequence is none
+        return None
+    return [group or f"row {row}" for row, group in zip(rows, cells, strict=True)]
+
+
+def _without_ignored(instances: Instances, table: CellTable, options: ReadOptions) -> Instances:
+    """Among features that stand in no column, `ignore` names features and their groups."""
+    if not options.ignore or table.features is None or table.format == "arff":
+        return instances
+    names, ignored = list(instances.names or ()), set()
+    for pattern in options.ignore:
+        found = role.matching(pattern, names) + role.matching(f"{pattern}[=:]*", names)
+        if not (found or role.matching(pattern, list(table.columns)) or options.training):
+            raise role.no_such_column(pattern, [*table.columns, *names], table.source)
+        ignored.update(found)
+    return instances.with_columns([place for place in range(len(names)) if place not in ignored])
+
+
+def whole_dataset(table: CellTable, schema: Schema, options: ReadOptions) -> Dataset:
+    """Like `apply_schema`, but rows may be left out or joined, as training needs them."""
+    data = apply_schema(table, schema, options)
+    if data.labels is None and not options.labels_optional:
+        cause = "no row has a label: say where the labels are with `labels=`"
+        raise InputError(cause, table.source)
+    if options.blank or not options.training:
+        data = data.labelled()
+    if table.format in TABLES and not data.unknown:
+        data = _with_joined_rows(data)
+    table = table.named_like(schema.roles)
+    lacks_columns = has_some_columns(table, options.training or schema)
+    lacks_columns |= bool(options.training and marked_columns(table, schema))
+    if options.unused == "unknown" or (options.unused is None and lacks_columns):
+        return _with_unused_unknown(data, table, data.schema)
+    return data
+
+
+def _with_joined_rows(data: Dataset) -> Dataset:
+    """One row for each id, where a database join has repeated a row for each of its labels."""
+    texts, labels = data.instances.texts, data.labels
+    if not labels or max(map(len, labels)) > 1 or len(set(data.ids)) == len(data):
+        return data
+    first_of: dict[str | int, int] = {}
+    firsts = [first_of.setdefault(row_id, row) for row, row_id in enumerate(data.ids)]
+    repeats = ((row, first) for row, first in enumerate(firsts) if row != first)
+    if texts and not all(texts[row] and texts[row] == texts[first] for row, first in repeats):
+        return data
+    values = sparse.csr_array(data.instances.values, copy=True)
+    values.data[np.isnan(values.data)] = np.inf  # missing equals missing
+    if (values != values[firsts]).nnz:
+        return data
+    joined: dict[int, list[str]] = {first: [] for first in first_of.values()}
+    for first, own in zip(firsts, labels, strict=True):
+        joined[first] += own
+    sets = [tuple(dict.fromkeys(own)) for own in joined.values()]
+    # Without a text, one label twice shows that the rows of an id are separate events.
+    are_events = not texts and sum(map(len, sets)) < sum(map(len, labels))
+    if are_events or (max(map(len, sets)) < 2 and all(labels)):
+        return data
+    warnings.warn(
+        f"{data.source} repeats a row for each label: joining {len(data):,} rows into "
+        f"{len(joined):,} by their id (name the id column in `ignore=` to keep them apart)",
+        Notice,
+        stacklevel=2,
+    )
+    return replace(data[list(joined)], labels=sets)

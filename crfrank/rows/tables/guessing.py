@@ -1,0 +1,315 @@
+"""What each column of a table is for, where no option says."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from itertools import count, islice, pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from crfrank.errors import InputError
+from crfrank.rows.schema import ReadOptions
+from crfrank.rows.tables import roles as role
+from crfrank.rows.tables.cells import FALSE, MISSING, TRUE, is_date, is_number, share, structure
+from crfrank.rows.tables.table import Column
+from crfrank.rows.tables.tags import tag_marks
+from crfrank.runtime.strings import folded, listing
+
+_HEAD_ROWS, _MOST_CELLS = 50, 5_000
+_MARKS = TRUE | FALSE | MISSING | {"-1", "-1.0", "+1"}
+_UNNAMED = re.compile(r"|unnamed: \d+|__index_level_\d+__")  # as pandas calls such columns
+_COUNTER_NAME = re.compile(r"(.*[ _.-])?(nr|no|num|number|nummer|key|index|row|ticket|#)\.?")
+_DATE_NAME = re.compile(
+    r"(?i)(.*[ _])?(date|datum|day|due|(creat|updat|modifi|open|clos|add|receiv)ed)([ _](at|on))?"
+)
+_DAY_COUNT = re.compile(r"[2-5]\d{4}([.,]\d+)?")  # a date that a spreadsheet left unformatted
+_LABEL_PREFIX = re.compile(r"(label|tag|class|target|topic)s?([ _.:-].*|\d+)")
+_COUNT = re.compile(r"(n|num|number[ _]of)[ _]?(label|tag)s|(label|tag)s?[ _]?count")
+_FEWEST_ROWS = 10  # in fewer rows, two columns may agree by chance
+
+
+class Profile(NamedTuple):
+    """What decides a column's role."""
+
+    sample: list[str]  # the first rows, then rows from all over; the same rows in every column
+    counts: Counter[str]  # of all rows, or of the sample where nearly every cell is different
+    is_categorical: bool = False
+
+    @classmethod
+    def of(cls, column: Column, width: int) -> "Profile":
+        step = -(-len(column) // max(_HEAD_ROWS, min(2000, 20_000 // width)))
+        head = min(_HEAD_ROWS, len(column))
+        sample = column.sample(np.r_[:head, head : len(column) : step])
+        is_varied = step == 1 or 2 * len(set(sample)) > len(sample)
+        counts = Counter(
+            sample if is_varied else dict(islice(column.counts().items(), _MOST_CELLS))
+        )
+        return cls(sample, counts, column.is_categorical)
+
+    @property
+    def all_differ(self) -> bool:
+        return "" not in self.counts and max(self.counts.values()) == 1
+
+    @property
+    def is_binary(self) -> bool:
+        return _MARKS.issuperset(self.counts)
+
+
+Profiles = Mapping[str, Profile]
+
+
+def guessed_role(name: str, profile: Profile, position: int) -> str:
+    """A column's role, if it does not hold the labels."""
+    plain, named, rows = folded(name), role.role_by_name(name), profile.counts.total()
+    filled = Counter({cell: n for cell, n in profile.counts.items() if cell not in MISSING})
+
+    def mean(measure: Callable[[str], Any]) -> float:
+        return sum(n * (measure(cell) or 0) for cell, n in filled.items()) / max(filled.total(), 1)
+
+    if plain in (role.ID, role.GROUP, role.TEXT):
+        return plain
+    if _UNNAMED.fullmatch(plain):  # row names, as pandas and R write them, or a stray note
+        return role.ID if position == 0 and profile.all_differ else role.IGNORED
+    if named == role.ID and not (rows > 2 and filled.keys() <= {"0", "1"}):
+        return role.ID
+    if not filled:
+        return role.TEXT if named == role.TEXT else role.IGNORED
+    if profile.is_categorical:
+        return role.CATEGORICAL
+    if mean(lambda cell: cell[0] in "[{" and structure(cell) is not None) > 0.5:
+        return _role_of_structures(list(filter(None, map(structure, filled))), named)
+    numbers = mean(is_number)
+    counts_days = _DATE_NAME.fullmatch(name) and all(map(_DAY_COUNT.fullmatch, filled))
+    if counts_days or (numbers < 0.5 and mean(is_date) > 0.5):
+        return role.IGNORED  # later rows have other dates
+    if named == role.TEXT and numbers <= 0.5:
+        return role.TEXT
+    if all(map(str.isdecimal, filled)) and any(cell[0] == "0" and cell[1:] for cell in filled):
+        # Leading zeros make a code, such as a postcode, and no quantity.
+        return role.ID if profile.all_differ and rows > 2 else role.CATEGORICAL
+    # A few words among numbers are slips, to be refused. Many, as in `1`, `2`, `3+`, are values.
+    if numbers > 0.9 or (numbers > 0.5 and (1 - numbers) * filled.total() < 5):
+        return role.ID if _is_counter(plain, profile, position) else role.NUMERIC
+    if list_marks(filled):
+        return role.LIST
+    words = mean(lambda cell: len(cell.split()))
+    unspaced = mean(len) > 8 and words < 2 and not any(map(str.isascii, filled))  # Chinese, Thai
+    if words >= 3 or ((words > 2 or unspaced) and 2 * len(filled) > filled.total()):
+        return role.TEXT
+    coded = all(re.search(r"\d", cell) for cell in filled) or _COUNTER_NAME.fullmatch(plain)
+    if profile.all_differ and words < 2 and rows > (2 if coded else 30):
+        return role.ID
+    return role.TEXT if len(filled) > max(30, 0.9 * filled.total()) else role.CATEGORICAL
+
+
+def _role_of_structures(cells: list[Any], named: str | None) -> str:
+    items = [item for cell in cells if isinstance(cell, list) for item in cell]
+    if any(isinstance(cell, dict) for cell in cells):
+        return role.FEATURES
+    if not items or any(isinstance(item, list | dict) for item in items):
+        return role.IGNORED
+    if not any(isinstance(item, str) for item in items) and len(set(map(len, cells))) == 1:
+        return role.NUMERIC  # a vector
+    return role.TEXT if named == role.TEXT or len(items) > 10 * len(cells) else role.LIST
+
+
+def list_marks(cells: Mapping[str, int]) -> str:
+    """What separates the items, if the cells list short names that recur: `India, France`."""
+    listing_cells = [cell for cell in cells if re.search("[;|,]", cell)]
+    pieces = Counter(piece.strip() for cell in cells for piece in re.split("[;|,]", cell))
+    words = sum(len(piece.split()) for piece in pieces)
+    if not listing_cells or words >= 3 * len(pieces) or len(pieces) > 0.8 * pieces.total():
+        return ""
+    return tag_marks(cells).strip("# ")
+
+
+def _is_counter(name: str, profile: Profile, position: int) -> bool:
+    head = profile.sample[:_HEAD_ROWS]
+    if not profile.all_differ or not all(c.isdecimal() and len(c) < 30 for c in profile.counts):
+        return False
+    steps = {after - before for before, after in pairwise(map(int, head))}
+    return bool(
+        _COUNTER_NAME.fullmatch(name)
+        or (steps == {1} and len(head) >= 8)
+        or (position == 0 and len(head) >= 30 and min(steps) > 0)
+    )
+
+
+def with_marks(
+    roles: Mapping[str, str], profiles: Profiles, options: ReadOptions
+) -> dict[str, str]:
+    """The roles, with 0/1 label columns told from columns of tags."""
+    names = [name for name, given in roles.items() if given == role.LABELS]
+    cells = Counter[str]()
+    for name in names:
+        cells.update(profiles[name].counts)
+    del cells[""]
+    others = sum(rows for cell, rows in cells.items() if share(cell) is None)
+    if any(role.role_by_name(name) == role.LABELS for name in names[:1]) and others:
+        are_marks = False  # `label` and `label2` hold classes, though these be numbers
+    elif len(names) == 1:
+        is_named = role.role_by_name(names[0]) or options.tag_separator is not None
+        are_marks = not is_named and _MARKS.issuperset(cells) and not cells.keys() >= {"0", "-1"}
+        are_marks = are_marks and not options.training
+    else:
+        are_marks = 2 * others <= cells.total()
+    return {**roles, **dict.fromkeys(names if are_marks else (), role.MARK)}
+
+
+def guessed_roles(
+    profiles: Profiles, given: dict[str, str], options: ReadOptions, source: str, find_labels: bool
+) -> dict[str, str]:
+    """A role for every column: guess at each, then find the labels, drop leaks and keep one id."""
+    guessed = {
+        name: guessed_role(name, profile, position)
+        for position, (name, profile) in enumerate(profiles.items())
+        if name not in given
+    }
+    if find_labels and {role.LABELS, role.MARK}.isdisjoint(given.values()):
+        guessed |= _label_columns(profiles, guessed, given, options, source)
+    roles = with_marks(guessed | given, profiles, options)
+    for name, guess in guessed.items():
+        is_note = role.FEATURES in given.values() and guess not in (role.LABELS, role.MARK)
+        is_native = folded(name) == guess or ("labels" not in roles and role.role_by_name(name))
+        if (is_note and not is_native) or (guess == role.TEXT and options.text):
+            roles[name] = role.IGNORED
+        elif guess == role.FEATURES:  # beside a text, an object is a tool's metadata
+            roles[name] = role.IGNORED if role.TEXT in roles.values() else role.NUMERIC
+    if not options.training:
+        roles |= dict.fromkeys(_leaks(profiles, roles) - given.keys(), role.IGNORED)
+    ids = [name for name in guessed if roles[name] == role.ID]
+    ids.sort(key=lambda name: _id_rank(name, profiles[name]))
+    roles |= dict.fromkeys(ids if role.ID in given.values() else ids[1:], role.IGNORED)
+    if options.group:
+        roles |= {name: role.IGNORED for name in guessed if roles[name] == role.GROUP}
+    return {name: roles[name] for name in profiles}
+
+
+def _id_rank(name: str, profile: Profile) -> tuple[bool, ...]:
+    """A sort key that puts the best of several possible id columns first."""
+    plain = folded(name)
+    has_id_name = role.role_by_name(name) == role.ID or _COUNTER_NAME.fullmatch(plain)
+    is_index = bool(_UNNAMED.fullmatch(plain)) or plain in ("index", "level_0")
+    return plain != role.ID, not profile.all_differ, is_index, not has_id_name
+
+
+def _label_columns(
+    profiles: Profiles,
+    guessed: dict[str, str],
+    given: dict[str, str],
+    options: ReadOptions,
+    source: str,
+) -> dict[str, str]:
+    roles = {name: (given.get(name) or guessed[name]) for name in profiles}
+    run = _run_of_marks(profiles, roles, given)
+    named = [name for name in guessed if role.role_by_name(name) == role.LABELS]
+    if role.TEXT in roles.values():  # as `class` in `race, class, gender`
+        named = [name for name in named if name not in run[1:-1]]
+    if plain := [name for name in named if folded(name) == "labels"] or named[: len(named) == 1]:
+        rivals = {name: role.IGNORED for name in named if guessed[name] != role.NUMERIC}
+        return rivals | dict.fromkeys(_continued(plain[0], profiles, guessed), role.LABELS)
+    if options.training:
+        return {}
+    prefixed = [n for n in guessed if _LABEL_PREFIX.fullmatch(folded(n)) and guessed[n] != role.ID]
+    if not named and len(prefixed) > 1:
+        return dict.fromkeys(prefixed, role.LABELS)
+    if not named and (run or options.labels_optional):
+        return dict.fromkeys(run, role.MARK)
+    binary = _binary(profiles, guessed)
+    names, places = list(profiles), dict(zip(profiles, count()))
+    last = [n for at, n in enumerate(binary[::-1]) if places[binary[-1]] - places[n] == at]
+    likely = [n for kind in (role.CATEGORICAL, role.LIST) for n in guessed if guessed[n] == kind]
+    example = f"{last[-1]}..{last[0]}" if last[1:] and not named else [*names, *likely, *named][-1]
+    cause = f"the label column is ambiguous: choose from {listing(named or names)}"
+    raise InputError(f"{cause}, as in `labels={example!r}`", source)
+
+
+def _continued(first: str, profiles: Profiles, guessed: Mapping[str, str]) -> list[str]:
+    """A label column, with those that hold its further tags: `label2`, or unnamed ones after it."""
+    numbered = re.compile(rf"{re.escape(folded(first))}[ _.#-]?\d+")
+    found, names = [first], list(profiles)
+    for before, name in pairwise(names):
+        pairs = zip(profiles[before].sample, profiles[name].sample, strict=False)
+        follows = before == found[-1] and all(left or not right for left, right in pairs)
+        filled = [cell for cell in profiles[name].counts if cell]
+        is_short = all(len(cell.split()) < 4 or ">" in cell for cell in filled)
+        if name not in guessed or not filled:
+            continue
+        if numbered.fullmatch(folded(name)):
+            # Beside a column of names, 0/1 columns `tag_1` and `tag_2` would restate it.
+            if guessed[name] != role.NUMERIC or (follows and not profiles[name].is_binary):
+                found.append(name)
+        elif _UNNAMED.fullmatch(folded(name)) and follows and is_short:
+            found.append(name)
+    return found
+
+
+def _run_of_marks(profiles: Profiles, roles: dict[str, str], given: Mapping[str, str]) -> list[str]:
+    """The 0/1 columns, if they stand together and nothing else could be the labels."""
+    free = {name: guess for name, guess in roles.items() if name not in given}
+    binary, names = _binary(profiles, free), list(profiles)
+    if role.TEXT in roles.values():
+        shares = set(filter(lambda name: _holds_vote_shares(profiles[name]), free)).union(binary)
+        binary = [name for name in free if name in shares]
+    others = {roles[name] for name in roles.keys() - binary}
+    if len(binary) < 2 or others & {role.CATEGORICAL, role.LIST} or not others & set(role.USED):
+        return []
+    # A column that is left empty belongs to the run: its label is rare.
+    run = names[names.index(binary[0]) : names.index(binary[-1]) + 1]
+    empty = {name for name in run if name in free and not any(profiles[name].counts)}
+    is_whole = empty.union(binary).issuperset(run)
+    return [name for name in run if is_whole and not _UNNAMED.fullmatch(folded(name))]
+
+
+def _binary(profiles: Profiles, guessed: Mapping[str, str]) -> list[str]:
+    named = (name for name in guessed if not _UNNAMED.fullmatch(folded(name)))
+    return [n for n in named if profiles[n].is_binary and profiles[n].counts.keys() - MISSING]
+
+
+def _holds_vote_shares(profile: Profile) -> bool:
+    """Unlike a measurement from 0 to 1, a share of votes is often exactly one of the two."""
+    shares = [(share(cell), rows) for cell, rows in profile.counts.items() if cell]
+    unanimous = sum(rows for value, rows in shares if value in (0, 1))
+    return all(value is not None for value, _ in shares) and 4 * unanimous >= profile.counts.total()
+
+
+def _leaks(profiles: Profiles, roles: Mapping[str, str]) -> set[str]:
+    """Features that give the answer away: they count the labels, or repeat them in another form."""
+
+    def having(*wanted: str) -> dict[str, list[str]]:
+        return {name: profiles[name].sample for name, given in roles.items() if given in wanted}
+
+    samples = having(role.LABELS, role.MARK)
+    if max(map(len, samples.values()), default=0) < _FEWEST_ROWS:
+        return set()
+    found = {name for name in having(role.NUMERIC) if _COUNT.fullmatch(folded(name))}
+    for column, tags in having(role.LABELS).items():
+        prefix = re.compile(rf"^{re.escape(folded(column).removesuffix('s'))}s?[ _.:-]")
+        for other, cells in having(*role.USED).items():
+            name = prefix.sub("", folded(other))
+            if (name != folded(other) and _one_to_one(tags, cells)) or _marks_tag(
+                name, cells, tags
+            ):
+                found.add(other)
+    marks = {name: cells for name, cells in having(role.MARK).items() if TRUE.intersection(cells)}
+    for other, tags in having(role.CATEGORICAL, role.LIST, role.TEXT).items():
+        is_prose = roles[other] == role.TEXT and role.role_by_name(other) != role.LABELS
+        if marks and not is_prose and all(_marks_tag(folded(n), c, tags) for n, c in marks.items()):
+            found.add(other)
+    return found
+
+
+def _one_to_one(first: Sequence[str], second: Sequence[str]) -> bool:
+    """Whether each column determines the other, as `label` and `label_text` do."""
+    pairs = set(zip(first, second, strict=True))
+    return len(pairs) == len(set(first)) == len(set(second)) < len(first)
+
+
+def _marks_tag(name: str, marks: Sequence[str], tags: Sequence[str]) -> bool:
+    """Whether the column `name` is marked in just the rows whose tags have that name."""
+    pairs = set(zip(marks, tags, strict=True))
+    if not any(name in folded(cell) for mark, cell in pairs if mark in TRUE):
+        return False
+    word = re.compile(rf"(?<![\w.]){re.escape(name)}(?![\w.+#])")
+    return all((mark in TRUE) == bool(word.search(folded(cell))) for mark, cell in pairs)

@@ -1,0 +1,219 @@
+"""From the label columns of a table to each row's set."""
+
+import warnings
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from crfrank.errors import InputError, Notice
+from crfrank.forest.taxonomy import LabelSet, Taxonomy
+from crfrank.rows.hierarchy import Hierarchy
+from crfrank.rows.schema import TYPED_BY_HAND, ReadOptions, Schema
+from crfrank.rows.tables import roles as role
+from crfrank.rows.tables.cells import share, structure
+from crfrank.rows.tables.table import CellTable, Tags, marked_labels
+from crfrank.rows.tables.tags import BLANKS, split_cell, trimmed, usual_spellings, value_uses
+from crfrank.runtime import limits
+from crfrank.runtime.strings import listing, quoted
+
+_LONGEST_RUN = 20  # of blank rows; more of them look like work that was not finished
+_BITS = {"0": False, "0.": False, "0.0": False, "1": True, "1.": True, "1.0": True}
+_ERROR_VALUES = {"#REF!", "#NAME?", "#VALUE!", "#DIV/0!", "#NUM!", "#NULL!"}
+
+
+class LabelCells(NamedTuple):
+    cells: Sequence[Tags]  # one for each row; "" is a blank
+    unknown: Sequence[LabelSet] | None = None
+    has_shares: bool = False  # of votes, where marks would be
+
+    @property
+    def blank_rows(self) -> np.ndarray:
+        return np.flatnonzero([cell == "" for cell in self.cells] if "" in self.cells else [])
+
+
+def label_cells(
+    table: CellTable, schema: Schema, blank_is_unknown: bool = False
+) -> LabelCells | None:
+    """All label columns as one."""
+    if table.labels is not None:
+        return LabelCells(table.labels, table.unknown)
+    if marks := marked_columns(table, schema):
+        return _marked(table, marks, blank_is_unknown)
+    blanks, columns = BLANKS.difference(schema.labels), []
+    for name in filter(table.columns.__contains__, schema.columns(role.LABELS)):
+        distinct, codes = table.columns[name].coded
+        cells = np.array(["" if cell in blanks else cell for cell in distinct], object)
+        columns.append(cells[codes].tolist())
+    if len(columns) > 1:
+        return LabelCells(["\n".join(filter(None, row)) for row in zip(*columns, strict=True)])
+    return LabelCells(columns[0]) if columns else None
+
+
+def marked_columns(table: CellTable, schema: Schema) -> list[str]:
+    return [name for name in schema.columns(role.MARK) if name in table.columns]
+
+
+def has_some_columns(table: CellTable, schema: Schema) -> bool:
+    """Whether the table has some of the schema's label columns, and lacks others."""
+    return len({name in table.columns for name in schema.columns(role.MARK, role.LABELS)}) > 1
+
+
+def _marked(table: CellTable, names: list[str], blank_is_unknown: bool) -> LabelCells:
+    shares = np.empty((len(names), len(table)), np.float32)
+    is_blank, has_zeros = np.ones(len(table), bool), False
+    for row, name in zip(shares, names, strict=True):
+        distinct, codes = table.columns[name].coded
+        values = [np.nan if blank_is_unknown and not cell else share(cell) for cell in distinct]
+        if None in values:
+            cell = distinct[values.index(None)]
+            cause = f"{quoted(cell)} in the column {quoted(name)} is neither 0 nor 1"
+            advice = "correct it, or choose the label columns with `labels=`"
+            raise table.error(f"{cause}: {advice}", table.columns[name].cells(), cell)
+        row[:] = np.array(values)[codes]
+        is_blank &= np.array([not cell for cell in distinct])[codes]
+        has_zeros |= not {"0", "0.0"}.isdisjoint(distinct)
+    # Beside 1 alone, -1 means no. Beside 0 and 1, it is the usual sign for "not judged".
+    is_unknown = np.isnan(shares) | ((shares == -1) & has_zeros)
+    cells: list[Tags] = list(marked_labels((shares >= 0.5).T, names))
+    for blank in np.flatnonzero(is_blank).tolist():
+        cells[blank] = ""
+    unknown = marked_labels(is_unknown.T, names) if is_unknown.any() else None
+    return LabelCells(cells, unknown, bool(((shares > 0) & (shares < 1)).any()))
+
+
+def first_without_key(table: CellTable, schema: Schema) -> int | None:
+    """The line of the first object that has no key for its labels, not even with a null."""
+    names = schema.columns(role.LABELS)
+    return int(table.absent[names[0]]) if len(names) == 1 and names[0] in table.absent else None
+
+
+def doubt_about_blanks(blank_rows: np.ndarray, rows: int) -> str | None:
+    """Why these blank rows may be unlabelled, and not empty sets."""
+    ahead = blank_rows[_LONGEST_RUN - 1 :]
+    if 3 * len(blank_rows) > rows:
+        return f"{len(blank_rows):,} of {rows:,} rows have a blank for their labels"
+    if (ahead - blank_rows[: len(ahead)] < _LONGEST_RUN).any():
+        return f"{_LONGEST_RUN} or more rows in a run have a blank for their labels"
+    return None
+
+
+def split_cells(
+    cells: Collection[Tags], schema: Schema, refuse: Callable[[str, Tags], Exception] | None = None
+) -> dict[Tags, dict[str, Any]]:
+    """Each distinct cell's tags, with their votes. Without `refuse`, bad cells are left out."""
+    known = set(schema.labels)
+    marks = schema.tag_marks if schema.tag_separator is None else [schema.tag_separator]
+    if split := _indicated(cells, marks):
+        return split
+    for cell in cells:
+        try:
+            if cell in _ERROR_VALUES:
+                raise InputError(f"{cell} is a spreadsheet's error, not a label: correct it")
+            is_text = isinstance(cell, str)
+            split[cell] = split_cell(str(cell), marks, known) if is_text else dict.fromkeys(cell, 1)
+        except InputError as error:
+            if refuse:
+                raise refuse(error.cause, cell) from error
+    return split
+
+
+def _indicated(cells: Collection[Tags], marks: Sequence[str]) -> dict[Tags, dict[str, Any]]:
+    """The labels by position, if all cells are like `[0, 1, 0]`, which marks the label `1`."""
+    rows: dict[Tags, list[str]] = {}
+    for cell in cells:
+        if not isinstance(cell, str) or cell.strip("01., ;|[]()\n"):
+            return {}
+        if cell:
+            bits = structure(cell)
+            bits = cell.split(marks[0] or "\n") if bits is None and marks else bits
+            rows[cell] = [str(bit).strip() for bit in bits or ()]
+    widths = set(map(len, rows.values()))
+    if len(widths) != 1 or max(widths) < 2 + (len(rows) == 1):
+        return {}
+    if not _BITS.keys() >= set().union(*rows.values()):
+        return {}
+    return {"": {}} | {
+        cell: {str(place): 1 for place, bit in enumerate(bits) if _BITS[bit]}
+        for cell, bits in rows.items()
+    }
+
+
+def tag_uses(split: Mapping[Tags, Collection[str]], counts: Mapping[Tags, int]) -> Counter[str]:
+    return value_uses(split.values(), [counts.get(cell, 0) for cell in split])
+
+
+def label_spellings(
+    uses: Mapping[str, int], schema: Schema, table: CellTable, source: str | None = None
+) -> dict[str, str]:
+    """For each tag its label."""
+    limits.LABELS.check(len(uses), table.source)
+    labels = {tag: trimmed(tag, schema.path_separator) for tag in uses}
+    if table.format not in TYPED_BY_HAND or schema.keep_case:
+        return labels
+    label_uses = Counter[str]()
+    for tag, label in labels.items():
+        label_uses[label] += uses[tag]
+    known = [*schema.labels, *(table.hierarchy.names if table.hierarchy else ())]
+    spelling = usual_spellings(label_uses, known, source)
+    return {tag: spelling[label] for tag, label in labels.items()}
+
+
+def label_sets(
+    found: LabelCells, table: CellTable, schema: Schema, options: ReadOptions
+) -> tuple[list[LabelSet], Sequence[LabelSet] | None, list[str]]:
+    """Each row's labels, the labels that it leaves unknown, and all that a row could have."""
+    counts = Counter(found.cells)
+    split = split_cells(counts, schema, lambda cause, cell: table.error(cause, found.cells, cell))
+    spelling = label_spellings(tag_uses(split, counts), schema, table, table.source)
+    votes = {value for tags in split.values() for value in tags.values()}
+    if found.has_shares or votes - {-1, 0, 1, None}:
+        message = "the labels are shares: a row has those with a share of one half or more"
+        warnings.warn(f"{table.source}: {message}", Notice, stacklevel=2)
+    hierarchy = table.hierarchy or Hierarchy(schema.path_separator or None)
+    taxonomy, sets = Taxonomy(hierarchy.separator, hierarchy.paths), {}
+    try:
+        for cell, tags in split.items():
+            labels = [spelling[tag] for tag, value in tags.items() if (value or 0) >= 0.5]
+            limits.SET_SIZE.check(len(labels))
+            labels += [above for label in labels for above in hierarchy.ancestors.get(label, ())]
+            sets[cell] = taxonomy.reduce(list(filter(None, labels)))
+        for label in spelling.values():
+            taxonomy.path(label)  # refuses one that is too deep or has two places
+    except InputError as error:
+        raise InputError(error.cause, table.source) from error
+    if options.taxonomy:
+        _warn_of_unplaced(set(spelling.values()) - {""}, hierarchy, options)
+    unknown = found.unknown
+    lists_some = options.use_known and not marked_columns(table, schema)
+    every = list(
+        dict.fromkeys([*schema.labels, *marked_columns(table, schema), *spelling.values()])
+    )
+    if votes & {0, None} or lists_some:
+        left_open = {}
+        for cell, tags in split.items():
+            # Where objects say which labels are absent, they say nothing of those they omit.
+            is_open = 0 in tags.values() or (0 in votes and cell[:1] == "{")
+            is_open = is_open or (lists_some and (bool(tags) or cell == ""))
+            left_open[cell] = _left_open(tags, spelling, every if is_open else ())
+        unknown = list(map(left_open.__getitem__, found.cells)) if any(left_open.values()) else None
+    return list(map(sets.__getitem__, found.cells)), unknown, every
+
+
+def _left_open(
+    votes: Mapping[str, Any], spelling: Mapping[str, str], unless_named: Iterable[str]
+) -> LabelSet:
+    marked = [spelling[tag] for tag, value in votes.items() if value is None]
+    named = {spelling[tag] for tag in votes}
+    return (*marked, *(label for label in unless_named if label not in named))
+
+
+def _warn_of_unplaced(used: set[str], hierarchy: Hierarchy, options: ReadOptions) -> None:
+    unplaced = sorted(used.difference(hierarchy.names))
+    if unplaced and len(unplaced) == len(used) and not options.labels_optional:
+        cause = f"none of the labels, such as {quoted(unplaced[0])}, is in this taxonomy"
+        raise InputError(cause, options.taxonomy)
+    if unplaced:
+        message = f"{options.taxonomy} has no place for {listing(unplaced)}: kept at the top level"
+        warnings.warn(message, Notice, stacklevel=2)

@@ -1,0 +1,1 @@
+from tests.discourse.senses.conftest import occurrence, parsed  # noqa: F401
