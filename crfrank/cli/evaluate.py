@@ -23,7 +23,7 @@ def evaluate(
     from crfrank.reports.experiments import write_evaluation
 
     check_outputs([report], [model, *reading.inputs(data)])
-    ranker = load_ranker(model, encoder)
+    ranker = load_ranker(model, encoder, as_estimator=bool(report))  # the page names its settings
     result = evaluate_model(ranker, reading.dataset(data, like=ranker))
     labels = choose_labels(show_labels or LABEL_ROWS, result.gold, result.taxonomy)
     primary = ranker.schema_.primary

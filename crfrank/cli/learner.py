@@ -212,11 +212,12 @@ def split_lists(values: list[str] | None) -> list[str]:
     return [item.strip() for value in values or () for item in value.split(",") if item.strip()]
 
 
-def load_ranker(path: Path, encoder: str | None = None, *, to_train: bool = False) -> "Ranker":
+def load_ranker(path: Path, encoder: str | None = None, *, as_estimator: bool = False) -> "Ranker":
+    """`as_estimator` takes a second longer, and gives a model that has `fit` and `get_params`."""
     from crfrank.loading import load, load_for_prediction
     from crfrank.models.base import Ranker
 
-    model = (load if to_train else load_for_prediction)(path, encoder=encoder)
+    model = (load if as_estimator else load_for_prediction)(path, encoder=encoder)
     if not isinstance(model, Ranker):
         raise InputError("this model is for the commands under `crfrank connectives`", path)
     return model

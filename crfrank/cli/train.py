@@ -42,7 +42,7 @@ def train(
 ) -> None:
     """Train a model on labelled rows, and save it."""
     check_outputs([output], [*reading.inputs(*data), *settings.files, earlier])
-    base: Any = earlier and load_ranker(earlier, to_train=True)
+    base: Any = earlier and load_ranker(earlier, as_estimator=True)
     if base and (scheduler or learner != "crf" or base.kind != "crf"):
         raise InputError("--from updates a CRF, on one machine", earlier)
     if scheduler and learner != "crf":

@@ -225,10 +225,14 @@ def test_python_lists_and_counts_the_same(connectives, folder):
     assert CAUSE in (folder / "counts.svg").read_text("utf-8")
 
 
-def test_formats_of_several_files_need_a_folder(connectives, folder):
+def test_a_written_folder_is_read_back_as_a_corpus(connectives, folder):
+    pytest.importorskip("en_core_web_sm", reason="needs spaCy's English pipeline")
     (folder / "out").mkdir()
     connectives("tag model text.txt --to pdtb -o out")
     assert json.loads(connectives("evaluate model out --json"))["end_to_end"]["f1"] == 1
+
+
+def test_formats_of_several_files_need_a_folder(connectives):
     assert "name a folder with --output" in connectives("tag model text.txt --to brat", 1)
     assert "is not a folder" in connectives("tag model text.txt --to brat -o model", 1)
     assert "name a .xlsx file" in connectives("tag model text.txt --to xlsx", 1)

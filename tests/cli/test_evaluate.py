@@ -36,6 +36,13 @@ def test_abstaining_on_unsure_rows_raises_accuracy(scored):
     assert (by_threshold[0], by_threshold[0.8]) == ((1, 0.5), (0.5, 1))
 
 
+def test_the_report_names_the_settings_of_a_crf(scored, tmp_path):
+    scored(CRFRanker(l2=2.5).fit(X, Y), [("f", ["b"])], "--report", tmp_path / "r.html")
+    page = lxml.html.parse(tmp_path / "r.html")
+    assert "CRFRanker with l2=2.5." in page.getroot().text_content()
+    assert page.xpath("//h2/text()") == ["Scores", "Confidence", "Confusion", "Mistakes"]
+
+
 def test_a_model_without_probabilities_has_no_coverage(scored, tmp_path):
     done = scored(GreedyRanker().fit(X, Y), [("f", ["b"])], "--report", tmp_path / "r.html")
     assert "Dice" in done.out
