@@ -18,7 +18,7 @@ from benchmarks.real_uses import Use, as_documents, read_rows, read_uses, withou
 from crfrank import Notice, load
 from crfrank.corpora.locate import locate
 from crfrank.discourse.ready import model_file
-from crfrank.discourse.tagger.ready_taggers import READY
+from crfrank.discourse.ready.recipes import READY
 from crfrank.discourse.text.document import WRITTEN, Relation
 from crfrank.reports.tables import Table
 

@@ -6,8 +6,8 @@ import pytest
 
 from benchmarks.real_uses import read_uses, without_uses
 from benchmarks.senses import agreement, balanced_accuracy, calibration_error
+from crfrank.discourse.corpus import load_corpora
 from crfrank.discourse.senses.inventory import check_senses
-from crfrank.discourse.training import load_corpora
 from crfrank.formats.examples import example_file
 
 

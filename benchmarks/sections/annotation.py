@@ -14,13 +14,13 @@ import numpy as np
 from benchmarks.sections import Settings
 from crfrank import CRFRanker, Dataset, read_dataset
 from crfrank.corpora.locate import locate
+from crfrank.discourse.corpus import load_corpora
 from crfrank.discourse.features.groups import stacked
 from crfrank.discourse.lexicon import usual_lexicon
 from crfrank.discourse.lexicon.taxonomies import taxonomy_of
 from crfrank.discourse.senses.model import default_ranker
 from crfrank.discourse.study.concordance import concordance
 from crfrank.discourse.text.document import Document, Relation
-from crfrank.discourse.training import load_corpora
 from crfrank.forest.taxonomy import LabelSet
 from crfrank.formats.items import write_items
 from crfrank.reports.tables import Table

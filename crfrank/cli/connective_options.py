@@ -123,7 +123,7 @@ class CorpusReading:
     encoding: Encoding = "utf-8"
 
     def load(self, sources: Sequence[str]) -> list["Document"]:
-        from crfrank.discourse.training import load_corpora
+        from crfrank.discourse.corpus import load_corpora
 
         return load_corpora(sources, **vars(self))
 

@@ -10,10 +10,11 @@ from typing import Any
 from crfrank.cluster.resuming import results_by_file
 from crfrank.cluster.tasks import Cluster
 from crfrank.discourse.corpus.inputs import InputFormat
+from crfrank.discourse.corpus.pieces import Piece, read_pieces
 from crfrank.discourse.corpus.readers.options import CorpusOptions
 from crfrank.discourse.senses.associations import Associations, Key
 from crfrank.discourse.senses.counting import associations_from, count_verbs
-from crfrank.discourse.tagger.streaming import Piece, read_pieces, tag_files
+from crfrank.discourse.tagger.streaming import tag_files
 from crfrank.discourse.tagger.tagger import ConnectiveTagger
 from crfrank.discourse.text.languages import language_of_words
 from crfrank.discourse.writers import Writer, tagged_format, writer_for

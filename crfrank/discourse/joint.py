@@ -71,9 +71,7 @@ class JointIdentifier(CandidateIdentifier):
         row_weights = rows.weights * np.array(list(map(bool, gold)))
         if not row_weights[rows.is_connective].any():
             raise InputError("the joint ranking needs connectives with senses")
-        ranker = default_ranker().set_params(
-            l2=self.penalty, combinations="seen", taxonomy=taxonomy_of(gold)
-        )
+        ranker = default_ranker().set_params(l2=self.penalty, taxonomy=taxonomy_of(gold))
         senses = ConditionalSenses(self.senses.features, ranker, identifier=self)
         instances = senses.with_sense_features(rows.instances, _occurrences(senses, candidates))
         ranker.fit(_without_rare_features(instances, rows.is_connective), gold, row_weights)

@@ -1,35 +1,25 @@
-"""From corpus names and the options of `crfrank connectives` to documents, taggers and data."""
+"""From corpus names and the options of `crfrank connectives` to taggers and data."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from crfrank.discourse.corpus import joined, load_corpus
-from crfrank.discourse.corpus.readers.options import CorpusOptions
-from crfrank.discourse.corpus.readers.raw_text import from_raw_text
+from crfrank.discourse.corpus import Corpora, load_corpora, pop_reading_keywords
 from crfrank.discourse.identify.base import Identifier
 from crfrank.discourse.identify.bio import BioIdentifier
 from crfrank.discourse.identify.identifier import LEARNERS, CandidateIdentifier
 from crfrank.discourse.identify.runs import RunIdentifier
 from crfrank.discourse.joint import JointIdentifier
 from crfrank.discourse.lexicon import Lexicon, choose_lexicon
-from crfrank.discourse.lexicon.wordnet_files import read_wordnet
-from crfrank.discourse.senses.associations import Associations
-from crfrank.discourse.senses.features.catalogue import CATALOGUE, SenseFeatures
 from crfrank.discourse.senses.inventory import check_senses, sense_listing
-from crfrank.discourse.senses.model import SenseModel
+from crfrank.discourse.senses.options import new_sense_model
 from crfrank.discourse.senses.undecided import dataset_with_undecided
 from crfrank.discourse.tagger.tagger import ConnectiveTagger
 from crfrank.discourse.text.document import Document
-from crfrank.discourse.text.languages import language_code
 from crfrank.errors import InputError
 from crfrank.models.parameters import check_choice
 from crfrank.rows.dataset import Dataset
-from crfrank.runtime.files import PathName, path_list
-
-Corpora = PathName | Sequence[PathName]
-
-_READING_KEYWORDS = ("parser", "gold_trees", "raw_text", "language", "encoding")
+from crfrank.runtime.files import PathName
 
 
 def train_tagger(
@@ -67,26 +57,6 @@ def extract_senses(
     data = dataset_with_undecided(model, documents)
     (frequent,) = ((data.instances.values != 0).sum(axis=0) >= min_count).nonzero()
     return replace(data, instances=data.instances.with_columns(frequent))
-
-
-def load_corpora(
-    corpora: Corpora,
-    *,
-    parser: str | None = None,
-    gold_trees: bool = False,
-    raw_text: bool = False,
-    language: str | None = None,
-    encoding: str = "utf-8",
-    undecided: bool = False,
-) -> list[Document]:
-    """The documents of one corpus or several, with the senses of one taxonomy."""
-    if gold_trees and (parser or raw_text):
-        other = "`parser=`" if parser else "`raw_text=True`"
-        raise InputError(f"`gold_trees=True` and {other} exclude each other")
-    options = CorpusOptions(parser, gold_trees, language_code(language), encoding)
-    options = replace(options, undecided=undecided)
-    loaded = (load_corpus(source, options) for source in path_list(corpora))
-    return joined([from_raw_text(corpus, options) if raw_text else corpus for corpus in loaded])
 
 
 def new_tagger(
@@ -146,32 +116,6 @@ def new_tagger(
     if log:
         log(_summary(documents, identifier.lexicon))
     return ConnectiveTagger(identifier, sense_model if senses else None)
-
-
-def new_sense_model(
-    *,
-    sense_features: str | Sequence[str] | None = None,
-    connective: str | Sequence[str] | None = None,
-    wordnet: PathName | None = None,
-    noun_levels: int = 3,
-    associations: PathName | None = None,
-    gold_arguments: bool = False,
-) -> SenseModel:
-    """An untrained sense model. For a single `connective` it has Versley's features by default."""
-    connectives = [connective] if isinstance(connective, str) else list(connective or ())
-    is_single = len(connectives) == 1
-    features = SenseFeatures(
-        CATALOGUE.named(sense_features or ("paper" if is_single else "all")),
-        wordnet=read_wordnet(wordnet, noun_levels) if wordnet else None,
-        associations=Associations.read(associations) if associations else None,
-        gold_arguments=gold_arguments,
-        plain=is_single,
-    )
-    return SenseModel(features, connectives=connectives)
-
-
-def pop_reading_keywords(options: dict[str, Any]) -> dict[str, Any]:
-    return {name: options.pop(name) for name in _READING_KEYWORDS if name in options}
 
 
 def _summary(documents: Sequence[Document], lexicon: Lexicon) -> str:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from crfrank.discourse.features.groups import side_by_side
 from crfrank.discourse.identify.features import GROUPS, Candidate, candidate_instances
 from crfrank.discourse.lexicon import Lexicon
+from crfrank.discourse.senses.options import new_sense_model
 from crfrank.discourse.text.document import Relation
-from crfrank.discourse.training import new_sense_model
 from crfrank.rows.instances import Instances
 
 IDENTIFICATION_WEIGHT = 0.5  # chosen on GUM's training set

@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from crfrank import CRFRanker, InputError, Notice, agreement, read_dataset
-from crfrank.discourse.training import load_corpora
+from crfrank.discourse.corpus import load_corpora
 from crfrank.web import decisions
 from crfrank.web.session import ChangedElsewhere, open_session
 

@@ -127,7 +127,7 @@ class _Comparisons:
         pairs[1::2] = pairs[1::2, ::-1]  # so that both answers occur
         differences = (spans[pairs[:, 0]] - spans[pairs[:, 1]]) @ parts.values
         answers = [[] if row % 2 else ["first"] for row in range(len(pairs))]
-        ranker = CRFRanker(l2=_L2, scale=False, tol=_TOLERANCE)
+        ranker = CRFRanker(l2=_L2, scale=False, combinations="seen", tol=_TOLERANCE)
         ranker.fit(Instances(differences.sorted_indices(), parts.names), answers, self.weights)
         table = ranker.weight_table()
         return dict(zip(table.features, table.weights[:, 0].tolist(), strict=True))

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from crfrank.corpora.locate import CORPORA, locate
 from crfrank.discourse.corpus.contradictions import report_contradictions
@@ -23,12 +24,17 @@ from crfrank.discourse.corpus.readers import (
     tueba,
 )
 from crfrank.discourse.corpus.readers.options import CorpusOptions
+from crfrank.discourse.corpus.readers.raw_text import from_raw_text
 from crfrank.discourse.text.document import WRITTEN, Document
+from crfrank.discourse.text.languages import language_code
 from crfrank.errors import InputError, Notice
 from crfrank.formats.examples import example_file
 from crfrank.formats.tables.sheets import read_table
-from crfrank.runtime.files import PathName
+from crfrank.runtime.files import PathName, path_list
 
+Corpora = PathName | Sequence[PathName]
+
+_READING_KEYWORDS = ("parser", "gold_trees", "raw_text", "language", "encoding")
 _LAYOUTS = (
     "PCC (connectives/, syntax/), GUM (dep/, rst/gdtb/), PDTB pipe files (gold/ or ann/, beside "
     "raw/), CoNLL-2016 (relations.json, parses.json), CoNLL-U with DISRPT's marks, "
@@ -53,6 +59,30 @@ def load_corpus(source: PathName, options: CorpusOptions | None = None) -> list[
     if name in (*CORPORA, WRITTEN) and not Path(source).exists():
         documents = [replace(document, source=name) for document in documents]
     return options.annotate(documents)
+
+
+def load_corpora(
+    corpora: Corpora,
+    *,
+    parser: str | None = None,
+    gold_trees: bool = False,
+    raw_text: bool = False,
+    language: str | None = None,
+    encoding: str = "utf-8",
+    undecided: bool = False,
+) -> list[Document]:
+    """The documents of one corpus or several, with the senses of one taxonomy."""
+    if gold_trees and (parser or raw_text):
+        other = "`parser=`" if parser else "`raw_text=True`"
+        raise InputError(f"`gold_trees=True` and {other} exclude each other")
+    options = CorpusOptions(parser, gold_trees, language_code(language), encoding)
+    options = replace(options, undecided=undecided)
+    loaded = (load_corpus(source, options) for source in path_list(corpora))
+    return joined([from_raw_text(corpus, options) if raw_text else corpus for corpus in loaded])
+
+
+def pop_reading_keywords(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: options.pop(name) for name in _READING_KEYWORDS if name in options}
 
 
 def joined(corpora: Sequence[Sequence[Document]]) -> list[Document]:

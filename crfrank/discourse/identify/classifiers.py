@@ -54,7 +54,7 @@ class RankerClassifier:
 
     @classmethod
     def fit(cls, rows: CandidateRows, l2: float, seed: int) -> Self:
-        ranker = CRFRanker(l2=l2, scale=False, tune=None, random_state=seed)
+        ranker = CRFRanker(l2=l2, scale=False, combinations="seen", random_state=seed)
         return cls(ranker.fit(rows.instances, list(map(list, rows.label_sets)), rows.weights))
 
     def probabilities(self, instances: Instances) -> np.ndarray:

@@ -8,6 +8,7 @@ from crfrank.discourse.lexicon import Lexicon
 from crfrank.discourse.text.constituents import Constituent, TreeIndex
 from crfrank.discourse.text.dependencies import EXPLETIVES, SUBJECTS, role
 from crfrank.discourse.text.document import ROOT, Document, Tokens
+from crfrank.discourse.text.phrases import tree_of
 
 EDGE = "#"  # stands for a word or tag beyond the sentence
 PREPOSITION = "preposition"
@@ -68,7 +69,7 @@ class Context:
         """The tree of the token's sentence, and the nodes that are or hold a verb phrase."""
         sentence = self.document.sentence_of(token)
         if sentence not in self._trees:
-            tree = TreeIndex(self.document.tree(sentence))
+            tree = TreeIndex(tree_of(self.document, sentence))
             has_verb_phrase: set[Constituent] = set()
             for node, parent in reversed(tree.parents.items()):
                 if node.category in _VERB_PHRASES or node in has_verb_phrase:

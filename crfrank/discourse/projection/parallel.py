@@ -7,8 +7,8 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from crfrank.discourse.corpus.inputs import is_conllu
+from crfrank.discourse.corpus.pieces import PIECE_TOKENS
 from crfrank.discourse.corpus.readers.conllu import sections_of, sentences_in
-from crfrank.discourse.tagger.streaming import PIECE_TOKENS
 from crfrank.discourse.text.document import Document, Span
 from crfrank.discourse.text.languages import language_of_words
 from crfrank.discourse.text.tokenising import token_pattern

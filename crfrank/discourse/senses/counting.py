@@ -7,11 +7,11 @@ from pathlib import Path
 
 from crfrank.corpora.locate import CORPORA, locate
 from crfrank.discourse.corpus.inputs import input_files
+from crfrank.discourse.corpus.pieces import Piece, read_pieces
 from crfrank.discourse.corpus.readers.options import NO_PARSER, CorpusOptions
 from crfrank.discourse.features.groups import split_names
 from crfrank.discourse.senses.associations import Associations, Key
 from crfrank.discourse.senses.grammar import grammar_of
-from crfrank.discourse.tagger.streaming import Piece, read_pieces
 from crfrank.discourse.text.document import Document, fold, has_parse
 from crfrank.discourse.text.heads import completed
 from crfrank.discourse.text.languages import language_code, language_data, language_of_words

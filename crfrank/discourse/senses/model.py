@@ -43,7 +43,7 @@ _NO_SENSES = Prediction((), None, {}, [])
 
 def default_ranker() -> CRFRanker:
     # Unscaled, because the features' values set how strongly each group is penalised.
-    return CRFRanker(l2=1.0, scale=False, decode="map", select=SELECTION)
+    return CRFRanker(l2=1.0, scale=False, combinations="seen", decode="map", select=SELECTION)
 
 
 @dataclass(eq=False)

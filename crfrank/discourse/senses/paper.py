@@ -8,13 +8,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from crfrank.discourse.corpus import corpus_files
+from crfrank.discourse.corpus import Corpora, corpus_files, load_corpora, pop_reading_keywords
 from crfrank.discourse.corpus.readers import tueba
 from crfrank.discourse.lexicon.taxonomies import VERSLEY, nodes
 from crfrank.discourse.senses.features.catalogue import BASE, PAPER, SELECTION, SenseFeatures
 from crfrank.discourse.senses.model import SenseModel
+from crfrank.discourse.senses.options import new_sense_model
 from crfrank.discourse.text.document import Document
-from crfrank.discourse.training import Corpora, load_corpora, new_sense_model, pop_reading_keywords
 from crfrank.errors import InputError
 from crfrank.experiments.ablation import ablate, feature_groups, with_groups
 from crfrank.experiments.benchmark import crf_outcomes
@@ -37,7 +37,7 @@ from crfrank.scoring.metrics import evaluate
 FOLDS = 10
 BEST = tuple(group for group in PAPER if group != "association")
 # His Gaussian prior has a deviation of 10.
-CRF = CRFRanker(l2=0.01, degree=2, scale=False, select=SELECTION)
+CRF = CRFRanker(l2=0.01, degree=2, scale=False, combinations="seen", select=SELECTION)
 GREEDY = GreedyRanker(C=0.01, degree=2, scale=False, select=SELECTION, tol=0.1)
 _MOST_FREQUENT = "most frequent set"
 _CONNECTIVES = ("nachdem", "während")

@@ -10,11 +10,11 @@ from heapq import nsmallest
 from typing import Any, NamedTuple
 
 from crfrank.discourse.corpus.inputs import InputFormat, distinct_files
+from crfrank.discourse.corpus.pieces import Piece, read_pieces
 from crfrank.discourse.corpus.readers.mentions import forms_in, occurrence_of
 from crfrank.discourse.corpus.readers.options import NO_PARSER
 from crfrank.discourse.corpus.readers.spreadsheet import context_text, sentences_around
 from crfrank.discourse.identify.candidates import Matcher
-from crfrank.discourse.tagger.streaming import Piece, read_pieces
 from crfrank.discourse.tagger.tagger import ConnectiveTagger
 from crfrank.discourse.text.document import GAP, Document, Relation, Span, Tokens
 from crfrank.discourse.text.tokenising import first_words, tokenise

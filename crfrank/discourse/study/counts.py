@@ -12,9 +12,10 @@ from typing import Any, Literal, NamedTuple, get_args
 from scipy.special import gammaincinv, ndtri, stdtrit
 
 from crfrank.discourse.corpus.inputs import InputFormat, distinct_files, suffix_of
+from crfrank.discourse.corpus.pieces import Piece
 from crfrank.discourse.corpus.readers.mentions import forms_in
 from crfrank.discourse.lexicon.taxonomies import prefixes
-from crfrank.discourse.tagger.streaming import Piece, tag_files
+from crfrank.discourse.tagger.streaming import tag_files
 from crfrank.discourse.tagger.tagger import ConnectiveTagger
 from crfrank.discourse.text.document import Relation, is_word
 from crfrank.discourse.writers.documents import json_values

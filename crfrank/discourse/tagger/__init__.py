@@ -1,1 +1,1 @@
-"""The whole tagger: its model, the ready ones, and applying it to files and in spaCy."""
+"""The whole tagger: its model, and applying it to files and in spaCy."""

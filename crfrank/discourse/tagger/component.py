@@ -11,8 +11,7 @@ from spacy.language import Language
 from spacy.tokens import Doc, Span
 from spacy.util import minibatch
 
-from crfrank.discourse.ready import model_file
-from crfrank.discourse.tagger.ready_taggers import READY
+from crfrank.discourse.ready import READY, model_file
 from crfrank.discourse.tagger.tagger import ConnectiveTagger
 from crfrank.discourse.text.document import ROOT, Document, Relation, runs
 from crfrank.discourse.text.parsing import syntax_of

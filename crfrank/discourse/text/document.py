@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 from unicodedata import normalize
 
-from crfrank.discourse.text.constituents import Constituent, project
+from crfrank.discourse.text.constituents import Constituent
 
 ROOT = -1  # the head of a token that depends on nothing
 GAP = " … "  # between the parts of a discontinuous connective
@@ -80,7 +80,8 @@ class Document:
     group: str | None = None  # the text that this is an excerpt of; folds keep such together
     paragraph_starts: frozenset[int] = frozenset()  # tokens, where `text` has no blank lines
     source: str | None = None  # the named corpus, such as "pcc", whose convention the senses follow
-    _projected: dict[int, Constituent] = field(default_factory=dict, init=False, repr=False)
+    # The cache of `phrases.tree_of`, by sentence.
+    projected_trees: dict[int, Constituent] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
         return len(self.words)
@@ -138,14 +139,6 @@ class Document:
         for member in found:
             found.extend(self.children[member])
         return tuple(sorted(found))
-
-    def tree(self, sentence: int) -> Constituent:
-        """A sentence's constituents: as annotated, or else projected from its dependencies."""
-        if self.trees:
-            return self.trees[sentence]
-        if sentence not in self._projected:
-            self._projected[sentence] = project(self, self.sentences[sentence])
-        return self._projected[sentence]
 
     def excerpt(self, tokens: range) -> "Document":
         """These tokens as a document without relations or trees. Heads outside become roots."""

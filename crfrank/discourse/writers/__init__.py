@@ -6,7 +6,8 @@ from functools import partial
 from typing import IO, NamedTuple
 
 from crfrank.discourse.corpus.inputs import InputFormat, input_files, suffix_of
-from crfrank.discourse.tagger.streaming import Piece, tag_files
+from crfrank.discourse.corpus.pieces import Piece
+from crfrank.discourse.tagger.streaming import tag_files
 from crfrank.discourse.tagger.tagger import ConnectiveTagger
 from crfrank.discourse.text.document import Document
 from crfrank.discourse.writers import brat, conll2016, conllu, disrpt, html, pdtb, records, sheets

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from urllib.parse import quote
 
+from crfrank.discourse.corpus.pieces import Piece
 from crfrank.discourse.corpus.readers.conllu import (
     BEGIN,
     CONTINUES,
@@ -14,7 +15,6 @@ from crfrank.discourse.corpus.readers.conllu import (
     SENSES,
     ConlluSentence,
 )
-from crfrank.discourse.tagger.streaming import Piece
 from crfrank.discourse.text.document import ROOT, Document, runs
 from crfrank.discourse.writers.controls import without_controls
 

@@ -14,7 +14,7 @@ from os.path import commonpath
 from pathlib import Path
 from typing import Any
 
-from crfrank.discourse.tagger.streaming import Piece
+from crfrank.discourse.corpus.pieces import Piece
 from crfrank.discourse.text.document import ROOT, Document, Relation
 from crfrank.runtime.files import PathName
 

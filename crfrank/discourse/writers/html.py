@@ -11,8 +11,8 @@ from html import escape
 from importlib.resources import files
 from itertools import pairwise
 
+from crfrank.discourse.corpus.pieces import Piece
 from crfrank.discourse.lexicon.taxonomies import nodes, prefixes
-from crfrank.discourse.tagger.streaming import Piece
 from crfrank.discourse.text.document import Document, Relation, Span
 from crfrank.discourse.writers.controls import without_controls
 

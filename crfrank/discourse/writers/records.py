@@ -4,8 +4,8 @@ import json
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from crfrank.discourse.corpus.pieces import Piece
 from crfrank.discourse.corpus.readers.spreadsheet import HEADER, spreadsheet_rows
-from crfrank.discourse.tagger.streaming import Piece
 from crfrank.discourse.text.document import Relation, Tokens
 from crfrank.discourse.writers.controls import with_escaped_controls
 from crfrank.formats.tables.senses import one_line

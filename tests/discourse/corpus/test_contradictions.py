@@ -3,7 +3,7 @@ import warnings
 import pytest
 
 from crfrank import Notice
-from crfrank.discourse.training import load_corpora
+from crfrank.discourse.corpus import load_corpora
 
 
 def test_only_differing_judgements_of_one_use_are_reported(tmp_path):

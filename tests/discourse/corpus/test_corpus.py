@@ -10,6 +10,7 @@ from crfrank.discourse.corpus.readers.options import CorpusOptions
 from crfrank.discourse.identify.candidates import Matcher
 from crfrank.discourse.identify.features import ALL, candidate_instances
 from crfrank.discourse.lexicon import Lexicon, read_lexicon
+from crfrank.discourse.text.phrases import tree_of
 from tests.discourse.samples import HEADS, LAYOUTS, LEXICON, RELATIONS, TAGS, WORDS, write_files
 
 TOKENS = CorpusOptions(parser="none")
@@ -34,7 +35,7 @@ def test_every_layout_gives_the_same_document(layout, tmp_path):
         ]
     else:
         assert document.relations == RELATIONS
-        assert sorted(document.tree(1).tokens()) == [6, 7, 8, 9, 10]
+        assert sorted(tree_of(document, 1).tokens()) == [6, 7, 8, 9, 10]
     if layout in ("gum", "conll2016", "conllu"):
         assert list(document.heads) == HEADS
 

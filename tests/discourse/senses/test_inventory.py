@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
+from crfrank.discourse.corpus import load_corpora
 from crfrank.discourse.lexicon.taxonomies import TAXONOMIES
 from crfrank.discourse.senses.inventory import check_senses
-from crfrank.discourse.training import load_corpora
 
 TRAIN = ("connectives", "train", "uses.csv", "-o", "model", "--parser", "none", "--lexicon", "none")
 

@@ -67,7 +67,7 @@ def test_forms_as_texts_have_them(file, form, text, found):
 
 
 def test_the_context_survives_abbreviations_and_pieces(file, monkeypatch):
-    monkeypatch.setattr("crfrank.discourse.tagger.streaming.PIECE_CHARACTERS", 40)
+    monkeypatch.setattr("crfrank.discourse.corpus.pieces.PIECE_CHARACTERS", 40)
     sentence = "Nachdem Dr. Lang am 3. Mai kam, ging sie."
     text = f"Es war ein sehr kalter Tag.\n\n{sentence} Dann schlief sie lange und fest."
     (row,) = rows_of("nachdem", file, text)

@@ -4,6 +4,7 @@ from copy import copy
 import pytest
 
 from crfrank import InputError
+from crfrank.discourse.corpus import pieces
 from crfrank.discourse.corpus.inputs import input_files
 from crfrank.discourse.tagger import streaming
 from crfrank.discourse.tagger.streaming import tag_files
@@ -20,7 +21,7 @@ def records(tagger, file, **options):
 
 @pytest.mark.parametrize("between", ["\n\n", "\r\n\r\n", " ", "\r\n", " \u00a0\t"])
 def test_offsets_hold_across_pieces(tagger, tmp_path, monkeypatch, between):
-    monkeypatch.setattr(streaming, "PIECE_CHARACTERS", 1000)
+    monkeypatch.setattr(pieces, "PIECE_CHARACTERS", 1000)
     text = between.join([SENTENCE.replace("é", "e\u0301")] * 400)
     found = records(tagger, write_files(tmp_path, {"a.txt": "\ufeff" + text}) / "a.txt")
     assert [text[start:end] for r in found for start, end in r["spans"]] == ["so that"] * 400
@@ -30,14 +31,15 @@ def test_a_long_conllu_document_is_tagged_as_if_whole(tagger, tmp_path, monkeypa
     content = invented_conllu(marked=False).replace("# newdoc", "# part")
     file = write_files(tmp_path, {"a.txt": content}) / "a.txt"
     whole = records(tagger, file)
-    monkeypatch.setattr(streaming, "PIECE_TOKENS", 20)
-    monkeypatch.setattr(streaming, "PIECE_CHARACTERS", 300)
+    monkeypatch.setattr(pieces, "PIECE_TOKENS", 20)
+    monkeypatch.setattr(pieces, "PIECE_CHARACTERS", 300)
     assert len(whole) == 32
     assert records(tagger, file) == whole
 
 
 def test_input_is_read_only_as_far_as_output_is_taken(tagger, tmp_path, monkeypatch):
-    monkeypatch.setattr(streaming, "PIECE_CHARACTERS", 300)
+    for module in (pieces, streaming):
+        monkeypatch.setattr(module, "PIECE_CHARACTERS", 300)
     file = write_files(tmp_path, {"a.conllu": invented_conllu(50) + "1\tcut short\n"}) / "a.conllu"
     parts = tag_files(tagger, [file], writer_for("jsonl").render)
     assert "so that" in next(parts)
@@ -73,7 +75,7 @@ def test_a_word_broken_at_a_soft_hyphen_is_whole(tagger, tmp_path, line_end):
 
 
 def test_no_piece_ends_within_a_marked_connective(tagger, tmp_path, monkeypatch):
-    monkeypatch.setattr(streaming, "PIECE_TOKENS", 1)
+    monkeypatch.setattr(pieces, "PIECE_TOKENS", 1)
     marks = {"If": "Conn=B-conn", "then": "Conn=B-conn|ConnContinues=1"}
     content = "".join(f"1\t{word}" + "\t_" * 7 + f"\t{mark}\n\n" for word, mark in marks.items())
     file = write_files(tmp_path, {"a.conllu": content}) / "a.conllu"

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from crfrank.discourse.text.document import Document, Relation, join_words, runs, with_relations
 from crfrank.discourse.text.languages import language_data, language_of_tags
+from crfrank.discourse.text.phrases import tree_of
 from crfrank.discourse.text.tokenising import tokenise
 
 WORDS = ["She", "left", "after", "he", "called", ".", "Then", "rain"]
@@ -34,10 +35,10 @@ def test_a_gap_shows_in_form_and_quote():
 
 
 def test_constituents_are_projected_from_dependencies():
-    assert repr(DOCUMENT.tree(0)) == (
+    assert repr(tree_of(DOCUMENT, 0)) == (
         "(ROOT (S (PRON 0) (VERB 1) (SBAR (SCONJ 2) (PRON 3) (VERB 4)) (PUNCT 5)))"
     )
-    assert repr(replace(DOCUMENT, heads=()).tree(0)).count("(") == 7
+    assert repr(tree_of(replace(DOCUMENT, heads=()), 0)).count("(") == 7
 
 
 @given(st.sets(st.integers(0, len(WORDS) - 1)))

@@ -13,6 +13,7 @@ from crfrank.discourse.lexicon.taxonomies import VERSLEY
 from crfrank.discourse.text.constituents import TOP, Constituent, TreeIndex
 from crfrank.discourse.text.document import ROOT, Document, Relation, Tokens, fold, join_words
 from crfrank.discourse.text.heads import tag_morphology
+from crfrank.discourse.text.phrases import tree_of
 from crfrank.errors import InputError
 from crfrank.runtime import limits
 from crfrank.runtime.strings import composed
@@ -165,7 +166,7 @@ def _relation(document: Document, token: int, connective: Element) -> Relation:
 
 def _clauses(document: Document, token: int) -> tuple[Tokens, Tokens]:
     """The main and the subordinate clause of a word in the complementiser field, C."""
-    tree = TreeIndex(document.tree(document.sentence_of(token)))
+    tree = TreeIndex(tree_of(document, document.sentence_of(token)))
     above = list(tree.ancestors(tree.leaves[token]))
     if len(above) < 2 or above[0].category != "C":
         return (), ()

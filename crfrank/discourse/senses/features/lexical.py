@@ -8,6 +8,7 @@ from crfrank.discourse.senses.associations import Associations
 from crfrank.discourse.senses.clauses import Clause
 from crfrank.discourse.senses.occurrence import Occurrence
 from crfrank.discourse.text.constituents import Constituent
+from crfrank.discourse.text.phrases import tree_of
 
 # Pairs grow with the square of the length, so only this many words of an argument form any.
 _PAIRED_WORDS = 100
@@ -52,7 +53,7 @@ def productions(occurrence: Occurrence) -> Iterator[str]:
         inside = set(clause.tokens)
         for sentence in dict.fromkeys(map(document.sentence_of, clause.tokens)):
             kept: set[Constituent] = set()  # the nodes that reach into the argument
-            for node in reversed(document.tree(sentence).walk()[1:]):
+            for node in reversed(tree_of(document, sentence).walk()[1:]):
                 if node.token is None:
                     parts = [child.category for child in node.children if child in kept]
                 else:

@@ -10,6 +10,7 @@ from crfrank.discourse.corpus import load_corpus
 from crfrank.discourse.corpus.readers.options import CorpusOptions
 from crfrank.discourse.senses.features.catalogue import PAPER, SenseFeatures
 from crfrank.discourse.senses.occurrence import Occurrence
+from crfrank.discourse.text.phrases import tree_of
 from crfrank.errors import InputError
 
 EXPORT = Path(__file__).with_name("export.xml").read_text(encoding="utf-8")
@@ -88,7 +89,7 @@ def test_changed_attributes_give_a_document_or_an_input_error(read, data):
     new = data.draw(st.sampled_from(["", victim[0].replace(victim[1], donor[1])]))
     with suppress(InputError):
         [document] = read(EXPORT[: victim.start()] + new + EXPORT[victim.end() :])
-        assert sorted(document.tree(0).tokens()) == list(range(9))
+        assert sorted(tree_of(document, 0).tokens()) == list(range(9))
         assert SenseFeatures().of(Occurrence.of(document, document.relations[0]))
 
 

@@ -8,8 +8,9 @@ import lxml.html
 import pytest
 
 from crfrank import load_corpus
+from crfrank.discourse.corpus.pieces import Piece, read_pieces
 from crfrank.discourse.corpus.readers.options import CorpusOptions
-from crfrank.discourse.tagger.streaming import Piece, read_pieces, tag_files
+from crfrank.discourse.tagger.streaming import tag_files
 from crfrank.discourse.text.document import Relation
 from crfrank.discourse.text.tokenising import tokenise
 from crfrank.discourse.writers import writer_for
@@ -137,7 +138,7 @@ def test_csv_starts_with_one_byte_order_mark(piece):
 def test_sentences_of_raw_text_have_distinct_ids_and_keep_their_paragraphs(
     tagger, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("crfrank.discourse.tagger.streaming.PIECE_CHARACTERS", 3000)
+    monkeypatch.setattr("crfrank.discourse.corpus.pieces.PIECE_CHARACTERS", 3000)
     text = "Owls slept. " * 900 + "\r\n\r\nBells rang."
     files = [write_files(tmp_path, {name: text}) / name for name in ("a b.txt", "a_b.txt")]
     output = "".join(tag_files(tagger, files, writer_for("conllu").render))

@@ -11,7 +11,7 @@ from crfrank.corpora.fetch import fetch
 from crfrank.corpora.locate import corpus_of, find, located
 from crfrank.discourse.corpus import corpus_files
 from crfrank.discourse.corpus.readers.options import NO_PARSER
-from crfrank.discourse.tagger.ready_taggers import READY, ReadyTagger
+from crfrank.discourse.ready.recipes import READY, ReadyTagger
 from crfrank.discourse.text.document import WRITTEN
 from crfrank.discourse.text.parsing import Parser
 from crfrank.encoder.identity import fingerprint
@@ -93,7 +93,7 @@ def _versions(ready: ReadyTagger, parser: str) -> Iterable[object]:
             (file.name, stat.st_size, stat.st_mtime_ns) for file in files for stat in [file.stat()]
         ]
     # The version number is not enough: it stays the same between two commits.
-    package = Path(__file__).parents[1]
+    package = Path(__file__).parents[2]
     code = sorted([*package.rglob("*.py"), *package.rglob("*.toml")])
     yield sha256(b"".join(file.read_bytes() for file in code)).digest()
 

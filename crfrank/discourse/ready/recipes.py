@@ -6,6 +6,7 @@ from math import ceil
 from typing import NamedTuple
 
 from crfrank.corpora.locate import corpus_of, located
+from crfrank.discourse.corpus import load_corpora
 from crfrank.discourse.corpus.readers.options import NO_PARSER
 from crfrank.discourse.features.vectors import Pool, Recipe
 from crfrank.discourse.identify.lexicon_examples import examples_document
@@ -13,7 +14,7 @@ from crfrank.discourse.lexicon.taxonomies import PDTB3
 from crfrank.discourse.tagger.tagger import ConnectiveTagger
 from crfrank.discourse.text.document import WRITTEN, Document
 from crfrank.discourse.text.languages import language_data, lexicon_names
-from crfrank.discourse.training import load_corpora, new_tagger
+from crfrank.discourse.training import new_tagger
 
 # Chosen on the written data and on one half of the real uses: see docs/results.md.
 _VECTORS = Recipe((8 / 12, 10 / 12), (Pool("connective", 1.5, 256, 64),), reach=30)

@@ -8,7 +8,7 @@ from crfrank import InputError, Notice, load
 from crfrank.discourse import ready
 from crfrank.discourse.features.vectors import Mention, in_sentence
 from crfrank.discourse.lexicon.taxonomies import PDTB3
-from crfrank.discourse.tagger.ready_taggers import READY
+from crfrank.discourse.ready.recipes import READY
 from crfrank.encoder.vectors import Encoder
 from tests.discourse.samples import CAUSE, LEXICON, invented_conllu, plain
 
@@ -91,7 +91,7 @@ def test_any_trains_once_for_all_languages(tiny_encoder, fetched, monkeypatch, r
     monkeypatch.setattr(training, "SCHEDULE", training.Schedule(epochs=1, fewest_steps=4))
     recipe = READY["any"]._replace(encoder=tiny_encoder, languages={"gum:train": "en"})
     monkeypatch.setitem(READY, "any", recipe)
-    for module in ("lexicon", "tagger.ready_taggers"):
+    for module in ("lexicon", "ready.recipes"):
         monkeypatch.setattr(f"crfrank.discourse.{module}.lexicon_names", lambda: {"fr": "dimlex"})
     Path("own/de.csv").write_text(WRITTEN)
     tag = "connectives", "tag", "any", "text.txt"

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from openpyxl import load_workbook
 
 from crfrank import InputError, Notice, load_corpus
+from crfrank.discourse.corpus.pieces import Piece
 from crfrank.discourse.corpus.readers.options import CorpusOptions
-from crfrank.discourse.tagger.streaming import Piece
 from crfrank.discourse.text.document import Relation
 from crfrank.discourse.text.tokenising import tokenise
 from crfrank.discourse.writers import write_tagged, writer_for
@@ -61,8 +61,8 @@ def test_a_long_document_is_whole_again(tagger, tmp_path, monkeypatch, to, sourc
     parsed = "".join(b + "\n\n" for b in one_document.split("\n\n") if "\tIf\t" not in b)
     write_files(tmp_path, {"in.txt": text, "in.conllu": parsed})
     write_tagged(tagger, tmp_path / source, tmp_path / "whole", to=to)
-    monkeypatch.setattr("crfrank.discourse.tagger.streaming.PIECE_CHARACTERS", 150)
-    monkeypatch.setattr("crfrank.discourse.tagger.streaming.PIECE_TOKENS", 20)
+    monkeypatch.setattr("crfrank.discourse.corpus.pieces.PIECE_CHARACTERS", 150)
+    monkeypatch.setattr("crfrank.discourse.corpus.pieces.PIECE_TOKENS", 20)
     write_tagged(tagger, tmp_path / source, tmp_path / "cut", to=to, jobs=1)
     whole, cut = (load_corpus(tmp_path / name, TOKENS) for name in ("whole", "cut"))
     assert len(whole) == len(cut) == 1 and cut[0].text == whole[0].text
