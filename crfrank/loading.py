@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import crfrank
-from crfrank.discourse.tagger.migration import from_format_1
+from crfrank.discourse.tagger.migration import MIGRATIONS
 from crfrank.errors import InputError
 from crfrank.models.fitted_crf import FittedCRF
 from crfrank.models.saving.archive import reading_model
@@ -49,6 +49,6 @@ def _load(path: PathName, encoder: str | None, class_of: Callable[[str], Any]) -
         from crfrank.discourse.ready import model_file  # a ranker's file needs no tagger code
 
         path = model_file(path, encoder=encoder)
-    with reading_model(path, from_format_1, encoder) as (kind, state):
+    with reading_model(path, MIGRATIONS, encoder) as (kind, state):
         expect(kind in _CLASSES, f"kind {kind!r}")
         return class_of(kind).from_state(state)

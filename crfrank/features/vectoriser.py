@@ -52,7 +52,6 @@ class Vectoriser:
     pairs: Pairs | None = None
     kernel: RbfFeatures | None = None
     fine_tune = False  # whether the encoder is going to be fine-tuned
-    joint_factor = 1.0  # on rows with both columns and terms; models of format 1 have another
 
     def __init__(
         self,
@@ -216,9 +215,7 @@ class Vectoriser:
             return self.columns.transform(instances)
         if not len(self.columns):
             return terms
-        joined = sparse.hstack([sparse.csr_array(self.columns.transform(instances)), terms], "csr")
-        joined.data *= np.float32(self.joint_factor)
-        return joined
+        return sparse.hstack([sparse.csr_array(self.columns.transform(instances)), terms], "csr")
 
     @property
     def _parts(
@@ -233,17 +230,12 @@ class Vectoriser:
         }
 
     def to_state(self) -> State:
-        parts = {
-            key: None if part is None else part.to_state() for key, part in self._parts.items()
-        }
-        return parts | {"joint_factor": self.joint_factor}
+        return {key: None if part is None else part.to_state() for key, part in self._parts.items()}
 
     @classmethod
     def from_state(cls, state: State) -> "Vectoriser":
         vectoriser = cls()
         vectoriser.columns = Columns.from_state(state["columns"])
-        vectoriser.joint_factor = float(state["joint_factor"])
-        expect(0 < vectoriser.joint_factor <= 1, "factor")
         vectoriser.scale = vectoriser.columns.scaling.normalise
         if state["text"] is not None:
             vectoriser.text = TextFeatures.from_state(state["text"])

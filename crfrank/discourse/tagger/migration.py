@@ -1,9 +1,8 @@
-"""From the state of a tagger in model format 1 to the current one."""
+"""From the state of a tagger in an older model format to the current one."""
 
 from crfrank.models.saving import migration
+from crfrank.models.saving.migration import TAGGER_KIND
 from crfrank.runtime.state import State
-
-TAGGER_KIND = "connectives"  # in the model file
 
 
 def from_format_1(kind: str, state: State) -> State:
@@ -12,6 +11,13 @@ def from_format_1(kind: str, state: State) -> State:
     if kind != TAGGER_KIND:
         return state
     return {**state, "pipelines": list(map(_pipeline, state["pipelines"]))}
+
+
+def from_format_2(kind: str, state: State) -> State:
+    return migration.from_format_2(kind, state)
+
+
+MIGRATIONS = (from_format_1, from_format_2)
 
 
 def _pipeline(state: State) -> State:

@@ -19,7 +19,7 @@ from crfrank.discourse.identify.runs_format_1 import ShortRunIdentifier
 from crfrank.discourse.joint import JointIdentifier
 from crfrank.discourse.lexicon import DEFAULT_LEXICON, Lexicon, choose_lexicon
 from crfrank.discourse.senses.model import SenseModel
-from crfrank.discourse.tagger.migration import TAGGER_KIND, from_format_1
+from crfrank.discourse.tagger.migration import MIGRATIONS
 from crfrank.discourse.text.document import Document, Relation, bare
 from crfrank.discourse.text.heads import completed
 from crfrank.discourse.text.languages import (
@@ -36,6 +36,7 @@ from crfrank.errors import InputError, Notice
 from crfrank.models.base import Ranker
 from crfrank.models.parameters import check_count
 from crfrank.models.saving.archive import reading_model, write_model
+from crfrank.models.saving.migration import TAGGER_KIND
 from crfrank.runtime.files import PathName
 from crfrank.runtime.state import State, expect
 
@@ -267,7 +268,7 @@ class ConnectiveTagger:
         `encoder` names another copy of its encoder, and `language` that of the text to tag.
         """
         check_threshold(threshold)
-        with reading_model(path, from_format_1, encoder=encoder) as (kind, state):
+        with reading_model(path, MIGRATIONS, encoder=encoder) as (kind, state):
             tagger = cls.from_state(state) if kind == TAGGER_KIND else None
         if tagger is None:
             cause = "this model is no connective tagger; `crfrank predict` applies it"

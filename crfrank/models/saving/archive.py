@@ -2,7 +2,7 @@
 
 import json
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tokenize import TokenError
@@ -12,11 +12,11 @@ import numpy as np
 
 from crfrank.encoder.saved import name_copy
 from crfrank.errors import InputError
-from crfrank.models.saving.migration import from_format_1
+from crfrank.models.saving.migration import MIGRATIONS, Migration
 from crfrank.runtime.files import PathName, replacing
 from crfrank.runtime.state import State, expect
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _MANIFEST = "model.json"
 _ARRAY_KEY = "$array"
 _SIGNS_OF_DAMAGE = (
@@ -60,10 +60,10 @@ def write_model(path: PathName, kind: str, state: State) -> None:
 @contextmanager
 def reading_model(
     path: PathName,
-    migrate: Callable[[str, State], State] = from_format_1,
+    migrations: Sequence[Migration] = MIGRATIONS,
     encoder: str | None = None,
 ) -> Iterator[tuple[str, State]]:
-    """The kind and state in a model file. `migrate` brings a state of format 1 up to date.
+    """The kind and state in a model file. `migrations` lead on from formats 1, 2 and so on.
 
     `encoder` names another copy of the model's encoder.
     Rebuild the model inside the block: whatever goes wrong there is reported as a damaged file.
@@ -71,9 +71,10 @@ def reading_model(
     with Path(path).open("rb") as stream, _damage_reported(path):
         with zipfile.ZipFile(stream) as archive:
             version, kind, state = _unpack(archive, Path(path).stat().st_size)
-        is_newer = version > FORMAT_VERSION
-        state = migrate(kind, state) if version == 1 else state
-    if is_newer:
+        expect(type(version) is int and version >= 1, "format")
+        for migrate in migrations[version - 1 :]:
+            state = migrate(kind, state)
+    if version > FORMAT_VERSION:
         raise InputError(
             f"saved in model format {version}, but this crfrank reads up to format "
             f"{FORMAT_VERSION}: upgrade crfrank",

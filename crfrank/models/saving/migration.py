@@ -1,119 +1,42 @@
-"""From the state of a ranker in model format 1 to the current one."""
+"""From the state in an older model file to the current one, a format at a time."""
 
+from collections.abc import Callable
+from functools import partial
+from types import ModuleType
 from typing import Any
 
-import numpy as np
+from crfrank.models.saving import format_1, format_2
+from crfrank.runtime.state import State
 
-from crfrank.features.matrices import LARGEST_INPUT
-from crfrank.features.text.strings import Strings
-from crfrank.learn.weights import Weights
-from crfrank.runtime.state import State, checked_array, checked_strings, expect
+# Given a model's kind and its state in one format, the state in the next.
+Migration = Callable[[str, State], State]
 
-# Format 1 does not mark the rankers inside a tagger, so they are recognised by their keys.
+TAGGER_KIND = "connectives"
+# A tagger does not mark the rankers inside it, so they are recognised by their keys.
 _RANKER_KEYS = {"parameters", "input", "labels", "separator", "declared", "metadata", "model"}
 _VECTORISER_KEYS = {"columns", "text", "vectors", "pairs"}
-_READING_KEYS = {"format", "roles", "labels", "categories", "keep_case"}
 
 
-def from_format_1(kind: str, state: State) -> State:
-    """A model file's state with every ranker in it migrated. The rest of a tagger is untouched."""
-    return _with_nested_rankers(state) if kind == "connectives" else _ranker(kind, state)
+def _with_migrated_rankers(steps: ModuleType, kind: str, state: State) -> State:
+    """The rest of a tagger is untouched."""
+
+    def nested(value: Any) -> Any:
+        if isinstance(value, list):
+            # Any other list holds names or numbers, and a tagger has a million of those.
+            return (
+                list(map(nested, value)) if value and isinstance(value[-1], dict | list) else value
+            )
+        if not isinstance(value, dict):
+            return value
+        if value.keys() >= _RANKER_KEYS:
+            return steps.ranker("crf", value)
+        if value.keys() >= _VECTORISER_KEYS:  # a random forest has its own
+            return steps.vectoriser(value)
+        return {key: nested(item) for key, item in value.items()}
+
+    return nested(state) if kind == TAGGER_KIND else steps.ranker(kind, state)
 
 
-def _with_nested_rankers(value: Any) -> Any:
-    if isinstance(value, list):
-        return list(map(_with_nested_rankers, value))
-    if not isinstance(value, dict):
-        return value
-    if value.keys() >= _RANKER_KEYS:
-        return _ranker("crf", value)
-    if value.keys() >= _VECTORISER_KEYS:  # a random forest has its own
-        return _vectoriser(value)
-    return {key: _with_nested_rankers(item) for key, item in value.items()}
-
-
-def _ranker(kind: str, state: State) -> State:
-    """One step for each change to what a ranker of this kind saves."""
-    state = {**_with_schema(state), "ancestors": []}
-    if kind == "crf":
-        added: State = {"varied": False, "tuned": _tuned(state), "never": [], "requires": []}
-        state = {**state, "model": {**state["model"], **added}}
-    if kind == "one-vs-all":
-        state = {**state, "parameters": state["parameters"] | {"adaptive": False}}
-        state = {**state, "model": state["model"] | {"cuts": None}}
-    if "scorer" in state["model"]:
-        state = {**state, "model": state["model"] | {"scorer": _scorer(state["model"]["scorer"])}}
-    return state
-
-
-def _tuned(state: State) -> State | None:
-    """What tuning chose was a list, without `l1` and cuts."""
-    if not (values := state["model"]["tuned"]):
-        return None
-    named = dict(zip(("l2", "bias", "decode", "temperature"), values, strict=True))
-    return named | {"l1": state["parameters"]["l1"], "cuts": None}
-
-
-def _scorer(state: State) -> State:
-    """Weights were a dense matrix."""
-    weights = Weights.from_dense(state["weights"]).to_state()
-    return {**state, "vectoriser": _vectoriser(state["vectoriser"]), "weights": weights}
-
-
-def _vectoriser(state: State) -> State:
-    """There was no kernel, values had no bounds, and columns and text shared a length of 1."""
-    scaling = state["columns"]["scaling"]
-    bounds = np.tile([-LARGEST_INPUT, LARGEST_INPUT], (len(scaling["factors"]), 1))
-    return {
-        **state,
-        "columns": state["columns"] | {"scaling": scaling | {"bounds": bounds}},
-        "text": state["text"] and _terms(state["text"]),
-        "kernel": None,
-        "joint_factor": 0.5**0.5 if scaling["normalise"] else 1.0,
-    }
-
-
-def _with_schema(state: State) -> State:
-    """`crfrank train` kept a record in the user's metadata."""
-    metadata, reading = state["metadata"], {}
-    match metadata:
-        case {"reading": dict(found), "primary": bool(primary), **users} if (
-            found.keys() >= _READING_KEYS
-        ):
-            metadata, reading = users, found | {"primary": primary}
-    schema = _frame_schema(state) if state["input"]["columns"] else reading
-    return {**state, "metadata": metadata, "schema": schema}
-
-
-def _frame_schema(state: State) -> State:
-    """The roles of a frame's columns show in the names of the features."""
-    columns, scorer = state["input"]["columns"], state["model"].get("scorer")
-    names = (scorer and scorer["vectoriser"]["columns"]["names"]) or []
-    roles, categories = dict.fromkeys(columns, "ignored"), []
-    for name in names:
-        # A number is `column`, a category `column=value`, and an item of a list `column:item`.
-        ends = [len(name), *(at for at, mark in enumerate(name) if mark in "=:")]
-        end = max(end for end in ends if name[:end] in roles)
-        roles[name[:end]] = "categorical" if name[end : end + 1] == "=" else "numeric"
-        categories += [name] if roles[name[:end]] == "categorical" else []
-    roles |= dict.fromkeys(state["input"]["text_columns"], "text")
-    return {"format": "frame", "roles": roles, "categories": categories}
-
-
-def _terms(state: State) -> State:
-    """A text's words and stems were one list, and a bigram was `first << 32 | second`."""
-    edge, *unigrams = checked_strings(state, "unigrams")
-    stems = [term[:-1] for term in unigrams if len(term) > 1 and term.endswith("*")]
-    words = ["", *unigrams[: len(unigrams) - len(stems)]]
-    codes = checked_array(state, "bigrams", np.int64, (None,), below=len(words) << 32)
-    bigrams = np.column_stack(np.divmod(codes, 2**32))
-    expect(edge == "<>" and (bigrams < len(words)).all(), "terms")
-    idf = checked_array(state, "idf", np.float64, (None,), below=1000)
-    levels, places = np.unique(idf.astype(np.float32), return_inverse=True)
-    return {
-        "words": Strings.of(words).to_lines(),
-        "stems": Strings.of(["", *stems]).to_lines(),
-        "bigrams": bigrams.astype(np.min_scalar_type(len(words))),
-        "idf_levels": levels,
-        "idf": places.astype(np.min_scalar_type(len(levels))),
-    }
+from_format_1: Migration = partial(_with_migrated_rankers, format_1)
+from_format_2: Migration = partial(_with_migrated_rankers, format_2)
+MIGRATIONS = (from_format_1, from_format_2)
