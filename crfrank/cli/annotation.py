@@ -5,10 +5,17 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
+from crfrank.cli.help import Panel
 from crfrank.cli.output import Printing, check_outputs, tell
 from crfrank.cli.reading import Reading
+from crfrank.cli.registry import command
 
 
+@command(
+    "crfrank annotate tickets.csv --annotator anna",
+    "crfrank annotate uses.xlsx --annotator ben --blind",
+    main=["text", "taxonomy"],
+)
 def annotate(
     data: Annotated[str, Argument(metavar="DATA", help="A concordance, or a table of texts.")],
     *,
@@ -31,17 +38,26 @@ def annotate(
         Literal["informative", "random", "file"] | None,
         Option(help="Which item comes next.  [default: informative; if blind, random]"),
     ] = None,
-    seed: Annotated[int, Option(metavar="N", min=0, help="For the random order.")] = 0,
-    port: Annotated[
-        int, Option(metavar="N", min=0, max=65535, help="The port; 0 takes any that is free.")
+    seed: Annotated[
+        int, Option(metavar="N", min=0, help="The seed of the random order."), Panel.RUNNING
     ] = 0,
-    browser: Annotated[bool, Option(help="Open the page, or only print its address.")] = True,
+    port: Annotated[
+        int,
+        Option(metavar="N", min=0, max=65535, help="The port; 0 takes any that is free."),
+        Panel.RUNNING,
+    ] = 0,
+    browser: Annotated[
+        bool, Option(help="Open the page, or only print its address."), Panel.RUNNING
+    ] = True,
     parser: Annotated[
         str | None,
         Option(metavar="NAME_OR_FOLDER", help="For a concordance: a spaCy pipeline, or 'none'."),
+        Panel.TEXTS,
     ] = None,
     language: Annotated[
-        str | None, Option(metavar="CODE", help="Of a concordance, if it is not recognised.")
+        str | None,
+        Option(metavar="CODE", help="The language of a concordance.  [default: recognised]"),
+        Panel.TEXTS,
     ] = None,
     reading: Reading,
 ) -> None:
@@ -65,9 +81,10 @@ def annotate(
     )
 
 
+@command("crfrank agreement anna.csv ben.csv -o disputed.csv")
 def agreement(
     first: Annotated[str, Argument(metavar="A", help="One annotator's table or concordance.")],
-    second: Annotated[str, Argument(metavar="B", help="The other's.")],
+    second: Annotated[str, Argument(metavar="B", help="The other annotator's.")],
     *,
     output: Annotated[
         Path | None,
@@ -77,7 +94,9 @@ def agreement(
         bool,
         Option("--with-agreed", help="Write the other items too, so that adjudicating gives all."),
     ] = False,
-    seed: Annotated[int, Option(metavar="N", min=0, help="For the intervals.")] = 0,
+    seed: Annotated[
+        int, Option(metavar="N", min=0, help="The seed of the bootstrap intervals."), Panel.RUNNING
+    ] = 0,
     printing: Printing,
     reading: Reading,
 ) -> None:

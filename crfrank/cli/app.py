@@ -12,7 +12,6 @@ from typing import Annotated, Any
 
 import typer
 
-from crfrank.cli import connective_experiments as scoring
 from crfrank.cli import connectives, corpus
 from crfrank.cli.annotation import agreement, annotate
 from crfrank.cli.audit import audit
@@ -30,13 +29,15 @@ from crfrank.cli.wording import with_options
 from crfrank.errors import InputError, Notice
 from crfrank.runtime.progress import listeners, showing_progress
 
-app = new_app("Rank whole label sets over a taxonomy, and tag discourse connectives.")
-add_commands(app, demo, train, predict, evaluate, inspect, explain)
-add_commands(app, cv, audit, sweep, benchmark, ablate, curve, convert)
-add_commands(app, annotate, agreement)
-add_commands(connectives.app, scoring.evaluate, scoring.cv, scoring.paper)
-app.add_typer(corpus.app, name="corpus")
-app.add_typer(connectives.app, name="connectives")
+app = new_app(
+    "Rank whole label sets over a taxonomy, and tag discourse connectives.",
+    "Start with `crfrank demo`. `crfrank COMMAND --help` gives an example and the options.",
+)
+add_commands(app, demo, train, predict, evaluate, inspect, explain, heading="Models")
+add_commands(app, cv, audit, sweep, benchmark, ablate, curve, heading="Experiments")
+add_commands(app, annotate, agreement, convert, heading="Data")
+app.add_typer(corpus.app, name="corpus", rich_help_panel="Data")
+app.add_typer(connectives.app, name="connectives", rich_help_panel="Discourse")
 
 
 def _print_version(wanted: bool) -> None:

@@ -8,9 +8,11 @@ from crfrank.cli.experiments import Splitting
 from crfrank.cli.learner import Data, Running, Settings
 from crfrank.cli.output import OutputFile, tell
 from crfrank.cli.reading import Reading
+from crfrank.cli.registry import command
 from crfrank.cli.scheduling import connected
 
 
+@command("crfrank audit tickets.csv -o audit.html", main=["labels", "folds"], without=["C"])
 def audit(
     data: Data,
     splitting: Splitting,

@@ -17,8 +17,10 @@ from crfrank.cli.connective_options import (
     WithSenses,
     corpus_inputs,
 )
+from crfrank.cli.help import Panel
 from crfrank.cli.learner import EncoderCopy, Running
 from crfrank.cli.output import PlotFile, Printing, ReportFile, check_outputs, print_tables, tell
+from crfrank.cli.registry import command
 from crfrank.cli.scheduling import Scheduler, connected
 from crfrank.errors import InputError
 from crfrank.reports.tables import Table
@@ -32,7 +34,7 @@ if TYPE_CHECKING:
 class Showing(Printing):
     report: ReportFile = None
     show_connectives: Annotated[
-        int, Option(metavar="N", min=0, help="Score the N most frequent connectives singly.")
+        int, Option(metavar="N", min=0, help="Score the N most frequent connectives one by one.")
     ] = 20
 
     def evaluation(self, evaluation: "TaggerEvaluation", corpora: Sequence[str]) -> None:
@@ -55,6 +57,9 @@ class Showing(Printing):
             write_page(self.report, f"Connectives: {names}", summary, sections)
 
 
+@command(
+    "crfrank connectives evaluate english.model gum:dev --report dev.html", main=["report", "json"]
+)
 def evaluate(
     applying: Applying, corpora: Corpora, *, encoder: EncoderCopy = None, showing: Showing
 ) -> None:
@@ -69,21 +74,36 @@ def evaluate(
     showing.evaluation(result, corpora)
 
 
+@command(
+    "crfrank connectives cv pcc --report pcc.html",
+    "crfrank connectives cv gum:train --test gum:dev",
+    main=["folds", "test", "report", "encoder"],
+)
 def cv(
     corpora: Corpora,
     *,
-    folds: Annotated[int, Option(metavar="N", min=2, help="Folds of whole documents.")] = 10,
+    folds: Annotated[
+        int, Option(metavar="N", min=2, help="Folds of whole documents."), Panel.SPLITS
+    ] = 10,
     test: Annotated[
-        list[str] | None, Option(metavar="CORPUS", help="Test on this instead of on folds.")
+        list[str] | None,
+        Option(metavar="CORPUS", help="Test on this instead of on folds."),
+        Panel.SPLITS,
     ] = None,
     extra: Annotated[
-        list[str] | None, Option(metavar="CORPUS", help="Add this to every training set.")
+        list[str] | None,
+        Option(metavar="CORPUS", help="Add this to every training set."),
+        Panel.SPLITS,
     ] = None,
     extra_weight: Annotated[
-        float, Option(metavar="NUMBER", min=0, help="What a document of --extra counts for.")
+        float,
+        Option(metavar="NUMBER", min=0, help="What a document of --extra counts for."),
+        Panel.SPLITS,
     ] = 1.0,
     curve: Annotated[
-        bool, Option("--curve", help="Give scores for growing shares of the training data.")
+        bool,
+        Option("--curve", help="Give scores for growing shares of the training data."),
+        Panel.SPLITS,
     ] = False,
     plot: PlotFile = None,
     showing: Showing,
@@ -121,15 +141,21 @@ def cv(
     showing.show(result.to_json(), [table])
 
 
+@command("crfrank connectives paper examples -o tables", main=["wordnet"])
 def paper(
     corpora: Corpora,
     output: Annotated[
-        Path, Option("--output", "-o", metavar="FOLDER", help="For the tables and the figure.")
+        Path,
+        Option(
+            "--output", "-o", metavar="FOLDER", help="Where to write the tables and the figure."
+        ),
     ],
     *,
     reading: CorpusReading,
     resources: SenseResources,
-    jobs: Annotated[int, Option(metavar="N", help="Cores to use.  [default: all]")] = 0,
+    jobs: Annotated[
+        int, Option(metavar="N", help="Cores to use.  [default: all]"), Panel.RUNNING
+    ] = 0,
 ) -> None:
     """Make Tables 1 to 4 and Figure 2 of Versley (2011) from nachdem and während."""
     from crfrank.discourse.senses.paper import paper_files, reproduce_paper

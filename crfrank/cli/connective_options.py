@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
+from crfrank.cli.help import Panel
 from crfrank.cli.learner import EncoderName
 from crfrank.cli.output import tell
 
@@ -18,7 +19,9 @@ if TYPE_CHECKING:
 Corpora = Annotated[
     list[str], Argument(metavar="CORPUS...", help="Folders, files, or names such as gum:train.")
 ]
-Encoding = Annotated[str, Option(metavar="NAME", help="Of the input, such as cp1252 or utf-16.")]
+Encoding = Annotated[
+    str, Option(metavar="NAME", help="The text encoding, such as cp1252 or utf-16."), Panel.TEXTS
+]
 Texts = Annotated[
     list[str],
     Argument(metavar="FILE...", help="Text or CoNLL-U files, folders, or - for standard input."),
@@ -26,10 +29,14 @@ Texts = Annotated[
 TextFormat = Annotated[
     Literal["text", "conllu"] | None,
     Option("--format", help="The input's format, if it is not recognised."),
+    Panel.TEXTS,
 ]
 TextLanguage = Annotated[
     str | None,
-    Option(metavar="CODE", help="The text's, such as fr. It chooses the lexicon of `any`."),
+    Option(
+        metavar="CODE", help="The text's language, such as fr. It chooses the lexicon of `any`."
+    ),
+    Panel.TEXTS,
 ]
 TopSets = Annotated[
     int,
@@ -39,26 +46,35 @@ TopSets = Annotated[
         max=1000,
         help="Also give the K most probable sets of senses, and each sense's probability.",
     ),
+    Panel.OUTPUT,
 ]
-Caching = Annotated[bool, Option("--cache/--no-cache", help="Keep parses on disk.")]
-Jobs = Annotated[int | None, Option(metavar="N", min=1, help="Cores to use.  [default: all]")]
+Caching = Annotated[bool, Option("--cache/--no-cache", help="Keep parses on disk."), Panel.RUNNING]
+Jobs = Annotated[
+    int | None, Option(metavar="N", min=1, help="Cores to use.  [default: all]"), Panel.RUNNING
+]
 LexiconName = Annotated[
     str | None,
     Option(
         metavar="NAME_OR_FILE",
-        help="In DiMLex's format, or none.  [default: the language's, if it has been fetched]",
+        help="A connective lexicon in DiMLex's format, or none.  "
+        "[default: the language's, if it has been fetched]",
     ),
 ]
-WithSenses = Annotated[bool, Option("--senses/--no-senses", help="Model senses as well.")]
+WithSenses = Annotated[
+    bool, Option("--senses/--no-senses", help="Model senses as well."), Panel.SENSES
+]
 Threshold = Annotated[
     float | None,
     Option(metavar="P", min=0, max=0.999999, help="The probability a connective must exceed."),
+    Panel.IDENTIFICATION,
 ]
 
 
 @dataclass(frozen=True)
 class Applying:
     """A saved tagger, and how it reads new text."""
+
+    panel = Panel.TEXTS
 
     model: Annotated[
         Path,
@@ -103,6 +119,8 @@ class Applying:
 
 @dataclass(frozen=True)
 class CorpusReading:
+    panel = Panel.TEXTS
+
     parser: Annotated[
         str | None,
         Option(
@@ -118,7 +136,8 @@ class CorpusReading:
         bool, Option("--raw-text", help="Let the parser find tokens and sentences as well.")
     ] = False
     language: Annotated[
-        str | None, Option(metavar="CODE", help="Such as de or en.  [default: recognised]")
+        str | None,
+        Option(metavar="CODE", help="The language, such as de or en.  [default: recognised]"),
     ] = None
     encoding: Encoding = "utf-8"
 
@@ -130,6 +149,8 @@ class CorpusReading:
 
 @dataclass(frozen=True)
 class Identifying:
+    panel = Panel.IDENTIFICATION
+
     lexicon: LexiconName = None
     learner: Annotated[
         Literal["crf", "random-forest", "majority", "bio", "joint", "runs"],
@@ -141,7 +162,7 @@ class Identifying:
     ] = "crf"
     features: Annotated[
         list[str] | None,
-        Option(metavar="GROUPS", help="all, base, extended, or groups joined by commas."),
+        Option(metavar="GROUPS", help="Features: all, base, extended, or groups joined by commas."),
     ] = None
     l2: Annotated[float | None, Option(metavar="NUMBER", min=0, help="Penalty on weights.")] = None
     threshold: Threshold = None
@@ -165,6 +186,8 @@ class Identifying:
 
 @dataclass(frozen=True)
 class SenseResources:
+    panel = Panel.SENSES
+
     wordnet: Annotated[
         str | None,
         Option(
@@ -197,8 +220,8 @@ class SenseOptions(SenseResources):
         str | None,
         Option(
             metavar="GROUPS",
-            help="Groups joined by commas, or all, paper, base. [default: all; paper with "
-            "--connective]",
+            help="Features for senses: all, paper, base, or groups joined by commas.  "
+            "[default: all; paper with --connective]",
         ),
     ] = None
 

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
+from crfrank.cli.connective_experiments import cv, evaluate, paper
 from crfrank.cli.connective_options import (
     Applying,
     Caching,
@@ -21,10 +22,11 @@ from crfrank.cli.connective_options import (
     WithSenses,
     corpus_inputs,
 )
+from crfrank.cli.help import Panel
 from crfrank.cli.learner import EncoderCopy
 from crfrank.cli.output import OutputFile, check_outputs, tell
 from crfrank.cli.project import project
-from crfrank.cli.registry import add_commands, new_app
+from crfrank.cli.registry import add_commands, command, new_app
 from crfrank.cli.scheduling import Scheduler, connected
 from crfrank.cli.study import concordance, count
 
@@ -35,6 +37,11 @@ Output = Literal[
 ]
 
 
+@command(
+    "crfrank connectives train pcc -o german.model",
+    "crfrank connectives train decided.csv --lexicon none -o study.model",
+    main=["language", "lexicon", "encoder"],
+)
 def train(
     corpora: Corpora,
     output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The file to write.")],
@@ -49,8 +56,13 @@ def train(
             metavar="NAME_OR_FILE",
             help="Refuse senses outside this taxonomy: pdtb3, pdtb2, versley, or a file of paths.",
         ),
+        Panel.SENSES,
     ] = None,
-    seed: Annotated[int, Option(metavar="N", min=0, max=2**32 - 1, help="For the forest.")] = 0,
+    seed: Annotated[
+        int,
+        Option(metavar="N", min=0, max=2**32 - 1, help="The seed of every random choice."),
+        Panel.RUNNING,
+    ] = 0,
 ) -> None:
     """Train a tagger on annotated corpora."""
     from crfrank.discourse.training import train_tagger
@@ -64,6 +76,11 @@ def train(
     tell(f"wrote {output}")
 
 
+@command(
+    "crfrank connectives tag de text.txt",
+    "crfrank connectives tag en texts/ -o found.xlsx",
+    main=["language", "top"],
+)
 def tag(
     applying: Applying,
     files: Texts,
@@ -86,6 +103,7 @@ def tag(
     keep_connectives: Annotated[
         bool,
         Option("--keep-connectives", help="Give senses to the connectives that the input marks."),
+        Panel.IDENTIFICATION,
     ] = False,
     cache: Caching = True,
     jobs: Jobs = None,
@@ -117,6 +135,7 @@ def tag(
             write_tagged(tagger, sources, output, **options, jobs=jobs)
 
 
+@command("crfrank connectives extract pcc --min-count 2 -o pcc.jsonl", main=["connective"])
 def extract(
     corpora: Corpora,
     *,
@@ -141,6 +160,7 @@ def extract(
     tell(f"{len(data):,} instances with {data.instances.shape[1]:,} features")
 
 
+@command("crfrank connectives associations eltec -o counts.tsv")
 def associations(
     files: Annotated[
         list[str],
@@ -152,14 +172,20 @@ def associations(
     *,
     conjunctions: Annotated[
         list[str] | None,
-        Option(metavar="WORDS", help="Joined by commas.  [default: four of the language's]"),
+        Option(
+            metavar="WORDS",
+            help="The conjunctions, joined by commas.  [default: four of the language's]",
+        ),
     ] = None,
     language: Annotated[
-        str | None, Option(metavar="CODE", help="Such as de or en.  [default: recognised]")
+        str | None,
+        Option(metavar="CODE", help="The language, such as de or en.  [default: recognised]"),
+        Panel.TEXTS,
     ] = None,
     parser: Annotated[
         str | None,
         Option(metavar="NAME_OR_FOLDER", help="A spaCy pipeline.  [default: the language's]"),
+        Panel.TEXTS,
     ] = None,
     encoding: Encoding = "utf-8",
     scheduler: Scheduler = None,
@@ -181,4 +207,6 @@ def associations(
     tell(f"wrote {output}: {sum(counted.counts.values()):,} verbs beside a conjunction")
 
 
-add_commands(app, train, tag, concordance, count, project, extract, associations)
+add_commands(app, tag, train, evaluate, cv, heading="Taggers")
+add_commands(app, concordance, count, heading="A corpus study")
+add_commands(app, project, extract, associations, paper, heading="Research")

@@ -7,8 +7,14 @@ from typer import Option
 from crfrank.cli.learner import Data
 from crfrank.cli.output import OutputFile, check_outputs
 from crfrank.cli.reading import Reading
+from crfrank.cli.registry import command
 
 
+@command(
+    "crfrank convert tickets.csv",
+    "crfrank convert tickets.csv -o tickets.parquet",
+    main=["labels", "text"],
+)
 def convert(
     data: Data,
     *,

@@ -5,12 +5,13 @@ from typing import Annotated
 from typer import Argument
 
 from crfrank.cli.output import Printing, tell
-from crfrank.cli.registry import add_commands, new_app
+from crfrank.cli.registry import add_commands, command, new_app
 from crfrank.reports.tables import Table
 
 app = new_app("List and fetch public corpora.")
 
 
+@command("crfrank corpus list")
 def list_(printing: Printing) -> None:
     """Show the corpora that can be named in place of a path."""
     from crfrank.corpora.catalogue import CORPORA, INSTANCE_SETS
@@ -39,6 +40,7 @@ def list_(printing: Printing) -> None:
     printing.show(document, tables)
 
 
+@command("crfrank corpus get pcc dimlex")
 def get(
     names: Annotated[list[str], Argument(metavar="NAME...", help="See `crfrank corpus list`.")],
 ) -> None:

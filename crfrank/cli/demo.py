@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from crfrank.cli.output import PlotFile, check_outputs, print_tables
+from crfrank.cli.registry import command
 from crfrank.errors import Notice
 from crfrank.reports.tables import Table, set_name
 
@@ -18,6 +19,7 @@ _HELD_OUT = 4  # one sentence in this many
 _FEATURES_SHOWN = 3
 
 
+@command("crfrank demo --plot sweep.svg", main=["plot"])
 def demo(plot: PlotFile = None) -> None:
     """Run Versley's experiment on example sentences, and tag a few."""
     from crfrank.discourse.corpus.readers.examples import examples_folder, read_examples

@@ -4,8 +4,13 @@ from crfrank.cli.experiments import LABEL_ROWS, ShownLabels, outcome_tables
 from crfrank.cli.learner import Data, EncoderCopy, ModelFile, load_ranker
 from crfrank.cli.output import Printing, ReportFile, check_outputs
 from crfrank.cli.reading import Reading
+from crfrank.cli.registry import command
 
 
+@command(
+    "crfrank evaluate tickets.model checked.csv --report checked.html",
+    main=["report", "show_labels", "json"],
+)
 def evaluate(
     model: ModelFile,
     data: Data,

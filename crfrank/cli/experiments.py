@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Option
 
+from crfrank.cli.help import Panel
 from crfrank.cli.learner import Data, Learner, Primary, Running, Settings, split_lists
 from crfrank.cli.output import PlotFile, Printing, ReportFile, check_outputs
 from crfrank.cli.reading import Reading
+from crfrank.cli.registry import command
 from crfrank.cli.scheduling import Scheduler, connected
 from crfrank.errors import InputError
 from crfrank.reports.tables import Table
@@ -27,6 +29,7 @@ ShownLabels = Annotated[
         metavar="WHICH",
         help="Labels with scores of their own: all, a number of frequent ones, or a list a,b,c.",
     ),
+    Panel.OUTPUT,
 ]
 # How many frequent labels a table shows by default.
 LABEL_ROWS, _LABEL_COLUMNS = 40, 6
@@ -35,6 +38,8 @@ LABEL_ROWS, _LABEL_COLUMNS = 40, 6
 @dataclass(frozen=True)
 class Splitting:
     """The options that say what an experiment trains and tests on."""
+
+    panel = Panel.SPLITS
 
     test: Annotated[
         str | None, Option(metavar="DATA", help="Test on these rows instead of on folds.")
@@ -55,6 +60,9 @@ class Splitting:
         return make_plan(train, folds=self.folds, test=test, primary=self.primary, seed=seed)
 
 
+@command(
+    "crfrank cv tickets.csv --report cv.html", main=["labels", "folds", "test", "tune", "report"]
+)
 def cv(
     data: Data,
     splitting: Splitting,
@@ -62,6 +70,7 @@ def cv(
     predictions: Annotated[
         Path | None,
         Option(metavar="FILE", help="Write each row's out-of-fold prediction."),
+        Panel.OUTPUT,
     ] = None,
     report: ReportFile = None,
     show_labels: ShownLabels = None,
@@ -91,6 +100,11 @@ def cv(
     printing.show(outcome.scores.to_json(), tables)
 
 
+@command(
+    "crfrank sweep tickets.csv --plot sweep.svg",
+    main=["labels", "folds", "plot"],
+    without=["C", "bias"],
+)
 def sweep(
     data: Data,
     splitting: Splitting,
@@ -99,9 +113,12 @@ def sweep(
     span: Annotated[
         tuple[float, float] | None,
         Option("--range", metavar="LOW HIGH", help="The values to show; all are searched."),
+        Panel.OUTPUT,
     ] = None,
     steps: Annotated[
-        int, Option(metavar="N", min=2, max=1_000_000, help="How many values to show.")
+        int,
+        Option(metavar="N", min=2, max=1_000_000, help="How many values to show."),
+        Panel.OUTPUT,
     ] = 13,
     plot: PlotFile = None,
     report: ReportFile = None,
@@ -133,6 +150,11 @@ def sweep(
     printing.show(result.to_json(biases), [curve, choice])
 
 
+@command(
+    "crfrank benchmark tickets.csv --folds 3",
+    main=["labels", "folds", "test", "report"],
+    without=["decode"],
+)
 def benchmark(
     data: Data,
     splitting: Splitting,
@@ -172,6 +194,10 @@ def benchmark(
     printing.show({"systems": result.to_json()}, tables)
 
 
+@command(
+    "crfrank ablate senses.jsonl --base order,tense --vary 'neg*,neighbours'",
+    main=["folds", "plot"],
+)
 def ablate(
     data: Data,
     splitting: Splitting,
@@ -223,6 +249,7 @@ def ablate(
     printing.show({"settings": result.to_json()}, tables)
 
 
+@command("crfrank curve tickets.csv --plot curve.svg", main=["labels", "folds", "plot"])
 def curve(
     data: Data,
     splitting: Splitting,

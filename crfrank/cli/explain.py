@@ -7,9 +7,11 @@ from typer import Option
 from crfrank.cli.learner import Data, ModelFile, load_ranker
 from crfrank.cli.output import Printing
 from crfrank.cli.reading import Reading, UseKnown
+from crfrank.cli.registry import command
 from crfrank.errors import InputError
 
 
+@command("crfrank explain tickets.model new.csv --first 3")
 def explain(
     model: ModelFile,
     data: Data,

@@ -6,8 +6,10 @@ from typer import Option
 
 from crfrank.cli.learner import ModelFile
 from crfrank.cli.output import PlotFile, Printing, check_outputs
+from crfrank.cli.registry import command
 
 
+@command("crfrank inspect tickets.model --label 'Billing*' --top 10", main=["plot"])
 def inspect(
     model: ModelFile,
     *,

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Argument, Option
 
 import crfrank
+from crfrank.cli.help import Panel
 from crfrank.errors import InputError
 
 if TYPE_CHECKING:
@@ -16,21 +17,30 @@ if TYPE_CHECKING:
 Data = Annotated[str, Argument(metavar="DATA", help="A file, or a corpus such as enron:train.")]
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file that `crfrank train` wrote.")]
 Primary = Annotated[
-    bool, Option("--primary", help="Train and score on each row's first label alone.")
+    bool,
+    Option("--primary", help="Train and score on each row's first label alone."),
+    Panel.LEARNING,
 ]
 EncoderName = Annotated[
     str | None,
     Option(metavar="NAME_OR_FOLDER", help="Add vectors from this Hugging Face encoder."),
+    Panel.FEATURES,
 ]
 FineTune = Annotated[
-    bool | None, Option("--fine-tune", help="Train the encoder's top layers as well (crf).")
+    bool | None,
+    Option("--fine-tune", help="Train the encoder's top layers as well (crf)."),
+    Panel.FEATURES,
 ]
 EncoderCopy = Annotated[
-    str | None, Option(metavar="NAME_OR_FOLDER", help="Another copy of the model's encoder.")
+    str | None,
+    Option(metavar="NAME_OR_FOLDER", help="Load the model's encoder from here."),
+    Panel.RUNNING,
 ]
 LearnerName = Literal["crf", "greedy", "ova"]
 Learner = Annotated[
-    LearnerName, Option(help="The CRF, Versley's greedy SVMs, or one-vs-all logistic regression.")
+    LearnerName,
+    Option(help="The CRF, Versley's greedy SVMs, or one-vs-all logistic regression."),
+    Panel.LEARNING,
 ]
 
 _CLASSES = {"crf": "CRFRanker", "greedy": "GreedyRanker", "ova": "OneVsAll"}
@@ -41,20 +51,23 @@ def _number(summary: str, *names: str) -> Any:
     return Option(*names, metavar="NUMBER", help=summary)
 
 
-Bias = Annotated[float | None, _number("Bonus for sets with several labels (crf).")]
+Bias = Annotated[float | None, _number("Bonus for sets with several labels (crf)."), Panel.DECODING]
 Decode = Annotated[
     Literal["auto", "map", "dice", "mixed"] | None,
     Option(
-        help="Predict the most probable set, that of highest expected Dice, or the first "
-        "where it is likely and else the second (crf).  [default: auto, or the model's]"
+        help="map predicts the most probable set, dice the set with the highest expected Dice, "
+        "and mixed the former only where it is likely (crf).  [default: auto, or the model's]"
     ),
+    Panel.DECODING,
 ]
 
 
 @dataclass(frozen=True)
 class Running:
+    panel = Panel.RUNNING
+
     seed: Annotated[
-        int, Option(metavar="N", min=0, max=2**32 - 1, help="For all that is random.")
+        int, Option(metavar="N", min=0, max=2**32 - 1, help="The seed of every random choice.")
     ] = 0
     jobs: Annotated[
         int | None, Option("--jobs", "--n-jobs", metavar="N", help="Cores to use.  [default: all]")
@@ -67,16 +80,21 @@ class Running:
 
 @dataclass(frozen=True)
 class Settings:
+    panel = Panel.LEARNING
+
     tune: Annotated[
         Literal["dice", "equal", "micro_f1", "macro_f1", "none"] | None,
-        Option(help="Choose the other settings for this metric, on the training data."),
+        Option(help="Tune penalties and decoding for this metric, on the training data."),
     ] = None
     precision: Annotated[
         float | None,
         _number("Give each label only where it is right this often, as in 0.9 (crf, ova)."),
+        Panel.DECODING,
     ] = None
     l2: Annotated[float | None, _number("Penalty on squared weights (crf, ova).")] = None
-    l1: Annotated[float | None, _number("Penalty that makes weights zero (crf).")] = None
+    l1: Annotated[
+        float | None, _number("Penalty on absolute weights, which makes many zero (crf).")
+    ] = None
     C: Annotated[float | None, _number("Cost of errors (greedy).", "--C", "-C")] = None
     bias: Bias = None
     decode: Decode = None
@@ -87,22 +105,32 @@ class Settings:
             help="Allowable sets of coarse classes: auto, seen, open, a largest size, "
             "or a file that lists them (crf).",
         ),
+        Panel.LABEL_SETS,
     ] = None
     never: Annotated[
-        list[str] | None, Option(metavar="A,B", help="No set has both these coarse classes (crf).")
+        list[str] | None,
+        Option(metavar="A,B", help="No set has both these coarse classes (crf)."),
+        Panel.LABEL_SETS,
     ] = None
     requires: Annotated[
-        list[str] | None, Option(metavar="A,B", help="A set with the class A also has B (crf).")
+        list[str] | None,
+        Option(metavar="A,B", help="A set with the class A also has B (crf)."),
+        Panel.LABEL_SETS,
     ] = None
     rules: Annotated[
-        Path | None, Option(metavar="FILE", help="Lines of `A never B` and `A requires B` (crf).")
+        Path | None,
+        Option(metavar="FILE", help="Lines of `A never B` and `A requires B` (crf)."),
+        Panel.LABEL_SETS,
     ] = None
     inner_labels: Annotated[
         Literal["own", "below"] | None,
         Option(help="A label on an inner node is its own class, or some label below it (crf)."),
+        Panel.LABEL_SETS,
     ] = None
     degree: Annotated[
-        int | None, Option(metavar="N", min=1, max=2, help="2 adds all pairs of features.")
+        int | None,
+        Option(metavar="N", min=1, max=2, help="2 adds all pairs of features."),
+        Panel.FEATURES,
     ] = None
     kernel: Annotated[
         Literal["auto", "linear", "rbf"] | None,
@@ -110,10 +138,12 @@ class Settings:
             help="rbf adds nonlinear features of numbers and of an encoder's vectors; with auto, "
             "--tune tries that (crf).  [default: auto]"
         ),
+        Panel.FEATURES,
     ] = None
     scale: Annotated[
         bool | None,
         Option("--scale/--no-scale", help="Make the features' units irrelevant.  [default: scale]"),
+        Panel.FEATURES,
     ] = None
     encoder: EncoderName = None
     fine_tune: FineTune = None
@@ -121,15 +151,19 @@ class Settings:
         bool | None,
         Option(
             "--adaptive/--no-adaptive",
-            help="Lighten l2 where a feature goes with a label (crf).  [default: as --scale]",
+            help="Penalise a weight less if its feature is associated with its label (crf).  "
+            "[default: as --scale]",
         ),
     ] = None
     select: Annotated[
         list[str] | None,
         Option(metavar="GROUP=N", help="Keep a feature group's N features of highest entropy."),
+        Panel.FEATURES,
     ] = None
     select_min_count: Annotated[
-        int | None, Option(metavar="N", min=0, help="The fewest rows that such a feature needs.")
+        int | None,
+        Option(metavar="N", min=0, help="--select keeps only features that N rows have."),
+        Panel.FEATURES,
     ] = None
     max_iter: Annotated[
         int | None, Option(metavar="N", min=1, help="The most steps that a fit takes.")

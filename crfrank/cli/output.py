@@ -10,6 +10,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
+from crfrank.cli.help import Panel
 from crfrank.errors import InputError
 from crfrank.reports.plots import plot_format
 from crfrank.reports.tables import Style, Table, printable
@@ -23,20 +24,26 @@ def _checked_plot(path: Path | None) -> Path | None:
 
 
 OutputFile = Annotated[
-    Path | None, Option("--output", "-o", metavar="FILE", help="[default: standard output]")
+    Path | None,
+    Option("--output", "-o", metavar="FILE", help="The file to write.  [default: standard output]"),
 ]
 PlotFile = Annotated[
     Path | None,
     Option(metavar="FILE", callback=_checked_plot, help="Draw a chart: .svg, .png or .pdf."),
+    Panel.OUTPUT,
 ]
 ReportFile = Annotated[
-    Path | None, Option(metavar="FILE.html", help="Write a page with charts and mistakes.")
+    Path | None,
+    Option(metavar="FILE.html", help="Write a page with charts and mistakes."),
+    Panel.OUTPUT,
 ]
 
 
 @dataclass(frozen=True)
 class Printing:
     """The options of a command that prints tables."""
+
+    panel = Panel.OUTPUT
 
     json: Annotated[bool, Option("--json", help="Print JSON instead of tables.")] = False
     tables: Annotated[Style, Option(help="How tables are written.")] = "text"

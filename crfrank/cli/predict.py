@@ -4,12 +4,18 @@ from typing import Annotated, Any, Literal
 
 from typer import Option
 
+from crfrank.cli.help import Panel
 from crfrank.cli.learner import Bias, Data, Decode, EncoderCopy, ModelFile, load_ranker
 from crfrank.cli.output import OutputFile, check_outputs
 from crfrank.cli.reading import Reading, UseKnown
+from crfrank.cli.registry import command
 from crfrank.errors import InputError
 
 
+@command(
+    "crfrank predict tickets.model new.csv",
+    "crfrank predict tickets.model new.csv --min-probability 0.5 --top 2 -o answers.csv",
+)
 def predict(
     model: ModelFile,
     data: Data,
@@ -21,7 +27,7 @@ def predict(
     ] = None,
     top: Annotated[int, Option(metavar="K", min=0, help="Also give the K most probable sets.")] = 0,
     top_labels: Annotated[
-        int, Option(metavar="K", min=0, help="Also give the K likeliest labels.")
+        int, Option(metavar="K", min=0, help="Also give the K likeliest labels."), Panel.OUTPUT
     ] = 0,
     decode: Decode = None,
     bias: Bias = None,
@@ -38,6 +44,7 @@ def predict(
             max=1,
             help="Leave out smaller marginals.  [default: 0.001 past 100 labels, else 0]",
         ),
+        Panel.OUTPUT,
     ] = None,
     encoder: EncoderCopy = None,
     reading: Reading,

@@ -7,8 +7,10 @@ from typer import Argument, Option
 
 from crfrank.cli.connective_options import Applying, Identifying
 from crfrank.cli.output import OutputFile, check_outputs, tell
+from crfrank.cli.registry import command
 
 
+@command("crfrank connectives project en english.txt polish.txt -o polish.csv")
 def project(
     applying: Applying,
     source: Annotated[

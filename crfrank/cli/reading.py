@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
+from crfrank.cli.help import Panel
 from crfrank.cli.output import tell
-from crfrank.rows.schema import TABLES, Blank, Format, ReadOptions, Unused
+from crfrank.rows.schema import FORMATS, TABLES, Blank, Format, ReadOptions, Unused
 from crfrank.runtime.files import PathName
 
 if TYPE_CHECKING:
@@ -19,7 +20,9 @@ if TYPE_CHECKING:
 
 Columns = list[str] | None
 UseKnown = Annotated[
-    bool, Option("--use-known", help="Take the labels in the file as known, and predict the rest.")
+    bool,
+    Option("--use-known", help="Take the labels in the file as known, and predict the rest."),
+    Panel.DECODING,
 ]
 
 
@@ -33,21 +36,31 @@ def _columns(summary: str) -> Any:
 
 @dataclass(frozen=True)
 class Reading:
+    panel = Panel.COLUMNS
+
     format: Annotated[
-        Format | None, Option(metavar="NAME", help="The file's format, if it is not recognised.")
+        Format | None,
+        Option(metavar="NAME", help=f"One of {', '.join(FORMATS)}.  [default: recognised]"),
+        Panel.CELLS,
     ] = None
     labels: Annotated[
-        Columns, _columns("A column of tags, or 0/1 columns: a,b,c or first..last or 'tag_*'.")
+        Columns,
+        _columns(
+            "The labels: a column of tags, or 0/1 columns as in a,b,c or first..last or 'tag_*'.  "
+            "[default: recognised]"
+        ),
     ] = None
-    text: Annotated[Columns, _columns("Columns of text.")] = None
+    text: Annotated[Columns, _columns("Columns of text.  [default: recognised]")] = None
     id: Annotated[str | None, _column("The column that names each row.")] = None
-    group: Annotated[str | None, _column("Rows that agree here stay in one fold.")] = None
+    group: Annotated[str | None, _column("Rows with the same value here stay in one fold.")] = None
     ignore: Annotated[Columns, _columns("Columns or features to leave out.")] = None
     numeric: Annotated[Columns, _columns("Columns of numbers.")] = None
     categorical: Annotated[Columns, _columns("Columns whose values are categories.")] = None
     lists: Annotated[Columns, _columns("Columns with several categories in a cell.")] = None
     tag_separator: Annotated[
-        str | None, Option(metavar="MARK", help="Between the tags in a cell, or 'none'.")
+        str | None,
+        Option(metavar="MARK", help="Between the tags in a cell, or 'none'."),
+        Panel.CELLS,
     ] = None
     path_separator: Annotated[
         str | None,
@@ -57,22 +70,34 @@ class Reading:
             metavar="MARK",
             help="Between the steps of a label's path, or 'none' for flat labels.",
         ),
+        Panel.CELLS,
     ] = None
-    decimal: Annotated[str | None, Option(metavar="MARK", help="The decimal mark: . or ,")] = None
+    decimal: Annotated[
+        str | None, Option(metavar="MARK", help="The decimal mark: . or ,"), Panel.CELLS
+    ] = None
     blank: Annotated[
-        Blank | None, Option(help="A blank label cell is the empty set, or a row to leave out.")
+        Blank | None,
+        Option(help="A blank label cell is the empty set, or a row to leave out."),
+        Panel.CELLS,
     ] = None
     unused: Annotated[
         Unused | None,
         Option(help="A label that one file never uses is absent from its rows, or unknown there."),
+        Panel.CELLS,
     ] = None
     keep_case: Annotated[
-        bool, Option("--keep-case", help="Keep labels and categories apart that differ in case.")
+        bool,
+        Option("--keep-case", help="Keep labels and categories apart that differ in case."),
+        Panel.CELLS,
     ] = False
     taxonomy: Annotated[
-        Path | None, Option(metavar="FILE", help="A hierarchy in which to place the labels.")
+        Path | None,
+        Option(metavar="FILE", help="A hierarchy in which to place the labels."),
+        Panel.CELLS,
     ] = None
-    encoding: Annotated[str, Option(metavar="NAME", help="The text encoding.")] = "utf-8"
+    encoding: Annotated[str, Option(metavar="NAME", help="The text encoding."), Panel.CELLS] = (
+        "utf-8"
+    )
 
     @property
     def keywords(self) -> dict[str, Any]:

@@ -1,18 +1,44 @@
 """Turning functions into commands, with groups of options that are written once."""
 
 import inspect
-from collections.abc import Callable
-from dataclasses import is_dataclass
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, is_dataclass
 from functools import wraps
 from typing import Any
 
 import typer
 
+from crfrank.cli.help import CommandHelp, GroupHelp, Panel
 
-def new_app(summary: str) -> typer.Typer:
-    # Plain help, because importing rich would double the time of `--help`.
+Function = Callable[..., None]
+
+
+@dataclass(frozen=True)
+class Command:
+    """A parameter whose type is a dataclass stands for a group of options, one for each field."""
+
+    function: Function
+    examples: Sequence[str]
+    main: Collection[str]
+    without: Collection[str]
+
+
+def command(
+    *examples: str, main: Collection[str] = (), without: Collection[str] = ()
+) -> Callable[[Function], Command]:
+    """Make a function a command, whose help opens with these examples.
+
+    `main` moves shared options to the top of the help. `without` names the options of a group that
+    this command cannot use: they are not offered, and keep their defaults.
+    """
+    return lambda function: Command(function, examples, main, without)
+
+
+def new_app(summary: str, epilog: str | None = None) -> typer.Typer:
     return typer.Typer(
+        cls=GroupHelp,
         help=summary,
+        epilog=epilog,
         no_args_is_help=True,
         add_completion=False,
         rich_markup_mode=None,
@@ -21,37 +47,54 @@ def new_app(summary: str) -> typer.Typer:
     )
 
 
-def add_commands(app: typer.Typer, *functions: Callable[..., None]) -> None:
-    """Add each function under its own name, less a trailing underscore as in `list_`.
-
-    A parameter whose type is a dataclass stands for one option per field of that class, and
-    receives them as an instance of it.
-    """
-    for function in functions:
-        app.command(function.__name__.rstrip("_").replace("_", "-"))(_with_groups_spread(function))
+def add_commands(app: typer.Typer, *commands: Command, heading: str | None = None) -> None:
+    """Add each under its function's name, less a trailing underscore as in `list_`."""
+    for each in commands:
+        name = each.function.__name__.rstrip("_").replace("_", "-")
+        app.command(name, cls=_help_for(each), rich_help_panel=heading)(_with_groups_spread(each))
 
 
-def _with_groups_spread(function: Callable[..., None]) -> Callable[..., None]:
-    declared = inspect.signature(function).parameters
-    groups = {
-        name: inspect.signature(parameter.annotation).parameters
-        for name, parameter in declared.items()
-        if inspect.isclass(parameter.annotation) and is_dataclass(parameter.annotation)
+def _offered(command: Command) -> list[tuple[inspect.Parameter, inspect.Parameter | None]]:
+    """Each argument and option, with the function's parameter for its group if it has one."""
+    offered: list[tuple[inspect.Parameter, inspect.Parameter | None]] = []
+    for parameter in inspect.signature(command.function).parameters.values():
+        if inspect.isclass(parameter.annotation) and is_dataclass(parameter.annotation):
+            members = inspect.signature(parameter.annotation).parameters.values()
+            offered += [(m, parameter) for m in members if m.name not in command.without]
+        else:
+            offered.append((parameter, None))
+    return offered
+
+
+def _help_for(command: Command) -> type[CommandHelp]:
+    placed = {
+        o.name: _panel(o, group) for o, group in _offered(command) if o.name not in command.main
     }
-    spread = [
-        member.replace(kind=member.KEYWORD_ONLY)
-        for name, parameter in declared.items()
-        for member in (groups[name].values() if name in groups else [parameter])
-    ]
 
-    @wraps(function)
-    def command(**values: Any) -> None:
-        gathered = {
-            name: declared[name].annotation(**{member: values.pop(member) for member in members})
-            for name, members in groups.items()
-        }
-        function(**values, **gathered)
+    class Help(CommandHelp):
+        examples = command.examples
+        panels = placed | dict.fromkeys(command.main, Panel.MAIN)
 
-    command.__signature__ = inspect.Signature(spread)  # type: ignore[attr-defined]
-    command.__annotations__ = {member.name: member.annotation for member in spread}
-    return command
+    return Help
+
+
+def _panel(option: inspect.Parameter, group: inspect.Parameter | None) -> Panel:
+    stated = (x for x in getattr(option.annotation, "__metadata__", ()) if isinstance(x, Panel))
+    return next(stated, getattr(group.annotation, "panel", Panel.MAIN) if group else Panel.MAIN)
+
+
+def _with_groups_spread(command: Command) -> Function:
+    """The function as typer wants it, with a parameter for each option."""
+    offered = _offered(command)
+
+    @wraps(command.function)
+    def spread(**values: Any) -> None:
+        for group in dict.fromkeys(group for _, group in offered if group):
+            members = {o.name: values.pop(o.name) for o, own in offered if own is group}
+            values[group.name] = group.annotation(**members)
+        command.function(**values)
+
+    parameters = [option.replace(kind=option.KEYWORD_ONLY) for option, _ in offered]
+    spread.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    spread.__annotations__ = {option.name: option.annotation for option in parameters}
+    return spread

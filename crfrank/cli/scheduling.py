@@ -5,12 +5,15 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from crfrank.cli.help import Panel
+
 if TYPE_CHECKING:
     from crfrank.cluster.tasks import Cluster
 
 Scheduler = Annotated[
     str | None,
     Option(metavar="ADDRESS", help="Work on this Dask cluster, or on 'local' worker processes."),
+    Panel.RUNNING,
 ]
 
 

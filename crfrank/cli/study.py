@@ -15,10 +15,13 @@ from crfrank.cli.connective_options import (
     Texts,
     TopSets,
 )
+from crfrank.cli.help import Panel
 from crfrank.cli.learner import EncoderCopy
 from crfrank.cli.output import OutputFile, PlotFile, check_outputs, tell
+from crfrank.cli.registry import command
 
 
+@command("crfrank connectives concordance während texts/ --sample 300 -o uses.xlsx")
 def concordance(
     form: Annotated[
         str,
@@ -40,7 +43,7 @@ def concordance(
     sample: Annotated[
         int | None, Option(metavar="N", min=1, help="Draw N occurrences.  [default: all]")
     ] = None,
-    seed: Annotated[int, Option(metavar="N", help="For the sample.")] = 0,
+    seed: Annotated[int, Option(metavar="N", help="The seed of the sample."), Panel.RUNNING] = 0,
     model: Annotated[
         Path | None,
         Option("--model", metavar="MODEL", help="A tagger, or a ready one, to propose senses."),
@@ -49,6 +52,7 @@ def concordance(
     parser: Annotated[
         str | None,
         Option(metavar="NAME_OR_FOLDER", help="A spaCy pipeline in place of the model's."),
+        Panel.TEXTS,
     ] = None,
     language: TextLanguage = None,
     encoder: EncoderCopy = None,
@@ -80,6 +84,7 @@ def concordance(
     tell(f"wrote {output}: {summary}" if output else summary)
 
 
+@command("crfrank connectives count de texts/ --by folder -o counts.csv")
 def count(
     applying: Applying,
     files: Texts,
@@ -88,6 +93,7 @@ def count(
     to: Annotated[
         Literal["csv", "tsv", "xlsx", "markdown", "latex", "text"] | None,
         Option(help="What to write.  [default: by the ending of -o, else text]"),
+        Panel.OUTPUT,
     ] = None,
     by: Annotated[
         Literal["file", "folder", "all"], Option(help="What is counted together.")
@@ -97,14 +103,19 @@ def count(
         Option(metavar="WORDS", help="Count only these, and their senses. Joined by commas."),
     ] = None,
     depth: Annotated[
-        int | None, Option(metavar="N", min=1, help="Cut senses to N steps.  [default: whole]")
+        int | None,
+        Option(metavar="N", min=1, help="Keep the first N steps of each sense.  [default: whole]"),
+        Panel.SENSES,
     ] = None,
     expected: Annotated[
-        bool, Option("--expected", help="Add up each sense's probabilities, which keeps rare ones.")
+        bool,
+        Option("--expected", help="Add up each sense's probabilities, which keeps rare ones."),
+        Panel.SENSES,
     ] = False,
     most: Annotated[
         int | None,
         Option(metavar="N", min=1, help="Keep the N most frequent senses and connectives."),
+        Panel.OUTPUT,
     ] = None,
     plot: PlotFile = None,
     input_format: TextFormat = None,

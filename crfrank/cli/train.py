@@ -6,19 +6,26 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from crfrank.cli.help import Panel
 from crfrank.cli.learner import Learner, Primary, Running, Settings, load_ranker
 from crfrank.cli.output import check_outputs, tell
 from crfrank.cli.reading import Reading, tell_roles
+from crfrank.cli.registry import command
 from crfrank.cli.scheduling import Scheduler, connected
 from crfrank.errors import InputError
 
 
+@command(
+    "crfrank train tickets.csv -o tickets.model",
+    "crfrank train tickets.csv --labels tags --text message --tune dice -o tickets.model",
+    main=["labels", "text", "ignore", "tune", "encoder"],
+)
 def train(
     data: Annotated[
         list[str],
         Argument(
-            metavar="DATA",
-            help="A file, or a corpus such as enron:train. Several train one model.",
+            metavar="DATA...",
+            help="Files, or corpora such as enron:train.",
         ),
     ],
     output: Annotated[
@@ -32,6 +39,7 @@ def train(
             metavar="MODEL",
             help="Start from this CRF's weights, settings and columns. Give the old rows too.",
         ),
+        Panel.LEARNING,
     ] = None,
     learner: Learner = "crf",
     primary: Primary = False,

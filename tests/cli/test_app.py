@@ -8,7 +8,7 @@ import pytest
 
 from crfrank.cli.app import app
 from crfrank.cli.output import Printing
-from crfrank.cli.registry import add_commands
+from crfrank.cli.registry import add_commands, command
 from crfrank.errors import InputError, Notice
 
 
@@ -16,7 +16,7 @@ from crfrank.errors import InputError, Notice
 def run_as_command(run, monkeypatch):
     def run_as_command(function, *arguments):
         monkeypatch.setattr(app, "registered_commands", [])
-        add_commands(app, function)
+        add_commands(app, command("an example")(function))
         return run(function.__name__, *arguments)
 
     return run_as_command

@@ -204,7 +204,7 @@ def test_plots_and_latex(run, rows, tmp_path, command):
         (["cv", "--combinations", "some"], "--combinations takes"),
         (["cv", "--select", "first"], "GROUP=N"),
         (["cv", "--show-labels", "Q"], "no tested row has the label 'Q'"),
-        (["sweep", "--bias", 1], "takes no --bias"),
+        (["sweep", "--decode", "dice"], "tries every bias itself"),
         (["sweep", "--range", 2, 1], "the lower one first"),
         (["sweep", "--plot", "plot.bmp"], ".svg, .png or .pdf"),
         (["ablate", "--base", "third"], "no feature group 'third'"),

@@ -1,0 +1,22 @@
+"""The commands and their options, as the command line itself defines them."""
+
+import typer
+
+from crfrank.cli.app import app
+
+
+def _commands(group, *path):
+    for name, command in group.commands.items():
+        if hasattr(command, "commands"):
+            yield from _commands(command, *path, name)
+        else:
+            yield " ".join([*path, name]), command
+
+
+COMMANDS = dict(_commands(typer.main.get_command(app)))
+
+
+def options_of(name):
+    """A command's options, by their first long flag."""
+    options = (p for p in COMMANDS[name].params if p.param_type_name == "option")
+    return {next(flag for flag in p.opts if flag.startswith("--")): p for p in options}
