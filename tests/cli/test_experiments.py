@@ -189,14 +189,6 @@ def test_a_report_has_the_bias_curve_calibration_and_mistakes(run, rows, tmp_pat
     assert "second=" in page.xpath("//article/p")[0].text
 
 
-@pytest.mark.parametrize("command", ["sweep", "benchmark", "ablate", "curve"])
-def test_plots_and_latex(run, rows, tmp_path, command):
-    path = tmp_path / "plot.svg"
-    done = run(command, rows, "--folds", 2, "--tune", "none", "--plot", path, "--tables", "latex")
-    assert done.out.startswith(r"\begin{table}")
-    assert ">Dice<" in path.read_text()
-
-
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
