@@ -1,14 +1,11 @@
 """Many strings in one array of code points, which is how the text kernels see them."""
 
-import sys
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-
-from crfrank.runtime.compiling import kernel
 
 _BATCH_LENGTH = 500_000  # characters: a few milliseconds of work
 _LINE_FEED = ord("\n")
@@ -65,11 +62,7 @@ Batch = Callable[[], Strings]
 
 
 def batches(texts: Sequence[str]) -> list[Batch]:
-    """At least one batch. The texts may also be an Arrow array, whose nulls count as empty."""
-    arrow = sys.modules.get("pyarrow")  # slow to import, and whoever has such an array did so
-    if arrow and isinstance(texts, arrow.Array | arrow.ChunkedArray):
-        chunks = texts.chunks if isinstance(texts, arrow.ChunkedArray) else [texts]
-        return [batch for chunk in chunks for batch in _arrow_batches(chunk)] or batches([])
+    """At least one batch."""
     strings = list(texts)
     bounds = _bounds(strings)
 
@@ -110,45 +103,3 @@ def _string(codes: np.ndarray) -> str:
 def _check_length(length: int) -> None:
     if length > np.iinfo(np.int32).max:
         raise MemoryError("a text or the vocabulary has more than 2**31 characters")
-
-
-def _arrow_batches(array: Any) -> list[Batch]:
-    if not len(array):
-        return []
-    if array.type not in ("string", "large_string"):
-        array = array.cast("large_string")
-    if array.null_count:
-        array = array.fill_null("")
-    _, offsets, data = array.buffers()
-    offset_type = np.int32 if array.type == "string" else np.int64
-    bounds = np.frombuffer(offsets, offset_type, array.offset + len(array) + 1)[array.offset :]
-    utf8 = np.frombuffer(memoryview(data or b"").toreadonly(), np.uint8)
-
-    def convert(first: int, last: int) -> Strings:
-        array[first:last].validate(full=True)  # the kernel trusts the offsets and the UTF-8
-        length = int(bounds[last] - bounds[first])
-        _check_length(length)
-        texts = Strings(np.empty(length, np.uint32), *np.empty((2, last - first), np.uint32))
-        length = _decode(utf8, bounds[first : last + 1].astype(np.int64), texts)
-        return texts._replace(codes=texts.codes[:length])
-
-    return [partial(convert, first, last) for first, last in even_runs(bounds, _BATCH_LENGTH)]
-
-
-@kernel
-def _decode(utf8: np.ndarray, bounds: np.ndarray, texts: Strings) -> int:
-    """Fill `texts` from valid UTF-8, and return the number of code points."""
-    codes, length = texts.codes, 0
-    for text in range(len(bounds) - 1):
-        texts.starts[text] = length
-        for byte in utf8[bounds[text] : bounds[text + 1]]:
-            if byte < 0x80:
-                codes[length] = byte
-                length += 1
-            elif byte < 0xC0:  # six more bits of the last code point
-                codes[length - 1] = codes[length - 1] << 6 | byte & 0x3F
-            else:
-                codes[length] = byte & (0x1F if byte < 0xE0 else 0x0F if byte < 0xF0 else 0x07)
-                length += 1
-        texts.stops[text] = length
-    return length

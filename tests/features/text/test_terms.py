@@ -1,7 +1,6 @@
 from collections import Counter
 
 import numpy as np
-import pyarrow as pa
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
@@ -83,16 +82,15 @@ def test_a_weight_counts_in_the_idf_as_a_repetition():
     assert np.array_equal(fit(texts, weights)[0].idf, fit(repeated)[0].idf)
 
 
-@pytest.mark.parametrize("container", [list, pa.array])
 @pytest.mark.parametrize("n_jobs", [1, 3])
-def test_threads_batches_and_containers_change_no_bit(n_jobs, container, monkeypatch):
+def test_threads_and_batches_change_no_bit(n_jobs, monkeypatch):
     texts, weights = random_texts(300), np.random.default_rng(0).random(300)
     features, matrix = fit(texts, weights)
     monkeypatch.setattr("crfrank.features.text.strings._BATCH_LENGTH", 500)
     monkeypatch.setattr("crfrank.features.text.terms._TOKENS_PER_TASK", 300)
     with Workers(n_jobs) as workers:
-        again, same = fit(container(texts), weights, workers)
-        assert_same_bits(again.transform(container(texts), workers), matrix)
+        again, same = fit(texts, weights, workers)
+        assert_same_bits(again.transform(texts, workers), matrix)
     assert_same_bits(same, matrix)
     assert again.feature_names() == features.feature_names()
 
