@@ -15,7 +15,6 @@ from benchmarks.sections import Settings
 from crfrank import CRFRanker, Dataset, read_dataset
 from crfrank.corpora.locate import locate
 from crfrank.discourse.corpus import load_corpora
-from crfrank.discourse.features.groups import stacked
 from crfrank.discourse.lexicon import usual_lexicon
 from crfrank.discourse.lexicon.taxonomies import taxonomy_of
 from crfrank.discourse.senses.model import default_ranker
@@ -24,6 +23,7 @@ from crfrank.discourse.text.document import Document, Relation
 from crfrank.forest.taxonomy import LabelSet
 from crfrank.formats.items import write_items
 from crfrank.reports.tables import Table
+from crfrank.rows.stacking import stack_rows
 from crfrank.web.features import use_instances
 from crfrank.web.order import POOL_SIZE, by_doubt, next_row, open_rows, shuffled
 from crfrank.web.server import serving
@@ -73,7 +73,7 @@ def of_connectives(
         uses = [(d, r) for d in documents for r in _uses(d, forms) if every_use or r.senses]
         parts.append(use_instances([(d, r.connective) for d, r in uses], lexicon))
         gold += [relation.senses for _, relation in uses]
-    data = Dataset("gum", stacked(*parts), range(len(gold)), gold, taxonomy=taxonomy_of(gold))
+    data = Dataset("gum", stack_rows(parts), range(len(gold)), gold, taxonomy=taxonomy_of(gold))
     return Simulation(data[: len(parts[0])], data[len(parts[0]) :], default_ranker)
 
 

@@ -13,7 +13,6 @@ import numpy as np
 from crfrank.discourse.corpus.readers.mentions import NotLocated, locate_mention, mention_at
 from crfrank.discourse.corpus.readers.options import NO_PARSER, CorpusOptions
 from crfrank.discourse.corpus.readers.spreadsheet import context_text
-from crfrank.discourse.features.groups import stacked
 from crfrank.discourse.lexicon import Lexicon, usual_lexicon
 from crfrank.discourse.lexicon.spelling import normalise_sense
 from crfrank.discourse.lexicon.taxonomies import PDTB2_IN_PDTB3, TAXONOMIES, nodes
@@ -28,6 +27,7 @@ from crfrank.formats.items import Items, read_items
 from crfrank.formats.tables import senses
 from crfrank.models.crf import CRFRanker
 from crfrank.rows.instances import Instances
+from crfrank.rows.stacking import stack_rows
 from crfrank.rows.tables import roles as role
 from crfrank.rows.tables.tags import BLANKS, split_cell
 from crfrank.runtime.files import PathName
@@ -156,7 +156,7 @@ class ConnectiveMaterial(Material):
             ]
             documents = self._options.from_texts([self.items.ids[row] for row in new], texts)
             uses = list(zip(documents, map(self._tokens, new, documents), strict=True))
-            computed = stacked(self._computed, use_instances(uses, self._lexicon))
+            computed = stack_rows([self._computed, use_instances(uses, self._lexicon)])
             self._places |= {row: place for place, row in enumerate(new, len(self._computed))}
             self._computed = computed
         trained = self._computed[[self._places[row] for row in trained_on]]

@@ -99,19 +99,6 @@ def side_by_side(*parts: Instances) -> Instances:
     return Instances(values, [name for part in parts for name in part.names or ()])
 
 
-def stacked(first: Instances, second: Instances) -> Instances:
-    """The rows of both, with columns matched by name."""
-    names = list(dict.fromkeys([*(first.names or ()), *(second.names or ())]))
-    column_of = {name: column for column, name in enumerate(names)}
-    parts = []
-    for part in (first, second):
-        rows = sparse.csr_array(part.values)
-        columns = np.array([column_of[name] for name in part.names or ()], rows.indices.dtype)
-        moved = (rows.data, columns[rows.indices], rows.indptr)
-        parts.append(sparse.csr_array(moved, (len(part), len(names))))
-    return Instances(sparse.vstack(parts, "csr").sorted_indices(), names)
-
-
 def split_names(names: str | Iterable[str]) -> list[str]:
     """The names in lower case, from a list or from strings that join them by commas or spaces."""
     joined = names if isinstance(names, str) else " ".join(names)

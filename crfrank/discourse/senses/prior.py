@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from crfrank.discourse.features.groups import stacked
 from crfrank.discourse.lexicon.taxonomies import PDTB2_IN_PDTB3, prefixes
 from crfrank.discourse.senses.features.catalogue import SenseFeatures
 from crfrank.forest.taxonomy import LabelSet
 from crfrank.rows.instances import Instances
+from crfrank.rows.stacking import stack_rows
 
 SenseCounts = Mapping[str, Mapping[str, float]]  # by form, and then by sense
 
@@ -64,10 +64,10 @@ def with_prior(
     for number, form in enumerate(rare):
         averaging[number, places[form]] = 1 / len(places[form])
     means = averaging.tocsr() @ sparse.csr_array(rows.instances.values)
-    typical = stacked(Instances(means, rows.instances.names), features.of_forms(unseen))
+    typical = stack_rows([Instances(means, rows.instances.names), features.of_forms(unseen)])
     numbers, senses, weights = zip(*added, strict=True)
     return WeightedRows(
-        stacked(rows.instances, typical[list(numbers)]),
+        stack_rows([rows.instances, typical[list(numbers)]]),
         [*rows.gold, *((sense,) for sense in senses)],
         np.append(rows.weights, weights),
     )

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from crfrank.errors import InputError, Notice
-from crfrank.rows.arrays.inputs import InputForm
 from crfrank.rows.dataset import Dataset
 from crfrank.rows.instances import Instances
 from crfrank.rows.schema import ReadOptions, Schema
@@ -40,14 +39,15 @@ def training_frame(X: Any) -> Dataset:
     return apply_schema(table, schema, options)
 
 
-def later_frame(X: Any, form: InputForm, options: ReadOptions) -> Instances:
+def later_frame(X: Any, options: ReadOptions, *, by_name: bool, by_position: bool) -> Instances:
+    """X for a model that was fitted on a frame (`by_name`), a bare matrix, or something else."""
     table, trained = _table(X), options.training
     assert trained
-    if form.columns is not None:
+    if by_name:
         present = table.named_like(trained.roles).columns
         if absent := [name for name in trained.columns(*role.USED) if name not in present]:
             raise InputError(f"X lacks columns that the model was trained on: {listing(absent)}")
-    elif form.width is not None:  # the model knows its features by position
+    elif by_position:
         table = replace(table, roles=dict.fromkeys(table.columns, role.NUMERIC))
     schema = match_schema(table, options, find_labels=False)
     features = {name: schema.roles[name] for name in schema.columns(*role.USED)}

@@ -33,9 +33,8 @@ class InputForm:
     def read_training(cls, X: Any) -> tuple["InputForm", Dataset]:
         """The dataset has no labels, but the schema and groups of a frame."""
         if _is_table(X, _has_prose):
-            from crfrank.rows.arrays.frame_inputs import (
-                training_frame,  # late, since it loads Arrow
-            )
+            # Imported late, since it loads Arrow.
+            from crfrank.rows.arrays.frame_inputs import training_frame
 
             data = training_frame(X)
             return cls(X.shape[1], list(data.schema.roles)), data
@@ -57,9 +56,10 @@ class InputForm:
         if _is_table(X, lambda _: "0" in model.schema_.roles):
             from crfrank.rows.arrays.frame_inputs import later_frame
 
-            return later_frame(
-                X, self, ReadOptions(training=model.schema_, training_features=model.input_names())
-            )
+            options = ReadOptions(training=model.schema_, training_features=model.input_names())
+            by_name = self.columns is not None
+            by_position = not by_name and self.width is not None
+            return later_frame(X, options, by_name=by_name, by_position=by_position)
         instances, is_array = _read(X)
         if is_array and self.width not in (None, instances.shape[1]):
             raise InputError(

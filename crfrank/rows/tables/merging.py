@@ -1,15 +1,14 @@
 """Several files as one dataset, though they were labelled for different labels."""
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, count
+from itertools import chain
 from typing import Any
 
 from crfrank.errors import InputError
 from crfrank.rows.dataset import Dataset
-from crfrank.rows.instances import Instances
-from crfrank.rows.tables.table import CellTable, in_places, stacked
+from crfrank.rows.stacking import stack_rows
+from crfrank.rows.tables.table import CellTable
 
 
 @dataclass(frozen=True)
@@ -35,9 +34,6 @@ def check_alike(datasets: Sequence[Dataset]) -> None:
 def merge(datasets: Sequence[Dataset]) -> Dataset:
     """All rows, with features matched by name. Ids that are not unique get their file's name."""
     check_alike(datasets)
-    places: defaultdict[str, int] = defaultdict(count().__next__)
-    values = [in_places(data.instances, places).values for data in datasets]
-    texts = [text for data in datasets for text in data.instances.texts or ()]
     ids = [name for data in datasets for name in data.ids]
     named = [f"{data.source}:{name}" for data in datasets for name in data.ids]
     groups = chain.from_iterable(data.groups or [""] * len(data) for data in datasets)
@@ -46,7 +42,7 @@ def merge(datasets: Sequence[Dataset]) -> Dataset:
     return replace(
         datasets[0],
         source=", ".join(data.source for data in datasets),
-        instances=Instances(stacked(values, len(places)), list(places), texts or None),
+        instances=stack_rows(data.instances for data in datasets),
         ids=ids if len(set(ids)) == len(ids) else named,
         labels=[tuple(labels) for data in datasets for labels in data.gold],
         groups=[g or name for g, name in zip(groups, named, strict=True)] if has_groups else None,

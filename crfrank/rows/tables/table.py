@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import chain, count, pairwise
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from crfrank.errors import InputError
 from crfrank.forest.taxonomy import LabelSet
 from crfrank.rows.hierarchy import Hierarchy
 from crfrank.rows.instances import Instances
+from crfrank.rows.stacking import RowStack
 from crfrank.rows.tables import roles as role
 from crfrank.rows.tables.cells import MISSING, is_missing
 from crfrank.runtime.strings import composed
@@ -189,59 +190,35 @@ def marked_labels(marks: np.ndarray | sparse.csr_array, names: Sequence[str]) ->
 
 def join(tables: Iterable[CellTable]) -> CellTable:
     """All rows in one table, with columns and features matched by name."""
-    places: defaultdict[str, int] = defaultdict(count().__next__)
+    features, has_features = RowStack(), False
     distinct: dict[Tags, Tags] = {}
     parts: list[CellTable] = []
     names: dict[str, str] = {}
     for table in tables:
         table = table.named_like(names)
         names |= dict.fromkeys(table.columns, "")
+        features.add(table.features or Instances(np.empty((len(table), 0), np.float32)))
+        has_features |= table.features is not None
         # Each table has its own copy of names and labels, which would outweigh its values.
         labels = table.labels and list(map(distinct.setdefault, table.labels, table.labels))
-        features = None if table.features is None else in_places(table.features, places)
-        parts.append(replace(table, features=features, labels=labels))
+        parts.append(replace(table, features=None, labels=labels))
     parts = [part.with_columns(names) for part in parts]
 
     def chained(cells: list[Any], blank: Tags) -> Any:
         rows = (own or [blank] * len(part) for own, part in zip(cells, parts, strict=True))
         return list(chain.from_iterable(rows)) if any(cells) else None
 
-    has_features = any(part.features is not None for part in parts)
-    blocks = [
-        np.empty((len(p), 0), "f") if p.features is None else p.features.values for p in parts
-    ]
     return replace(
         parts[0],
         lines=np.concatenate([part.lines for part in parts]),
         columns={name: Column.joined([part.columns[name] for part in parts]) for name in names},
         roles={name: given for part in parts for name, given in part.roles.items()},
-        features=Instances(stacked(blocks, len(places)), list(places)) if has_features else None,
+        features=features.instances() if has_features else None,
         labels=chained([part.labels for part in parts], ""),
         unknown=chained([part.unknown for part in parts], ()),
         blank=next(filter(None, (part.blank for part in parts)), None),
         absent={name: line for part in parts[::-1] for name, line in part.absent.items()},
     )
-
-
-def in_places(features: Instances, places: Mapping[str, int]) -> Instances:
-    values, names = features.values, features.names or ()
-    own = np.fromiter(map(places.__getitem__, names), np.int32, len(names))
-    if not np.array_equal(own, np.arange(len(names))):
-        values = sparse.csr_array(values)
-        values = _with_width(values, len(places), own[values.indices])
-        values.sort_indices()
-    return Instances(values)
-
-
-def stacked(blocks: list[Any], width: int) -> np.ndarray | sparse.csr_array:
-    if all(isinstance(block, np.ndarray) and block.shape[1] == width for block in blocks):
-        return np.concatenate(blocks)
-    matrices = map(sparse.csr_array, blocks)
-    return sparse.vstack([_with_width(m, width, m.indices) for m in matrices], format="csr")
-
-
-def _with_width(matrix: sparse.csr_array, width: int, indices: np.ndarray) -> sparse.csr_array:
-    return sparse.csr_array((matrix.data, indices, matrix.indptr), shape=(matrix.shape[0], width))
 
 
 def _spelt(cell: Any) -> str:
