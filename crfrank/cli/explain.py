@@ -8,7 +8,6 @@ from crfrank.cli.learner import Data, ModelFile, load_ranker
 from crfrank.cli.output import Printing
 from crfrank.cli.reading import Reading, UseKnown
 from crfrank.cli.registry import command
-from crfrank.errors import InputError
 
 
 @command("crfrank explain tickets.model new.csv --first 3")
@@ -29,15 +28,12 @@ def explain(
     reading: Reading,
 ) -> None:
     """Show a row's best sets, and why the first beats the second."""
-    from crfrank.models.fitted_crf import FittedCRF
-    from crfrank.reports.explanations import explain_rows
+    from crfrank.reports.explanations import explain_rows, explanation_tables
 
     ranker = load_ranker(model)
-    if not isinstance(ranker, FittedCRF):
-        raise InputError(f"a {ranker.kind} model ranks no sets; try `crfrank inspect`", model)
     batches = reading.batches_for(ranker, data, use_known=use_known)
     rows = explain_rows(ranker, batches, top=top, row=row or (), first=first, use_known=use_known)
     for number, explained in enumerate(rows):
         if number and not printing.json:
             print("\n")
-        printing.show(explained.to_json(), explained.tables(features))
+        printing.show(explained.to_json(), explanation_tables(explained, features))

@@ -1,1 +1,1 @@
-"""Cross-validation, the bias sweep, benchmarks, ablations and learning curves."""
+"""Running models on data: predictions, explanations, cross-validation and what builds on it."""

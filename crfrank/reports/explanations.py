@@ -1,60 +1,17 @@
-"""A model's reasons for chosen rows, as records and as tables."""
+"""A model's reasons for chosen rows, as tables."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
-from typing import Any, NamedTuple
 
-from crfrank.errors import InputError
-from crfrank.forest.taxonomy import LabelSet
-from crfrank.models.explaining import Explanation
-from crfrank.models.fitted_crf import FittedCRF
+from crfrank.experiments.explaining import ExplainedRow, explained_rows
+from crfrank.models.base import Ranker
 from crfrank.reports.tables import Table, set_name, shortened
 from crfrank.rows.dataset import Dataset
-from crfrank.runtime.strings import listing
 
-_ROWS_AT_ONCE = 1000
 _MOST_CHARACTERS = 300
 
 
-class ExplainedRow(NamedTuple):
-    id: str | int
-    text: str | None
-    gold: LabelSet | None
-    predicted: LabelSet  # with a bias or expected Dice, not always the most probable set
-    explanation: Explanation
-
-    def to_json(self) -> dict[str, Any]:
-        ranked, difference, parts = self.explanation
-        return {
-            "id": self.id,
-            "labels": self.predicted,
-            **({} if self.gold is None else {"gold": self.gold}),
-            "ranked": [{"labels": labels, "probability": chance} for labels, chance in ranked],
-            "difference": difference,
-            "parts": [{"feature": name, "score": score} for name, score in parts],
-        }
-
-    def tables(self, most_features: int) -> list[Table]:
-        ranked, difference, parts = self.explanation
-        title = f"Row {self.id}"
-        if self.text:
-            title += f": {shortened(self.text, _MOST_CHARACTERS)}"
-        notes = [] if self.gold is None else [f"Gold: {set_name(self.gold)}."]
-        if set(self.predicted) != set(ranked[0][0]):
-            notes.append(f"With its bias or decoding, the model says {set_name(self.predicted)}.")
-        sets = [[chance, set_name(labels)] for labels, chance in ranked]
-        ranking = Table(title, ["probability", "set"], sets, " ".join(notes))
-        if not parts:
-            return [ranking]
-        rows = [[score, shortened(name, 80)] for name, score in parts[:most_features]]
-        if rest := parts[most_features:]:
-            rows.append([sum(score for _, score in rest), f"({len(rest):,} more)"])
-        rows.append([difference, "(sum: the log of the odds)"])
-        return [ranking, Table("The first set against the second", ["score", "feature"], rows)]
-
-
 def explain_rows(
-    model: FittedCRF,
+    model: Ranker,
     data: Dataset | Iterable[Dataset],
     *,
     top: int = 5,
@@ -64,25 +21,23 @@ def explain_rows(
 ) -> Iterator[ExplainedRow]:
     """The rows with the ids in `row` (by default, all), or the `first` so many of them."""
     batches = [data] if isinstance(data, Dataset) else data
-    chosen = _with_ids(batches, row) if row else batches
-    step = min(first or _ROWS_AT_ONCE, _ROWS_AT_ONCE)
-    parts = (rows[start : start + step] for rows in chosen for start in range(0, len(rows), step))
-    explained = (_explained(model, part, top, use_known) for part in parts)
-    return islice(chain.from_iterable(explained), first)
+    return explained_rows(model, batches, top, row, first, use_known)
 
 
-def _explained(model: FittedCRF, data: Dataset, k: int, use_known: bool) -> Iterator[ExplainedRow]:
-    absent, known = [None] * len(data), data if use_known else None
-    texts, gold = data.instances.texts or absent, absent if use_known else data.labels or absent
-    answers = model.predict_sets(data, known=known), model.explain(data, k, known=known)
-    return map(ExplainedRow, data.ids, texts, gold, *answers)
-
-
-def _with_ids(batches: Iterable[Dataset], ids: Sequence[str]) -> Iterator[Dataset]:
-    wanted, found = set(map(str, ids)), set[str]()
-    for data in batches:
-        if rows := [row for row, name in enumerate(data.ids) if str(name) in wanted]:
-            found.update(str(data.ids[row]) for row in rows)
-            yield data[rows]
-    if missing := sorted(wanted - found):
-        raise InputError(f"no row has the id {listing(missing)}", data.source)
+def explanation_tables(row: ExplainedRow, most_features: int) -> list[Table]:
+    ranked, difference, parts = row.explanation
+    title = f"Row {row.id}"
+    if row.text:
+        title += f": {shortened(row.text, _MOST_CHARACTERS)}"
+    notes = [] if row.gold is None else [f"Gold: {set_name(row.gold)}."]
+    if set(row.predicted) != set(ranked[0][0]):
+        notes.append(f"With its bias or decoding, the model says {set_name(row.predicted)}.")
+    sets = [[chance, set_name(labels)] for labels, chance in ranked]
+    ranking = Table(title, ["probability", "set"], sets, " ".join(notes))
+    if not parts:
+        return [ranking]
+    rows = [[score, shortened(name, 80)] for name, score in parts[:most_features]]
+    if rest := parts[most_features:]:
+        rows.append([sum(score for _, score in rest), f"({len(rest):,} more)"])
+    rows.append([difference, "(sum: the log of the odds)"])
+    return [ranking, Table("The first set against the second", ["score", "feature"], rows)]

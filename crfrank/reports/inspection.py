@@ -4,32 +4,16 @@ from collections.abc import Sequence
 from itertools import starmap, zip_longest
 from typing import Any, NamedTuple
 
-import numpy as np
-from scipy import sparse
-
 from crfrank.errors import InputError
+from crfrank.experiments.inspecting import StrongestFeatures, summarise_weights
 from crfrank.forest.forest import Forest
 from crfrank.models.base import Ranker
-from crfrank.models.linear_ranker import LinearRanker
-from crfrank.models.linear_scorer import WeightTable
 from crfrank.reports.forest import ForestDrawing, describe_forest, forest_table
 from crfrank.reports.tables import Table, shortened
-from crfrank.rows.tables.roles import matching
 from crfrank.runtime.files import PathName
-from crfrank.runtime.strings import listing
 
 _LONGEST_NAME = 60
 _UNMENTIONED_PARAMETERS = {"separator", "taxonomy", "n_jobs", "random_state"}
-
-Weighted = list[tuple[str, float]]
-
-
-class StrongestFeatures(NamedTuple):
-    """Of one label or combination, the strongest first."""
-
-    intercept: float
-    positive: Weighted
-    negative: Weighted
 
 
 def describe_settings(model: Ranker) -> str:
@@ -73,32 +57,16 @@ def inspect_model(
     Of a connective tagger, it shows the model of senses. `plot` is a file for a CRF's forest.
     """
     model = model if isinstance(model, Ranker) else model.sense_ranker
-    if not isinstance(model, LinearRanker):
-        raise InputError(f"a {model.kind} model has no weights to show")
-    weights = model.weight_table(sparse=True)
-    weights = weights._replace(weights=sparse.csc_array(weights.weights))
-    facts = {
-        "model": describe_settings(model),
-        "labels": len(model.label_names_),
-        "features": len(weights.features),
-        "weights": model.scorer_.weights.layout.size,
-        "non_zero_weights": weights.weights.size,
-        "converged": model.converged_,
-    }
-    of_kernel = {}
-    if kernel := model.scorer_.vectoriser.kernel:
-        of_kernel = {"centres": len(kernel), "shown": "linear weights only; explain has it all"}
-        weights = weights._replace(weights=weights.weights[: -len(kernel)])
-    strongest = {
-        weights.columns[column]: _strongest(weights, column, top)
-        for column in (_matching_columns(label or ["*"], weights) if top else [])
-    }
+    summary = summarise_weights(model, top, label or ["*"])
+    facts = {"model": describe_settings(model)} | summary.facts | tunable_settings(model)
+    if summary.centres:
+        facts |= {"centres": summary.centres, "shown": "linear weights only; explain has it all"}
     forest = getattr(model, "forest_", None)
     if plot:
         if not forest:
             raise InputError(f"`plot=` draws a CRF's forest, and this is a {model.kind} model")
         ForestDrawing.of(forest).save(plot)
-    return Inspection(facts | tunable_settings(model) | of_kernel, strongest, forest)
+    return Inspection(facts, summary.strongest, forest)
 
 
 def _fact_table(facts: dict[str, Any]) -> Table:
@@ -109,31 +77,6 @@ def _fact_table(facts: dict[str, Any]) -> Table:
 
     rows = [[name.replace("_", " "), shown(value)] for name, value in facts.items()]
     return Table("", rows[0], rows[1:])
-
-
-def _matching_columns(patterns: Sequence[str], weights: WeightTable) -> list[int]:
-    """A combination's column is named in brackets, which a pattern may leave out."""
-    bare = [name.removeprefix("[").removesuffix("]") for name in weights.columns]
-    chosen = set()
-    for pattern in patterns:
-        if not (found := matching(pattern, bare) or matching(pattern, weights.columns)):
-            raise InputError(f"no label is like {pattern!r}; there are {listing(weights.columns)}")
-        chosen.update(found)
-    return sorted(chosen)
-
-
-def _strongest(weights: WeightTable, column: int, top: int) -> StrongestFeatures:
-    own = sparse.csc_array(weights.weights[:, [column]])
-
-    def highest(sign: int) -> Weighted:
-        values = sign * own.data
-        rows = np.flatnonzero(values > 0)
-        if len(rows) > top:
-            rows = np.sort(rows[np.argpartition(-values[rows], top)[:top]])
-        rows = rows[np.argsort(-values[rows], kind="stable")]
-        return [(weights.features[own.indices[row]], sign * float(values[row])) for row in rows]
-
-    return StrongestFeatures(float(weights.intercepts[column]), highest(1), highest(-1))
 
 
 def _feature_table(label: str, features: StrongestFeatures) -> Table:
