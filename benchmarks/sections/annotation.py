@@ -21,7 +21,7 @@ from crfrank.discourse.senses.model import default_ranker
 from crfrank.discourse.study.concordance import concordance
 from crfrank.discourse.text.document import Document, Relation
 from crfrank.forest.taxonomy import LabelSet
-from crfrank.formats.items import write_items
+from crfrank.formats.tables.writing import write_sheet
 from crfrank.reports.tables import Table
 from crfrank.rows.stacking import stack_rows
 from crfrank.web.features import use_instances
@@ -133,7 +133,8 @@ def latency(settings: Settings) -> Iterator[Table]:
 
 def _table(data: Dataset, labelled: int, folder: Path) -> Path:
     cells = ["; ".join(labels) for labels in data.gold[:labelled]] + [""] * (len(data) - labelled)
-    write_items(folder / f"{labelled}.csv", {"text": data.instances.texts, "labels": cells})
+    rows = zip(data.instances.texts, cells, strict=True)
+    write_sheet(folder / f"{labelled}.csv", ["text", "labels"], rows, "csv", keep_controls=True)
     return folder / f"{labelled}.csv"
 
 

@@ -1,6 +1,6 @@
 """The command that finds the rows whose labels are likeliest to be wrong."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from typer import Option
 
@@ -10,6 +10,7 @@ from crfrank.cli.output import OutputFile, tell
 from crfrank.cli.reading import Reading
 from crfrank.cli.registry import command
 from crfrank.cli.scheduling import connected
+from crfrank.formats.endings import AUDITS, AuditFormat
 
 
 @command("crfrank audit tickets.csv -o audit.html", main=["labels", "folds"], without=["C"])
@@ -19,7 +20,7 @@ def audit(
     *,
     output: OutputFile = None,
     to: Annotated[
-        Literal["jsonl", "csv", "tsv", "html"] | None,
+        AuditFormat | None,
         Option(help="What to write.  [default: by the output's ending, else jsonl]"),
     ] = None,
     first: Annotated[
@@ -32,9 +33,9 @@ def audit(
 ) -> None:
     """Rank rows by how much a model that never saw them doubts their labels."""
     from crfrank.experiments.auditing import audit
-    from crfrank.reports.out_of_fold import audit_format, summary, write_audit
+    from crfrank.reports.out_of_fold import summary, write_audit
 
-    audit_format(output, to)
+    AUDITS.choose(output, to)  # refuses a bad ending before the work
     plan = splitting.plan(data, reading, settings, running.seed, output)
     model = settings.model("crf", plan.data, running)
     with connected(splitting.scheduler):

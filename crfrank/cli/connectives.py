@@ -1,7 +1,7 @@
 """`crfrank connectives`: train and tag, and extract and associations for senses."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -29,12 +29,9 @@ from crfrank.cli.project import project
 from crfrank.cli.registry import add_commands, command, new_app
 from crfrank.cli.scheduling import Scheduler, connected
 from crfrank.cli.study import concordance, count
+from crfrank.formats.endings import DATASETS, TaggedFormat
 
 app = new_app("Find discourse connectives in text, and give each its senses.")
-
-Output = Literal[
-    "jsonl", "conllu", "csv", "xlsx", "html", "pdtb", "conll2016", "rels", "tok", "brat"
-]
 
 
 @command(
@@ -86,7 +83,8 @@ def tag(
     files: Texts,
     *,
     to: Annotated[
-        Output | None, Option(help="What to write.  [default: by the ending of -o, else jsonl]")
+        TaggedFormat | None,
+        Option(help="What to write.  [default: by the ending of -o, else jsonl]"),
     ] = None,
     output: Annotated[
         Path | None,
@@ -149,11 +147,11 @@ def extract(
 ) -> None:
     """Write an instance for each connective with senses, for cv, sweep, ablate and so on."""
     from crfrank.discourse.training import extract_senses
-    from crfrank.formats.write import output_format, write_dataset
+    from crfrank.formats.write import write_dataset
 
     lexicons = Identifying(lexicon).inputs
     check_outputs([output], [*corpus_inputs(corpora), *lexicons, *sense_options.inputs])
-    output_format(output, None)  # refuses a bad ending before the work
+    DATASETS.by_ending(output)  # refuses a bad ending before the work
     options = vars(reading) | vars(sense_options)
     data = extract_senses(corpora, lexicon=lexicon, min_count=min_count, **options)
     write_dataset(data, output)

@@ -1,6 +1,6 @@
 """The command that writes instances in another format."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from typer import Option
 
@@ -8,6 +8,7 @@ from crfrank.cli.learner import Data
 from crfrank.cli.output import OutputFile, check_outputs
 from crfrank.cli.reading import Reading
 from crfrank.cli.registry import command
+from crfrank.formats.endings import DATASETS, DatasetFormat
 
 
 @command(
@@ -20,8 +21,7 @@ def convert(
     *,
     output: OutputFile = None,
     to: Annotated[
-        Literal["jsonl", "csv", "tsv", "parquet", "arff", "svmlight", "fasttext", "crfsuite"]
-        | None,
+        DatasetFormat | None,
         Option(help="What to write.  [default: by the output's ending, else jsonl]"),
     ] = None,
     paths: Annotated[
@@ -30,8 +30,8 @@ def convert(
     reading: Reading,
 ) -> None:
     """Write instances in another format, or see how a file is read."""
-    from crfrank.formats.write import output_format, write_dataset
+    from crfrank.formats.write import write_dataset
 
     check_outputs([output], reading.inputs(data))
-    written = output_format(output, to)  # fails before a long read
+    written = DATASETS.choose(output, to)  # refuses a bad ending before the work
     write_dataset(reading.dataset(data, labels_optional=True), output, written, paths=paths)

@@ -14,6 +14,7 @@ from crfrank.cli.reading import Reading
 from crfrank.cli.registry import command
 from crfrank.cli.scheduling import Scheduler, connected
 from crfrank.errors import InputError
+from crfrank.formats.endings import PREDICTIONS
 from crfrank.reports.tables import Table
 
 if TYPE_CHECKING:
@@ -84,9 +85,8 @@ def cv(
     from crfrank.experiments.validation import cross_validate
     from crfrank.reports import experiments as reports
     from crfrank.reports.out_of_fold import write_out_of_fold
-    from crfrank.reports.records import record_format
 
-    record_format(predictions)
+    PREDICTIONS.by_ending(predictions)  # refuses a bad ending before the work
     plan = splitting.plan(data, reading, settings, running.seed, predictions, report)
     labels = _labels(show_labels or LABEL_ROWS, plan)
     model = settings.model(learner, plan.data, running)

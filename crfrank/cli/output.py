@@ -12,14 +12,14 @@ from typer import Option
 
 from crfrank.cli.help import Panel
 from crfrank.errors import InputError
-from crfrank.reports.plots import plot_format
+from crfrank.formats.endings import PLOTS
 from crfrank.reports.tables import Style, Table, printable
 from crfrank.runtime.files import PathName, refuse_overwriting
 
 
 def _checked_plot(path: Path | None) -> Path | None:
     if path:
-        plot_format(path)
+        PLOTS.by_ending(path)
     return path
 
 

@@ -1,6 +1,6 @@
 """The command that labels new rows."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -10,6 +10,7 @@ from crfrank.cli.output import OutputFile, check_outputs
 from crfrank.cli.reading import Reading, UseKnown
 from crfrank.cli.registry import command
 from crfrank.errors import InputError
+from crfrank.formats.endings import PredictionFormat
 
 
 @command(
@@ -22,7 +23,7 @@ def predict(
     *,
     output: OutputFile = None,
     to: Annotated[
-        Literal["jsonl", "csv", "tsv"] | None,
+        PredictionFormat | None,
         Option(help="What to write.  [default: by the output's ending, else jsonl]"),
     ] = None,
     top: Annotated[int, Option(metavar="K", min=0, help="Also give the K most probable sets.")] = 0,

@@ -19,6 +19,7 @@ from crfrank.cli.help import Panel
 from crfrank.cli.learner import EncoderCopy
 from crfrank.cli.output import OutputFile, PlotFile, check_outputs, tell
 from crfrank.cli.registry import command
+from crfrank.formats.endings import CONCORDANCES, COUNTS, CountFormat
 
 
 @command("crfrank connectives concordance während texts/ --sample 300 -o uses.xlsx")
@@ -63,11 +64,10 @@ def concordance(
     """List every occurrence of a word, in a table to annotate."""
     from crfrank.discourse.corpus.inputs import distinct_files
     from crfrank.discourse.study.concordance import concordance
-    from crfrank.discourse.writers.sheets import sheet_format
 
     sources = distinct_files(files)
     check_outputs([output], [model, *sources])
-    sheet_format(output)  # refuses a bad ending before the work
+    CONCORDANCES.by_ending(output)  # refuses a bad ending before the work
     found = concordance(
         form,
         sources,
@@ -91,7 +91,7 @@ def count(
     *,
     output: OutputFile = None,
     to: Annotated[
-        Literal["csv", "tsv", "xlsx", "markdown", "latex", "text"] | None,
+        CountFormat | None,
         Option(help="What to write.  [default: by the ending of -o, else text]"),
         Panel.OUTPUT,
     ] = None,
@@ -125,11 +125,11 @@ def count(
 ) -> None:
     """Count senses and connectives by file or folder, and per 1,000 words."""
     from crfrank.discourse.corpus.inputs import distinct_files
-    from crfrank.discourse.study.counts import count_connectives, counts_format
+    from crfrank.discourse.study.counts import count_connectives
 
     sources = distinct_files(files)
     check_outputs([output, plot], [applying.model, *sources])
-    counts_format(to, output)  # refuses a bad ending before the work
+    COUNTS.choose(output, to)  # refuses a bad ending before the work
     counts = count_connectives(
         applying.tagger(cache, encoder),
         sources,

@@ -17,7 +17,8 @@ from crfrank.discourse.senses.counting import associations_from, count_verbs
 from crfrank.discourse.tagger.streaming import tag_files
 from crfrank.discourse.tagger.tagger import ConnectiveTagger
 from crfrank.discourse.text.languages import language_of_words
-from crfrank.discourse.writers import Writer, tagged_format, writer_for
+from crfrank.discourse.writers import Writer, writer_for
+from crfrank.formats.endings import TAGGED_TEXTS, TaggedFormat
 from crfrank.formats.text import source_name
 from crfrank.runtime.files import PathName
 
@@ -29,12 +30,12 @@ def tag_on_cluster(
     output: PathName | None,
     identity: Any,
     *,
-    to: str | None = None,
+    to: TaggedFormat | None = None,
     format: InputFormat | None = None,
     **reading: Any,
 ) -> None:
     """The same result as `write_tagged`. `identity` identifies the tagger, for resuming."""
-    to, reading = tagged_format(to, output), {"input_format": format, **reading}
+    to, reading = TAGGED_TEXTS.choose(output, to), {"input_format": format, **reading}
     writer = writer_for(to, tagger.sense_names, reading.get("top", 0))
     task, settings = partial(_tag, tagger, writer, reading), ("tag", identity, to, reading)
     with results_by_file(cluster, task, files, settings) as parts:

@@ -21,7 +21,7 @@ from crfrank.discourse.senses.model import SenseModel, default_ranker
 from crfrank.discourse.senses.occurrence import Occurrence
 from crfrank.discourse.text.document import Document, Relation, Tokens
 from crfrank.errors import InputError
-from crfrank.formats.tables.senses import NO_CONNECTIVE
+from crfrank.formats.tables.concordance import NO_CONNECTIVE
 from crfrank.models.base import Prediction
 from crfrank.models.crf import CRFRanker
 from crfrank.rows.instances import Instances

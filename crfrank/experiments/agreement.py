@@ -14,6 +14,7 @@ import numpy as np
 from crfrank.errors import InputError, Notice
 from crfrank.experiments.pairing import Pair, paired_rows
 from crfrank.forest.taxonomy import LabelPath, LabelSet, Taxonomy
+from crfrank.formats.endings import DECISIONS
 from crfrank.formats.items import (
     ANNOTATOR,
     CHOSEN_BY,
@@ -22,8 +23,8 @@ from crfrank.formats.items import (
     TIME,
     Items,
     read_items,
-    write_items,
 )
+from crfrank.formats.tables.writing import write_sheet
 from crfrank.rows.tables.label_cells import doubt_about_blanks
 from crfrank.runtime.files import PathName, refuse_overwriting
 from crfrank.runtime.strings import folded
@@ -107,7 +108,8 @@ class Agreement:
             if comments := items.column(items.note_column(COMMENT)):
                 said = [comments[item.rows[side][0]] for item in chosen]
                 columns[first.note_column(COMMENT_BY + name)] = said
-        write_items(output, columns)
+        rows = zip(*columns.values(), strict=True)
+        write_sheet(output, list(columns), rows, DECISIONS.by_ending(output), keep_controls=True)
 
     def _values(self, metric: str) -> list[float | None]:
         return [found.value for found in self.estimates[metric]]

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Sequence
 
 from crfrank.errors import InputError
 from crfrank.formats.items import Items
-from crfrank.formats.tables.senses import CONNECTIVE_NAMES
+from crfrank.formats.tables.concordance import CONNECTIVE_NAMES
 from crfrank.rows.tables import roles as role
 from crfrank.runtime.strings import folded, quoted
 

@@ -1,16 +1,18 @@
 """A table as annotators see it: every cell is kept, and a row may still be undecided."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from pathlib import Path
 from typing import Any
 
-from crfrank.errors import InputError
 from crfrank.forest.taxonomy import LabelPath, LabelSet, Taxonomy
 from crfrank.formats.read import whole_table
-from crfrank.formats.tables import senses
-from crfrank.formats.tables.sheets import BYTE_ORDER_MARK, DELIMITER_OF, write_table
+from crfrank.formats.tables.concordance import (
+    NO_CONNECTIVE,
+    UNDECIDED,
+    ConcordanceColumns,
+    read_verdict,
+)
 from crfrank.rows.dataset import Dataset
 from crfrank.rows.schema import ReadOptions, Schema
 from crfrank.rows.tables import roles as role
@@ -19,7 +21,7 @@ from crfrank.rows.tables.inference import infer_schema
 from crfrank.rows.tables.label_cells import label_cells
 from crfrank.rows.tables.table import CellTable
 from crfrank.rows.tables.tags import label_cell
-from crfrank.runtime.files import PathName, replacing
+from crfrank.runtime.files import PathName
 from crfrank.runtime.strings import folded
 
 # The columns that say who decided what. See `Items.note_column`.
@@ -99,7 +101,7 @@ class Items:
     def cell_of(self, labels: LabelSet) -> str:
         """The cell of `label_column` that is read back as these labels."""
         if self.is_concordance:
-            return "; ".join(labels) or senses.NO_CONNECTIVE
+            return "; ".join(labels) or NO_CONNECTIVE
         return label_cell(labels, spaces_may_separate=True)
 
 
@@ -107,31 +109,16 @@ def read_items(source: PathName | Any, **options: Any) -> Items:
     """The keywords are those of `read_dataset`. A column `connective` makes a concordance."""
     chosen = replace(ReadOptions(**options), labels_optional=True)
     table = whole_table(source, chosen)
-    names = {folded(name): name for name in table.columns}
-    sentence = next((names[name] for name in senses.SENTENCE_NAMES if name in names), None)
-    if sentence and not names.keys().isdisjoint(senses.CONNECTIVE_NAMES):
-        return _concordance(table, sentence, chosen)
+    if (sentence := ConcordanceColumns(table.columns).sentence) is not None:
+        return _concordance(table, list(table.columns)[sentence], chosen)
     return _table(table, chosen)
-
-
-def write_items(output: PathName, columns: Mapping[str, Sequence[str]]) -> None:
-    delimiter = delimiter_for(output)
-    with replacing(output) as stream:
-        stream.write(BYTE_ORDER_MARK)
-        write_table(stream, [columns, *zip(*columns.values(), strict=True)], delimiter)
-
-
-def delimiter_for(output: PathName) -> str:
-    if delimiter := DELIMITER_OF.get(Path(output).suffix.lower().removeprefix(".")):
-        return delimiter
-    raise InputError("this file's name must end in .csv or .tsv", output)
 
 
 def _concordance(table: CellTable, sentence: str, options: ReadOptions) -> Items:
     columns = {name: column.cells() for name, column in table.columns.items()}
     given = role.given_roles(list(columns), {}, options, table.source)
     named = [name for name in columns if given.get(name) == role.LABELS]
-    named = named or [name for name in columns if senses.SENSE_COLUMN.fullmatch(folded(name))]
+    named = named or [list(columns)[at] for at in ConcordanceColumns(columns).senses]
     sense_cells = [columns.pop(name) for name in named] or [[""] * len(table)]
     roles = {name: role.ID for name in columns if folded(name) == folded(options.id or "id")}
     schema = Schema(table.format, roles | {sentence: role.TEXT})
@@ -141,10 +128,8 @@ def _concordance(table: CellTable, sentence: str, options: ReadOptions) -> Items
 
     @cache
     def labels_in(*cells: str) -> LabelSet | None:
-        if not (found := senses.senses_in(cells)):
-            return None  # a blank says only that the word is a connective
-        paths = (senses.dotted(name) for name in found if folded(name) != senses.NO_CONNECTIVE)
-        return tuple(dict.fromkeys(taxonomy.name(taxonomy.path(path)) for path in paths))
+        paths = read_verdict(cells).labels
+        return paths and tuple(dict.fromkeys(taxonomy.name(taxonomy.path(p)) for p in paths))
 
     labels = list(map(labels_in, *sense_cells))
     return Items(apply_schema(table, schema, options), columns, labels, (), ".", declared, True)
@@ -160,7 +145,7 @@ def _table(table: CellTable, options: ReadOptions) -> Items:
     found = label_cells(table, schema)
     blanks = set(found.blank_rows.tolist() if found else range(len(table)))
     written = (table.columns[name].cells() for name in schema.columns(role.LABELS))
-    undecided = {row for cells in written for row in blanks if cells[row] == senses.UNDECIDED}
+    undecided = {row for cells in written for row in blanks if cells[row] == UNDECIDED}
     undecided.update(row for row, unknown in enumerate(data.unknown or ()) if unknown)
     doubtful = sorted(blanks - undecided) if meaning is None else []
     if meaning != "empty" or found is None:

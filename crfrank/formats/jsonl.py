@@ -3,13 +3,14 @@
 import json
 import warnings
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import IO, Any
 
 import orjson
 
 from crfrank.errors import InputError, Notice
 from crfrank.formats.output import Number, entries, written_labels
+from crfrank.formats.tables.writing import write_json_lines
 from crfrank.formats.text import Block, Line, LineReader
 from crfrank.rows.dataset import Dataset
 from crfrank.rows.schema import ReadOptions
@@ -55,11 +56,6 @@ def write(data: Dataset, stream: IO[str]) -> None:
 
     rows = enumerate(entries(data.instances.values))
     write_json_lines(stream, (record(row, *found) for row, found in rows))
-
-
-def write_json_lines(stream: IO[str], records: Iterable[Record]) -> None:
-    options = orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY
-    stream.writelines(orjson.dumps(record, option=options).decode() for record in records)
 
 
 def _warn_of_quoted_numbers(names: Sequence[str], source: str) -> None:

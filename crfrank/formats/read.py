@@ -8,6 +8,7 @@ from typing import Any
 from crfrank.corpora import locate as corpora
 from crfrank.errors import InputError
 from crfrank.formats import published
+from crfrank.formats.endings import format_by_ending
 from crfrank.formats.exports import without_tool_layout
 from crfrank.formats.hierarchy import read_hierarchy
 from crfrank.formats.new_data import (
@@ -18,11 +19,11 @@ from crfrank.formats.new_data import (
     options_updating,
     usable_batches,
 )
-from crfrank.formats.recognise import format_by_content, format_by_name, format_module
+from crfrank.formats.recognise import format_by_content, format_module
 from crfrank.formats.text import LineReader, source_name
 from crfrank.rows.arrays.inputs import is_frame
 from crfrank.rows.dataset import Dataset
-from crfrank.rows.schema import SHEETS, ReadOptions
+from crfrank.rows.schema import FORMATS, SHEETS, ReadOptions
 from crfrank.rows.tables.applying import apply_schema, whole_dataset
 from crfrank.rows.tables.frames import from_frame
 from crfrank.rows.tables.inference import infer_schema, match_schema
@@ -123,7 +124,8 @@ def _tables(
 
 
 def _tables_in(file: PathName, options: ReadOptions, is_live: bool) -> Iterator[CellTable]:
-    format = options.format or format_by_name(file)
+    named = format_by_ending(file)
+    format: Any = options.format or (named if named in FORMATS else None)
     if format in ("xlsx", "parquet"):
         return format_module(format).read_file(file, options)
     lines = LineReader(file, options.encoding, is_live)

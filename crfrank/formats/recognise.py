@@ -2,21 +2,12 @@
 
 import re
 from importlib import import_module
-from pathlib import Path
 from types import ModuleType
 
 from crfrank.rows.schema import SHEETS, ReadOptions
 from crfrank.rows.tables import roles as role
-from crfrank.runtime.files import PathName
 from crfrank.runtime.strings import folded
 
-_ENDINGS = {
-    **dict.fromkeys([".jsonl", ".ndjson", ".json"], "jsonl"),
-    **dict.fromkeys([".svm", ".svmlight", ".libsvm"], "svmlight"),
-    **dict.fromkeys([".fasttext", ".ft"], "fasttext"),
-    **dict.fromkeys([".crfsuite", ".crf"], "crfsuite"),
-    **{f".{name}": name for name in ("csv", "tsv", "xlsx", "parquet", "arff")},
-}
 _SVMLIGHT = re.compile(
     r"\s*(?:[^\s:]+(?:, [^\s:]+)*\s+)?(?:qid:\S+\s*)?\d+:[-+.\den][-+.\deEan]*(?:\s|$)"
 )
@@ -25,10 +16,6 @@ _SVMLIGHT = re.compile(
 def format_module(format: str) -> ModuleType:
     """It has `read` and `write`, or for a binary format `read_file` and `write_file`."""
     return import_module(f"crfrank.formats.{'tables.table' if format in SHEETS else format}")
-
-
-def format_by_name(path: PathName) -> str | None:
-    return _ENDINGS.get(Path(Path(path).name.lower().removesuffix(".gz")).suffix)
 
 
 def format_by_content(head: list[str], options: ReadOptions) -> str:

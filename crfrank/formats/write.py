@@ -8,26 +8,28 @@ from dataclasses import replace
 
 from crfrank.errors import InputError, Notice
 from crfrank.forest.taxonomy import Taxonomy
+from crfrank.formats.endings import DATASETS, DatasetFormat
 from crfrank.formats.output import label_names
-from crfrank.formats.recognise import format_by_name, format_module
-from crfrank.formats.tables.sheets import DELIMITER_OF
+from crfrank.formats.recognise import format_module
 from crfrank.formats.text import open_output
 from crfrank.rows.dataset import Dataset
-from crfrank.rows.schema import FORMATS
+from crfrank.rows.schema import SHEETS
 from crfrank.rows.tables.tags import path_separator
 from crfrank.runtime.files import PathName
 
-_WRITTEN = [format for format in FORMATS if format != "xlsx"]
-
 
 def write_dataset(
-    data: Dataset, output: PathName | None = None, to: str | None = None, *, paths: bool = False
+    data: Dataset,
+    output: PathName | None = None,
+    to: DatasetFormat | None = None,
+    *,
+    paths: bool = False,
 ) -> None:
     """Write to a file or to standard output, in the format `to` or else that of the file's ending.
 
     No format declares a hierarchy. `paths` keeps one by writing each label as its whole path.
     """
-    to = output_format(output, to)
+    to = DATASETS.choose(output, to)
     if data.labels is None:
         message = "no labels were found; if there are some, name their columns with `labels=`"
         if data.schema.format:  # rows that came from no table have no columns to name
@@ -37,25 +39,16 @@ def write_dataset(
     elif not _labels_show_hierarchy(data):
         message = "the labels are written as given, without their hierarchy: `paths=True` keeps it"
         warnings.warn(message, Notice, stacklevel=2)
-    if data.unknown and to not in ("jsonl", *DELIMITER_OF):
+    if data.unknown and to not in ("jsonl", *SHEETS):
         raise InputError(f"{to} is not written with unknown labels: write JSON Lines", data.source)
     if to == "parquet":
         format_module(to).write_file(data, output)
         return
     with open_output(output) as stream:
-        if to in DELIMITER_OF:
-            format_module(to).write(data, stream, DELIMITER_OF[to])
+        if to in SHEETS:
+            format_module(to).write(data, stream, to)
         else:
             format_module(to).write(data, stream)
-
-
-def output_format(output: PathName | None, to: str | None) -> str:
-    to = to or ("jsonl" if output is None or str(output) == "-" else format_by_name(output))
-    if to not in _WRITTEN:
-        raise InputError(f"choose what to write with `to=`: {', '.join(_WRITTEN)}", output)
-    if to == "parquet" and str(output or "-") == "-":
-        raise InputError("Parquet is written to a file: name one with `output=`")
-    return str(to)
 
 
 def _labels_show_hierarchy(data: Dataset) -> bool:

@@ -4,15 +4,14 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from crfrank.errors import InputError
 from crfrank.experiments.auditing import Audit, AuditedRow
 from crfrank.experiments.validation import CrossValidation
+from crfrank.formats.endings import AUDITS, PREDICTIONS, AuditFormat
+from crfrank.formats.tables.writing import Record, write_records
 from crfrank.formats.text import open_output
 from crfrank.reports.experiments import locate_row
 from crfrank.reports.pages import Mistake, Mistakes, Sections, write_page
-from crfrank.reports.records import record_format, write_records
 from crfrank.reports.tables import Table, set_name, shortened
-from crfrank.rows.tables.frames import Record
 from crfrank.rows.tables.tags import label_cell
 from crfrank.runtime.files import PathName
 
@@ -22,7 +21,7 @@ _MOST_CHANGES = 12
 
 def write_out_of_fold(outcome: CrossValidation, output: PathName | None = None) -> None:
     """What `cv --predictions` writes, in the order of the data."""
-    plan, to = outcome.plan, record_format(output)
+    plan, to = outcome.plan, PREDICTIONS.by_ending(output)
     folds = plan.in_order([fold] * len(test) for fold, (_, test) in enumerate(plan.splits, 1))
     no_probabilities = [None] * len(folds)
     columns = {
@@ -37,19 +36,15 @@ def write_out_of_fold(outcome: CrossValidation, output: PathName | None = None) 
         write_records(stream, records, to, _cells)
 
 
-def audit_format(output: PathName | None, to: str | None = None) -> str:
-    if to != "html" and (to or Path(output or "").suffix.lower() not in (".html", ".htm")):
-        return record_format(output, to)
-    if output is None or str(output) == "-":
-        raise InputError("a page needs a file: name one with `output=`")
-    return "html"
-
-
 def write_audit(
-    audit: Audit, output: PathName | None = None, *, to: str | None = None, first: int | None = None
+    audit: Audit,
+    output: PathName | None = None,
+    *,
+    to: AuditFormat | None = None,
+    first: int | None = None,
 ) -> None:
     """What `crfrank audit` writes: all rows or the `first` so many, and at most 200 on a page."""
-    to = audit_format(output, to)
+    to = AUDITS.choose(output, to)
     if to == "html":
         assert output
         _write_audit_page(audit, output, first or _ROWS_ON_A_PAGE)

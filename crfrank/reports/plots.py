@@ -6,14 +6,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from io import BytesIO
 from itertools import cycle, product
-from pathlib import Path
 from typing import Any
 
-from crfrank.errors import InputError
+from crfrank.formats.endings import PLOTS
 from crfrank.reports.tables import printable, shortened
 from crfrank.runtime.files import PathName, replacing
 
-PLOT_FORMATS = ("svg", "png", "pdf")
 # Okabe and Ito's colours, which readers with colour blindness can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#333333")
 GREY = "#888888"
@@ -61,16 +59,9 @@ class Chart:
         return picture.getvalue()
 
     def save(self, path: PathName) -> None:
-        picture = self.render(plot_format(path))
+        picture = self.render(PLOTS.by_ending(path))
         with replacing(path, binary=True) as stream:
             stream.write(picture)
-
-
-def plot_format(path: PathName) -> str:
-    ending = Path(path).suffix.lower().removeprefix(".")
-    if ending not in PLOT_FORMATS:
-        raise InputError("a plot's name must end in .svg, .png or .pdf", path)
-    return ending
 
 
 @contextmanager

@@ -5,11 +5,11 @@ from functools import partial
 from typing import IO
 
 from crfrank.experiments.predicting import PredictedRow, default_min_marginal, predicted_rows
+from crfrank.formats.endings import PREDICTIONS, PredictionFormat
+from crfrank.formats.tables.writing import Record, write_records
 from crfrank.formats.text import open_output
 from crfrank.models.base import Ranker
-from crfrank.reports.records import record_format, write_records
 from crfrank.rows.dataset import Dataset
-from crfrank.rows.tables.frames import Record
 from crfrank.rows.tables.tags import label_cell
 from crfrank.runtime.files import PathName
 from crfrank.runtime.progress import track
@@ -20,7 +20,7 @@ def write_predictions(
     batches: Iterable[Dataset],
     output: PathName | None = None,
     *,
-    to: str | None = None,
+    to: PredictionFormat | None = None,
     top: int = 0,
     top_labels: int = 0,
     min_probability: float | None = None,
@@ -32,7 +32,7 @@ def write_predictions(
     Past 100 labels, `min_marginal` is 0.001 unless given.
     With `use_known`, the answers agree with the batches' own labels: read them with it too.
     """
-    to = record_format(output, to)
+    to = PREDICTIONS.choose(output, to)
     min_marginal = default_min_marginal(model) if min_marginal is None else min_marginal
     with open_output(output) as stream:
         rows: Iterable[PredictedRow] = predicted_rows(

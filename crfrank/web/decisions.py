@@ -6,14 +6,15 @@ must not be trained on, and are listed in a second file beside it.
 
 import json
 from collections.abc import Mapping
-from io import StringIO
 from pathlib import Path
 from typing import NamedTuple
 
 from crfrank.errors import InputError
 from crfrank.forest.taxonomy import LabelSet
-from crfrank.formats.items import ANNOTATOR, COMMENT, TIME, delimiter_for
-from crfrank.formats.tables.sheets import BYTE_ORDER_MARK, read_table, write_table
+from crfrank.formats.endings import DECISIONS
+from crfrank.formats.items import ANNOTATOR, COMMENT, TIME
+from crfrank.formats.tables.sheets import read_table
+from crfrank.formats.tables.writing import BYTE_ORDER_MARK, rows_as_text
 from crfrank.runtime.files import replacing
 from crfrank.runtime.strings import folded, quoted
 from crfrank.web.material import Material
@@ -31,7 +32,7 @@ class Decisions:
         """`given` is what the input has already decided."""
         self.file, self.skips_file = file, skips_file(file)
         self._material, self._items, self._given = material, material.items, given
-        self._delimiter = delimiter_for(file)
+        self._format = DECISIONS.by_ending(file)
         self._notes = list(map(self._items.note_column, (ANNOTATOR, COMMENT, TIME)))
         self._row_of = {name: row for row, name in enumerate(self._items.ids)}
         self.by_row: dict[int, Decision] = {}  # oldest first
@@ -135,9 +136,7 @@ class Decisions:
         return self._encoded([cells.get(name, "") for name in self._header])
 
     def _encoded(self, cells: list[str]) -> bytes:
-        stream = StringIO()
-        write_table(stream, [cells], self._delimiter)
-        return stream.getvalue().replace("\0", " ").encode(errors="replace")
+        return rows_as_text([cells], self._format).replace("\0", " ").encode(errors="replace")
 
     def _stamp(self) -> tuple[int, int] | None:
         status = self.file.stat() if self.file.exists() else None

@@ -7,7 +7,7 @@ from unicodedata import category
 
 from crfrank.errors import InputError
 from crfrank.forest.taxonomy import LabelPath, LabelSet, Taxonomy
-from crfrank.formats.tables.senses import one_line
+from crfrank.formats.tables.concordance import one_line
 from crfrank.rows.tables.tags import path_separator
 from crfrank.runtime import limits
 from crfrank.runtime.strings import folded

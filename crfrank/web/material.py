@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from crfrank.discourse.corpus.readers.mentions import NotLocated, locate_mention, mention_at
+from crfrank.discourse.corpus.readers.mentions import NotLocated
 from crfrank.discourse.corpus.readers.options import NO_PARSER, CorpusOptions
-from crfrank.discourse.corpus.readers.spreadsheet import context_text
+from crfrank.discourse.corpus.readers.spreadsheet import context_text, locate_connective
 from crfrank.discourse.lexicon import Lexicon, usual_lexicon
 from crfrank.discourse.lexicon.spelling import normalise_sense
 from crfrank.discourse.lexicon.taxonomies import PDTB2_IN_PDTB3, TAXONOMIES, nodes
@@ -24,7 +24,7 @@ from crfrank.discourse.text.tokenising import first_words, tokenise
 from crfrank.errors import InputError, Notice
 from crfrank.forest.taxonomy import LabelSet
 from crfrank.formats.items import Items, read_items
-from crfrank.formats.tables import senses
+from crfrank.formats.tables.concordance import ConcordanceColumns, ConcordanceRow, read_verdict
 from crfrank.models.crf import CRFRanker
 from crfrank.rows.instances import Instances
 from crfrank.rows.stacking import stack_rows
@@ -36,11 +36,6 @@ from crfrank.web.features import use_instances
 TAGGER = "tagger"  # as the source of a hint
 _MOST_FACTS = 12
 _NO_TAXONOMY = "none"
-_COLUMNS = [  # those of a concordance, each with the names that it may have
-    senses.SENTENCE_NAMES,
-    senses.CONNECTIVE_NAMES,
-    *((name,) for name in ("previous", "occurrence", "position", "proposed", "file")),
-]
 
 
 class Passage(NamedTuple):
@@ -105,8 +100,9 @@ class ConnectiveMaterial(Material):
         self.labels = [own and tuple(map(normalise_sense, own)) for own in items.labels]
         self.declared = tuple(map(normalise_sense, items.declared))
         self.declared = self.declared or _built_in(taxonomy, self.labels)
-        self._cells = {names[0]: items.column(*names) or [""] * len(items) for names in _COLUMNS}
-        words = first_words(" ".join(self._cells["sentence"][:500]))
+        self._columns = ConcordanceColumns(items.columns)
+        first_rows = map(self._row, range(min(len(items), 500)))
+        words = first_words(" ".join(row.sentence for row in first_rows))
         language = options.language or language_of_words(words)
         self._options = replace(options, language=language, parser=_parser(options, language))
         with warnings.catch_warnings(action="ignore", category=Notice):  # hints are optional
@@ -114,22 +110,21 @@ class ConnectiveMaterial(Material):
         self._computed, self._places = use_instances([], self._lexicon), dict[int, int]()
 
     def passages(self, row: int) -> list[Passage]:
-        previous, sentence = self._cell("previous", row), self._cell("sentence", row)
+        previous, sentence = self._row(row).previous, self._row(row).sentence
         cuts = [0, *(cut for span in self._spans(row) for cut in span), len(sentence)]
         pieces = [sentence[start:end] for start, end in pairwise(cuts)]
         return [Passage([previous], is_context=True)] * bool(previous) + [Passage(pieces)]
 
     def facts(self, row: int) -> list[str]:
-        place, file = self.items.ids[row], self._cell("file", row)
+        place, file = self.items.ids[row], self._row(row).file
         facts = [place if self.items.id_column else f"row {place}", file * (file not in place)]
         if not self._spans(row):
-            facts.append(f"“{self._cell('connective', row)}” is not in the sentence just once")
+            facts.append(f"“{self._row(row).connective}” is not in the sentence just once")
         return list(filter(None, facts))
 
     def labels_in(self, cell: str) -> LabelSet | None:
-        found = senses.senses_in([cell])
-        named = (name for name in found or () if name.lower() != senses.NO_CONNECTIVE)
-        return tuple(normalise_sense(senses.dotted(name)) for name in named) if found else None
+        labels = read_verdict([cell]).labels
+        return labels and tuple(map(normalise_sense, labels))
 
     def spelt(self, label: str, separator: str | None) -> str:
         found = self.labels_in(label) or ()
@@ -138,8 +133,8 @@ class ConnectiveMaterial(Material):
         return found[0]
 
     def hints(self, row: int) -> list[tuple[LabelSet, str]]:
-        proposed = self.labels_in(self._cell("proposed", row))
-        counts = self._lexicon.sense_counts.get(fold(self._cell("connective", row)), {})
+        proposed = self.labels_in(self._row(row).proposed)
+        counts = self._lexicon.sense_counts.get(fold(self._row(row).connective), {})
         listed = sorted(counts, key=lambda sense: -counts[sense])
         listed = [s if s in self._nodes else PDTB2_IN_PDTB3.get(s, s) for s in listed]
         hints: list[tuple[LabelSet, str]] = [
@@ -150,10 +145,7 @@ class ConnectiveMaterial(Material):
     def instances(self, rows: Sequence[int], trained_on: Sequence[int]) -> Instances:
         """Each row is parsed once. Matching the names of features that training lacks is slow."""
         if new := [row for row in dict.fromkeys([*rows, *trained_on]) if row not in self._places]:
-            texts = [
-                context_text(self._cell("previous", r), self._cell("sentence", r)) or "."
-                for r in new
-            ]
+            texts = [context_text(r.previous, r.sentence) or "." for r in map(self._row, new)]
             documents = self._options.from_texts([self.items.ids[row] for row in new], texts)
             uses = list(zip(documents, map(self._tokens, new, documents), strict=True))
             computed = stack_rows([self._computed, use_instances(uses, self._lexicon)])
@@ -166,23 +158,21 @@ class ConnectiveMaterial(Material):
     def ranker(self) -> CRFRanker:
         return default_ranker()
 
-    def _cell(self, column: str, row: int) -> str:
-        return senses.one_line(self._cells[column][row])
+    def _row(self, row: int) -> ConcordanceRow:
+        return self._columns.row([cells[row] for cells in self.items.columns.values()])
 
     def _spans(self, row: int) -> list[Span]:
         """Where the connective stands in the sentence, if that is clear."""
-        document, name = tokenise("", self._cell("sentence", row)), self._cell("connective", row)
+        cells = self._row(row)
+        document = tokenise("", cells.sentence)
         try:
-            tokens = mention_at(document, name, self._cell("position", row), 0) or locate_mention(
-                document, name, self._cell("occurrence", row), range(len(document))
-            )
+            return document.character_spans(locate_connective(document, cells))
         except NotLocated:
             return []
-        return document.character_spans(tokens)
 
     def _tokens(self, row: int, document: Document) -> Tokens:
         """Where the connective is not found, the last token stands in for it."""
-        shift = len(document.text) - len(self._cell("sentence", row))
+        shift = len(document.text) - len(self._row(row).sentence)
         tokens = document.tokens_in((shift + a, shift + b) for a, b in self._spans(row))
         return tokens or (len(document) - 1,)
 

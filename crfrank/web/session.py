@@ -11,6 +11,7 @@ from typing import Any, Literal, get_args
 
 from crfrank.errors import InputError, import_extra
 from crfrank.forest.taxonomy import LabelSet
+from crfrank.formats.endings import DECISIONS
 from crfrank.formats.items import (
     ANNOTATOR,
     CHOSEN_BY,
@@ -18,7 +19,6 @@ from crfrank.formats.items import (
     COMMENT_BY,
     TIME,
     Items,
-    delimiter_for,
 )
 from crfrank.models.base import Prediction
 from crfrank.models.parameters import check_choice
@@ -253,7 +253,7 @@ def open_session(
     annotator = " ".join((annotator or getpass.getuser()).split())
     file = Path(output or _default_output(data, annotator))
     refuse_overwriting(file, [data, reading.get("taxonomy")])
-    delimiter_for(file)  # refuses a bad ending before the work
+    DECISIONS.by_ending(file)  # refuses a bad ending before the work
     material = read_material(data, **reading)
     target = file.resolve()
     with ExitStack() as stack:

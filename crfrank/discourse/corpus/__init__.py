@@ -9,7 +9,6 @@ from typing import Any
 
 from crfrank.corpora.locate import CORPORA, locate
 from crfrank.discourse.corpus.contradictions import report_contradictions
-from crfrank.discourse.corpus.inputs import suffix_of
 from crfrank.discourse.corpus.readers import (
     brat,
     conll2016,
@@ -28,6 +27,7 @@ from crfrank.discourse.corpus.readers.raw_text import from_raw_text
 from crfrank.discourse.text.document import WRITTEN, Document
 from crfrank.discourse.text.languages import language_code
 from crfrank.errors import InputError, Notice
+from crfrank.formats.endings import ending_of
 from crfrank.formats.examples import example_file
 from crfrank.formats.tables.sheets import read_table
 from crfrank.runtime.files import PathName, path_list
@@ -184,7 +184,7 @@ def _read_sheet(file: Path, options: CorpusOptions) -> list[Document]:
 
 def _conllu_files(path: Path) -> list[Path]:
     """DISRPT has each text twice: parsed, and as a `.tok` file of bare tokens."""
-    if path.is_file() and suffix_of(path) == ".rels":
+    if path.is_file() and ending_of(path) == ".rels":
         return [disrpt.tokens_beside(path)]
     files = [path] if path.is_file() else sorted(path.rglob("[!.]*"))
     for suffix in conllu.SUFFIXES:

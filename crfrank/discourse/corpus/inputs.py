@@ -7,6 +7,7 @@ from typing import Literal
 
 from crfrank.discourse.corpus.readers import conllu
 from crfrank.errors import InputError
+from crfrank.formats.endings import ending_of
 from crfrank.formats.text import source_name
 from crfrank.runtime.files import PathName
 
@@ -53,7 +54,7 @@ def distinct_files(sources: Iterable[PathName]) -> list[PathName]:
 
 
 def refuse_office_file(file: PathName) -> None:
-    if suffix_of(file) in _OFFICE_SUFFIXES:
+    if ending_of(file) in _OFFICE_SUFFIXES:
         raise InputError("this is not plain text: save or export it as a .txt file first", file)
 
 
@@ -62,7 +63,7 @@ def input_format_of(file: PathName, head: str) -> InputFormat:
     if is_conllu(file, head):
         return "conllu"
     for kind, (suffixes, start) in _NOT_PROSE.items():
-        if suffix_of(file) in suffixes.split() or re.match(start, head.lstrip()):
+        if ending_of(file) in suffixes.split() or re.match(start, head.lstrip()):
             raise InputError(
                 f"this is {kind}, not plain text or CoNLL-U: save its text as a .txt file, or read "
                 'it as it is with `format="text"`',
@@ -72,12 +73,7 @@ def input_format_of(file: PathName, head: str) -> InputFormat:
 
 
 def is_conllu(file: PathName, head: str) -> bool:
-    return suffix_of(file) in _CONLLU_SUFFIXES or bool(_CONLLU_START.match(head))
-
-
-def suffix_of(file: PathName) -> str:
-    """The ending in lower case, after any .gz is taken off."""
-    return Path(Path(file).name.lower().removesuffix(".gz")).suffix
+    return ending_of(file) in _CONLLU_SUFFIXES or bool(_CONLLU_START.match(head))
 
 
 def _files_below(folder: Path) -> list[Path]:
@@ -85,6 +81,6 @@ def _files_below(folder: Path) -> list[Path]:
         file
         for file in sorted(folder.rglob("*"))
         if file.is_file()
-        and suffix_of(file) in _SUFFIXES
+        and ending_of(file) in _SUFFIXES
         and not any(part.startswith(_HIDDEN) for part in file.relative_to(folder).parts)
     ]

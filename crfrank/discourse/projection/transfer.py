@@ -17,7 +17,8 @@ from crfrank.discourse.tagger.tagger import ConnectiveTagger
 from crfrank.discourse.text.document import Document, Relation, Tokens, bare, is_word
 from crfrank.discourse.text.tokenising import tokenise
 from crfrank.errors import InputError
-from crfrank.formats.tables.sheets import write_table
+from crfrank.formats.endings import PROJECTED_CORPORA
+from crfrank.formats.tables.writing import write_rows
 from crfrank.formats.text import open_output
 from crfrank.runtime.files import PathName, refuse_overwriting
 from crfrank.runtime.progress import track
@@ -54,8 +55,7 @@ def project_corpus(
     """
     if alignments and encoder:
         raise InputError("`alignments=` and `encoder=` exclude each other")
-    if output and not str(output).lower().endswith((".csv", ".csv.gz")):
-        raise InputError("the corpus is written as CSV, so its name must end in .csv", output)
+    PROJECTED_CORPORA.by_ending(output)
     refuse_overwriting(output, [source, target, alignments])
     whole = ParallelCorpus.read(source, target, encoding, tokenised=bool(alignments))
     forms = read_lexicon(lexicon) if lexicon else usual_lexicon(whole.target_language)
@@ -161,9 +161,9 @@ def _write_corpus(sentences: Iterable[Document], path: PathName | None) -> tuple
     """Write a table that `load_corpus` reads. Counts connectives and rejected candidates."""
     rejected: Counter[bool] = Counter()
     with open_output(path) as stream:
-        write_table(stream, [HEADER])
+        write_rows(stream, [HEADER])
         for sentence in sentences:
-            write_table(stream, spreadsheet_rows(sentence))
+            write_rows(stream, spreadsheet_rows(sentence))
             rejected.update(label.senses == REJECTED for label in sentence.relations)
         if not rejected:
             raise InputError("nothing could be projected: check the sides' order and the lexicon")

@@ -10,7 +10,8 @@ from functools import cached_property
 from crfrank.discourse.senses.occurrence import Occurrence
 from crfrank.discourse.text.document import Document, Relation, fold
 from crfrank.errors import InputError
-from crfrank.formats.tables.sheets import read_table, write_table
+from crfrank.formats.tables.sheets import read_table
+from crfrank.formats.tables.writing import write_rows
 from crfrank.runtime.files import PathName, replacing
 from crfrank.runtime.state import State, expect
 
@@ -79,7 +80,7 @@ class Associations:
 
     def write(self, path: PathName) -> None:
         with replacing(path) as stream:
-            write_table(stream, [_COLUMNS, *self.to_state()["counts"]], "\t")
+            write_rows(stream, [_COLUMNS, *self.to_state()["counts"]], "tsv")
 
     @classmethod
     def read(cls, path: PathName) -> "Associations":

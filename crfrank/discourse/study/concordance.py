@@ -19,9 +19,10 @@ from crfrank.discourse.tagger.tagger import ConnectiveTagger
 from crfrank.discourse.text.document import GAP, Document, Relation, Span, Tokens
 from crfrank.discourse.text.tokenising import first_words, tokenise
 from crfrank.discourse.writers.records import RankedColumns, rounded
-from crfrank.discourse.writers.sheets import sheet_format, write_sheet
 from crfrank.errors import InputError, Notice
-from crfrank.formats.tables.senses import NO_CONNECTIVE, UNDECIDED, one_line
+from crfrank.formats.endings import CONCORDANCES
+from crfrank.formats.tables.concordance import NO_CONNECTIVE, UNDECIDED, one_line
+from crfrank.formats.tables.writing import write_sheet
 from crfrank.models.parameters import check_count
 from crfrank.runtime.files import PathName, path_list, refuse_overwriting
 from crfrank.runtime.jobs import batches
@@ -83,7 +84,7 @@ class Concordance:
         header += ["file", "document", "start", "end"]
         if self.ranked_columns:
             header += self.ranked_columns.header
-        write_sheet(output, header, map(self._row, self.uses), sheet_format(output))
+        write_sheet(output, header, map(self._row, self.uses), CONCORDANCES.by_ending(output))
 
     def _row(self, use: Use) -> list[Any]:
         row: list[Any] = [use.id, use.left, use.connective, use.right, UNDECIDED]

@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple, get_args
 
 from scipy.special import gammaincinv, ndtri, stdtrit
 
-from crfrank.discourse.corpus.inputs import InputFormat, distinct_files, suffix_of
+from crfrank.discourse.corpus.inputs import InputFormat, distinct_files
 from crfrank.discourse.corpus.pieces import Piece
 from crfrank.discourse.corpus.readers.mentions import forms_in
 from crfrank.discourse.lexicon.taxonomies import prefixes
@@ -19,12 +19,14 @@ from crfrank.discourse.tagger.streaming import tag_files
 from crfrank.discourse.tagger.tagger import ConnectiveTagger
 from crfrank.discourse.text.document import Relation, is_word
 from crfrank.discourse.writers.documents import json_values
-from crfrank.discourse.writers.sheets import SHEET_FORMATS, workbook_file, write_sheet
 from crfrank.errors import InputError, Notice
+from crfrank.formats.endings import COUNTS, CountFormat
+from crfrank.formats.tables.writing import write_sheet
 from crfrank.formats.text import open_output, source_name
 from crfrank.models.parameters import check_choice, check_count
 from crfrank.reports.plots import Rates
-from crfrank.reports.tables import Style, Table
+from crfrank.reports.tables import Table
+from crfrank.rows.schema import SHEETS
 from crfrank.runtime.files import PathName, path_list, refuse_overwriting
 from crfrank.runtime.progress import track
 from crfrank.runtime.strings import folded, listing
@@ -35,7 +37,6 @@ Key = tuple[str, str]  # "sense" or "connective", and which
 SENSE, CONNECTIVE = "sense", "connective"
 TOTAL = "(all)"  # in place of a connective, and of a file or folder
 
-_STYLES = {".txt": "text", ".md": "markdown", ".tex": "latex"}
 _MOST_PLOTTED = 12
 _TAIL = 0.025
 
@@ -68,11 +69,11 @@ class Counts:
     is_expected: bool
     files: Sequence[PathName]
 
-    def write(self, output: PathName | None = None, to: str | None = None) -> None:
+    def write(self, output: PathName | None = None, to: CountFormat | None = None) -> None:
         """In the format `to`, or that of the name's ending, or as text to standard output."""
-        to = counts_format(to, output)
+        to = COUNTS.choose(output, to)
         refuse_overwriting(output, self.files)
-        if to in SHEET_FORMATS:
+        if to in SHEETS:
             header = [self._group_header, "kind", "name", "words", "count"]
             header += [*["expected"] * self.is_expected, "per_1000", "low", "high"]
             cells = ([_rounded(c) for c in row if c is not None] for row in self.rows)
@@ -118,19 +119,6 @@ class Counts:
 
 def _rounded(cell: Any) -> Any:
     return round(cell, 4) if isinstance(cell, float) else cell
-
-
-def counts_format(to: str | None, output: PathName | None) -> str:
-    ending = suffix_of(output or "")
-    named = _STYLES.get(ending or ".txt", ending[1:])
-    formats = (*SHEET_FORMATS, *get_args(Style))
-    if not to and named not in formats:
-        cause = f"count writes .csv, .tsv, .xlsx, .md, .tex or .txt, not {ending}"
-        raise InputError(f"{cause}; choose a format with `to=`", output)
-    check_choice("to", to or named, formats)
-    if (to or named) == "xlsx":
-        workbook_file(output)
-    return to or named
 
 
 def count_connectives(

@@ -3,35 +3,24 @@
 import json
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
-from crfrank.discourse.corpus.inputs import InputFormat, input_files, suffix_of
+from crfrank.discourse.corpus.inputs import InputFormat, input_files
 from crfrank.discourse.corpus.pieces import Piece
 from crfrank.discourse.tagger.streaming import tag_files
 from crfrank.discourse.tagger.tagger import ConnectiveTagger
 from crfrank.discourse.text.document import Document
-from crfrank.discourse.writers import brat, conll2016, conllu, disrpt, html, pdtb, records, sheets
+from crfrank.discourse.writers import brat, conll2016, conllu, disrpt, html, pdtb, records
 from crfrank.discourse.writers.documents import json_values, piece_line, whole_documents
 from crfrank.errors import InputError
+from crfrank.formats.controls import cells_without_controls
+from crfrank.formats.endings import TAGGED_TEXTS, TaggedFormat
+from crfrank.formats.tables.writing import BYTE_ORDER_MARK, rows_as_text, write_sheet
 from crfrank.formats.text import open_output
-from crfrank.models.parameters import check_choice
 from crfrank.runtime.files import PathName, path_list, refuse_overwriting
 from crfrank.runtime.progress import track
 
-# Each format with the endings that imply it. Those without any are folders.
-_ENDINGS = {
-    "jsonl": (".jsonl", ".ndjson", ".json", ".txt", ".out", ".log", ""),
-    "conllu": (".conllu", ".conll"),
-    "csv": (".csv",),
-    "xlsx": (".xlsx",),
-    "html": (".html", ".htm"),
-    "rels": (".rels",),
-    "tok": (".tok",),
-    "pdtb": (),
-    "conll2016": (),
-    "brat": (),
-}
-_FORMATS = {ending: name for name, endings in _ENDINGS.items() for ending in endings}
+_FOLDERS = ("pdtb", "conll2016", "brat")
 _NEED_SENSES = ("pdtb", "conll2016", "rels")
 
 WriteDocuments = Callable[[Iterable[Document], PathName | None], None]
@@ -69,7 +58,7 @@ def write_tagged(
     files: PathName | Iterable[PathName],
     output: PathName | None = None,
     *,
-    to: str | None = None,
+    to: TaggedFormat | None = None,
     format: InputFormat | None = None,
     encoding: str = "utf-8",
     reparse: bool = False,
@@ -78,7 +67,7 @@ def write_tagged(
     jobs: int | None = None,
 ) -> None:
     """Tag files and folders as `crfrank connectives tag` does, by default to standard output."""
-    writer = writer_for(tagged_format(to, output), tagger.sense_names, top)
+    writer = writer_for(TAGGED_TEXTS.choose(output, to), tagger.sense_names, top)
     sources = input_files(path_list(files))
     if output:
         refuse_overwriting(output, sources)
@@ -97,24 +86,12 @@ def write_tagged(
     writer.save(parts, output, sources)
 
 
-def tagged_format(to: str | None, output: PathName | None) -> str:
-    """The format that is asked for, or else the one that the output's ending implies."""
-    if to:
-        check_choice("to", to, tuple(_ENDINGS))
-        return to
-    ending = suffix_of(output or "")
-    if ending not in _FORMATS and not ending[1:].isdigit():
-        usual = ", ".join(endings[0] for endings in _ENDINGS.values() if endings)
-        raise InputError(f"tag writes {usual}, not {ending}; choose a format with `to=`", output)
-    return _FORMATS.get(ending, "jsonl")
+def writes_folder(to: TaggedFormat | None, output: PathName | None) -> bool:
+    to = TAGGED_TEXTS.choose(output, to)
+    return to in _FOLDERS or (to in ("rels", "tok") and disrpt.names_a_folder(output))
 
 
-def writes_folder(to: str | None, output: PathName | None) -> bool:
-    to = tagged_format(to, output)
-    return not _ENDINGS[to] or (to in ("rels", "tok") and disrpt.names_a_folder(output))
-
-
-def writer_for(to: str, senses: Sequence[str] = (), top: int = 0) -> Writer:
+def writer_for(to: TaggedFormat, senses: Sequence[str] = (), top: int = 0) -> Writer:
     """The writer of a format, for a model with these senses."""
     if to in _NEED_SENSES and not senses:
         raise InputError(f'this model was trained without senses, which `to="{to}"` needs')
@@ -126,8 +103,8 @@ def writer_for(to: str, senses: Sequence[str] = (), top: int = 0) -> Writer:
         case "conllu":
             return Writer(conllu.marked_lines, needs_lines=True, needs_arguments=False)
         case "csv":
-            head = sheets.BYTE_ORDER_MARK + sheets.csv_lines([header])
-            return Writer(lambda piece: sheets.csv_lines(rows(piece)), head)
+            head = BYTE_ORDER_MARK + _csv_lines([header])
+            return Writer(lambda piece: _csv_lines(rows(piece)), head)
         case "xlsx":
             assemble = partial(_assemble_workbook, header)
             return Writer(lambda piece: json.dumps(rows(piece)) + "\n", assemble=assemble)
@@ -145,10 +122,14 @@ def writer_for(to: str, senses: Sequence[str] = (), top: int = 0) -> Writer:
     return Writer(piece_line, needs_arguments=to != "tok", assemble=assemble)
 
 
+def _csv_lines(rows: Iterable[Sequence[Any]]) -> str:
+    return rows_as_text(map(cells_without_controls, rows))
+
+
 def _assemble_workbook(
     header: Sequence[str], parts: Iterable[str], output: PathName | None, _: Sequence[PathName]
 ) -> None:
-    sheets.write_sheet(output, header, (row for rows in json_values(parts) for row in rows), "xlsx")
+    write_sheet(output, header, (row for rows in json_values(parts) for row in rows), "xlsx")
 
 
 def _assemble_documents(

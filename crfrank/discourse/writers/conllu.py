@@ -16,7 +16,7 @@ from crfrank.discourse.corpus.readers.conllu import (
     ConlluSentence,
 )
 from crfrank.discourse.text.document import ROOT, Document, runs
-from crfrank.discourse.writers.controls import without_controls
+from crfrank.formats.controls import without_controls
 
 Marks = dict[int, list[str]]  # the items to add to each token's MISC
 

@@ -8,13 +8,13 @@ from typing import IO
 
 from crfrank.discourse.corpus.readers.conllu import BEGIN, INSIDE, OUTSIDE
 from crfrank.discourse.corpus.readers.disrpt import ARG1_FIRST, ARG2_FIRST, UNIT_GAP
-from crfrank.discourse.corpus.readers.spreadsheet import one_line
 from crfrank.discourse.lexicon.spelling import normalise_sense
 from crfrank.discourse.lexicon.taxonomies import prefixes
 from crfrank.discourse.text.document import Document, Relation, Tokens, runs
-from crfrank.discourse.writers.controls import without_controls
 from crfrank.discourse.writers.folders import filling_folder
 from crfrank.errors import Notice
+from crfrank.formats.controls import without_controls
+from crfrank.formats.tables.concordance import one_line
 from crfrank.formats.text import open_output
 from crfrank.runtime.files import PathName
 

@@ -14,7 +14,7 @@ from itertools import pairwise
 from crfrank.discourse.corpus.pieces import Piece
 from crfrank.discourse.lexicon.taxonomies import nodes, prefixes
 from crfrank.discourse.text.document import Document, Relation, Span
-from crfrank.discourse.writers.controls import without_controls
+from crfrank.formats.controls import without_controls
 
 FOOT = "</body>\n</html>\n"
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator
 
 from crfrank.discourse.corpus.readers.pipes import PDTB3
-from crfrank.discourse.corpus.readers.spreadsheet import one_line
 from crfrank.discourse.text.document import GAP, Document, Relation, Tokens
-from crfrank.discourse.writers.controls import without_controls
 from crfrank.discourse.writers.folders import filling_folder
+from crfrank.formats.controls import without_controls
+from crfrank.formats.tables.concordance import one_line
 from crfrank.runtime.files import PathName
 
 _FIELDS, _OFFSET, _PROVENANCE = 34, 31, 32

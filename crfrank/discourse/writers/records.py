@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 from crfrank.discourse.corpus.pieces import Piece
 from crfrank.discourse.corpus.readers.spreadsheet import HEADER, spreadsheet_rows
 from crfrank.discourse.text.document import Relation, Tokens
-from crfrank.discourse.writers.controls import with_escaped_controls
-from crfrank.formats.tables.senses import one_line
+from crfrank.formats.controls import with_escaped_controls
+from crfrank.formats.tables.concordance import one_line
 
 
 class RankedColumns(NamedTuple):

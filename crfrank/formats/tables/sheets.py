@@ -1,16 +1,16 @@
-"""A header and rows of cells, from CSV, TSV and XLSX as spreadsheets save them, and to CSV."""
+"""A header and rows of cells, from CSV, TSV and XLSX as spreadsheets save them."""
 
 import csv
 import math
 import re
 import warnings
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, islice, pairwise
 from pathlib import Path
 from statistics import median_low
-from typing import IO, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from crfrank.errors import InputError, Notice
 from crfrank.formats.text import Block, Line, LineReader
@@ -19,15 +19,12 @@ from crfrank.runtime import limits
 from crfrank.runtime.files import PathName
 from crfrank.runtime.strings import composed, folded
 
-DELIMITER_OF = {"csv": ",", "tsv": "\t"}
-BYTE_ORDER_MARK = "\ufeff"  # without it, Excel does not read UTF-8
 HEAD_ROWS = 40  # how far down a header is looked for
+FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@])")  # how a cell starts that a spreadsheet would run
 
 _NO_DELIMITER = "\0"  # for a single column, whose cells may hold anything
 _DELIMITERS = "\t;,|"
-_FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@])")
 _UNIT = re.compile(r"\s*(?:[-$€£¥%]*|[(\[][^\d'\",]{1,12}[)\]]|[kcm]?[gm]|EUR|USD)\s*")
-_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?(e[+-]?\d+)?")
 _MERGED = re.compile(r'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
 # A formula whose value is the empty string has the type `str`.
 _UNCOMPUTED = re.compile(
@@ -128,20 +125,9 @@ def workbook_sheet(path: PathName, expected: Collection[str] = ()) -> Sheet:
 
 
 def cell_text(cell: str) -> str:
-    """A cell without the spaces around it, or the leading `'` that `write_table` adds."""
-    guarded = cell.startswith("'") and _FORMULA.match(cell, 1)
+    """A cell without the spaces around it, or the leading `'` that guards a formula."""
+    guarded = cell.startswith("'") and FORMULA.match(cell, 1)
     return (cell[1:] if guarded else cell).strip()
-
-
-def write_table(stream: IO[str], rows: Iterable[Iterable[Any]], delimiter: str = ",") -> None:
-    """Write rows, the header among them, so that no spreadsheet takes a string for a formula."""
-    writer = csv.writer(stream, delimiter=delimiter)
-    writer.writerows([_guarded(cell) for cell in row] for row in rows)
-
-
-def _guarded(cell: Any) -> Any:
-    risky = isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell)
-    return f"'{cell}" if risky else cell
 
 
 def _below_header(

@@ -16,8 +16,8 @@ from crfrank.formats.tables.sheets import (
     delimited_sheet,
     is_total,
     workbook_sheet,
-    write_table,
 )
+from crfrank.formats.tables.writing import write_rows
 from crfrank.formats.text import Block, LineReader
 from crfrank.rows.dataset import Dataset
 from crfrank.rows.schema import ReadOptions
@@ -121,7 +121,7 @@ def _in_bulk(block: Block, sheet: Sheet) -> tuple[Any, list[Column]]:
     return block.start + bulk.row_starts(text, len(columns[0])), columns
 
 
-def write(data: Dataset, stream: IO[str], delimiter: str) -> None:
+def write(data: Dataset, stream: IO[str], format: str) -> None:
     header, columns, numbers = table_columns(data, data.labels and label_column(data))
 
     def rows() -> Iterator[list[Any]]:
@@ -131,4 +131,4 @@ def write(data: Dataset, stream: IO[str], delimiter: str) -> None:
                 cells[place] = value
             yield [column.cells[row] for column in columns] + cells
 
-    write_table(stream, chain([header], rows()), delimiter)
+    write_rows(stream, chain([header], rows()), format)

@@ -17,15 +17,17 @@ from crfrank.discourse.corpus.readers.options import CorpusOptions
 from crfrank.discourse.lexicon.spelling import normalise_sense
 from crfrank.discourse.text.document import Document, Relation, Tokens, Unaligned, with_relations
 from crfrank.errors import InputError, Notice
-from crfrank.formats.tables.senses import (
+from crfrank.formats.tables.concordance import (
     CONNECTIVE_NAMES,
+    GROUP_NAMES,
     NO_CONNECTIVE,
-    SENSE_COLUMN,
     SENTENCE_NAMES,
     UNDECIDED,
-    dotted,
+    ConcordanceColumns,
+    ConcordanceRow,
+    Verdict,
     one_line,
-    senses_in,
+    read_verdict,
 )
 from crfrank.formats.tables.sheets import Sheet
 from crfrank.runtime.strings import folded
@@ -34,36 +36,30 @@ SUFFIXES = (".csv", ".tsv", ".xlsx", ".csv.gz", ".tsv.gz")
 HEADER = ("file", "sentence", "connective", "probability", "senses", "occurrence", "previous")
 REJECTED = (NO_CONNECTIVE,)
 
-_GROUP = ("group", "document", "file")  # the first of these that a row fills
-COLUMNS = (*HEADER, *SENTENCE_NAMES, *CONNECTIVE_NAMES, *_GROUP, "sense")
+COLUMNS = (*HEADER, *SENTENCE_NAMES, *CONNECTIVE_NAMES, *GROUP_NAMES, "sense")
 
 
 class _SheetRow(NamedTuple):
     line: int
-    id: str | None
-    context: tuple[str, str]  # the sentence before, and its own
-    connective: str
-    occurrence: str
-    position: str
-    senses: list[str]
-    is_undecided: bool
-    group: str | None
+    id: str | None  # None unless it names this row alone
+    cells: ConcordanceRow
+    verdict: Verdict
 
 
 def read_spreadsheet(table: Sheet, options: CorpusOptions) -> list[Document]:
     """A document for each distinct sentence. Words without a row may or may not be connectives."""
     sentences = defaultdict(list)
     for row in _rows(table) if options.undecided else _decided(_rows(table), table.source):
-        sentences[row.context].append(row)
+        sentences[row.cells.previous, row.cells.sentence].append(row)
     spelling = _usual_spellings(
-        s for rows in sentences.values() for row in rows for s in row.senses
+        s for rows in sentences.values() for row in rows for s in row.verdict.senses
     )
     names = [f"{Path(table.source).name}:{rows[0].line}" for rows in sentences.values()]
     texts = [context_text(*context) for context in sentences]
     documents = options.from_texts(names, texts)
     return [
-        _with_rows(document, len(document.text) - len(sentence), rows, spelling, table.source)
-        for document, ((_, sentence), rows) in zip(documents, sentences.items(), strict=True)
+        _with_rows(document, rows, spelling, table.source)
+        for document, rows in zip(documents, sentences.values(), strict=True)
     ]
 
 
@@ -95,38 +91,32 @@ def context_text(previous: str, sentence: str) -> str:
     return "\n\n".join(filter(None, (previous, sentence)))
 
 
+def locate_connective(document: Document, row: ConcordanceRow) -> Tokens:
+    """The row's connective, in a document that ends with its sentence. Raises `NotLocated`."""
+    start = len(document.text) - len(row.sentence)
+    sentence = document.tokens_in([(start, len(document.text))])
+    context = range(len(document) - len(sentence), len(document))
+    tokens = mention_at(document, row.connective, row.position, start)
+    return tokens or locate_mention(document, row.connective, row.occurrence, context)
+
+
 def _rows(table: Sheet) -> list[_SheetRow]:
-    columns = [
-        table.column("id"),
-        table.column("previous"),
-        table.required_column(*SENTENCE_NAMES),
-        table.required_column(*CONNECTIVE_NAMES),
-        table.column("occurrence"),
-        table.column("position"),
+    for names in (SENTENCE_NAMES, CONNECTIVE_NAMES):
+        table.required_column(*names)
+    columns = ConcordanceColumns(table.header)
+    senses = columns.senses or [table.required_column("senses")]
+    rows = [
+        _SheetRow(line, None, columns.row(cells), read_verdict(cells[at] for at in senses))
+        for line, cells in table
     ]
-    sense_columns = [
-        n for n, name in enumerate(table.header) if SENSE_COLUMN.fullmatch(folded(name))
-    ]
-    sense_columns = sense_columns or [table.required_column("senses")]
-    group_columns = [n for name in _GROUP if (n := table.column(name)) is not None]
-    rows = []
-    for line, cells in table:
-        row_id, previous, sentence, connective, occurrence, position = (
-            "" if column is None else one_line(cells[column]) for column in columns
-        )
-        senses = senses_in(cells[n] for n in sense_columns)
-        verdict = senses or [], senses is None
-        group = next(filter(None, (one_line(cells[n]) for n in group_columns)), None)
-        place = (previous, sentence), connective, occurrence, position
-        rows.append(_SheetRow(line, row_id or None, *place, *verdict, group))
     if not rows:
         raise InputError("there are no rows below the header", table.source)
-    ids = Counter(row.id for row in rows)  # one that is repeated names a sentence, not a row
-    return [row if ids[row.id] == 1 else row._replace(id=None) for row in rows]
+    ids = Counter(row.cells.id for row in rows)  # one that is repeated names a sentence, not a row
+    return [r._replace(id=r.cells.id or None) if ids[r.cells.id] == 1 else r for r in rows]
 
 
 def _decided(rows: list[_SheetRow], source: str) -> list[_SheetRow]:
-    decided = [row for row in rows if not row.is_undecided]
+    decided = [row for row in rows if row.verdict.is_connective is not None]
     if not decided:
         cause = f"every row is undecided: replace {UNDECIDED} by senses, or by {NO_CONNECTIVE}"
         raise InputError(cause, source)
@@ -140,35 +130,28 @@ def _usual_spellings(senses: Iterable[str]) -> dict[str, str]:
     """For each sense as typed, the most frequent of those that differ from it in case alone."""
     counts = Counter(senses)
     usual: dict[str, str] = {}
-    return {
-        sense: usual.setdefault(folded(tidy), normalise_sense(tidy))
-        for sense, _ in counts.most_common()
-        for tidy in [dotted(sense)]
-    }
+    return {s: usual.setdefault(folded(s), normalise_sense(s)) for s, _ in counts.most_common()}
 
 
 def _with_rows(
-    document: Document, start: int, rows: list[_SheetRow], spelling: dict[str, str], source: str
+    document: Document, rows: list[_SheetRow], spelling: dict[str, str], source: str
 ) -> Document:
-    sentence = document.tokens_in([(start, len(document.text))])
-    context = range(len(document) - len(sentence), len(document))
     relations: list[Relation | Unaligned] = []
     verdicts: dict[Tokens, tuple[bool, int]] = {}  # whether it is a connective, and on what line
     undecided = []
     for row in rows:
-        senses = tuple(spelling[s] for s in row.senses if folded(s) != NO_CONNECTIVE)
-        accepted = bool(senses) or not (row.senses or row.is_undecided)
+        senses = tuple(map(spelling.__getitem__, row.verdict.senses))
+        accepted = row.verdict.is_connective
         try:
-            tokens = mention_at(document, row.connective, row.position, start)
-            tokens = tokens or locate_mention(document, row.connective, row.occurrence, context)
+            tokens = locate_connective(document, row.cells)
         except NotLocated as error:
             place = f"{source}:{row.line}"
             if accepted:
-                relations.append(Unaligned(place, row.connective, senses, str(error)))
+                relations.append(Unaligned(place, row.cells.connective, senses, str(error)))
             else:
                 warnings.warn(f"{place}: {error}; the row is not used", Notice, stacklevel=2)
             continue
-        if row.is_undecided:
+        if accepted is None:
             undecided.append(Relation(tokens, id=row.id))
             continue
         earlier, line = verdicts.setdefault(tokens, (accepted, row.line))
@@ -178,6 +161,6 @@ def _with_rows(
         if accepted:
             relations.append(Relation(tokens, senses, id=row.id))
     rejected = [tokens for tokens, (accepted, _) in verdicts.items() if not accepted]
-    group = next((row.group for row in rows if row.group), None)
+    group = next(filter(None, (row.cells.group for row in rows)), None)
     document = with_relations(document, relations)
     return replace(document, rejected=rejected, undecided=undecided, exhaustive=False, group=group)

@@ -13,7 +13,7 @@ from crfrank.discourse.text.document import Relation
 from crfrank.discourse.text.tokenising import tokenise
 from crfrank.discourse.validation import _plan
 from crfrank.errors import InputError, Notice
-from crfrank.formats.tables.sheets import write_table
+from crfrank.formats.tables.writing import write_rows
 from crfrank.runtime.files import replacing
 
 TOKENS_ONLY = CorpusOptions(parser="none")
@@ -104,7 +104,7 @@ def test_what_tag_writes_is_read_back(file, data):
     tokens = tuple(sorted(data.draw(st.sets(st.integers(2, len(words) + 1), min_size=1))))
     tagged = replace(document, relations=[Relation(tokens, ("Zeit", "A.b"), (0,), probability=0.5)])
     with replacing(file) as stream:
-        write_table(stream, [HEADER, *spreadsheet_rows(tagged)])
+        write_rows(stream, [HEADER, *spreadsheet_rows(tagged)])
     assert read(file) == [([(tokens, ("Zeit", "A.b"))], [])]
 
 
