@@ -220,8 +220,8 @@ class SenseOptions(SenseResources):
         str | None,
         Option(
             metavar="GROUPS",
-            help="Features for senses: all, paper, base, or groups joined by commas.  "
-            "[default: all; paper with --connective]",
+            help="Features for senses: default, all, paper, base, or groups joined by commas.  "
+            "[default: default; paper with --connective]",
         ),
     ] = None
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal, get_args
 
 from crfrank.discourse.corpus import Corpora, load_corpora, pop_reading_keywords
 from crfrank.discourse.identify.base import Identifier
 from crfrank.discourse.identify.bio import BioIdentifier
-from crfrank.discourse.identify.identifier import LEARNERS, CandidateIdentifier
+from crfrank.discourse.identify.identifier import LEARNERS, CandidateIdentifier, CandidateLearner
 from crfrank.discourse.identify.runs import RunIdentifier
 from crfrank.discourse.joint import JointIdentifier
 from crfrank.discourse.lexicon import Lexicon, choose_lexicon
@@ -20,6 +20,8 @@ from crfrank.errors import InputError
 from crfrank.models.parameters import check_choice
 from crfrank.rows.dataset import Dataset
 from crfrank.runtime.files import PathName
+
+Learner = Literal[CandidateLearner, "bio", "joint", "runs"]
 
 
 def train_tagger(
@@ -63,7 +65,7 @@ def new_tagger(
     documents: Sequence[Document],
     *,
     lexicon: PathName | None = None,
-    learner: str = "crf",
+    learner: Learner = "crf",
     features: str | Sequence[str] | None = None,
     l2: float | None = None,
     threshold: float | None = None,
@@ -81,7 +83,7 @@ def new_tagger(
     `log` gets a line that sums up the documents. Other keywords go to `new_sense_model`.
     """
     with_lexicon = (*LEARNERS, "bio", "joint")
-    check_choice("learner", learner, (*with_lexicon, "runs"))
+    check_choice("learner", learner, get_args(Learner))
     for keyword, is_given, learners in [
         ("`features=`", features is not None, ("crf", "random-forest", "joint")),
         ("`encoder=`", encoder is not None, ("crf", "random-forest", "joint", "runs")),

@@ -4,7 +4,8 @@ import pytest
 from hypothesis import strategies as st
 
 from crfrank import ConnectiveTagger, Notice, load_corpus
-from tests.discourse.samples import invented_conllu
+from crfrank.discourse.text.parsing import Parser
+from tests.discourse.samples import ENGLISH, GERMAN, invented_conllu
 
 
 @pytest.fixture(scope="session")
@@ -36,3 +37,20 @@ def damaged():
         )
 
     return damaged
+
+
+@pytest.fixture(scope="session")
+def pipelines():
+    if not (Parser(GERMAN).version and Parser(ENGLISH).version):
+        pytest.skip(f"needs {GERMAN} and {ENGLISH}")
+
+
+@pytest.fixture(scope="session")
+def pcc(corpora, pipelines):
+    return load_corpus("pcc")
+
+
+@pytest.fixture(scope="session")
+def german(pcc):
+    with warnings.catch_warnings(action="ignore", category=Notice):
+        return ConnectiveTagger().fit(pcc[20:])

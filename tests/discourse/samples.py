@@ -5,6 +5,7 @@ import random
 
 from crfrank.discourse.text.document import Document, Relation, join_words
 
+GERMAN, ENGLISH = "de_core_news_md", "en_core_web_sm"
 CAUSE, CONDITION, CONJUNCTION = (
     "Contingency.Cause.Reason",
     "Contingency.Condition.Arg2-as-cond",

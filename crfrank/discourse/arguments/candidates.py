@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from crfrank.discourse.arguments import features
 from crfrank.discourse.arguments.rules import EMBEDDING, find_arguments, word_beside
-from crfrank.discourse.arguments.slots import Phrases, Slot
+from crfrank.discourse.arguments.slots import SentenceLayout, Slot
 from crfrank.discourse.text.document import Document, Tokens, is_word, runs
 
 _EDGES_PER_SIDE = 5
@@ -16,7 +16,7 @@ _SENTENCES_BACK = 4
 _OPENING_WORDS = 5  # after more than these, only an adverbial links to an earlier sentence
 
 Part = tuple[Any, ...]  # a function of `features`, and its arguments after the slot
-Layouts = dict[tuple[Document, int], Phrases]  # the connectives of a sentence share its layout
+Layouts = dict[tuple[Document, int], SentenceLayout]  # by document and sentence
 
 
 class Candidate(NamedTuple):
@@ -31,8 +31,8 @@ class Choice(NamedTuple):
     def features(self) -> dict[Part, list[str]]:
         """Those of each part, except of one that all candidates have, which decides nothing."""
         counts = Counter(chain.from_iterable(span.parts for span in self.candidates))
-        telling = (part for part, count in counts.items() if count < len(self.candidates))
-        return {part: part[0](self.slot, *part[1:]) for part in telling}
+        distinguishing = (part for part, count in counts.items() if count < len(self.candidates))
+        return {part: part[0](self.slot, *part[1:]) for part in distinguishing}
 
 
 class Candidates:
@@ -48,7 +48,7 @@ class Candidates:
         own = (part for part, word in zip(parts, beside, strict=False) if word in self._in_arg2)
         self._place = next(own, parts[-1]).start
         key = document, document.sentence_of(self._place)
-        self._layout = layouts.get(key) or layouts.setdefault(key, Phrases(*key))
+        self._layout = layouts.get(key) or layouts.setdefault(key, SentenceLayout(*key))
 
     def for_arg2(self) -> Choice:
         layout, place = self._layout, self._place
@@ -126,10 +126,10 @@ def _span(
     head = layout.head_of(words)
     position = "before" if right <= slot.middle else "after" if left >= slot.middle else "around"
     first, last = layout.first[head], layout.last[head]
-    is_cut = left and slot.words[left - 1] >= first
-    opening = "beyond" if words[0] < first else "short" if is_cut else "flush"
-    is_cut = right < len(slot.words) and slot.words[right] <= last
-    closing = "beyond" if words[-1] > last else "short" if is_cut else "flush"
+    starts_inside = left and slot.words[left - 1] >= first
+    opening = "beyond" if words[0] < first else "short" if starts_inside else "flush"
+    ends_inside = right < len(slot.words) and slot.words[right] <= last
+    closing = "beyond" if words[-1] > last else "short" if ends_inside else "flush"
     parts = (
         (features.head, head, position),
         (features.extent, kind, position),

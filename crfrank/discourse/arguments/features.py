@@ -70,18 +70,22 @@ def edge(slot: Slot, side: str, place: int, steps: int, as_rules: bool) -> list[
 
 def head(slot: Slot, token: int, position: str) -> list[str]:
     """The span's highest word. `position` says on which side of the middle the span lies."""
-    labels, link, kinship = slot.document.deprels, slot.link, slot.kinship(token)
+    labels, link, tree_position = (
+        slot.document.deprels,
+        slot.link,
+        slot.tree_position(token),
+    )
     tag, anchor_tag = slot.tags[token], slot.tags[slot.anchor]
     is_clause = token in slot.layout.clauses
     return [
-        f"head position {kinship} {position} {link}",
-        f"head label {kinship} {labels[token]} {link}",
-        f"head labels {kinship} {labels[token]} {labels[slot.anchor]}",
-        f"head form {kinship} {slot.form}",
+        f"head position {tree_position} {position} {link}",
+        f"head label {tree_position} {labels[token]} {link}",
+        f"head labels {tree_position} {labels[token]} {labels[slot.anchor]}",
+        f"head form {tree_position} {slot.form}",
         f"head clause {is_clause} {position} {link}",
         f"head clause label {is_clause} {position} {labels[token]}",
         f"head tags {tag} {anchor_tag} {link}",
-        f"head same tag {tag == anchor_tag} {kinship} {link}",
+        f"head same tag {tag == anchor_tag} {tree_position} {link}",
         f"head lemma {slot.lemmas[token]} {token in slot.levels}",
     ]
 
@@ -155,4 +159,4 @@ def _marks(document: Document, before: int | None, after: int | None) -> str:
 
 
 def _phrase(slot: Slot, token: int | None) -> str:
-    return "" if token is None else f"{slot.document.deprels[token]} {slot.kinship(token)}"
+    return "" if token is None else f"{slot.document.deprels[token]} {slot.tree_position(token)}"

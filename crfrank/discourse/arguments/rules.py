@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import chain
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from crfrank.discourse.text.dependencies import (
     ADVERBIAL_CLAUSES,
@@ -23,13 +23,16 @@ EMBEDDING = ("subordinate", "preposition")  # the links that make `arg2` a part 
 _PAUSES = frozenset({",", ";", ":", "–", "—", "--"})
 _COMPLEMENTS = VERBS | {"NOUN", "PROPN", "PRON", "NUM"}
 
+# How a connective joins its arguments; "none" without a connective or a parse.
+Link = Literal["subordinate", "preposition", "coordinate", "adverbial", "none"]
+
 
 class Arguments(NamedTuple):
     """As in the PDTB, `arg2` is the part that the connective belongs to."""
 
     arg1: Tokens
     arg2: Tokens
-    link: str  # subordinate, preposition, coordinate, adverbial; "none" without connective or parse
+    link: Link
 
 
 def find_arguments(document: Document, connective: Tokens, basic: bool = False) -> Arguments:
@@ -146,12 +149,12 @@ def _paired(document: Document, first: range, last: range, found: Arguments) -> 
     )
     if inner in found.arg2 and outer in found.arg1:
         return None
-    cut = _after_punctuation(document, last.start, first.stop)
-    if cut == first.stop or document.upos[last.start] == "CCONJ":
-        cut = last.start
+    boundary = _after_punctuation(document, last.start, first.stop)
+    if boundary == first.stop or document.upos[last.start] == "CCONJ":
+        boundary = last.start
     clause = document.subtree(clause_head(document, word_beside(document, last)))
-    left = tuple(range(_after_punctuation(document, first.start), cut))
-    right = tuple(range(cut, clause[-1] + 1))
+    left = tuple(range(_after_punctuation(document, first.start), boundary))
+    right = tuple(range(boundary, clause[-1] + 1))
     if is_fronted:
         return Arguments(right, left, "subordinate")
     return Arguments(left, right, "subordinate" if opens_last else found.link)
@@ -218,7 +221,7 @@ def _after_punctuation(document: Document, token: int, earliest: int = 0) -> int
     return next((start for start in starts if document.words[start - 1] in _PAUSES), earliest)
 
 
-def _embedded(document: Document, head: int, link: str) -> Arguments:
+def _embedded(document: Document, head: int, link: Link) -> Arguments:
     inner = document.subtree(head)
     if document.heads[head] == ROOT or role(document, head) in CONJUNCTS:
         return _with_preceding(document, head, link)
@@ -230,7 +233,7 @@ def _embedded(document: Document, head: int, link: str) -> Arguments:
     return Arguments(_without(document.subtree(matrix), outside), inner, link)
 
 
-def _with_preceding(document: Document, head: int, link: str) -> Arguments:
+def _with_preceding(document: Document, head: int, link: Link) -> Arguments:
     """A clause, and the conjunct before it or else the text before it."""
     own = document.subtree(head)
     governor = document.heads[head]

@@ -4,19 +4,19 @@ from bisect import bisect_left
 from collections.abc import Collection, Sequence
 from itertools import count
 
-from crfrank.discourse.arguments.rules import REACH
+from crfrank.discourse.arguments.rules import REACH, Link
 from crfrank.discourse.text.dependencies import SUBJECTS, heads_clause, is_finite, role
 from crfrank.discourse.text.document import Document, is_word
 
 _MOST_LEVELS = 3
 
 
-class Phrases:
+class SentenceLayout:
     """Where the phrases of a sentence begin and end. Punctuation counts as no part of them."""
 
     def __init__(self, document: Document, sentence: int) -> None:
         self.document, self.sentence = document, sentence
-        self.tokens = tokens = _with_sequel(document, sentence)
+        self.tokens = tokens = _with_continuation(document, sentence)
         self.words = [token for token in tokens if is_word(document, token)]
         heads, children = document.heads, document.children
         top_down = [token for token in tokens if heads[token] not in tokens]
@@ -56,9 +56,9 @@ class Slot:
 
     def __init__(
         self,
-        layout: Phrases,
+        layout: SentenceLayout,
         form: str,
-        link: str,
+        link: Link,
         taken: Collection[int],
         place: int,
         anchor: int,
@@ -80,7 +80,7 @@ class Slot:
         document = self.document
         return [self.lemmas[c] for c in document.children[verb] if role(document, c) in SUBJECTS]
 
-    def kinship(self, token: int | None) -> str:
+    def tree_position(self, token: int | None) -> str:
         """How far above the anchor a token is, or else the token's head."""
         if token is None:
             return "none"
@@ -90,7 +90,7 @@ class Slot:
         return f"child{self.levels[head]}" if head in self.levels else "far"
 
 
-def _with_sequel(document: Document, sentence: int) -> range:
+def _with_continuation(document: Document, sentence: int) -> range:
     """The sentence, and the next if it ends in a colon or semicolon: corpora often cut there."""
     own, *following = document.sentences[sentence : sentence + 2]
     if following and document.words[own[-1]] in (":", ";") and len(following[0]) <= REACH:

@@ -54,8 +54,8 @@ def _text_pieces(name: str, text: str, stream: IO[str]) -> Iterator[Piece]:
     offset, continues = 0, False
     while text:
         more = stream.read(PIECE_CHARACTERS)
-        cut = max(passages(text))[0] if more else len(text)  # the last passage may go on
-        if cut:
-            yield Piece(name, Document(name, text[:cut], (), (), ()), offset, None, continues)
-            continues = not BLANK_LINE.search(text, len(text[:cut].rstrip()), cut)
-        text, offset = text[cut:] + more, offset + cut
+        end = max(passages(text))[0] if more else len(text)  # the last passage may go on
+        if end:
+            yield Piece(name, Document(name, text[:end], (), (), ()), offset, None, continues)
+            continues = not BLANK_LINE.search(text, len(text[:end].rstrip()), end)
+        text, offset = text[end:] + more, offset + end

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import compress
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 
@@ -36,7 +36,9 @@ from crfrank.errors import InputError, Notice
 from crfrank.models.parameters import check_choice
 from crfrank.rows.instances import Instances
 from crfrank.rows.named_features import from_named_features
-from crfrank.runtime.state import State, checked_strings
+from crfrank.runtime.state import State, checked_strings, expect
+
+CandidateLearner = Literal["crf", "random-forest", "majority"]
 
 LEARNERS: dict[str, type[Classifier]] = {
     "crf": RankerClassifier,
@@ -53,7 +55,7 @@ class CandidateIdentifier(Identifier):
     """The candidates are the lexicon's forms and those of the training data."""
 
     kind = "candidates"
-    learner: str = "crf"
+    learner: CandidateLearner = "crf"
     groups: Sequence[str] = ALL
     l2: float | None = None  # by default 4, or 8 with an encoder
     per_group: bool = False  # a classifier for each syntactic group
@@ -143,7 +145,9 @@ class CandidateIdentifier(Identifier):
 
     def score(self, documents: Sequence[Document]) -> list[list[Relation]]:
         found = {document: self.candidates(document) for document in documents}
-        candidates = [(d, t) for d in found for t in found[d] if _use(d, t) not in self.skipped]
+        candidates = [
+            (d, t) for d in found for t in found[d] if _form_and_syntax(d, t) not in self.skipped
+        ]
         scored = dict(zip(candidates, self.probabilities(candidates, found).tolist(), strict=True))
         return [
             [Relation(tokens, probability=scored.get((d, tokens), 0.0)) for tokens in found[d]]
@@ -194,7 +198,7 @@ class CandidateIdentifier(Identifier):
             "per_group": self.per_group,
             "vectors": self.vectors and self.vectors.to_state(),
             "forms": self.matcher.forms,
-            "hopeless": sorted(self.skipped),
+            "skipped": sorted(self.skipped),
             "classifiers": {
                 part: [_NAMES[type(classifier)], classifier.to_state()]
                 for part, classifier in self.classifiers.items()
@@ -204,10 +208,11 @@ class CandidateIdentifier(Identifier):
     @classmethod
     def from_state(cls, state: State) -> Self:
         model = super().from_state(state)
-        model.learner, model.per_group = str(state["learner"]), bool(state["per_group"])
+        model.learner, model.per_group = state["learner"], bool(state["per_group"])
+        expect(model.learner in LEARNERS, "learner")
         model.groups = CATALOGUE.named(state["groups"])
         model.matcher = Matcher(checked_strings(state, "forms"))
-        model.skipped = frozenset(checked_strings(state, "hopeless"))
+        model.skipped = frozenset(checked_strings(state, "skipped"))
         if state["vectors"] is not None:
             model.vectors = EncoderFeatures.from_state(state["vectors"])
             model.encoder = model.vectors.encoder.name
@@ -219,8 +224,8 @@ class CandidateIdentifier(Identifier):
         return model
 
 
-def _use(document: Document, tokens: Tokens) -> str:
-    """The form with its tag and dependency label."""
+def _form_and_syntax(document: Document, tokens: Tokens) -> str:
+    """Such as "and CC cc": the form with its tag and dependency label."""
     layers = (layer[tokens[0]] for layer in (document.tags, document.deprels) if layer)
     return " ".join([document.form(tokens), *layers])
 
@@ -240,7 +245,7 @@ def _written_intercepts(candidates: Sequence[Candidate]) -> Instances:
 
 def _never_connectives(candidates: Sequence[Candidate], answers: np.ndarray) -> frozenset[str]:
     """Frequent uses that were never a connective. Skipping them halves the work in English."""
-    uses = [_use(*candidate) for candidate in candidates]
+    uses = [_form_and_syntax(*candidate) for candidate in candidates]
     frequent = (use for use, count in Counter(uses).items() if count >= _MIN_COUNT_TO_SKIP)
     return frozenset(frequent).difference(compress(uses, answers))
 

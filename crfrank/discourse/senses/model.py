@@ -60,8 +60,10 @@ class SenseModel:
     vectors: EncoderFeatures | None = field(default=None, init=False, repr=False)
     basic_rules: bool = field(default=False, init=False, repr=False)  # see `find_arguments`
     _conventions: Conventions = field(default=Conventions(), init=False, repr=False)
-    _usual: dict[str, LabelSet] = field(default_factory=dict, init=False, repr=False)
-    _orders: dict[frozenset[str], LabelSet] = field(default_factory=dict, init=False, repr=False)
+    _most_frequent: dict[str, LabelSet] = field(default_factory=dict, init=False, repr=False)
+    _sense_orders: dict[frozenset[str], LabelSet] = field(
+        default_factory=dict, init=False, repr=False
+    )
     _selected: Selected | None = field(default=None, init=False, repr=False)
 
     def fit(self, documents: Sequence[Document], weights: Sequence[float] | None = None) -> Self:
@@ -114,9 +116,9 @@ class SenseModel:
         for form, senses in rows:
             for key in (form, _ANY_FORM):
                 counts[key][tuple(sorted(senses))] += 1
-        self._usual = {form: sets.most_common(1)[0][0] for form, sets in counts.items()}
+        self._most_frequent = {form: sets.most_common(1)[0][0] for form, sets in counts.items()}
         gold = [senses for _, senses in rows]
-        self._orders = {frozenset(s): s for s, _ in reversed(Counter(gold).most_common())}
+        self._sense_orders = {frozenset(s): s for s, _ in reversed(Counter(gold).most_common())}
 
     def predict(self, documents: Iterable[Document], top: int = 0) -> list[Document]:
         """The documents with arguments on each relation, and senses on those that it covers.
@@ -145,7 +147,7 @@ class SenseModel:
 
     def usual_senses(self, form: str) -> LabelSet:
         """The baseline: this form's most frequent set in training, or else that of all forms."""
-        return self._usual.get(form) or self._usual[_ANY_FORM]
+        return self._most_frequent.get(form) or self._most_frequent[_ANY_FORM]
 
     def covers(self, form: str) -> bool:
         return not self.connectives or form in map(fold, self.connectives)
@@ -195,8 +197,8 @@ class SenseModel:
             "basic_rules": self.basic_rules,
             "conventions": self._conventions.to_state(),
             "ranker": self._fitted.to_state(),
-            "usual": {form: list(senses) for form, senses in self._usual.items()},
-            "orders": [list(senses) for senses in self._orders.values()],
+            "usual": {form: list(senses) for form, senses in self._most_frequent.items()},
+            "orders": [list(senses) for senses in self._sense_orders.values()],
         }
 
     @classmethod
@@ -211,9 +213,11 @@ class SenseModel:
         model.basic_rules = bool(state["basic_rules"])
         model._conventions = Conventions.from_state(state["conventions"])
         model._selected = _selected_by(model._fitted)
-        model._usual = {form: tuple(map(str, senses)) for form, senses in state["usual"].items()}
-        model._orders = {frozenset(senses): tuple(senses) for senses in state["orders"]}
-        expect(_ANY_FORM in model._usual, "most frequent senses")
+        model._most_frequent = {
+            form: tuple(map(str, senses)) for form, senses in state["usual"].items()
+        }
+        model._sense_orders = {frozenset(senses): tuple(senses) for senses in state["orders"]}
+        expect(_ANY_FORM in model._most_frequent, "most frequent senses")
         return model
 
     @property
@@ -251,7 +255,7 @@ class SenseModel:
         return self._fitted.predict_rows(instances, top)
 
     def _in_usual_order(self, senses: LabelSet) -> LabelSet:
-        return self._orders.get(frozenset(senses), senses)
+        return self._sense_orders.get(frozenset(senses), senses)
 
     def _report_groups_off(self, documents: Sequence[Document]) -> None:
         by_reason = defaultdict(list)

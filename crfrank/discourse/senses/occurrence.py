@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from crfrank.discourse.arguments.rules import Arguments, find_arguments, within_reach
+from crfrank.discourse.arguments.rules import Arguments, Link, find_arguments, within_reach
 from crfrank.discourse.senses.clauses import Clause
 from crfrank.discourse.text.document import Document, Relation, Tokens
 
@@ -11,7 +11,7 @@ from crfrank.discourse.text.document import Document, Relation, Tokens
 class Occurrence:
     document: Document  # or an excerpt of it, where sentences run on past `REACH`
     connective: Tokens  # empty in a relation that no word signals
-    link: str  # how the connective joins the arguments; see `Arguments`
+    link: Link
     arg1: Clause
     arg2: Clause
     offset: int = 0  # of the excerpt in the whole document

@@ -22,7 +22,7 @@ def new_sense_model(
     connectives = [connective] if isinstance(connective, str) else list(connective or ())
     is_single = len(connectives) == 1
     features = SenseFeatures(
-        CATALOGUE.named(sense_features or ("paper" if is_single else "all")),
+        CATALOGUE.named(sense_features or ("paper" if is_single else "default")),
         wordnet=read_wordnet(wordnet, noun_levels) if wordnet else None,
         associations=Associations.read(associations) if associations else None,
         gold_arguments=gold_arguments,

@@ -10,37 +10,47 @@ def from_format_1(kind: str, state: State) -> State:
     state = migration.from_format_1(kind, state)
     if kind != TAGGER_KIND:
         return state
-    return {**state, "pipelines": list(map(_pipeline, state["pipelines"]))}
+    return {**state, "pipelines": list(map(_pipeline_from_1, state["pipelines"]))}
 
 
 def from_format_2(kind: str, state: State) -> State:
-    return migration.from_format_2(kind, state)
+    state = migration.from_format_2(kind, state)
+    if kind != TAGGER_KIND:
+        return state
+    return {**state, "pipelines": list(map(_pipeline_from_2, state["pipelines"]))}
 
 
 MIGRATIONS = (from_format_1, from_format_2)
 
 
-def _pipeline(state: State) -> State:
+def _pipeline_from_1(state: State) -> State:
     """One step for each change to what a pipeline saves."""
     kind, identifier = state["identifier"]
     if kind in ("candidates", "joint"):
-        identifier = {**identifier, "vectors": _vectors(identifier["vectors"])}
+        identifier = {**identifier, "vectors": _vectors_from_1(identifier["vectors"])}
     if kind == "joint":
-        identifier = {**identifier, "senses": _sense_model(identifier["senses"])}
-    senses = state["senses"] and _sense_model(state["senses"])
+        identifier = {**identifier, "senses": _senses_from_1(identifier["senses"])}
+    senses = state["senses"] and _senses_from_1(state["senses"])
     return {**state, "identifier": [kind, identifier], "senses": senses, "arguments": None}
 
 
-def _sense_model(state: State) -> State:
+def _senses_from_1(state: State) -> State:
     """One step for each change to what a sense model saves."""
     return {
         **state,
         "basic_rules": True,
-        "vectors": _vectors(state["vectors"]),
+        "vectors": _vectors_from_1(state["vectors"]),
         "conventions": {"forms": [], "corpora": []},
     }
 
 
-def _vectors(state: State | None) -> State | None:
+def _vectors_from_1(state: State | None) -> State | None:
     """The encoder read whole passages, for every connective."""
     return state and {**state, "reach": None, "forms": []}
+
+
+def _pipeline_from_2(state: State) -> State:
+    kind, identifier = state["identifier"]
+    if kind in ("candidates", "joint"):
+        identifier = {**identifier, "skipped": identifier["hopeless"]}
+    return {**state, "identifier": [kind, identifier]}

@@ -144,13 +144,15 @@ class Document:
         """These tokens as a document without relations or trees. Heads outside become roots."""
         start, stop = tokens.start, tokens.stop
         layers = ("words", "spans", *_ANNOTATION)
-        cut: dict[str, Any] = {layer: getattr(self, layer)[start:stop] for layer in layers}
-        cut["heads"] = [head - start if head in tokens else ROOT for head in cut["heads"]]
+        fields: dict[str, Any] = {layer: getattr(self, layer)[start:stop] for layer in layers}
+        fields["heads"] = [head - start if head in tokens else ROOT for head in fields["heads"]]
         later = self.sentence_starts[self.sentence_of(start) + 1 : self.sentence_of(stop - 1) + 1]
-        cut["sentence_starts"] = [0, *(token - start for token in later)]
-        cut["paragraph_starts"] = frozenset(t - start for t in later if t in self.paragraph_starts)
-        cut.update(language=self.language, parser=self.parser, source=self.source)
-        return Document(self.name, self.text, **cut)
+        fields["sentence_starts"] = [0, *(token - start for token in later)]
+        fields["paragraph_starts"] = frozenset(
+            t - start for t in later if t in self.paragraph_starts
+        )
+        fields.update(language=self.language, parser=self.parser, source=self.source)
+        return Document(self.name, self.text, **fields)
 
     def character_spans(self, tokens: Tokens) -> list[Span]:
         """Where the tokens stand in the text: one span for each run of neighbours."""

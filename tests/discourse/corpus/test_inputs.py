@@ -1,7 +1,8 @@
 import pytest
 
 from crfrank import InputError
-from crfrank.discourse.corpus.inputs import input_format_of
+from crfrank.discourse.corpus.inputs import input_files, input_format_of
+from tests.discourse.samples import write_files
 
 
 @pytest.mark.parametrize(
@@ -30,3 +31,9 @@ def test_other_formats_are_not_read_as_prose(name, head, kind):
 )
 def test_prose_may_start_with_any_mark(head):
     assert input_format_of("a.txt", head) == "text"
+
+
+def test_a_folder_gives_its_texts_in_order(tmp_path):
+    names = ["b/c.conllu.gz", "a.TXT", ".git/x", "picture.png"]
+    found = input_files([write_files(tmp_path, dict.fromkeys(names, ""))])
+    assert found == [tmp_path / "a.TXT", tmp_path / "b/c.conllu.gz"]

@@ -55,12 +55,6 @@ def test_another_encoding_must_be_named(tagger, tmp_path, encoding):
     assert records(tagger, file, encoding=encoding)[0]["spans"] == [[13, 20]]
 
 
-def test_a_folder_gives_its_texts_in_order(tmp_path):
-    names = ["b/c.conllu.gz", "a.TXT", ".git/x", "picture.png"]
-    found = input_files([write_files(tmp_path, dict.fromkeys(names, ""))])
-    assert found == [tmp_path / "a.TXT", tmp_path / "b/c.conllu.gz"]
-
-
 def test_the_lock_file_of_a_text_that_is_open_in_word_is_passed_over(tmp_path):
     write_files(tmp_path, {"a.txt": SENTENCE, "~$a.txt": "\0"})
     assert input_files([tmp_path]) == [tmp_path / "a.txt"]

@@ -24,7 +24,7 @@ UNIT_GAP = " <*> "
 
 _COLUMNS = ("doc", "unit1_toks", "unit2_toks", "unit1_txt", "dir", "orig_label")
 _RANGE = re.compile(r"(\d{1,9})(?:-(\d{1,9}))?")
-_MOST_ASTRAY = 0.2  # of rows whose text is not at their numbers; LUNA has a few
+_MOST_MISMATCHED = 0.2  # of rows whose text is not at their numbers; LUNA has a few
 _REACH = 3  # tokens between a connective and a unit that does not include it
 
 
@@ -78,7 +78,7 @@ def _explicit_rows(
         message = f"{file} does not say which relations are explicit, so its senses are not read"
         warnings.warn(message, Notice, stacklevel=2)
         return
-    is_astray = {}  # by line
+    is_mismatched = {}  # by line
     for number, cells in lines:
         if not any(map(str.strip, cells)):
             continue
@@ -92,15 +92,15 @@ def _explicit_rows(
             raise InputError(f"{source.name} has no document {row['doc'][:60]!r}", file, number)
         units = [_tokens(row[f"unit{n}_toks"], len(document), file, number) for n in (1, 2)]
         word = document.lowered[units[0][0]] if units[0] else ""
-        is_astray[number] = _starts_otherwise(row["unit1_txt"], word)
+        is_mismatched[number] = _starts_with_another_word(row["unit1_txt"], word)
         senses = tuple(_sense(label) for label in row["orig_label"].split(";") if label.strip("_ "))
         yield row["doc"], _RelsRow(number, senses, *units[:: -1 if row["dir"] == ARG2_FIRST else 1])
-    astray = list(filter(is_astray.get, is_astray))
-    if len(astray) > _MOST_ASTRAY * len(is_astray):
-        raise InputError(f"{source.name} has other words at these numbers", file, astray[0])
+    mismatched = list(filter(is_mismatched.get, is_mismatched))
+    if len(mismatched) > _MOST_MISMATCHED * len(is_mismatched):
+        raise InputError(f"{source.name} has other words at these numbers", file, mismatched[0])
 
 
-def _starts_otherwise(text: str, word: str) -> bool:
+def _starts_with_another_word(text: str, word: str) -> bool:
     """Licensed text is published as underscores, and may have been restored in one file only."""
     quoted = fold(text.partition(" ")[0])
     return quoted.isalpha() and word.isalpha() and quoted != word
@@ -140,7 +140,7 @@ def _matched(
         tokens = row.arg1 + row.arg2
         ends = (min(tokens) - _REACH, max(tokens) + 1 + _REACH) if tokens else (0, 0)
         for place in range(*(bisect_left(starts, end) for end in ends)):
-            pairs.append((_misfit(marked[place].connective, row), row, place))
+            pairs.append((_distance(marked[place].connective, row), row, place))
     relations, taken = list(marked), set()
     place_of: dict[int, int] = {}  # by line
     for _, row, place in sorted(pairs):
@@ -161,7 +161,7 @@ def _matched(
     return relations, unplaced
 
 
-def _misfit(connective: Tokens, row: _RelsRow) -> tuple[int, ...]:
+def _distance(connective: Tokens, row: _RelsRow) -> tuple[int, ...]:
     """Lowest for a connective that opens Arg2, then for one inside it, then for one beside it."""
     token = connective[0]
     if row.arg2[:1] == (token,):

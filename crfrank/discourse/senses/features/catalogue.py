@@ -52,8 +52,12 @@ GROUPS = {
 BASE = ("order", "tense", "negation")
 _CLAUSE_TYPE = ("punctuation", "adverbials", "subject")
 PAPER = (*BASE, *_CLAUSE_TYPE, "head", "association", "lexical", "pairs", "productions")
+# These two gain nothing on folds of PCC or of GUM's training set: see docs/results.md.
+DEFAULT = tuple(group for group in GROUPS if group not in ("parallelism", "shape"))
 CATALOGUE = FeatureCatalogue(
-    "sense features", GROUPS, {"all": tuple(GROUPS), "paper": PAPER, "base": BASE}
+    "sense features",
+    GROUPS,
+    {"all": tuple(GROUPS), "default": DEFAULT, "paper": PAPER, "base": BASE},
 )
 # Of each of these groups, a ranker keeps this many features: those of highest entropy in training.
 SELECTION = {"pairs": 500, "productions": 500}
@@ -75,7 +79,7 @@ def selected_among(names: Iterable[str]) -> Selected:
 
 @dataclass(frozen=True, eq=False)
 class SenseFeatures:
-    groups: Sequence[str] = tuple(GROUPS)
+    groups: Sequence[str] = DEFAULT
     lexicon: Mapping[str, Sequence[str]] = field(default_factory=dict)  # form -> senses
     wordnet: WordNet | None = None
     associations: Associations | None = None

@@ -24,5 +24,7 @@ def test_a_group_without_its_resource_is_named(parsed):
 
 def test_an_unknown_group_is_refused():
     assert CATALOGUE.named(["head", "base"]) == ("order", "tense", "negation", "head")
-    with pytest.raises(InputError, match=r"named 'tenses'; use all, paper, base, order, tense"):
+    with pytest.raises(
+        InputError, match=r"named 'tenses'; use all, default, paper, base, order, tense"
+    ):
         CATALOGUE.named(["tenses"])
