@@ -24,8 +24,8 @@ from crfrank.forest.taxonomy import LabelSet
 from crfrank.formats.tables.writing import write_sheet
 from crfrank.reports.tables import Table
 from crfrank.rows.stacking import stack_rows
-from crfrank.web.features import use_instances
-from crfrank.web.order import POOL_SIZE, by_doubt, next_row, open_rows, shuffled
+from crfrank.web.features import connective_instances
+from crfrank.web.order import POOL_SIZE, by_margin, next_row, rows_except, shuffled
 from crfrank.web.server import serving
 from crfrank.web.session import open_session
 
@@ -54,7 +54,7 @@ def annotation(settings: Settings) -> Iterator[Table]:
     rows = []
     for name, simulation in simulations.items():
         random = np.array([learning_curve(simulation, s, None, BUDGET) for s in SEEDS])
-        own = np.array([learning_curve(simulation, s, by_doubt, MOST_LABELS) for s in SEEDS])
+        own = np.array([learning_curve(simulation, s, by_margin, MOST_LABELS) for s in SEEDS])
         goal, each = random.mean(), [labels_needed(curve, random.mean()) for curve in own]
         at_budget = own[:, BUDGET // STEP - 1].mean()
         needed = labels_needed(own.mean(axis=0), goal)
@@ -71,7 +71,7 @@ def of_connectives(
     parts, gold = [], []
     for documents in (train, test):
         uses = [(d, r) for d in documents for r in _uses(d, forms) if every_use or r.senses]
-        parts.append(use_instances([(d, r.connective) for d, r in uses], lexicon))
+        parts.append(connective_instances([(d, r.connective) for d, r in uses], lexicon))
         gold += [relation.senses for _, relation in uses]
     data = Dataset("gum", stack_rows(parts), range(len(gold)), gold, taxonomy=taxonomy_of(gold))
     return Simulation(data[: len(parts[0])], data[len(parts[0]) :], default_ranker)
@@ -92,9 +92,9 @@ def learning_curve(
 ) -> list[float]:
     """Dice on the test rows after each step. Without `sort`, at the end of a random order."""
     data, order = simulation.rows, shuffled(len(simulation.rows), seed)
-    decided, doubtful, scores = dict[int, None](), list[int](), []
+    decided, most_uncertain, scores = dict[int, None](), list[int](), []
     while len(decided) < labels:
-        decided[next_row(order, doubtful, decided)] = None
+        decided[next_row(order, most_uncertain, decided)] = None
         if len(decided) % (STEP if sort else labels):
             continue
         labelled = data[list(decided)]
@@ -102,8 +102,8 @@ def learning_curve(
             simulation.ranker().set_params(n_jobs=1).fit(labelled) if any(labelled.gold) else None
         )
         if sort and model:
-            pool = list(islice(open_rows(order, decided), POOL_SIZE))
-            doubtful = sort(model, pool, data.instances[pool])
+            pool = list(islice(rows_except(order, decided), POOL_SIZE))
+            most_uncertain = sort(model, pool, data.instances[pool])
         scores.append(model.score(simulation.test) if model else 0.0)
     return scores
 
@@ -145,7 +145,7 @@ def _waits(file: Path, answers: Sequence[LabelSet]) -> list[int]:
         headers = {"Content-Type": "application/json", "Origin": url.rsplit("/", 2)[0]}
         row = session.view()["item"]["row"]
         if session.items.is_concordance:  # the pool must be full, as it is after a minute
-            session.tutor.wait()
+            session.trainer.wait()
         for _ in range(DECISIONS):
             sleep(PAUSE)
             body = {"row": row, "labels": answers[row], "comment": "", "seen": None}

@@ -110,5 +110,5 @@ def agreement(
     )
     printing.show(result.to_json(), agreement_tables(result))
     if output:
-        count = f"{len(result.disagreements):,} of {len(result.judged):,} items"
+        count = f"{len(result.disagreements):,} of {len(result.decided):,} items"
         tell(f"wrote {output}: {count} to adjudicate with `crfrank annotate`")

@@ -15,8 +15,8 @@ from crfrank.experiments.comparison import Comparison
 from crfrank.experiments.plans import Plan, PlanOptions, plan_for
 from crfrank.experiments.validation import (
     CrossValidation,
-    configured,
     timed_fit,
+    unfitted_copy,
 )
 from crfrank.features.columns.columns import feature_group
 from crfrank.models.base import Ranker
@@ -54,7 +54,7 @@ def ablate(
     removed = {f"all but {group}": set(everything) - {group} for group in varied}
     variants = {**({"base": base} if base else {}), **added, "all": everything, **removed}
     distinct = list(dict.fromkeys(map(frozenset, variants.values())))
-    model = configured(model, plan, n_jobs, len(distinct))
+    model = unfitted_copy(model, plan, n_jobs, len(distinct))
     task = partial(_train_and_test, model, plan, columns, probabilities)
     tasks = [(groups, *split) for groups in distinct for split in plan.splits]
     answers = iter(run_tasks(task, tasks, "ablation", n_jobs))
@@ -79,7 +79,7 @@ def _train_and_test(
     train: np.ndarray,
     test: np.ndarray,
 ) -> Answers:
-    """Each task cuts out its own columns, so that there is no copy of the data per setting."""
+    """Each task selects its own columns, so that there is no copy of the data per setting."""
     fitted, seconds = timed_fit(model, _with_columns_of(plan.data[train], columns, groups))
     # A model ignores the features that it was not trained on.
     tested = plan.tested.instances[test]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 
@@ -25,7 +25,8 @@ from crfrank.formats.items import (
     read_items,
 )
 from crfrank.formats.tables.writing import write_sheet
-from crfrank.rows.tables.label_cells import doubt_about_blanks
+from crfrank.rows.schema import ReadKeywords
+from crfrank.rows.tables.label_cells import why_blanks_look_unlabelled
 from crfrank.runtime.files import PathName, refuse_overwriting
 from crfrank.runtime.strings import folded
 from crfrank.scoring.kappa import Estimate, estimate, kappa_of, mean_of
@@ -42,7 +43,7 @@ class LabelAgreement(NamedTuple):
     both: int
 
 
-class Judged(NamedTuple):
+class DecidedItem(NamedTuple):
     """An item that both have decided."""
 
     rows: Pair
@@ -57,7 +58,7 @@ class Judged(NamedTuple):
 class Agreement:
     names: tuple[str, str]  # of the annotators, or else of their files
     files: tuple[Items, Items]
-    judged: Sequence[Judged]
+    decided: Sequence[DecidedItem]
     estimates: dict[str, list[Estimate]]  # each of `METRICS`, from depth 1 to the finest
     labels: dict[str, LabelAgreement]  # by whole path
 
@@ -75,13 +76,13 @@ class Agreement:
         return self._values("equal")
 
     @property
-    def disagreements(self) -> list[Judged]:
-        return [item for item in self.judged if item.is_disputed]
+    def disagreements(self) -> list[DecidedItem]:
+        return [item for item in self.decided if item.is_disputed]
 
     def to_json(self) -> dict[str, Any]:
         return {
             "annotators": self.names,
-            "n": len(self.judged),
+            "n": len(self.decided),
             "disagreements": len(self.disagreements),
             **{metric: self._values(metric) for metric in METRICS},
             "intervals": {m: [e.interval for e in self.estimates[m]] for m in METRICS},
@@ -95,7 +96,7 @@ class Agreement:
         """The disagreements, for `annotate` to adjudicate. `with_agreed` adds the other items."""
         refuse_overwriting(output, [items.source for items in self.files])
         first, chosen = self.files[0], self.disagreements
-        chosen += [item for item in self.judged if with_agreed and not item.is_disputed]
+        chosen += [item for item in self.decided if with_agreed and not item.is_disputed]
         own = set(map(first.note_column, (ANNOTATOR, COMMENT, TIME)))
         columns = {
             name: [cells[item.rows[0][0]] for item in chosen]
@@ -122,7 +123,7 @@ def agreement(
     *,
     with_agreed: bool = False,
     seed: int = 0,
-    **reading: Any,
+    **reading: Unpack[ReadKeywords],
 ) -> Agreement:
     """Compare two annotators' tables or concordances, as `crfrank agreement` does.
 
@@ -131,39 +132,39 @@ def agreement(
     if with_agreed and not output:
         raise InputError("`with_agreed=True` adds to the file of `output=`, so name one")
     files = _read(first, reading), _read(second, reading)
-    taxonomy, sets = _in_common_terms(files, reading.get("keep_case", False))
-    judged = _judged(files, sets)
-    kinds, kind_of_item = number_distinct(item.labels for item in judged)
-    counts = np.bincount(kind_of_item)
+    taxonomy, sets = _with_common_labels(files, reading.get("keep_case", False))
+    decided = _decided_by_both(files, sets)
+    pairs, pair_of_item = number_distinct(item.labels for item in decided)
+    counts = np.bincount(pair_of_item)
     result = Agreement(
         _names(files),
         files,
-        judged,
-        _by_depth(kinds, counts, taxonomy, seed),
-        _by_label(kinds, counts, taxonomy, seed),
+        decided,
+        _by_depth(pairs, counts, taxonomy, seed),
+        _by_label(pairs, counts, taxonomy, seed),
     )
     if output:
         result.write(output, with_agreed=with_agreed)
     return result
 
 
-def _read(source: PathName | Any, reading: dict[str, Any]) -> Items:
+def _read(source: PathName | Any, reading: ReadKeywords) -> Items:
     """As in training, blanks are empty sets unless they look like unfinished work."""
     items = read_items(source, **reading)
     if all(labels is None for labels in items.labels):
         raise InputError("no row has labels: say where they are with `labels=`", items.source)
     if not items.blank_rows:
         return items
-    if doubt := doubt_about_blanks(np.array(items.blank_rows), len(items)):
+    if cause := why_blanks_look_unlabelled(np.array(items.blank_rows), len(items)):
         advice = "give `blank='unlabelled'` to leave them out, or `blank='empty'` to compare them"
-        raise InputError(f"{doubt}: {advice}", items.source)
+        raise InputError(f"{cause}: {advice}", items.source)
     message = f"{items.source}: {len(items.blank_rows):,} blank label cells are read as empty sets"
     warnings.warn(f"{message} (`blank='unlabelled'` leaves them out)", Notice, stacklevel=3)
     blanks = set(items.blank_rows)
     return replace(items, labels=[() if r in blanks else s for r, s in enumerate(items.labels)])
 
 
-def _in_common_terms(
+def _with_common_labels(
     files: Sequence[Items], keep_case: bool
 ) -> tuple[Taxonomy, list[list[LabelSet | None]]]:
     """Both files' sets with one separator and spelling, and last steps as whole paths."""
@@ -181,7 +182,7 @@ def _in_common_terms(
     separator = "." if separators <= {"."} else " > "
     names = [{name: separator.join(respelt(path)) for name, path in own.items()} for own in paths]
     deep = [{name for name in own.values() if separator in name} for own in names]
-    # A file that has no path at all may be naming the other's labels by their last steps.
+    # A file without any path may name the other file's labels by their last steps alone.
     taxonomies = [Taxonomy(separator, () if deep[s] else tuple(deep[1 - s])) for s in (0, 1)]
 
     @cache
@@ -198,23 +199,25 @@ def _most_specific(paths: list[LabelPath], separator: str) -> LabelSet:
     return tuple(separator.join(path) for path in dict.fromkeys(paths) if path not in above)
 
 
-def _judged(files: tuple[Items, Items], sets: list[list[LabelSet | None]]) -> list[Judged]:
+def _decided_by_both(
+    files: tuple[Items, Items], sets: list[list[LabelSet | None]]
+) -> list[DecidedItem]:
     annotators = [items.column(items.note_column(ANNOTATOR)) for items in files]
-    judged = []
+    decided = []
     for pair in paired_rows(*files):
         found = [[own[row] for row in rows] for own, rows in zip(sets, pair, strict=True)]
-        # Where neither result names an annotator, both have copied the labels of their input.
+        # A row without an annotator in both files was copied from the input, not decided twice.
         is_copy = all(own and not own[rows[0]] for own, rows in zip(annotators, pair, strict=True))
         if None not in chain(*found) and not (is_copy and found[0] == found[1]):
             first, second = (tuple(dict.fromkeys(chain(*filter(None, own)))) for own in found)
-            judged.append(Judged(pair, (first, second)))
-    if not judged:
+            decided.append(DecidedItem(pair, (first, second)))
+    if not decided:
         raise InputError(f"no item is decided both here and in {files[0].source}", files[1].source)
     for side, items in enumerate(files):
-        if left_out := len(items) - sum(len(item.rows[side]) for item in judged):
+        if left_out := len(items) - sum(len(item.rows[side]) for item in decided):
             message = f"{left_out:,} of {len(items):,} rows are not decided by both annotators"
             warnings.warn(f"{items.source}: {message}, and are left out", Notice, stacklevel=3)
-    return judged
+    return decided
 
 
 def _names(files: tuple[Items, Items]) -> tuple[str, str]:
@@ -226,13 +229,13 @@ def _names(files: tuple[Items, Items]) -> tuple[str, str]:
     return (first, second) if folded(first) != folded(second) else ("A", "B")
 
 
-Kinds = Sequence[tuple[LabelSet, LabelSet]]  # the distinct pairs of the annotators' sets
+SetPairs = Sequence[tuple[LabelSet, LabelSet]]  # the distinct pairs of the annotators' sets
 
 
 def _by_depth(
-    kinds: Kinds, counts: np.ndarray, taxonomy: Taxonomy, seed: int
+    pairs: SetPairs, counts: np.ndarray, taxonomy: Taxonomy, seed: int
 ) -> dict[str, list[Estimate]]:
-    first, second = zip(*kinds, strict=True)
+    first, second = zip(*pairs, strict=True)
     paths = [list(map(taxonomy.path, labels)) for labels in first + second]
     estimates: dict[str, list[Estimate]] = {metric: [] for metric in METRICS}
     for depth in range(1, max(map(len, chain(*paths)), default=1) + 1):
@@ -245,14 +248,14 @@ def _by_depth(
 
 
 def _by_label(
-    kinds: Kinds, counts: np.ndarray, taxonomy: Taxonomy, seed: int
+    pairs: SetPairs, counts: np.ndarray, taxonomy: Taxonomy, seed: int
 ) -> dict[str, LabelAgreement]:
     def nodes(labels: LabelSet) -> set[LabelPath]:
         paths = map(taxonomy.path, labels)
         return {path[: depth + 1] for path in paths for depth in range(len(path))} or {()}
 
     first, second, both = (Counter[LabelPath]() for _ in range(3))
-    for (ours, theirs), rows in zip(kinds, counts.tolist(), strict=True):
+    for (ours, theirs), rows in zip(pairs, counts.tolist(), strict=True):
         first.update(dict.fromkeys(nodes(ours), rows))
         second.update(dict.fromkeys(nodes(theirs), rows))
         both.update(dict.fromkeys(nodes(ours) & nodes(theirs), rows))

@@ -13,7 +13,7 @@ from scipy import sparse
 
 from crfrank.errors import InputError
 from crfrank.experiments.plans import Plan, PlanOptions, plan_for
-from crfrank.experiments.validation import configured, timed_fit
+from crfrank.experiments.validation import timed_fit, unfitted_copy
 from crfrank.forest.taxonomy import LabelSet
 from crfrank.models.crf import CRFRanker
 from crfrank.rows.dataset import Dataset
@@ -22,7 +22,7 @@ from crfrank.runtime.jobs import run_tasks
 from crfrank.scoring.metrics import indicator
 
 _MOST_REASONS = 5
-_LEAST_SHARE = 0.1  # of a row's strongest reason, that a further one must have
+_LEAST_CONTRIBUTION = 0.1  # as a share of the row's strongest reason
 _ROWS_AT_ONCE = 2000
 _LEAST_PROBABILITY = 1e-300  # keeps the doubt finite where a set breaks a rule
 
@@ -67,7 +67,7 @@ def audit(
         raise InputError(f"an audit needs the set probabilities of a CRFRanker, not {model!r}")
     plan = plan_for(model, data, **options)
     plan.tested.refuse_unknown("an audit judges whole sets")
-    model = configured(model, plan, n_jobs)
+    model = unfitted_copy(model, plan, n_jobs)
     if model.combinations == "auto":  # a combination is not wrong for being new
         sets = plan.data.infer_taxonomy().reduce_each([*plan.data.gold, *plan.tested.gold])
         model.set_params(combinations=max(1, *map(len, sets)))
@@ -82,14 +82,14 @@ def _audit_split(
     fitted, _ = timed_fit(model, trained)
     taxonomy, instances = fitted.taxonomy_, tested.instances
     given, known = taxonomy.reduce_each(tested.gold), set(fitted.forest_.all_labels)
-    judged = [tuple(label for label in labels if label in known) for labels in given]
-    chances = _log_chances(judged, taxonomy.reduce_each(trained.gold))
-    probabilities = fitted.set_probabilities(instances, judged)
-    doubts = chances - np.log(np.maximum(probabilities, _LEAST_PROBABILITY))
+    known_sets = [tuple(label for label in labels if label in known) for labels in given]
+    by_chance = _log_probabilities_by_chance(known_sets, taxonomy.reduce_each(trained.gold))
+    probabilities = fitted.set_probabilities(instances, known_sets)
+    doubts = by_chance - np.log(np.maximum(probabilities, _LEAST_PROBABILITY))
     batches = fitted.map_predictions(lambda batch: batch, instances)
     suggested = [labels for batch in batches for labels in batch.sets]
     of_suggested = [each for batch in batches for each in batch.probabilities or ()]
-    reasons = _reasons(fitted, instances, judged, suggested)
+    reasons = _reasons(fitted, instances, known_sets, suggested)
     rows = []
     for at, labels in enumerate(given):
         unseen = tuple(label for label in labels if label not in known)
@@ -102,8 +102,10 @@ def _audit_split(
     return rows
 
 
-def _log_chances(sets: Sequence[LabelSet], trained: Sequence[LabelSet]) -> np.ndarray:
-    """Of drawing a size, and then so many labels, each as often as in training."""
+def _log_probabilities_by_chance(
+    sets: Sequence[LabelSet], trained: Sequence[LabelSet]
+) -> np.ndarray:
+    """For each set, that of drawing its size and then its labels, each as often as in training."""
     sizes, labels = Counter(map(len, trained)), Counter(chain.from_iterable(trained))
     total = labels.total()
     return np.array(
@@ -130,22 +132,34 @@ def _reasons(
     for start in range(0, len(instances), _ROWS_AT_ONCE):
         rows = slice(start, start + _ROWS_AT_ONCE)
         values = sparse.csr_array(scorer.vectoriser.transform(instances[rows]))
-        shares = _shares(values, sparse.coo_array(changes[rows]), scorer.weights.matrix)
-        for first, last in pairwise(shares.indptr.tolist()):
-            best = first + np.argsort(-shares.data[first:last], kind="stable")[:_MOST_REASONS]
-            own = list(zip(shares.indices[best].tolist(), shares.data[best].tolist(), strict=True))
+        contributions = _contributions(
+            values, sparse.coo_array(changes[rows]), scorer.weights.matrix
+        )
+        for first, last in pairwise(contributions.indptr.tolist()):
+            best = (
+                first + np.argsort(-contributions.data[first:last], kind="stable")[:_MOST_REASONS]
+            )
+            own = list(
+                zip(
+                    contributions.indices[best].tolist(),
+                    contributions.data[best].tolist(),
+                    strict=True,
+                )
+            )
             reasons.append(
-                [(names[at], x) for at, x in own if x > _LEAST_SHARE * max(own[0][1], 0)]
+                [(names[at], x) for at, x in own if x > _LEAST_CONTRIBUTION * max(own[0][1], 0)]
             )
     return reasons
 
 
-def _shares(
+def _contributions(
     values: sparse.csr_array, changes: sparse.coo_array, weights: sparse.csr_array
 ) -> sparse.csr_array:
     """`values * (changes @ weights.T)`, without the weights of features that a row lacks."""
     cells = sparse.coo_array(values[changes.row])  # a row for each changed label
     if not cells.nnz:
         return sparse.csr_array(values.shape)
-    shares = cells.data * changes.data[cells.row] * weights[cells.col, changes.col[cells.row]]
-    return sparse.csr_array((shares, (changes.row[cells.row], cells.col)), values.shape)
+    contributions = (
+        cells.data * changes.data[cells.row] * weights[cells.col, changes.col[cells.row]]
+    )
+    return sparse.csr_array((contributions, (changes.row[cells.row], cells.col)), values.shape)

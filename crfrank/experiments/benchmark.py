@@ -15,9 +15,9 @@ from crfrank.experiments.plans import Plan, PlanOptions, plan_for
 from crfrank.experiments.sweep import held_out_choices
 from crfrank.experiments.validation import (
     CrossValidation,
-    configured,
     cross_validate,
     timed_fit,
+    unfitted_copy,
 )
 from crfrank.models.base import Ranker
 from crfrank.models.baselines import MostFrequentSet, RandomSet
@@ -53,7 +53,7 @@ def benchmark(
     seed = data.seed if isinstance(data, Plan) else options.get("seed", 0)
     defaults = {"tune": None if "l2" in settings else metric, "random_state": seed}
     crf, greedy, one_vs_all = CRFRanker(), GreedyRanker(), OneVsAll()
-    _distribute(defaults | settings, crf, greedy, one_vs_all)
+    _set_where_accepted(defaults | settings, crf, greedy, one_vs_all)
     plan = plan_for(crf, data, **options)
     plain = clone(crf).set_params(tune=None, bias=0.0)
     for model in (greedy, one_vs_all, plain):
@@ -75,7 +75,7 @@ def benchmark(
     return Comparison("Benchmark", outcomes, references, crf)
 
 
-def _distribute(settings: dict[str, Any], *learners: Ranker) -> None:
+def _set_where_accepted(settings: dict[str, Any], *learners: Ranker) -> None:
     for name, value in settings.items():
         if not (takers := [learner for learner in learners if name in learner.get_params()]):
             raise InputError(f"no learner in the benchmark takes `{name}=`")
@@ -93,7 +93,7 @@ def crf_outcomes(
 ) -> dict[str, CrossValidation]:
     """One fit per split, decoded three ways: as it is, with a bias, and for expected Dice."""
     plan = plan_for(model, plan)
-    model = configured(model, plan, n_jobs)
+    model = unfitted_copy(model, plan, n_jobs)
     task = partial(_decode_three_ways, model, plan, bias, metric, probabilities)
     per_split = run_tasks(task, plan.splits, "CRF", n_jobs)
     return {
@@ -141,4 +141,4 @@ def _warm_up(model: Ranker, plan: Plan[Dataset]) -> None:
     """Load the kernels, so that no system's fit time includes that."""
     labelled = np.flatnonzero(list(map(len, plan.data.gold)))
     with warnings.catch_warnings(action="ignore"):
-        timed_fit(configured(model, plan, n_jobs=1), plan.data[labelled[:_WARM_UP_ROWS]])
+        timed_fit(unfitted_copy(model, plan, n_jobs=1), plan.data[labelled[:_WARM_UP_ROWS]])

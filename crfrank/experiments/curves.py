@@ -12,7 +12,7 @@ from crfrank.errors import InputError
 from crfrank.experiments.answers import Answers
 from crfrank.experiments.outcomes import choose_labels
 from crfrank.experiments.plans import Plan, PlanOptions, plan_for
-from crfrank.experiments.validation import CrossValidation, configured, train_and_test
+from crfrank.experiments.validation import CrossValidation, train_and_test, unfitted_copy
 from crfrank.models.base import Ranker
 from crfrank.rows.dataset import Dataset
 from crfrank.runtime.jobs import run_tasks
@@ -57,7 +57,7 @@ def learning_curve(
         overall = {name: scores.at(metric) for metric, name in METRIC_NAMES.items()}
         return overall | {f"F1 {label}": scores.f1(label) for label in labels}
 
-    task = partial(train_and_test, configured(model, plan, n_jobs, len(shares)), plan)
+    task = partial(train_and_test, unfitted_copy(model, plan, n_jobs, len(shares)), plan)
     return trace_curve(task, score, plan, shares, n_jobs)
 
 

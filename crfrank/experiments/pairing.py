@@ -36,7 +36,7 @@ def paired_rows(first: Items, second: Items) -> list[Pair]:
         advice = "if the ids do not match the rows, leave them out with `ignore=`"
         raise InputError(f"{cause}, as most do: {advice}", second.source)
     # In a concordance, a repeated use gives it a further sense. Elsewhere it is another item.
-    return _matched(*(contents if first.is_concordance else map(_with_repeats_apart, contents)))
+    return _matched(*(contents if first.is_concordance else map(_with_repeats_numbered, contents)))
 
 
 def _given_ids(items: Items) -> Sequence[str] | None:
@@ -61,7 +61,7 @@ def _contents(first: Items, second: Items) -> list[list[Hashable]] | None:
     return [[tuple(map(folded, cells)) for cells in zip(*side, strict=True)] for side in sides]
 
 
-def _with_repeats_apart(keys: Sequence[Hashable]) -> list[Hashable]:
+def _with_repeats_numbered(keys: Sequence[Hashable]) -> list[Hashable]:
     seen, numbered = Counter[Hashable](), list[Hashable]()
     for key in keys:
         numbered.append((key, seen[key]))

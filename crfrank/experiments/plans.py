@@ -48,7 +48,7 @@ class Plan(Generic[Data]):
 
     @staticmethod
     def inner(data: Dataset, n_folds: int, seed: int) -> "Plan[Dataset]":
-        """Folds that the user did not ask for: a single group is split, and nothing is said."""
+        """Folds that the user did not ask for: a single group is split, without a notice."""
         groups = inner_groups(data.instances, data.groups)
         return Plan(data, inner_folds(data.gold, n_folds, seed, groups))
 
@@ -95,7 +95,7 @@ def make_plan(
 ) -> Plan[Dataset]:
     """Folds of the data or, given `test`, one split. `primary` keeps first labels alone."""
     taxonomy = data.infer_taxonomy()
-    data = _read_as(taxonomy, data.primary_only(taxonomy) if primary else data)
+    data = _with_taxonomy(taxonomy, data.primary_only(taxonomy) if primary else data)
     if test is None:
         return Plan.folds(data, folds, seed)
     test = test.primary_only(taxonomy) if primary else test
@@ -109,10 +109,10 @@ def plan_for(
 ) -> Plan[Dataset]:
     """A plan in which every split reads labels as the model would read those of all the data."""
     if isinstance(data, Dataset):
-        return make_plan(_read_as(model.taxonomy_for(data), data), **options)
+        return make_plan(_with_taxonomy(model.taxonomy_for(data), data), **options)
     if options:
         raise InputError(f"a plan already has its splits, so it takes no `{next(iter(options))}=`")
-    return replace(data, data=_read_as(model.taxonomy_for(data.data), data.data))
+    return replace(data, data=_with_taxonomy(model.taxonomy_for(data.data), data.data))
 
 
 def unknown_labels(known: Iterable[str], test: Dataset, taxonomy: Taxonomy) -> dict[str, int]:
@@ -130,7 +130,7 @@ def unknown_labels(known: Iterable[str], test: Dataset, taxonomy: Taxonomy) -> d
     return unknown
 
 
-def _read_as(taxonomy: Taxonomy, data: Dataset) -> Dataset:
+def _with_taxonomy(taxonomy: Taxonomy, data: Dataset) -> Dataset:
     return replace(data, separator=taxonomy.separator, taxonomy=taxonomy.declared)
 
 

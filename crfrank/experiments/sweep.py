@@ -9,7 +9,7 @@ import numpy as np
 from crfrank.errors import InputError
 from crfrank.experiments.answers import Answers
 from crfrank.experiments.plans import Plan, PlanOptions, plan_for
-from crfrank.experiments.validation import CrossValidation, configured, timed_fit
+from crfrank.experiments.validation import CrossValidation, timed_fit, unfitted_copy
 from crfrank.models.crf import CRFRanker
 from crfrank.rows.dataset import Dataset
 from crfrank.runtime.jobs import run_tasks
@@ -62,7 +62,7 @@ def sweep(
         cause = 'a sweep tries every bias itself, so it takes no `bias=` or `decode="dice"`'
         raise InputError(cause)
     plan = plan_for(model, data, **options)
-    parts = _parts(plan)
+    parts = _splits_for_choosing(plan)
     unbiased = held_out_choices(model, plan, n_jobs, probabilities)
     deciding = unbiased.bias_scores(metric)
     margin = deciding.margin
@@ -88,7 +88,7 @@ def held_out_choices(
     model: CRFRanker, plan: Plan[Dataset], n_jobs: int, probabilities: bool = False
 ) -> CrossValidation:
     """The set that each tested row gets without a bias, and the two that it can get with one."""
-    task = partial(_choices, configured(model, plan, n_jobs), plan, probabilities)
+    task = partial(_choices, unfitted_copy(model, plan, n_jobs), plan, probabilities)
     return CrossValidation.of(plan, run_tasks(task, plan.splits, "fitting", n_jobs))
 
 
@@ -102,7 +102,7 @@ def _choices(
     return Answers(choices.predict(0), of_best, seconds, choices)
 
 
-def _parts(plan: Plan[Dataset]) -> list[Split]:
+def _splits_for_choosing(plan: Plan[Dataset]) -> list[Split]:
     """Splits of the tested rows into those that choose a bias and those that are scored with it."""
     tested = plan.tested
     if len(plan.splits) > 1:

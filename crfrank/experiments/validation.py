@@ -111,14 +111,14 @@ def cross_validate(
     them. `ranking=False` saves the time for precision at k and average precision.
     """
     plan = plan_for(model, data, **options)
-    model = configured(model, plan, n_jobs)
+    model = unfitted_copy(model, plan, n_jobs)
     task = partial(train_and_test, model, plan, probabilities=probabilities, ranking=ranking)
     return CrossValidation.of(plan, run_tasks(task, plan.splits, "fitting", n_jobs))
 
 
-def configured(model: Model, plan: Plan[Dataset], n_jobs: int, fits_per_split: int = 1) -> Model:
+def unfitted_copy(model: Model, plan: Plan[Dataset], n_jobs: int, fits_per_split: int = 1) -> Model:
     """An unfitted copy with its share of the cores, for a plan from `plan_for`."""
-    # One fold alone might lack the rows which show that the separator marks no tree.
+    # Whether labels are paths is decided on all rows, since a single fold might decide otherwise.
     model = clone(model).set_params(separator=plan.data.separator)
     if "n_jobs" in model.get_params():
         fits = max(1, fits_per_split * len(plan.splits))

@@ -216,7 +216,7 @@ class _ArffReader:
         self, codes: Codes, columns: dict[str, list[Any]], lines: list[Line]
     ) -> tuple[list[Any] | None, list[Any] | None]:
         """Each row's labels, and those that it leaves unknown. A row without a class is blank."""
-        positions = self.positions.get(role.MARK, [])
+        positions = self.positions.get(role.INDICATOR, [])
         if not positions and not columns:
             return None, None
         marks = sparse.csr_array(self._numbers(codes, positions))

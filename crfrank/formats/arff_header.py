@@ -59,7 +59,7 @@ def read_header(lines: LineReader, options: ReadOptions) -> Header:
     roles = {position: given[name] for position, name in enumerate(names) if name in given}
     label_list = Path(lists[0]) if lists else _label_list_beside(lines.source, names)
     parents = mulan_labels(label_list) if label_list else {}
-    if {role.LABELS, role.MARK}.isdisjoint(roles.values()):
+    if {role.LABELS, role.INDICATOR}.isdisjoint(roles.values()):
         absent = sorted(parents.keys() - set(names))
         if absent and not options.labels_optional:
             raise InputError(f"{lines.name} has no attribute {quoted(absent[0])}", label_list)
@@ -67,7 +67,7 @@ def read_header(lines: LineReader, options: ReadOptions) -> Header:
         if not parents:
             found = _declared_labels(relation, attributes, options, lines.name)
         roles = {
-            p: role.LABELS if attributes[p].true_position is None else role.MARK for p in found
+            p: role.LABELS if attributes[p].true_position is None else role.INDICATOR for p in found
         } | roles
     hierarchy = None
     if any(parents.values()):
@@ -204,18 +204,17 @@ def _all_roles(
     attributes: list[Attribute], chosen: dict[int, str], as_classes: bool, source: str
 ) -> list[str]:
     roles: list[str] = []
-    several = sum(given in (role.LABELS, role.MARK) for given in chosen.values()) > 1
+    several = sum(given in (role.LABELS, role.INDICATOR) for given in chosen.values()) > 1
     for position, attribute in enumerate(attributes):
         given = chosen.get(position) or role.stated_role(attribute.name)
         named = role.role_by_name(attribute.name)
         is_boolean = attribute.true_position is not None
-        is_mark = (
-            is_boolean and named != role.LABELS and not as_classes
-        )  # `class {0,1}` has two classes
+        # `class {0,1}` has two classes, and is not the indicator of one label.
+        is_indicator = is_boolean and named != role.LABELS and not as_classes
         if given == role.LABELS and (
-            is_mark or (several and (is_boolean or attribute.kind == "numeric"))
+            is_indicator or (several and (is_boolean or attribute.kind == "numeric"))
         ):
-            given = role.MARK
+            given = role.INDICATOR
         elif given is None and named in (role.ID, role.GROUP) and not is_boolean:
             # Among many numeric attributes, one called `id` or `group` counts that word.
             is_count = attribute.kind == "numeric" and (named != role.ID or len(attributes) > 200)

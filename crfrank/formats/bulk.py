@@ -1,7 +1,7 @@
 """Parsing whole blocks with Arrow.
 
-These raise `Irregular` for whatever they cannot read with certainty. The caller then goes through
-the block line by line, which is lenient and can name the line of a fault.
+The functions here raise `Irregular` for whatever they cannot read with certainty. The caller then
+goes through the block line by line, which is lenient and can name the line of a fault.
 """
 
 from collections.abc import Mapping, Sequence
@@ -132,8 +132,8 @@ def weighted_names(rows: list[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray,
 def _pieces(data: bytes, most: int) -> list[Any]:
     """At most `most` runs of whole lines, each long enough to be worth a thread."""
     step = max(len(data) // most, _SMALLEST_PIECE) + 1
-    cuts = {data.find(b"\n", at) + 1 for at in range(step, len(data), step)}
-    edges = sorted({0, *cuts, len(data)})
+    line_starts = {data.find(b"\n", at) + 1 for at in range(step, len(data), step)}
+    edges = sorted({0, *line_starts, len(data)})
     return [pa.py_buffer(data)[start:end] for start, end in pairwise(edges)]
 
 

@@ -11,7 +11,7 @@ from crfrank.runtime.strings import folded, listing
 
 _EMPTY_SET = "(none)"
 # The least ambiguous separators come first, since a class may be called `C++` or `Food, drink`.
-_MARKS = [re.compile(mark) for mark in (r"\t", ";", r"\s\+\s", ",", r"\+", r"\s")]
+_SEPARATORS = [re.compile(separator) for separator in (r"\t", ";", r"\s\+\s", ",", r"\+", r"\s")]
 
 
 def read_combinations(
@@ -55,10 +55,10 @@ def _pieces(text: str, spellings: Collection[str]) -> list[str]:
     for name in (text, folded(text), folded(text.strip('"'))):
         if name in spellings:
             return [name]
-    for mark in _MARKS:
-        if len(parts := mark.split(text)) > 1:
+    for separator in _SEPARATORS:
+        if len(parts := separator.split(text)) > 1:
             pieces = [piece for part in parts if part.strip() for piece in _pieces(part, spellings)]
             # Spaces separate classes only if that explains the whole text.
-            if mark is not _MARKS[-1] or all(piece in spellings for piece in pieces):
+            if separator is not _SEPARATORS[-1] or all(piece in spellings for piece in pieces):
                 return pieces
     return [text]

@@ -7,7 +7,7 @@ from typing import Any
 
 from crfrank.errors import InputError
 from crfrank.rows.tables import roles as role
-from crfrank.rows.tables.cells import structure
+from crfrank.rows.tables.cells import list_or_dict
 from crfrank.rows.tables.frames import from_records
 from crfrank.rows.tables.table import CellTable, Column
 from crfrank.rows.tables.tags import named_in
@@ -126,7 +126,7 @@ def _votes(answers: Iterable[Any]) -> dict[str, float] | None:
 
 
 def _values(table: CellTable, name: str) -> list[Any]:
-    return list(map(structure, table.columns[name].cells()))
+    return list(map(list_or_dict, table.columns[name].cells()))
 
 
 def _unpacked(table: CellTable, name: str) -> CellTable:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, Unpack
 
 from crfrank.forest.taxonomy import LabelPath, LabelSet, Taxonomy
 from crfrank.formats.read import whole_table
@@ -14,7 +14,7 @@ from crfrank.formats.tables.concordance import (
     read_verdict,
 )
 from crfrank.rows.dataset import Dataset
-from crfrank.rows.schema import ReadOptions, Schema
+from crfrank.rows.schema import ReadKeywords, ReadOptions, Schema
 from crfrank.rows.tables import roles as role
 from crfrank.rows.tables.applying import apply_schema
 from crfrank.rows.tables.inference import infer_schema
@@ -105,7 +105,7 @@ class Items:
         return label_cell(labels, spaces_may_separate=True)
 
 
-def read_items(source: PathName | Any, **options: Any) -> Items:
+def read_items(source: PathName | Any, **options: Unpack[ReadKeywords]) -> Items:
     """The keywords are those of `read_dataset`. A column `connective` makes a concordance."""
     chosen = replace(ReadOptions(**options), labels_optional=True)
     table = whole_table(source, chosen)
@@ -139,7 +139,7 @@ def _table(table: CellTable, options: ReadOptions) -> Items:
     meaning, options = options.blank or table.blank, replace(options, blank="empty")
     schema = infer_schema(table, options)
     data = apply_schema(table, schema, options)
-    label_columns = schema.columns(role.LABELS, role.MARK)
+    label_columns = schema.columns(role.LABELS, role.INDICATOR)
     columns = {n: column.cells() for n, column in table.columns.items() if n not in label_columns}
 
     found = label_cells(table, schema)
@@ -147,7 +147,7 @@ def _table(table: CellTable, options: ReadOptions) -> Items:
     written = (table.columns[name].cells() for name in schema.columns(role.LABELS))
     undecided = {row for cells in written for row in blanks if cells[row] == UNDECIDED}
     undecided.update(row for row, unknown in enumerate(data.unknown or ()) if unknown)
-    doubtful = sorted(blanks - undecided) if meaning is None else []
+    ambiguous = sorted(blanks - undecided) if meaning is None else []
     if meaning != "empty" or found is None:
         undecided |= blanks
 
@@ -156,12 +156,12 @@ def _table(table: CellTable, options: ReadOptions) -> Items:
         None if row in undecided else tuple(map(whole.__getitem__, own))
         for row, own in enumerate(data.labels or [()] * len(table))
     ]
-    return Items(data, columns, labels, doubtful, separator, declared, False)
+    return Items(data, columns, labels, ambiguous, separator, declared, False)
 
 
 def _whole_paths(data: Dataset, table: CellTable) -> tuple[str | None, LabelSet, dict[str, str]]:
     """A separator that needs no option, the declared paths, and each label's own path."""
-    hierarchy, marks = table.hierarchy, data.schema.columns(role.MARK)
+    hierarchy, marks = table.hierarchy, data.schema.columns(role.INDICATOR)
     declared: list[LabelPath] = [(name,) for name in hierarchy.ancestors] if hierarchy else []
     if hierarchy and hierarchy.separator:
         declared = list(map(Taxonomy(hierarchy.separator).path, hierarchy.paths))

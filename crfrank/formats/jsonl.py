@@ -31,7 +31,7 @@ def read(lines: LineReader, options: ReadOptions) -> Iterator[CellTable]:
                 return
             table = from_records(records, lines.name, "jsonl", numbers)
             if is_first:
-                _refuse_columns(records, lines.name)
+                _refuse_object_per_column(records, lines.name)
             if is_first and table.features and not options.training:
                 _warn_of_quoted_numbers(table.features.names or (), lines.name)
             records.clear()
@@ -123,7 +123,7 @@ def _objects(records: list[Any], numbers: Sequence[int], name: str) -> list[Reco
     return records
 
 
-def _refuse_columns(records: list[Record], source: str) -> None:
+def _refuse_object_per_column(records: list[Record], source: str) -> None:
     """What pandas writes by default: one object, and in it an object for each column."""
     cells = list(records[0].values())
     if (

@@ -1,4 +1,4 @@
-"""Files to test or predict on: what a model was trained on, and whether they have any of it."""
+"""Reading files for a trained model: by its schema, and only if they share a feature with it."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -66,7 +66,7 @@ def usable_batches(
 ) -> Iterator[Dataset]:
     """For a model, batches are held back until one has a feature that it knows.
 
-    Whoever writes a `live` stream may be waiting for an answer, so there the error comes last.
+    Whoever writes a live stream may be waiting for an answer, so there the error comes last.
     """
     batches, held, rows = iter(batches), [], 0
     if trained is not None and not isinstance(trained, Dataset):

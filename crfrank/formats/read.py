@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from crfrank.corpora import locate as corpora
 from crfrank.errors import InputError
@@ -23,7 +23,7 @@ from crfrank.formats.recognise import format_by_content, format_module
 from crfrank.formats.text import LineReader, source_name
 from crfrank.rows.arrays.inputs import is_frame
 from crfrank.rows.dataset import Dataset
-from crfrank.rows.schema import FORMATS, SHEETS, ReadOptions
+from crfrank.rows.schema import FORMATS, SHEETS, ReadKeywords, ReadOptions
 from crfrank.rows.tables.applying import apply_schema, whole_dataset
 from crfrank.rows.tables.frames import from_frame
 from crfrank.rows.tables.inference import infer_schema, match_schema
@@ -39,7 +39,7 @@ def read_dataset(
     *,
     like: Trained | None = None,
     updating: FittedModel | None = None,
-    **options: Any,
+    **options: Unpack[ReadKeywords],
 ) -> Dataset:
     """Read a file, standard input (`-`), a named corpus such as `enron:train`, or a frame.
 
@@ -49,10 +49,7 @@ def read_dataset(
     labels. With `updating`, a fitted model, they are training rows: the columns that it knows
     keep their roles, and new columns and labels are welcome.
 
-    The other keywords are named like the command's flags, and `ReadOptions` explains them:
-    `format`, `labels`, `text`, `id`, `group`, `ignore`, `numeric`, `categorical`, `lists`,
-    `tag_separator`, `path_separator`, `decimal`, `blank`, `unused`, `use_known`, `keep_case`,
-    `taxonomy` and `encoding`.
+    The other keywords are named like the command's flags, and `ReadOptions` explains them.
     """
     chosen = options_like(like, ReadOptions(**options))
     chosen = options_updating(updating, chosen) if updating else chosen
@@ -66,7 +63,7 @@ def read_dataset(
 
 
 def read_batches(
-    source: PathName, *, like: Trained | None = None, **options: Any
+    source: PathName, *, like: Trained | None = None, **options: Unpack[ReadKeywords]
 ) -> Iterator[Dataset]:
     """The rows of `read_dataset`, a few megabytes at a time, or as they arrive on standard input.
 
@@ -84,7 +81,7 @@ def _batches(source: PathName, options: ReadOptions) -> Iterator[Dataset]:
             options = replace(options, blank=options.blank or table.blank or "empty")
             schema = infer_schema(table, options)
             options, seen = replace(options, training=schema), dict.fromkeys(table.columns)
-        # A key that JSON has had stays a column, so that all rows are read alike.
+        # A JSON key of an earlier batch stays a column, so that all rows are read alike.
         table = table.with_columns(seen)
         if schema is None or len(table.columns) > len(seen):
             schema, seen = match_schema(table, options), dict.fromkeys(table.columns)

@@ -46,7 +46,9 @@ def format_by_content(head: list[str], options: ReadOptions) -> str:
 
 def _has_header(lines: list[str], options: ReadOptions) -> bool:
     """Whether one of the first lines names a column, and is as wide as those below it."""
-    named = {folded(name) for name, given in options.trained_roles.items() if given != role.MARK}
+    named = {
+        folded(name) for name, given in options.trained_roles.items() if given != role.INDICATOR
+    }
     widths = [line.rstrip().count("\t") for line in lines]
     usual = {max(widths)} | {width for width in widths if 2 * widths.count(width) > len(widths)}
     wide = [line for line, width in zip(lines[:5], widths, strict=False) if width in usual]

@@ -17,7 +17,7 @@ def agreement_tables(result: Agreement) -> list[Table]:
 def _depths(result: Agreement) -> Table:
     by_depth = zip(*(result.estimates[metric] for metric in METRICS), strict=True)
     return Table(
-        f"{' and '.join(result.names)} on {len(result.judged):,} items",
+        f"{' and '.join(result.names)} on {len(result.decided):,} items",
         ["Depth", "Cohen's kappa", "Dice", "Exact match"],
         [[depth, *map(_with_interval, row)] for depth, row in enumerate(by_depth, 1)],
         "With 95% bootstrap intervals" * any(found.interval for found in result.estimates["dice"]),

@@ -33,7 +33,7 @@ Span = tuple[float, float]  # the lowest and the highest bias to show
 def comparison_tables(
     comparison: Comparison, labels: Sequence[str] = (), *, timed: bool = False
 ) -> list[Table]:
-    """A row per system, as in Versley's Tables 2 to 4, with F1 for these labels; then the gaps."""
+    """Each system's scores, as in Versley's Tables 2 to 4, and then the differences."""
     outcomes = comparison.outcomes
     depths = range(1, max(len(outcome.scores.dice) for outcome in outcomes.values()) + 1)
     columns = [(metric, depth) for metric in METRIC_NAMES for depth in depths]

@@ -70,8 +70,8 @@ class ForestDrawing(Chart):
         members = defaultdict(list)
         for label in forest.labels:
             members[forest.taxonomy.path(label)[0]].append(label)
-        room = max(2, _MOST_LABELS // max(len(set().union(*shown)), 1))
-        alternatives = [drawing._add(combination, members, room) for combination in shown]
+        most_per_class = max(2, _MOST_LABELS // max(len(set().union(*shown)), 1))
+        alternatives = [drawing._add(combination, members, most_per_class) for combination in shown]
         if rest := len(listed) - len(shown):
             alternatives.append(_Box(_COMBINATIONS, f"{rest:,} more combinations", "left out"))
         if sizes := describe_forest(forest)["open_sizes"]:
@@ -81,14 +81,18 @@ class ForestDrawing(Chart):
         drawing.children[_Box(_ROOT, "label set", "OR")] = alternatives
         return drawing
 
-    def _add(self, combination: Combination, members: dict[str, list[str]], room: int) -> _Box:
+    def _add(
+        self, combination: Combination, members: dict[str, list[str]], most_per_class: int
+    ) -> _Box:
         node = _Box(_COMBINATIONS, name_combination(combination), "AND")
         has_tree = any(len(labels) > 1 for labels in members.values())
         for name, k in Counter(combination).items():
             labels = [_Box(_LABELS, label, "label") for label in members[name]]
-            if len(labels) > room:
-                rest = _Box(_LABELS, f"{len(labels) - room + 1:,} more in {name}", "left out")
-                labels[room - 1 :] = [rest]
+            if len(labels) > most_per_class:
+                rest = _Box(
+                    _LABELS, f"{len(labels) - most_per_class + 1:,} more in {name}", "left out"
+                )
+                labels[most_per_class - 1 :] = [rest]
             if has_tree:
                 choice = _Box(_CHOICES, f"{k} of {name}", "OR")
                 self.children[choice], labels = labels, [choice]
@@ -136,9 +140,9 @@ class ForestDrawing(Chart):
             ys = [height * (row + 0.5) / len(layer) for row in range(len(layer))]
             if layer[0].layer == _CHOICES:
                 wanted = {n: fmean(places[child][2] for child in self.children[n]) for n in layer}
-                beside = sorted(wanted.values())
+                at_labels = sorted(wanted.values())
                 layer = sorted(layer, key=wanted.__getitem__)
-                ys = beside if len(set(beside)) == len(beside) else ys
+                ys = at_labels if len(set(at_labels)) == len(at_labels) else ys
             places |= {node: (left, right, y) for node, y in zip(layer, ys, strict=True)}
             right = left - _INCHES_BETWEEN
         return places

@@ -67,7 +67,7 @@ class Table:
         return "\n".join(lines).strip("\n")
 
     def _text(self) -> list[str]:
-        # Never wrapped or cut to the terminal's width: half a number is worse than a long line.
+        # Never wrapped or truncated for the terminal: half a number is worse than a long line.
         from rich.cells import cell_len
 
         cells, numeric = self.cells, self.numeric

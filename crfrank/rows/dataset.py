@@ -26,10 +26,10 @@ class Dataset:
     separator: str | None = "."  # between the steps of a label's path; None for flat labels
     taxonomy: tuple[str, ...] = ()  # the paths of a declared hierarchy
     schema: Schema = field(default_factory=Schema)
-    unknown: Sequence[LabelSet] | None = None  # for each row, the labels that it leaves open
+    unknown: Sequence[LabelSet] | None = None  # for each row, the labels that are unknown
     lines: Sequence[int] | np.ndarray | None = None  # where each row starts in its file
     ancestors: Mapping[str, LabelSet] = field(default_factory=dict)  # if labels have two parents
-    doubts_blanks: bool = False  # whether blank label cells are empty sets or unlabelled rows
+    has_ambiguous_blanks: bool = False  # blank label cells may be empty sets or unlabelled rows
 
     def __len__(self) -> int:
         return len(self.instances)
@@ -62,7 +62,9 @@ class Dataset:
             raise InputError("there are no labels to train on or to score against", self.source)
         if not self.unknown:
             return self.labels
-        for row in filter(self._is_unlabelled, range(len(self) if self.doubts_blanks else 0)):
+        for row in filter(
+            self._is_unlabelled, range(len(self) if self.has_ambiguous_blanks else 0)
+        ):
             cause = "this row does not say what its labels are: `blank='unlabelled'` leaves "
             cause += "such rows out, and `blank='empty'` takes a blank for the empty set"
             raise self.error(cause, row)
@@ -82,7 +84,7 @@ class Dataset:
 
     def labelled(self) -> "Dataset":
         """Without the rows that say nothing of any label."""
-        if not self.unknown or self.doubts_blanks:
+        if not self.unknown or self.has_ambiguous_blanks:
             return self
         return self[[row for row in range(len(self)) if not self._is_unlabelled(row)]]
 

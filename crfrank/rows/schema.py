@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, get_args
+from typing import Any, Literal, TypedDict, get_args
 
 from crfrank.errors import InputError
 from crfrank.runtime.files import PathName
@@ -12,6 +12,8 @@ Format = Literal[
 ]
 Blank = Literal["empty", "unlabelled"]
 Unused = Literal["absent", "unknown"]
+DecimalMark = Literal[".", ","]
+ColumnChoice = str | Sequence[str]
 FORMATS = get_args(Format)
 SHEETS = ("csv", "tsv", "xlsx")
 TABLES = (*SHEETS, "jsonl", "parquet", "frame")  # their columns' roles have to be worked out
@@ -26,7 +28,7 @@ class Schema:
     roles: dict[str, str] = field(default_factory=dict)  # by column
     decimal: str | None = None  # None if no cell has shown it
     tag_separator: str | None = None  # if an option names one
-    tag_marks: str = ""  # or else, the characters that were found to separate tags
+    tag_marks: str = ""  # without that option, the characters found to separate tags
     list_marks: dict[str, str] = field(default_factory=dict)  # likewise, by column of lists
     path_separator: str | None = None  # "" for flat labels; None if there were no labels
     blank: str | None = None  # what a blank label cell means, if an option or the format says
@@ -52,9 +54,33 @@ class Schema:
         return schema
 
 
+class ReadKeywords(TypedDict, total=False):
+    """The keywords of `read_dataset`, for type checkers. `ReadOptions` explains them."""
+
+    format: Format | None
+    labels: ColumnChoice
+    text: ColumnChoice
+    id: str | None
+    group: str | None
+    ignore: ColumnChoice
+    numeric: ColumnChoice
+    categorical: ColumnChoice
+    lists: ColumnChoice
+    tag_separator: str | None
+    path_separator: str | None
+    decimal: DecimalMark | None
+    blank: Blank | None
+    unused: Unused | None
+    use_known: bool
+    keep_case: bool
+    taxonomy: PathName | None
+    encoding: str
+    labels_optional: bool
+
+
 @dataclass(frozen=True)
 class ReadOptions:
-    """The keywords of `read_dataset`. Whatever is left unset is worked out from the rows.
+    """How to read a source. Whatever is left unset is worked out from the rows.
 
     Columns are chosen by name, by a pattern such as `tag_*`, or by a range such as `toxic..hate`.
     """
@@ -73,7 +99,7 @@ class ReadOptions:
     decimal: str | None = None  # "." or ","
     blank: str | None = None  # a blank label cell is an "empty" set, or "unlabelled"
     unused: str | None = None  # a label that a file never uses is "absent" there, or "unknown"
-    use_known: bool = False  # label cells say only what is known so far, and a blank says nothing
+    use_known: bool = False  # label cells hold what is known so far; a blank is unknown
     keep_case: bool = False  # `Login` and `login` are two labels
     taxonomy: PathName | None = None
     encoding: str = "utf-8"
@@ -87,8 +113,8 @@ class ReadOptions:
         for name in ("labels", "text", "ignore", "numeric", "categorical", "lists"):
             if isinstance(getattr(self, name), str):
                 object.__setattr__(self, name, (getattr(self, name),))
-        words = {"blank": get_args(Blank), "unused": get_args(Unused)}
-        for name, allowed in {"format": FORMATS, "decimal": ".,", **words}.items():
+        types = {"format": Format, "decimal": DecimalMark, "blank": Blank, "unused": Unused}
+        for name, allowed in zip(types, map(get_args, types.values()), strict=True):
             if (given := getattr(self, name)) not in (None, *allowed):
                 choices = ", ".join(map(repr, allowed))
                 raise InputError(f"`{name}=` is one of {choices}, not {given!r}")

@@ -1,4 +1,4 @@
-"""An annotator's decisions, kept in the very table that is trained on.
+"""An annotator's decisions, kept in a table that `train` can read.
 
 Each change replaces that file as a whole, so it is complete whenever the process ends. Skipped rows
 must not be trained on, and are listed in a second file beside it.
@@ -17,7 +17,7 @@ from crfrank.formats.tables.sheets import read_table
 from crfrank.formats.tables.writing import BYTE_ORDER_MARK, rows_as_text
 from crfrank.runtime.files import replacing
 from crfrank.runtime.strings import folded, quoted
-from crfrank.web.material import Material
+from crfrank.web.task import AnnotationTask
 
 
 class Decision(NamedTuple):
@@ -28,10 +28,10 @@ class Decision(NamedTuple):
 
 
 class Decisions:
-    def __init__(self, material: Material, file: Path, given: Mapping[int, Decision]) -> None:
+    def __init__(self, task: AnnotationTask, file: Path, given: Mapping[int, Decision]) -> None:
         """`given` is what the input has already decided."""
         self.file, self.skips_file = file, skips_file(file)
-        self._material, self._items, self._given = material, material.items, given
+        self._task, self._items, self._given = task, task.items, given
         self._format = DECISIONS.by_ending(file)
         self._notes = list(map(self._items.note_column, (ANNOTATOR, COMMENT, TIME)))
         self._row_of = {name: row for row, name in enumerate(self._items.ids)}
@@ -50,7 +50,8 @@ class Decisions:
         changed[row] = decision or Decision(None)
         if decision is None:
             del changed[row]
-        # The table wins over the list of skips, so in this order a kill leaves one state or other.
+        # On loading, the table overrides the list of skips. So in this order of writes, a process
+        # that is killed between them leaves either the old decision or the new one.
         if _is_skip(decision):
             self._write_skips(changed)
         if any(own and not _is_skip(own) for own in (before, decision)):
@@ -93,7 +94,7 @@ class Decisions:
         return sheet.header, stored
 
     def _decision_in(self, cells: Mapping[str, str]) -> Decision:
-        labels = self._material.labels_in(cells[self._items.label_column])
+        labels = self._task.labels_in(cells[self._items.label_column])
         return Decision(labels, *(cells[name] for name in self._notes))
 
     def _read_skips(self) -> dict[int, Decision]:
@@ -152,5 +153,5 @@ def _is_skip(decision: Decision | None) -> bool:
 
 
 def _letters(text: str) -> str:
-    """What survives a spreadsheet program."""
+    """The letters and digits alone, which saving in a spreadsheet program does not change."""
     return "".join(filter(str.isalnum, folded(text)))

@@ -13,7 +13,7 @@ IDENTIFICATION_WEIGHT = 0.5  # chosen on GUM's training set
 _GROUPS = [name for name in GROUPS if name != "overlaps"]  # other candidates are not known here
 
 
-def use_instances(uses: Sequence[Candidate], lexicon: Lexicon) -> Instances:
+def connective_instances(uses: Sequence[Candidate], lexicon: Lexicon) -> Instances:
     """The features of a tagger's sense model, and those of its identifier."""
     model = new_sense_model().with_default_lexicon(lexicon)
     senses = model.instances([model.occurrence(d, Relation(tokens)) for d, tokens in uses])

@@ -11,15 +11,15 @@ from crfrank.formats.tables.concordance import one_line
 from crfrank.rows.tables.tags import path_separator
 from crfrank.runtime import limits
 from crfrank.runtime.strings import folded
-from crfrank.web.material import Material
+from crfrank.web.task import AnnotationTask
 
 _LONGEST_NAME = 200
 
 
 class LabelTree:
-    def __init__(self, material: Material, uses: Mapping[LabelSet, int]) -> None:
-        self._material, self.uses = material, uses
-        names = [*material.declared, *sorted(material.label_names.union(*uses), key=folded)]
+    def __init__(self, task: AnnotationTask, uses: Mapping[LabelSet, int]) -> None:
+        self._task, self.uses = task, uses
+        names = [*task.declared, *sorted(task.label_names.union(*uses), key=folded)]
         self.separator = self._separator_for(names)
         self._split = Taxonomy(self.separator or None)
         # Each node's place among its siblings is that of its first mention.
@@ -46,7 +46,7 @@ class LabelTree:
 
     def checked(self, typed: Iterable[str]) -> LabelSet:
         """The labels in their usual spelling and order, without those above another."""
-        names = [self._material.spelt(_checked_name(name), self.separator) for name in typed]
+        names = [self._task.normalised(_checked_name(name), self.separator) for name in typed]
         limits.SET_SIZE.check(len(names))
         split = Taxonomy(self.separator or self._separator_for(names) or None)
         paths = list(dict.fromkeys(self._usual(split.path(name)) for name in names))
@@ -71,7 +71,7 @@ class LabelTree:
 
     def _separator_for(self, names: list[str]) -> str | None:
         """As training will find it. None while no label has shown it."""
-        if (given := self._material.items.separator) is not None:
+        if (given := self._task.items.separator) is not None:
             return given
         found = path_separator(names)
         return found if any(found in name for name in names) else None

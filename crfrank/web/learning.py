@@ -11,61 +11,60 @@ import numpy as np
 from crfrank.forest.taxonomy import LabelSet, Taxonomy
 from crfrank.models.crf import CRFRanker
 from crfrank.rows.instances import Instances
-from crfrank.web.material import Material
-from crfrank.web.order import POOL_SIZE, by_doubt, open_rows
+from crfrank.web.order import POOL_SIZE, by_margin, rows_except
+from crfrank.web.task import AnnotationTask
 
 _FEWEST_TESTED, _FOLDS, _POINTS = 15, 3, 5
-_CURVE_GROWTH = (
-    1.1  # the curve takes many fits, so it is drawn again only after so many more labels
-)
+# The curve takes many fits, so it is redrawn only once the labels have changed by this factor.
+_CURVE_GROWTH = 1.1
 
 
-class Lesson(NamedTuple):
+class Snapshot(NamedTuple):
     """The decisions at one moment."""
 
     labels: Mapping[int, LabelSet | None]  # by row, oldest first; None for a skipped row
     taxonomy: Taxonomy
-    given: Collection[int]  # the rows that the input had labelled
+    prelabelled: Collection[int]  # the rows that the input had labelled
 
 
-class Curve(NamedTuple):
+class AccuracyCurve(NamedTuple):
     points: Sequence[tuple[int, float]] = ()  # labels trained on, and exact match
-    tested: int = 0
+    tested: int = 0  # rows
 
 
 @dataclass(frozen=True, eq=False)
-class Guide:
+class LatestModel:
     """A model, with the features of the rows that the page is likely to show."""
 
     model: CRFRanker | None = None
     instances: Instances | None = None
     places: Mapping[int, int] = field(default_factory=dict)  # of rows, in `instances`
-    doubtful: Sequence[int] = ()
+    most_uncertain: Sequence[int] = ()  # undecided rows, in the order in which to ask for them
     trained_on: int = 0
 
 
-class Tutor:
-    """`guide`, `curve` and `trouble` are replaced as a whole, so any thread may read them."""
+class BackgroundTrainer:
+    """`latest`, `curve` and `error` are replaced as a whole, so any thread may read them."""
 
-    def __init__(self, material: Material, order: Sequence[int]) -> None:
-        self.guide, self.curve, self.trouble = Guide(), Curve(), ""
-        self._material, self._order = material, order
-        self._lesson: Lesson | None = None
+    def __init__(self, task: AnnotationTask, order: Sequence[int]) -> None:
+        self.latest, self.curve, self.error = LatestModel(), AccuracyCurve(), ""
+        self._task, self._order = task, order
+        self._snapshot: Snapshot | None = None
         self._pool_size = self._curve_labels = 0
-        self._is_due = self._is_busy = self._is_stopped = False
+        self._needs_training = self._is_busy = self._is_stopped = False
         self._changed = threading.Condition()
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._thread.start()
 
-    def teach(self, lesson: Lesson) -> None:
+    def retrain(self, snapshot: Snapshot) -> None:
         with self._changed:
-            self._lesson, self._is_due = lesson, True
+            self._snapshot, self._needs_training = snapshot, True
             self._changed.notify_all()
 
     def wait(self) -> None:
-        """Until the last lesson is learnt."""
+        """Until the latest snapshot has been trained on."""
         with self._changed:
-            self._changed.wait_for(lambda: not (self._is_due or self._is_busy))
+            self._changed.wait_for(lambda: not (self._needs_training or self._is_busy))
 
     def stop(self) -> None:
         with self._changed:
@@ -74,72 +73,69 @@ class Tutor:
         self._thread.join()
 
     def _run(self) -> None:
-        while lesson := self._next_lesson():
+        while snapshot := self._next_snapshot():
             try:
-                self._learn(lesson)
-                self.trouble = ""
+                self._train(snapshot)
+                self.error = ""
             except Exception as error:  # annotating goes on without proposals
-                self.guide, self.trouble = Guide(), f"Training failed: {error}"
+                self.latest, self.error = LatestModel(), f"Training failed: {error}"
 
-    def _next_lesson(self) -> Lesson | None:
+    def _next_snapshot(self) -> Snapshot | None:
         with self._changed:
             self._is_busy = False
             self._changed.notify_all()
-            self._changed.wait_for(lambda: self._is_due or self._is_stopped)
-            self._is_due, self._is_busy = False, not self._is_stopped
-            return None if self._is_stopped else self._lesson
+            self._changed.wait_for(lambda: self._needs_training or self._is_stopped)
+            self._needs_training, self._is_busy = False, not self._is_stopped
+            return None if self._is_stopped else self._snapshot
 
-    def _learn(self, lesson: Lesson) -> None:
-        self._pool_size = min(self._pool_size + self._material.rows_at_once, POOL_SIZE)
-        pool = list(islice(open_rows(self._order, lesson.labels), self._pool_size))
-        rows = [*pool, *lesson.labels]
-        decided = [row for row, labels in lesson.labels.items() if labels is not None]
-        instances = self._material.instances(rows, decided)
-        model = self._fitted(decided, lesson)
-        doubtful = by_doubt(model, pool, instances[: len(pool)]) if model and pool else ()
-        if model and not self.guide.model:  # or else the first tick would wait for the compiler
+    def _train(self, snapshot: Snapshot) -> None:
+        self._pool_size = min(self._pool_size + self._task.rows_at_once, POOL_SIZE)
+        pool = list(islice(rows_except(self._order, snapshot.labels), self._pool_size))
+        rows = [*pool, *snapshot.labels]
+        decided = [row for row, labels in snapshot.labels.items() if labels is not None]
+        instances = self._task.instances(rows, decided)
+        model = self._fitted(decided, snapshot)
+        most_uncertain = by_margin(model, pool, instances[: len(pool)]) if model and pool else ()
+        if model and not self.latest.model:  # compile now, not when the first label is ticked
             model.predict_rows(instances[:1], 2)
             model.predict_rows(instances[:1], 2, known=[model.label_names_[:1]])
         places = {row: place for place, row in enumerate(rows)}
-        self.guide = Guide(model, instances, places, doubtful, len(decided))
-        if (
-            not self._curve_labels / _CURVE_GROWTH
-            < len(decided)
-            < self._curve_labels * _CURVE_GROWTH
-        ):
-            self.curve, self._curve_labels = self._traced(decided, lesson), len(decided)
+        self.latest = LatestModel(model, instances, places, most_uncertain, len(decided))
+        last = self._curve_labels
+        if not last / _CURVE_GROWTH < len(decided) < last * _CURVE_GROWTH:
+            self.curve, self._curve_labels = self._accuracy_curve(decided, snapshot), len(decided)
         if len(pool) == self._pool_size < POOL_SIZE:
-            self._is_due = True  # for the next part of the pool
+            self._needs_training = True  # for the next part of the pool
 
-    def _fitted(self, rows: Sequence[int], lesson: Lesson) -> CRFRanker | None:
-        """None while all rows have one set, since the model would be sure of it."""
-        gold = [lesson.labels[row] or () for row in rows]
+    def _fitted(self, rows: Sequence[int], snapshot: Snapshot) -> CRFRanker | None:
+        """None while all rows have the same set, since the model would be sure of it."""
+        gold = [snapshot.labels[row] or () for row in rows]
         if len(set(map(frozenset, set(gold)))) < 2:
             return None
-        separator, declared = lesson.taxonomy.separator, lesson.taxonomy.declared or None
-        model = self._material.ranker().set_params(separator=separator, taxonomy=declared, n_jobs=1)
-        return model.fit(self._material.instances(rows, rows), gold)
+        separator, declared = snapshot.taxonomy.separator, snapshot.taxonomy.declared or None
+        model = self._task.ranker().set_params(separator=separator, taxonomy=declared, n_jobs=1)
+        return model.fit(self._task.instances(rows, rows), gold)
 
-    def _traced(self, decided: Sequence[int], lesson: Lesson) -> Curve:
-        """Cross-validated on the start of the order, since the other rows were chosen as hard."""
-        drawn = takewhile(lesson.labels.__contains__, self._order)
-        fair = {*drawn, *lesson.given}
+    def _accuracy_curve(self, decided: Sequence[int], snapshot: Snapshot) -> AccuracyCurve:
+        """Cross-validated on the random rows alone, since the others were chosen as hard."""
+        drawn = takewhile(snapshot.labels.__contains__, self._order)
+        fair = {*drawn, *snapshot.prelabelled}
         tested = [row for row in decided if row in fair]
         if len(tested) < _FEWEST_TESTED:
-            return Curve()
+            return AccuracyCurve()
         points = []
         for size in np.linspace(0, len(decided), _POINTS + 1)[1:].astype(int).tolist():
             hits, sizes = 0, []
             for fold in (tested[start::_FOLDS] for start in range(_FOLDS)):
                 if self._is_stopped:
-                    return Curve()
-                training = list(open_rows(decided[:size], set(fold))) or decided[:1]
-                model = self._fitted(training, lesson)
-                constant = [lesson.labels[training[0]] or ()] * len(fold)
-                features = self._material.instances(fold, training)
+                    return AccuracyCurve()
+                training = list(rows_except(decided[:size], set(fold))) or decided[:1]
+                model = self._fitted(training, snapshot)
+                constant = [snapshot.labels[training[0]] or ()] * len(fold)
+                features = self._task.instances(fold, training)
                 sets = model.predict_sets(features) if model else constant
-                gold = (lesson.labels[row] or () for row in fold)
+                gold = (snapshot.labels[row] or () for row in fold)
                 hits += sum(set(a) == set(b) for a, b in zip(sets, gold, strict=True))
                 sizes.append(len(training))
             points.append((round(sum(sizes) / _FOLDS), hits / len(tested)))
-        return Curve(points, len(tested))
+        return AccuracyCurve(points, len(tested))

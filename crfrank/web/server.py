@@ -9,9 +9,10 @@ import webbrowser
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Unpack
 
 from crfrank.errors import InputError, import_extra
+from crfrank.rows.schema import ReadKeywords
 from crfrank.runtime.files import PathName
 from crfrank.web.session import ChangedElsewhere, Order, Session, open_session
 
@@ -43,16 +44,20 @@ def annotate(
     port: int = 0,
     browser: bool = True,
     log: Callable[[str], None] | None = None,
-    **reading: Any,
+    parser: str | None = None,
+    language: str | None = None,
+    **reading: Unpack[ReadKeywords],
 ) -> Path:
     """Open the annotation page, as `crfrank annotate` does. After Ctrl-C, return the result's path.
 
-    Further keywords are those of `read_dataset`, and for a concordance `parser` and `language`.
+    `parser` and `language` are for a concordance. Further keywords are those of `read_dataset`.
     """
     import_extra("flask", "annotate")
     log = log or (lambda line: print(line, file=sys.stderr, flush=True))
     choices: dict[str, Any] = {"annotator": annotator, "blind": blind, "order": order, "seed": seed}
-    with open_session(data, output, **choices, **reading) as session:
+    with open_session(
+        data, output, **choices, parser=parser, language=language, **reading
+    ) as session:
         with serving(session, port) as address, suppress(KeyboardInterrupt):
             log(f"{session.summary()}. Decisions go to {session.decisions.file}")
             log(f"open {address.url} in a browser; Ctrl-C stops")

@@ -26,9 +26,9 @@ from crfrank.rows.tables import roles as role
 from crfrank.runtime.files import PathName, refuse_overwriting
 from crfrank.web.decisions import Decision, Decisions
 from crfrank.web.labels import LabelTree
-from crfrank.web.learning import Lesson, Tutor
-from crfrank.web.material import TAGGER, Material, read_material
+from crfrank.web.learning import BackgroundTrainer, Snapshot
 from crfrank.web.order import next_row, shuffled
+from crfrank.web.task import TAGGER, AnnotationTask, read_task
 
 Order = Literal["informative", "random", "file"]
 View = dict[str, Any]
@@ -46,24 +46,26 @@ class Session:
 
     def __init__(
         self,
-        material: Material,
+        task: AnnotationTask,
         output: Path,
         annotator: str,
         blind: bool = False,
         order: Order | None = None,
         seed: int = 0,
     ) -> None:
-        self.material, self.items = material, material.items
+        self.task, self.items = task, task.items
         self.annotator, self.blind = annotator, blind
-        self._opinions = {} if blind else _opinion_columns(self.items)
+        self._choices_by_annotator = {} if blind else _choice_columns(self.items)
         self._given = {} if blind else self._given_decisions()
-        self.decisions = Decisions(material, output, self._given)
-        self.order = order or ("random" if blind else "file" if self._opinions else "informative")
+        self.decisions = Decisions(task, output, self._given)
+        self.order = order or (
+            "random" if blind else "file" if self._choices_by_annotator else "informative"
+        )
         rows = len(self.items)
         self._rows: Sequence[int] = range(rows) if self.order == "file" else shuffled(rows, seed)
-        needs_model = self.order == "informative" or not (blind or self._opinions)
-        self.tutor = Tutor(material, self._rows) if needs_model else None
-        self._undone_by: list[tuple[int, Decision | None]] = []  # what each change replaced
+        needs_model = self.order == "informative" or not (blind or self._choices_by_annotator)
+        self.trainer = BackgroundTrainer(task, self._rows) if needs_model else None
+        self._undo_stack: list[tuple[int, Decision | None]] = []  # what changes replaced
         self._after_change()
 
     def view(self, row: int | None = None) -> View:
@@ -71,10 +73,12 @@ class Session:
         self._refresh()
         decided = self.decisions.by_row
         if row is None:
-            doubtful = (
-                self.tutor.guide.doubtful if self.tutor and self.order == "informative" else ()
+            most_uncertain = (
+                self.trainer.latest.most_uncertain
+                if self.trainer and self.order == "informative"
+                else ()
             )
-            row = next_row(self._rows, doubtful, decided)
+            row = next_row(self._rows, most_uncertain, decided)
         history = list(decided)
         place = history.index(row) if row in decided else len(history)
         return {
@@ -97,21 +101,21 @@ class Session:
         time = datetime.now(UTC).isoformat(timespec="milliseconds")
         comment = " ".join(comment.encode(errors="replace").decode().split())
         self.decisions.record(row, Decision(chosen, self.annotator, comment, time))
-        self._undone_by.append((row, before))
+        self._undo_stack.append((row, before))
         self._after_change()
         if before is None or before.labels is not None:
             return self.view()
-        history = list(self.decisions.by_row)  # the skipped rows are being gone through
+        history = list(self.decisions.by_row)  # the annotator is revisiting the skipped rows
         return self.view(self._first_skipped(history[history.index(row) + 1 :]))
 
     def undo(self) -> View:
         """Take back the last change, and show its row."""
         self._refresh()
-        if not self._undone_by:
+        if not self._undo_stack:
             raise InputError("there is nothing to undo; go back to change an earlier item")
-        row, before = self._undone_by[-1]
+        row, before = self._undo_stack[-1]
         self.decisions.record(row, before)
-        self._undone_by.pop()
+        self._undo_stack.pop()
         self._after_change()
         return self.view(row)
 
@@ -133,7 +137,7 @@ class Session:
         distinct: dict[frozenset[str], View] = {}
         for offer in offers:
             first = distinct.setdefault(frozenset(offer["labels"]), offer)
-            if offer.get("source") == TAGGER:  # it may know more than the young model
+            if offer.get("source") == TAGGER:  # it may know more than a model of few decisions
                 first["source"] = TAGGER
         return {
             "ticked": chosen,
@@ -146,30 +150,33 @@ class Session:
         return f"{self.items.source}: {decided:,} of {len(self.items):,} items are decided"
 
     def _prediction(self, row: int, ticked: LabelSet) -> Prediction | None:
-        guide = self.tutor and not self._opinions and self.tutor.guide
-        if guide and guide.model and guide.instances and row in guide.places:
+        latest = self.trainer and not self._choices_by_annotator and self.trainer.latest
+        if latest and latest.model and latest.instances and row in latest.places:
             with suppress(InputError):  # no row has had these labels together
-                features, known = guide.instances[[guide.places[row]]], dict.fromkeys(ticked, True)
-                return guide.model.predict_rows(features, _MOST_RANKED, known=known)[0]
+                features, known = (
+                    latest.instances[[latest.places[row]]],
+                    dict.fromkeys(ticked, True),
+                )
+                return latest.model.predict_rows(features, _MOST_RANKED, known=known)[0]
         return None
 
     def _unranked(self, row: int) -> list[tuple[LabelSet, str]]:
-        if self._opinions:
-            return [(s, name) for name, s in self._opinions_on(row).items() if s is not None]
+        if self._choices_by_annotator:
+            return [(s, name) for name, s in self._choices_on(row).items() if s is not None]
         # In order of first use, so that a blind annotator's digits keep their meaning.
         used = [(labels, "") for labels in self._tree.uses if labels][:1000]
-        return used if self.blind else self.material.hints(row) + used
+        return used if self.blind else self.task.hints(row) + used
 
     def _item(self, row: int) -> View:
         decision = self.decisions.by_row.get(self._checked(row))
         comments = None if self.blind else self.items.column(self.items.note_column(COMMENT))
         return {
             "row": row,
-            "passages": [passage._asdict() for passage in self.material.passages(row)],
-            "facts": self.material.facts(row),
+            "passages": [passage._asdict() for passage in self.task.passages(row)],
+            "facts": self.task.facts(row),
             "remarks": [
                 [name, cells[row]]
-                for name in self._opinions
+                for name in self._choices_by_annotator
                 if (cells := self.items.column(self.items.note_column(COMMENT_BY + name)))
                 and cells[row]
             ],
@@ -180,22 +187,22 @@ class Session:
         }
 
     def _progress(self) -> View:
-        decided, tutor = sum(self._tree.uses.values()), None if self.blind else self.tutor
+        decided, trainer = sum(self._tree.uses.values()), None if self.blind else self.trainer
         skipped = len(self.decisions.by_row) - decided
         return {
             "source": Path(self.items.source).name,
             "output": str(self.decisions.file),
             "annotator": self.annotator,
-            "mode": "blind" if self.blind else "adjudicating" if self._opinions else "",
-            "no_label": self.material.no_label,
+            "mode": "blind" if self.blind else "adjudicating" if self._choices_by_annotator else "",
+            "no_label": self.task.no_label,
             "total": len(self.items),
             "decided": decided,
             "without_label": self._tree.uses.get((), 0),
             "skipped": skipped,
             "first_skipped": self._first_skipped(self.decisions.by_row) if skipped else None,
-            "can_undo": bool(self._undone_by),
-            "curve": tutor and tutor.curve._asdict(),
-            "trouble": tutor and tutor.trouble,
+            "can_undo": bool(self._undo_stack),
+            "curve": trainer and trainer.curve._asdict(),
+            "training_error": trainer and trainer.error,
         }
 
     def _first_skipped(self, rows: Iterable[int]) -> int | None:
@@ -204,14 +211,14 @@ class Session:
 
     def _refresh(self) -> None:
         if self.decisions.refresh():
-            self._undone_by.clear()
+            self._undo_stack.clear()
             self._after_change()
 
     def _after_change(self) -> None:
         labels = {row: decision.labels for row, decision in self.decisions.by_row.items()}
-        self._tree = LabelTree(self.material, Counter(s for s in labels.values() if s is not None))
-        if self.tutor:
-            self.tutor.teach(Lesson(labels, self._tree.taxonomy, self._given))
+        self._tree = LabelTree(self.task, Counter(s for s in labels.values() if s is not None))
+        if self.trainer:
+            self.trainer.retrain(Snapshot(labels, self._tree.taxonomy, self._given))
 
     def _checked(self, row: int) -> int:
         if not 0 <= row < len(self.items):
@@ -222,18 +229,19 @@ class Session:
         """The labels that the input has, or on which its annotators agree."""
         notes = [self.items.column(self.items.note_column(n)) for n in (ANNOTATOR, COMMENT, TIME)]
         given = {}
-        for row, labels in enumerate(self.material.labels):
-            if labels is None and (opinions := list(self._opinions_on(row).values())):
-                is_agreed = (
-                    None not in opinions and len({frozenset(s or ()) for s in opinions}) == 1
-                )
-                labels = opinions[0] if is_agreed else None
+        for row, labels in enumerate(self.task.labels):
+            if labels is None and (choices := list(self._choices_on(row).values())):
+                is_agreed = None not in choices and len({frozenset(s or ()) for s in choices}) == 1
+                labels = choices[0] if is_agreed else None
             if labels is not None:
                 given[row] = Decision(labels, *(cells[row] if cells else "" for cells in notes))
         return given
 
-    def _opinions_on(self, row: int) -> dict[str, LabelSet | None]:
-        return {name: self.material.labels_in(cells[row]) for name, cells in self._opinions.items()}
+    def _choices_on(self, row: int) -> dict[str, LabelSet | None]:
+        return {
+            name: self.task.labels_in(cells[row])
+            for name, cells in self._choices_by_annotator.items()
+        }
 
 
 @contextmanager
@@ -254,16 +262,16 @@ def open_session(
     file = Path(output or _default_output(data, annotator))
     refuse_overwriting(file, [data, reading.get("taxonomy")])
     DECISIONS.by_ending(file)  # refuses a bad ending before the work
-    material = read_material(data, **reading)
+    task = read_task(data, **reading)
     target = file.resolve()
     with ExitStack() as stack:
         try:
             stack.enter_context(filelock.FileLock(target.with_name(f".{target.name}.lock"), 0))
         except filelock.Timeout:
             raise InputError("another `crfrank annotate` is writing this file", file) from None
-        session = Session(material, file, annotator, blind, order, seed)
-        if session.tutor:
-            stack.callback(session.tutor.stop)
+        session = Session(task, file, annotator, blind, order, seed)
+        if session.trainer:
+            stack.callback(session.trainer.stop)
         yield session
 
 
@@ -276,7 +284,7 @@ def _default_output(data: PathName, annotator: str) -> Path:
     return Path(data).with_name(f"{stem.replace(':', '-')}.{name}.csv")
 
 
-def _opinion_columns(items: Items) -> dict[str, Sequence[str]]:
+def _choice_columns(items: Items) -> dict[str, Sequence[str]]:
     """In a file that `agreement` wrote, each annotator's labels."""
     return {
         role.feature_name(name).removeprefix(CHOSEN_BY): cells

@@ -75,7 +75,7 @@ def test_everything_works_by_keyboard(visit, tickets):
         refund, invoice = ("Billing > Refund",), ("Billing > Invoice",)
         assert labels_of(session) == {0: refund, 1: invoice, 2: (), 3: None}
         assert session.decisions.by_row[1].comment == "sure 0"
-        session.tutor.wait()
+        session.trainer.wait()
         press(page, "u")
         expect(page.locator("#passages")).to_have_text("please refund money 1")
         expect(page.locator("#offers .offer").first).to_contain_text("Refund")

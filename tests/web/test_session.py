@@ -34,7 +34,7 @@ def test_from_no_labels_to_a_model(tickets, topics):
         for _ in range(30):
             row = session.view()["item"]["row"]
             decide(session, row, [topics[row][0].replace(".", " > ")], f"is {topics[row][0]}")
-        session.tutor.wait()
+        session.trainer.wait()
         view = session.view()
         row = view["item"]["row"]
         assert offers(session, row)[0] == (topics[row][0].replace(".", " > "),)
@@ -52,7 +52,7 @@ def test_the_row_that_the_model_doubts_most_comes_next(table, topics):
     labelled = [[text, label] for label, text in topics[:61]]
     rows = [*labelled, *([text, ""] for _, text in topics[61:]), ["refund invoice", ""]]
     with open_session(table(["text", "labels"], *rows)) as session:
-        session.tutor.wait()
+        session.trainer.wait()
         assert session.view()["item"]["row"] == 90
 
 
@@ -92,7 +92,7 @@ def test_a_concordance_is_marked_and_trains_a_tagger(table):
         assert decide(session, 1, ["temporal", "Temporal > new", "Mine"])["item"] is None
         with pytest.raises(InputError, match="cannot name a sense"):
             decide(session, 1, ["this, that"])
-        session.tutor.wait()
+        session.trainer.wait()
         assert offers(session, 1, "Mine")[0] == ("Mine", "Temporal.new")
     both, given = load_corpora(session.decisions.file, parser="none")
     assert (both.rejected, both.relations[0].senses) == ([(0,)], ("Temporal.new", "Mine"))

@@ -49,7 +49,7 @@ class Use(NamedTuple):
     parts: Sequence[Span]  # of the connective, in `sentence`
     occurrence: str
     # Only with a model:
-    reading: Relation | None = None  # its senses, on the assumption that it is a connective
+    relation: Relation | None = None  # its senses, on the assumption that it is a connective
     is_tagged: bool = False  # whether the model takes it for one
 
     @property
@@ -88,14 +88,16 @@ class Concordance:
 
     def _row(self, use: Use) -> list[Any]:
         row: list[Any] = [use.id, use.left, use.connective, use.right, UNDECIDED]
-        if reading := use.reading:
-            proposal = ["; ".join(reading.senses), rounded(reading.sense_probability)]
-            row += [rounded(reading.probability)]
+        if relation := use.relation:
+            proposal = ["; ".join(relation.senses), rounded(relation.sense_probability)]
+            row += [rounded(relation.probability)]
             row += proposal if use.is_tagged else [NO_CONNECTIVE, None]
         position = GAP.join(str(start) for start, _ in use.parts)
         row += [use.sentence, use.previous, *map(_as_number, (use.occurrence, position))]
         row += [use.file, use.document if use.document != use.file else "", use.start, use.end]
-        return row + (self.ranked_columns.cells(reading) if self.ranked_columns and reading else [])
+        return row + (
+            self.ranked_columns.cells(relation) if self.ranked_columns and relation else []
+        )
 
 
 def _as_number(cell: str) -> int | str:
@@ -135,7 +137,7 @@ def concordance(
     if not model:
         return Concordance(uses, total, sources)
     parts = list(batches(uses, lambda _: 1, _USES_AT_ONCE))
-    uses = [use for part in track(parts, "tagging") for use in _with_readings(part, model, top)]
+    uses = [use for part in track(parts, "tagging") for use in _with_senses(part, model, top)]
     return Concordance(uses, total, sources, RankedColumns(top, model.sense_names if top else ()))
 
 
@@ -143,11 +145,11 @@ def _matcher(forms: list[str]) -> Matcher:
     if not forms or not all(forms):
         raise InputError("name the word to look for, such as weil, 'so that' or 'um ... zu'")
     elided = [re.sub(r"(?<=...)e$", "'", form) for form in forms]  # parce qu'il
-    return Matcher(map(_with_words_apart, forms + elided))
+    return Matcher(map(_with_joiners_as_punctuation, forms + elided))
 
 
-def _with_words_apart(text: str) -> str:
-    """The text, as long as before, so that wenn's, so-called and _weil_ have several tokens."""
+def _with_joiners_as_punctuation(text: str) -> str:
+    """Text of the same length in which wenn's, so-called and _weil_ have several tokens."""
     return re.sub(r"(?<=\w)['’ʼ]", "′", text).replace("-", "‐").replace("_", "*")
 
 
@@ -173,7 +175,9 @@ def _uses_in(
 def _tokenised(piece: Piece) -> Document:
     """By rules, so that the rows and their ids depend on no parser."""
     given = piece.document
-    document = replace(tokenise(given.name, _with_words_apart(given.text)), text=given.text)
+    document = replace(
+        tokenise(given.name, _with_joiners_as_punctuation(given.text)), text=given.text
+    )
     if given.words:
         first_tokens = document.tokens_in(
             (start, start + 1) for start, _ in map(given.spans.__getitem__, given.sentence_starts)
@@ -188,7 +192,7 @@ def _tokenised(piece: Piece) -> Document:
 
 
 def _follows_abbreviation(words: Sequence[str], token: int) -> bool:
-    """A wrong yes only shows two sentences, whereas a wrong no would cut a clause in half."""
+    """Errs towards yes: that only joins two sentences, whereas a wrong no splits a clause."""
     return token > 1 and words[token - 1] == "." and bool(_ABBREVIATION.fullmatch(words[token - 2]))
 
 
@@ -219,25 +223,25 @@ def _use(piece: Piece, document: Document, tokens: Tokens, sentence_before_piece
 
 
 def _sampled(uses: Iterable[Use], size: int | None, seed: int) -> tuple[list[Use], int]:
-    """The uses whose ids draw the lowest lots, and the number of all."""
+    """The uses whose ids have the lowest hashes, and the number of all uses."""
     total = 0
 
-    def with_lots() -> Iterator[tuple[bytes, int, Use]]:
+    def with_hashes() -> Iterator[tuple[bytes, int, Use]]:
         nonlocal total
         for total, use in enumerate(uses, 1):
             yield blake2b(f"{seed} {use.id!a}".encode(), digest_size=8).digest(), total, use
 
-    drawn = with_lots() if size is None else nsmallest(size, with_lots())
+    drawn = with_hashes() if size is None else nsmallest(size, with_hashes())
     return [use for _, _, use in sorted(drawn, key=lambda item: item[1])], total
 
 
-def _with_readings(uses: Sequence[Use], model: ConnectiveTagger, top: int) -> list[Use]:
+def _with_senses(uses: Sequence[Use], model: ConnectiveTagger, top: int) -> list[Use]:
     """The model sees what training on these rows would: each sentence and the one before."""
     # Each file's language was checked. A named parser lets a foreign quotation pass.
     model = copy(model)
     model.parser = model.parser or model.corpus_options().fallback_parser or NO_PARSER
     texts = [context_text(use.previous, use.sentence) for use in uses]
-    read = list(uses)
+    results = list(uses)
     for pipeline, places, documents in model.route(model.read_texts([u.id for u in uses], texts)):
         assumed, verdicts = [], []
         scored = pipeline.identifier.score(documents)
@@ -253,5 +257,7 @@ def _with_readings(uses: Sequence[Use], model: ConnectiveTagger, top: int) -> li
             verdicts.append(bool(tagged))
         with_senses = pipeline.with_senses(assumed, top)
         for place, document, is_tagged in zip(places, with_senses, verdicts, strict=True):
-            read[place] = uses[place]._replace(reading=document.relations[0], is_tagged=is_tagged)
-    return read
+            results[place] = uses[place]._replace(
+                relation=document.relations[0], is_tagged=is_tagged
+            )
+    return results

@@ -65,7 +65,7 @@ class Counts:
     """A row for each group under each sense and then each connective, the most frequent first."""
 
     rows: Sequence[Count]
-    by: str
+    by: Grouping
     is_expected: bool
     files: Sequence[PathName]
 
@@ -137,8 +137,8 @@ def count_connectives(
 ) -> Counts:
     """Tag files and folders, and count as `crfrank connectives count` does.
 
-    `connective` counts only those, and their senses. `depth` cuts the senses' paths. `expected`
-    adds up each sense's probabilities. `most` keeps that many senses, and as many connectives.
+    `connective` counts only those, and their senses. `depth` keeps so many steps of a sense.
+    `expected` adds up each sense's probabilities. `most` keeps that many senses and connectives.
     """
     check_choice("by", by, get_args(Grouping))
     check_count("depth", depth or 0)
@@ -181,22 +181,22 @@ def _piece_counts(forms: Sequence[str], depth: int | None, piece: Piece) -> str:
         if not forms or folded(form) in forms:
             items += [(CONNECTIVE, TOTAL, 1, 1), (CONNECTIVE, form, 1, 1)]
             items += [
-                (SENSE, prefixes(sense)[:depth][-1], sense in relation.senses, share)
-                for sense, share in _shares(relation).items()
+                (SENSE, prefixes(sense)[:depth][-1], sense in relation.senses, probability)
+                for sense, probability in _sense_probabilities(relation).items()
             ]
     return json.dumps([piece.file, words, items]) + "\n"
 
 
-def _shares(relation: Relation) -> Mapping[str, float]:
+def _sense_probabilities(relation: Relation) -> Mapping[str, float]:
     """Each sense's probability, or without marginals, 1 for those that were chosen."""
     if not relation.marginals:
         return dict.fromkeys(relation.senses, 1.0)
     # The marginal of a sense such as Temporal includes those below it, which count on their own.
-    shares = dict(relation.marginals)
-    for sense in sorted(shares, reverse=True):
-        for above in filter(shares.__contains__, prefixes(sense)[:-1]):
-            shares[above] = max(shares[above] - shares[sense], 0.0)
-    return shares
+    probabilities = dict(relation.marginals)
+    for sense in sorted(probabilities, reverse=True):
+        for above in filter(probabilities.__contains__, prefixes(sense)[:-1]):
+            probabilities[above] = max(probabilities[above] - probabilities[sense], 0.0)
+    return probabilities
 
 
 def _by_file(pieces: Iterable[Any], sources: Sequence[PathName]) -> dict[str, _FileCounts]:

@@ -16,7 +16,7 @@ _LONGEST_NAME = 200  # bytes
 
 
 class FolderDraft:
-    """The files so far. The user has not named them, so none may replace another."""
+    """The files written so far. The user did not choose their names, so none may replace a file."""
 
     def __init__(self, folder: Path, draft: Path) -> None:
         self.folder, self._draft, self._stems = folder, draft, DistinctNames()

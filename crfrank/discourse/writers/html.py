@@ -1,6 +1,6 @@
 """A page that shows the text with its connectives and their arguments. It has no script.
 
-The text is cut into passages that no relation leaves. Relations are numbered within their passage,
+The text is split into passages that no relation leaves. Relations are numbered within a passage,
 so a few style rules link each connective to its arguments, however long the text is.
 """
 
@@ -76,7 +76,7 @@ of {_SURE}, a connective is <b class="unsure">pale</b>, and senses have a questi
                 for span in document.character_spans(tokens):
                     arguments[span].append(f"{letter}{number}")
         classes = ["passage", *dict.fromkeys(c for r in relations for c in self._sense_classes(r))]
-        text = "".join(_stretches(document.text, extent, marks, arguments))
+        text = "".join(_segments(document.text, extent, marks, arguments))
         return f'<span class="{" ".join(classes)}">{text}</span>'
 
     def _opening_tag(
@@ -121,29 +121,29 @@ def _passages(document: Document) -> list[tuple[Span, list[Relation]]]:
         tokens = (*relation.connective, *relation.arg1, *relation.arg2)
         first, last = document.sentence_of(min(tokens)), document.sentence_of(max(tokens))
         continued.update(range(first + 1, last + 1))
-    cuts, passage_of = [0], []
+    starts, passage_of = [0], []
     for sentence, token in enumerate(document.sentence_starts):
         if sentence and sentence not in continued:
-            cuts.append(document.spans[token][0])
-        passage_of.append(len(cuts) - 1)
-    relations: list[list[Relation]] = [[] for _ in cuts]
+            starts.append(document.spans[token][0])
+        passage_of.append(len(starts) - 1)
+    relations: list[list[Relation]] = [[] for _ in starts]
     for relation in document.relations:
         relations[passage_of[document.sentence_of(relation.connective[0])]].append(relation)
-    return list(zip(pairwise([*cuts, len(document.text)]), relations, strict=True))
+    return list(zip(pairwise([*starts, len(document.text)]), relations, strict=True))
 
 
-def _stretches(
+def _segments(
     text: str, extent: Span, marks: Mapping[Span, str], arguments: Mapping[Span, list[str]]
 ) -> Iterator[str]:
-    """The text, cut wherever a connective or an argument begins or ends."""
+    """The text, split wherever a connective or an argument begins or ends."""
     edges = {edge for span in (*marks, *arguments) for edge in span}
     edges -= {inner for start, end in marks for inner in range(start + 1, end)}
     for start, end in pairwise(sorted(edges.union(extent))):
-        stretch = escape(text[start:end])
+        segment = escape(text[start:end])
         if tag := next((t for (a, b), t in marks.items() if a < end and start < b), None):
-            stretch = f"{tag}{stretch}</mark>"
+            segment = f"{tag}{segment}</mark>"
         names = [n for (a, b), own in arguments.items() if a <= start and end <= b for n in own]
-        yield f'<span class="{" ".join(names)}">{stretch}</span>' if names else stretch
+        yield f'<span class="{" ".join(names)}">{segment}</span>' if names else segment
 
 
 def _details(document: Document, relation: Relation) -> str:

@@ -35,7 +35,7 @@ _TOTAL = re.compile(
 )
 
 
-class _Fault(str):
+class _CellError(str):
     """In place of a workbook's cell that has no value: what is wrong with it."""
 
 
@@ -57,19 +57,19 @@ class Sheet:
     unused: Collection[int] = ()  # the columns in which a workbook's errors do no harm
 
     def __iter__(self) -> Iterator[SheetRow]:
-        return map(self.fitted, chain(self.head, self.rest))
+        return map(self.padded, chain(self.head, self.rest))
 
     def rows_of(self, block: Block) -> list[SheetRow]:
         """The rows that start in a block taken from `lines`. The last may go on beyond it."""
         assert self.lines
         taken = list(block.lines())
         self.lines.unread(taken)
-        return list(map(self.fitted, _delimited_rows(self.lines, self.delimiter, taken[-1][0])))
+        return list(map(self.padded, _delimited_rows(self.lines, self.delimiter, taken[-1][0])))
 
-    def fitted(self, row: SheetRow) -> SheetRow:
+    def padded(self, row: SheetRow) -> SheetRow:
         cells, width = row.cells, len(self.header)
         for position, cell in enumerate(cells if self.lines is None else ()):
-            if isinstance(cell, _Fault) and position not in self.unused:
+            if isinstance(cell, _CellError) and position not in self.unused:
                 raise InputError(
                     f"{cell}, or leave its column out with `ignore=`", self.source, row.line
                 )
@@ -256,20 +256,20 @@ def _worksheet_rows(path: PathName, expected: set[str]) -> Iterator[SheetRow]:
 
 
 def _filled_rows(sheet: Any, whole: bool = True) -> Iterator[SheetRow]:
-    """The `whole` sheet has merged cells filled in downwards, and faults where values lack."""
+    """The `whole` sheet has merged cells filled in downwards, and errors for missing values."""
     merged, uncomputed = _merged_and_uncomputed(sheet) if whole else ({}, {})
     sheet.reset_dimensions()
-    spreading: dict[int, tuple[int, str]] = {}  # by column: down to which row, and what
+    merged_above: dict[int, tuple[int, str]] = {}  # by column: down to which row, and what
     for number, row in enumerate(sheet.iter_rows(), 1):
         cells = list(map(_displayed, row))
         filled = {
-            at: cell for at, (last, cell) in spreading.items() if number <= last and any(cells)
+            at: cell for at, (last, cell) in merged_above.items() if number <= last and any(cells)
         }
         for position, cell in (filled | uncomputed.get(number, {})).items():
             cells += [""] * (position + 1 - len(cells))
             cells[position] = cell
         for position, last in merged.get(number, {}).items():
-            spreading[position] = last, cells[position] if position < len(cells) else ""
+            merged_above[position] = last, cells[position] if position < len(cells) else ""
         if _filled_width(cells):
             yield SheetRow(number, cells)
 
@@ -292,14 +292,16 @@ def _merged_and_uncomputed(
     for place in _UNCOMPUTED.findall(xml):
         column, row, *_ = range_boundaries(place)
         advice = "open the workbook in a spreadsheet program and save it"
-        uncomputed[row][column - 1] = _Fault(f"the formula in {place} has no value yet: {advice}")
+        uncomputed[row][column - 1] = _CellError(
+            f"the formula in {place} has no value yet: {advice}"
+        )
     return merged, uncomputed
 
 
 def _displayed(cell: Any) -> str:
     """A cell's value, with the leading zeros that a format such as `00000` gives it."""
     if cell.data_type == "e" and cell.value not in (None, "#N/A"):
-        return _Fault(f"the cell {cell.coordinate} has the error {cell.value}: correct it")
+        return _CellError(f"the cell {cell.coordinate} has the error {cell.value}: correct it")
     if type(cell.value) is int and set(cell.number_format) == {"0"}:
         return str(cell.value).zfill(len(cell.number_format))
     return "" if cell.value is None else str(cell.value)

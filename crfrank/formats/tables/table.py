@@ -42,7 +42,7 @@ def read_file(path: PathName, options: ReadOptions) -> Iterator[CellTable]:
 
 def expected_names(options: ReadOptions) -> list[str]:
     """Column names that help to recognise the header row."""
-    chosen = [name for names in role.choices(options).values() for name in names]
+    chosen = [name for names in role.columns_by_option(options).values() for name in names]
     return [*role.ROLE_BY_NAME, *options.trained_roles, *chosen]
 
 
@@ -60,7 +60,7 @@ def read_sheet(sheet: Sheet, options: ReadOptions) -> Iterator[CellTable]:
         for lines, columns in _blocks(sheet)
         if len(lines)
     )
-    # The few rows that were read with the header are no batch of their own, unless someone waits.
+    # The few rows that were read with the header join the next batch, except in a live stream.
     if first := list(islice(tables, 1 if sheet.lines and sheet.lines.is_live else 2)):
         yield join(first)
     yield from tables
@@ -89,7 +89,7 @@ def _blocks(sheet: Sheet) -> Iterator[tuple[Any, list[Column]]]:
         while rows := list(islice(remaining, 1 + _BATCH_CELLS // len(sheet.header))):
             yield _by_rows(rows, sheet)
         return
-    yield _by_rows(list(map(sheet.fitted, sheet.head)), sheet)
+    yield _by_rows(list(map(sheet.padded, sheet.head)), sheet)
     for block in sheet.lines.blocks():
         try:
             yield _in_bulk(block, sheet)

@@ -12,7 +12,7 @@ from crfrank.rows.instances import Instances
 from crfrank.rows.schema import ReadOptions, Schema
 from crfrank.rows.tables import roles as role
 from crfrank.rows.tables.applying import apply_schema
-from crfrank.rows.tables.cells import structure
+from crfrank.rows.tables.cells import list_or_dict
 from crfrank.rows.tables.frames import from_frame
 from crfrank.rows.tables.inference import infer_schema, match_schema
 from crfrank.rows.tables.table import CellTable, Column
@@ -27,7 +27,7 @@ def training_frame(X: Any) -> Dataset:
     if not len(table):
         raise InputError("X has no rows")
     schema = infer_schema(table, options, find_labels=False)
-    if not schema.columns(role.FEATURES, *role.USED):  # then a lone counter is what was meant
+    if not schema.columns(role.FEATURES, *role.USED):  # so numbers taken for ids were features
         options = ReadOptions(
             numeric=[n for n, column in table.columns.items() if column.is_numeric]
         )
@@ -39,7 +39,7 @@ def training_frame(X: Any) -> Dataset:
     return apply_schema(table, schema, options)
 
 
-def later_frame(X: Any, options: ReadOptions, *, by_name: bool, by_position: bool) -> Instances:
+def frame_for_model(X: Any, options: ReadOptions, *, by_name: bool, by_position: bool) -> Instances:
     """X for a model that was fitted on a frame (`by_name`), a bare matrix, or something else."""
     table, trained = _table(X), options.training
     assert trained
@@ -67,7 +67,7 @@ def tagged_rows(cells: list[Any], trained: Schema | None) -> Dataset | None:
     distinct = column.coded[0]
     table = CellTable("y", "frame", range(1, len(cells) + 1), {role.LABELS: column})
     try:
-        if not trained and not any(not cell or structure(cell) is not None for cell in distinct):
+        if not trained and not any(not cell or list_or_dict(cell) is not None for cell in distinct):
             with warnings.catch_warnings(action="ignore", category=Notice):
                 if not tag_marks(distinct, source="y"):
                     return None

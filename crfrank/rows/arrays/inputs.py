@@ -54,12 +54,12 @@ class InputForm:
         if getattr(X, "shape", ())[:1] == (0,):  # without rows, the columns do not matter
             return Instances(np.empty((0, 0), np.float32))
         if _is_table(X, lambda _: "0" in model.schema_.roles):
-            from crfrank.rows.arrays.frame_inputs import later_frame
+            from crfrank.rows.arrays.frame_inputs import frame_for_model
 
             options = ReadOptions(training=model.schema_, training_features=model.input_names())
             by_name = self.columns is not None
             by_position = not by_name and self.width is not None
-            return later_frame(X, options, by_name=by_name, by_position=by_position)
+            return frame_for_model(X, options, by_name=by_name, by_position=by_position)
         instances, is_array = _read(X)
         if is_array and self.width not in (None, instances.shape[1]):
             raise InputError(
@@ -87,7 +87,7 @@ def _is_table(X: Any, has_columns: Callable[[np.ndarray], bool]) -> bool:
 
 
 def _has_prose(cells: np.ndarray) -> bool:
-    """Otherwise the strings of an array are the names of features."""
+    """Whether an array has a column of texts. If not, its strings are the names of features."""
     words = [[len(str(cell).split()) for cell in row] for row in cells[:1000]]
     return bool(cells.size and (np.mean(words, axis=0) > 2).any())
 

@@ -21,7 +21,7 @@ from crfrank.runtime.state import State, expect
 
 Label = str | int | float | bool
 _MISSING = "y contains a missing label (None or NaN); give a row without labels an empty list"
-_MAY_LIST = re.compile(r"[;|,# \[{(]")
+_POSSIBLE_SEPARATOR = re.compile(r"[;|,# \[{(]")
 _FRAMES = ("frame", "polars", "pyarrow")  # the first is pandas'
 _INDICATORS = ("array", "csr_array", "csr_matrix", *_FRAMES)
 
@@ -34,8 +34,8 @@ class LabelForm:
     classes: list[Label]  # sorted, or in the order of an indicator's columns
 
     @classmethod
-    def read(cls, y: Any, tables: bool = True) -> tuple["LabelForm", list[LabelSet]]:
-        """With `tables`, equally long lists of 0 and 1 are an indicator matrix."""
+    def read(cls, y: Any, may_be_indicator: bool = True) -> tuple["LabelForm", list[LabelSet]]:
+        """With `may_be_indicator`, equally long lists of 0 and 1 are an indicator matrix."""
         if y is None:
             raise InputError("fit requires y to be passed, but the target y is None")
         if sparse.issparse(y):
@@ -55,7 +55,7 @@ class LabelForm:
         ):
             raise InputError(f"y must hold the labels of each row, not be a {type(y).__name__}")
         if not hasattr(y, "__array__"):
-            return cls._read_rows(list(y), tables)
+            return cls._read_rows(list(y), may_be_indicator)
         array = np.asarray(y)
         if array.ndim == 2 and array.shape[1] == 1:
             from sklearn.exceptions import DataConversionWarning
@@ -69,10 +69,12 @@ class LabelForm:
             array = array.ravel()
         if array.ndim == 2 and (array.dtype.kind in "biuf" or _is_binary(_as_numbers(array))):
             return cls._read_indicator("array", array, range(array.shape[1]))
-        return cls._read_rows(np.atleast_1d(array).tolist(), tables)
+        return cls._read_rows(np.atleast_1d(array).tolist(), may_be_indicator)
 
     @classmethod
-    def _read_rows(cls, rows: list[Any], tables: bool) -> tuple["LabelForm", list[LabelSet]]:
+    def _read_rows(
+        cls, rows: list[Any], may_be_indicator: bool
+    ) -> tuple["LabelForm", list[LabelSet]]:
         types = set(map(type, rows))
         nested = {
             kind for kind in types if issubclass(kind, Iterable) and not issubclass(kind, str)
@@ -100,7 +102,7 @@ class LabelForm:
             return cls._read_rows([[label for label in row if label != ""] for row in sets], False)
         lengths = set(map(len, distinct))
         is_table = len(lengths) == 1 and max(lengths) > 1 and not types & {set, frozenset}
-        if tables and is_table and all(label in (0, 1) for label in _not_missing(labels)):
+        if may_be_indicator and is_table and all(label in (0, 1) for label in _not_missing(labels)):
             return cls._read_indicator("array", np.array(sets), range(max(lengths)))
         names = {label: str(_python_label(label)) for label in labels}
         classes = sorted(
@@ -119,16 +121,16 @@ class LabelForm:
             for row, own in zip(rows, cells, strict=True)
         ]
         named = dict.fromkeys(chain.from_iterable(row for row in rows if isinstance(row, Mapping)))
-        form, (*sets, _) = cls._read_rows([*map(_plain, present), tuple(named)], False)
-        left_open: dict[tuple[Any, ...], LabelSet] = {}  # rows often name the same labels
+        form, (*sets, _) = cls._read_rows([*map(_present_labels, present), tuple(named)], False)
+        unknown_by_keys: dict[tuple[Any, ...], LabelSet] = {}  # rows often name the same labels
 
         def unknown(row: Any, own: Mapping[Any, bool] | None) -> LabelSet:
             if own is None:
                 return unknown_in(row)
-            if (key := tuple(own)) not in left_open:
+            if (key := tuple(own)) not in unknown_by_keys:
                 pairs = zip(form.classes, form.names, strict=True)
-                left_open[key] = tuple(name for label, name in pairs if label not in own)
-            return left_open[key]
+                unknown_by_keys[key] = tuple(name for label, name in pairs if label not in own)
+            return unknown_by_keys[key]
 
         return form, list(map(label_set, sets, map(unknown, rows, cells)))
 
@@ -147,12 +149,12 @@ class LabelForm:
                 "to give labels by number, pass a list of lists"
             )
         form = cls(kind, list(map(_python_label, classes)))._checked()
-        sets, is_unknown = form._marked(matrix == 1), matrix != matrix
-        return form, list(
-            map(label_set, sets, form._marked(is_unknown))
-        ) if is_unknown.sum() else sets
+        sets, is_unknown = form._names_by_row(matrix == 1), matrix != matrix
+        if is_unknown.sum():
+            sets = list(map(label_set, sets, form._names_by_row(is_unknown)))
+        return form, sets
 
-    def _marked(self, marks: Any) -> list[LabelSet]:
+    def _names_by_row(self, marks: Any) -> list[LabelSet]:
         rows, columns = marks.nonzero()
         names = np.array(self.names, object)[columns].tolist()
         ends = np.searchsorted(rows, np.arange(marks.shape[0] + 1)).tolist()
@@ -185,9 +187,9 @@ class LabelForm:
     def read_like(self, y: Any) -> list[LabelSet]:
         """Further gold labels, under the names that they had in training."""
         has_dicts = isinstance(y, list | tuple) and any(isinstance(row, Mapping) for row in y)
-        # A last row names every label, so that the dicts leave those unknown that none of them has.
+        # An extra row names every label, so that those which no dict mentions become unknown.
         rows = [*y, dict.fromkeys(self.classes)] if has_dicts else y
-        form, sets = self.read(rows, tables=self.kind != "lists")
+        form, sets = self.read(rows, may_be_indicator=self.kind != "lists")
         sets = sets[:-1] if has_dicts else sets
         if form.is_indicator and form.kind not in _FRAMES:
             if len(form.classes) != len(self.classes):
@@ -196,7 +198,7 @@ class LabelForm:
                 )
             own = self.names
         else:
-            known = dict(zip(self.classes, self.names, strict=True))  # 1.0 finds 1
+            known = dict(zip(self.classes, self.names, strict=True))  # the key 1 also matches 1.0
             own = [known.get(label, str(label)) for label in form.classes]
         renamed = dict(zip(form.names, own, strict=True))
         return [
@@ -265,7 +267,7 @@ def label_strings(y: Any) -> list[Any] | None:
     others = [cell for cell in set(cells) if not isinstance(cell, str)]
     if others:
         return list(cells) if hasattr(y, "to_frame") and all(map(is_missing, others)) else None
-    return list(cells) if any(map(_MAY_LIST.search, set(cells))) else None
+    return list(cells) if any(map(_POSSIBLE_SEPARATOR.search, set(cells))) else None
 
 
 def known_cells(row: Mapping[Any, Any], parameter: str) -> dict[Any, bool]:
@@ -279,7 +281,7 @@ def known_cells(row: Mapping[Any, Any], parameter: str) -> dict[Any, bool]:
     return cells
 
 
-def _plain(labels: Any) -> Any:
+def _present_labels(labels: Any) -> Any:
     return tuple(labels) if isinstance(labels, PartialSet) else labels
 
 

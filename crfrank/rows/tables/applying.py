@@ -19,12 +19,12 @@ from crfrank.rows.tables.feature_cells import decimal_mark, instances_of
 from crfrank.rows.tables.inference import with_separators
 from crfrank.rows.tables.label_cells import (
     LabelCells,
-    doubt_about_blanks,
     first_without_key,
     has_some_columns,
+    indicator_columns,
     label_cells,
     label_sets,
-    marked_columns,
+    why_blanks_look_unlabelled,
 )
 from crfrank.rows.tables.table import CellTable, Column
 
@@ -73,11 +73,11 @@ def _with_labels(
     has_gaps = len(blanks) or unknown or table.format == "svmlight"
     if not any(labels) and has_gaps and not options.use_known:
         return data  # not labelled yet
-    is_unlabelled, doubts_blanks = schema.blank == "unlabelled" or options.use_known, False
+    is_unlabelled, has_ambiguous_blanks = schema.blank == "unlabelled" or options.use_known, False
     if options.training and schema.blank is None and not is_unlabelled:
         # Rows to predict on need no labels.
-        is_unlabelled = doubts_blanks = bool(
-            doubt_about_blanks(blanks, len(table)) or first_without_key(table, schema)
+        is_unlabelled = has_ambiguous_blanks = bool(
+            why_blanks_look_unlabelled(blanks, len(table)) or first_without_key(table, schema)
         )
     elif schema.blank is None and not is_unlabelled and (line := first_without_key(table, schema)):
         cause = "this row does not say what its labels are, though others do: [] says none"
@@ -94,18 +94,18 @@ def _with_labels(
         taxonomy=hierarchy.paths if hierarchy and hierarchy.separator else (),
         schema=schema,
         ancestors=hierarchy.ancestors if hierarchy else {},
-        doubts_blanks=doubts_blanks,
+        has_ambiguous_blanks=has_ambiguous_blanks,
     )
     return (
         _with_unused_unknown(data, table, schema)
-        if options.use_known and marked_columns(table, schema)
+        if options.use_known and indicator_columns(table, schema)
         else data
     )
 
 
 def _with_unused_unknown(data: Dataset, table: CellTable, schema: Schema) -> Dataset:
     """The labels that the table never uses, and has no column for, are unknown in all its rows."""
-    judged = {*marked_columns(table, schema), *chain.from_iterable(set(data.labels or ()))}
+    judged = {*indicator_columns(table, schema), *chain.from_iterable(set(data.labels or ()))}
     unused = [label for label in schema.labels if label not in judged]
     if data.labels is None or not unused:
         return data
@@ -131,13 +131,13 @@ def _ids(column: Column | None, rows: range) -> Sequence[str | int]:
 
 def _groups(column: Column | None, rows: range, format: str) -> list[str] | None:
     cells = column.cells() if column else []
-    if not any(cells) or (format == "crfsuite" and len(set(cells)) == 1):  # one sequence is none
+    if not any(cells) or (format == "crfsuite" and len(set(cells)) == 1):  # a single sequence
         return None
     return [group or f"row {row}" for row, group in zip(rows, cells, strict=True)]
 
 
 def _without_ignored(instances: Instances, table: CellTable, options: ReadOptions) -> Instances:
-    """Among features that stand in no column, `ignore` names features and their groups."""
+    """Where features are not columns of a table, `ignore` names features and their groups."""
     if not options.ignore or table.features is None or table.format == "arff":
         return instances
     names, ignored = list(instances.names or ()), set()
@@ -161,7 +161,7 @@ def whole_dataset(table: CellTable, schema: Schema, options: ReadOptions) -> Dat
         data = _with_joined_rows(data)
     table = table.named_like(schema.roles)
     lacks_columns = has_some_columns(table, options.training or schema)
-    lacks_columns |= bool(options.training and marked_columns(table, schema))
+    lacks_columns |= bool(options.training and indicator_columns(table, schema))
     if options.unused == "unknown" or (options.unused is None and lacks_columns):
         return _with_unused_unknown(data, table, data.schema)
     return data

@@ -16,9 +16,9 @@ def _in_every_case(words: str) -> frozenset[str]:
 MISSING = _in_every_case("NA N/A NaN null none #N/A <NA> #NV ? - – — .") | {""}
 TRUE = _in_every_case("1 1.0 1,0 1.00 1,00 true yes y x wahr ja ✓")
 FALSE = _in_every_case("0 0.0 0,0 0.00 0,00 false no n falsch nein")
-SWITCHES = dict.fromkeys(_in_every_case("true wahr"), 1.0)
-SWITCHES |= dict.fromkeys(_in_every_case("false falsch"), 0.0)
-NARROW = {code + 0xFEE0: code for code in range(0x21, 0x7F)}  # from full-width characters
+BOOLEANS = dict.fromkeys(_in_every_case("true wahr"), 1.0)
+BOOLEANS |= dict.fromkeys(_in_every_case("false falsch"), 0.0)
+TO_HALF_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}  # from full-width characters
 
 _CURRENCY = re.compile(r"[$€£¥]|\b(?:EUR|USD|GBP|CHF)\b")
 _GROUP_SPACE = re.compile(r"(?<=\d)[ \xa0\u202f\u2009'’](?=\d{3}(?!\d))")
@@ -60,13 +60,13 @@ def number(cell: str, decimal: str) -> float | None:
     """The cell's value, NaN if it is missing, or None if it is no finite number."""
     if cell in MISSING:
         return math.nan
-    if cell in SWITCHES:
-        return SWITCHES[cell]
+    if cell in BOOLEANS:
+        return BOOLEANS[cell]
     scale = ""
     if not _PATTERNS[decimal].fullmatch(cell):
         if len(cell) > 60:  # prose
             return None
-        cell = _GROUP_SPACE.sub("", _CURRENCY.sub("", cell.translate(NARROW))).strip()
+        cell = _GROUP_SPACE.sub("", _CURRENCY.sub("", cell.translate(TO_HALF_WIDTH))).strip()
         if cell.startswith("(") and cell.endswith(")"):  # accountants' minus
             cell = "-" + cell[1:-1]
         elif cell.endswith("-"):
@@ -85,7 +85,7 @@ def is_number(cell: str) -> bool:
     return number(cell, ".") is not None or number(cell, ",") is not None
 
 
-def share(cell: str) -> float | None:
+def vote_share(cell: str) -> float | None:
     """A label column's cell as a number from -1 to 1, NaN if it is unknown, or else None."""
     if cell in TRUE or cell in FALSE or cell in ("", "-", "–", "—", "."):
         return float(cell in TRUE)
@@ -93,7 +93,7 @@ def share(cell: str) -> float | None:
     return None if value is None or value > 1 or (value < 0 and value != -1) else value
 
 
-def structure(cell: str) -> list[Any] | dict[str, Any] | None:
+def list_or_dict(cell: str) -> list[Any] | dict[str, Any] | None:
     """The list or dict in a cell, as JSON, Python or NumPy print one, or as in `[a, b]`."""
     if cell == "set()":
         return []

@@ -10,7 +10,7 @@ from crfrank.rows.instances import Instances
 from crfrank.rows.named_features import from_named_features, named_columns, narrowed
 from crfrank.rows.schema import TYPED_BY_HAND, Schema
 from crfrank.rows.tables import roles as role
-from crfrank.rows.tables.cells import MISSING, is_number, number, structure
+from crfrank.rows.tables.cells import MISSING, is_number, list_or_dict, number
 from crfrank.rows.tables.table import CellTable, Column
 from crfrank.rows.tables.tags import split_cell, usual_spellings, value_uses
 from crfrank.runtime.strings import composed, quoted
@@ -52,7 +52,7 @@ def _present(table: CellTable, schema: Schema, *roles: str) -> list[str]:
 
 
 def shown_decimal(table: CellTable, schema: Schema) -> str | None:
-    """The decimal mark of the first number that could have no other."""
+    """The decimal mark of the first number that is valid with only one of the two."""
     for _, cell in _punctuated(table, schema):
         if len(fits := [mark for mark in ".," if number(cell, mark) is not None]) == 1:
             return fits[0]
@@ -60,7 +60,7 @@ def shown_decimal(table: CellTable, schema: Schema) -> str | None:
 
 
 def decimal_mark(table: CellTable, schema: Schema) -> str | None:
-    """As the table's numbers show it, or else as training's did. `1.250` alone shows nothing."""
+    """The mark that the table's numbers show, or else training's. `1.250` alone is ambiguous."""
     if shown := shown_decimal(table, schema):
         return shown
     unclear = [pair for pair in _punctuated(table, schema) if is_number(pair[1])]
@@ -120,7 +120,7 @@ def _number(cell: str, name: str, table: CellTable, decimal: str) -> float:
 
 def _nested(cells: Sequence[str], name: str, table: CellTable) -> Instances:
     """Vectors and objects, named as in JSON's `features`."""
-    rows = [{} if cell in MISSING else {name: structure(cell)} for cell in cells]
+    rows = [{} if cell in MISSING else {name: list_or_dict(cell)} for cell in cells]
     if {name: None} in rows:
         cell = cells[rows.index({name: None})]
         cause = (
@@ -135,7 +135,7 @@ def category_values(cells: Sequence[str], name: str, schema: Schema) -> list[lis
     if schema.roles[name] == role.CATEGORICAL:
         return [[] if cell in _NO_CATEGORY else [cell] for cell in cells]
     marks = schema.list_marks.get(name) or ";|,"
-    rows = [structure(cell) or split_cell(cell, marks) for cell in cells]
+    rows = [list_or_dict(cell) or split_cell(cell, marks) for cell in cells]
     return [[composed(str(item)).strip() for item in row if item is not None] for row in rows]
 
 
@@ -153,6 +153,6 @@ def category_spellings(
 def _texts(column: Column) -> list[str]:
     """A list of tokens is a text too."""
     cells = column.cells()
-    listed = {cell: structure(cell) for cell in column.matching(r"""^\[(\]$|["'])""")}
+    listed = {cell: list_or_dict(cell) for cell in column.matching(r"""^\[(\]$|["'])""")}
     joined = {c: " ".join(map(str, tokens)) for c, tokens in listed.items() if tokens is not None}
     return list(map(joined.get, cells, cells)) if joined else cells

@@ -11,13 +11,21 @@ import numpy as np
 from crfrank.errors import InputError
 from crfrank.rows.schema import ReadOptions
 from crfrank.rows.tables import roles as role
-from crfrank.rows.tables.cells import FALSE, MISSING, TRUE, is_date, is_number, share, structure
+from crfrank.rows.tables.cells import (
+    FALSE,
+    MISSING,
+    TRUE,
+    is_date,
+    is_number,
+    list_or_dict,
+    vote_share,
+)
 from crfrank.rows.tables.table import Column
 from crfrank.rows.tables.tags import tag_marks
 from crfrank.runtime.strings import folded, listing
 
 _HEAD_ROWS, _MOST_CELLS = 50, 5_000
-_MARKS = TRUE | FALSE | MISSING | {"-1", "-1.0", "+1"}
+_BINARY_CELLS = TRUE | FALSE | MISSING | {"-1", "-1.0", "+1"}
 _UNNAMED = re.compile(r"|unnamed: \d+|__index_level_\d+__")  # as pandas calls such columns
 _COUNTER_NAME = re.compile(r"(.*[ _.-])?(nr|no|num|number|nummer|key|index|row|ticket|#)\.?")
 _DATE_NAME = re.compile(
@@ -53,7 +61,7 @@ class Profile(NamedTuple):
 
     @property
     def is_binary(self) -> bool:
-        return _MARKS.issuperset(self.counts)
+        return _BINARY_CELLS.issuperset(self.counts)
 
 
 Profiles = Mapping[str, Profile]
@@ -77,18 +85,18 @@ def guessed_role(name: str, profile: Profile, position: int) -> str:
         return role.TEXT if named == role.TEXT else role.IGNORED
     if profile.is_categorical:
         return role.CATEGORICAL
-    if mean(lambda cell: cell[0] in "[{" and structure(cell) is not None) > 0.5:
-        return _role_of_structures(list(filter(None, map(structure, filled))), named)
+    if mean(lambda cell: cell[0] in "[{" and list_or_dict(cell) is not None) > 0.5:
+        return _role_of_collections(list(filter(None, map(list_or_dict, filled))), named)
     numbers = mean(is_number)
     counts_days = _DATE_NAME.fullmatch(name) and all(map(_DAY_COUNT.fullmatch, filled))
     if counts_days or (numbers < 0.5 and mean(is_date) > 0.5):
-        return role.IGNORED  # later rows have other dates
+        return role.IGNORED  # new rows will have other dates, so a model cannot use them
     if named == role.TEXT and numbers <= 0.5:
         return role.TEXT
     if all(map(str.isdecimal, filled)) and any(cell[0] == "0" and cell[1:] for cell in filled):
-        # Leading zeros make a code, such as a postcode, and no quantity.
+        # Numbers with leading zeros are codes, such as postcodes, not quantities.
         return role.ID if profile.all_differ and rows > 2 else role.CATEGORICAL
-    # A few words among numbers are slips, to be refused. Many, as in `1`, `2`, `3+`, are values.
+    # A few words among numbers are typos, which reading reports. Many, as in `3+`, are categories.
     if numbers > 0.9 or (numbers > 0.5 and (1 - numbers) * filled.total() < 5):
         return role.ID if _is_counter(plain, profile, position) else role.NUMERIC
     if list_marks(filled):
@@ -97,13 +105,13 @@ def guessed_role(name: str, profile: Profile, position: int) -> str:
     unspaced = mean(len) > 8 and words < 2 and not any(map(str.isascii, filled))  # Chinese, Thai
     if words >= 3 or ((words > 2 or unspaced) and 2 * len(filled) > filled.total()):
         return role.TEXT
-    coded = all(re.search(r"\d", cell) for cell in filled) or _COUNTER_NAME.fullmatch(plain)
-    if profile.all_differ and words < 2 and rows > (2 if coded else 30):
+    are_codes = all(re.search(r"\d", cell) for cell in filled) or _COUNTER_NAME.fullmatch(plain)
+    if profile.all_differ and words < 2 and rows > (2 if are_codes else 30):
         return role.ID
     return role.TEXT if len(filled) > max(30, 0.9 * filled.total()) else role.CATEGORICAL
 
 
-def _role_of_structures(cells: list[Any], named: str | None) -> str:
+def _role_of_collections(cells: list[Any], named: str | None) -> str:
     items = [item for cell in cells if isinstance(cell, list) for item in cell]
     if any(isinstance(cell, dict) for cell in cells):
         return role.FEATURES
@@ -136,7 +144,7 @@ def _is_counter(name: str, profile: Profile, position: int) -> bool:
     )
 
 
-def with_marks(
+def with_indicators(
     roles: Mapping[str, str], profiles: Profiles, options: ReadOptions
 ) -> dict[str, str]:
     """The roles, with 0/1 label columns told from columns of tags."""
@@ -145,16 +153,18 @@ def with_marks(
     for name in names:
         cells.update(profiles[name].counts)
     del cells[""]
-    others = sum(rows for cell, rows in cells.items() if share(cell) is None)
+    others = sum(rows for cell, rows in cells.items() if vote_share(cell) is None)
     if any(role.role_by_name(name) == role.LABELS for name in names[:1]) and others:
-        are_marks = False  # `label` and `label2` hold classes, though these be numbers
+        are_indicators = False  # `label` and `label2` hold classes, even if those are numbers
     elif len(names) == 1:
         is_named = role.role_by_name(names[0]) or options.tag_separator is not None
-        are_marks = not is_named and _MARKS.issuperset(cells) and not cells.keys() >= {"0", "-1"}
-        are_marks = are_marks and not options.training
+        are_indicators = (
+            not is_named and _BINARY_CELLS.issuperset(cells) and not cells.keys() >= {"0", "-1"}
+        )
+        are_indicators = are_indicators and not options.training
     else:
-        are_marks = 2 * others <= cells.total()
-    return {**roles, **dict.fromkeys(names if are_marks else (), role.MARK)}
+        are_indicators = 2 * others <= cells.total()
+    return {**roles, **dict.fromkeys(names if are_indicators else (), role.INDICATOR)}
 
 
 def guessed_roles(
@@ -166,18 +176,18 @@ def guessed_roles(
         for position, (name, profile) in enumerate(profiles.items())
         if name not in given
     }
-    if find_labels and {role.LABELS, role.MARK}.isdisjoint(given.values()):
+    if find_labels and {role.LABELS, role.INDICATOR}.isdisjoint(given.values()):
         guessed |= _label_columns(profiles, guessed, given, options, source)
-    roles = with_marks(guessed | given, profiles, options)
+    roles = with_indicators(guessed | given, profiles, options)
     for name, guess in guessed.items():
-        is_note = role.FEATURES in given.values() and guess not in (role.LABELS, role.MARK)
+        is_note = role.FEATURES in given.values() and guess not in (role.LABELS, role.INDICATOR)
         is_native = folded(name) == guess or ("labels" not in roles and role.role_by_name(name))
         if (is_note and not is_native) or (guess == role.TEXT and options.text):
             roles[name] = role.IGNORED
         elif guess == role.FEATURES:  # beside a text, an object is a tool's metadata
             roles[name] = role.IGNORED if role.TEXT in roles.values() else role.NUMERIC
     if not options.training:
-        roles |= dict.fromkeys(_leaks(profiles, roles) - given.keys(), role.IGNORED)
+        roles |= dict.fromkeys(_leaking_columns(profiles, roles) - given.keys(), role.IGNORED)
     ids = [name for name in guessed if roles[name] == role.ID]
     ids.sort(key=lambda name: _id_rank(name, profiles[name]))
     roles |= dict.fromkeys(ids if role.ID in given.values() else ids[1:], role.IGNORED)
@@ -202,21 +212,23 @@ def _label_columns(
     source: str,
 ) -> dict[str, str]:
     roles = {name: (given.get(name) or guessed[name]) for name in profiles}
-    run = _run_of_marks(profiles, roles, given)
+    run = _run_of_indicators(profiles, roles, given)
     named = [name for name in guessed if role.role_by_name(name) == role.LABELS]
     if role.TEXT in roles.values():  # as `class` in `race, class, gender`
         named = [name for name in named if name not in run[1:-1]]
     if plain := [name for name in named if folded(name) == "labels"] or named[: len(named) == 1]:
         rivals = {name: role.IGNORED for name in named if guessed[name] != role.NUMERIC}
-        return rivals | dict.fromkeys(_continued(plain[0], profiles, guessed), role.LABELS)
+        return rivals | dict.fromkeys(
+            _with_further_tag_columns(plain[0], profiles, guessed), role.LABELS
+        )
     if options.training:
         return {}
     prefixed = [n for n in guessed if _LABEL_PREFIX.fullmatch(folded(n)) and guessed[n] != role.ID]
     if not named and len(prefixed) > 1:
         return dict.fromkeys(prefixed, role.LABELS)
     if not named and (run or options.labels_optional):
-        return dict.fromkeys(run, role.MARK)
-    binary = _binary(profiles, guessed)
+        return dict.fromkeys(run, role.INDICATOR)
+    binary = _binary_columns(profiles, guessed)
     names, places = list(profiles), dict(zip(profiles, count()))
     last = [n for at, n in enumerate(binary[::-1]) if places[binary[-1]] - places[n] == at]
     likely = [n for kind in (role.CATEGORICAL, role.LIST) for n in guessed if guessed[n] == kind]
@@ -225,7 +237,9 @@ def _label_columns(
     raise InputError(f"{cause}, as in `labels={example!r}`", source)
 
 
-def _continued(first: str, profiles: Profiles, guessed: Mapping[str, str]) -> list[str]:
+def _with_further_tag_columns(
+    first: str, profiles: Profiles, guessed: Mapping[str, str]
+) -> list[str]:
     """A label column, with those that hold its further tags: `label2`, or unnamed ones after it."""
     numbered = re.compile(rf"{re.escape(folded(first))}[ _.#-]?\d+")
     found, names = [first], list(profiles)
@@ -245,10 +259,12 @@ def _continued(first: str, profiles: Profiles, guessed: Mapping[str, str]) -> li
     return found
 
 
-def _run_of_marks(profiles: Profiles, roles: dict[str, str], given: Mapping[str, str]) -> list[str]:
+def _run_of_indicators(
+    profiles: Profiles, roles: dict[str, str], given: Mapping[str, str]
+) -> list[str]:
     """The 0/1 columns, if they stand together and nothing else could be the labels."""
     free = {name: guess for name, guess in roles.items() if name not in given}
-    binary, names = _binary(profiles, free), list(profiles)
+    binary, names = _binary_columns(profiles, free), list(profiles)
     if role.TEXT in roles.values():
         shares = set(filter(lambda name: _holds_vote_shares(profiles[name]), free)).union(binary)
         binary = [name for name in free if name in shares]
@@ -262,25 +278,25 @@ def _run_of_marks(profiles: Profiles, roles: dict[str, str], given: Mapping[str,
     return [name for name in run if is_whole and not _UNNAMED.fullmatch(folded(name))]
 
 
-def _binary(profiles: Profiles, guessed: Mapping[str, str]) -> list[str]:
+def _binary_columns(profiles: Profiles, guessed: Mapping[str, str]) -> list[str]:
     named = (name for name in guessed if not _UNNAMED.fullmatch(folded(name)))
     return [n for n in named if profiles[n].is_binary and profiles[n].counts.keys() - MISSING]
 
 
 def _holds_vote_shares(profile: Profile) -> bool:
-    """Unlike a measurement from 0 to 1, a share of votes is often exactly one of the two."""
-    shares = [(share(cell), rows) for cell, rows in profile.counts.items() if cell]
+    """Unlike a measurement from 0 to 1, a share of votes is often exactly 0 or 1."""
+    shares = [(vote_share(cell), rows) for cell, rows in profile.counts.items() if cell]
     unanimous = sum(rows for value, rows in shares if value in (0, 1))
     return all(value is not None for value, _ in shares) and 4 * unanimous >= profile.counts.total()
 
 
-def _leaks(profiles: Profiles, roles: Mapping[str, str]) -> set[str]:
+def _leaking_columns(profiles: Profiles, roles: Mapping[str, str]) -> set[str]:
     """Features that give the answer away: they count the labels, or repeat them in another form."""
 
     def having(*wanted: str) -> dict[str, list[str]]:
         return {name: profiles[name].sample for name, given in roles.items() if given in wanted}
 
-    samples = having(role.LABELS, role.MARK)
+    samples = having(role.LABELS, role.INDICATOR)
     if max(map(len, samples.values()), default=0) < _FEWEST_ROWS:
         return set()
     found = {name for name in having(role.NUMERIC) if _COUNT.fullmatch(folded(name))}
@@ -288,14 +304,20 @@ def _leaks(profiles: Profiles, roles: Mapping[str, str]) -> set[str]:
         prefix = re.compile(rf"^{re.escape(folded(column).removesuffix('s'))}s?[ _.:-]")
         for other, cells in having(*role.USED).items():
             name = prefix.sub("", folded(other))
-            if (name != folded(other) and _one_to_one(tags, cells)) or _marks_tag(
+            if (name != folded(other) and _one_to_one(tags, cells)) or _indicates_tag(
                 name, cells, tags
             ):
                 found.add(other)
-    marks = {name: cells for name, cells in having(role.MARK).items() if TRUE.intersection(cells)}
+    indicators = {
+        name: cells for name, cells in having(role.INDICATOR).items() if TRUE.intersection(cells)
+    }
     for other, tags in having(role.CATEGORICAL, role.LIST, role.TEXT).items():
         is_prose = roles[other] == role.TEXT and role.role_by_name(other) != role.LABELS
-        if marks and not is_prose and all(_marks_tag(folded(n), c, tags) for n, c in marks.items()):
+        if (
+            indicators
+            and not is_prose
+            and all(_indicates_tag(folded(n), c, tags) for n, c in indicators.items())
+        ):
             found.add(other)
     return found
 
@@ -306,10 +328,10 @@ def _one_to_one(first: Sequence[str], second: Sequence[str]) -> bool:
     return len(pairs) == len(set(first)) == len(set(second)) < len(first)
 
 
-def _marks_tag(name: str, marks: Sequence[str], tags: Sequence[str]) -> bool:
-    """Whether the column `name` is marked in just the rows whose tags have that name."""
-    pairs = set(zip(marks, tags, strict=True))
-    if not any(name in folded(cell) for mark, cell in pairs if mark in TRUE):
+def _indicates_tag(name: str, indicators: Sequence[str], tags: Sequence[str]) -> bool:
+    """Whether the column `name` is true in just the rows whose tags have that name."""
+    pairs = set(zip(indicators, tags, strict=True))
+    if not any(name in folded(cell) for indicator, cell in pairs if indicator in TRUE):
         return False
     word = re.compile(rf"(?<![\w.]){re.escape(name)}(?![\w.+#])")
-    return all((mark in TRUE) == bool(word.search(folded(cell))) for mark, cell in pairs)
+    return all((indicator in TRUE) == bool(word.search(folded(cell))) for indicator, cell in pairs)

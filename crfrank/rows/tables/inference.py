@@ -17,7 +17,8 @@ from crfrank.rows.tables.table import CellTable, Tags
 from crfrank.rows.tables.tags import path_separator, tag_marks, value_uses
 from crfrank.runtime.strings import listing
 
-_TELLING_ROWS = 10  # a label that was due in so many of a file's rows is not missing by chance
+# If other files suggest that so many of a file's rows have a label, its absence is not by chance.
+_FEWEST_EXPECTED_USES = 10
 
 
 class TrainingRows(Protocol):
@@ -29,32 +30,34 @@ class TrainingRows(Protocol):
 
 def infer_schema(rows: TrainingRows, options: ReadOptions, *, find_labels: bool = True) -> Schema:
     """First the columns' roles, and then how the cells of those columns are spelt."""
-    schema = rows.gather(_outline, _with_roles, options, find_labels)
-    return rows.gather(_evidence, _with_spellings, schema, options)
+    schema = rows.gather(_summarise_columns, _with_roles, options, find_labels)
+    return rows.gather(_summarise_cells, _with_spellings, schema, options)
 
 
-class _Outline(NamedTuple):
+class _ColumnSummary(NamedTuple):
     header: CellTable  # without its rows
     profiles: dict[str, Profile]
     has_features: bool
     has_labels: bool
 
 
-def _outline(table: CellTable, *_: Any) -> _Outline:
+def _summarise_columns(table: CellTable, *_: Any) -> _ColumnSummary:
     columns = table.columns if table.format in TABLES else {}
     profiles = {name: Profile.of(column, len(columns)) for name, column in columns.items()}
-    return _Outline(_header(table), profiles, table.features is not None, table.labels is not None)
+    return _ColumnSummary(
+        _header(table), profiles, table.features is not None, table.labels is not None
+    )
 
 
 def _header(table: CellTable) -> CellTable:
     return replace(table, lines=(), columns={}, features=None, labels=None, unknown=None)
 
 
-def _with_roles(outlines: list[_Outline], options: ReadOptions, find_labels: bool) -> Schema:
-    table, profiles, rows = outlines[0].header, dict[str, Profile](), 0
-    for outline in outlines:
-        names = role.known_names(outline.profiles, profiles)
-        own = {names.get(name, name): profile for name, profile in outline.profiles.items()}
+def _with_roles(summaries: list[_ColumnSummary], options: ReadOptions, find_labels: bool) -> Schema:
+    table, profiles, rows = summaries[0].header, dict[str, Profile](), 0
+    for summary in summaries:
+        names = role.known_names(summary.profiles, profiles)
+        own = {names.get(name, name): profile for name, profile in summary.profiles.items()}
         size = max((len(profile.sample) for profile in own.values()), default=0)
         for name in profiles | own:
             old = profiles.get(name) or Profile([""] * rows, Counter())
@@ -67,20 +70,20 @@ def _with_roles(outlines: list[_Outline], options: ReadOptions, find_labels: boo
     if table.format in TABLES:
         # Beside named features, `ignore` may mean some of those.
         of_columns = [p for p in options.ignore if role.matching(p, list(profiles))]
-        chosen = replace(options, ignore=of_columns) if outlines[0].has_features else options
+        chosen = replace(options, ignore=of_columns) if summaries[0].has_features else options
         given = roles | role.given_roles(list(profiles), roles, chosen, table.source)
-        find_labels = find_labels and not outlines[0].has_labels
+        find_labels = find_labels and not summaries[0].has_labels
         roles = guessed_roles(profiles, given, options, table.source, find_labels)
         roles |= {name: role.FEATURES for name in given if given[name] == role.FEATURES}
     lists = [name for name in profiles if roles[name] == role.LIST]
     schema = Schema(
         table.format, roles, list_marks={n: list_marks(profiles[n].counts) for n in lists}
     )
-    return _with_choices(schema, table, options)
+    return _with_options(schema, table, options)
 
 
-def _with_choices(schema: Schema, table: CellTable, options: ReadOptions) -> Schema:
-    """An option wins over what the format says, and that over what training had."""
+def _with_options(schema: Schema, table: CellTable, options: ReadOptions) -> Schema:
+    """An option overrides what the format says, which overrides what training had."""
 
     def chosen(name: str) -> Any:
         values = (getattr(holder, name, None) for holder in (options, table, schema))
@@ -93,32 +96,32 @@ def _with_choices(schema: Schema, table: CellTable, options: ReadOptions) -> Sch
     )
 
 
-class _Evidence(NamedTuple):
+class _CellSummary(NamedTuple):
     header: CellTable
     rows: int
     labels: Counter[Tags]
     blank_rows: np.ndarray
     categories: dict[str, Mapping[str, int]]  # each column's cells
     decimal: str | None
-    shows_coverage: bool  # its columns show which labels it was labelled for
+    has_own_label_columns: bool  # these show which labels it was labelled for
 
 
-def _evidence(table: CellTable, schema: Schema, _: ReadOptions) -> _Evidence:
+def _summarise_cells(table: CellTable, schema: Schema, _: ReadOptions) -> _CellSummary:
     table = table.named_like(schema.roles)
     found = label_cells.label_cells(table, schema) or label_cells.LabelCells(())
     names = filter(table.columns.__contains__, schema.columns(role.CATEGORICAL, role.LIST))
-    return _Evidence(
+    return _CellSummary(
         _header(table),
         len(table),
         Counter(found.cells),
         found.blank_rows,
         {name: table.columns[name].counts() for name in names},
         feature_cells.shown_decimal(table, schema),
-        bool(schema.columns(role.MARK)) or label_cells.has_some_columns(table, schema),
+        bool(schema.columns(role.INDICATOR)) or label_cells.has_some_columns(table, schema),
     )
 
 
-def _with_spellings(shards: list[_Evidence], schema: Schema, options: ReadOptions) -> Schema:
+def _with_spellings(shards: list[_CellSummary], schema: Schema, options: ReadOptions) -> Schema:
     table, categories = shards[0].header, list[str]()
     for name in schema.columns(role.CATEGORICAL, role.LIST):
         cells = sum((Counter(shard.categories.get(name)) for shard in shards), Counter[str]())
@@ -132,8 +135,8 @@ def _with_spellings(shards: list[_Evidence], schema: Schema, options: ReadOption
         return schema
     starts = np.cumsum([0, *(shard.rows for shard in shards)])
     blanks = np.concatenate([s.blank_rows + at for s, at in zip(shards, starts, strict=False)])
-    _account_for_blanks(blanks, int(starts[-1]), schema, table)
-    schema = replace(schema, labels=schema.columns(role.MARK))  # though some be never marked
+    _report_blanks(blanks, int(starts[-1]), schema, table)
+    schema = replace(schema, labels=schema.columns(role.INDICATOR))  # even if one is never 1
     schema, uses = with_separators(schema, counts, table, options, table.source)
     spelling = label_cells.label_spellings(uses, schema, table)
     if len(shards) > 1 and options.unused is None:
@@ -142,31 +145,31 @@ def _with_spellings(shards: list[_Evidence], schema: Schema, options: ReadOption
 
 
 def _ask_about_unused(
-    shards: list[_Evidence], uses: Mapping[str, tuple[str, int]], schema: Schema
+    shards: list[_CellSummary], uses: Mapping[str, tuple[str, int]], schema: Schema
 ) -> None:
     """A file that never uses a common label of the others may not have been labelled for it."""
     rows = sum(shard.rows for shard in shards)
     for shard in shards:
         split = label_cells.split_cells(shard.labels, schema).values()
-        if shard.shows_coverage or any(0 in votes.values() for votes in split):
+        if shard.has_own_label_columns or any(0 in votes.values() for votes in split):
             continue
         own = {uses[tag][0] for tags in split for tag in tags if tag in uses}
-        fewest = _TELLING_ROWS * (rows - shard.rows) / shard.rows
-        if due := {label for label, n in uses.values() if label not in own and n >= fewest}:
+        fewest = _FEWEST_EXPECTED_USES * (rows - shard.rows) / shard.rows
+        if expected := {label for label, n in uses.values() if label not in own and n >= fewest}:
             raise InputError(
-                f"no row has {listing(sorted(due))}, unlike many in other files: give "
+                f"no row has {listing(sorted(expected))}, unlike many in other files: give "
                 "`unused='unknown'` if this file was not labelled for these, "
                 "or `unused='absent'` if they apply to none of its rows",
                 shard.header.source,
             )
 
 
-def _account_for_blanks(blanks: np.ndarray, rows: int, schema: Schema, table: CellTable) -> None:
+def _report_blanks(blanks: np.ndarray, rows: int, schema: Schema, table: CellTable) -> None:
     if not len(blanks) or (schema.blank is None and label_cells.first_without_key(table, schema)):
         return
-    if schema.blank is None and (doubt := label_cells.doubt_about_blanks(blanks, rows)):
+    if schema.blank is None and (cause := label_cells.why_blanks_look_unlabelled(blanks, rows)):
         raise InputError(
-            f"{doubt}: give `blank='unlabelled'` to leave them out, "
+            f"{cause}: give `blank='unlabelled'` to leave them out, "
             "or `blank='empty'` if no label applies to them",
             table.source,
         )
@@ -187,7 +190,7 @@ def with_separators(
 ) -> tuple[Schema, Counter[str]]:
     """The schema with what separates tags and their steps, and how often each tag is used.
 
-    A later file may separate its tags by a further mark, which the known labels then prove.
+    A later file may use another separator, if splitting at it gives known labels.
     """
     if schema.tag_separator is None:
         cells = (cell for cell in counts if isinstance(cell, str))
@@ -210,19 +213,17 @@ def match_schema(table: CellTable, options: ReadOptions, *, find_labels: bool = 
     roles, categories = dict(table.roles), trained.categories
     if table.format in TABLES:
         roles |= role.given_roles(list(table.columns), roles, options, table.source)
-        taken = {
-            *roles,
-            *map(role.feature_name, roles),
-        }  # beside `id (numeric)`, `id` is no feature
+        # Beside a column `id (numeric)`, one called `id` is no feature.
+        taken = {*roles, *map(role.feature_name, roles)}
         if table.features is None and (new := [n for n in table.columns if n not in taken]):
             roles |= _roles_by_features(new, options)
             categories = categories or [n for n in options.training_features if "=" in n]
         roles = _with_other_columns(table, roles, options, find_labels)
-    roles |= _lacking(table, roles, options)
-    order = [name for name in trained.roles if name in roles]  # that of joining the texts
+    roles |= _missing_columns(table, roles, options)
+    order = [name for name in trained.roles if name in roles]  # texts are joined in this order
     roles = {name: roles[name] for name in [*order, *roles]}
     schema = replace(trained, format=table.format, roles=roles, categories=categories)
-    return _with_choices(schema, table, options)
+    return _with_options(schema, table, options)
 
 
 def _roles_by_features(names: list[str], options: ReadOptions) -> dict[str, str]:
@@ -237,15 +238,17 @@ def _roles_by_features(names: list[str], options: ReadOptions) -> dict[str, str]
 def _with_other_columns(
     table: CellTable, given: dict[str, str], options: ReadOptions, find_labels: bool
 ) -> dict[str, str]:
-    """Of the columns that training lacked, only ids and labels are of use, and a renamed text."""
+    """Roles for columns that training lacked. Only ids, labels and a renamed text are kept."""
     trained = options.training
     assert trained
     wanted = [name for name in table.columns if given.get(name) in (None, role.LABELS)]
     profiles = {name: Profile.of(table.columns[name], len(wanted)) for name in wanted}
-    if find_labels and {role.LABELS, role.MARK}.isdisjoint(given.values()):
-        given |= {n: role.MARK for n in wanted if n in trained.labels and profiles[n].is_binary}
+    if find_labels and {role.LABELS, role.INDICATOR}.isdisjoint(given.values()):
+        given |= {
+            n: role.INDICATOR for n in wanted if n in trained.labels and profiles[n].is_binary
+        }
     roles = guessed_roles(profiles, given, options, table.source, find_labels)
-    useful = {role.ID, role.LABELS, role.MARK}
+    useful = {role.ID, role.LABELS, role.INDICATOR}
     if not (options.training_features or trained.columns(role.FEATURES, *role.USED)):
         useful.update(role.USED)  # the model knows its features by position
     elif trained.format not in (*SHEETS, "frame") and role.TEXT not in given.values():
@@ -254,14 +257,18 @@ def _with_other_columns(
     new = {n: r if r in useful else role.IGNORED for n, r in roles.items() if n not in given}
     if trained.columns(role.TEXT) and role.TEXT not in given.values():
         new |= {name: role.TEXT for name in new if name.lower() == role.TEXT}
-    for name in given.keys() & wanted:  # label columns hold marks if they did so in training
+    for name in given.keys() & wanted:  # label columns are 0/1 columns if they were in training
         new[name] = (
-            trained.roles[name] if name in trained.columns(role.LABELS, role.MARK) else roles[name]
+            trained.roles[name]
+            if name in trained.columns(role.LABELS, role.INDICATOR)
+            else roles[name]
         )
     return given | new
 
 
-def _lacking(table: CellTable, roles: Mapping[str, str], options: ReadOptions) -> dict[str, str]:
+def _missing_columns(
+    table: CellTable, roles: Mapping[str, str], options: ReadOptions
+) -> dict[str, str]:
     """The columns that a model needs and a later table lacks. Their cells count as blank."""
     assert options.training
     needed = options.training.columns(*role.USED) if options.training.format else []

@@ -12,7 +12,7 @@ from crfrank.forest.taxonomy import LabelSet, Taxonomy
 from crfrank.rows.hierarchy import Hierarchy
 from crfrank.rows.schema import TYPED_BY_HAND, ReadOptions, Schema
 from crfrank.rows.tables import roles as role
-from crfrank.rows.tables.cells import share, structure
+from crfrank.rows.tables.cells import list_or_dict, vote_share
 from crfrank.rows.tables.table import CellTable, Tags, marked_labels
 from crfrank.rows.tables.tags import BLANKS, split_cell, trimmed, usual_spellings, value_uses
 from crfrank.runtime import limits
@@ -26,7 +26,7 @@ _ERROR_VALUES = {"#REF!", "#NAME?", "#VALUE!", "#DIV/0!", "#NUM!", "#NULL!"}
 class LabelCells(NamedTuple):
     cells: Sequence[Tags]  # one for each row; "" is a blank
     unknown: Sequence[LabelSet] | None = None
-    has_shares: bool = False  # of votes, where marks would be
+    has_shares: bool = False  # some 0/1 columns hold shares of votes instead
 
     @property
     def blank_rows(self) -> np.ndarray:
@@ -39,8 +39,8 @@ def label_cells(
     """All label columns as one."""
     if table.labels is not None:
         return LabelCells(table.labels, table.unknown)
-    if marks := marked_columns(table, schema):
-        return _marked(table, marks, blank_is_unknown)
+    if marks := indicator_columns(table, schema):
+        return _from_indicators(table, marks, blank_is_unknown)
     blanks, columns = BLANKS.difference(schema.labels), []
     for name in filter(table.columns.__contains__, schema.columns(role.LABELS)):
         distinct, codes = table.columns[name].coded
@@ -51,21 +51,23 @@ def label_cells(
     return LabelCells(columns[0]) if columns else None
 
 
-def marked_columns(table: CellTable, schema: Schema) -> list[str]:
-    return [name for name in schema.columns(role.MARK) if name in table.columns]
+def indicator_columns(table: CellTable, schema: Schema) -> list[str]:
+    return [name for name in schema.columns(role.INDICATOR) if name in table.columns]
 
 
 def has_some_columns(table: CellTable, schema: Schema) -> bool:
     """Whether the table has some of the schema's label columns, and lacks others."""
-    return len({name in table.columns for name in schema.columns(role.MARK, role.LABELS)}) > 1
+    return len({name in table.columns for name in schema.columns(role.INDICATOR, role.LABELS)}) > 1
 
 
-def _marked(table: CellTable, names: list[str], blank_is_unknown: bool) -> LabelCells:
+def _from_indicators(table: CellTable, names: list[str], blank_is_unknown: bool) -> LabelCells:
     shares = np.empty((len(names), len(table)), np.float32)
     is_blank, has_zeros = np.ones(len(table), bool), False
     for row, name in zip(shares, names, strict=True):
         distinct, codes = table.columns[name].coded
-        values = [np.nan if blank_is_unknown and not cell else share(cell) for cell in distinct]
+        values = [
+            np.nan if blank_is_unknown and not cell else vote_share(cell) for cell in distinct
+        ]
         if None in values:
             cell = distinct[values.index(None)]
             cause = f"{quoted(cell)} in the column {quoted(name)} is neither 0 nor 1"
@@ -89,7 +91,7 @@ def first_without_key(table: CellTable, schema: Schema) -> int | None:
     return int(table.absent[names[0]]) if len(names) == 1 and names[0] in table.absent else None
 
 
-def doubt_about_blanks(blank_rows: np.ndarray, rows: int) -> str | None:
+def why_blanks_look_unlabelled(blank_rows: np.ndarray, rows: int) -> str | None:
     """Why these blank rows may be unlabelled, and not empty sets."""
     ahead = blank_rows[_LONGEST_RUN - 1 :]
     if 3 * len(blank_rows) > rows:
@@ -105,7 +107,7 @@ def split_cells(
     """Each distinct cell's tags, with their votes. Without `refuse`, bad cells are left out."""
     known = set(schema.labels)
     marks = schema.tag_marks if schema.tag_separator is None else [schema.tag_separator]
-    if split := _indicated(cells, marks):
+    if split := _from_bit_vectors(cells, marks):
         return split
     for cell in cells:
         try:
@@ -119,14 +121,14 @@ def split_cells(
     return split
 
 
-def _indicated(cells: Collection[Tags], marks: Sequence[str]) -> dict[Tags, dict[str, Any]]:
+def _from_bit_vectors(cells: Collection[Tags], marks: Sequence[str]) -> dict[Tags, dict[str, Any]]:
     """The labels by position, if all cells are like `[0, 1, 0]`, which marks the label `1`."""
     rows: dict[Tags, list[str]] = {}
     for cell in cells:
         if not isinstance(cell, str) or cell.strip("01., ;|[]()\n"):
             return {}
         if cell:
-            bits = structure(cell)
+            bits = list_or_dict(cell)
             bits = cell.split(marks[0] or "\n") if bits is None and marks else bits
             rows[cell] = [str(bit).strip() for bit in bits or ()]
     widths = set(map(len, rows.values()))
@@ -163,7 +165,7 @@ def label_spellings(
 def label_sets(
     found: LabelCells, table: CellTable, schema: Schema, options: ReadOptions
 ) -> tuple[list[LabelSet], Sequence[LabelSet] | None, list[str]]:
-    """Each row's labels, the labels that it leaves unknown, and all that a row could have."""
+    """Each row's labels, its unknown labels, and all labels that a row could have."""
     counts = Counter(found.cells)
     split = split_cells(counts, schema, lambda cause, cell: table.error(cause, found.cells, cell))
     spelling = label_spellings(tag_uses(split, counts), schema, table, table.source)
@@ -186,22 +188,26 @@ def label_sets(
     if options.taxonomy:
         _warn_of_unplaced(set(spelling.values()) - {""}, hierarchy, options)
     unknown = found.unknown
-    lists_some = options.use_known and not marked_columns(table, schema)
+    lists_some = options.use_known and not indicator_columns(table, schema)
     every = list(
-        dict.fromkeys([*schema.labels, *marked_columns(table, schema), *spelling.values()])
+        dict.fromkeys([*schema.labels, *indicator_columns(table, schema), *spelling.values()])
     )
     if votes & {0, None} or lists_some:
-        left_open = {}
+        unknown_by_cell = {}
         for cell, tags in split.items():
             # Where objects say which labels are absent, they say nothing of those they omit.
-            is_open = 0 in tags.values() or (0 in votes and cell[:1] == "{")
-            is_open = is_open or (lists_some and (bool(tags) or cell == ""))
-            left_open[cell] = _left_open(tags, spelling, every if is_open else ())
-        unknown = list(map(left_open.__getitem__, found.cells)) if any(left_open.values()) else None
+            omits_unknown = 0 in tags.values() or (0 in votes and cell[:1] == "{")
+            omits_unknown = omits_unknown or (lists_some and (bool(tags) or cell == ""))
+            unknown_by_cell[cell] = _unknown_labels(tags, spelling, every if omits_unknown else ())
+        unknown = (
+            list(map(unknown_by_cell.__getitem__, found.cells))
+            if any(unknown_by_cell.values())
+            else None
+        )
     return list(map(sets.__getitem__, found.cells)), unknown, every
 
 
-def _left_open(
+def _unknown_labels(
     votes: Mapping[str, Any], spelling: Mapping[str, str], unless_named: Iterable[str]
 ) -> LabelSet:
     marked = [spelling[tag] for tag, value in votes.items() if value is None]

@@ -11,7 +11,7 @@ from crfrank.runtime.strings import folded, listing
 
 ID, GROUP, TEXT, IGNORED = "id", "group", "text", "ignored"
 NUMERIC, CATEGORICAL, LIST, FEATURES = "numeric", "categorical", "list", "features"
-LABELS, MARK = "labels", "0/1 label"
+LABELS, INDICATOR = "labels", "0/1 label"  # a column of tags, or the column of one label
 USED = (TEXT, NUMERIC, CATEGORICAL, LIST)  # the roles of columns that a model learns from
 
 _NAMES = {
@@ -46,7 +46,7 @@ def role_by_name(name: str) -> str | None:
     return ID if _ID_NAME.fullmatch(name.strip()) else ROLE_BY_NAME.get(folded(name))
 
 
-def choices(options: ReadOptions) -> dict[str, Sequence[str]]:
+def columns_by_option(options: ReadOptions) -> dict[str, Sequence[str]]:
     """The columns that the user named for each role. A later role overrides an earlier one."""
     return {
         NUMERIC: options.numeric,
@@ -65,10 +65,10 @@ def given_roles(
 ) -> dict[str, str]:
     """The roles that need no guess: by option, or else by header, from training, or as declared.
 
-    An option that matches no column is an error, but a later file need have only its text and id.
+    An option that matches no column is an error; in a file to predict on, only for text and id.
     """
     chosen: dict[str, str] = {}
-    for role, patterns in choices(options).items():
+    for role, patterns in columns_by_option(options).items():
         for pattern in patterns:
             found = matching(pattern, names)
             if not found and (role in (TEXT, ID) or not options.training):
@@ -78,7 +78,7 @@ def given_roles(
     roles, trained = {}, {n: r for n, r in options.trained_roles.items() if r != FEATURES}
     for name in names:
         if given := stated_role(name) or trained.get(name) or declared.get(name):
-            roles[name] = IGNORED if given.replace(MARK, LABELS) in replaced else given
+            roles[name] = IGNORED if given.replace(INDICATOR, LABELS) in replaced else given
     return roles | chosen
 
 

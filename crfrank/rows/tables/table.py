@@ -1,4 +1,4 @@
-"""What every reader makes of its source: columns of cells that have no meaning yet."""
+"""What every reader makes of its source: columns of cells, which have no roles yet."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -46,10 +46,10 @@ class Column:
             largest = max((abs(cell) for cell in cells if type(cell) is int), default=0)
             if largest < (2**63 if types == {int} else 2**53):
                 return cls(np.array(cells, np.int64 if types == {int} else float))
-        if types == {list}:  # as `_spelt` would, but several times quicker
+        if types == {list}:  # as `_as_cell` would, but several times quicker
             with suppress(orjson.JSONEncodeError):
                 cells, types = list(map(bytes.decode, map(orjson.dumps, cells))), {str}
-        strings = cells if types <= {str} else list(map(_spelt, cells))
+        strings = cells if types <= {str} else list(map(_as_cell, cells))
         return cls(pa.chunked_array([_arrow_strings(strings)]))
 
     @classmethod
@@ -71,7 +71,7 @@ class Column:
     def cells(self) -> list[str]:
         """The cells without the spaces around them, and with composed accents."""
         if self.is_numeric:
-            return list(map(_spelt, self.values.tolist()))
+            return list(map(_as_cell, self.values.tolist()))
         cells = list(map(str.strip, self.values.to_pylist()))
         return cells if all(map(str.isascii, cells)) else list(map(composed, cells))
 
@@ -127,10 +127,10 @@ class CellTable:
     lines: Sequence[int] | np.ndarray  # where each row starts
     columns: dict[str, Column] = field(default_factory=dict)
     roles: Mapping[str, str] = field(default_factory=dict)
-    features: Instances | None = None  # named numbers that stand in no column
+    features: Instances | None = None  # named numbers that the format has outside any column
     omits_zeros: bool = False  # a number that `features` lacks is zero, and not missing
-    labels: Sequence[Tags] | None = None  # these stand in no column either
-    unknown: Sequence[LabelSet] | None = None  # for each row, the labels that it leaves open
+    labels: Sequence[Tags] | None = None  # where the format has them outside any column
+    unknown: Sequence[LabelSet] | None = None  # for each row, the labels that are unknown
     absent: Mapping[str, int] = field(default_factory=dict)  # the first line that lacks a column
     hierarchy: Hierarchy | None = None
     tag_marks: str = ""
@@ -141,7 +141,7 @@ class CellTable:
         return len(self.lines)
 
     def gather(self, summarise: Callable[..., Any], decide: Callable[..., Any], *given: Any) -> Any:
-        """A table is its own only shard: see `TrainingRows`."""
+        """As `TrainingRows.gather`, with this table as the only shard."""
         return decide([summarise(self, *given)], *given)
 
     def named_like(self, roles: Mapping[str, str]) -> "CellTable":
@@ -199,7 +199,7 @@ def join(tables: Iterable[CellTable]) -> CellTable:
         names |= dict.fromkeys(table.columns, "")
         features.add(table.features or Instances(np.empty((len(table), 0), np.float32)))
         has_features |= table.features is not None
-        # Each table has its own copy of names and labels, which would outweigh its values.
+        # Share names and labels: each table's own copies would take more memory than its values.
         labels = table.labels and list(map(distinct.setdefault, table.labels, table.labels))
         parts.append(replace(table, features=None, labels=labels))
     parts = [part.with_columns(names) for part in parts]
@@ -221,7 +221,7 @@ def join(tables: Iterable[CellTable]) -> CellTable:
     )
 
 
-def _spelt(cell: Any) -> str:
+def _as_cell(cell: Any) -> str:
     if isinstance(cell, _COLLECTIONS):
         try:
             return orjson.dumps(cell, _as_json, orjson.OPT_NON_STR_KEYS).decode()

@@ -10,50 +10,55 @@ from itertools import chain, pairwise
 from typing import Any
 
 from crfrank.errors import InputError, Notice
-from crfrank.rows.tables.cells import MISSING, NARROW, share, structure
+from crfrank.rows.tables.cells import MISSING, TO_HALF_WIDTH, list_or_dict, vote_share
 from crfrank.runtime.strings import composed, folded, quoted
 
 NO_LABELS = {"none", "None", "NONE", "(none)"}
 BLANKS = MISSING - NO_LABELS
 
-_MARKS = ";|,# "  # in the order in which they are tried
+_TAG_SEPARATORS = ";|,# "  # in the order in which they are tried
 _WHOLE = re.compile(r"(-?\d+)\.0")  # as pandas writes whole numbers in a column with gaps
 _CODE = re.compile(r"[\d_]|://|^#")
-_NO_PATH = re.compile(
+_DOT_IN_NAME = re.compile(
     r"://|\. |^\d+\.0$|([a-z]-?| )\d+\.(\d|x\b)"  # a URI, an abbreviation, a version
     r"|\.((?i:js|net)|io|com|org|edu|gov|de|uk|ts|py|rb|rs|sh|php|html|xml|json|txt|exe)$"
 )
-_SEPARATOR = {"#": r"(?<=\S)#(?=[^#\s])", ",": r",(?![^(\[]{0,80}[)\]])"}  # `C#`, `(0,10]`
+_SEPARATOR_PATTERNS = {"#": r"(?<=\S)#(?=[^#\s])", ",": r",(?![^(\[]{0,80}[)\]])"}  # `C#`, `(0,10]`
 _NAMING_KEYS = ("uri", "label", "name", "text", "id")
 
 
 def tag_marks(
     cells: Iterable[str], known: Collection[str] = (), *, skip: str = "", source: str | None = None
 ) -> str:
-    """The characters that separate tags in these cells. Given a `source`, doubt is an error."""
+    """The characters that separate tags in these cells.
+
+    Given a `source`, an ambiguous character is an error, or at least gets a notice.
+    """
     pieces, whole, marks = set[str](), set(known), ""
     for cell in cells:
-        if (listed := structure(cell)) is None:
+        if (listed := list_or_dict(cell)) is None:
             pieces.update(map(str.strip, cell.split("\n")))
         else:
             whole.update(tag for tag in listed if isinstance(tag, str))
-    for mark in _MARKS.strip() if any(" " in label for label in known) else _MARKS:
+    for mark in (
+        _TAG_SEPARATORS.strip() if any(" " in label for label in known) else _TAG_SEPARATORS
+    ):
         split = {p: _split_at(p, mark) for p in pieces - whole if mark in p and mark != skip}
         split = {piece: tags for piece, tags in split.items() if tags != [piece]}
         if not split or (mark == " " and (marks or any(">" in tags for tags in split.values()))):
             continue
         alone = pieces.difference(split).union(whole, *(t for t in split.values() if not t[1:]))
-        if marks or mark == "#":  # these need better proof
-            proved = sum(alone.issuperset(tags) for tags in split.values()) / len(split)
+        if marks or mark == "#":  # then every piece must also occur on its own
+            evidence = sum(alone.issuperset(tags) for tags in split.values()) / len(split)
         elif mark == ",":
-            proved = _proved_commas(split, alone)
+            evidence = _evidence_for_commas(split, alone)
         else:
-            proved = _proved_spaces(split.values(), alone) if mark == " " else 1
+            evidence = _evidence_for_spaces(split.values(), alone) if mark == " " else 1
         example = quoted(max(split))
-        if proved >= 0.5 or (proved > 0.3 and known):
+        if evidence >= 0.5 or (evidence > 0.3 and known):
             marks += mark
             pieces = pieces.difference(split).union(*split.values())
-        elif source and not marks and proved > 0.2:
+        elif source and not marks and evidence > 0.2:
             cause = f"{example} could be one label or several: say which with "
             raise InputError(f"{cause}`tag_separator=''` or `tag_separator={mark!r}`", source)
         elif source and (mark == "," or len(pieces) > len(alone.union(*split.values()))):
@@ -62,7 +67,7 @@ def tag_marks(
     return marks
 
 
-def _proved_commas(split: Mapping[str, list[str]], alone: set[str]) -> float:
+def _evidence_for_commas(split: Mapping[str, list[str]], alone: set[str]) -> float:
     """The share of commas at which a piece also occurs alone, or beside another piece."""
     if 2 * sum(", " not in cell for cell in split) >= len(split):
         return 1  # a name would have a space after its comma
@@ -73,14 +78,14 @@ def _proved_commas(split: Mapping[str, list[str]], alone: set[str]) -> float:
     }
     lefts = Counter(left for left, _ in neighbours)
     rights = Counter(right for _, right in neighbours)
-    proved = [
+    evidence = [
         is_alone or lefts[left] > 1 or rights[right] > 1 or (right, left) in neighbours
         for (left, right), is_alone in neighbours.items()
     ]
-    return sum(proved) / len(proved) if proved else 1
+    return sum(evidence) / len(evidence) if evidence else 1
 
 
-def _proved_spaces(cells: Collection[list[str]], alone: set[str]) -> float:
+def _evidence_for_spaces(cells: Collection[list[str]], alone: set[str]) -> float:
     """The share of cells that hold only codes, or only words that stand alone or mix freely."""
     before, after = defaultdict(set), defaultdict(set)
     for left, right in chain.from_iterable(map(pairwise, cells)):
@@ -90,17 +95,19 @@ def _proved_spaces(cells: Collection[list[str]], alone: set[str]) -> float:
     names = {word for word in words if word[0].isupper() and not word.isupper()}
     free = {w for w in before.keys() & after.keys() - names if len(before[w] | after[w]) > 2}
     codes, tags = set(filter(_CODE.search, words)), alone | free
-    proved = [cell for cell in cells if codes.issuperset(cell) or tags.issuperset(cell)]
+    evidence = [cell for cell in cells if codes.issuperset(cell) or tags.issuperset(cell)]
     # `Science Fiction` may well be a label of its own beside `Science` and `Fiction`.
-    is_doubtful = (names - codes).intersection(chain(*proved)) and len(proved) < max(len(cells), 2)
-    return min(len(proved) / len(cells), 0.4 if is_doubtful else 1)
+    is_doubtful = (names - codes).intersection(chain(*evidence)) and len(evidence) < max(
+        len(cells), 2
+    )
+    return min(len(evidence) / len(cells), 0.4 if is_doubtful else 1)
 
 
 def split_cell(cell: str, marks: Sequence[str], known: Collection[str] = ()) -> dict[str, Any]:
     """A cell's tags, each with the share of votes for it, or None if it is marked as unknown."""
     if cell in known:
         return {cell: 1}
-    if (listed := structure(cell)) is not None:
+    if (listed := list_or_dict(cell)) is not None:
         return named_in(listed)
     if "\n" in cell:
         lines = [line.strip() for line in cell.split("\n")]
@@ -115,12 +122,12 @@ def split_cell(cell: str, marks: Sequence[str], known: Collection[str] = ()) -> 
 
 @lru_cache(1 << 16)  # inferring a schema and applying it split the same cells
 def _split_at(cell: str, mark: str) -> list[str]:
-    separator = _SEPARATOR.get(mark) or re.escape(mark)
+    separator = _SEPARATOR_PATTERNS.get(mark) or re.escape(mark)
     if '"' in cell and mark.strip():  # Google Sheets quotes a tag that has a comma
         found = re.findall(rf'\s*(?:"([^"]*)"\s*|(.*?))(?:{separator}|\Z)', cell)
         pieces = list(map("".join, found))
     else:
-        pieces = re.split(separator, cell) if mark in _SEPARATOR else cell.split(mark)
+        pieces = re.split(separator, cell) if mark in _SEPARATOR_PATTERNS else cell.split(mark)
     return list(filter(None, map(str.strip, pieces)))
 
 
@@ -136,7 +143,7 @@ def named_in(value: Any) -> dict[str, Any]:
         return named_in(value["choices"])
     if isinstance(paths := value.get("taxonomy"), list) and set(map(type, paths)) <= {list}:
         return {" > ".join(map(str, path)): 1 for path in paths}
-    votes = {tag: share("?" if cell is None else str(cell)) for tag, cell in value.items()}
+    votes = {tag: vote_share("?" if cell is None else str(cell)) for tag, cell in value.items()}
     if None not in votes.values():
         return {tag: cell if cell == cell else None for tag, cell in votes.items()}
     names = [value[key] for key in _NAMING_KEYS if isinstance(value.get(key), str | int)]
@@ -146,7 +153,7 @@ def named_in(value: Any) -> dict[str, Any]:
 
 
 def label_cell(labels: Sequence[str] | Mapping[str, Any], spaces_may_separate: bool = False) -> str:
-    """One cell that is read back as these labels. The empty set is `[]`, which is no blank."""
+    """One cell that is read back as these labels. The empty set is `[]`, not a blank."""
     is_plain = not any(
         re.search(r'[;|,\n\r]|\S#[^#\s]|^[\[({"]|^set\(\)$', label)
         or label in MISSING
@@ -167,7 +174,11 @@ def path_separator(labels: Collection[str], given: str | None = None) -> str:
     if given is not None:
         return given
     dotted = [label for label in labels if "." in label.strip(".")]
-    return "" if dotted and 2 * sum(map(bool, map(_NO_PATH.search, dotted))) >= len(dotted) else "."
+    return (
+        ""
+        if dotted and 2 * sum(map(bool, map(_DOT_IN_NAME.search, dotted))) >= len(dotted)
+        else "."
+    )
 
 
 def trimmed(tag: str, separator: str | None) -> str:
@@ -200,7 +211,7 @@ def usual_spellings(
             return whole[1]
         if len(name) == 1:  # `a` is not `A`
             return name
-        return folded(trimmed(name, None).translate(NARROW)).removesuffix(".")
+        return folded(trimmed(name, None).translate(TO_HALF_WIDTH)).removesuffix(".")
 
     exact = set(known)
     new = sorted((name for name in uses if name not in exact), key=lambda name: -uses[name])

@@ -41,12 +41,12 @@ export function drawProgress(progress) {
   drawCurve(progress);
 }
 
-function drawCurve({ curve, trouble }) {
+function drawCurve({ curve, training_error: error }) {
   $("learning").hidden = !curve;
   const points = curve?.points ?? [];
   $("curve").replaceChildren();
-  $("curve-note").textContent = trouble || "It appears after about 15 decisions.";
-  if (!points.length || trouble) return;
+  $("curve-note").textContent = error || "It appears after about 15 decisions.";
+  if (!points.length || error) return;
   const [most, last] = points.at(-1);
   const x = (labels) => 40 + (305 * labels) / most;
   const y = (share) => 90 - 84 * share;

@@ -31,10 +31,10 @@ from crfrank.rows.stacking import stack_rows
 from crfrank.rows.tables import roles as role
 from crfrank.rows.tables.tags import BLANKS, split_cell
 from crfrank.runtime.files import PathName
-from crfrank.web.features import use_instances
+from crfrank.web.features import connective_instances
 
 TAGGER = "tagger"  # as the source of a hint
-_MOST_FACTS = 12
+_MOST_DETAILS = 12
 _NO_TAXONOMY = "none"
 
 
@@ -44,11 +44,11 @@ class Passage(NamedTuple):
     is_context: bool = False
 
 
-class Material:
-    """Any table of texts."""
+class AnnotationTask:
+    """Labelling the rows of any table of texts."""
 
     no_label = "No label"
-    rows_at_once = 1_000_000  # whose features one round of training may wait for
+    rows_at_once = 1_000_000  # the most rows whose features are computed in one round of training
 
     def __init__(self, items: Items) -> None:
         self.items, self.labels, self.declared = items, items.labels, items.declared
@@ -65,7 +65,7 @@ class Material:
 
     def facts(self, row: int) -> list[str]:
         names = self.items.columns_of(role.GROUP, role.CATEGORICAL, role.LIST, role.NUMERIC)
-        cells = ((name, self.items.columns[name][row]) for name in names[:_MOST_FACTS])
+        cells = ((name, self.items.columns[name][row]) for name in names[:_MOST_DETAILS])
         own = f"{self.items.id_column or 'row'} {self.items.ids[row]}"
         return [own, *(f"{name}: {cell}" for name, cell in cells if cell)]
 
@@ -73,13 +73,13 @@ class Material:
         """The reverse of `Items.cell_of`. None if the cell leaves its row undecided."""
         return None if cell in BLANKS else tuple(split_cell(cell, ";"))
 
-    def spelt(self, label: str, separator: str | None) -> str:
+    def normalised(self, label: str, separator: str | None) -> str:
         """A label that was typed, as files will have it."""
         steps = [step.strip() for step in label.split(">")]
         return (separator or " > ").join(steps) if all(steps) else label
 
     def hints(self, row: int) -> list[tuple[LabelSet, str]]:
-        """Sets to offer although nothing has been learnt, each with where it comes from."""
+        """Sets to offer even before there is a model, each with where it comes from."""
         return []
 
     def instances(self, rows: Sequence[int], trained_on: Sequence[int]) -> Instances:
@@ -89,8 +89,8 @@ class Material:
         return CRFRanker()
 
 
-class ConnectiveMaterial(Material):
-    """A concordance. The empty set says that the word is no connective."""
+class ConnectiveTask(AnnotationTask):
+    """Giving senses to a concordance's rows. The empty set says that a word is no connective."""
 
     no_label = "No connective"
     rows_at_once = 100  # since they have to be parsed
@@ -99,7 +99,7 @@ class ConnectiveMaterial(Material):
         super().__init__(items)
         self.labels = [own and tuple(map(normalise_sense, own)) for own in items.labels]
         self.declared = tuple(map(normalise_sense, items.declared))
-        self.declared = self.declared or _built_in(taxonomy, self.labels)
+        self.declared = self.declared or _built_in_taxonomy(taxonomy, self.labels)
         self._columns = ConcordanceColumns(items.columns)
         first_rows = map(self._row, range(min(len(items), 500)))
         words = first_words(" ".join(row.sentence for row in first_rows))
@@ -107,12 +107,16 @@ class ConnectiveMaterial(Material):
         self._options = replace(options, language=language, parser=_parser(options, language))
         with warnings.catch_warnings(action="ignore", category=Notice):  # hints are optional
             self._lexicon: Lexicon = usual_lexicon(language)
-        self._computed, self._places = use_instances([], self._lexicon), dict[int, int]()
+        self._features, self._place_of_row = (
+            connective_instances([], self._lexicon),
+            dict[int, int](),
+        )
 
     def passages(self, row: int) -> list[Passage]:
-        previous, sentence = self._row(row).previous, self._row(row).sentence
-        cuts = [0, *(cut for span in self._spans(row) for cut in span), len(sentence)]
-        pieces = [sentence[start:end] for start, end in pairwise(cuts)]
+        cells = self._row(row)
+        previous, sentence = cells.previous, cells.sentence
+        edges = [0, *(edge for span in self._spans(row) for edge in span), len(sentence)]
+        pieces = [sentence[start:end] for start, end in pairwise(edges)]
         return [Passage([previous], is_context=True)] * bool(previous) + [Passage(pieces)]
 
     def facts(self, row: int) -> list[str]:
@@ -126,7 +130,7 @@ class ConnectiveMaterial(Material):
         labels = read_verdict([cell]).labels
         return labels and tuple(map(normalise_sense, labels))
 
-    def spelt(self, label: str, separator: str | None) -> str:
+    def normalised(self, label: str, separator: str | None) -> str:
         found = self.labels_in(label) or ()
         if len(found) != 1:
             raise InputError(f"{label!r} cannot name a sense: use letters, and none of ; , | + ?")
@@ -143,17 +147,19 @@ class ConnectiveMaterial(Material):
         return hints if proposed is None else [(proposed, TAGGER), *hints]
 
     def instances(self, rows: Sequence[int], trained_on: Sequence[int]) -> Instances:
-        """Each row is parsed once. Matching the names of features that training lacks is slow."""
-        if new := [row for row in dict.fromkeys([*rows, *trained_on]) if row not in self._places]:
+        """Each row is parsed once. Features that training lacks are dropped, to save time."""
+        if new := [
+            row for row in dict.fromkeys([*rows, *trained_on]) if row not in self._place_of_row
+        ]:
             texts = [context_text(r.previous, r.sentence) or "." for r in map(self._row, new)]
             documents = self._options.from_texts([self.items.ids[row] for row in new], texts)
             uses = list(zip(documents, map(self._tokens, new, documents), strict=True))
-            computed = stack_rows([self._computed, use_instances(uses, self._lexicon)])
-            self._places |= {row: place for place, row in enumerate(new, len(self._computed))}
-            self._computed = computed
-        trained = self._computed[[self._places[row] for row in trained_on]]
+            features = stack_rows([self._features, connective_instances(uses, self._lexicon)])
+            self._place_of_row |= {row: place for place, row in enumerate(new, len(self._features))}
+            self._features = features
+        trained = self._features[[self._place_of_row[row] for row in trained_on]]
         columns = np.unique(trained.values.nonzero()[1]).tolist()
-        return self._computed[[self._places[row] for row in rows]].with_columns(columns)
+        return self._features[[self._place_of_row[row] for row in rows]].with_columns(columns)
 
     def ranker(self) -> CRFRanker:
         return default_ranker()
@@ -181,9 +187,9 @@ class ConnectiveMaterial(Material):
         return set(nodes(self.declared))
 
 
-def read_material(
+def read_task(
     source: PathName, *, parser: str | None = None, language: str | None = None, **reading: Any
-) -> Material:
+) -> AnnotationTask:
     taxonomy = reading.get("taxonomy")
     built_in = str(taxonomy).lower().replace("-", "")
     if built_in in (*TAXONOMIES, _NO_TAXONOMY) and taxonomy and not Path(taxonomy).is_file():
@@ -192,7 +198,7 @@ def read_material(
         taxonomy = None
     items = read_items(source, **reading)
     if items.is_concordance:
-        return ConnectiveMaterial(items, taxonomy, CorpusOptions(parser, language=language))
+        return ConnectiveTask(items, taxonomy, CorpusOptions(parser, language=language))
     if not items.text_column:
         raise InputError("no column seems to hold a text: name it with `text=`", items.source)
     if items.data.instances.shape[1] and not items.columns_of(*role.USED[1:]):
@@ -200,10 +206,10 @@ def read_material(
         raise InputError(cause, items.source)
     if taxonomy in TAXONOMIES:
         items = replace(items, declared=TAXONOMIES[taxonomy], separator=".")
-    return Material(items)
+    return AnnotationTask(items)
 
 
-def _built_in(name: str | None, labels: Sequence[LabelSet | None]) -> LabelSet:
+def _built_in_taxonomy(name: str | None, labels: Sequence[LabelSet | None]) -> LabelSet:
     """The named taxonomy, or else the first that has most of the senses that the file uses."""
     if name:
         return TAXONOMIES.get(name, ())
