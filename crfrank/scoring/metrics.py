@@ -145,10 +145,14 @@ class _Pairs:
 
     def dice(self, depth: int | None, prefix: bool) -> np.ndarray:
         collect: Any = list if prefix else frozenset
-        cut = [collect(path[:depth] for path in paths) for paths in self.sets]
+        truncated = [collect(path[:depth] for path in paths) for paths in self.sets]
         common = _prefix_matches if prefix else _common
-        hits = np.array([common(cut[gold], cut[predicted]) for gold, predicted in self.pairs])
-        sizes = np.array([len(cut[gold]) + len(cut[predicted]) for gold, predicted in self.pairs])
+        hits = np.array(
+            [common(truncated[gold], truncated[predicted]) for gold, predicted in self.pairs]
+        )
+        sizes = np.array(
+            [len(truncated[gold]) + len(truncated[predicted]) for gold, predicted in self.pairs]
+        )
         return np.where(sizes == 0, 1.0, 2 * hits / np.maximum(sizes, 1))
 
     def tally(self, sets: Sequence[_Paths]) -> dict[LabelPath, tuple[int, int, int]]:

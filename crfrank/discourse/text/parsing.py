@@ -177,8 +177,8 @@ def _spaces(document: Document) -> list[bool]:
 
 def _chunks(sentence_starts: Sequence[int], length: int) -> list[range]:
     """Runs of whole sentences that are parsed together."""
-    cuts = [0]
+    chunk_starts = [0]
     for start in sentence_starts:
-        if start - cuts[-1] >= _CHUNK_TOKENS:
-            cuts.append(start)
-    return list(map(range, cuts, [*cuts[1:], length])) if length else []
+        if start - chunk_starts[-1] >= _CHUNK_TOKENS:
+            chunk_starts.append(start)
+    return list(map(range, chunk_starts, [*chunk_starts[1:], length])) if length else []
