@@ -12,6 +12,7 @@ from scipy import sparse
 
 from crfrank.rows.instances import Instances
 from crfrank.scoring.metrics import number_distinct
+from crfrank.scoring.near_copies import text_kinds
 
 Groups = Sequence[Hashable] | None
 
@@ -21,7 +22,7 @@ _BLOCK_ENTRIES, _FEWEST_SAMPLED = 500_000, 50
 
 
 def with_copies(rows: Instances, groups: Groups = None) -> Groups:
-    """The groups that keep copies together too. Without copies, `groups` itself."""
+    """The groups that keep copies and near copies together too. Without copies, `groups` itself."""
     if len(rows) < 3:
         return groups
     originals = _originals(rows)
@@ -32,12 +33,17 @@ def with_copies(rows: Instances, groups: Groups = None) -> Groups:
 
 def _originals(rows: Instances) -> np.ndarray:
     """For each row, the first one that it is a copy of, or itself."""
-    texts = [text.strip() for text in rows.texts or [""] * len(rows)]
-    keys = texts if all(texts) else [t or h for t, h in zip(texts, _hashes(rows), strict=True)]
-    kind_of_row = number_distinct(keys)[1]
-    _, firsts, counts = np.unique(kind_of_row, return_index=True, return_counts=True)
-    copied = (counts > 1) & (counts <= max(2, _LARGEST_SHARE * len(rows)))
-    doubtful = copied & np.array([not texts[row] for row in firsts.tolist()])
+    most_rows = max(2, _LARGEST_SHARE * len(rows))
+    texts = rows.texts or [""] * len(rows)
+    has_text = np.array([bool(text) and not text.isspace() for text in texts])
+    kinds = text_kinds(texts, most_rows) if has_text.any() else np.zeros(len(rows), np.int64)
+    if len(bare := np.flatnonzero(~has_text)):
+        kinds[bare] = -1 - number_distinct(_hashes(rows, bare))[1]
+    _, firsts, kind_of_row, counts = np.unique(
+        kinds, return_index=True, return_inverse=True, return_counts=True
+    )
+    copied = (counts > 1) & (counts <= most_rows)
+    doubtful = copied & ~has_text[firsts]
     # Random draws never leave most kinds with exactly two rows: that is a doubled file.
     is_doubled = (counts == 2).sum() > max(len(counts) / 2, 1 / _LARGEST_SHARE)
     if doubtful.any() and not is_doubled:
@@ -45,11 +51,11 @@ def _originals(rows: Instances) -> np.ndarray:
     return np.where(copied[kind_of_row], firsts[kind_of_row], np.arange(len(rows)))
 
 
-def _hashes(rows: Instances) -> Iterator[int]:
+def _hashes(rows: Instances, chosen: np.ndarray) -> Iterator[int]:
     if not sparse.issparse(rows.values):
-        yield from (hash(row.tobytes()) for row in rows.values)
+        yield from (hash(rows.values[row].tobytes()) for row in chosen.tolist())
         return
-    for block in _blocks(rows, np.arange(len(rows))):
+    for block in _blocks(rows, chosen):
         entries, starts = _entries(block).tobytes(), block.indptr.astype(np.int64) * 16
         yield from (hash(entries[start:stop]) for start, stop in pairwise(starts.tolist()))
 

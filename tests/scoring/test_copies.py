@@ -47,6 +47,50 @@ def test_a_text_is_a_copy_whatever_stands_beside_it_unless_it_is_common():
     assert with_copies(Instances(random().random((31, 1)), texts=lines)) == [*range(30), 10]
 
 
+def sentences(count, words=15):
+    letters = random().choice(list("abcdefghijklmnopqrstuvwxyzé"), (count, words, 6))
+    return [" ".join(map("".join, line)) for line in letters]
+
+
+@pytest.mark.parametrize("words", [2, 15, 300])
+@pytest.mark.parametrize(
+    "change",
+    [
+        str.capitalize,
+        str.upper,
+        "{}.".format,
+        "RE: {}".format,
+        "Fwd: AW: {}".format,
+        "回复\uff1a{}".format,
+        lambda text: text.replace(" ", "  ", 1),
+        lambda text: text.replace("é", "e\u0301"),
+    ],
+)
+def test_a_text_is_a_copy_however_it_was_typed_or_forwarded(change, words):
+    lines = sentences(40, words)
+    assert with_copies(texts(*lines, *map(change, lines))) == [*range(40)] * 2
+
+
+@pytest.mark.parametrize("spaces", [" ", ""])
+def test_a_long_text_with_a_signature_or_a_changed_word_is_a_copy_but_half_of_it_is_not(spaces):
+    lines = [line.replace(" ", spaces) for line in sentences(100, 60)]
+    signed = [f"{line} Sent from my phone" for line in lines]
+    edited = [f"{line[:100]}other{line[106:]}" for line in lines]
+    halves = [line[:180] for line in lines]
+    found = with_copies(texts(*lines, *signed, *edited, *halves))
+    assert found == [*range(100)] * 3 + [*range(300, 400)]
+
+
+def test_texts_from_a_template_are_no_copies_unless_they_are_equal():
+    alerts = [f"The nightly backup of the database has failed on host {n}" for n in range(50)]
+    found = with_copies(texts(*sentences(1000), *alerts, alerts[0].upper()))
+    assert found == [*range(1050), 1000]
+
+
+def test_texts_without_letters_are_compared_as_they_are():
+    assert with_copies(texts(":-)", ":-(", "👍", "👎", "\ud800", ":-) ")) == [0, 1, 2, 3, 4, 0]
+
+
 def test_a_copied_group_is_joined_but_a_shared_line_joins_nothing():
     lines = [f"line {n}" for n in range(40)]
     lines[3] = lines[7] = "Thank you."
