@@ -20,6 +20,7 @@ from crfrank.discourse.text.document import GAP, Document, Relation, Span, Token
 from crfrank.discourse.text.tokenising import first_words, tokenise
 from crfrank.discourse.writers.records import RankedColumns, rounded
 from crfrank.errors import InputError, Notice
+from crfrank.formats.answers import refuse_replacing_answers
 from crfrank.formats.endings import CONCORDANCES
 from crfrank.formats.tables.concordance import NO_CONNECTIVE, UNDECIDED, one_line
 from crfrank.formats.tables.writing import write_sheet
@@ -77,6 +78,7 @@ class Concordance:
     def write(self, output: PathName | None = None) -> None:
         """As CSV, TSV or XLSX by the name's ending, or as CSV to standard output."""
         refuse_overwriting(output, self.files)
+        refuse_replacing_answers(output)
         header = ["id", "left", "connective", "right", "senses"]
         if self.ranked_columns:
             header += ["probability", "proposed", "sense_probability"]
