@@ -21,7 +21,7 @@ from crfrank.cli.evaluate import evaluate
 from crfrank.cli.experiments import ablate, benchmark, curve, cv, sweep
 from crfrank.cli.explain import explain
 from crfrank.cli.inspect import inspect
-from crfrank.cli.output import tell
+from crfrank.cli.output import notes, tell
 from crfrank.cli.predict import predict
 from crfrank.cli.registry import add_commands, new_app
 from crfrank.cli.train import train
@@ -105,11 +105,13 @@ def _discard_output() -> None:
 @contextmanager
 def _warnings_as_lines() -> Iterator[None]:
     told = set()
+    notes.clear()
 
     def show(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
         line = f"{'note' if issubclass(category, Notice) else 'warning'}: {message}"
         if line not in told:  # every fold would repeat it
             told.add(line)
+            notes.append(with_options(str(message)))
             tell(with_options(line))
 
     with warnings.catch_warnings():

@@ -6,7 +6,7 @@ from typer import Option
 
 from crfrank.cli.experiments import Splitting
 from crfrank.cli.learner import Data, Running, Settings
-from crfrank.cli.output import OutputFile, tell
+from crfrank.cli.output import OutputFile, notes, tell
 from crfrank.cli.reading import Reading
 from crfrank.cli.registry import command
 from crfrank.cli.scheduling import connected
@@ -40,5 +40,5 @@ def audit(
     model = settings.model("crf", plan.data, running)
     with connected(splitting.scheduler):
         result = audit(model, plan, n_jobs=running.n_jobs)
-    write_audit(result, output, to=to, first=first)
+    write_audit(result, output, to=to, first=first, notes=notes)
     tell(summary(result))

@@ -19,7 +19,15 @@ from crfrank.cli.connective_options import (
 )
 from crfrank.cli.help import Panel
 from crfrank.cli.learner import EncoderCopy, Running
-from crfrank.cli.output import PlotFile, Printing, ReportFile, check_outputs, print_tables, tell
+from crfrank.cli.output import (
+    PlotFile,
+    Printing,
+    ReportFile,
+    check_outputs,
+    notes,
+    print_tables,
+    tell,
+)
 from crfrank.cli.registry import command
 from crfrank.cli.scheduling import Scheduler, connected
 from crfrank.errors import InputError
@@ -54,7 +62,7 @@ class Showing(Printing):
 
         if self.report:
             names = ", ".join(Path(corpus).name for corpus in corpora)
-            write_page(self.report, f"Connectives: {names}", summary, sections)
+            write_page(self.report, f"Connectives: {names}", summary, sections, notes)
 
 
 @command(

@@ -9,7 +9,7 @@ from typer import Option
 
 from crfrank.cli.help import Panel
 from crfrank.cli.learner import Data, Learner, Primary, Running, Settings, split_lists
-from crfrank.cli.output import PlotFile, Printing, ReportFile, check_outputs
+from crfrank.cli.output import PlotFile, Printing, ReportFile, check_outputs, notes
 from crfrank.cli.reading import Reading
 from crfrank.cli.registry import command
 from crfrank.cli.scheduling import Scheduler, connected
@@ -82,21 +82,28 @@ def cv(
     reading: Reading,
 ) -> None:
     """Cross-validate a learner."""
+    from crfrank.experiments.outcomes import choose_labels
     from crfrank.experiments.validation import cross_validate
     from crfrank.reports import experiments as reports
     from crfrank.reports.out_of_fold import write_out_of_fold
 
     PREDICTIONS.by_ending(predictions)  # refuses a bad ending before the work
     plan = splitting.plan(data, reading, settings, running.seed, predictions, report)
-    labels = _labels(show_labels or LABEL_ROWS, plan)
+    _labels(show_labels or LABEL_ROWS, plan)  # likewise a label that no row has
     model = settings.model(learner, plan.data, running)
     with connected(splitting.scheduler):
         outcome = cross_validate(model, plan, n_jobs=running.n_jobs, probabilities=bool(report))
+    labels = choose_labels(
+        show_labels or LABEL_ROWS, outcome.gold, outcome.taxonomy, outcome.predicted
+    )
     tables = outcome_tables(outcome, plan.describe(), labels, splitting.primary)
     if predictions:
         write_out_of_fold(outcome, predictions)
     if report:
-        reports.write_report(report, "Cross-validation", model, {"Scores": tables[::-1]}, outcome)
+        sections, chosen = {"Scores": tables[1:]}, labels if show_labels else None
+        reports.write_report(
+            report, "Cross-validation", model, sections, outcome, labels=chosen, notes=notes
+        )
     printing.show(outcome.scores.to_json(), tables)
 
 
@@ -146,7 +153,9 @@ def sweep(
         chart.save(plot)
     if report:
         sections: Sections = {"Bias": [choice, chart, curve]}
-        reports.write_report(report, "Bias sweep", model, sections, result.unbiased, "no bias")
+        reports.write_report(
+            report, "Bias sweep", model, sections, result.unbiased, "no bias", notes=notes
+        )
     printing.show(result.to_json(biases), [curve, choice])
 
 
@@ -189,7 +198,7 @@ def benchmark(
     if report:
         sections: Sections = {"Systems": [*tables, chart]}
         reports.write_report(
-            report, "Benchmark", result.model, sections, result.outcomes["CRF"], "CRF"
+            report, "Benchmark", result.model, sections, result.outcomes["CRF"], "CRF", notes=notes
         )
     printing.show({"systems": result.to_json()}, tables)
 
@@ -244,7 +253,7 @@ def ablate(
     if report:
         sections: Sections = {"Feature groups": [*tables, chart]}
         reports.write_report(
-            report, "Ablation", model, sections, result.outcomes["all"], "all groups"
+            report, "Ablation", model, sections, result.outcomes["all"], "all groups", notes=notes
         )
     printing.show({"settings": result.to_json()}, tables)
 

@@ -16,6 +16,8 @@ from crfrank.formats.endings import PLOTS
 from crfrank.reports.tables import Style, Table, printable
 from crfrank.runtime.files import PathName, refuse_overwriting
 
+notes: list[str] = []  # what this run has warned of so far, which its page repeats
+
 
 def _checked_plot(path: Path | None) -> Path | None:
     if path:

@@ -12,6 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from crfrank.errors import InputError
+from crfrank.experiments.misspellings import corrections
 from crfrank.experiments.plans import Plan, PlanOptions, plan_for
 from crfrank.experiments.validation import timed_fit, unfitted_copy
 from crfrank.forest.taxonomy import LabelSet
@@ -24,6 +25,7 @@ from crfrank.scoring.metrics import indicator
 _MOST_REASONS = 5
 _LEAST_CONTRIBUTION = 0.1  # as a share of the row's strongest reason
 _ROWS_AT_ONCE = 2000
+_SURE = 0.9  # the probability past which a suggestion casts doubt on a label that is new
 _LEAST_PROBABILITY = 1e-300  # keeps the doubt finite where a set breaks a rule
 
 Reasons = list[tuple[str, float]]
@@ -38,7 +40,7 @@ class AuditedRow(NamedTuple):
     suggested: LabelSet
     suggested_probability: float
     reasons: Reasons  # features, and how much they favour the suggested labels over the given
-    unseen: LabelSet  # labels that no training row had; `doubt` is about the others
+    unseen: LabelSet  # labels that no training row had
 
     @property
     def is_disputed(self) -> bool:
@@ -89,16 +91,24 @@ def _audit_split(
     batches = fitted.map_predictions(lambda batch: batch, instances)
     suggested = [labels for batch in batches for labels in batch.sets]
     of_suggested = [each for batch in batches for each in batch.probabilities or ()]
+    unseen = [tuple(label for label in labels if label not in known) for labels in given]
+    for at in filter(unseen.__getitem__, range(len(given))):
+        # The model cannot weigh a new label, but it can be sure of another in its place.
+        is_replaced = not set(suggested[at]) <= set(given[at])
+        odds = (1 - _SURE) / max(1 - of_suggested[at], 1 / len(trained))
+        against = math.log(max(odds, 1)) if is_replaced else 0.0
+        # Without its unseen labels a set may have a size that the forest lacks.
+        if against or not probabilities[at]:
+            doubts[at] = max(doubts[at], against) if probabilities[at] else against
+        probabilities[at] = 0.0
+    for at, correction in corrections(fitted, instances, given, trained.gold).items():
+        if correction.log_odds > doubts[at]:
+            suggested[at], of_suggested[at], doubts[at] = correction
     reasons = _reasons(fitted, instances, known_sets, suggested)
     rows = []
-    for at, labels in enumerate(given):
-        unseen = tuple(label for label in labels if label not in known)
-        # Without its unseen labels a set may have a size that the forest lacks.
-        doubt = 0.0 if unseen and not probabilities[at] else float(doubts[at])
-        probability = 0.0 if unseen else float(probabilities[at])
-        suggestion = suggested[at], of_suggested[at], reasons[at]
-        row = int(test[at]), tested.ids[at], tested.gold[at]
-        rows.append(AuditedRow(*row, probability, doubt, *suggestion, unseen))
+    for at, row in enumerate(test.tolist()):
+        own = row, tested.ids[at], tested.gold[at], float(probabilities[at]), float(doubts[at])
+        rows.append(AuditedRow(*own, suggested[at], of_suggested[at], reasons[at], unseen[at]))
     return rows
 
 

@@ -49,10 +49,13 @@ class Outcome:
 
 
 def choose_labels(
-    which: int | str | Sequence[str], gold: Sequence[LabelSet], taxonomy: Taxonomy
+    which: int | str | Sequence[str],
+    gold: Sequence[LabelSet],
+    taxonomy: Taxonomy,
+    predicted: Sequence[LabelSet] | None = None,
 ) -> list[str]:
     """So many of the most frequent labels, "all", or those that match names, as in "a,b*"."""
-    labels = evaluate(gold, gold, taxonomy).labels
+    labels = evaluate(gold, gold if predicted is None else predicted, taxonomy).labels
     names = list(labels)
     if isinstance(which, int) or (isinstance(which, str) and which.isdecimal()):
         frequent = set(sorted(names, key=lambda name: -labels[name].support)[: int(which)])

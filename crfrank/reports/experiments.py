@@ -2,30 +2,28 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-from scipy import sparse
 
 from crfrank.experiments.comparison import Comparison
 from crfrank.experiments.curves import LearningCurve
 from crfrank.experiments.sweep import Sweep
 from crfrank.experiments.validation import CrossValidation, ModelEvaluation
 from crfrank.models.base import Ranker
-from crfrank.reports.diagnosis import diagnose
+from crfrank.reports.diagnosis import diagnose, diagnose_labels
+from crfrank.reports.excerpts import locate_row
 from crfrank.reports.inspection import describe_settings
-from crfrank.reports.pages import Sections, write_page
+from crfrank.reports.pages import Block, Sections, write_page
 from crfrank.reports.plots import Intervals, LineChart
-from crfrank.reports.scores import gain_heading, interval_note
-from crfrank.reports.tables import Table, shortened
-from crfrank.rows.dataset import Dataset
+from crfrank.reports.scores import METRICS_EXPLAINED, gain_heading, interval_note
+from crfrank.reports.tables import Table
 from crfrank.runtime.files import PathName
 from crfrank.scoring.bias import BiasCurve
 from crfrank.scoring.metrics import METRIC_NAMES, Metric
 
-_MOST_CHARACTERS = 600
-_MOST_FEATURES = 15
 _CHART_POINTS = 1000
 Span = tuple[float, float]  # the lowest and the highest bias to show
 
@@ -154,47 +152,53 @@ def write_report(
     sections: Sections,
     outcome: CrossValidation,
     system: str = "",
+    *,
+    labels: Sequence[str] | None = None,
+    notes: Sequence[str] = (),
 ) -> None:
     """The sections, and then a diagnosis of one outcome, which the headings call `system`."""
     plan = outcome.plan
-    diagnosis = diagnose(outcome, partial(locate_row, plan.tested))
+    locate = partial(locate_row, plan.tested)
+    diagnosis = {"Labels": diagnose_labels(outcome, locate, labels), **diagnose(outcome, locate)}
     if "Bias" not in sections and outcome.choices and np.isfinite(outcome.choices.margin).any():
         scores = {metric: outcome.bias_scores(metric) for metric in METRIC_NAMES}
         curves = {metric: rows.curve() for metric, rows in scores.items()}
         biases = shown_biases(scores["dice"].choose_bias()[0], _CHART_POINTS)
-        diagnosis = {"Bias": [_bias_chart(curves, biases, (0.0, "no bias"))], **diagnosis}
+        diagnosis["Bias"] = [_bias_chart(curves, biases, (0.0, "no bias"))]
     suffix = f" ({system})" if system else ""
     sources = [Path(data.source).name for data in (plan.data, plan.test) if data is not None]
     write_page(
         path,
         f"{title}: {' → '.join(sources)}",
         f"{describe_settings(model)}; {plan.describe()}; seed {plan.seed}.",
-        {**sections, **{heading + suffix: blocks for heading, blocks in diagnosis.items()}},
+        _explained(sections) | {heading + suffix: blocks for heading, blocks in diagnosis.items()},
+        notes,
     )
 
 
 def write_evaluation(
-    path: PathName, name: str, model: Ranker, tables: Sequence[Table], result: ModelEvaluation
+    path: PathName,
+    name: str,
+    model: Ranker,
+    sections: Sections,
+    result: ModelEvaluation,
+    *,
+    labels: Sequence[str] | None = None,
+    notes: Sequence[str] = (),
 ) -> None:
-    """The tables, and then a diagnosis of the fitted model that is called `name`."""
+    """The sections, and then a diagnosis of the fitted model that is called `name`."""
     title = f"Evaluation: {name} on {Path(result.data.source).name}"
-    diagnosis = diagnose(result, partial(locate_row, result.data))
-    write_page(path, title, f"{describe_settings(model)}.", {"Scores": tables, **diagnosis})
+    locate = partial(locate_row, result.data)
+    diagnosis = {"Labels": diagnose_labels(result, locate, labels), **diagnose(result, locate)}
+    write_page(path, title, f"{describe_settings(model)}.", _explained(sections) | diagnosis, notes)
 
 
-def locate_row(data: Dataset, row: int) -> tuple[str, list[str]]:
-    """A row's id, and its text or else its largest features."""
-    instances = data.instances
-    if instances.texts is not None and instances.texts[row]:
-        return str(data.ids[row]), [shortened(instances.texts[row], _MOST_CHARACTERS)]
-    values = sparse.csr_array(instances.values[[row]])
-    names = instances.names or range(instances.shape[1])
-    entries = zip(values.indices.tolist(), np.nan_to_num(values.data).tolist(), strict=True)
-    features = [
-        str(names[column]) if value == 1 else f"{names[column]} = {value:.4g}"
-        for column, value in sorted(entries, key=lambda entry: -abs(entry[1]))
-        if value
-    ]
-    more = len(features) - _MOST_FEATURES
-    shown = features[:_MOST_FEATURES] + ([f"and {more:,} more"] if more > 0 else [])
-    return str(data.ids[row]), [" · ".join(shown) or "(no features)"]
+def _explained(sections: Sections) -> dict[str, Sequence[Block]]:
+    """With the metrics explained under the first table."""
+    explained = dict(sections)
+    for heading, blocks in sections.items():
+        for place, block in enumerate(blocks):
+            if isinstance(block, Table):
+                noted = replace(block, note=f"{block.note} {METRICS_EXPLAINED}".strip())
+                return explained | {heading: [*blocks[:place], noted, *blocks[place + 1 :]]}
+    return explained

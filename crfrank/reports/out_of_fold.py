@@ -9,7 +9,7 @@ from crfrank.experiments.validation import CrossValidation
 from crfrank.formats.endings import AUDITS, PREDICTIONS, AuditFormat
 from crfrank.formats.tables.writing import Record, write_records
 from crfrank.formats.text import open_output
-from crfrank.reports.experiments import locate_row
+from crfrank.reports.excerpts import marked_row
 from crfrank.reports.pages import Mistake, Mistakes, Sections, write_page
 from crfrank.reports.tables import Table, set_name, shortened
 from crfrank.rows.tables.tags import label_cell
@@ -42,12 +42,13 @@ def write_audit(
     *,
     to: AuditFormat | None = None,
     first: int | None = None,
+    notes: Sequence[str] = (),
 ) -> None:
     """What `crfrank audit` writes: all rows or the `first` so many, and at most 200 on a page."""
     to = AUDITS.choose(output, to)
     if to == "html":
         assert output
-        _write_audit_page(audit, output, first or _ROWS_ON_A_PAGE)
+        _write_audit_page(audit, output, first or _ROWS_ON_A_PAGE, notes)
     else:
         with open_output(output) as stream:
             write_records(stream, _audit_records(audit, first), to, _cells)
@@ -77,18 +78,21 @@ def _cells(record: Record) -> Record:
     return cells
 
 
-def _write_audit_page(audit: Audit, path: PathName, most: int) -> None:
+def _write_audit_page(audit: Audit, path: PathName, most: int, notes: Sequence[str]) -> None:
     data, disputed = audit.plan.tested, [row for row in audit.rows if row.is_disputed]
     shown = []
     for row in disputed[:most]:
-        place, context = locate_row(data, row.row)
-        given = f"{set_name(row.labels)} (probability {row.probability:.2g})"
-        details = {"because of": ", ".join(_quoted_feature(name) for name, _ in row.reasons)}
-        details |= {"doubt": f"{row.doubt:.1f}"}
-        suggested = f"{set_name(row.suggested)} ({row.suggested_probability:.2g})"
-        shown.append(Mistake(place, given, suggested, None, context, details))
+        context, reasons = marked_row(data, row.row, [name for name, _ in row.reasons])
+        details = {
+            "because of": ", ".join(shortened(reason, 60) for reason in reasons),
+            "probabilities": f"{row.probability:.2g} and {row.suggested_probability:.2g}",
+            "in no other fold": ", ".join(row.unseen),
+            "doubt": f"{row.doubt:.1f}",
+        }
+        sets = {"labelled": row.labels, "suggested": row.suggested}
+        shown.append(Mistake(str(row.id), sets, context, details))
     note = f"These are the first {len(shown):,} of {len(disputed):,}." * (len(disputed) > most)
-    rows = Mistakes("The likeliest error first", shown, note, ("labelled", "suggested"))
+    rows = Mistakes("The likeliest error first", shown, note)
     sections: Sections = {"Changes": [_change_table(disputed[:most])], "Rows": [rows]}
     explanation = (
         f"{summary(audit)}. Each row is judged by a model that never saw it. Its doubt is the log "
@@ -96,12 +100,9 @@ def _write_audit_page(audit: Audit, path: PathName, most: int) -> None:
         "read a row before you change it."
     )
     if data.instances.texts is not None:
-        explanation += " In reasons, * is a word's ending, and <> an edge of the text."
-    write_page(path, f"Audit: {Path(data.source).name}", explanation, sections if shown else {})
-
-
-def _quoted_feature(name: str) -> str:
-    return f"“{shortened(name[5:], 60)}”" if name.startswith("text:") else shortened(name, 60)
+        explanation += " The marked words speak for the suggested labels."
+    title = f"Audit: {Path(data.source).name}"
+    write_page(path, title, explanation, sections if shown else {}, notes)
 
 
 def _change_table(rows: Sequence[AuditedRow]) -> Table:

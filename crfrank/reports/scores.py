@@ -7,6 +7,12 @@ from crfrank.reports.tables import Table
 from crfrank.scoring.bootstrap import FEWEST_UNITS, Difference
 from crfrank.scoring.metrics import Scores
 
+METRICS_EXPLAINED = (
+    "Dice is the overlap of a row's predicted and gold labels, averaged over the rows: twice the "
+    "shared labels, divided by the labels on both sides. Equal is exact match: the share of rows "
+    "whose whole set is right. Micro F1 counts each use of a label alike, and macro F1 each label."
+)
+
 
 def score_tables(
     scores: Scores, title: str, labels: Sequence[str] | None = None, hint: str = ""

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import special
 
 THRESHOLDS = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 
@@ -19,6 +20,10 @@ class CoveragePoint(NamedTuple):
     min_probability: float
     coverage: float  # the share of rows that reach it
     accuracy: float  # on those rows
+    rows: int
+    wrong: int
+    low: float  # the accuracy's 95% interval
+    high: float
 
 
 def calibration_bins(
@@ -45,8 +50,19 @@ def coverage_curve(
 ) -> list[CoveragePoint]:
     """What abstaining below each threshold gives; those that no row reaches are left out."""
     claimed, right = np.asarray(probabilities, float), np.asarray(correct, float)
-    return [
-        CoveragePoint(threshold, float(kept.mean()), float(right[kept].mean()))
-        for threshold in thresholds
-        if (kept := claimed >= threshold).any()
-    ]
+    points = []
+    for threshold in thresholds:
+        if rows := int(np.count_nonzero(kept := claimed >= threshold)):
+            hits = int(right[kept].sum())
+            shares = rows / len(claimed), hits / rows
+            points.append(
+                CoveragePoint(threshold, *shares, rows, rows - hits, *_interval(hits, rows))
+            )
+    return points
+
+
+def _interval(hits: int, rows: int) -> tuple[float, float]:
+    """Clopper and Pearson's, at 95%."""
+    low = special.betaincinv(hits, rows - hits + 1, 0.025) if hits else 0.0
+    high = special.betaincinv(hits + 1, rows - hits, 0.975) if hits < rows else 1.0
+    return float(low), float(high)

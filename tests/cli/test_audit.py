@@ -61,8 +61,31 @@ def test_a_spreadsheet_and_a_page_keep_text_as_text(run, tickets, tmp_path):
     assert {row["id"] for row in rows} == WRONG
     assert rows[0]["text"].startswith("'=<b>")
     run("audit", tickets, "--folds", 4, "--first", 3, "-o", tmp_path / "audit.html")
-    texts = lxml.html.parse(tmp_path / "audit.html").xpath("//article/p/text()")
-    assert texts == [row["text"][1:] for row in rows]
+    texts = lxml.html.parse(tmp_path / "audit.html").xpath("//article/p")
+    assert [text.text_content() for text in texts] == [row["text"][1:] for row in rows]
+
+
+def test_the_page_marks_a_reason_in_the_middle_of_a_long_text_once(run, tickets, tmp_path):
+    text = f"{'and so on ' * 300}Password, password {'and so on ' * 300}"
+    with tickets.open("a") as stream:
+        stream.write("\n" + json.dumps({"id": "long", "text": text, "labels": ["Billing.refund"]}))
+    run("audit", tickets, "--folds", 3, "-o", tmp_path / "audit.html")
+    [row] = lxml.html.parse(tmp_path / "audit.html").xpath("//article[.//dd='long']")
+    excerpt, whole = row.xpath(".//p")
+    assert excerpt.xpath("mark/text()") == whole.xpath("mark/text()") == ["Password"]
+    assert len(excerpt.text_content()) < 500
+    assert whole.text_content().strip() == text.strip()
+    assert row.xpath(".//div[dt='because of']/dd/text()") == ["“Password”"]
+
+
+@pytest.mark.parametrize(("label", "rows"), [("Logn", 1), ("Lgoin", 2), ("Whatever", 1)])
+def test_a_misspelt_label_is_among_the_first(run, tmp_path, label, rows):
+    lines = [f"{word} w{n},{name}" for n in range(40) for name, word in WORDS.items()]
+    lines += [f"password w{n} please,{label}" for n in range(rows)]
+    (tmp_path / "rows.csv").write_text("\n".join(["text,tags", *lines]))
+    found = audit(CRFRanker(), read_dataset(tmp_path / "rows.csv"), folds=3).rows
+    disputed = [(row.labels, row.suggested) for row in found if row.is_disputed]
+    assert disputed == [((label,), ("Login",))] * rows
 
 
 @pytest.mark.parametrize("options", [("--to", "html"), ("-o", "audit.arff")])

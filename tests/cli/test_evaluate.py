@@ -40,7 +40,17 @@ def test_the_report_names_the_settings_of_a_crf(scored, tmp_path):
     scored(CRFRanker(l2=2.5).fit(X, Y), [("f", ["b"])], "--report", tmp_path / "r.html")
     page = lxml.html.parse(tmp_path / "r.html")
     assert "CRFRanker with l2=2.5." in page.getroot().text_content()
-    assert page.xpath("//h2/text()") == ["Scores", "Confidence", "Confusion", "Mistakes"]
+    assert page.xpath("//h2/text()") == ["Scores", "Labels", "Confidence", "Confusion", "Mistakes"]
+
+
+def test_the_report_repeats_the_notes_and_explains_its_scores(scored, tmp_path):
+    done = scored(CRFRanker().fit(X, Y), [("f", ["z"])], "--report", tmp_path / "r.html")
+    page = lxml.html.parse(tmp_path / "r.html")
+    [note] = page.xpath("//ul[@class='notes']/li/text()")
+    assert f"note: {note}" in done.err
+    assert "Equal is exact match" in page.getroot().text_content()
+    for kind, label in [("missed", "z"), ("added", "a")]:
+        assert set(page.xpath(f"//bdi[@class='label {kind}']/text()")) == {label}
 
 
 def test_a_model_without_probabilities_has_no_coverage(scored, tmp_path):
@@ -48,7 +58,7 @@ def test_a_model_without_probabilities_has_no_coverage(scored, tmp_path):
     assert "Dice" in done.out
     assert "coverage" not in done.out
     headings = lxml.html.parse(tmp_path / "r.html").xpath("//h2/text()")
-    assert headings == ["Scores", "Confusion", "Mistakes"]
+    assert headings == ["Scores", "Labels", "Confusion", "Mistakes"]
 
 
 def test_a_model_of_primary_labels_is_scored_on_them(scored):
