@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import crfrank
 from crfrank.discourse.tagger.migration import MIGRATIONS
@@ -11,6 +11,10 @@ from crfrank.models.fitted_crf import FittedCRF
 from crfrank.models.saving.archive import reading_model
 from crfrank.runtime.files import PathName
 from crfrank.runtime.state import expect
+
+if TYPE_CHECKING:
+    from crfrank.discourse.tagger.tagger import ConnectiveTagger
+    from crfrank.models.base import Ranker
 
 # Each class has `from_state`. Only the one that a file names is imported.
 _CLASSES = {
@@ -23,7 +27,9 @@ _CLASSES = {
 }
 
 
-def load(path: PathName, *, encoder: str | None = None, language: str | None = None) -> Any:
+def load(
+    path: PathName, *, encoder: str | None = None, language: str | None = None
+) -> "Ranker | ConnectiveTagger":
     """The model that `save` wrote, or a ready tagger such as "de". No code in a file is run.
 
     `encoder` names another copy of the encoder that the model was trained with. `language` is that

@@ -72,15 +72,15 @@ def read_shards(cluster: Cluster, sources: Sequence[PathName], **options: Any) -
     schema = infer_schema(
         _HeldTables(cluster, tables), replace(chosen, unused=chosen.unused or "absent")
     )
-    held = [cluster.beside([own], _datasets, schema, chosen) for own in tables]
+    held = [cluster.submit_near([own], _datasets, schema, chosen) for own in tables]
     asked = zip(held, shards, strict=True)
-    totals = cluster.results([cluster.beside([part], _totals, shard) for part, shard in asked])
+    totals = cluster.results([cluster.submit_near([part], _totals, shard) for part, shard in asked])
     filled = [part for part, found in zip(held, totals, strict=True) if found]
     ordered = sorted(chain.from_iterable(totals), key=lambda total: total.part[:2])
     if len(sources) > 1:
         asked = zip(held, shards, strict=True)
-        hashed = [cluster.beside([part], _fingerprints, shard) for part, shard in asked]
-        cluster.results([cluster.beside(hashed, _compare, sources)])
+        hashed = [cluster.submit_near([part], _fingerprints, shard) for part, shard in asked]
+        cluster.results([cluster.submit_near(hashed, _compare, sources)])
     return _merged(cluster, filled, ordered)
 
 
@@ -92,8 +92,12 @@ class _HeldTables:
     held: list[Future]
 
     def gather(self, summarise: Callable[..., Any], decide: Callable[..., Any], *given: Any) -> Any:
-        summaries = [self.cluster.beside([own], _summaries, summarise, given) for own in self.held]
-        return self.cluster.results([self.cluster.beside(summaries, _decision, decide, given)])[0]
+        summaries = [
+            self.cluster.submit_near([own], _summaries, summarise, given) for own in self.held
+        ]
+        return self.cluster.results(
+            [self.cluster.submit_near(summaries, _decision, decide, given)]
+        )[0]
 
 
 def _summaries(tables: dict[FilePart, CellTable], summarise: Callable[..., Any], given: Any) -> Any:

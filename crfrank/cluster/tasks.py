@@ -92,7 +92,7 @@ class Cluster:
             for task, worker in zip(tasks, cycle(self.workers))
         ]
 
-    def beside(
+    def submit_near(
         self, held: Sequence[Future], function: Callable[..., Any], *arguments: Any
     ) -> Future:
         """Start `function(*held, *arguments)` on a worker that has those values, or some."""

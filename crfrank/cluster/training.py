@@ -1,6 +1,6 @@
 """One CRF from rows that stay on the workers: weights go out, and gradients come back."""
 
-from collections.abc import Callable, Container, Hashable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -22,6 +22,7 @@ from crfrank.learn.products import Matrix
 from crfrank.learn.terms import Loss, MatrixTerm, Moments
 from crfrank.learn.weights import Layout
 from crfrank.models.crf import CRFRanker
+from crfrank.models.training_rows import TrainingRows
 from crfrank.models.tuning.tuner import Penalty, Tuned, Tuner, best_penalty
 from crfrank.rows.dataset import Dataset
 from crfrank.rows.instances import Instances
@@ -54,13 +55,8 @@ class _ShardedRanker(CRFRanker):
 
     shards: Shards
 
-    def _fit(
-        self,
-        instances: Instances,
-        gold: list[LabelSet],
-        weights: np.ndarray,
-        groups: list[Hashable] | None,
-    ) -> None:
+    def _fit(self, sets: TrainingRows[Instances]) -> None:
+        instances, gold, weights = sets.x, sets.gold, sets.weights
         shards, cluster, counts = self.shards, self.shards.cluster, count_sets(gold, weights)
         vectoriser, forest = self._new_vectoriser(), self._new_forest(counts)
         vectoriser.fit_totals(shards.statistics, instances.names, shards.terms)
@@ -70,7 +66,9 @@ class _ShardedRanker(CRFRanker):
         rows = zip(shards.outline.ids, shards.outline.gold, strict=True)
         kept = [labels for name, labels in rows if name not in self.left_out_]
         trained_as = dict(zip(kept, gold, strict=True))
-        held = [cluster.beside([s], _Shard.of, vectoriser, forest, trained_as) for s in shards.held]
+        held = [
+            cluster.submit_near([s], _Shard.of, vectoriser, forest, trained_as) for s in shards.held
+        ]
         tuned = self._tune_on_workers(held) if self.tune or self.precision else None
         with Workers(self.n_jobs) as workers:
             trainer = self._trainer_for(forest, counts, ShardedTerm(cluster, held), workers)
@@ -80,8 +78,8 @@ class _ShardedRanker(CRFRanker):
     def _tune_on_workers(self, held: Sequence[Future]) -> Tuned:
         """Each penalty is a task, and as many are tried at once as there are workers."""
         cluster, share = self.shards.cluster, min(_TUNING_ROWS / self.shards.counts.sum(), 1)
-        samples = [cluster.beside([s], _Shard.sample, share, self.random_state) for s in held]
-        sample = cluster.beside(samples, lambda *parts: Parcel.of(_Shard.joined(*parts)))
+        samples = [cluster.submit_near([s], _Shard.sample, share, self.random_state) for s in held]
+        sample = cluster.submit_near(samples, lambda *parts: Parcel.of(_Shard.joined(*parts)))
         portable = clone(self)  # without the shards
         portable.taxonomy_ = self.taxonomy_
 
@@ -122,7 +120,9 @@ class ShardedTerm:
 
     def loss(self, layout: Layout) -> Loss:
         """The layout travels once; each step sends only its weights, and gets their gradient."""
-        held = [self.cluster.beside([shard], _Shard.with_layout, layout) for shard in self.held]
+        held = [
+            self.cluster.submit_near([shard], _Shard.with_layout, layout) for shard in self.held
+        ]
 
         def evaluate(
             weights: np.ndarray, constants: np.ndarray, gradient: np.ndarray

@@ -6,6 +6,7 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from crfrank.corpora.catalogue import CORPORA, INSTANCE_SETS
+from crfrank.corpora.recasting import recast
 from crfrank.errors import InputError
 from crfrank.runtime.files import PathName
 
@@ -60,7 +61,10 @@ def instance_files(source: PathName) -> list[PathName]:
     if unknown := [split for split in wanted.split("+") if wanted and split not in splits]:
         raise InputError(f"{name} has the splits {', '.join(splits)}, but not {unknown[0]!r}")
     folder = locate(name)
-    files = [folder / splits[split] for split in (wanted.split("+") if wanted else splits)]
+    parts = [splits[split] for split in (wanted.split("+") if wanted else splits)]
+    if layout := INSTANCE_SETS[name].layout:
+        return [recast(layout, folder, part) for part in parts]
+    files = [folder / part for part in parts]
     if absent := [file for file in files if not file.exists()]:
         advice = CORPORA[folder.name].advice(folder)
         raise InputError(f"this copy lacks {absent[0].name}: move it away, and {advice}", folder)

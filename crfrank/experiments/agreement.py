@@ -13,7 +13,7 @@ import numpy as np
 
 from crfrank.errors import InputError, Notice
 from crfrank.experiments.pairing import Pair, paired_rows
-from crfrank.forest.taxonomy import LabelPath, LabelSet, Taxonomy
+from crfrank.forest.taxonomy import LabelPath, LabelSet, Taxonomy, lineage
 from crfrank.formats.endings import DECISIONS
 from crfrank.formats.items import (
     ANNOTATOR,
@@ -195,7 +195,7 @@ def _with_common_labels(
 
 
 def _most_specific(paths: list[LabelPath], separator: str) -> LabelSet:
-    above = {path[:depth] for path in paths for depth in range(1, len(path))}
+    above = {place for path in paths for place in lineage(path[:-1])}
     return tuple(separator.join(path) for path in dict.fromkeys(paths) if path not in above)
 
 
@@ -252,7 +252,7 @@ def _by_label(
 ) -> dict[str, LabelAgreement]:
     def nodes(labels: LabelSet) -> set[LabelPath]:
         paths = map(taxonomy.path, labels)
-        return {path[: depth + 1] for path in paths for depth in range(len(path))} or {()}
+        return {place for path in paths for place in lineage(path)} or {()}
 
     first, second, both = (Counter[LabelPath]() for _ in range(3))
     for (ours, theirs), rows in zip(pairs, counts.tolist(), strict=True):

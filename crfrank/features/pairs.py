@@ -19,7 +19,7 @@ from crfrank.learn.weights import Weights
 from crfrank.runtime import limits
 from crfrank.runtime.compiling import kernel
 from crfrank.runtime.state import State, checked_array, expect
-from crfrank.runtime.workers import cut
+from crfrank.runtime.workers import even_tasks
 
 _MOST_GRAM_ROWS = 6_000
 _DENSE_SHARE = 0.03  # of non-zero values, past which BLAS multiplies faster than sparse code
@@ -122,7 +122,7 @@ def count_pairs(rows: sparse.csr_array) -> sparse.csr_array:
     columns = present.T.tocsr()
     bands = [
         sparse.triu(columns[band] @ present, band.start + 1, "csr")
-        for band in cut(width, 100 * pairs_per_row(rows).sum())
+        for band in even_tasks(width, 100 * pairs_per_row(rows).sum())
     ]
     return sparse.vstack(bands, "csr")
 

@@ -16,7 +16,7 @@ from crfrank.learn.products import Matrix
 from crfrank.learn.terms import Moments
 from crfrank.runtime import limits
 from crfrank.runtime.state import State, checked_array, expect
-from crfrank.runtime.workers import Workers, blas_on_one_thread, cut
+from crfrank.runtime.workers import Workers, blas_on_one_thread, even_tasks
 
 _MOST_INPUTS = 2000
 _FEWEST_CENTRES, _MOST_CENTRES = 256, 2000
@@ -94,7 +94,7 @@ class RbfFeatures:
             out[part] = similarities if basis is None else similarities @ basis
 
         with Workers(n_jobs) as workers, blas_on_one_thread():
-            workers.run(run, cut(rows, rows * self.centres.size, fewest=rows // 1024))
+            workers.run(run, even_tasks(rows, rows * self.centres.size, fewest=rows // 1024))
         return out
 
     def attribute(self, row: Matrix, weights: np.ndarray) -> np.ndarray:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from crfrank.forest.graph import Edge, GraphBuilder
-from crfrank.forest.taxonomy import LabelPath
+from crfrank.forest.taxonomy import LabelPath, lineage
 
 
 class Chooser:
@@ -18,7 +18,7 @@ class Chooser:
         self._builder = builder
         self._terminals = {path: terminal for terminal, path in enumerate(paths)}
         self._children: defaultdict[LabelPath, list[LabelPath]] = defaultdict(list)
-        for place in sorted({path[: end + 1] for path in paths for end in range(len(path))}):
+        for place in sorted({place for path in paths for place in lineage(path)}):
             self._children[place[:-1]].append(place)
         self._leaves_before: dict[LabelPath, list[int]] = {}
         self._count_leaves(())

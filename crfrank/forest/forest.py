@@ -12,7 +12,7 @@ from crfrank.forest.choosing import Chooser
 from crfrank.forest.combinations import Allowable, Combination, name_combination
 from crfrank.forest.graph import Edge, GraphBuilder, count_derivations
 from crfrank.forest.sums import Gold
-from crfrank.forest.taxonomy import LabelPath, LabelSet, Taxonomy, TaxonomyNode
+from crfrank.forest.taxonomy import LabelPath, LabelSet, Taxonomy, TaxonomyNode, lineage
 from crfrank.forest.tied_classes import TiedClasses
 
 _MANY_LABELS = 500  # from which `free_sets.py` is quicker than the graph
@@ -39,7 +39,7 @@ class Forest:
         self.taxonomy, self.allowable = taxonomy, allowable
         self.all_labels = sorted(labels, key=taxonomy.path)
         paths = list(map(taxonomy.path, self.all_labels))
-        self._inner = {path[:depth] for path in paths for depth in range(1, len(path))}
+        self._inner = taxonomy.above(self.all_labels)
         self.labels = [
             label
             for label, path in zip(self.all_labels, paths, strict=True)
@@ -179,8 +179,8 @@ class Forest:
         for column, combination in enumerate(self.allowable.weighted, len(self.labels)):
             below[self._node_of_combination[combination]] = [column]
         for terminal, path in enumerate(map(self.taxonomy.path, self.labels)):
-            for depth in range(1, len(path)):
-                if (node := self._choices.get(path[:depth], {}).get(1, 0)) > self.columns:
+            for place in lineage(path[:-1]):
+                if (node := self._choices.get(place, {}).get(1, 0)) > self.columns:
                     below.setdefault(node, []).append(terminal)
         cells = [(1 / len(own), node, column) for node, own in below.items() for column in own]
         shares, *places = zip(*cells, strict=True)

@@ -10,7 +10,7 @@ import numpy as np
 from crfrank.forest.conditions import ABSENT, PRESENT, UNKNOWN, Conditions
 from crfrank.forest.forest import Forest
 from crfrank.forest.partial import membership, unknown_in
-from crfrank.forest.taxonomy import LabelPath, LabelSet, Taxonomy
+from crfrank.forest.taxonomy import LabelPath, LabelSet, Taxonomy, lineage
 
 
 class Known(NamedTuple):
@@ -54,8 +54,8 @@ class Known(NamedTuple):
         paths = list(map(forest.taxonomy.path, self.labels))
         for column in sorted(range(len(paths)), key=lambda column: len(paths[column])):
             path = paths[column]
-            for depth in range(1, len(path) + 1):
-                for above in columns_at.get(path[:depth], ()):
+            for place in lineage(path):
+                for above in columns_at.get(place, ()):
                     is_implied = (cells[:, above] == PRESENT) & (cells[:, column] == PRESENT)
                     cells[is_implied, above] = UNKNOWN
             columns_at[path].append(column)

@@ -16,6 +16,11 @@ Ancestors = Mapping[str, Sequence[str]]  # of each label, in a hierarchy with se
 TaxonomyNode = str | LabelPath  # a label, or the path of an inner node that is none
 
 
+def lineage(path: LabelPath) -> list[LabelPath]:
+    """The path's beginnings, from its first step to the whole."""
+    return [path[:depth] for depth in range(1, len(path) + 1)]
+
+
 @dataclass(frozen=True)
 class Taxonomy:
     """Turns a label into its path of steps; the first step is its coarse class.
@@ -38,7 +43,7 @@ class Taxonomy:
         taxonomy = cls(separator or None, tuple(declared or ()))
         if taxonomy.declared or not taxonomy.separator:
             return taxonomy
-        for labels in taxonomy._with_inner_labels(dict.fromkeys(label_sets)):
+        for labels in taxonomy._sets_with_an_inner_label(dict.fromkeys(label_sets)):
             if implied := taxonomy._implied(labels):
                 warnings.warn(
                     f"{implied[0]!r} is listed together with a label below it, so {separator!r} "
@@ -64,7 +69,7 @@ class Taxonomy:
 
     def nodes(self, labels: Iterable[str]) -> set[LabelPath]:
         """The places of these labels and of all their ancestors."""
-        return {path[: depth + 1] for path in map(self.path, labels) for depth in range(len(path))}
+        return {place for label in labels for place in lineage(self.path(label))}
 
     def name(self, path: LabelPath) -> str:
         """How a node is written, whether or not it occurs as a label."""
@@ -79,7 +84,7 @@ class Taxonomy:
     def reduce_each(self, sets: Sequence[LabelSet]) -> list[LabelSet]:
         distinct = dict.fromkeys(sets)
         repeating = [labels for labels in distinct if len(set(labels)) < len(labels)]
-        doubtful = repeating + (self._with_inner_labels(distinct) if self.declared else [])
+        doubtful = repeating + (self._sets_with_an_inner_label(distinct) if self.declared else [])
         reduced = {labels: self.reduce(labels) for labels in doubtful}
         return list(map(reduced.get, sets, sets) if reduced else sets)
 
@@ -89,7 +94,7 @@ class Taxonomy:
 
     def above(self, labels: Iterable[str]) -> set[LabelPath]:
         """The places that have one of the labels below them."""
-        return {path[:depth] for path in map(self.path, labels) for depth in range(1, len(path))}
+        return {place for label in labels for place in lineage(self.path(label)[:-1])}
 
     def settle_unknown(self, sets: Sequence[LabelSet], labels: Iterable[str]) -> list[LabelSet]:
         """The sets with nothing unknown below an inner one of the `labels` that they lack.
@@ -107,7 +112,7 @@ class Taxonomy:
             settled[each] = label_set(each, unknown)
         return list(map(settled.get, sets, sets) if settled else sets)
 
-    def _with_inner_labels(self, sets: Collection[LabelSet]) -> list[LabelSet]:
+    def _sets_with_an_inner_label(self, sets: Collection[LabelSet]) -> list[LabelSet]:
         """The sets with a label that has another of these labels below it."""
         inner = self.inner_labels(set().union(*sets))
         return [labels for labels in sets if not inner.isdisjoint(labels)] if inner else []
@@ -155,7 +160,7 @@ class Taxonomy:
         places = defaultdict(set)
         for path in listed:
             places[path[-1]].add(path)
-            for depth in range(1, len(path)):
-                if path[depth - 1] not in listed_names:
-                    places[path[depth - 1]].add(path[:depth])
+            for place in lineage(path[:-1]):
+                if place[-1] not in listed_names:
+                    places[place[-1]].add(place)
         return dict(places)

@@ -13,7 +13,7 @@ import numpy as np
 from crfrank.runtime.compiling import kernel
 from crfrank.runtime.lanes import add_lanes, aligned_zeros, filled, load, store
 from crfrank.runtime.progress import track
-from crfrank.runtime.workers import Workers, cut
+from crfrank.runtime.workers import Workers, even_tasks
 
 # Writes the gradient at its first argument into its second, and returns the value.
 Objective = Callable[[np.ndarray, np.ndarray], float]
@@ -79,7 +79,7 @@ class _LBFGS:
         self.objective, self.point, self.scales, self.workers = objective, point, scales, workers
         self.l1 = l1
         pairs = _MANY_PAIRS if len(point) <= _SHORT else _FEW_PAIRS
-        self.tasks = cut(len(point), len(point) * 8 * pairs, _RUN)
+        self.tasks = even_tasks(len(point), len(point) * 8 * pairs, _RUN)
         self.history = aligned_zeros(pairs, 2, len(point))  # a step, and its change of gradient
         self.gradient, self.previous = aligned_zeros(2, len(point))
         self.slots: list[int] = []  # of the pairs in use, oldest first

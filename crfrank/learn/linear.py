@@ -15,7 +15,7 @@ from crfrank.learn.terms import DataTerm
 from crfrank.learn.weights import Weights
 from crfrank.runtime.compiling import kernel
 from crfrank.runtime.lanes import aligned_zeros
-from crfrank.runtime.workers import Workers, blas_on_one_thread, cut
+from crfrank.runtime.workers import Workers, blas_on_one_thread, even_tasks
 
 
 class Constants(NamedTuple):
@@ -85,7 +85,7 @@ class _Objective:
         self.at_constants = slice(self.layout.size, self.layout.size + len(problem.constants.start))
         self.length = -(-self.at_constants.stop // UNIT) * UNIT
         self.means = problem.moments.means[self.layout.full]
-        self.tasks = cut(self.layout.size, self.layout.size * 16, self.layout.columns)
+        self.tasks = even_tasks(self.layout.size, self.layout.size * 16, self.layout.columns)
 
     def pack(self, start: Fit | None) -> np.ndarray:
         point = aligned_zeros(self.length)

@@ -14,7 +14,7 @@ from crfrank.learn.products import STRIP, Design, Entries, Matrix
 from crfrank.learn.weights import Layout
 from crfrank.runtime.compiling import kernel
 from crfrank.runtime.lanes import aligned_zeros
-from crfrank.runtime.workers import Workers, cut
+from crfrank.runtime.workers import Workers, even_tasks
 
 # Given some rows, their scores and the constants: writes the scores' derivatives into its last
 # argument, and returns the loss and the constants' gradient. All count each row by its weight.
@@ -97,8 +97,10 @@ class MatrixTerm:
         by_column = sparse.csr_array(self.targets.T)
         by_column.data = (by_column.data * self.row_weights[by_column.indices]).astype(np.float32)
         # Frequent columns cost most, so the parts get equally many of Y's entries.
-        cuts = cut(by_column.nnz, 20 * by_column.nnz * self.matrix.size / len(self.row_weights))
-        firsts = np.searchsorted(by_column.indptr, [part.start for part in cuts]).tolist()
+        tasks = even_tasks(
+            by_column.nnz, 20 * by_column.nnz * self.matrix.size / len(self.row_weights)
+        )
+        firsts = np.searchsorted(by_column.indptr, [part.start for part in tasks]).tolist()
         parts = self.workers.run(
             lambda ends: sparse.csr_array(by_column[slice(*ends)] @ self.matrix),
             list(pairwise([*firsts, by_column.shape[0]])),
@@ -119,7 +121,7 @@ class _MatrixLoss:
         products /= 1 if sparse.issparse(term.matrix) else 4
         products += TAIL_COST * (moments.counts * np.diff(layout.starts)).sum()
         work = 2 * products + moments.rows * term.row_cost
-        self.tasks = cut(moments.rows, work, 32, overhead=_COPY_COST * layout.size)
+        self.tasks = even_tasks(moments.rows, work, 32, overhead=_COPY_COST * layout.size)
         self.designs = term.workers.run(lambda rows: Design(term.matrix, layout, rows), self.tasks)
         self.gradients = [aligned_zeros(layout.size) for _ in self.tasks[1:]]
         height = max(_BATCH_SCORES // layout.columns // 32 * 32, _FEWEST_BATCH_ROWS)
@@ -139,7 +141,7 @@ class _MatrixLoss:
         results = workers.run(
             lambda task: self._run(task, weights, constants, gradients[task]), range(len(gradients))
         )
-        workers.run(add_up, cut(size, 8 * size * len(self.gradients)))
+        workers.run(add_up, even_tasks(size, 8 * size * len(self.gradients)))
         losses, constant_gradients = zip(*results, strict=True)
         return sum(losses), sum(constant_gradients[1:], constant_gradients[0])
 

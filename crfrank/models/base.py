@@ -4,16 +4,17 @@ import warnings
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, pairwise
-from typing import Any, ClassVar, NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeAlias, TypeVar
 
 import numpy as np
 
 from crfrank.errors import InputError, Notice
 from crfrank.forest.partial import any_partial, unknown_in
-from crfrank.forest.taxonomy import Ancestors, LabelSet, Taxonomy, TaxonomyNode
-from crfrank.models.decoding.ancestors import with_ancestors
+from crfrank.forest.taxonomy import Ancestors, LabelSet, Taxonomy, TaxonomyNode, lineage
+from crfrank.models.decoding.posteriors import BatchPosterior
 from crfrank.models.parameters import check_count, check_number, check_seed
 from crfrank.models.saving.archive import write_model
+from crfrank.models.training_rows import TrainingRows
 from crfrank.rows.arrays.inputs import InputForm
 from crfrank.rows.arrays.labels import LabelForm, label_strings
 from crfrank.rows.dataset import Dataset
@@ -28,7 +29,13 @@ from crfrank.runtime.strings import listing
 from crfrank.scoring.folds import inner_groups
 from crfrank.scoring.metrics import row_scores
 
+if TYPE_CHECKING:
+    from pandas import DataFrame, Series
+    from scipy import sparse
+
 Result = TypeVar("Result")
+# In the form that y had: a list of tuples of labels, an array, a sparse matrix or a frame.
+Labels: TypeAlias = "list[tuple[Any, ...]] | np.ndarray | sparse.csr_array | Series | DataFrame"
 
 _UNSEEN_CLASSES = (
     "y has classes that training lacked, which count as misses. If these are folds of rows that "
@@ -50,33 +57,11 @@ class PredictedBatch(NamedTuple):
     marginals: np.ndarray | None  # (rows, nodes asked for), likewise
 
 
-class _Rows(NamedTuple):
-    instances: Instances
-    gold: list[LabelSet]
-    weights: np.ndarray
-    groups: list[Hashable] | None
-    ids: Sequence[Any]
-
-    def without(self, rows: list[int]) -> "_Rows":
-        """The other rows, of which some must have a label."""
-        rest = self
-        if rows:
-            kept = np.delete(np.arange(len(self.gold)), rows)
-            gold, groups, ids = (
-                own and [own[row] for row in kept.tolist()]
-                for own in (self.gold, self.groups, self.ids)
-            )
-            rest = _Rows(self.instances[kept], gold, self.weights[kept], groups, ids)  # type: ignore[arg-type]
-        if not any(rest.gold):
-            raise InputError("no row has a label, so there is nothing to learn")
-        return rest
-
-
 class Ranker:
     """A predictor of label sets.
 
     Subclasses see only `Instances` and tuples of label names. They give `kind`, `_fit`,
-    `_predict_sets`, `_state` and `_restore`, and may extend `_check_parameters`.
+    `_map_posteriors`, `_state` and `_restore`, and may extend `_check_parameters`.
     """
 
     kind: ClassVar[str]  # in the model file
@@ -118,8 +103,9 @@ class Ranker:
                 raise InputError(f"X has {len(instances)} rows, but {name} has {len(column)}")
         if not self.takes_partial_sets and any_partial(gold):
             self._refuse_unknown(gold, data)
-        rows = _Rows(instances, gold, weights, groups, data.ids if data else range(len(gold)))
-        rows = rows.without(np.flatnonzero(weights == 0).tolist())
+        rows = TrainingRows(instances, gold, weights, groups)
+        ids = data.ids if data else range(len(gold))
+        rows, ids = _without(rows, ids, np.flatnonzero(weights == 0).tolist())
         separator, declared = self._hierarchy(data)
         if is_table and separator == "." and not declared:  # as in a file
             separator = path_separator(label_form.names)
@@ -130,15 +116,14 @@ class Ranker:
         reduced = taxonomy.reduce_each(settled)
         limits.SET_SIZE.check(max(map(len, reduced)))
         lists_ancestors = label_form.is_indicator and reduced != settled
-        rows = rows._replace(gold=reduced)
+        rows = replace(rows, gold=reduced)
         left_out = self._rows_to_leave_out(
-            rows.gold, rows.ids, [*label_form.names, *schema.labels], taxonomy
+            reduced, ids, [*label_form.names, *schema.labels], taxonomy
         )
-        self.left_out_ = {rows.ids[row]: reason for row, reason in left_out.items()}
-        rows = rows.without(list(left_out))
-        groups = rows.groups
+        self.left_out_ = {ids[row]: reason for row, reason in left_out.items()}
+        rows, _ = _without(rows, ids, list(left_out))
         if getattr(self, "tune", None) or getattr(self, "precision", None):
-            groups = inner_groups(rows.instances, groups)
+            rows = replace(rows, groups=inner_groups(rows.x, rows.groups))
         # A fit that fails must not leave an old model answering with new labels.
         self._fitted = False
         self._set_forms(input_form, label_form, taxonomy, lists_ancestors)
@@ -148,36 +133,47 @@ class Ranker:
         )
         self.converged_ = True
         self.metadata_: dict[str, Any] = {}
-        self._fit(rows.instances, rows.gold, rows.weights, groups)
+        self._fit(rows)
         self._fitted = True
         return self
 
-    def predict(self, X: Any) -> Any:
-        """The labels of each row, in the form that y had."""
-        return self._in_form_of_y(self.predict_sets(X), X)
-
-    def _in_form_of_y(self, sets: list[LabelSet], X: Any) -> Any:
+    def predict(self, X: Any, *, known: Any = None) -> Labels:
+        """The labels of each row, in the form that y had. Only the CRF takes `known`."""
+        sets = self.predict_sets(X, known=known)
         if self._lists_ancestors:
-            sets = self._with_inner_labels(sets)
+            sets = self._with_labels_above(sets)
         return self._label_form.write(sets, X.index if hasattr(X, "iloc") else None)
 
-    def predict_sets(self, X: Any) -> list[LabelSet]:
+    def predict_sets(self, X: Any, *, known: Any = None) -> list[LabelSet]:
         """The labels of each row as a tuple of names, whatever form y had."""
-        return with_ancestors(self._predict_sets(self._instances(X)), self._label_ancestors)
+        return self._map_rows(lambda posterior: posterior.sets, X, known=known)
 
-    def predict_rows(self, X: Any, top: int = 0, *, min_marginal: float = 0.0) -> list[Prediction]:
+    def predict_rows(
+        self, X: Any, top: int = 0, *, min_marginal: float = 0.0, known: Any = None
+    ) -> list[Prediction]:
         """Each row's labels, with the probabilities the model has and its `top` best sets.
 
         Marginals below `min_marginal` are left out.
         """
         check_count("top", top)
         check_number("min_marginal", min_marginal, 0)
-        instances = self._instances(X)
-        rows = self._predict_rows(instances, top, min_marginal) if len(instances) else []
-        if not self._label_ancestors:
-            return rows
-        sets = with_ancestors([row.labels for row in rows], self._label_ancestors)
-        return [row._replace(labels=labels) for row, labels in zip(rows, sets, strict=True)]
+
+        def predictions(posterior: BatchPosterior) -> list[Prediction]:
+            sets, chances, marginals = (
+                posterior.sets,
+                posterior.probabilities(),
+                posterior.marginals(),
+            )
+            columns = (
+                [None] * len(sets) if chances is None else chances.tolist(),
+                [{} for _ in sets]
+                if marginals is None
+                else self._by_label(marginals, min_marginal),
+                posterior.ranked(top) if top else [[] for _ in sets],
+            )
+            return list(map(Prediction, sets, *columns))
+
+        return self._map_rows(predictions, X, self._nodes(None), known)
 
     def map_predictions(
         self,
@@ -186,10 +182,13 @@ class Ranker:
         nodes: Sequence[TaxonomyNode] = (),
     ) -> list[Result]:
         """`function` of each batch of rows, in their order. Several threads may call it at once."""
-        rows = self.predict_rows(X)
-        probabilities = [row.probability for row in rows if row.probability is not None]
-        sets = [row.labels for row in rows]
-        return [function(PredictedBatch(slice(0, len(rows)), sets, probabilities or None, None))]
+
+        def run(rows: slice, posterior: BatchPosterior) -> Result:
+            chances, marginals = posterior.probabilities(), posterior.marginals() if nodes else None
+            probabilities = None if chances is None else chances.tolist()
+            return function(PredictedBatch(rows, posterior.sets, probabilities, marginals))
+
+        return self._map_posteriors(run, X, nodes)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Mean Dice of the predicted and the true sets; with one label a row, the accuracy."""
@@ -264,13 +263,7 @@ class Ranker:
         model._fitted = True
         return model
 
-    def _fit(
-        self,
-        instances: Instances,
-        gold: list[LabelSet],
-        weights: np.ndarray,
-        groups: list[Hashable] | None,
-    ) -> None:
+    def _fit(self, rows: TrainingRows[Instances]) -> None:
         """Train on rows of positive weight. Some of `label_names_` may occur in no gold set."""
         raise NotImplementedError
 
@@ -287,13 +280,29 @@ class Ranker:
         row, unknown = next((row, own) for row, own in enumerate(map(unknown_in, gold)) if own)
         raise InputError(f"row {row} of y does not say whether it has {unknown[0]!r}, and {reason}")
 
-    def _predict_sets(self, instances: Instances) -> list[LabelSet]:
+    def _map_posteriors(
+        self,
+        function: Callable[[slice, BatchPosterior], Result],
+        X: Any,
+        nodes: Sequence[TaxonomyNode] = (),
+        known: Any = None,
+    ) -> list[Result]:
+        """`function` of each batch's rows and posterior, whose marginals are those of `nodes`.
+
+        There is at least one batch.
+        """
         raise NotImplementedError
 
-    def _predict_rows(
-        self, instances: Instances, top: int, min_marginal: float
-    ) -> list[Prediction]:
-        return [Prediction(labels, None, {}, []) for labels in self._predict_sets(instances)]
+    def _map_rows(
+        self,
+        function: Callable[[BatchPosterior], list[Result]],
+        X: Any,
+        nodes: Sequence[TaxonomyNode] = (),
+        known: Any = None,
+    ) -> list[Result]:
+        """A result for each row, from `function` of the posterior of a batch."""
+        batches = self._map_posteriors(lambda _, posterior: function(posterior), X, nodes, known)
+        return list(chain.from_iterable(batches))
 
     def _by_label(self, marginals: np.ndarray, least: float) -> list[dict[str, float]]:
         """Each row's marginals by name, without those below `least`."""
@@ -321,9 +330,11 @@ class Ranker:
         if not isinstance(paths, list | tuple) or not all(isinstance(p, str) for p in paths):
             raise InputError("taxonomy must be a list of paths such as 'Result.cause', or None")
 
-    def _instances(self, X: Any) -> Instances:
-        """X, read for prediction."""
+    def _instances(self, X: Any, known: Any = None) -> Instances:
+        """X, read for prediction by a learner that cannot use what is `known`."""
         self._check_fitted()
+        if known is not None:
+            raise InputError("only the CRF predicts with known labels")
         return self._input_form.read(X.instances if isinstance(X, Dataset) else X, self)
 
     def _nodes(self, labels: Iterable[Any] | None) -> Sequence[TaxonomyNode]:
@@ -377,10 +388,9 @@ class Ranker:
         if inputs.columns is not None:
             self.feature_names_in_ = np.array(inputs.columns, object)
 
-    def _with_inner_labels(self, sets: list[LabelSet]) -> list[LabelSet]:
+    def _with_labels_above(self, sets: list[LabelSet]) -> list[LabelSet]:
         def on_path(label: str) -> Iterable[str]:
-            path = self.taxonomy_.path(label)
-            nodes = (path[: depth + 1] for depth in range(len(path)))
+            nodes = lineage(self.taxonomy_.path(label))
             return (self._label_at[node] for node in nodes if node in self._label_at)
 
         closed = {
@@ -388,6 +398,18 @@ class Ranker:
             for labels in set(sets)
         }
         return list(map(closed.__getitem__, sets))
+
+
+def _without(
+    rows: TrainingRows[Instances], ids: Sequence[Any], left_out: list[int]
+) -> tuple[TrainingRows[Instances], Sequence[Any]]:
+    """The other rows, of which some must have a label, and their ids."""
+    if left_out:
+        kept = np.delete(np.arange(len(rows)), left_out)
+        rows, ids = rows[kept], [ids[row] for row in kept.tolist()]
+    if not any(rows.gold):
+        raise InputError("no row has a label, so there is nothing to learn")
+    return rows, ids
 
 
 def _tagged_rows(y: Any, trained: Schema | None) -> Dataset | None:

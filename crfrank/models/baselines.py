@@ -1,51 +1,50 @@
 """Versley's two baselines, which look at no feature."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 
-from crfrank.forest.taxonomy import LabelSet
-from crfrank.models.base import Prediction, Ranker
+from crfrank.forest.taxonomy import LabelSet, TaxonomyNode
+from crfrank.models.base import Ranker
+from crfrank.models.decoding.posteriors import BatchPosterior, ChosenSets
 from crfrank.models.estimator import Estimator
+from crfrank.models.training_rows import TrainingRows
 from crfrank.rows.instances import Instances
 from crfrank.runtime.state import State, checked_array, expect
+
+Result = TypeVar("Result")
 
 
 class _SetCounter(Ranker, Estimator):
     """Knows the training sets and their shares, most frequent first."""
 
-    def _fit(
-        self,
-        instances: Instances,
-        gold: list[LabelSet],
-        weights: np.ndarray,
-        groups: list[Hashable] | None,
-    ) -> None:
+    def _fit(self, rows: TrainingRows[Instances]) -> None:
         totals: defaultdict[frozenset[str], float] = defaultdict(float)
         spellings: dict[frozenset[str], LabelSet] = {}
-        for labels, weight in zip(gold, weights.tolist(), strict=True):
+        for labels, weight in zip(rows.gold, rows.weights.tolist(), strict=True):
             members = frozenset(labels)
             totals[members] += weight
             spellings.setdefault(members, labels)
         ranked = sorted(totals, key=lambda members: (-totals[members], sorted(members)))
         self.sets_ = [spellings[members] for members in ranked]
-        self.shares_ = np.array([totals[members] for members in ranked]) / weights.sum()
+        self.shares_ = np.array([totals[members] for members in ranked]) / rows.weights.sum()
 
     def _choose(self, rows: int) -> list[int]:
         raise NotImplementedError
 
-    def _predict_sets(self, instances: Instances) -> list[LabelSet]:
-        return [self.sets_[choice] for choice in self._choose(len(instances))]
-
-    def _predict_rows(
-        self, instances: Instances, top: int, min_marginal: float
-    ) -> list[Prediction]:
-        ranked = list(zip(self.sets_, self.shares_.tolist(), strict=True))
-        return [
-            Prediction(*ranked[choice], {}, ranked[:top]) for choice in self._choose(len(instances))
-        ]
+    def _map_posteriors(
+        self,
+        function: Callable[[slice, BatchPosterior], Result],
+        X: Any,
+        nodes: Sequence[TaxonomyNode] = (),
+        known: Any = None,
+    ) -> list[Result]:
+        rows = len(self._instances(X, known))
+        chosen = [self.sets_[choice] for choice in self._choose(rows)]
+        shares = dict(zip(self.sets_, self.shares_.tolist(), strict=True))
+        return [function(slice(0, rows), ChosenSets(self._label_ancestors, chosen, shares))]
 
     def _state(self) -> State:
         return {"sets": [list(labels) for labels in self.sets_], "shares": self.shares_}

@@ -1,12 +1,14 @@
 """The estimator that ranks whole label sets: its parameters, and training."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from numbers import Integral
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from crfrank.encoder.vectors import Encoder, Spans
 from crfrank.errors import InputError
 from crfrank.features.vectoriser import TrainingMatrix, Vectoriser
 from crfrank.forest.building import count_sets, forest_for
@@ -21,14 +23,24 @@ from crfrank.learn.terms import DataTerm
 from crfrank.learn.weights import Weights
 from crfrank.models.crf_training import Trainer
 from crfrank.models.estimator import Estimator
-from crfrank.models.fitted_crf import FittedCRF
+from crfrank.models.fine_tuning.task import LinearMap, Task, VectorColumns
+from crfrank.models.fitted_crf import Decoder, FittedCRF
 from crfrank.models.linear_scorer import LinearScorer
 from crfrank.models.parameters import check_choice, check_count, check_fine_tuning, check_number
 from crfrank.models.saving.forest_state import is_combination
-from crfrank.models.tuning.tuner import TUNING_METRICS, Tuned, Tuner, TuningGoal, choose_among
+from crfrank.models.training_rows import TrainingRows
+from crfrank.models.tuning.tuner import (
+    TUNING_METRICS,
+    Tuned,
+    Tuner,
+    TuningGoal,
+    TuningMetric,
+    choose_among,
+)
 from crfrank.models.warm_start import carried_over
 from crfrank.rows.instances import Instances
 from crfrank.runtime.workers import Workers
+from crfrank.scoring.folds import inner_groups
 
 _MOST_SINGLETONS = 0.25  # past this share of rows with a unique label set, "auto" decodes "mixed"
 
@@ -86,8 +98,8 @@ class CRFRanker(FittedCRF, Estimator):
         l2: float = 1.0,
         bias: float = 0.0,
         degree: int = 1,
-        decode: str = "auto",
-        tune: str | None = None,
+        decode: Decoder = "auto",
+        tune: TuningMetric | None = None,
         scale: bool = True,
         separator: str | None = ".",
         n_jobs: int | None = -1,
@@ -95,12 +107,12 @@ class CRFRanker(FittedCRF, Estimator):
         l1: float = 0.0,
         precision: float | None = None,
         adaptive: bool | None = None,
-        kernel: str = "auto",
+        kernel: Literal["auto", "linear", "rbf"] = "auto",
         taxonomy: Sequence[str] | None = None,
         combinations: Combinations = "auto",
         never: Sequence[tuple[str, str]] | None = None,
         requires: Sequence[tuple[str, str]] | None = None,
-        inner_labels: str = "own",
+        inner_labels: Literal["own", "below"] = "own",
         encoder: str | None = None,
         fine_tune: bool = False,
         select: Mapping[str, int] | None = None,
@@ -127,13 +139,8 @@ class CRFRanker(FittedCRF, Estimator):
         check_classes(rules, labels, taxonomy)
         return rows_that_break(rules, gold, ids, taxonomy) if rules else {}
 
-    def _fit(
-        self,
-        instances: Instances,
-        gold: list[LabelSet],
-        weights: np.ndarray,
-        groups: list[Hashable] | None,
-    ) -> None:
+    def _fit(self, rows: TrainingRows[Instances]) -> None:
+        instances, gold, weights, groups = rows.x, list(rows.gold), rows.weights, rows.groups
         with Workers(self.n_jobs) as workers:
             candidates = self._candidate_features(instances, weights)
             vectoriser, training = candidates[0]
@@ -143,10 +150,10 @@ class CRFRanker(FittedCRF, Estimator):
             if self.tune or self.precision:
                 tuners = []
                 for features, each in candidates:
-                    rows = each.matrix, gold, weights, groups
+                    own = each.matrix, gold, weights, groups
                     own_goal = goal._replace(tries_l1=False) if features.kernel else goal
                     tuners.append(
-                        Tuner(new_trainer, trainer.forest, *rows, self.random_state, own_goal)
+                        Tuner(new_trainer, trainer.forest, *own, self.random_state, own_goal)
                     )
                 chosen, tuned = choose_among(tuners)
                 if chosen:
@@ -157,12 +164,22 @@ class CRFRanker(FittedCRF, Estimator):
         fit = fit._replace(weights=training.to_feature_weights(fit.weights))
         self._keep(vectoriser, trainer, fit, tuned)
         if self.fine_tune:
-            from crfrank.models.fine_tuning.heads import Rows
-            from crfrank.models.fine_tuning.training import (
-                fine_tune_on_texts,  # late: it loads torch
-            )
+            assert vectoriser.vectors and instances.texts is not None
+            vectors, width = vectoriser.vectors, vectoriser.width
+            shared, spans = np.arange(width - len(vectors), width), Spans.of_texts(instances.texts)
+            columns = VectorColumns(spans, vectors.components, shared, np.empty(0, int))
+            grouped = replace(rows.with_x(training.matrix), groups=inner_groups(instances, groups))
+            encoder = fine_tune_encoder(vectors.encoder, [Reader(self, grouped, columns)])
+            vectoriser.vectors = replace(vectors, encoder=encoder)
 
-            fine_tune_on_texts(self, instances, Rows(training.matrix, gold, weights, groups))
+    def _refit(self, rows: TrainingRows[Matrix]) -> LinearMap:
+        """With this model's forest and settings."""
+        with Workers(self.n_jobs) as workers:
+            term = likelihood_term(self.forest_, rows.x, rows.gold, rows.weights, workers)
+            counts = count_sets(rows.gold, rows.weights)
+            fit = self._trainer_for(self.forest_, counts, term, workers).fit(self.l2_, self.l1_)
+        weights = Weights(fit.weights.layout, fit.weights.values / np.float32(self.temperature_))
+        return weights, fit.constants / self.temperature_
 
     def _candidate_features(
         self, instances: Instances, weights: np.ndarray
@@ -247,3 +264,29 @@ class CRFRanker(FittedCRF, Estimator):
             check_count("combinations", self.combinations, 1)
         elif not all(map(is_combination, self.combinations)):
             raise InputError("combinations must be lists of classes, as in [['A'], ['A', 'B']]")
+
+
+class Reader(NamedTuple):
+    """A fitted CRF whose features hold an encoder's vectors, with the rows of that fit."""
+
+    ranker: CRFRanker
+    rows: TrainingRows[Matrix]
+    columns: VectorColumns
+    rescale: bool = True  # as in `Task`
+
+
+def fine_tune_encoder(encoder: Encoder, readers: Sequence[Reader]) -> Encoder:
+    """The encoder, trained once for all its readers, which get weights to match."""
+    from crfrank.models.fine_tuning.training import fine_tune  # late: it loads torch
+
+    tasks = [
+        Task(r.forest_, rows, columns, r._refit, rescale) for r, rows, columns, rescale in readers
+    ]
+    encoder, results = fine_tune(encoder, tasks, readers[0].ranker.random_state or 0)
+    for (ranker, *_), (losses, linear_map) in zip(readers, results, strict=True):
+        ranker.held_out_losses_ = losses
+        if linear_map:
+            weights, constants = linear_map
+            intercepts, ranker.offsets_ = np.split(constants, [ranker.forest_.columns])
+            ranker.scorer_ = replace(ranker.scorer_, weights=weights, intercepts=intercepts)
+    return encoder

@@ -1,22 +1,20 @@
 """What a trained CRF answers, and what it saves."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
-from itertools import chain, starmap
-from typing import Any, TypeVar
+from itertools import starmap
+from typing import Any, Literal, TypeVar, get_args
 
 import numpy as np
 
 from crfrank.errors import InputError
 from crfrank.forest.conditions import Conditions
 from crfrank.forest.marginals import MarginalQuery
-from crfrank.forest.posterior import Posterior, Ranking
+from crfrank.forest.posterior import Posterior
 from crfrank.forest.taxonomy import LabelSet, TaxonomyNode
-from crfrank.models.base import PredictedBatch, Prediction
-from crfrank.models.decoding.ancestors import ranked_with_ancestors, with_ancestors
 from crfrank.models.decoding.cut_sets import probabilities_of, sets_above_cuts
+from crfrank.models.decoding.posteriors import ForestPosterior
 from crfrank.models.explaining import Explanation, explain_rows
-from crfrank.models.linear_ranker import LinearRanker
+from crfrank.models.linear_ranker import ProbabilisticRanker
 from crfrank.models.linear_scorer import LinearScorer
 from crfrank.models.parameters import check_choice, check_count, check_number
 from crfrank.models.saving.forest_state import forest_from_state, forest_to_state
@@ -28,7 +26,8 @@ from crfrank.scoring.bias import BiasChoices
 
 Result = TypeVar("Result")
 
-_DECODERS = ("auto", "map", "dice", "mixed")
+Decoder = Literal["auto", "map", "dice", "mixed"]
+_DECODERS = get_args(Decoder)
 # Those of `CRFRanker` that prediction reads, or that loading checks.
 _PARAMETERS = (
     *("l1", "bias", "decode", "n_jobs", "separator", "taxonomy"),
@@ -36,13 +35,13 @@ _PARAMETERS = (
 )
 
 
-class FittedCRF(LinearRanker):
+class FittedCRF(ProbabilisticRanker):
     """`CRFRanker` without training, and so without scikit-learn, whose import takes a second."""
 
     kind = "crf"
     l1: float
     bias: float
-    decode: str
+    decode: Decoder
     _tuned: Tuned | None
 
     def __init__(self, **parameters: Any) -> None:
@@ -89,41 +88,6 @@ class FittedCRF(LinearRanker):
     def _decoders(self) -> tuple[str, ...]:
         return (*_DECODERS, "cuts") if self._tuned and self._tuned.cuts else _DECODERS
 
-    def predict(self, X: Any, *, known: Any = None) -> Any:
-        """The labels of each row, in the form that y had."""
-        return self._in_form_of_y(self.predict_sets(X, known=known), X)
-
-    def predict_sets(self, X: Any, *, known: Any = None) -> list[LabelSet]:
-        """The labels of each row as a tuple of names, whatever form y had."""
-        return list(chain.from_iterable(self._map_posteriors(self._decoded, X, known)))
-
-    def predict_rows(
-        self, X: Any, top: int = 0, *, min_marginal: float = 0.0, known: Any = None
-    ) -> list[Prediction]:
-        check_count("top", top)
-        check_number("min_marginal", min_marginal, 0)
-        query = MarginalQuery.of(self.forest_, self._nodes(None))
-        predictions = partial(self._predictions, query, top, min_marginal)
-        batches = self._map_posteriors(predictions, X, known)
-        return list(chain.from_iterable(batches))
-
-    def predict_proba(self, X: Any, labels: Any = None, *, known: Any = None) -> np.ndarray:
-        """For each row and each of `classes_`, the probability of that label or one below it.
-
-        `labels` names any nodes of the taxonomy to answer for instead.
-        """
-        nodes = self._nodes(labels)
-        marginals = partial(Posterior.marginals, labels=MarginalQuery.of(self.forest_, nodes))
-        return np.concatenate(self._map_posteriors(marginals, X, known))
-
-    def top_labels(self, X: Any, k: int = 5, *, known: Any = None) -> list[list[tuple[Any, float]]]:
-        """For each row, its `k` likeliest labels as (label, probability), the best first."""
-        check_count("k", k, 1)
-        nodes = self._nodes(None)
-        query = MarginalQuery.of(self.forest_, nodes)
-        batches = self._map_posteriors(lambda p: self._likeliest(p.marginals(query), k), X, known)
-        return list(chain.from_iterable(batches))
-
     def set_probabilities(self, X: Any, sets: Sequence[Sequence[Any]]) -> np.ndarray:
         """The probability of one given set for each row: 0 if the model does not allow it."""
         instances = self._instances(X)
@@ -131,37 +95,17 @@ class FittedCRF(LinearRanker):
         if len(named) != len(instances):
             raise InputError(f"X has {len(instances)} rows, but there are {len(named)} sets")
 
-        def run(rows: slice, scores: np.ndarray) -> np.ndarray:
-            return probabilities_of(Posterior(self.forest_, scores, self.offsets_), named[rows])
+        def run(rows: slice, posterior: ForestPosterior) -> np.ndarray:
+            return probabilities_of(posterior.exact, named[rows])
 
-        return np.concatenate(self.scorer_.map_batches(run, instances, self.n_jobs))
-
-    def map_predictions(
-        self,
-        function: Callable[[PredictedBatch], Result],
-        X: Any,
-        nodes: Sequence[TaxonomyNode] = (),
-    ) -> list[Result]:
-        instances, query = self._instances(X), MarginalQuery.of(self.forest_, nodes)
-
-        def run(rows: slice, scores: np.ndarray) -> Result:
-            posterior = Posterior(self.forest_, scores, self.offsets_)
-            sets, marginals = (
-                self._decoded(posterior),
-                posterior.marginals(query) if nodes else None,
-            )
-            probabilities = probabilities_of(posterior, sets).tolist()
-            return function(PredictedBatch(rows, sets, probabilities, marginals))
-
-        return self.scorer_.map_batches(run, instances, self.n_jobs)
+        return np.concatenate(self._map_posteriors(run, X))
 
     def rank(
         self, X: Any, k: int = 5, *, known: Any = None
     ) -> list[list[tuple[tuple[Any, ...], float]]]:
         """For each row, its `k` most probable sets as (labels, probability), the best first."""
         check_count("k", k, 1)
-        batches = self._map_posteriors(partial(self._ranked, k=k), X, known)
-        rankings = list(chain.from_iterable(batches))
+        rankings = self._map_rows(lambda posterior: posterior.ranked(k), X, known=known)
         given = dict(zip(self.label_names_, self._label_form.classes, strict=True))
         if all(isinstance(label, str) for label in given.values()):
             return rankings
@@ -169,7 +113,7 @@ class FittedCRF(LinearRanker):
 
     def bias_choices(self, X: Any) -> BiasChoices:
         """The most probable sets under every value of the bias at once."""
-        batches = self._map_posteriors(Posterior.single_and_multi, X)
+        batches = self._map_posteriors(lambda _, posterior: posterior.exact.single_and_multi(), X)
         return BiasChoices.concatenate(starmap(BiasChoices, batches))
 
     def explain(self, X: Any, k: int = 5, *, known: Any = None) -> list[Explanation]:
@@ -178,40 +122,32 @@ class FittedCRF(LinearRanker):
         instances, conditions = self._read_rows(X, known)
         return explain_rows(self.forest_, self.scorer_, self.offsets_, instances, k, conditions)
 
-    def _predictions(
-        self, query: MarginalQuery, top: int, min_marginal: float, posterior: Posterior
-    ) -> list[Prediction]:
-        sets = self._decoded(posterior)
-        probabilities = probabilities_of(posterior, sets).tolist()
-        marginals = self._by_label(posterior.marginals(query), min_marginal)
-        rankings = self._ranked(posterior, top) if top else [[] for _ in sets]
-        return list(map(Prediction, sets, probabilities, marginals, rankings))
+    def _map_posteriors(
+        self,
+        function: Callable[[slice, ForestPosterior], Result],
+        X: Any,
+        nodes: Sequence[TaxonomyNode] = (),
+        known: Any = None,
+    ) -> list[Result]:
+        instances, conditions = self._read_rows(X, known)
+        query = MarginalQuery.of(self.forest_, nodes)
 
-    def _ranked(self, posterior: Posterior, k: int) -> list[Ranking]:
-        return ranked_with_ancestors(posterior, k, self._label_ancestors)
+        def run(rows: slice, scores: np.ndarray) -> Result:
+            own = conditions and conditions.rows(rows)
+            exact = Posterior(self.forest_, scores, self.offsets_, own)
+            return function(
+                rows, ForestPosterior(self._label_ancestors, exact, self._decoded, query)
+            )
+
+        return self.scorer_.map_batches(run, instances, self.n_jobs)
 
     def _decoded(self, posterior: Posterior) -> list[LabelSet]:
-        return with_ancestors(self._decoder_sets(posterior), self._label_ancestors)
-
-    def _decoder_sets(self, posterior: Posterior) -> list[LabelSet]:
         if self.decode_ == "cuts":
             assert self._tuned and self._tuned.cuts
             return sets_above_cuts(posterior, self._tuned.cuts)
         if self.decode_ == "map":
             return posterior.most_probable(self.bias_)
         return posterior.best_expected_dice() if self.decode_ == "dice" else posterior.mixed()
-
-    def _map_posteriors(
-        self, function: Callable[[Posterior], Result], X: Any, known: Any = None
-    ) -> list[Result]:
-        """`function` of the posterior of each batch of rows."""
-        instances, conditions = self._read_rows(X, known)
-
-        def run(rows: slice, scores: np.ndarray) -> Result:
-            own = conditions and conditions.rows(rows)
-            return function(Posterior(self.forest_, scores, self.offsets_, own))
-
-        return self.scorer_.map_batches(run, instances, self.n_jobs)
 
     def _read_rows(self, X: Any, known: Any) -> tuple[Instances, Conditions | None]:
         instances = self._instances(X)

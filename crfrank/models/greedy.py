@@ -1,22 +1,27 @@
 """Versley's greedy classifier (2011, section 3.2): an SVM at every branch of the taxonomy."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import chain
+from typing import Any, TypeVar
 
 import numpy as np
 
-from crfrank.forest.taxonomy import LabelPath, LabelSet, Taxonomy
+from crfrank.forest.taxonomy import LabelPath, LabelSet, Taxonomy, TaxonomyNode, lineage
 from crfrank.learn.svmperf import BinaryProblems, SVMperf
 from crfrank.learn.weights import Weights
-from crfrank.models.decoding.thresholds import Cutoff
+from crfrank.models.decoding.cuts import Cuts
+from crfrank.models.decoding.posteriors import BatchPosterior, ChosenSets
 from crfrank.models.estimator import Estimator
 from crfrank.models.linear_ranker import LinearRanker
 from crfrank.models.linear_scorer import LinearScorer
 from crfrank.models.parameters import check_count, check_number
+from crfrank.models.training_rows import TrainingRows
 from crfrank.rows.instances import Instances
 from crfrank.runtime.state import State
 from crfrank.runtime.workers import Workers
+
+Result = TypeVar("Result")
 
 _ITSELF = ""  # the last step to a label that also has labels below it
 
@@ -60,18 +65,13 @@ class GreedyRanker(LinearRanker, Estimator):
         self.select, self.select_min_count = select, select_min_count
         self.max_iter, self.tol, self.n_jobs = max_iter, tol, n_jobs
 
-    def _fit(
-        self,
-        instances: Instances,
-        gold: list[LabelSet],
-        weights: np.ndarray,
-        groups: list[Hashable] | None,
-    ) -> None:
+    def _fit(self, rows: TrainingRows[Instances]) -> None:
+        gold, weights = rows.gold, rows.weights
         distinct = set(gold)
         self._tree = _Tree(chain.from_iterable(distinct), self.taxonomy_)
-        self._cutoff = Cutoff.like({self.taxonomy_.path(x)[0] for x in each} for each in distinct)
+        self._cuts = Cuts.like({self.taxonomy_.path(x)[0] for x in each} for each in distinct)
         vectoriser = self._new_vectoriser()
-        training = vectoriser.fit(instances, weights)
+        training = vectoriser.fit(rows.x, weights)
         svm = SVMperf(training.matrix, weights, self.C, self.tol, self.max_iter)
         with Workers(self.n_jobs) as workers:
             fit = svm.fit(self._tree.problems(gold), workers)
@@ -79,12 +79,22 @@ class GreedyRanker(LinearRanker, Estimator):
         self.scorer_ = LinearScorer(vectoriser, feature_weights, fit.intercepts)
         self._record_steps(int(fit.steps.max()), bool(fit.converged.all()), "lower C")
 
-    def _predict_sets(self, instances: Instances) -> list[LabelSet]:
-        def descend(scores: np.ndarray) -> list[LabelSet]:
-            chosen = self._cutoff.choose(scores[:, : len(self._tree.children[()])])
-            return self._tree.descend(chosen, scores)
+    def _map_posteriors(
+        self,
+        function: Callable[[slice, BatchPosterior], Result],
+        X: Any,
+        nodes: Sequence[TaxonomyNode] = (),
+        known: Any = None,
+    ) -> list[Result]:
+        instances = self._instances(X, known)
 
-        return self._map_rows(descend, instances)
+        def run(rows: slice, scores: np.ndarray) -> Result:
+            chosen = self._cuts.choose_by_log_odds(scores[:, : len(self._tree.children[()])])
+            return function(
+                rows, ChosenSets(self._label_ancestors, self._tree.descend(chosen, scores))
+            )
+
+        return self.scorer_.map_batches(run, instances, self.n_jobs)
 
     def _column_names(self) -> list[str]:
         return [self.taxonomy_.name(node) for node in self._tree.columns]
@@ -99,14 +109,14 @@ class GreedyRanker(LinearRanker, Estimator):
     def _state(self) -> State:
         return {
             "labels": list(self._tree.labels.values()),
-            "cutoff": self._cutoff.to_state(),
+            "cuts": self._cuts.to_state(),
             "scorer": self.scorer_.to_state(),
             "steps": self.n_iter_,
         }
 
     def _restore(self, state: State) -> None:
         self._tree = _Tree(self._checked_labels(state), self.taxonomy_)
-        self._cutoff = Cutoff.from_state(state["cutoff"], len(self._tree.children[()]))
+        self._cuts = Cuts.from_state(state["cuts"], len(self._tree.children[()]))
         self.scorer_ = LinearScorer.from_state(state["scorer"], len(self._tree.columns))
         self.n_iter_ = int(state["steps"])
 
@@ -116,12 +126,12 @@ class _Tree:
 
     def __init__(self, labels: Iterable[str], taxonomy: Taxonomy) -> None:
         paths = {taxonomy.path(label): label for label in labels}
-        inner = {path[:depth] for path in paths for depth in range(len(path))}
+        inner = taxonomy.above(paths.values())
         self.labels = {
             (*path, _ITSELF) if path in inner else path: paths[path] for path in sorted(paths)
         }
         self.children: dict[LabelPath, list[LabelPath]] = {}
-        nodes = {node for leaf in self.labels for node in _lineage(leaf)}
+        nodes = {node for leaf in self.labels for node in lineage(leaf)}
         for node in sorted(nodes, key=lambda node: (len(node), node)):
             self.children.setdefault(node[:-1], []).append(node)
         self.branches = {
@@ -131,7 +141,7 @@ class _Tree:
         self.columns = {node: column for column, node in enumerate(scored)}
 
     def problems(self, gold: Sequence[LabelSet]) -> list[BinaryProblems]:
-        lineages = {label: _lineage(leaf) for leaf, label in self.labels.items()}
+        lineages = {label: lineage(leaf) for leaf, label in self.labels.items()}
         nodes = {labels: set().union(*map(lineages.__getitem__, labels)) for labels in set(gold)}
         rows: defaultdict[LabelPath, list[int]] = defaultdict(list, {(): [*range(len(gold))]})
         for row, labels in enumerate(gold):
@@ -157,7 +167,3 @@ class _Tree:
         return [
             tuple([label(row, coarse[x]) for x in columns]) for row, columns in enumerate(chosen)
         ]
-
-
-def _lineage(leaf: LabelPath) -> list[LabelPath]:
-    return [leaf[:depth] for depth in range(1, len(leaf) + 1)]

@@ -1,23 +1,20 @@
 """What the three learners share: a vectoriser, and weights on its features."""
 
 import warnings
-from collections.abc import Callable, Mapping, Sequence
-from itertools import chain
+from collections.abc import Mapping, Sequence
 from numbers import Integral
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from crfrank.errors import InputError
 from crfrank.features.vectoriser import Vectoriser
 from crfrank.models.base import Ranker
+from crfrank.models.decoding.posteriors import BatchPosterior
 from crfrank.models.linear_scorer import LinearScorer, WeightTable
 from crfrank.models.parameters import check_choice, check_count
-from crfrank.rows.instances import Instances
 from crfrank.runtime.state import State, checked_strings, expect
 from crfrank.scoring.ranking import highest_columns
-
-Result = TypeVar("Result")
 
 
 class LinearRanker(Ranker):
@@ -42,19 +39,6 @@ class LinearRanker(Ranker):
 
     def input_names(self) -> Sequence[str]:
         return self.scorer_.vectoriser.columns.names or ()
-
-    def _likeliest(self, marginals: np.ndarray, k: int) -> list[list[tuple[Any, float]]]:
-        columns = highest_columns(marginals, k)
-        labels = self.classes_[columns].tolist()
-        probabilities = np.take_along_axis(marginals, columns, axis=1).tolist()
-        return [list(zip(*row, strict=True)) for row in zip(labels, probabilities, strict=True)]
-
-    def _map_rows(
-        self, function: Callable[[np.ndarray], list[Result]], instances: Instances
-    ) -> list[Result]:
-        """A result for each row, from `function` of the scores of a batch of rows."""
-        batches = self.scorer_.map_scores(function, instances, self.n_jobs)
-        return list(chain.from_iterable(batches))
 
     def _column_names(self) -> list[str]:
         """What each column of scores stands for."""
@@ -106,3 +90,34 @@ class LinearRanker(Ranker):
             check_count(f"select[{group!r}]", most)
         if not isinstance(self.n_jobs, Integral | None) or self.n_jobs == 0:
             raise InputError(f"n_jobs must be a number of threads or -1, not {self.n_jobs!r}")
+
+
+class ProbabilisticRanker(LinearRanker):
+    """A linear ranker whose posteriors have marginals."""
+
+    def predict_proba(self, X: Any, labels: Any = None, *, known: Any = None) -> np.ndarray:
+        """For each row and each of `classes_`, the probability of that label or one below it.
+
+        `labels` names any nodes of the taxonomy to answer for instead.
+        """
+        nodes = self._nodes(labels)
+        return np.concatenate(self._map_posteriors(lambda _, p: _marginals(p), X, nodes, known))
+
+    def top_labels(self, X: Any, k: int = 5, *, known: Any = None) -> list[list[tuple[Any, float]]]:
+        """For each row, its `k` likeliest labels as (label, probability), the best first."""
+        check_count("k", k, 1)
+
+        def likeliest(posterior: BatchPosterior) -> list[list[tuple[Any, float]]]:
+            marginals = _marginals(posterior)
+            columns = highest_columns(marginals, k)
+            labels = self.classes_[columns].tolist()
+            probabilities = np.take_along_axis(marginals, columns, axis=1).tolist()
+            return [list(zip(*row, strict=True)) for row in zip(labels, probabilities, strict=True)]
+
+        return self._map_rows(likeliest, X, self._nodes(None), known)
+
+
+def _marginals(posterior: BatchPosterior) -> np.ndarray:
+    marginals = posterior.marginals()
+    assert marginals is not None
+    return marginals

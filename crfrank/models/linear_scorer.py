@@ -12,7 +12,7 @@ from crfrank.learn.products import Matrix, times
 from crfrank.learn.weights import LARGEST_WEIGHT, Weights
 from crfrank.rows.instances import Instances
 from crfrank.runtime.state import State, checked_array, expect
-from crfrank.runtime.workers import Workers, cut
+from crfrank.runtime.workers import Workers, even_tasks
 
 Result = TypeVar("Result")
 
@@ -36,19 +36,13 @@ class LinearScorer:
     def __post_init__(self) -> None:
         object.__setattr__(self, "intercepts", np.ascontiguousarray(self.intercepts, np.float32))
 
-    def map_scores(
-        self, function: Callable[[np.ndarray], Result], instances: Instances, n_jobs: int | None
-    ) -> list[Result]:
-        """`function` of the scores of each batch of rows. There is at least one batch."""
-        return self.map_batches(lambda _, scores: function(scores), instances, n_jobs)
-
     def map_batches(
         self,
         function: Callable[[slice, np.ndarray], Result],
         instances: Instances,
         n_jobs: int | None,
     ) -> list[Result]:
-        """As `map_scores`, for a function that is also told which rows it has."""
+        """`function` of each batch's rows and their scores. There is at least one batch."""
         results, first = [], 0
         with Workers(n_jobs) as workers:
             for matrix in self.vectoriser.batches(instances, n_jobs):
@@ -98,4 +92,4 @@ def map_batches(
         return function(slice(first + batch.start, first + batch.stop), scores)
 
     fewest = -(-rows * columns // _MOST_SCORES)
-    return workers.run(run, cut(rows, rows * columns * _COST, 32, fewest=fewest))
+    return workers.run(run, even_tasks(rows, rows * columns * _COST, 32, fewest=fewest))

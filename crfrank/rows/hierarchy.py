@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
 
 from crfrank.errors import InputError, Notice
-from crfrank.forest.taxonomy import LabelSet
+from crfrank.forest.taxonomy import LabelSet, lineage
 from crfrank.runtime import limits
 from crfrank.runtime.files import PathName
 from crfrank.runtime.strings import quoted
@@ -68,5 +68,5 @@ class Hierarchy:
         names = []
         for path in self.paths:
             steps = path.split(self.separator)
-            names += steps + [self.separator.join(steps[: n + 1]) for n in range(len(steps))]
+            names += steps + list(map(self.separator.join, lineage(tuple(steps))))
         return names

@@ -60,7 +60,7 @@ class Workers:
         return results
 
 
-def cut(
+def even_tasks(
     length: int, work: float, multiple: int = 1, *, fewest: int = 1, overhead: float = 0
 ) -> list[slice]:
     """`range(length)` as even tasks, each starting at a multiple of `multiple`.

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from crfrank.errors import InputError
 from crfrank.forest.partial import any_partial, unknown_in
-from crfrank.forest.taxonomy import LabelPath, LabelSet, Taxonomy
+from crfrank.forest.taxonomy import LabelPath, LabelSet, Taxonomy, lineage
 
 Metric = Literal["dice", "equal"]
 METRIC_NAMES: dict[Metric, str] = {"dice": "Dice", "equal": "equal"}
@@ -186,7 +186,7 @@ def _known_part(gold: LabelSet, predicted: LabelSet, taxonomy: Taxonomy) -> Labe
 
 
 def _with_ancestors(paths: _Paths) -> _Paths:
-    return frozenset(path[: depth + 1] for path in paths for depth in range(len(path)))
+    return frozenset(place for path in paths for place in lineage(path))
 
 
 def _common(gold: _Paths, predicted: _Paths) -> int:

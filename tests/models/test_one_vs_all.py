@@ -6,7 +6,8 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.preprocessing import MultiLabelBinarizer
 
 from crfrank import OneVsAll
-from crfrank.models.decoding.thresholds import BestLabels, Cutoff, best_cutoff
+from crfrank.models.decoding.cuts import Cuts
+from crfrank.models.decoding.thresholds import BestLabels, best_threshold
 
 
 @pytest.mark.parametrize("single", [False, True])
@@ -28,21 +29,25 @@ def test_a_sets_probability_is_the_product_over_labels(noisy):
 
 
 @pytest.mark.parametrize("metric", ["dice", "equal"])
-def test_the_best_cutoff_is_found(metric):
+def test_the_best_threshold_is_found(metric):
     random = np.random.default_rng(0)
     scores, weights = random.normal(-1, 2, size=(80, 5)), random.uniform(1, 2, 80)
     gold = random.random((80, 5)) < special.expit(scores + 1)
 
-    def measure(cutoff):
-        rows = zip(map(set, cutoff.choose(scores)), map(np.flatnonzero, gold), strict=True)
+    def measure(cuts):
+        rows = zip(
+            map(set, cuts.choose_by_log_odds(scores)), map(np.flatnonzero, gold), strict=True
+        )
         dice = [2 * len(a & {*b}) / (len(a) + len(b)) if a or len(b) else 1 for a, b in rows]
         return np.average(dice if metric == "dice" else np.equal(dice, 1), weights=weights)
 
-    score, cutoff = best_cutoff(
-        BestLabels.of(scores, 4), sparse.csr_array(gold), weights, Cutoff(0, 0, 4), metric
+    score, cuts = best_threshold(
+        BestLabels.of(scores, 4), sparse.csr_array(gold), weights, Cuts(0.5, 0, 4), metric
     )
-    rivals = [Cutoff(step / 10, fewest, 4) for step in range(-40, 21) for fewest in (0, 1)]
-    assert score == pytest.approx(measure(cutoff)) == max(map(measure, rivals))
+    rivals = [
+        Cuts(special.expit(step / 10), fewest, 4) for step in range(-40, 21) for fewest in (0, 1)
+    ]
+    assert score == pytest.approx(measure(cuts)) == max(map(measure, rivals))
 
 
 def test_tuning_mends_a_bad_penalty_and_threshold(noisy):

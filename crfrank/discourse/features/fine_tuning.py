@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -12,12 +12,11 @@ from crfrank.encoder.vectors import Encoder
 from crfrank.errors import InputError
 from crfrank.forest.taxonomy import LabelSet
 from crfrank.models.base import Ranker
-from crfrank.models.crf import CRFRanker
+from crfrank.models.crf import CRFRanker, Reader, fine_tune_encoder
+from crfrank.models.fine_tuning.task import VectorColumns
 from crfrank.models.parameters import check_fine_tuning
+from crfrank.models.training_rows import TrainingRows
 from crfrank.rows.instances import Instances
-
-if TYPE_CHECKING:
-    from crfrank.models.fine_tuning.heads import Task
 
 
 class HasVectors(Protocol):
@@ -63,16 +62,12 @@ def fine_tune_together(tunables: Sequence[Tunable]) -> None:
     for tunable in tunables:
         by_encoder[tunable.vectors.encoder].append(tunable)
     for frozen, sharing in by_encoder.items():
-        from crfrank.models.fine_tuning.training import fine_tune  # late: it loads torch
-
-        changed = fine_tune(frozen, list(map(_task, sharing)))
+        changed = fine_tune_encoder(frozen, list(map(_reader, sharing)))
         for tunable in sharing:
             tunable.owner.vectors = replace(tunable.vectors, encoder=changed)
 
 
-def _task(tunable: Tunable) -> "Task":
-    from crfrank.models.fine_tuning.heads import Rows, Task, VectorColumns
-
+def _reader(tunable: Tunable) -> Reader:
     ranker, vectors, weights = tunable.ranker, tunable.vectors, tunable.weights
     gold, vectoriser = ranker.taxonomy_.reduce_each(tunable.gold), ranker.scorer_.vectoriser
     kept = [n for n, labels in enumerate(gold) if weights[n] and ranker.forest_.allows(labels)]
@@ -82,6 +77,7 @@ def _task(tunable: Tunable) -> "Task":
     shared = np.array([column_of.pop(name, -1) for name in names], int)
     copies = np.array([c for name, c in column_of.items() if name.startswith(f"{GROUP}:")], int)
     columns = VectorColumns(vectors.spans(mentions), components, shared, copies)
-    matrix = vectoriser.transform(tunable.instances[kept])
-    rows = Rows(matrix, [gold[n] for n in kept], weights[kept], [tunable.groups[n] for n in kept])
-    return Task(ranker, rows, columns, rescale=not vectors.forms)
+    rows = TrainingRows(tunable.instances, gold, weights, tunable.groups)[np.array(kept, int)]
+    return Reader(
+        ranker, rows.with_x(vectoriser.transform(rows.x)), columns, rescale=not vectors.forms
+    )

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from crfrank.forest.taxonomy import lineage
+
 
 def _directed(parent: str, role: str) -> list[str]:
     return [f"{parent}.Arg1-as-{role}", f"{parent}.Arg2-as-{role}"]
@@ -85,7 +87,7 @@ PDTB2_IN_PDTB3 = {
 def prefixes(sense: str) -> list[str]:
     """The sense cut to one step, to two, and so on up to the whole of it."""
     steps = sense.split(".")
-    return [".".join(steps[:depth]) for depth in range(1, len(steps) + 1)]
+    return list(map(".".join, lineage(tuple(steps))))
 
 
 def nodes(taxonomy: tuple[str, ...]) -> list[str]:

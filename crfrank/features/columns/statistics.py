@@ -31,7 +31,7 @@ class ColumnStatistics:
 
     @classmethod
     def of(cls, values: Matrix, weights: np.ndarray, robust: bool = True) -> "ColumnStatistics":
-        """If `robust`, an outlier counts as the nearest value that is none."""
+        """If `robust`, outliers are clipped to the range of the other values."""
         bounds = np.tile([-LARGEST_INPUT, LARGEST_INPUT], (values.shape[1], 1))
         statistics = cls._within(values, weights, bounds)
         if not robust or not len(doubtful := statistics._may_have_outliers()):

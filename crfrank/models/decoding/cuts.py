@@ -1,7 +1,7 @@
-"""A cut for each label's probability, chosen on held-out rows for F1 or for a precision."""
+"""Cuts on the labels' probabilities, and choosing one for each label for F1 or a precision."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -10,9 +10,9 @@ import numpy as np
 from scipy import sparse, special
 
 from crfrank.errors import Notice
-from crfrank.models.decoding.thresholds import Cutoff
 from crfrank.runtime.state import State, checked_array, expect
 from crfrank.runtime.strings import listing
+from crfrank.scoring.ranking import highest_columns
 
 F1_METRICS = ("micro_f1", "macro_f1")
 NEVER = 2.0  # a cut that no probability passes
@@ -27,16 +27,38 @@ _CONFIDENCE = 0.9  # that a label's precision is no lower than required
 class Cuts:
     """Takes the labels whose probability exceeds their cut, within bounds on how many."""
 
-    values: np.ndarray  # float64 (labels,)
+    values: np.ndarray | float  # float64 (labels,), or one cut for all
     fewest: int
     most: int
 
+    @classmethod
+    def like(cls, sets: Iterable[Collection[object]], cut: float = 0.5) -> Self:
+        """No fewer and no more labels than these sets have."""
+        sizes = set(map(len, sets))
+        return cls(cut, min(sizes), max(sizes))
+
     def choose(self, probabilities: np.ndarray) -> list[tuple[int, ...]]:
         """Each row's chosen columns, first those that exceed their cut by the largest factor."""
-        return Cutoff(1.0, self.fewest, self.most).choose(probabilities / self.values)
+        return self._highest(probabilities / self.values, 1)
 
-    def by_label(self, labels: Sequence[str]) -> dict[str, float | None]:
-        """None stands for a label that is never given."""
+    def choose_by_log_odds(self, log_odds: np.ndarray) -> list[tuple[int, ...]]:
+        """As `choose`. Log odds keep their order where probabilities would all round to 1."""
+        if isinstance(self.values, float):
+            return self._highest(log_odds, special.logit(self.values))
+        return self.choose(special.expit(log_odds))
+
+    def counts(self, is_above: np.ndarray) -> np.ndarray:
+        return np.minimum(np.maximum(is_above.sum(axis=1), self.fewest), self.most)
+
+    def _highest(self, scores: np.ndarray, threshold: float) -> list[tuple[int, ...]]:
+        counts = self.counts(scores > threshold).tolist()
+        rows = highest_columns(scores, max(counts, default=0)).tolist()
+        return [tuple(row[:count]) for row, count in zip(rows, counts, strict=True)]
+
+    def by_label(self, labels: Sequence[str]) -> dict[str, float | None] | None:
+        """Unless all have one cut. None stands for a label that is never given."""
+        if isinstance(self.values, float):
+            return None
         values = self.values.tolist()
         return {name: cut if cut < 1 else None for name, cut in zip(labels, values, strict=True)}
 
@@ -45,9 +67,11 @@ class Cuts:
 
     @classmethod
     def from_state(cls, state: State, labels: int) -> Self:
-        values = checked_array(state, "values", np.float64, (labels,))
-        expect((values > 1e-9).all(), "cuts")
-        _, fewest, most = Cutoff.from_state({**state, "threshold": 1}, labels)
+        values, fewest, most = state["values"], state["fewest"], state["most"]
+        if not isinstance(values, float):
+            values = checked_array(state, "values", np.float64, (labels,))
+        expect(np.min(values) > 0 and np.max(values) <= NEVER, "cuts")
+        expect(type(fewest) is type(most) is int and 0 <= fewest <= most <= labels, "set sizes")
         return cls(values, fewest, most)
 
 

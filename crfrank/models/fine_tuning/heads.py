@@ -1,10 +1,8 @@
 """The heads under which an encoder is fine-tuned: one for each CRF that it serves."""
 
-from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 from hashlib import sha256
 from itertools import pairwise
-from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import torch
@@ -12,51 +10,14 @@ from scipy import sparse
 from torch import Tensor, nn
 
 from crfrank.encoder.training import Head
-from crfrank.encoder.vectors import Spans
-from crfrank.features.components import Components
 from crfrank.forest.building import count_sets
-from crfrank.forest.taxonomy import LabelSet
-from crfrank.learn.likelihood import forest_constants, likelihood_term
-from crfrank.learn.products import Matrix
+from crfrank.learn.likelihood import forest_constants
 from crfrank.learn.weights import Weights
+from crfrank.models.fine_tuning.task import LinearMap, Task
 from crfrank.nn.loss import set_loss
-from crfrank.runtime.workers import Workers
-
-if TYPE_CHECKING:
-    from crfrank.models.crf import CRFRanker
 
 _LENGTH = 20.0  # of a typical row's components in the head, to suit its learning rate
 _EVEN_SHARE, _SHARE_DEVIATION = 0.5, 0.25  # the shares' prior, which matters for few held-out rows
-
-
-class Rows(NamedTuple):
-    matrix: Matrix
-    gold: Sequence[LabelSet]
-    weights: np.ndarray
-    groups: Sequence[Hashable] | None
-
-
-class VectorColumns(NamedTuple):
-    """How the matrix depends on the encoder."""
-
-    spans: Spans  # what it reads for the first rows; any others have no vector
-    components: Components
-    shared: np.ndarray  # the column of each component, or -1 if the matrix lacks it
-    copies: np.ndarray  # any further columns that hold components
-
-
-class Task(NamedTuple):
-    """A ranker that was fitted on these rows."""
-
-    ranker: "CRFRanker"
-    rows: Rows
-    columns: VectorColumns
-    rescale: bool = True  # False: rows that have no vector keep the scores of their features
-
-    @property
-    def size(self) -> int:
-        """The number of rows that the encoder reads."""
-        return self.columns.spans.members.shape[0]
 
 
 class Heads(Head):
@@ -103,8 +64,8 @@ class _TaskHead(Head):
     def __init__(self, task: Task, held_out: np.ndarray) -> None:
         super().__init__()
         self.task, self.held_out = task, np.sort(held_out)
-        rows, columns, forest = task.rows, task.columns, task.ranker.forest_
-        matrix = sparse.csr_array(rows.matrix)
+        rows, columns, forest = task.rows, task.columns, task.forest
+        matrix = sparse.csr_array(rows.x)
         is_feature = ~np.isin(np.arange(matrix.shape[1]), [*columns.shared, *columns.copies])
         self.features = sparse.csr_array(matrix @ sparse.diags_array(is_feature.astype("f4")))
         self.row_weights = rows.weights / rows.weights.mean()
@@ -151,18 +112,13 @@ class _TaskHead(Head):
         return float(loss(self.shares))
 
     @torch.no_grad()
-    def write_into_ranker(self) -> None:
+    def linear_map(self) -> LinearMap:
         """The features are fitted anew, now on all rows."""
-        ranker = self.task.ranker
         weights, constants = self._fitted(self.features, np.arange(len(self.row_weights)))
         of_features, of_network, all_constants = self._mixture(self.shares, _tensor(constants))
         added = self.placing @ sparse.csr_array(self.scale * self.weights.numpy())
         mixed = sparse.csr_array(float(of_features) * weights + float(of_network) * added)
-        intercepts, offsets = np.split(all_constants.numpy(), [ranker.forest_.columns])
-        ranker.offsets_ = offsets.astype(np.float64)
-        ranker.scorer_ = replace(
-            ranker.scorer_, weights=Weights.from_sparse(mixed), intercepts=intercepts
-        )
+        return Weights.from_sparse(mixed), all_constants.numpy().astype(np.float64)
 
     def _scores(self, vectors: Tensor) -> Tensor:
         return self.scale * (vectors - self.mean) @ self.basis @ self.weights
@@ -176,7 +132,7 @@ class _TaskHead(Head):
         return of_features, of_network, mixed
 
     def _loss(self, scores: Tensor, constants: Tensor, rows: np.ndarray) -> Tensor:
-        gold, forest = [self.task.rows.gold[row] for row in rows], self.task.ranker.forest_
+        gold, forest = [self.task.rows.gold[row] for row in rows], self.task.forest
         return set_loss(scores, constants, forest, gold, self.row_weights[rows])
 
     def _predicted(self, matrix: sparse.csr_array, train: np.ndarray) -> tuple[Tensor, Tensor]:
@@ -187,14 +143,8 @@ class _TaskHead(Head):
     def _fitted(
         self, matrix: sparse.csr_array, train: np.ndarray
     ) -> tuple[sparse.csr_array, np.ndarray]:
-        """Weights and constants for the ranker's forest and settings, from some of the rows."""
-        ranker, rows = self.task.ranker, self.task.rows
-        gold, weights = [rows.gold[row] for row in train], rows.weights[train]
-        with Workers(ranker.n_jobs) as workers:
-            term = likelihood_term(ranker.forest_, matrix[train], gold, weights, workers)
-            trainer = ranker._trainer_for(ranker.forest_, count_sets(gold, weights), term, workers)
-            fit = trainer.fit(ranker.l2_, ranker.l1_)
-        return fit.weights.matrix / ranker.temperature_, fit.constants / ranker.temperature_
+        weights, constants = self.task.fit(self.task.rows.with_x(matrix)[train])
+        return weights.matrix, constants
 
 
 def _tensor(values: np.ndarray) -> Tensor:

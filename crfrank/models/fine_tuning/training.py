@@ -9,7 +9,6 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from threading import Lock
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -17,12 +16,9 @@ from crfrank.encoder.span_vectors import SpanVectors
 from crfrank.encoder.training import Training
 from crfrank.encoder.vectors import Encoder, Spans
 from crfrank.errors import InputError, Notice
-from crfrank.models.fine_tuning.heads import Heads, Rows, Task, VectorColumns
-from crfrank.rows.instances import Instances
-from crfrank.scoring.folds import inner_folds, inner_groups
-
-if TYPE_CHECKING:
-    from crfrank.models.crf import CRFRanker
+from crfrank.models.fine_tuning.heads import Heads
+from crfrank.models.fine_tuning.task import FineTuned, Task
+from crfrank.scoring.folds import inner_folds
 
 _FEWEST_ROWS = 20
 _HELD_OUT_PARTS, _MOST_HELD_OUT = 10, 2000  # one row in ten, up to about that many
@@ -30,20 +26,10 @@ _HELD_OUT_PARTS, _MOST_HELD_OUT = 10, 2000  # one row in ten, up to about that m
 _training = Lock()  # torch uses every core, and parallel folds would multiply the memory
 
 
-def fine_tune_on_texts(ranker: "CRFRanker", instances: Instances, rows: Rows) -> None:
-    vectoriser = ranker.scorer_.vectoriser
-    vectors = vectoriser.vectors
-    assert vectors is not None and instances.texts is not None
-    shared = np.arange(vectoriser.width - len(vectors), vectoriser.width)
-    spans = Spans.of_texts(instances.texts)
-    columns = VectorColumns(spans, vectors.components, shared, np.empty(0, int))
-    task = Task(ranker, rows._replace(groups=inner_groups(instances, rows.groups)), columns)
-    vectoriser.vectors = replace(vectors, encoder=fine_tune(vectors.encoder, [task]))
-
-
-def fine_tune(encoder: Encoder, tasks: Sequence[Task]) -> Encoder:
-    """The encoder, changed to serve all the tasks. Their rankers get weights to match."""
-    seed = tasks[0].ranker.random_state or 0
+def fine_tune(
+    encoder: Encoder, tasks: Sequence[Task], seed: int
+) -> tuple[Encoder, list[FineTuned]]:
+    """The encoder, changed to serve all the tasks, and each task's weights to match."""
     spans = Spans.stacked([task.columns.spans for task in tasks])
     with _training:
         vectors = SpanVectors(encoder, spans)
@@ -53,16 +39,13 @@ def fine_tune(encoder: Encoder, tasks: Sequence[Task]) -> Encoder:
         identity = encoder, spans.passages, labels, held_out.tolist(), heads.digest()
         before, *checks = Training(vectors, heads, held_out, seed).run(identity)
     frozen = sum(head.frozen_loss for head in heads.each) / len(held_out)
-    for task in tasks:
-        task.ranker.held_out_losses_ = [frozen, *checks]
-    encoder = replace(encoder, frozen=None)
+    encoder, losses = replace(encoder, frozen=None), [frozen, *checks]
     if min(checks) >= min(before, frozen):
         message = "fine-tuning did not help on held-out rows, so the encoder stays as it was"
         warnings.warn(message, Notice, stacklevel=2)
-        return encoder
-    for head in heads.cpu().each:
-        head.write_into_ranker()
-    return replace(encoder, changes=vectors.layers.changes())
+        return encoder, [FineTuned(losses, None) for _ in tasks]
+    results = [FineTuned(losses, head.linear_map()) for head in heads.cpu().each]
+    return replace(encoder, changes=vectors.layers.changes()), results
 
 
 def _held_out(with_vectors: np.ndarray, tasks: Sequence[Task], seed: int) -> np.ndarray:

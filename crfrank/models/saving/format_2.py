@@ -1,6 +1,7 @@
 """From the state of a ranker in model format 2 to format 3."""
 
 import numpy as np
+from scipy import special
 
 from crfrank.runtime.state import State, expect
 
@@ -10,6 +11,12 @@ def ranker(kind: str, state: State) -> State:
     model = dict(state["model"])
     if "scorer" in model:
         model["scorer"] = _scorer(model["scorer"])
+    if cutoff := model.pop("cutoff", None):
+        threshold = float(special.expit(cutoff["threshold"]))
+        shared = {"values": threshold, "fewest": cutoff["fewest"], "most": cutoff["most"]}
+        model["cuts"] = model.get("cuts") or shared
+        if kind == "one-vs-all":
+            model |= {"threshold": threshold, "single": cutoff["fewest"] == cutoff["most"] == 1}
     return {**state, "model": model}
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
 from itertools import chain, count, starmap
-from typing import NamedTuple, Self, TypeVar
+from typing import Literal, NamedTuple, Self, TypeVar, get_args
 
 import numpy as np
 from scipy import sparse
@@ -27,7 +27,8 @@ from crfrank.scoring.metrics import Metric, indicator, row_scores
 Result = TypeVar("Result")
 NewTrainer = Callable[[Matrix, list[LabelSet], np.ndarray], Trainer]
 
-TUNING_METRICS = ("dice", "equal", *F1_METRICS)
+TuningMetric = Literal["dice", "equal", "micro_f1", "macro_f1"]
+TUNING_METRICS = get_args(TuningMetric)
 # Once so many rows are held out, further folds are skipped. Rare labels' cuts need more.
 ENOUGH_ROWS, ENOUGH_ROWS_FOR_CUTS = 3000, 30_000
 _MOST_ROWS, _MOST_SCORES = 20_000, 50_000_000  # of a fold, in judging one setting
