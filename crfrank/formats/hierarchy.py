@@ -3,22 +3,32 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
 from crfrank.errors import InputError
+from crfrank.formats.endings import ending_of
 from crfrank.formats.tables.sheets import read_table
 from crfrank.formats.text import Line, read_lines
 from crfrank.rows.hierarchy import Edge, Hierarchy
+from crfrank.rows.tables.tags import path_separator, trimmed
 from crfrank.runtime import limits
 from crfrank.runtime.files import PathName
-from crfrank.runtime.strings import composed
+from crfrank.runtime.strings import composed, quoted
 from crfrank.runtime.xml import parse_xml
+
+_LABEL_COLUMNS = ("child", "label", "labels", "path", "tag", "class", "category", "name")
+_DESCRIPTION_COLUMNS = ("description", "descriptions", "definition")
+_HEADER = re.compile(
+    r'(?i)^\W*labels?\W*$|(^|[,;\t|])[ "]*(parent|descriptions?|definition)[ "]*($|[,;\t|])'
+)
 
 
 def read_hierarchy(path: PathName, separator: str | None, encoding: str = "utf-8") -> Hierarchy:
-    """A taxonomy file: paths, an indented outline, a parent and child table, JSON or XML."""
-    if Path(path).suffix.lower() == ".xml":
+    """A taxonomy file: paths, an indented outline, a table of labels, JSON or XML."""
+    if ending_of(path) == ".xlsx":
+        return _from_table(path, separator, encoding)
+    if ending_of(path) == ".xml":
         return Hierarchy.from_edges([(up, name) for name, up in mulan_labels(path).items()], path)
     lines = [(number, composed(text).rstrip()) for number, text in read_lines(path, encoding)]
     if "".join(text for _, text in lines).lstrip().startswith("{"):
@@ -26,8 +36,9 @@ def read_hierarchy(path: PathName, separator: str | None, encoding: str = "utf-8
     lines = [line for line in lines if line[1] and not line[1].lstrip().startswith("# ")]
     if not lines:
         raise InputError("the file is empty", path)
-    if re.search(r"(?i)(^|[,;\t])[ \"]*parent[ \"]*($|[,;\t])", lines[0][1]):
-        return Hierarchy.from_edges(_table_edges(path, encoding), path)
+    titles = 3 if ending_of(path) in (".csv", ".tsv") else 0  # rows that may stand above a header
+    if any(_HEADER.search(text) for _, text in lines[: titles + 1]):
+        return _from_table(path, separator, encoding)
     texts = [text.strip() for _, text in lines]
     if separator is None:
         marks = (" > ", ">", "\t", ".", "/", "::", ";", ",")
@@ -67,16 +78,35 @@ def _outline_edges(lines: Sequence[Line]) -> Iterator[Edge]:
         above.append((indent, name))
 
 
-def _table_edges(path: PathName, encoding: str) -> Iterator[Edge]:
-    table = read_table(path, encoding, ["parent", "child", "label"])
-    parent = table.column("parent")
-    children = [table.column(name) for name in ("child", "label", "name")]
-    child = next((c for c in children if c is not None), int(parent == 0))
-    if parent is None or child >= len(table.header):
-        raise InputError("expected the columns `parent` and `child`", path)
-    for _, cells in table:
-        if cells[child]:
-            yield composed(cells[parent]) or None, composed(cells[child])
+def _from_table(path: PathName, separator: str | None, encoding: str) -> Hierarchy:
+    """A row for each label, which is a whole path unless a column names its `parent`."""
+    sheet = read_table(path, encoding, ["parent", *_LABEL_COLUMNS, *_DESCRIPTION_COLUMNS])
+    others = sheet.column("parent"), sheet.column(*_DESCRIPTION_COLUMNS)
+    label = sheet.column(*_LABEL_COLUMNS)
+    if label is None and others != (None, None):
+        label = next((at for at in range(len(sheet.header)) if at not in others), None)
+    if label is None:
+        raise InputError("expected the columns `label` and `description` or `parent`", path)
+    edges: list[Edge] = []
+    described: dict[str, str] = {}
+    for line, cells in sheet:
+        name, parent, text = ("" if at is None else composed(cells[at]) for at in (label, *others))
+        if text and not name:
+            raise InputError("this description has no label", path, line)
+        if text and described.setdefault(name, text) != text:
+            raise InputError(f"{quoted(name)} has another description above", path, line)
+        edges += [(parent or None, name)] if name else []
+    if not edges:
+        raise InputError("there are no labels in this table", path)
+    names = [name for _, name in edges]
+    if others[0] is None and (separator := path_separator(names, separator)):
+        limits.LABELS.check(len(names), path)
+        paths = {name: trimmed(name, separator) for name in names}
+        hierarchy = Hierarchy(separator, tuple(dict.fromkeys(paths.values())))
+    else:
+        hierarchy = Hierarchy.from_edges(edges, path)
+        paths = {p.rsplit(hierarchy.separator, 1)[-1]: p for p in hierarchy.paths}
+    return replace(hierarchy, descriptions={paths.get(n, n): t for n, t in described.items()})
 
 
 def _json_edges(lines: Sequence[Line], path: PathName) -> list[Edge]:

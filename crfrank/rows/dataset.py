@@ -30,6 +30,7 @@ class Dataset:
     lines: Sequence[int] | np.ndarray | None = None  # where each row starts in its file
     ancestors: Mapping[str, LabelSet] = field(default_factory=dict)  # if labels have two parents
     has_ambiguous_blanks: bool = False  # blank label cells may be empty sets or unlabelled rows
+    descriptions: Mapping[str, str] = field(default_factory=dict)  # of the paths in `taxonomy`
 
     def __len__(self) -> int:
         return len(self.instances)

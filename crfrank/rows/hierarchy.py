@@ -22,6 +22,7 @@ class Hierarchy:
     separator: str | None
     paths: tuple[str, ...] = ()
     ancestors: Mapping[str, LabelSet] = field(default_factory=dict)
+    descriptions: Mapping[str, str] = field(default_factory=dict)  # by path, or by name in a graph
 
     @classmethod
     def from_edges(cls, edges: Iterable[Edge], source: PathName) -> "Hierarchy":
@@ -57,8 +58,13 @@ class Hierarchy:
         """The same tree, for labels whose paths have this separator."""
         if not self.separator:
             return self
-        paths = (path.replace(self.separator, separator) for path in self.paths)
-        return Hierarchy(separator, tuple(paths))
+        new = {path: path.replace(self.separator, separator) for path in self.paths}
+        descriptions = {new[path]: text for path, text in self.descriptions.items()}
+        return Hierarchy(separator, tuple(new.values()), descriptions=descriptions)
+
+    def to_dict(self) -> dict[str, str | None]:
+        """Each path with its description, as an estimator's `taxonomy=` takes them."""
+        return {path: self.descriptions.get(path) for path in self.paths or self.ancestors}
 
     @property
     def names(self) -> list[str]:

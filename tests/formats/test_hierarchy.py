@@ -1,7 +1,9 @@
+import pandas as pd
 import pytest
 
 from crfrank.errors import Notice
 from crfrank.forest.taxonomy import Taxonomy
+from crfrank.formats.hierarchy import read_hierarchy
 
 ROWS = "text,labels\nmy money back,Refund; Billing\nlet me in,login\n"
 TREES = {
@@ -10,6 +12,7 @@ TREES = {
     "levels.csv": "Billing,Refund\nLogin,\n",
     "outline.txt": "- Billing\n    - Refund\n- Login\n",
     "edges.csv": "Child;Parent\nRefund;Billing\nLogin;\n",
+    "labels.csv": "label,description\nBilling.Refund,\nLogin,cannot get in\n",
     "nested.json": '{"Billing": ["Refund"], "Login": []}',
     "mulan.xml": '<l><label name="Billing"><label name="Refund"/></label><label name="Login"/></l>',
 }
@@ -37,6 +40,27 @@ def test_a_taxonomy_adopts_the_separator_of_the_labels(dataset, saved, name):
     assert (data.labels, data.separator) == ([("Billing > Refund",)], " > ")
 
 
+@pytest.mark.parametrize("ending", ["csv", "tsv", "xlsx"])
+@pytest.mark.parametrize("first", ["Billing > Refund", "Billing.Refund", "node.js"])
+def test_a_table_describes_its_labels(dataset, tmp_path, ending, first):
+    described = {first: 'wants "money" back; at once,\nor a.s.a.p. > 0', "Login": None}
+    frame = pd.DataFrame({"Description": described.values(), "rows": 3, "Label": list(described)})
+    path = tmp_path / f"labels.{ending}"
+    if ending == "xlsx":
+        frame.to_excel(path, index=False)
+    else:
+        frame.to_csv(path, index=False, sep="," if ending == "csv" else "\t")
+    assert read_hierarchy(path, None).to_dict() == described
+    data = dataset("t.csv", f"text,labels\nmy money back,{first}\n", taxonomy=path)
+    assert (data.taxonomy, data.descriptions) == (tuple(described), {first: described[first]})
+
+
+def test_descriptions_follow_their_labels_into_the_tree(dataset, saved):
+    table = saved("labels.csv", "parent;label;description\n;Billing;money\nBilling;Refund;back\n")
+    data = dataset("t.csv", "text,labels\nmy money back,Billing > Refund\n", taxonomy=table)
+    assert data.descriptions == {"Billing": "money", "Billing > Refund": "back"}
+
+
 def test_whole_paths_tell_leaves_of_one_name_apart(dataset, saved):
     tree = "A.other\nB.other\n"
     data = dataset("t.txt", "__label__A.other hi\n__label__B.other ho", taxonomy=saved("t", tree))
@@ -53,6 +77,8 @@ def test_a_label_without_a_place_is_mentioned(dataset, saved):
     [
         ("parent,child\nx,y\ny,x\n", "is its own ancestor"),
         ("A.b\n", "none of the labels"),
+        ("label,description\nx,one\nx,two\n", "tree.txt:3: 'x' has another description"),
+        ("label,description\nx,one\n,two\n", "tree.txt:3: this description has no label"),
         ("A.x\nB.x\n", "could be A.x or B.x"),
     ],
 )

@@ -95,6 +95,7 @@ def _with_labels(
         schema=schema,
         ancestors=hierarchy.ancestors if hierarchy else {},
         has_ambiguous_blanks=has_ambiguous_blanks,
+        descriptions=hierarchy.descriptions if hierarchy else {},
     )
     return (
         _with_unused_unknown(data, table, schema)
