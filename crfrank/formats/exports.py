@@ -1,7 +1,7 @@
 """The exports of annotation tools as plain tables, in whichever format they were saved."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -15,6 +15,17 @@ from crfrank.rows.tables.tags import named_in
 _LABEL_STUDIO_NOTES = {"annotation_id", "annotator", "created_at", "updated_at", "lead_time"}
 _ARGILLA_NOTES = {"_server_id", "status", "inserted_at", "updated_at", "fields", "responses"}
 _ARGILLA_NOTES |= {"suggestions", "metadata", "vectors"}
+
+
+def is_export(names: Collection[str]) -> bool:
+    return (
+        {"answer", "label"} <= set(names)
+        or {"answer", "accept"} <= set(names)
+        or {"id", "label", "Comments"} <= set(names)
+        or {"fields", "responses"} <= set(names)
+        or set(names) >= _LABEL_STUDIO_NOTES
+        or any(name.endswith(".responses") for name in names)
+    )
 
 
 def without_tool_layout(table: CellTable) -> CellTable:

@@ -13,6 +13,7 @@ from crfrank.formats.output import (
     refuse_matches,
     warn_of_loss,
 )
+from crfrank.formats.own import case_option
 from crfrank.formats.text import LineReader
 from crfrank.rows.dataset import Dataset
 from crfrank.rows.schema import ReadOptions
@@ -61,6 +62,8 @@ def write(data: Dataset, stream: IO[str]) -> None:
     refuse_matches(rf"(?<!\S){_PREFIX}", texts, "fastText", "text")
     if has_own_ids(data) or data.groups:
         warn_of_loss("fastText", "ids and groups")
+    if case_option(labels):
+        warn_of_loss("fastText", "labels that differ only in case: read it with `keep_case=True`")
     tokens = {label: _PREFIX + _without_spaces(label) for label in labels}
     for row, text in enumerate(texts):
         words = [tokens[label] for label in data.labels[row]] if data.labels else []

@@ -1,11 +1,14 @@
 """A table as annotators see it: every cell is kept, and a row may still be undecided."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
+from itertools import chain
 from typing import Any, Unpack
 
 from crfrank.forest.taxonomy import LabelPath, LabelSet, Taxonomy
+from crfrank.formats.own import KEEP_CASE, marked_header, separator_option
 from crfrank.formats.read import whole_table
 from crfrank.formats.tables.concordance import (
     NO_CONNECTIVE,
@@ -17,10 +20,11 @@ from crfrank.rows.dataset import Dataset
 from crfrank.rows.schema import ReadKeywords, ReadOptions, Schema
 from crfrank.rows.tables import roles as role
 from crfrank.rows.tables.applying import apply_schema
+from crfrank.rows.tables.guessing import Profile, guessed_role
 from crfrank.rows.tables.inference import infer_schema
 from crfrank.rows.tables.label_cells import label_cells
-from crfrank.rows.tables.table import CellTable
-from crfrank.rows.tables.tags import label_cell
+from crfrank.rows.tables.table import CellTable, Column
+from crfrank.rows.tables.tags import BLANKS, label_cell, split_cell, trimmed
 from crfrank.runtime.files import PathName
 from crfrank.runtime.strings import folded
 
@@ -37,9 +41,10 @@ class Items:
     columns: dict[str, list[str]]  # all but those of the labels
     labels: Sequence[LabelSet | None]  # as whole paths; None where a row is undecided
     blank_rows: Sequence[int]  # the undecided rows that might also mean the empty set
-    separator: str | None  # None if nothing has shown it, and "" if dots make no paths
+    separator: str | None  # as the input has it; None if nothing shows it, "" for flat labels
     declared: LabelSet  # the whole paths of a hierarchy, or else the names of 0/1 columns
     is_concordance: bool
+    short_names: Mapping[str, str] = field(default_factory=dict)  # if the input has last steps
 
     def __len__(self) -> int:
         return len(self.data)
@@ -83,26 +88,65 @@ class Items:
         return max(sizes, key=sizes.__getitem__, default=None)
 
     @cached_property
+    def headers(self) -> dict[str, str]:
+        """Each column's name in a copy of any of the rows, which gives it the role it has here."""
+        if self.is_concordance:
+            return {name: name for name in self.columns}
+        roles = self.data.schema.roles | dict.fromkeys(self.columns_of(role.ID), role.IGNORED)
+        roles |= {self.id_column: role.ID} if self.id_column else {}
+        columns = {name: Column.of(cells) for name, cells in self.columns.items()}
+        headers = dict(zip(columns, marked_header(columns, roles), strict=True))
+        for name, column in columns.items():
+            plain = role.feature_name(name)
+            if roles[name] == role.IGNORED and not role.stated_role(name):
+                plain = f"input {name}" if name in (ANNOTATOR, COMMENT, TIME) else name
+            elif role.stated_role(name) == roles[name] or _is_evident(name, column, roles[name]):
+                continue
+            headers[name] = role.with_stated_role(plain, roles[name])
+        return headers
+
+    @cached_property
     def id_header(self) -> str:
         """Where a copy of these rows has their `ids`."""
-        return self.id_column or (self.note_column("row id") if self.column("id") else "id")
+        if self.id_column:
+            return self.headers[self.id_column]
+        if not self.column("id"):
+            return "id"
+        return "row id" if self.is_concordance else self.note_column("row id")
 
     @cached_property
     def copied_columns(self) -> dict[str, Sequence[str]]:
         """The columns, under headers by which a copy of the rows is read alike with no option."""
-        headers = {
-            name: self.note_column(f"input {name}" if name in (ANNOTATOR, COMMENT, TIME) else name)
-            for name in self.columns_of(role.IGNORED)
-            if not role.stated_role(name)
-        }
-        renamed = {headers.get(name, name): cells for name, cells in self.columns.items()}
-        return {self.id_header: self.ids, **renamed}
+        schema, options = self.data.schema, {}
+        if not self.is_concordance and self.separator is not None:
+            labels = {*self.declared, *chain(*filter(None, self.labels))}
+            options = separator_option(labels or [self.separator.join("ab")], self.separator)
+        options |= {KEEP_CASE: "true"} if schema.keep_case else {}
+        copied = {self.headers[name]: cells for name, cells in self.columns.items()}
+        stated = {name: [cell] * len(self) for name, cell in options.items()}
+        return {self.id_header: self.ids, **copied, **stated}
 
     def cell_of(self, labels: LabelSet) -> str:
-        """The cell of `label_column` that is read back as these labels."""
+        """The cell of `label_column` that is read back as these labels, spelt as in the input."""
         if self.is_concordance:
             return "; ".join(labels) or NO_CONNECTIVE
-        return label_cell(labels, spaces_may_separate=True)
+        return label_cell([self.short_names.get(n, n) for n in labels], spaces_may_separate=True)
+
+    def labels_in(self, cell: str) -> LabelSet | None:
+        """The reverse of `cell_of`, for any table but a concordance. None if it is undecided."""
+        if cell in BLANKS:
+            return None
+        paths = {name: path for path, name in self.short_names.items()}
+        names = (trimmed(name, self.separator) for name in split_cell(cell, ";|,"))
+        return tuple(paths.get(name, name) for name in names)
+
+
+def _is_evident(name: str, column: Column, given: str) -> bool:
+    """Whether the column is guessed right from a few rows too, be it from its shortest cell."""
+    cells = sorted(filter(None, column.coded[0]), key=len)
+    samples = [cells[:3], cells[:2000], *([cell] for cell in cells[:100])]
+    guesses = {guessed_role(name, Profile(own, Counter(own)), 0) for own in samples}
+    return guesses == {given} and not role.stated_role(name)
 
 
 def read_items(source: PathName | Any, **options: Unpack[ReadKeywords]) -> Items:
@@ -151,16 +195,23 @@ def _table(table: CellTable, options: ReadOptions) -> Items:
     if meaning != "empty" or found is None:
         undecided |= blanks
 
-    separator, declared, whole = _whole_paths(data, table)
+    separator, declared, whole = _whole_paths(data, table, options)
     labels = [
         None if row in undecided else tuple(map(whole.__getitem__, own))
         for row, own in enumerate(data.labels or [()] * len(table))
     ]
-    return Items(data, columns, labels, ambiguous, separator, declared, False)
+    short_names = {}
+    if separator and whole and not any(separator in name for name in whole):
+        last_steps = {path: path.rsplit(separator, 1)[-1] for path in (*declared, *whole.values())}
+        uses = Counter(last_steps.values())
+        short_names = {path: step for path, step in last_steps.items() if uses[step] == 1}
+    return Items(data, columns, labels, ambiguous, separator, declared, False, short_names)
 
 
-def _whole_paths(data: Dataset, table: CellTable) -> tuple[str | None, LabelSet, dict[str, str]]:
-    """A separator that needs no option, the declared paths, and each label's own path."""
+def _whole_paths(
+    data: Dataset, table: CellTable, options: ReadOptions
+) -> tuple[str | None, LabelSet, dict[str, str]]:
+    """The separator, the declared paths, and each label's own path."""
     hierarchy, marks = table.hierarchy, data.schema.columns(role.INDICATOR)
     declared: list[LabelPath] = [(name,) for name in hierarchy.ancestors] if hierarchy else []
     if hierarchy and hierarchy.separator:
@@ -171,7 +222,13 @@ def _whole_paths(data: Dataset, table: CellTable) -> tuple[str | None, LabelSet,
     every = [*declared, *paths.values()]
     has_dots = any("." in step for steps in every for step in steps)
     separator: str | None = "" if has_dots else None
-    if any(len(steps) > 1 for steps in every):
-        separator = " > " if has_dots or any(" " in s for steps in every for s in steps) else "."
+    stated = table.path_separator if options.path_separator is None else options.path_separator
+    if data.separator and any(data.separator in name for name in paths):
+        separator = data.separator
+    elif stated is not None:
+        separator = " > " if stated == ">" else stated
+    elif hierarchy and any(len(steps) > 1 for steps in every):
+        has_spaces = any(" " in path for path in hierarchy.paths)
+        separator = " > " if has_dots or has_spaces else "."
     join = (separator or "").join
     return separator, tuple(map(join, declared)), {name: join(p) for name, p in paths.items()}

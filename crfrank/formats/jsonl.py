@@ -9,7 +9,7 @@ from typing import IO, Any
 import orjson
 
 from crfrank.errors import InputError, Notice
-from crfrank.formats.output import Number, entries, written_labels
+from crfrank.formats.output import Number, entries, option_columns, written_labels
 from crfrank.formats.tables.writing import write_json_lines
 from crfrank.formats.text import Block, Line, LineReader
 from crfrank.rows.dataset import Dataset
@@ -41,7 +41,7 @@ def read(lines: LineReader, options: ReadOptions) -> Iterator[CellTable]:
 
 def write(data: Dataset, stream: IO[str]) -> None:
     names, texts = data.instances.names or (), data.instances.texts
-    labels = data.labels and written_labels(data)
+    labels, options = data.labels and written_labels(data), option_columns(data)
 
     def record(row: int, columns: list[int], numbers: list[Number]) -> dict[str, Any]:
         fields: dict[str, Any] = {"id": data.ids[row]}
@@ -52,7 +52,7 @@ def write(data: Dataset, stream: IO[str]) -> None:
             used = [names[column] for column in columns]
             is_list = numbers.count(1) == len(numbers)
             fields["features"] = used if is_list else dict(zip(used, numbers, strict=True))
-        return fields
+        return fields | options
 
     rows = enumerate(entries(data.instances.values))
     write_json_lines(stream, (record(row, *found) for row, found in rows))

@@ -5,23 +5,25 @@ import re
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import chain, pairwise, repeat
+from itertools import chain, groupby, pairwise, repeat
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from crfrank.errors import InputError, Notice
+from crfrank.formats.own import OPTION_COLUMNS, case_option, marked_header, separator_option
 from crfrank.rows.dataset import Dataset
 from crfrank.rows.instances import Instances
 from crfrank.rows.tables import roles as role
-from crfrank.rows.tables.guessing import Profile, guessed_role
 from crfrank.rows.tables.table import Column
 from crfrank.rows.tables.tags import label_cell, tag_marks
 from crfrank.runtime import limits
-from crfrank.runtime.strings import folded, quoted
+from crfrank.runtime.strings import quoted
 
 _ROWS_AT_ONCE = 1_000
+_CELLS_TO_REREAD = 20_000_000
 
 Number = int | float | None  # None is a missing value
 
@@ -101,32 +103,40 @@ def split_columns(data: Dataset, with_ids: bool) -> tuple[list[OutputColumn], In
 def table_columns(
     data: Dataset, labels: Sequence[Any] | None
 ) -> tuple[list[str], list[OutputColumn], Instances]:
-    """`split_columns` with the labels, and a header that states any role that is not evident."""
+    """`split_columns` with the labels and options, and a header that is read back as these."""
     columns, numbers = split_columns(data, with_ids=True)
     if labels:
         columns.insert(1, OutputColumn(role.LABELS, role.LABELS, labels))
     width = len(columns) + numbers.shape[1]
     limits.COLUMNS.check(width, data.source)
-    matrix = sparse.csc_array(numbers.values)
-    numeric = (
-        OutputColumn(name, role.NUMERIC, matrix[:, [place]].toarray().ravel())
-        for place, name in enumerate(numbers.names or ())
-    )
-    header, taken = [], set(map(folded, label_names(data)))
-    for position, (name, given, cells) in enumerate(chain(columns, numeric)):
+    rows = max(2_000, _CELLS_TO_REREAD // width)
+    matrix = sparse.csr_array(numbers.values[:rows]).toarray().T
+    numeric = map(OutputColumn, numbers.names or (), repeat(role.NUMERIC), matrix)
+    named, roles = {}, {}
+    for place, (name, given, cells) in enumerate(chain(columns, numeric)):
         refuse_matches(r"^\s|^$", [name], "a table", "feature")
-        if given in (role.NUMERIC, role.CATEGORICAL):
-            column = Column(cells) if given == role.NUMERIC else Column.of(cells)
-            guess = guessed_role(name, Profile.of(column, width), position)
-            if guess != given or is_reserved_name(name) or folded(name) in taken:
-                name = role.with_stated_role(name, given)
-        header.append(name)
+        if given in (role.NUMERIC, role.CATEGORICAL) and is_reserved_name(name):
+            name = role.with_stated_role(name, given)
+        named[name] = Column.of(list(cells[:rows])) if place < len(columns) else Column(cells)
+        roles[name] = given
+    header, options = marked_header(named, roles), option_columns(data)
+    header[len(columns) : len(columns)] = options
+    columns += [OutputColumn(n, role.IGNORED, [cell] * len(data)) for n, cell in options.items()]
     return header, columns, numbers
+
+
+def option_columns(data: Dataset) -> dict[str, str]:
+    """What reading must be told of these labels and categories, as one cell for every row."""
+    labels = label_names(data)
+    categories = [name.partition("=") for name in data.schema.categories]
+    values = [[value for _, _, value in own] for _, own in groupby(categories, itemgetter(0))]
+    return case_option(labels, *values) | separator_option(labels, data.separator)
 
 
 def is_reserved_name(name: str) -> bool:
     """Whether a feature of this name would be read back in another role, or under another name."""
-    return bool(role.role_by_name(name) or role.stated_role(name)) or name != name.strip()
+    is_named = role.role_by_name(name) or role.stated_role(name) or name in OPTION_COLUMNS
+    return bool(is_named) or name != name.strip()
 
 
 def refuse_text(data: Dataset, format: str) -> None:

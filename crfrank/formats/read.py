@@ -19,6 +19,7 @@ from crfrank.formats.new_data import (
     options_updating,
     usable_batches,
 )
+from crfrank.formats.own import with_own_layout
 from crfrank.formats.recognise import format_by_content, format_module
 from crfrank.formats.text import LineReader, source_name
 from crfrank.rows.arrays.inputs import is_frame
@@ -113,7 +114,7 @@ def _tables(
         hierarchy = read_hierarchy(options.taxonomy, options.path_separator, options.encoding)
     for file in [source] if is_frame(source) else corpora.instance_files(source):
         tables = [from_frame(file, name)] if is_frame(file) else _tables_in(file, options, is_live)
-        for table in map(without_tool_layout, filter(len, tables)):
+        for table in map(without_tool_layout, map(with_own_layout, filter(len, tables))):
             is_empty = False
             yield replace(table, source=name, hierarchy=hierarchy or table.hierarchy)
     if is_empty:

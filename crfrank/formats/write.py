@@ -13,7 +13,7 @@ from crfrank.formats.output import label_names
 from crfrank.formats.recognise import format_module
 from crfrank.formats.text import open_output
 from crfrank.rows.dataset import Dataset
-from crfrank.rows.schema import SHEETS
+from crfrank.rows.schema import SHEETS, TABLES
 from crfrank.rows.tables.tags import path_separator
 from crfrank.runtime.files import PathName
 
@@ -36,7 +36,7 @@ def write_dataset(
             warnings.warn(message, Notice, stacklevel=2)
     elif paths:
         data = _with_whole_paths(data)
-    elif not _labels_show_hierarchy(data):
+    elif not _keeps_hierarchy(data, to):
         message = "the labels are written as given, without their hierarchy: `paths=True` keeps it"
         warnings.warn(message, Notice, stacklevel=2)
     if data.unknown and to not in ("jsonl", *SHEETS):
@@ -51,10 +51,11 @@ def write_dataset(
             format_module(to).write(data, stream)
 
 
-def _labels_show_hierarchy(data: Dataset) -> bool:
-    """Whether the labels alone, read without options, have the paths that they have now."""
+def _keeps_hierarchy(data: Dataset, format: str) -> bool:
+    """Whether the written labels, read without options, have the paths that they have now."""
     labels = label_names(data)
-    now, plain = Taxonomy(data.separator, data.taxonomy), Taxonomy(path_separator(labels))
+    separator = data.separator if format in TABLES else path_separator(labels)
+    now, plain = Taxonomy(data.separator, data.taxonomy), Taxonomy(separator)
     return all(len(now.path(name)) == 1 or plain.path(name) == now.path(name) for name in labels)
 
 
@@ -64,4 +65,4 @@ def _with_whole_paths(data: Dataset) -> Dataset:
     separator = " > " if any("." in step or " " in step for step in steps) else "."
     labels = [tuple(separator.join(path(label)) for label in tags) for tags in data.gold]
     unknown = [tuple(separator.join(path(label)) for label in own) for own in data.unknown or ()]
-    return replace(data, labels=labels, unknown=unknown or None)
+    return replace(data, labels=labels, unknown=unknown or None, separator=separator)

@@ -7,11 +7,13 @@ from pathlib import Path
 from crfrank.experiments.auditing import Audit, AuditedRow
 from crfrank.experiments.validation import CrossValidation
 from crfrank.formats.endings import AUDITS, PREDICTIONS, AuditFormat
+from crfrank.formats.output import option_columns
 from crfrank.formats.tables.writing import Record, write_records
 from crfrank.formats.text import open_output
 from crfrank.reports.excerpts import marked_row
 from crfrank.reports.pages import Mistake, Mistakes, Sections, write_page
 from crfrank.reports.tables import Table, set_name, shortened
+from crfrank.rows.dataset import Dataset
 from crfrank.rows.tables.tags import label_cell
 from crfrank.runtime.files import PathName
 
@@ -33,7 +35,7 @@ def write_out_of_fold(outcome: CrossValidation, output: PathName | None = None) 
     }
     records = (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
     with open_output(output) as stream:
-        write_records(stream, records, to, _cells)
+        write_records(stream, _with_options(records, plan.tested), to, _cells)
 
 
 def write_audit(
@@ -51,7 +53,8 @@ def write_audit(
         _write_audit_page(audit, output, first or _ROWS_ON_A_PAGE, notes)
     else:
         with open_output(output) as stream:
-            write_records(stream, _audit_records(audit, first), to, _cells)
+            records = _with_options(_audit_records(audit, first), audit.plan.tested)
+            write_records(stream, records, to, _cells)
 
 
 def summary(audit: Audit) -> str:
@@ -66,6 +69,11 @@ def _audit_records(audit: Audit, first: int | None) -> Iterator[Record]:
         record["reasons"] = [{"feature": name, "score": score} for name, score in row.reasons]
         del record["row"]
         yield record if texts is None else record | {"text": texts[row.row]}
+
+
+def _with_options(records: Iterator[Record], data: Dataset) -> Iterator[Record]:
+    options = option_columns(data)
+    return (record | options for record in records)
 
 
 def _cells(record: Record) -> Record:

@@ -6,6 +6,7 @@ from typing import IO
 
 from crfrank.experiments.predicting import PredictedRow, default_min_marginal, predicted_rows
 from crfrank.formats.endings import PREDICTIONS, PredictionFormat
+from crfrank.formats.own import OPTION_COLUMNS, case_option
 from crfrank.formats.tables.writing import Record, write_records
 from crfrank.formats.text import open_output
 from crfrank.models.base import Ranker
@@ -46,7 +47,8 @@ def write_predictions(
         )
         if output:  # on a terminal, the bar would be drawn between the rows
             rows = track(rows, "predicting")
-        records = (_record(row, may_abstain=min_probability is not None) for row in rows)
+        options = case_option(model.label_names_)
+        records = (_record(row, may_abstain=min_probability is not None) | options for row in rows)
         as_cells = partial(_cells, labels=model.label_names_ if min_marginal else ())
         write_records(stream, records, to, as_cells)
 
@@ -86,4 +88,5 @@ def _cells(record: Record, labels: Sequence[str]) -> Record:
     for rank, likely in enumerate(record.get("top_labels", ()), 1):
         cells[f"label {rank}"], cells[f"P(label {rank})"] = likely["label"], likely["probability"]
     marginals = dict.fromkeys(labels) | record["marginals"]
-    return cells | {f"P({label})": share for label, share in marginals.items()}
+    cells |= {f"P({label})": share for label, share in marginals.items()}
+    return cells | {name: record[name] for name in OPTION_COLUMNS if name in record}

@@ -78,20 +78,26 @@ class Decisions:
         items, advice = self._items, "choose another `output=`"
         needed = [items.id_header, items.label_column, *self._notes]
         sheet, stored = read_table(self.file, expected=needed), {}
-        if not set(sheet.header).issuperset(needed):
+        # An earlier result may lack the marks of roles.
+        header = [
+            items.headers.get(name, name) if name not in needed else name for name in sheet.header
+        ]
+        if not set(header).issuperset(needed):
             raise InputError(f"this is no result of annotating {items.source}: {advice}", self.file)
         text = str(items.text_column)
         for line, cells in sheet:
-            named = dict(zip(sheet.header, cells, strict=True))
+            named = dict(zip(header, cells, strict=True))
             name = named[items.id_header]
             row = self._row_of.get(name)
-            if row is None or _letters(named.get(text, "")) != _letters(items.columns[text][row]):
+            if row is None or _letters(named.get(items.headers[text], "")) != _letters(
+                items.columns[text][row]
+            ):
                 cause = f"{items.source} has no row {quoted(name)} with this text"
                 raise InputError(f"{cause}: restore it, or {advice}", self.file, line)
             if row in stored:
                 raise InputError(f"the row {quoted(name)} is here twice", self.file, line)
             stored[row] = named
-        return sheet.header, stored
+        return header, stored
 
     def _decision_in(self, cells: Mapping[str, str]) -> Decision:
         labels = self._task.labels_in(cells[self._items.label_column])

@@ -29,7 +29,6 @@ from crfrank.models.crf import CRFRanker
 from crfrank.rows.instances import Instances
 from crfrank.rows.stacking import stack_rows
 from crfrank.rows.tables import roles as role
-from crfrank.rows.tables.tags import BLANKS, split_cell
 from crfrank.runtime.files import PathName
 from crfrank.web.features import connective_instances
 
@@ -71,7 +70,7 @@ class AnnotationTask:
 
     def labels_in(self, cell: str) -> LabelSet | None:
         """The reverse of `Items.cell_of`. None if the cell leaves its row undecided."""
-        return None if cell in BLANKS else tuple(split_cell(cell, ";"))
+        return self.items.labels_in(cell)
 
     def normalised(self, label: str, separator: str | None) -> str:
         """A label that was typed, as files will have it."""

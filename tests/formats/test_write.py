@@ -27,6 +27,19 @@ AWKWARD = [
     "a (numeric)",
     "[x]",
     "%20",
+    "a (text)",
+    "probability",
+    "gold",
+    "answer",
+    "accept",
+    "label_1",
+    "n_labels",
+    "0",
+    "#REF!",
+    "<a><b>",
+    "Ab",
+    "ab",
+    "ab.",
     "'-",
 ]
 ROWS = "id,labels,colour,size\nr1,b; a,red,1.5\nr2,[],blue,\nr3,a,,0\n"
@@ -60,17 +73,17 @@ def datasets(draw, format):
 
 
 @pytest.mark.parametrize(
-    "format", ["jsonl", "csv", "tsv", "arff", "svmlight", "fasttext", "crfsuite"]
+    "format", ["jsonl", "csv", "tsv", "parquet", "arff", "svmlight", "fasttext", "crfsuite"]
 )
 @given(st.data())
 def test_what_is_written_is_read_back(tmp_path_factory, content, format, drawn):
     data, path = drawn.draw(datasets(format)), tmp_path_factory.getbasetemp() / f"rows.{format}"
     write_dataset(data, path)
-    before, after = content(data), content(read_dataset(path, keep_case=True))
+    before, after = content(data), content(read_dataset(path, keep_case=format == "fasttext"))
     assert (after.features, after.texts) == (before.features, before.texts)
     ordered = sorted if format == "arff" else list
     assert list(map(ordered, after.labels)) == list(map(ordered, before.labels))
-    if format in ("jsonl", "csv", "tsv", "arff"):
+    if format in ("jsonl", "csv", "tsv", "parquet", "arff"):
         assert (list(map(str, after.ids)), after.groups) == (before.ids, before.groups)
 
 

@@ -191,7 +191,7 @@ def guessed_roles(
     ids = [name for name in guessed if roles[name] == role.ID]
     ids.sort(key=lambda name: _id_rank(name, profiles[name]))
     roles |= dict.fromkeys(ids if role.ID in given.values() else ids[1:], role.IGNORED)
-    if options.group:
+    if role.GROUP in given.values():
         roles |= {name: role.IGNORED for name in guessed if roles[name] == role.GROUP}
     return {name: roles[name] for name in profiles}
 

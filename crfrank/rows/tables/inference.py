@@ -30,8 +30,12 @@ class TrainingRows(Protocol):
 
 def infer_schema(rows: TrainingRows, options: ReadOptions, *, find_labels: bool = True) -> Schema:
     """First the columns' roles, and then how the cells of those columns are spelt."""
-    schema = rows.gather(_summarise_columns, _with_roles, options, find_labels)
+    schema = infer_roles(rows, options, find_labels=find_labels)
     return rows.gather(_summarise_cells, _with_spellings, schema, options)
+
+
+def infer_roles(rows: TrainingRows, options: ReadOptions, *, find_labels: bool = True) -> Schema:
+    return rows.gather(_summarise_columns, _with_roles, options, find_labels)
 
 
 class _ColumnSummary(NamedTuple):
@@ -91,7 +95,7 @@ def _with_options(schema: Schema, table: CellTable, options: ReadOptions) -> Sch
 
     return replace(
         schema,
-        keep_case=options.keep_case or schema.keep_case,
+        keep_case=options.keep_case or table.keep_case or schema.keep_case,
         **{name: chosen(name) for name in ("decimal", "tag_separator", "path_separator", "blank")},
     )
 

@@ -24,7 +24,7 @@ _NAMES = {
 }
 ROLE_BY_NAME = {name: role for role, names in _NAMES.items() for name in names.split()}
 _ID_NAME = re.compile(r"(?i:.*[ _.-](id|uuid|guid)|id[ _.-].*)|.*[a-z]I[Dd]")
-_STATED = re.compile(rf"(.+) \(({NUMERIC}|{CATEGORICAL}|{IGNORED})\)", re.DOTALL)
+_STATED = re.compile(rf"(.+) \(({'|'.join([ID, GROUP, LABELS, *USED, IGNORED])})\)", re.DOTALL)
 
 
 def stated_role(header: str) -> str | None:
@@ -83,11 +83,15 @@ def given_roles(
 
 
 def known_names(names: Collection[str], known: Collection[str]) -> dict[str, str]:
-    """For each name that differs from a known one only in case or spacing, the known one."""
+    """For each name that differs from a known one in case, spacing or a stated role, that one."""
     absent = [name for name in known if name not in names]
     spellings = {folded(form(name)): name for form in (feature_name, str) for name in absent}
-    new = [name for name in names if name not in known] if absent else []
-    return {name: spellings.pop(folded(name)) for name in new if folded(name) in spellings}
+    new, found = [name for name in names if name not in known] if absent else [], {}
+    for name in sorted(new, key=lambda name: bool(stated_role(name))):
+        plain = folded(feature_name(name) if stated_role(name) in (TEXT, ID, LIST) else name)
+        if spelling := spellings.pop(folded(name), None) or spellings.pop(plain, None):
+            found[name] = spelling
+    return found
 
 
 def matching(pattern: str, names: Sequence[str]) -> list[int]:
@@ -96,8 +100,9 @@ def matching(pattern: str, names: Sequence[str]) -> list[int]:
         repeated = re.compile(rf"{re.escape(pattern)}(#\d+)?")  # a second `x` is called `x#2`
         return [position for position, name in enumerate(names) if repeated.fullmatch(name)]
     plain, wanted = list(map(folded, names)), folded(pattern)
-    if wanted in plain:
-        return [plain.index(wanted)]
+    for spelt in (plain, list(map(feature_name, plain))):
+        if wanted in spelt:
+            return [spelt.index(wanted)]
     if "," in pattern:
         found = [matching(piece.strip(), names) for piece in pattern.split(",") if piece.strip()]
         return [position for positions in found for position in positions] if all(found) else []

@@ -134,6 +134,8 @@ class CellTable:
     absent: Mapping[str, int] = field(default_factory=dict)  # the first line that lacks a column
     hierarchy: Hierarchy | None = None
     tag_marks: str = ""
+    path_separator: str | None = None
+    keep_case: bool = False
     blank: str | None = None
     delimiter: str | None = None
 

@@ -155,7 +155,8 @@ def named_in(value: Any) -> dict[str, Any]:
 def label_cell(labels: Sequence[str] | Mapping[str, Any], spaces_may_separate: bool = False) -> str:
     """One cell that is read back as these labels. The empty set is `[]`, not a blank."""
     is_plain = not any(
-        re.search(r'[;|,\n\r]|\S#[^#\s]|^[\[({"]|^set\(\)$', label)
+        re.search(r'[;|,\n\r]|\S#[^#\s]|^[\[({<"#]|^set\(\)$', label)
+        or (label in ("0", "1") and len(labels) > 1)  # `0; 1` would be a vector
         or label in MISSING
         or label in NO_LABELS
         or (spaces_may_separate and len(labels) == 1 and " " in label and " > " not in label)
