@@ -14,19 +14,22 @@ from crfrank.formats.output import (
     warn_of_loss,
 )
 from crfrank.formats.own import case_option
-from crfrank.formats.text import LineReader
+from crfrank.formats.tables.sheets import NO_DELIMITER, Sheet
+from crfrank.formats.text import Block, LineReader
 from crfrank.rows.dataset import Dataset
 from crfrank.rows.schema import ReadOptions
 from crfrank.rows.tables import roles as role
 from crfrank.rows.tables.table import CellTable, Column, Tags
 
-_PREFIX = "__label__"
+_PREFIX, _COMMENT = "__label__", "__comment__"
 _TOKEN = re.compile(rf"(?<!\S){_PREFIX}(\S*)\s*")
 
 
 def read(lines: LineReader, options: ReadOptions) -> Iterator[CellTable]:
     for block in lines.blocks():
-        labels, texts, (numbers, filled) = list[Tags](), [], block.filled()
+        labels, texts = list[Tags](), []
+        is_doccanos = f'\n"{_PREFIX}' in f"\n{block.text}" or _COMMENT in block.text
+        numbers, filled = _doccano_lines(block, lines) if is_doccanos else block.filled()
         split_head = cache(_split_head)
         for line in filled:
             # The head, up to the last label, repeats across lines, so its split is cached.
@@ -41,6 +44,12 @@ def read(lines: LineReader, options: ReadOptions) -> Iterator[CellTable]:
             columns[role.TEXT] = Column.of(texts)
             roles = {name: name for name in columns}
             yield CellTable(lines.name, "fasttext", numbers, columns, roles, labels=labels)
+
+
+def _doccano_lines(block: Block, lines: LineReader) -> tuple[list[int], list[str]]:
+    """doccano writes its lines as a column of CSV, and ends them with any comments."""
+    rows = Sheet(lines.name, ["text"], NO_DELIMITER, [], iter(()), lines).rows_of(block)
+    return [row.line for row in rows], [row.cells[0].partition(_COMMENT)[0] for row in rows]
 
 
 def _split_head(head: str) -> tuple[tuple[str, ...], str]:
@@ -59,7 +68,7 @@ def write(data: Dataset, stream: IO[str]) -> None:
             data.source,
         )
     refuse_matches(r"[^\S ]", labels, "fastText", "label")
-    refuse_matches(rf"(?<!\S){_PREFIX}", texts, "fastText", "text")
+    refuse_matches(rf'(?<![^\s"]){_PREFIX}|{_COMMENT}', texts, "fastText", "text")
     if has_own_ids(data) or data.groups:
         warn_of_loss("fastText", "ids and groups")
     if case_option(labels):

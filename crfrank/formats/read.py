@@ -9,7 +9,7 @@ from crfrank.corpora import locate as corpora
 from crfrank.errors import InputError
 from crfrank.formats import published
 from crfrank.formats.endings import format_by_ending
-from crfrank.formats.exports import without_tool_layout
+from crfrank.formats.exports import are_annotators_files, without_tool_layout
 from crfrank.formats.hierarchy import read_hierarchy
 from crfrank.formats.new_data import (
     FittedModel,
@@ -56,7 +56,9 @@ def read_dataset(
     chosen = options_updating(updating, chosen) if updating else chosen
     with collector_paused():  # there are many new objects and no cycles among them
         sources = source if isinstance(source, list | tuple) and source else [source]
-        tables = [whole_table(each, chosen) for each in sources]
+        tables = [join(track(_tables(each, chosen), "reading")) for each in sources]
+        tables = [join(tables)] if are_annotators_files(tables) else tables
+        tables = [_laid_out(table, chosen) for table in tables]
         inferred = None if chosen.training else infer_schema(Tables(tables), chosen)
         parts = [whole_dataset(t, inferred or match_schema(t, chosen), chosen) for t in tables]
         (data,) = usable_batches(like, [merge(parts) if len(parts) > 1 else parts[0]])
@@ -78,6 +80,7 @@ def read_batches(
 def _batches(source: PathName, options: ReadOptions) -> Iterator[Dataset]:
     schema, seen, first_row = None, dict[str, None](), 1
     for table in _tables(source, options, is_live=source == "-"):
+        table = _laid_out(table, options)
         if not options.training:
             options = replace(options, blank=options.blank or table.blank or "empty")
             schema = infer_schema(table, options)
@@ -92,7 +95,12 @@ def _batches(source: PathName, options: ReadOptions) -> Iterator[Dataset]:
 
 
 def whole_table(source: PathName | Any, options: ReadOptions) -> CellTable:
-    return join(track(_tables(source, options), "reading"))
+    return _laid_out(join(track(_tables(source, options), "reading")), options)
+
+
+def _laid_out(table: CellTable, options: ReadOptions) -> CellTable:
+    """The table with what its header shows of the program that wrote it."""
+    return without_tool_layout(with_own_layout(table), options)
 
 
 def input_files(source: PathName, options: ReadOptions) -> list[PathName]:
@@ -114,7 +122,7 @@ def _tables(
         hierarchy = read_hierarchy(options.taxonomy, options.path_separator, options.encoding)
     for file in [source] if is_frame(source) else corpora.instance_files(source):
         tables = [from_frame(file, name)] if is_frame(file) else _tables_in(file, options, is_live)
-        for table in map(without_tool_layout, map(with_own_layout, filter(len, tables))):
+        for table in filter(len, tables):
             is_empty = False
             yield replace(table, source=name, hierarchy=hierarchy or table.hierarchy)
     if is_empty:

@@ -26,7 +26,7 @@ def format_by_content(head: list[str], options: ReadOptions) -> str:
     declaration = next((line for line in lines if not line.lstrip().startswith("%")), "@relation")
     if declaration.lstrip().lower().startswith(("@relation", "@attribute")):
         return "arff"
-    if any(re.search(r"(^|\s)__label__", line) for line in lines[:10]):
+    if any(re.search(r'(^"?|\s)__label__', line) for line in lines[:10]):
         return "fasttext"
     rows = [line for line in lines if not line.lstrip().startswith("#")]
     uncommented = [row.partition(" #")[0] for row in rows]

@@ -8,6 +8,8 @@ import pyarrow as pa
 import pytest
 from pyarrow import parquet
 
+from crfrank import read_dataset
+
 pytestmark = pytest.mark.filterwarnings("ignore::crfrank.errors.Notice")
 
 TEXTS = ["please refund my order", "locked out and charged twice", "I cannot log in"]
@@ -112,6 +114,110 @@ def test_an_export_gives_the_texts_and_labels_and_no_bookkeeping(read, name):
     rows = read(name, EXPORTS[name])
     assert [[label.split("/")[-1] for label in labels] for labels in rows.labels] == SETS
     assert (rows.texts, rows.features) == (TEXTS, [{}] * 3)
+
+
+# For each task, what three annotators answer to two questions. Nobody has reached the last one.
+VOTES = {
+    11: [{"food": ["good"], "service": ["bad"]}] * 2 + [{"food": ["bad"], "service": ["bad"]}],
+    12: [{"food": ["bad", "cold"], "service": ["good"]}] * 2 + [{"food": ["good"]}],
+    13: [],
+}
+TEXT_OF = dict(zip(VOTES, TEXTS, strict=True))
+
+
+def studio_votes(spell):
+    return [
+        {"text": TEXT_OF[n], "id": n}
+        | {q: spell({"choices": a}) if a[1:] else a[0] for q, a in (given or {}).items()}
+        | dict.fromkeys(["annotator", "annotation_id", "lead_time"], given and n + user)
+        | dict.fromkeys(["created_at", "updated_at"], given and "2024-03-01")
+        for n, votes in VOTES.items()
+        for user, given in enumerate(votes or [None])
+    ]
+
+
+def studio_result(given):
+    return {"result": [{"from_name": q, "value": {"choices": a}} for q, a in given.items()]}
+
+
+def responses(votes):
+    """With a question in free text."""
+    votes = [given | {"why": f"as I said before, {user}"} for user, given in enumerate(votes)]
+    return {
+        question: [
+            {"value": v[question], "user_id": u} for u, v in enumerate(votes) if question in v
+        ]
+        for question in ("food", "service", "why")
+    }
+
+
+SEVERAL = {
+    "label-studio.json": json.dumps(
+        [
+            {"id": n, "data": {"text": TEXT_OF[n]}, "annotations": list(map(studio_result, votes))}
+            for n, votes in VOTES.items()
+        ]
+    ),
+    "label-studio-min.json": json.dumps(studio_votes(dict)),
+    "label-studio.csv": table(studio_votes(json.dumps)),
+    "argilla.jsonl": lines(
+        {"id": n, "fields": {"text": TEXT_OF[n]}, "responses": responses(votes or VOTES[11])}
+        | {"status": "completed" if votes else "pending"}
+        for n, votes in VOTES.items()
+    ),
+    "argilla-flat.jsonl": lines(
+        {"id": n, "text": TEXT_OF[n]}
+        | {
+            f"{question}.responses{part}": [response[key] for response in given]
+            for question, given in responses(votes).items()
+            for part, key in [("", "value"), (".users", "user_id")]
+        }
+        for n, votes in VOTES.items()
+    ),
+}
+
+
+@pytest.mark.parametrize("name", SEVERAL)
+def test_annotators_questions_and_unreached_tasks_are_alike_in_every_tool(dataset, content, name):
+    data = dataset(name, SEVERAL[name])
+    rows = content(data)
+    assert rows.labels == [
+        ("food > good", "service > bad"),
+        ("food > bad", "food > cold", "service > good"),
+    ]
+    assert (rows.texts, rows.features) == (TEXTS[:2], [{}] * 2)
+    one = dataset(name, SEVERAL[name], labels="service")
+    assert content(one)[:2] == ([("bad",), ("good",)], [{}] * 2)
+    for trained in (data, one):
+        assert dataset(name, SEVERAL[name], like=trained).labelled().labels == trained.labels
+
+
+def test_the_data_of_label_studios_tasks_are_no_questions(read):
+    rows = [{"plan": "Pro"} | row for row in studio_votes(json.dumps)]
+    assert read("t.csv", table(rows)).features[0] == {"plan=Pro": 1}
+    assert read("t.csv", table(rows[:-1]), categorical="plan").features[0] == {"plan=Pro": 1}
+    assert read("t.json", json.dumps(rows[:-1])).features[0] == {"plan=Pro": 1}
+
+
+def test_prodigys_sessions_vote(read):
+    choices = [["a"], ["a", "b"], ["c"]]
+    text = lines({"text": "hi", "_input_hash": 1, "accept": c, "answer": "accept"} for c in choices)
+    assert read("t.jsonl", text).labels == [("a",)]
+
+
+def test_doccanos_files_of_several_annotators_vote(saved):
+    answers = [[["a"], ["b"]], [["a", "b"], []], [["c", "a"], []]]
+    tasks = [
+        [{"id": n, "text": TEXTS[n], "label": s, "Comments": []} for n, s in enumerate(own)]
+        for own in answers
+    ]
+    files = [saved(f"{user}.jsonl", lines(own)) for user, own in enumerate(tasks)]
+    assert read_dataset(files).labels == [("a",), ("b",)]
+
+
+def test_doccanos_fasttext_may_have_a_text_of_several_lines(read):
+    rows = read("t.txt", '"__label__a one, ""two""\nthree __comment__so so"\n__label__b four \n')
+    assert (rows.labels, rows.texts) == ([("a",), ("b",)], ['one, "two"\nthree', "four"])
 
 
 def test_skipped_tasks_are_still_predicted_on(dataset):

@@ -42,7 +42,7 @@ def read(lines: LineReader, options: ReadOptions) -> Iterator[CellTable]:
     by_index = {str(index): name for index, name in enumerate(names)}
     known = set(names) - {""} <= _EMOTIONS.keys()
     hierarchy = Hierarchy(".", tuple(_EMOTIONS[name] for name in names if name)) if known else None
-    for table in read_sheet(headless_sheet(lines, ["text", "labels", "id"], "\t"), options):
+    for table in read_sheet(headless_sheet(lines, ["text", "labels", "id"]), options):
         cells = table.columns["labels"].cells()
         try:
             sets = {c: tuple(by_index[i.strip()] for i in c.split(",") if i) for c in set(cells)}

@@ -12,7 +12,7 @@ from crfrank.rows.tables import roles as role
 from crfrank.rows.tables.table import CellTable
 
 _URIS = re.compile(r"(\s*<?\w+://\S+)+\s*")
-_PROSE = re.compile(r"(?:[^\W\d]\W*\s+\S*?){2}[^\W\d]")
+_PROSE = re.compile(r"(?:[^\W\d]\W*\s+\S*?){2}[^\W\d]|[\u0e00-\u0eff\u3000-\u9fff]{8}")
 
 
 def matches(lines: LineReader) -> bool:
@@ -24,7 +24,7 @@ def read(lines: LineReader, options: ReadOptions) -> Iterator[CellTable]:
     # LibMultiLabel splits at spaces. A name such as `Windows 10` shows that a file is not for it.
     cells = "\n".join(row[header.index(role.LABELS)] for row in _head(lines))
     marks = " " if header[-1] == role.TEXT and not re.search(r"[;|,>]|[A-Z][a-z]+ ", cells) else ""
-    for table in read_sheet(headless_sheet(lines, header, "\t"), options):
+    for table in read_sheet(headless_sheet(lines, header), options):
         yield replace(table, roles={name: name for name in header}, tag_marks=marks)
 
 
@@ -34,9 +34,11 @@ def _head(lines: LineReader) -> list[list[str]]:
 
 def _header(lines: LineReader) -> list[str]:
     """The roles of the columns, if the first row is evidently one of data."""
-    first, *rest = _head(lines) or [[]]
-    if len(first) not in (2, 3) or any(len(row) != len(first) for row in rest):
+    rows = _head(lines) or [[]]
+    width = min(map(len, rows))  # a text in the last column may have tabs
+    if width not in (2, 3) or 2 * sum(len(row) > width for row in rows) > len(rows):
         return []
+    first, *rest = (row[:width] for row in rows)
     if len(first) == 2 and _URIS.fullmatch(first[1][:2000]):
         return [role.TEXT, role.LABELS]
     if "__label__" in first[0] or role.role_by_name(first[0]):

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from itertools import chain, islice, pairwise
 from pathlib import Path
 from statistics import median_low
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from crfrank.errors import InputError, Notice
 from crfrank.formats.text import Block, Line, LineReader
@@ -21,9 +21,13 @@ from crfrank.runtime.strings import composed, folded
 
 HEAD_ROWS = 40  # how far down a header is looked for
 FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@])")  # how a cell starts that a spreadsheet would run
+WORKBOOK_ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4})_")  # a character by its number
 
-_NO_DELIMITER = "\0"  # for a single column, whose cells may hold anything
+NO_DELIMITER = "\0"  # for a single column, whose cells may hold anything
+_LINES_PAST_A_LONG_CELL = 2_000
 _DELIMITERS = "\t;,|"
+# Whatever the delimiter is. The lines at hand may end within such a cell.
+_QUOTED_CELL = re.compile(r'(?<![^\t;,|\n]) *"(?:[^"]|"")*+(?:"(?![^\t;,|\n])|\Z)')
 _UNIT = re.compile(r"\s*(?:[-$€£¥%]*|[(\[][^\d'\",]{1,12}[)\]]|[kcm]?[gm]|EUR|USD)\s*")
 _MERGED = re.compile(r'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
 # A formula whose value is the empty string has the type `str`.
@@ -55,6 +59,7 @@ class Sheet:
     rest: Iterator[SheetRow]
     lines: LineReader | None = None  # what `rest` has not yet taken, unless this is a workbook
     unused: Collection[int] = ()  # the columns in which a workbook's errors do no harm
+    ends_in_text: bool = False  # the last cell takes the rest of its line, delimiters and all
 
     def __iter__(self) -> Iterator[SheetRow]:
         return map(self.padded, chain(self.head, self.rest))
@@ -73,6 +78,8 @@ class Sheet:
                 raise InputError(
                     f"{cell}, or leave its column out with `ignore=`", self.source, row.line
                 )
+        if self.ends_in_text:
+            cells = [*cells[: width - 1], self.delimiter.join(cells[width - 1 :])]
         if len(cells) > width and _filled_width(cells) > width:
             raise InputError(
                 f"this row has {_filled_width(cells)} cells but the header has {width}: "
@@ -104,6 +111,8 @@ def read_table(source: PathName, encoding: str = "utf-8", expected: Collection[s
 
 def delimited_sheet(lines: LineReader, expected: Collection[str] = ()) -> Sheet:
     head = [text for _, text in lines.peek(HEAD_ROWS)]
+    if "".join(head).count('"') % 2:  # a long cell may be hiding the rows
+        head = [text for _, text in lines.peek(_LINES_PAST_A_LONG_CELL)]
     if head and (stated := re.fullmatch(r"sep=([\t;,|])\s*", head[0])):  # Excel's own hint
         next(lines)
         delimiter = stated[1]
@@ -114,8 +123,9 @@ def delimited_sheet(lines: LineReader, expected: Collection[str] = ()) -> Sheet:
     return replace(sheet, rest=_delimited_rows(lines, delimiter), lines=lines)
 
 
-def headless_sheet(lines: LineReader, header: list[str], delimiter: str) -> Sheet:
-    return Sheet(lines.name, header, delimiter, [], _delimited_rows(lines, delimiter), lines)
+def headless_sheet(lines: LineReader, header: list[str]) -> Sheet:
+    rows = _delimited_rows(lines, "\t")
+    return Sheet(lines.name, header, "\t", [], rows, lines, ends_in_text=header[-1] == "text")
 
 
 def workbook_sheet(path: PathName, expected: Collection[str] = ()) -> Sheet:
@@ -165,24 +175,25 @@ def _header_position(rows: list[list[str]], expected: set[str]) -> int:
 
 
 def _find_delimiter(head: list[str], expected: Collection[str]) -> str:
-    """The delimiter that shows a known header, or else gives the most rows the same width."""
+    """The delimiter that shows a known header, or else gives the most rows the same width.
+
+    What stands in quotes does not count. Of equals, the one beside the quotes wins.
+    """
     first = next((text for text in head if text.strip()), "")
     names = set(map(folded, expected))
     if folded(first).strip('"') in names:
-        return _NO_DELIMITER
+        return NO_DELIMITER
     for delimiter in _DELIMITERS:
         if sum(folded(cell).strip('"') in names for cell in first.split(delimiter)[:50]) > 1:
             return delimiter
-    csv.field_size_limit(limits.LINE_LENGTH.most)
+    text = _QUOTED_CELL.sub('"', "".join(head))
+    rows = text.split("\n")
 
-    def agreement(delimiter: str) -> int:
-        try:
-            rows = list(csv.reader(head, delimiter=delimiter, skipinitialspace=True))
-        except csv.Error:
-            return 0
-        widths = [len(row) for row in rows if len(row) > 1]
+    def agreement(delimiter: str) -> tuple[int, int]:
+        counts = [row.count(delimiter) for row in rows if delimiter in row]
         # Rows that end early agree with the header too.
-        return max(Counter(widths).values(), default=0) + sum(w <= widths[0] for w in widths)
+        alike = max(Counter(counts).values(), default=0) + sum(n <= counts[0] for n in counts)
+        return alike, text.count(f'"{delimiter}') + text.count(f'{delimiter}"')
 
     return max(_DELIMITERS, key=agreement)
 
@@ -201,7 +212,7 @@ def _delimited_rows(
             continue
         if is_total(cells) and not any(t.strip(f'\n "{delimiter}') for _, t in lines.peek(50)):
             _warn_of_total(lines.name, number)
-        elif _filled_width(cells) or (delimiter == _NO_DELIMITER and text.strip() == '""'):
+        elif _filled_width(cells) or (delimiter == NO_DELIMITER and text.strip() == '""'):
             yield SheetRow(number, cells)
 
 
@@ -218,13 +229,12 @@ def _quoted_cells(first: Line, lines: LineReader, delimiter: str) -> list[str]:
 
     try:
         cells = next(csv.reader(texts(), delimiter=delimiter, strict=True, skipinitialspace=True))
-        tabs = {line.count("\t") for line in (text, *(line for _, line in taken))}
-        if delimiter == "\t" and taken and tabs == {len(cells) - 1}:
+        if delimiter == "\t" and taken and _are_whole_rows([first, *taken], len(cells), lines):
             raise csv.Error("these are whole rows, two of which happen to have a quote")
         return cells
     except csv.Error as error:
         lines.unread(taken)
-        if delimiter in ("\t", _NO_DELIMITER):  # many tools write TSV without quoting it
+        if delimiter in ("\t", NO_DELIMITER):  # many tools write TSV without quoting it
             return text.rstrip("\n").split(delimiter)
         if taken or text.count('"') % 2:
             cause = f"a quote in this row is not closed within {len(taken) + 1:,} lines"
@@ -232,13 +242,30 @@ def _quoted_cells(first: Line, lines: LineReader, delimiter: str) -> list[str]:
         return next(csv.reader([text], delimiter=delimiter, skipinitialspace=True))
 
 
+def _are_whole_rows(taken: list[Line], width: int, lines: LineReader) -> bool:
+    """Whether lines between two quotes are rows of unquoted TSV: with ids, or cells that recur."""
+    rows = [text.rstrip("\n").split("\t") for _, text in taken]
+    if width < 2 or any(len(row) != width for row in rows):
+        return False
+    nearby = [text.rstrip("\n").split("\t") for _, text in lines.peek(HEAD_ROWS)]
+    uses = Counter(place for row in rows + nearby for place in enumerate(row))
+
+    def fits(at: int, cell: str) -> bool:
+        return bool(cell) and (uses[at, cell] > 1 or bool(re.fullmatch(r"[\w-]*\d[\w-]*", cell)))
+
+    are_rows = not any(text[0] == "\t" or '""' in text for _, text in taken) and any(
+        2 * sum(fits(at, row[at]) for row in rows) > len(rows) for at in range(width)
+    )
+    reading = "as rows that have a quote in their text" if are_rows else "as one row in quotes"
+    warnings.warn(f"{lines.name}:{taken[0][0]}: reading {len(rows)} lines {reading}", Notice, 2)
+    return are_rows
+
+
 def _worksheet_rows(path: PathName, expected: set[str]) -> Iterator[SheetRow]:
     """The rows of the first visible sheet that has an `expected` column, or else of the first."""
-    from openpyxl import load_workbook
-
     try:
         with Path(path).open("rb") as stream:
-            sheets = load_workbook(stream, read_only=True, data_only=True).worksheets
+            sheets = _workbook(stream).worksheets
             visible = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
             sheet = max(visible, key=lambda sheet: _has_any_column(sheet, expected))
             if len(sheets) > 1:
@@ -253,6 +280,24 @@ def _worksheet_rows(path: PathName, expected: set[str]) -> Iterator[SheetRow]:
         raise InputError(error.strerror or str(error), path) from error
     except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise
         raise InputError(f"this is not a readable XLSX workbook: {error}", path) from error
+
+
+def _workbook(stream: IO[bytes]) -> Any:
+    from openpyxl.cell.text import Text
+    from openpyxl.reader.excel import ExcelReader
+    from openpyxl.xml.constants import SHARED_STRINGS
+    from openpyxl.xml.functions import fromstring
+
+    class Reader(ExcelReader):
+        def read_strings(self) -> None:
+            """With their escapes whole. openpyxl undoes `_x005F_` and leaves the others."""
+            part = self.package.find(SHARED_STRINGS)
+            items = fromstring(self.archive.read(part.PartName[1:])) if part is not None else ()
+            self.shared_strings = [Text.from_tree(item).content for item in items]
+
+    reader = Reader(stream, read_only=True, data_only=True)
+    reader.read()
+    return reader.wb
 
 
 def _filled_rows(sheet: Any, whole: bool = True) -> Iterator[SheetRow]:
@@ -304,7 +349,9 @@ def _displayed(cell: Any) -> str:
         return _CellError(f"the cell {cell.coordinate} has the error {cell.value}: correct it")
     if type(cell.value) is int and set(cell.number_format) == {"0"}:
         return str(cell.value).zfill(len(cell.number_format))
-    return "" if cell.value is None else str(cell.value)
+    text = "" if cell.value is None else str(cell.value)
+    text = WORKBOOK_ESCAPE.sub(lambda found: chr(int(found[1], 16)), text)
+    return re.sub("\r\n?", "\n", text)
 
 
 def _has_any_column(sheet: Any, names: set[str]) -> bool:

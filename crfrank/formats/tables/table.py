@@ -1,13 +1,12 @@
 """CSV, TSV and XLSX: from a sheet's rows to columns, and from a dataset to rows."""
 
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, islice
 from typing import IO, Any
 
-from crfrank.errors import InputError
 from crfrank.formats import bulk
 from crfrank.formats.output import entries, label_column, table_columns
 from crfrank.formats.tables.sheets import (
@@ -25,7 +24,6 @@ from crfrank.rows.tables import roles as role
 from crfrank.rows.tables.table import CellTable, Column, join
 from crfrank.runtime import limits
 from crfrank.runtime.files import PathName
-from crfrank.runtime.strings import quoted
 
 _BATCH_CELLS = 200_000
 
@@ -48,15 +46,13 @@ def expected_names(options: ReadOptions) -> list[str]:
 
 def read_sheet(sheet: Sheet, options: ReadOptions) -> Iterator[CellTable]:
     limits.COLUMNS.check(len(sheet.header), sheet.source)
-    names = _column_names(sheet, options)
-    ignored = [
-        *options.ignore,
-        *(options.training.columns(role.IGNORED) if options.training else ()),
-    ]
+    # An unnamed column is called as pandas would.
+    names = [name or f"Unnamed: {position}" for position, name in enumerate(sheet.header)]
+    ignored = [*options.ignore, *(n for n, r in options.trained_roles.items() if r == role.IGNORED)]
     sheet = replace(sheet, unused={at for name in ignored for at in role.matching(name, names)})
     empty = CellTable(sheet.source, options.format or "csv", (), delimiter=sheet.delimiter)
     tables = (
-        replace(empty, lines=lines, columns=dict(zip(names, columns, strict=True)))
+        replace(empty, lines=lines, columns=_by_name(names, columns))
         for lines, columns in _blocks(sheet)
         if len(lines)
     )
@@ -66,20 +62,17 @@ def read_sheet(sheet: Sheet, options: ReadOptions) -> Iterator[CellTable]:
     yield from tables
 
 
-def _column_names(sheet: Sheet, options: ReadOptions) -> list[str]:
-    """An unnamed column is called as pandas would, and a second `tags` is `tags#2`."""
-    names, uses = [], Counter[str]()
-    for position, name in enumerate(sheet.header):
-        uses[name] += 1
-        repeat = f"#{uses[name]}" if uses[name] > 1 else ""
-        names.append(name + repeat if name else f"Unnamed: {position}")
-    for name in (name for name, count in uses.items() if name and count > 1):
-        is_chosen = any(role.matching(p, [name]) for p in (*options.ignore, *options.labels))
-        is_unused = options.training and options.trained_roles.get(name) not in role.USED
-        if not (is_chosen or is_unused or role.role_by_name(name) == role.LABELS):
-            cause = f"several columns are called {quoted(name)}: rename them, or use `ignore=`"
-            raise InputError(cause, sheet.source)
-    return names
+def _by_name(names: list[str], columns: list[Column]) -> dict[str, Column]:
+    """Columns of one name, as Jira writes them, become one with a line for each filled cell."""
+    namesakes = defaultdict(list)
+    for name, column in zip(names, columns, strict=True):
+        namesakes[name].append(column)
+    return {name: _one_below_another(own) if own[1:] else own[0] for name, own in namesakes.items()}
+
+
+def _one_below_another(columns: list[Column]) -> Column:
+    rows = zip(*(column.cells() for column in columns), strict=True)
+    return Column.of(["\n".join(filter(None, cells)) for cells in rows])
 
 
 def _blocks(sheet: Sheet) -> Iterator[tuple[Any, list[Column]]]:

@@ -1,10 +1,12 @@
 """Writing an XLSX workbook in which text stays text, laid out for a concordance or for counts."""
 
+import re
 from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import Any
 
 from crfrank.formats.controls import cells_without_controls
+from crfrank.formats.tables.sheets import WORKBOOK_ESCAPE
 from crfrank.runtime import limits
 from crfrank.runtime.files import PathName, replacing
 
@@ -33,7 +35,7 @@ def write_workbook(path: PathName, header: Sequence[str], rows: Iterable[Sequenc
         if not isinstance(value, str) or not value:
             return None if value == "" else value
         limits.WORKBOOK_CELL.check(len(value), path)
-        made = WriteOnlyCell(sheet, value)
+        made = WriteOnlyCell(sheet, re.sub(f"(?={WORKBOOK_ESCAPE.pattern})_", "_x005F_", value))
         made.data_type = "s"  # openpyxl takes "=..." for a formula and "#N/A" for an error
         if value[0] in "=+-@":
             made.quotePrefix = True  # so it stays text when it is edited

@@ -112,7 +112,11 @@ def _number(cell: str, name: str, table: CellTable, decimal: str) -> float:
     if cell.lower() in ("yes", "no"):
         return float(cell.lower() == "yes")
     cause = "is not a number: correct it, or use `categorical=`, `text=` or `ignore=`"
-    if is_number(cell):
+    if "\n" in cell and all(map(is_number, cell.split("\n"))):
+        cause = (
+            "is several numbers: if several columns have this name, rename them or use `ignore=`"
+        )
+    elif is_number(cell):
         cause = f"does not have {decimal!r} as its decimal mark, as other cells do"
     place = f"{quoted(cell)} in the column {quoted(name)}"
     raise table.error(f"{place} {cause}", table.columns[name].cells(), cell)

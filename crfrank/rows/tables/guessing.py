@@ -48,7 +48,7 @@ class Profile(NamedTuple):
     def of(cls, column: Column, width: int) -> "Profile":
         step = -(-len(column) // max(_HEAD_ROWS, min(2000, 20_000 // width)))
         head = min(_HEAD_ROWS, len(column))
-        sample = column.sample(np.r_[:head, head : len(column) : step])
+        sample = column[np.r_[:head, head : len(column) : step]].cells()
         is_varied = step == 1 or 2 * len(set(sample)) > len(sample)
         counts = Counter(
             sample if is_varied else dict(islice(column.counts().items(), _MOST_CELLS))
@@ -87,7 +87,7 @@ def guessed_role(name: str, profile: Profile, position: int) -> str:
         return role.CATEGORICAL
     if mean(lambda cell: cell[0] in "[{" and list_or_dict(cell) is not None) > 0.5:
         return _role_of_collections(list(filter(None, map(list_or_dict, filled))), named)
-    numbers = mean(is_number)
+    numbers = mean(lambda cell: is_number(cell.partition("\n")[0]))
     counts_days = _DATE_NAME.fullmatch(name) and all(map(_DAY_COUNT.fullmatch, filled))
     if counts_days or (numbers < 0.5 and mean(is_date) > 0.5):
         return role.IGNORED  # new rows will have other dates, so a model cannot use them
@@ -124,12 +124,12 @@ def _role_of_collections(cells: list[Any], named: str | None) -> str:
 
 def list_marks(cells: Mapping[str, int]) -> str:
     """What separates the items, if the cells list short names that recur: `India, France`."""
-    listing_cells = [cell for cell in cells if re.search("[;|,]", cell)]
-    pieces = Counter(piece.strip() for cell in cells for piece in re.split("[;|,]", cell))
+    listing_cells = [cell for cell in cells if re.search("[;|,\n]", cell)]
+    pieces = Counter(piece.strip() for cell in cells for piece in re.split("[;|,\n]", cell))
     words = sum(len(piece.split()) for piece in pieces)
     if not listing_cells or words >= 3 * len(pieces) or len(pieces) > 0.8 * pieces.total():
         return ""
-    return tag_marks(cells).strip("# ")
+    return tag_marks(cells).strip("# ") or "\n" * any("\n" in cell for cell in listing_cells)
 
 
 def _is_counter(name: str, profile: Profile, position: int) -> bool:

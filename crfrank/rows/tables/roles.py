@@ -97,8 +97,7 @@ def known_names(names: Collection[str], known: Collection[str]) -> dict[str, str
 def matching(pattern: str, names: Sequence[str]) -> list[int]:
     """The columns meant by a name, a pattern with `*`, a range `a..b`, or a list of those."""
     if pattern in names:
-        repeated = re.compile(rf"{re.escape(pattern)}(#\d+)?")  # a second `x` is called `x#2`
-        return [position for position, name in enumerate(names) if repeated.fullmatch(name)]
+        return [position for position, name in enumerate(names) if name == pattern]
     plain, wanted = list(map(folded, names)), folded(pattern)
     for spelt in (plain, list(map(feature_name, plain))):
         if wanted in spelt:

@@ -75,12 +75,11 @@ class Column:
         cells = list(map(str.strip, self.values.to_pylist()))
         return cells if all(map(str.isascii, cells)) else list(map(composed, cells))
 
-    def sample(self, rows: np.ndarray) -> list[str]:
-        """The cells of some rows, in their order."""
+    def __getitem__(self, rows: np.ndarray) -> "Column":
         if self.is_numeric:
-            return Column(self.values[rows]).cells()
+            return replace(self, values=self.values[rows])
         indices = pa.Array.from_buffers(pa.int64(), len(rows), _buffers(rows.astype(np.int64)))
-        return Column(self.values.take(indices)).cells()
+        return replace(self, values=self.values.take(indices))
 
     @cached_property
     def coded(self) -> tuple[list[str], np.ndarray]:
@@ -141,6 +140,16 @@ class CellTable:
 
     def __len__(self) -> int:
         return len(self.lines)
+
+    def __getitem__(self, rows: np.ndarray) -> "CellTable":
+        return replace(
+            self,
+            lines=np.asarray(self.lines)[rows],
+            columns={name: column[rows] for name, column in self.columns.items()},
+            features=self.features and self.features[rows],
+            labels=self.labels and [self.labels[row] for row in rows],
+            unknown=self.unknown and [self.unknown[row] for row in rows],
+        )
 
     def gather(self, summarise: Callable[..., Any], decide: Callable[..., Any], *given: Any) -> Any:
         """As `TrainingRows.gather`, with this table as the only shard."""

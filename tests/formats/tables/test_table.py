@@ -160,7 +160,7 @@ def test_an_id_never_becomes_a_feature(read, name):
         ("x;labels\n1,5;a\n2.5;b\n", "t.csv:3: '2.5' in the column 'x' does not have ','"),
         ("text,labels\nhi,a\nho,b\nso, what,b\n", "t.csv:4: this row has 3 cells"),
         ('text,labels\nhi,a\n"open,b\nmore,a\n', "t.csv:3: a quote in this row is not closed"),
-        ("x,x,labels\n1,2,a\n", "t.csv: several columns are called 'x'"),
+        ("x,x,labels\n1,2,a\n", "t.csv:2: '1\\n2' in the column 'x' is several numbers"),
         ("text,labels\n", "t.csv: there are no instances"),
         ("text,labels\nhi there,\n", "t.csv: no row has a label"),
         ("", "t.csv: the file is empty"),
