@@ -35,8 +35,11 @@ def annotate(
         bool, Option("--blind", help="Show neither proposals nor the labels that DATA has.")
     ] = False,
     order: Annotated[
-        Literal["informative", "random", "file"] | None,
-        Option(help="Which item comes next.  [default: informative; if blind, random]"),
+        Literal["informative", "random", "file", "review"] | None,
+        Option(
+            help="Which item comes next; review takes labelled ones, the most doubtful first.  "
+            "[default: informative; if blind, random]"
+        ),
     ] = None,
     seed: Annotated[
         int, Option(metavar="N", min=0, help="The seed of the random order."), Panel.RUNNING
@@ -111,4 +114,9 @@ def agreement(
     printing.show(result.to_json(), agreement_tables(result))
     if output:
         count = f"{len(result.disagreements):,} of {len(result.decided):,} items"
-        tell(f"wrote {output}: {count} to adjudicate with `crfrank annotate`")
+        if result.disagreements:
+            tell(f"wrote {output}: {count} to adjudicate with `crfrank annotate`")
+        elif with_agreed:
+            tell(f"wrote {output}: all agree, so `crfrank annotate` writes its result at once")
+        else:
+            tell(f"wrote {output}: it has no rows, since the annotators agree on every item")

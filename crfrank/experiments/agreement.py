@@ -14,6 +14,7 @@ import numpy as np
 from crfrank.errors import InputError, Notice
 from crfrank.experiments.pairing import Pair, paired_rows
 from crfrank.forest.taxonomy import LabelPath, LabelSet, Taxonomy, lineage
+from crfrank.formats.answers import refuse_replacing_answers
 from crfrank.formats.endings import DECISIONS
 from crfrank.formats.items import (
     ANNOTATOR,
@@ -59,6 +60,7 @@ class Agreement:
     names: tuple[str, str]  # of the annotators, or else of their files
     files: tuple[Items, Items]
     decided: Sequence[DecidedItem]
+    copied: Sequence[DecidedItem]  # with the labels of the annotators' input; not compared
     estimates: dict[str, list[Estimate]]  # each of `METRICS`, from depth 1 to the finest
     labels: dict[str, LabelAgreement]  # by whole path
 
@@ -95,22 +97,30 @@ class Agreement:
     def write(self, output: PathName, *, with_agreed: bool = False) -> None:
         """The disagreements, for `annotate` to adjudicate. `with_agreed` adds the other items."""
         refuse_overwriting(output, [items.source for items in self.files])
+        refuse_replacing_answers(output)
         first, chosen = self.files[0], self.disagreements
-        chosen += [item for item in self.decided if with_agreed and not item.is_disputed]
+        if with_agreed:
+            chosen += [item for item in self.decided if not item.is_disputed] + [*self.copied]
         own = set(map(first.note_column, (ANNOTATOR, COMMENT, TIME)))
         columns = {
-            name: [cells[item.rows[0][0]] for item in chosen]
-            for name, cells in first.copied_columns.items()
+            name: [self._cell(name, item) for item in chosen]
+            for name in first.copied_columns
             if name not in own and not name.startswith((CHOSEN_BY, COMMENT_BY))
         }
         for side, (name, items) in enumerate(zip(self.names, self.files, strict=True)):
             labels = [first.cell_of(item.labels[side]) for item in chosen]
             columns[first.note_column(CHOSEN_BY + name)] = labels
             if comments := items.column(items.note_column(COMMENT)):
-                said = [comments[item.rows[side][0]] for item in chosen]
+                said = ["".join(comments[row] for row in item.rows[side][:1]) for item in chosen]
                 columns[first.note_column(COMMENT_BY + name)] = said
         rows = zip(*columns.values(), strict=True)
         write_sheet(output, list(columns), rows, DECISIONS.by_ending(output), keep_controls=True)
+
+    def _cell(self, column: str, item: DecidedItem) -> str:
+        """From the first file that has the item."""
+        side = 0 if item.rows[0] else 1
+        cells = self.files[side].copied_columns.get(column)
+        return cells[item.rows[side][0]] if cells else ""
 
     def _values(self, metric: str) -> list[float | None]:
         return [found.value for found in self.estimates[metric]]
@@ -133,13 +143,14 @@ def agreement(
         raise InputError("`with_agreed=True` adds to the file of `output=`, so name one")
     files = _read(first, reading), _read(second, reading)
     taxonomy, sets = _with_common_labels(files, reading.get("keep_case", False))
-    decided = _decided_by_both(files, sets)
+    decided, copied = _decided_and_copied(files, sets)
     pairs, pair_of_item = number_distinct(item.labels for item in decided)
     counts = np.bincount(pair_of_item)
     result = Agreement(
         _names(files),
         files,
         decided,
+        copied,
         _by_depth(pairs, counts, taxonomy, seed),
         _by_label(pairs, counts, taxonomy, seed),
     )
@@ -178,8 +189,8 @@ def _with_common_labels(
         key = path if keep_case else tuple(map(folded, path))
         return tuple(spelling.setdefault(key[: n + 1], step) for n, step in enumerate(path))
 
-    separators = {items.separator for items in files} - {None}
-    separator = "." if separators <= {"."} else " > "
+    separators = {items.separator for items in files if items.separator is not None} or {"."}
+    separator = " > " if len(separators) > 1 or "" in separators else separators.pop()
     names = [{name: separator.join(respelt(path)) for name, path in own.items()} for own in paths]
     deep = [{name for name in own.values() if separator in name} for own in names]
     # A file without any path may name the other file's labels by their last steps alone.
@@ -199,25 +210,31 @@ def _most_specific(paths: list[LabelPath], separator: str) -> LabelSet:
     return tuple(separator.join(path) for path in dict.fromkeys(paths) if path not in above)
 
 
-def _decided_by_both(
+def _decided_and_copied(
     files: tuple[Items, Items], sets: list[list[LabelSet | None]]
-) -> list[DecidedItem]:
+) -> tuple[list[DecidedItem], list[DecidedItem]]:
+    """The items that both have decided, and those whose labels were only copied from the input."""
     annotators = [items.column(items.note_column(ANNOTATOR)) for items in files]
-    decided = []
-    for pair in paired_rows(*files):
+    decided, copied, pairs = list[DecidedItem](), list[DecidedItem](), paired_rows(*files)
+    for pair in pairs:
         found = [[own[row] for row in rows] for own, rows in zip(sets, pair, strict=True)]
-        # A row without an annotator in both files was copied from the input, not decided twice.
-        is_copy = all(own and not own[rows[0]] for own, rows in zip(annotators, pair, strict=True))
-        if None not in chain(*found) and not (is_copy and found[0] == found[1]):
+        if None not in chain(*found):
             first, second = (tuple(dict.fromkeys(chain(*filter(None, own)))) for own in found)
-            decided.append(DecidedItem(pair, (first, second)))
+            names = zip(annotators, pair, strict=True)
+            is_copy = first == second and all(own and not own[rows[0]] for own, rows in names)
+            (copied if is_copy else decided).append(DecidedItem(pair, (first, second)))
     if not decided:
         raise InputError(f"no item is decided both here and in {files[0].source}", files[1].source)
     for side, items in enumerate(files):
-        if left_out := len(items) - sum(len(item.rows[side]) for item in decided):
+        paired = {row for pair in pairs for row in pair[side]}
+        for row, name in enumerate(annotators[side] or ()):  # a blind annotator has no copies
+            if not name and row not in paired and (labels := sets[side][row]) is not None:
+                copied.append(DecidedItem(([], [row]) if side else ([row], []), (labels, labels)))
+        compared = [row for item in decided for row in item.rows[side]]
+        if left_out := len(items) - len(compared):
             message = f"{left_out:,} of {len(items):,} rows are not decided by both annotators"
-            warnings.warn(f"{items.source}: {message}, and are left out", Notice, stacklevel=3)
-    return decided
+            warnings.warn(f"{items.source}: {message}, and are not compared", Notice, stacklevel=3)
+    return decided, copied
 
 
 def _names(files: tuple[Items, Items]) -> tuple[str, str]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from crfrank.errors import InputError, Notice
 from crfrank.formats.tables.concordance import UNDECIDED, ConcordanceColumns
 from crfrank.formats.tables.sheets import read_table
+from crfrank.rows.tables.roles import LABELS, stated_role
 from crfrank.runtime.files import PathName
 
 _COLUMNS = ("senses", "labels", "comment", "comments", "note", "notes")
@@ -34,6 +35,7 @@ def _first_answer(file: Path) -> int | None:
     has_mark = file.read_bytes().startswith(codecs.BOM_UTF8)
     sheet = read_table(file, "utf-8" if has_mark else "latin-1", ["id", "sentence", *_COLUMNS])
     places = {*ConcordanceColumns(sheet.header).senses, *map(sheet.column, _COLUMNS)}
+    places |= {at for at, name in enumerate(sheet.header) if stated_role(name) == LABELS}
     for line, cells in sheet:
         if any(cells[place] not in ("", UNDECIDED) for place in places if place is not None):
             return line

@@ -1,5 +1,6 @@
 """A table as annotators see it: every cell is kept, and a row may still be undecided."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -17,7 +18,7 @@ from crfrank.formats.tables.concordance import (
     read_verdict,
 )
 from crfrank.rows.dataset import Dataset
-from crfrank.rows.schema import ReadKeywords, ReadOptions, Schema
+from crfrank.rows.schema import TABLES, ReadKeywords, ReadOptions, Schema
 from crfrank.rows.tables import roles as role
 from crfrank.rows.tables.applying import apply_schema
 from crfrank.rows.tables.guessing import Profile, guessed_role
@@ -45,6 +46,7 @@ class Items:
     declared: LabelSet  # the whole paths of a hierarchy, or else the names of 0/1 columns
     is_concordance: bool
     short_names: Mapping[str, str] = field(default_factory=dict)  # if the input has last steps
+    descriptions: Mapping[str, str] = field(default_factory=dict)  # by whole path
 
     def __len__(self) -> int:
         return len(self.data)
@@ -55,7 +57,11 @@ class Items:
 
     @property
     def label_column(self) -> str:
-        return "senses" if self.is_concordance else "labels"
+        """Where a copy of these rows has their labels."""
+        if self.is_concordance:
+            return "senses"
+        named = [name for name in self.data.schema.columns(role.LABELS) if role.stated_role(name)]
+        return named[0] if len(named) == 1 else role.LABELS
 
     def column(self, *names: str) -> Sequence[str] | None:
         """The first of these columns that the table has, whatever its letter case."""
@@ -149,13 +155,28 @@ def _is_evident(name: str, column: Column, given: str) -> bool:
     return guesses == {given} and not role.stated_role(name)
 
 
-def read_items(source: PathName | Any, **options: Unpack[ReadKeywords]) -> Items:
-    """The keywords are those of `read_dataset`. A column `connective` makes a concordance."""
+def read_items(
+    source: PathName | Any, *, may_add_labels: bool = False, **options: Unpack[ReadKeywords]
+) -> Items:
+    """The keywords are those of `read_dataset`. A column `connective` makes a concordance.
+
+    With `may_add_labels`, `labels` may name a column that the table lacks.
+    """
     chosen = replace(ReadOptions(**options), labels_optional=True)
     table = whole_table(source, chosen)
     if (sentence := ConcordanceColumns(table.columns).sentence) is not None:
         return _concordance(table, list(table.columns)[sentence], chosen)
+    if may_add_labels and len(chosen.labels) == 1 and _is_new(name := chosen.labels[0], table):
+        header = name if name == role.LABELS else role.with_stated_role(name, role.LABELS)
+        table = replace(table, columns={**table.columns, header: Column.of([""] * len(table))})
+        chosen = replace(chosen, labels=(header,), blank="unlabelled")
     return _table(table, chosen)
+
+
+def _is_new(name: str, table: CellTable) -> bool:
+    """Whether this names no column of the table, and is no pattern, range or list of them."""
+    is_plain = table.format in TABLES and not re.search(r"[*?,\[]|\.\.|\.xml$", name)
+    return is_plain and not role.matching(name, list(table.columns))
 
 
 def _concordance(table: CellTable, sentence: str, options: ReadOptions) -> Items:
@@ -176,7 +197,11 @@ def _concordance(table: CellTable, sentence: str, options: ReadOptions) -> Items
         return paths and tuple(dict.fromkeys(taxonomy.name(taxonomy.path(p)) for p in paths))
 
     labels = list(map(labels_in, *sense_cells))
-    return Items(apply_schema(table, schema, options), columns, labels, (), ".", declared, True)
+    data, descriptions = (
+        apply_schema(table, schema, options),
+        hierarchy.descriptions if hierarchy else {},
+    )
+    return Items(data, columns, labels, (), ".", declared, True, descriptions=descriptions)
 
 
 def _table(table: CellTable, options: ReadOptions) -> Items:
@@ -205,7 +230,11 @@ def _table(table: CellTable, options: ReadOptions) -> Items:
         last_steps = {path: path.rsplit(separator, 1)[-1] for path in (*declared, *whole.values())}
         uses = Counter(last_steps.values())
         short_names = {path: step for path, step in last_steps.items() if uses[step] == 1}
-    return Items(data, columns, labels, ambiguous, separator, declared, False, short_names)
+    path, join = Taxonomy(data.separator, data.taxonomy).path, (separator or "").join
+    descriptions = {join(path(name)): own for name, own in data.descriptions.items()}
+    return Items(
+        data, columns, labels, ambiguous, separator, declared, False, short_names, descriptions
+    )
 
 
 def _whole_paths(

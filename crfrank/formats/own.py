@@ -39,12 +39,13 @@ def with_own_layout(table: CellTable) -> CellTable:
         keep_case=stated.get(KEEP_CASE) in TRUE,
         path_separator="" if separator == _FLAT else separator,
     )
+    labels = next((n for n in columns if role.stated_role(n) == role.LABELS), role.LABELS)
     if _holds_answers(columns):
         used = {name: name for name in (role.ID, role.LABELS, role.TEXT) if name in columns}
         table = replace(table, roles=dict.fromkeys(columns, role.IGNORED) | used)
-    elif not columns.keys() >= {role.LABELS, *_RESULT_COLUMNS}:
+    elif not columns.keys() >= {labels, *_RESULT_COLUMNS}:
         return table
-    has_blanks = not BLANKS.isdisjoint(columns[role.LABELS].coded[0])  # the empty set is `[]`
+    has_blanks = not BLANKS.isdisjoint(columns[labels].coded[0])  # the empty set is `[]`
     return replace(table, tag_marks=_TAG_MARKS, blank="unlabelled" if has_blanks else None)
 
 

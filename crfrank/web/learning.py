@@ -24,7 +24,7 @@ class Snapshot(NamedTuple):
 
     labels: Mapping[int, LabelSet | None]  # by row, oldest first; None for a skipped row
     taxonomy: Taxonomy
-    prelabelled: Collection[int]  # the rows that the input had labelled
+    unchosen: Collection[int]  # the rows that were drawn at random, or that the input had labelled
 
 
 class AccuracyCurve(NamedTuple):
@@ -61,10 +61,21 @@ class BackgroundTrainer:
             self._snapshot, self._needs_training = snapshot, True
             self._changed.notify_all()
 
+    @property
+    def is_training(self) -> bool:
+        with self._changed:
+            return self._needs_training or self._is_busy
+
+    def features_of(self, row: int, latest: LatestModel) -> Instances | None:
+        """None for a row that would have to be parsed first."""
+        if latest.instances is not None and row in latest.places:
+            return latest.instances[[latest.places[row]]]
+        return None if self._task.items.is_concordance else self._task.instances([row], ())
+
     def wait(self) -> None:
         """Until the latest snapshot has been trained on."""
         with self._changed:
-            self._changed.wait_for(lambda: not (self._needs_training or self._is_busy))
+            self._changed.wait_for(lambda: not self.is_training)
 
     def stop(self) -> None:
         with self._changed:
@@ -119,7 +130,7 @@ class BackgroundTrainer:
     def _accuracy_curve(self, decided: Sequence[int], snapshot: Snapshot) -> AccuracyCurve:
         """Cross-validated on the random rows alone, since the others were chosen as hard."""
         drawn = takewhile(snapshot.labels.__contains__, self._order)
-        fair = {*drawn, *snapshot.prelabelled}
+        fair = {*drawn, *snapshot.unchosen}
         tested = [row for row in decided if row in fair]
         if len(tested) < _FEWEST_TESTED:
             return AccuracyCurve()

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Unpack
 
 from crfrank.errors import InputError, import_extra
+from crfrank.reports.roles import role_lines
 from crfrank.rows.schema import ReadKeywords
 from crfrank.runtime.files import PathName
 from crfrank.web.session import ChangedElsewhere, Order, Session, open_session
@@ -24,6 +25,15 @@ _HEADERS = {
     "Cache-Control": "no-store",
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
+}
+_ARGUMENTS: dict[str, dict[str, Any]] = {  # of the session's methods that the page may call
+    "view": {"row": int | None},
+    "decide": {"row": int, "labels": list | None, "comment": str, "seen": str | None},
+    "comment": {"row": int, "comment": str, "seen": str | None},
+    "undo": {},
+    "proposals": {"row": int, "ticked": list},
+    "search": {"query": str},
+    "progress": {},
 }
 
 
@@ -59,7 +69,8 @@ def annotate(
         data, output, **choices, parser=parser, language=language, **reading
     ) as session:
         with serving(session, port) as address, suppress(KeyboardInterrupt):
-            log(f"{session.summary()}. Decisions go to {session.decisions.file}")
+            for line in _introduction(session):
+                log(line)
             log(f"open {address.url} in a browser; Ctrl-C stops")
             if browser:
                 webbrowser.open(address.single_use_url)
@@ -67,6 +78,19 @@ def annotate(
                 pass
         log(session.summary())
         return session.decisions.file
+
+
+def _introduction(session: Session) -> Iterator[str]:
+    if not session.items.is_concordance:
+        yield from role_lines(session.items.data)
+    yield f"{session.summary()}. Decisions go to {session.decisions.file}"
+    if columns := session.labelled_in():
+        yield (
+            f"every row has labels already, in {columns}. If those are not the labels, name a "
+            "new column with --labels; to check them, give --order review"
+        )
+    if session.decisions.notice:
+        yield session.decisions.notice
 
 
 @contextmanager
@@ -137,7 +161,7 @@ def new_app(session: Session, token: str, ticket: str) -> Any:
     def page() -> Any:
         return app.send_static_file("index.html")
 
-    @app.post(f"/{token}/<any(view, decide, undo, proposals):action>")
+    @app.post(f"/{token}/<any({', '.join(_ARGUMENTS)}):action>")
     def act(action: str) -> Any:
         arguments = request.get_json()
         if not _are_well_formed(action, arguments):
@@ -154,15 +178,10 @@ def new_app(session: Session, token: str, ticket: str) -> Any:
 
 
 def _are_well_formed(action: str, arguments: Any) -> bool:
-    types: dict[str, dict[str, Any]] = {
-        "view": {"row": int | None},
-        "decide": {"row": int, "labels": list | None, "comment": str, "seen": str | None},
-        "undo": {},
-        "proposals": {"row": int, "ticked": list},
-    }
+    types = _ARGUMENTS[action]
     return (
         isinstance(arguments, dict)
-        and arguments.keys() == types[action].keys()
-        and all(isinstance(arguments[name], wanted) for name, wanted in types[action].items())
+        and arguments.keys() == types.keys()
+        and all(isinstance(arguments[name], wanted) for name, wanted in types.items())
         and all(type(x) is str for own in arguments.values() if type(own) is list for x in own)
     )

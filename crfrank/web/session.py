@@ -5,36 +5,42 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal, get_args
 
 from crfrank.errors import InputError, import_extra
 from crfrank.forest.taxonomy import LabelSet
 from crfrank.formats.endings import DECISIONS
-from crfrank.formats.items import (
-    ANNOTATOR,
-    CHOSEN_BY,
-    COMMENT,
-    COMMENT_BY,
-    TIME,
-    Items,
-)
+from crfrank.formats.tables.concordance import one_line
 from crfrank.models.base import Prediction
 from crfrank.models.parameters import check_choice
 from crfrank.rows.tables import roles as role
 from crfrank.runtime.files import PathName, refuse_overwriting
-from crfrank.web.decisions import Decision, Decisions
+from crfrank.runtime.strings import listing
+from crfrank.web.decisions import Decisions
+from crfrank.web.digits import with_digits_for
+from crfrank.web.given import GivenAnswers
 from crfrank.web.labels import LabelTree
 from crfrank.web.learning import BackgroundTrainer, Snapshot
-from crfrank.web.order import next_row, shuffled
-from crfrank.web.task import TAGGER, AnnotationTask, read_task
+from crfrank.web.log import (
+    FILE,
+    INFORMATIVE,
+    RANDOM,
+    REPEAT,
+    REVIEW,
+    SOUGHT,
+    Decision,
+    DecisionLog,
+)
+from crfrank.web.order import by_doubt, next_row, random_order, rows_except
+from crfrank.web.proposals import MOST_RANKED, Offer, numbered, offers
+from crfrank.web.search import ItemSearch
+from crfrank.web.task import AnnotationTask, read_task
 
-Order = Literal["informative", "random", "file"]
+Order = Literal["informative", "random", "file", "review"]
 View = dict[str, Any]
 
-_MOST_RANKED, _MOST_OFFERED = 5, 9  # a digit chooses each
-_LEAST_PROBABILITY = 0.005
+_MOST_USED_SETS = 1000  # that are looked through for those with the ticked labels
 
 
 class ChangedElsewhere(InputError):
@@ -52,158 +58,209 @@ class Session:
         blind: bool = False,
         order: Order | None = None,
         seed: int = 0,
+        encoding: str = "utf-8",
     ) -> None:
         self.task, self.items = task, task.items
         self.annotator, self.blind = annotator, blind
-        self._choices_by_annotator = {} if blind else _choice_columns(self.items)
-        self._given = {} if blind else self._given_decisions()
-        self.decisions = Decisions(task, output, self._given)
-        self.order = order or (
-            "random" if blind else "file" if self._choices_by_annotator else "informative"
+        self._given = GivenAnswers(task, blind)
+        self.decisions = Decisions(
+            task, output, self._given.decisions, annotator if blind else None, encoding
         )
+        is_adjudicating = bool(self._given.annotators)
+        if is_adjudicating and len(self._given.labelled) == len(self.items):
+            self.decisions.record({})  # no decision will come to write the agreed labels
+        self.order = order or (RANDOM if blind else FILE if is_adjudicating else INFORMATIVE)
         rows = len(self.items)
-        self._rows: Sequence[int] = range(rows) if self.order == "file" else shuffled(rows, seed)
-        needs_model = self.order == "informative" or not (blind or self._choices_by_annotator)
-        self.trainer = BackgroundTrainer(task, self._rows) if needs_model else None
-        self._undo_stack: list[tuple[int, Decision | None]] = []  # what changes replaced
+        self._rows = range(rows) if self.order == FILE else random_order(self.items, seed)
+        self._shows_model = not (blind or is_adjudicating or self.order == REVIEW)
+        self._search, self._digits = ItemSearch(task), self.decisions.logged_digits
+        self._origins: dict[int, str] = {}  # of the rows that came next
+        self._passed: set[int] = set()  # the labelled rows that were skipped in this run
+        self._undo_stack: list[dict[int, Decision]] = []  # what changes replaced
+        self.trainer: BackgroundTrainer | None = None
         self._after_change()
+        labelled = {r: d.labels for r, d in self.decisions.by_row.items() if d.labels is not None}
+        self._audit = by_doubt(task, labelled, self._tree.taxonomy) if order == REVIEW else {}
+        if self._shows_model or self.order == INFORMATIVE:
+            self.trainer = BackgroundTrainer(task, self._rows)
+            self._after_change()
 
     def view(self, row: int | None = None) -> View:
         """The page for a row: by default the next, or none if all are done."""
         self._refresh()
-        decided = self.decisions.by_row
-        if row is None:
-            most_uncertain = (
-                self.trainer.latest.most_uncertain
-                if self.trainer and self.order == "informative"
-                else ()
-            )
-            row = next_row(self._rows, most_uncertain, decided)
-        history = list(decided)
-        place = history.index(row) if row in decided else len(history)
+        row = self._next_row() if row is None else self._checked(row)
+        history = list(self._audit or self.decisions.by_row)
+        place = history.index(row) if row in history else len(history)
         return {
             "item": None if row is None else self._item(row),
             "previous": history[place - 1] if place else None,
             "following": history[place + 1] if place + 1 < len(history) else None,
             "tree": self._tree.nodes(),
-            "progress": self._progress(),
+            "progress": self.progress(),
         }
 
     def decide(
         self, row: int, labels: Sequence[str] | None, comment: str = "", seen: str | None = None
     ) -> View:
         """Save a row's labels, or with None skip it. `seen` is the item's `version`."""
-        self._refresh()
-        before = self.decisions.by_row.get(self._checked(row))
-        if seen != _version(before):
-            raise ChangedElsewhere("this item has been changed in another tab or program")
+        before, comment = self._state_as_seen(row, seen), _as_cell(comment)
+        if labels is None and before.labels is not None:  # skipping never takes labels away
+            self.comment(row, comment, seen)
+            self._passed.add(row)
+            return self.view()
         chosen = None if labels is None else self._tree.checked(labels)
-        time = datetime.now(UTC).isoformat(timespec="milliseconds")
-        comment = " ".join(comment.encode(errors="replace").decode().split())
-        self.decisions.record(row, Decision(chosen, self.annotator, comment, time))
-        self._undo_stack.append((row, before))
+        origin = REVIEW if self._audit else self._origins.get(row, SOUGHT)
+        decision = Decision(chosen, self.annotator, comment, "", origin, self.blind)
+        changes = {row: decision}
+        for other in self._decided_repeats(row) if chosen is not None else ():
+            own = self.decisions.state(other).comment
+            changes[other] = decision._replace(
+                comment=own, origin=REVIEW if self._audit else REPEAT
+            )
+        replaced = {own: self.decisions.state(own) for own in changes}
+        self.decisions.record(changes)
+        self._undo_stack.append(replaced)
         self._after_change()
-        if before is None or before.labels is not None:
+        if before.is_open or before.labels is not None:
             return self.view()
         history = list(self.decisions.by_row)  # the annotator is revisiting the skipped rows
         return self.view(self._first_skipped(history[history.index(row) + 1 :]))
 
+    def comment(self, row: int, comment: str, seen: str | None = None) -> View:
+        """Save a row's comment alone."""
+        state, comment = self._state_as_seen(row, seen), _as_cell(comment)
+        if comment != _as_cell(state.comment):
+            self.decisions.record({row: state._replace(comment=comment)})
+        return {"comment": comment, "version": _version(self.decisions.state(row))}
+
     def undo(self) -> View:
-        """Take back the last change, and show its row."""
+        """Take back the last decision but for its comment, and show its row."""
         self._refresh()
         if not self._undo_stack:
             raise InputError("there is nothing to undo; go back to change an earlier item")
-        row, before = self._undo_stack[-1]
-        self.decisions.record(row, before)
+        replaced, state = self._undo_stack[-1], self.decisions.state
+        self.decisions.record(
+            {r: d._replace(comment=state(r).comment) for r, d in replaced.items()}
+        )
         self._undo_stack.pop()
         self._after_change()
-        return self.view(row)
+        return self.view(next(iter(replaced)))
 
     def proposals(self, row: int, ticked: Sequence[str] = ()) -> View:
-        """The sets to choose from that have all `ticked` labels, or labels below them."""
-        chosen = self._tree.checked(ticked)
-        prediction = None if self.blind else self._prediction(self._checked(row), chosen)
+        """The sets to choose from. Ticks narrow them down, unless they are the saved labels."""
+        saved = self.decisions.state(self._checked(row)).labels
+        chosen = saved if saved and tuple(ticked) == saved else self._tree.checked(ticked)
+        required = () if chosen == saved else chosen
+        prediction = self._prediction(row, required)
         ranked = prediction.ranked if prediction else []
-        offers: list[View] = [
-            {"labels": self._tree.in_usual_order(labels, chosen), "probability": probability}
-            for labels, probability in ranked
-            if probability >= _LEAST_PROBABILITY
-        ]
-        offers += [
-            {"labels": labels, "source": source}
-            for labels, source in self._unranked(row)
-            if all(self._tree.is_within(labels, label) for label in chosen)
-        ]
-        distinct: dict[frozenset[str], View] = {}
-        for offer in offers:
-            first = distinct.setdefault(frozenset(offer["labels"]), offer)
-            if offer.get("source") == TAGGER:  # it may know more than a model of few decisions
-                first["source"] = TAGGER
+        listed = offers(self._tree, required, ranked, self._unranked(row))
+        digits = with_digits_for([offer.labels for offer in listed], self._digits, self._tree.uses)
+        self._keep_digits(digits)
         return {
             "ticked": chosen,
-            "offers": list(distinct.values())[: _MOST_RANKED + 1 if ranked else _MOST_OFFERED],
+            "offers": [offer._asdict() for offer in numbered(listed, digits)],
+            "digits": digits,
             "marginals": prediction.marginals if prediction else {},
+        }
+
+    def search(self, query: str) -> View:
+        self._refresh()
+        return self._search.find(query, self.decisions.states)
+
+    def progress(self) -> View:
+        decided, trainer = sum(self._tree.uses.values()), None if self.blind else self.trainer
+        skipped = len(self.decisions.by_row) - decided
+        mode = "reviewing" if self._audit else "adjudicating" if self._given.annotators else ""
+        return {
+            "source": Path(self.items.source).name,
+            "output": str(self.decisions.file) if self.decisions.file.exists() else "",
+            "annotator": self.annotator,
+            "mode": "blind" if self.blind else mode,
+            "no_label": self.task.no_label,
+            "total": len(self._audit or self.items),
+            "decided": len(self._reviewed()) if self._audit else decided,
+            "without_label": self._tree.uses.get((), 0),
+            "skipped": skipped,
+            "first_skipped": self._first_skipped(self.decisions.by_row) if skipped else None,
+            "can_undo": bool(self._undo_stack),
+            "notice": self.decisions.notice,
+            "labelled_in": self.labelled_in(),
+            "is_training": bool(trainer and trainer.is_training),
+            "curve": trainer and trainer.curve._asdict(),
+            "training_error": trainer and trainer.error,
         }
 
     def summary(self) -> str:
         decided = sum(self._tree.uses.values())
         return f"{self.items.source}: {decided:,} of {len(self.items):,} items are decided"
 
+    def labelled_in(self) -> str:
+        """The input's label columns, if they leave nothing to do: they may be the wrong ones."""
+        if self._audit or self._given.annotators or len(self._given.labelled) < len(self.items):
+            return ""
+        return listing(self.items.data.schema.columns(role.LABELS, role.INDICATOR) or ["senses"])
+
+    def _next_row(self) -> int | None:
+        if self._audit:
+            return next(rows_except(self._audit, self._reviewed() | self._passed), None)
+        decided, trainer = self.decisions.by_row, self.order == INFORMATIVE and self.trainer
+        row = next_row(self._rows, trainer.latest.most_uncertain if trainer else (), decided)
+        if row is not None:
+            is_drawn = row == next(rows_except(self._rows, decided))
+            self._origins[row] = FILE if self.order == FILE else RANDOM if is_drawn else INFORMATIVE
+        return row
+
+    def _reviewed(self) -> set[int]:
+        return {row for row in self._audit if self.decisions.state(row).origin == REVIEW}
+
     def _prediction(self, row: int, ticked: LabelSet) -> Prediction | None:
-        latest = self.trainer and not self._choices_by_annotator and self.trainer.latest
-        if latest and latest.model and latest.instances and row in latest.places:
+        if not (self._shows_model and self.trainer):
+            return None
+        latest = self.trainer.latest
+        if latest.model and (features := self.trainer.features_of(row, latest)) is not None:
             with suppress(InputError):  # no row has had these labels together
-                features, known = (
-                    latest.instances[[latest.places[row]]],
-                    dict.fromkeys(ticked, True),
-                )
-                return latest.model.predict_rows(features, _MOST_RANKED, known=known)[0]
+                known = dict.fromkeys(ticked, True)
+                return latest.model.predict_rows(features, MOST_RANKED, known=known)[0]
         return None
 
-    def _unranked(self, row: int) -> list[tuple[LabelSet, str]]:
-        if self._choices_by_annotator:
-            return [(s, name) for name, s in self._choices_on(row).items() if s is not None]
-        # In order of first use, so that a blind annotator's digits keep their meaning.
-        used = [(labels, "") for labels in self._tree.uses if labels][:1000]
-        return used if self.blind else self.task.hints(row) + used
+    def _unranked(self, row: int) -> list[Offer]:
+        own = []
+        if found := self._audit.get(row):
+            suggested = self._tree.in_usual_order(found.suggested, ())
+            own.append(Offer(suggested, "audit", found.suggested_probability))
+        own += [Offer(labels, name) for name, labels in self._given.choices(row).items()]
+        for other in [row, *self.task.repeats(row)]:
+            if (labels := self.decisions.state(other).labels) is not None:
+                own.append(Offer(labels, "" if other == row else "same sentence"))
+        if self._given.annotators:
+            return own
+        hints = [] if self.blind else [Offer(*hint) for hint in self.task.hints(row)]
+        # In order of first use, so that a blind annotator's list stays as it is.
+        return own + hints + list(map(Offer, filter(None, self._tree.uses)))[:_MOST_USED_SETS]
+
+    def _keep_digits(self, digits: dict[int, LabelSet]) -> None:
+        self._digits = digits
+        if digits != self.decisions.logged_digits and self.decisions.log.file.exists():
+            with suppress(OSError):  # the next decision will say what is wrong
+                self.decisions.log.append_digits(digits)
+                self.decisions.logged_digits = digits
 
     def _item(self, row: int) -> View:
-        decision = self.decisions.by_row.get(self._checked(row))
-        comments = None if self.blind else self.items.column(self.items.note_column(COMMENT))
+        state = self.decisions.state(row)
         return {
             "row": row,
             "passages": [passage._asdict() for passage in self.task.passages(row)],
             "facts": self.task.facts(row),
-            "remarks": [
-                [name, cells[row]]
-                for name in self._choices_by_annotator
-                if (cells := self.items.column(self.items.note_column(COMMENT_BY + name)))
-                and cells[row]
-            ],
-            "decision": decision and decision._asdict(),
-            "comment": decision.comment if decision else comments[row] if comments else "",
-            "version": _version(decision),
-            "proposals": self.proposals(row, (decision and decision.labels) or ()),
+            "remarks": self._given.remarks(row),
+            "repeats": [self.items.ids[other] for other in self._decided_repeats(row)],
+            "decision": None if state.is_open else state._asdict(),
+            "comment": _as_cell(state.comment),
+            "version": _version(state),
+            "proposals": self.proposals(row, state.labels or ()),
         }
 
-    def _progress(self) -> View:
-        decided, trainer = sum(self._tree.uses.values()), None if self.blind else self.trainer
-        skipped = len(self.decisions.by_row) - decided
-        return {
-            "source": Path(self.items.source).name,
-            "output": str(self.decisions.file),
-            "annotator": self.annotator,
-            "mode": "blind" if self.blind else "adjudicating" if self._choices_by_annotator else "",
-            "no_label": self.task.no_label,
-            "total": len(self.items),
-            "decided": decided,
-            "without_label": self._tree.uses.get((), 0),
-            "skipped": skipped,
-            "first_skipped": self._first_skipped(self.decisions.by_row) if skipped else None,
-            "can_undo": bool(self._undo_stack),
-            "curve": trainer and trainer.curve._asdict(),
-            "training_error": trainer and trainer.error,
-        }
+    def _decided_repeats(self, row: int) -> list[int]:
+        return [r for r in self.task.repeats(row) if self.decisions.state(r).labels is not None]
 
     def _first_skipped(self, rows: Iterable[int]) -> int | None:
         decided = self.decisions.by_row
@@ -216,32 +273,26 @@ class Session:
 
     def _after_change(self) -> None:
         labels = {row: decision.labels for row, decision in self.decisions.by_row.items()}
-        self._tree = LabelTree(self.task, Counter(s for s in labels.values() if s is not None))
+        self._tree = LabelTree(
+            self.task,
+            Counter(s for s in labels.values() if s is not None),
+            self._given.disputed_labels,
+        )
         if self.trainer:
-            self.trainer.retrain(Snapshot(labels, self._tree.taxonomy, self._given))
+            unchosen = self.decisions.drawn | self._given.labelled
+            self.trainer.retrain(Snapshot(labels, self._tree.taxonomy, unchosen))
+
+    def _state_as_seen(self, row: int, seen: str | None) -> Decision:
+        self._refresh()
+        state = self.decisions.state(self._checked(row))
+        if seen != _version(state):
+            raise ChangedElsewhere("this item has been changed in another tab or program")
+        return state
 
     def _checked(self, row: int) -> int:
         if not 0 <= row < len(self.items):
             raise InputError(f"there is no item {row + 1:,}")
         return row
-
-    def _given_decisions(self) -> dict[int, Decision]:
-        """The labels that the input has, or on which its annotators agree."""
-        notes = [self.items.column(self.items.note_column(n)) for n in (ANNOTATOR, COMMENT, TIME)]
-        given = {}
-        for row, labels in enumerate(self.task.labels):
-            if labels is None and (choices := list(self._choices_on(row).values())):
-                is_agreed = None not in choices and len({frozenset(s or ()) for s in choices}) == 1
-                labels = choices[0] if is_agreed else None
-            if labels is not None:
-                given[row] = Decision(labels, *(cells[row] if cells else "" for cells in notes))
-        return given
-
-    def _choices_on(self, row: int) -> dict[str, LabelSet | None]:
-        return {
-            name: self.task.labels_in(cells[row])
-            for name, cells in self._choices_by_annotator.items()
-        }
 
 
 @contextmanager
@@ -257,10 +308,13 @@ def open_session(
 ) -> Iterator[Session]:
     """Start or resume work on a file. The arguments are those of `annotate`."""
     check_choice("order", order, (None, *get_args(Order)))
+    if blind and order == REVIEW:
+        raise InputError("`order='review'` shows the labels, so it does not go with `blind=True`")
     filelock = import_extra("filelock", "annotate")
     annotator = " ".join((annotator or getpass.getuser()).split())
     file = Path(output or _default_output(data, annotator))
-    refuse_overwriting(file, [data, reading.get("taxonomy")])
+    for written in (file, DecisionLog(file).file):
+        refuse_overwriting(written, [data, reading.get("taxonomy")])
     DECISIONS.by_ending(file)  # refuses a bad ending before the work
     task = read_task(data, **reading)
     target = file.resolve()
@@ -269,7 +323,8 @@ def open_session(
             stack.enter_context(filelock.FileLock(target.with_name(f".{target.name}.lock"), 0))
         except filelock.Timeout:
             raise InputError("another `crfrank annotate` is writing this file", file) from None
-        session = Session(task, file, annotator, blind, order, seed)
+        encoding = reading.get("encoding", "utf-8")
+        session = Session(task, file, annotator, blind, order, seed, encoding)
         if session.trainer:
             stack.callback(session.trainer.stop)
         yield session
@@ -284,14 +339,9 @@ def _default_output(data: PathName, annotator: str) -> Path:
     return Path(data).with_name(f"{stem.replace(':', '-')}.{name}.csv")
 
 
-def _choice_columns(items: Items) -> dict[str, Sequence[str]]:
-    """In a file that `agreement` wrote, each annotator's labels."""
-    return {
-        role.feature_name(name).removeprefix(CHOSEN_BY): cells
-        for name, cells in items.columns.items()
-        if name.startswith(CHOSEN_BY)
-    }
+def _version(state: Decision) -> str | None:
+    return None if state.is_open and not state.comment else repr(tuple(state))
 
 
-def _version(decision: Decision | None) -> str | None:
-    return decision and repr(tuple(decision))
+def _as_cell(comment: str) -> str:
+    return one_line(comment.replace("\0", " ").encode(errors="replace").decode())

@@ -1,12 +1,14 @@
 """What is annotated: how a row is shown, which labels it can have, and what a model sees of it."""
 
 import warnings
-from collections.abc import Sequence
+import zlib
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -24,17 +26,25 @@ from crfrank.discourse.text.tokenising import first_words, tokenise
 from crfrank.errors import InputError, Notice
 from crfrank.forest.taxonomy import LabelSet
 from crfrank.formats.items import Items, read_items
-from crfrank.formats.tables.concordance import ConcordanceColumns, ConcordanceRow, read_verdict
+from crfrank.formats.tables.concordance import (
+    ConcordanceColumns,
+    ConcordanceRow,
+    one_line,
+    read_verdict,
+)
 from crfrank.models.crf import CRFRanker
 from crfrank.rows.instances import Instances
 from crfrank.rows.stacking import stack_rows
 from crfrank.rows.tables import roles as role
 from crfrank.runtime.files import PathName
+from crfrank.runtime.strings import folded
 from crfrank.web.features import connective_instances
 
 TAGGER = "tagger"  # as the source of a hint
 _MOST_DETAILS = 12
 _NO_TAXONOMY = "none"
+
+Read = TypeVar("Read")
 
 
 class Passage(NamedTuple):
@@ -51,11 +61,21 @@ class AnnotationTask:
 
     def __init__(self, items: Items) -> None:
         self.items, self.labels, self.declared = items, items.labels, items.declared
+        self.descriptions = items.descriptions
+        self.texts = items.columns[str(items.text_column)]
+        self.row_of_id = {name: row for row, name in enumerate(items.ids)}
 
     @cached_property
     def label_names(self) -> set[str]:
         """Those that the input uses."""
         return set().union(*filter(None, self.labels))
+
+    def checksum(self, row: int) -> str:
+        return checksum(self.texts[row])
+
+    def repeats(self, row: int) -> list[int]:
+        """The other rows whose labels training needs to be this one's."""
+        return []
 
     def passages(self, row: int) -> list[Passage]:
         names = self.items.columns_of(role.TEXT)
@@ -98,6 +118,7 @@ class ConnectiveTask(AnnotationTask):
         super().__init__(items)
         self.labels = [own and tuple(map(normalise_sense, own)) for own in items.labels]
         self.declared = tuple(map(normalise_sense, items.declared))
+        self.descriptions = {normalise_sense(n): own for n, own in items.descriptions.items()}
         self.declared = self.declared or _built_in_taxonomy(taxonomy, self.labels)
         self._columns = ConcordanceColumns(items.columns)
         first_rows = map(self._row, range(min(len(items), 500)))
@@ -124,6 +145,15 @@ class ConnectiveTask(AnnotationTask):
         if not self._spans(row):
             facts.append(f"“{self._row(row).connective}” is not in the sentence just once")
         return list(filter(None, facts))
+
+    def repeats(self, row: int) -> list[int]:
+        """Those with the same word of the same sentence, after the same sentence."""
+        cells = self._row(row)
+        others = [
+            other for other in self._rows_by_context[cells.previous, cells.sentence] if other != row
+        ]
+        spans = self._spans(row) if others else []
+        return [other for other in others if spans and self._spans(other) == spans]
 
     def labels_in(self, cell: str) -> LabelSet | None:
         labels = read_verdict([cell]).labels
@@ -182,6 +212,13 @@ class ConnectiveTask(AnnotationTask):
         return tokens or (len(document) - 1,)
 
     @cached_property
+    def _rows_by_context(self) -> dict[tuple[str, str], list[int]]:
+        rows, previous = defaultdict(list), self.items.column("previous") or [""] * len(self.items)
+        for row, (before, sentence) in enumerate(zip(previous, self.texts, strict=True)):
+            rows[one_line(before), one_line(sentence)].append(row)
+        return rows
+
+    @cached_property
     def _nodes(self) -> set[str]:
         return set(nodes(self.declared))
 
@@ -195,7 +232,13 @@ def read_task(
         reading, taxonomy = reading | {"taxonomy": None}, built_in
     else:
         taxonomy = None
-    items = read_items(source, **reading)
+    encoding = reading.pop("encoding", "utf-8")
+
+    def read(own: str) -> Items:
+        return read_items(source, may_add_labels=True, encoding=own, **reading)
+
+    # Standard input can be read only once.
+    items = read(encoding) if str(source) == "-" else in_utf8_or(encoding, read)
     if items.is_concordance:
         return ConnectiveTask(items, taxonomy, CorpusOptions(parser, language=language))
     if not items.text_column:
@@ -206,6 +249,22 @@ def read_task(
     if taxonomy in TAXONOMIES:
         items = replace(items, declared=TAXONOMIES[taxonomy], separator=".")
     return AnnotationTask(items)
+
+
+def in_utf8_or(encoding: str, read: Callable[[str], Read]) -> Read:
+    """One option names the encoding of input and result, though a user may save only one anew."""
+    try:
+        return read("utf-8")
+    except InputError:
+        if encoding == "utf-8":
+            raise
+    return read(encoding)
+
+
+def checksum(text: str) -> str:
+    """Of the letters and digits alone, which saving in a spreadsheet program does not change."""
+    letters = "".join(filter(str.isalnum, folded(text)))
+    return f"{zlib.crc32(letters.encode()):08x}"
 
 
 def _built_in_taxonomy(name: str | None, labels: Sequence[LabelSet | None]) -> LabelSet:

@@ -21,7 +21,6 @@ FIGURE = re.compile(r"(?:\\ )*(?:\\[-+])?\d+\\\.\d{3}")  # in an escaped pattern
         "formats.md",
         "senses.md",
         "study.md",
-        "annotating.md",
         "commands.md",
         "using-the-distribution.md",
     ],

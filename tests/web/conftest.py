@@ -1,4 +1,6 @@
 import csv
+import shutil
+from pathlib import Path
 
 import pytest
 
@@ -21,6 +23,12 @@ def table(tmp_path):
         return tmp_path / name
 
     return write
+
+
+@pytest.fixture
+def case(tmp_path):
+    """Copies a file of `cases`, since results are written beside it."""
+    return lambda name: Path(shutil.copy(Path(__file__).with_name("cases") / name, tmp_path))
 
 
 @pytest.fixture

@@ -7,21 +7,11 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from crfrank import CRFRanker, InputError, Notice, agreement, read_dataset
+from crfrank import CRFRanker, InputError, read_dataset
 from crfrank.discourse.corpus import load_corpora
-from crfrank.web import decisions
-from crfrank.web.session import ChangedElsewhere, open_session
-
-USES = [
-    ["sentence", "connective", "occurrence", "senses"],
-    ["Since May it rains, since clouds came.", "since", "1", "?"],
-    ["Since May it rains, since clouds came.", "since", "2", "?"],
-    ["He left since it rained.", "since", "", "Contingency.Cause.Reason"],
-]
-
-
-def decide(session, row, labels, comment=""):
-    return session.decide(row, labels, comment, session.view(row)["item"]["version"])
+from crfrank.experiments.auditing import audit
+from crfrank.web.session import open_session
+from tests.web.annotating import USES, decide, labels_of, rows_in
 
 
 def offers(session, row, *ticked):
@@ -71,13 +61,16 @@ def test_any_work_is_found_again_and_trains(table, steps):
             for step in steps:
                 if step != "undo":
                     decide(session, *step)
-                    states.append(session.decisions.by_row)
+                    if step[1] is not None or states[-1].get(step[0]) is None:
+                        states.append(labels_of(session))
                 elif states[1:]:
                     session.undo()
                     states.pop()
+            left = session.decisions.states
         with open_session(data, output, blind=True) as session:
-            assert session.decisions.by_row == states[-1]
-        expected = [d.labels for _, d in sorted(states[-1].items()) if d.labels is not None]
+            assert (labels_of(session), session.decisions.states) == (states[-1], left)
+            assert not session.decisions.notice
+        expected = [labels for _, labels in sorted(states[-1].items()) if labels is not None]
         if any(expected):
             assert read_dataset(output).labels == expected
 
@@ -112,56 +105,88 @@ def test_blind_annotators_see_the_same_items_and_no_answers(table, topics):
     assert len({tuple(view["item"]["row"] for view in views) for views in orders}) == 1
 
 
-def test_disagreements_are_adjudicated_into_a_whole_corpus(tickets, tmp_path):
-    for name, labels in (("a", "xxy"), ("b", "xyy")):
-        with open_session(tickets, tmp_path / f"{name}.csv", annotator=name, blind=True) as session:
-            for row, label in enumerate(labels):
-                decide(session, row, [label], f"{name} is sure")
-    agreement(tmp_path / "a.csv", tmp_path / "b.csv", tmp_path / "all.csv", with_agreed=True)
-    with open_session(tmp_path / "all.csv", tmp_path / "gold.csv") as session:
-        item = session.view()["item"]
-        assert [offer["source"] for offer in item["proposals"]["offers"]] == ["a", "b"]
-        assert item["remarks"] == [["a", "a is sure"], ["b", "b is sure"]]
-        assert decide(session, item["row"], ["z"])["item"] is None
-    gold = read_dataset(tmp_path / "gold.csv")
-    assert dict(zip(gold.ids, gold.labels, strict=True)) == {"1": ("x",), "2": ("z",), "3": ("y",)}
-    assert not gold.instances.names
+@pytest.mark.parametrize(
+    ("given", "typed", "written"),
+    [
+        ("Billing > Refund", "billing > refund", "Billing > Refund"),
+        ("Billing > Refund", "App v2.0", "App v2.0"),
+        ("Billing.Refund", "Billing > Invoice", "Billing.Invoice"),
+        ("Login", "App v2.0", "App v2.0"),
+        ("App v2.0", "Billing > Refund", "Billing > Refund"),
+    ],
+)
+def test_labels_are_written_as_the_input_spells_them(table, given, typed, written):
+    data = table(["text", "labels"], ["one text", given], ["another text", ""])
+    with open_session(data) as session:
+        tree = decide(session, 1, [typed])["tree"]
+    result = read_dataset(session.decisions.file)
+    assert result.labels == [(given,), (written,)]
+    for node in tree:
+        assert node["steps"] == result.infer_taxonomy().path(node["name"])
+        assert "0" not in node["steps"]
 
 
-def test_labels_that_both_copied_from_the_input_are_no_agreement(table):
-    files = []
-    for name, sense in (("a", "A"), ("b", "B")):
-        with open_session(table(*USES), annotator=name, parser="none") as session:
-            decide(session, 0, [sense])
-            files.append(session.decisions.file)
-    with pytest.warns(Notice, match="1 of 2 rows"):
-        assert agreement(*files).equal == [0]
+def test_a_name_that_dots_would_divide_is_refused(table):
+    data = table(["text", "labels"], ["one text", "Billing.Refund"], ["another text", ""])
+    with open_session(data, blind=True) as session, pytest.raises(InputError, match="would divide"):
+        decide(session, 1, ["App v2.0"])
 
 
-def test_edits_in_a_spreadsheet_are_kept(tickets, table):
-    with open_session(tickets, tickets.with_name("out.csv"), blind=True) as session:
-        stale = decide(session, 0, ["x"]) and session.view(0)["item"]["version"]
-        header, row = csv.reader(session.decisions.file.read_text("utf-8-sig").splitlines())
-        row[header.index("labels")] = "edited"
-        output = table([*header, "mine"], [*row, "a note"], name="out.csv")
-        with pytest.raises(ChangedElsewhere):
-            session.decide(0, ["y"], "", stale)
-        decide(session, 1, ["y"])
-    rows = list(csv.DictReader(output.read_text("utf-8-sig").splitlines()))
-    assert [(row["labels"], row["mine"]) for row in rows] == [("edited", "a note"), ("y", "")]
+def test_a_bracket_is_part_of_a_new_sense(table):
+    with open_session(table(*USES), parser="none", blind=True) as session:
+        decide(session, 0, ["Comparison > Contrast (weak)"])
+    (document,) = load_corpora(session.decisions.file, parser="none")
+    assert document.relations[0].senses == ("Comparison.Contrast (weak)",)
 
 
-def test_a_full_disk_changes_nothing(tickets, monkeypatch):
-    def full(*_, **__):
-        raise OSError(28, "No space left on device")
+def test_equal_sentences_cannot_get_different_answers(table):
+    again = [*USES[3][:3], "?"]
+    with open_session(table(*USES, again), parser="none") as session:
+        item = session.view(3)["item"]
+        assert (item["repeats"], session.view(1)["item"]["repeats"]) == (["3"], [])
+        assert offers(session, 3)[0] == ("Contingency.Cause.Reason",)
+        decide(session, 3, [])
+        assert labels_of(session) == {2: (), 3: ()}
+        (document,) = load_corpora(session.decisions.file, parser="none")
+        assert document.rejected == [(2,)]
+        session.undo()
+        assert labels_of(session) == {2: ("Contingency.Cause.Reason",)}
 
-    with open_session(tickets, blind=True) as session:
-        decide(session, 0, ["x"])
-        saved = session.decisions.file.read_bytes()
-        monkeypatch.setattr(decisions, "replacing", full)
-        with pytest.raises(OSError, match="No space"):
-            decide(session, 1, ["y"])
-        assert (session.decisions.file.read_bytes(), [*session.decisions.by_row]) == (saved, [0])
+
+def test_a_sample_comes_in_the_order_of_its_draw(table):
+    data = table(*([*row, draw] for row, draw in zip(USES, ["draw", 10, 2, 9], strict=True)))
+    with open_session(data, parser="none", blind=True) as session:
+        assert session.view()["item"]["row"] == 1
+        assert decide(session, 1, [])["item"]["row"] == 2
+
+
+def test_roles_given_by_options_hold_in_the_result(case):
+    roles = {"text": "query", "id": "ref", "group": "customer", "ignore": "agent_note"}
+    data, options = case("roles-by-option.csv"), {"categorical": "zip", "labels": "topic", **roles}
+    for row in range(3):
+        with open_session(data, blind=True, **options) as session:
+            decide(session, row, [f"label {row}"])
+    result = read_dataset(session.decisions.file)
+    assert result.labels == [("label 0",), ("label 1",), ("label 2",)]
+    assert (list(result.ids), list(result.groups)) == (["5", "12", "19"], ["acme", "bolt", "cora"])
+    assert list(result.instances.texts) == ["refund", "login problem", "invoice"]
+    assert sorted(result.instances.names) == ["zip=10115", "zip=20095", "zip=80331"]
+    assert "topic (labels)" in rows_in(session.decisions.file)[0]
+
+
+def test_a_review_takes_the_rows_as_audit_ranks_them(table, topics):
+    rows = [[text, label] for label, text in topics[:24]]
+    rows[7][1] = "Login"
+    data = table(["text", "labels"], *rows)
+    ranked = [found.row for found in audit(CRFRanker(), read_dataset(data)).rows]
+    with open_session(data, order="review") as session:
+        assert session.view()["item"]["row"] == ranked[0] == 7
+        assert offers(session, 7)[:2] == [("Billing.Invoice",), ("Login",)]
+        assert decide(session, 7, ["Login"])["item"]["row"] == ranked[1]
+        assert decide(session, ranked[1], None)["item"]["row"] == ranked[2]
+    with open_session(data, order="review") as session:
+        view = session.view()
+        assert (view["item"]["row"], view["progress"]["decided"]) == (ranked[1], 1)
 
 
 def test_no_other_file_is_overwritten(tickets, table):

@@ -176,7 +176,8 @@ def _counted_senses(
         if str(relation.tag).endswith("_relation") and (sense := relation.get("sense", "").strip()):
             written = (relation.get("freq") or relation.get("pdtb_freq") or "").strip()
             count = int(written) if re.fullmatch(r"\d{1,9}", written) else 0
-            senses = sense_map.get(sense) or [sense]
+            # Some lexicons gloss a sense in brackets.
+            senses = [re.sub(r"\([^()]*\)", "", own) for own in sense_map.get(sense) or [sense]]
             yield from ((normalise_sense(mapped), count / len(senses)) for mapped in senses)
 
 

@@ -31,7 +31,8 @@ def place_sense(name: str, taxonomy: tuple[str, ...]) -> str:
 
 
 def _fold(sense: str) -> str:
-    folded = re.sub(r"\([^()]*\)|[\s_-]", "", sense.casefold()).replace(":", ".")
+    # TED-MDB glosses a direction in brackets. Any other bracket is part of the user's own sense.
+    folded = re.sub(r"\(arg[12]-[^()]*\)|[\s_-]", "", sense.casefold()).replace(":", ".")
     for variant, usual in _VARIANTS.items():
         folded = folded.replace(variant, usual)
     return folded

@@ -157,7 +157,8 @@ def with_indicators(
     if any(role.role_by_name(name) == role.LABELS for name in names[:1]) and others:
         are_indicators = False  # `label` and `label2` hold classes, even if those are numbers
     elif len(names) == 1:
-        is_named = role.role_by_name(names[0]) or options.tag_separator is not None
+        is_named = role.role_by_name(names[0]) or role.stated_role(names[0]) == role.LABELS
+        is_named = is_named or options.tag_separator is not None
         are_indicators = (
             not is_named and _BINARY_CELLS.issuperset(cells) and not cells.keys() >= {"0", "-1"}
         )

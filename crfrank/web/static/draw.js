@@ -20,32 +20,41 @@ function shape(tag, attributes, ...children) {
   return made;
 }
 
+// A long name such as card_not_working may wrap after an underscore.
+const wrappable = (name) => name.split(/(?<=_)/).flatMap((piece) => [piece, element("wbr")]);
+
 function labelName(name, tree) {
   const steps = tree.find((node) => node.name === name)?.steps ?? [name];
   const above = steps.slice(0, -1).map((step) => `${step} › `).join("");
-  return element("bdi", {}, element("span", { className: "above" }, above), steps.at(-1));
+  return element("bdi", {}, element("span", { className: "above" }, above), ...wrappable(steps.at(-1)));
 }
 
 export function drawProgress(progress) {
-  const { source, decided, total, skipped } = progress;
+  const { source, decided, total, skipped, notice, labelled_in } = progress;
+  const done = progress.mode === "reviewing" ? "reviewed" : "decided";
   document.title = `${source} · crfrank`;
   $("source").textContent = source;
   $("annotator").textContent = progress.annotator;
   $("mode").textContent = progress.mode;
   $("output").textContent = progress.output;
-  $("done").textContent = `${number(decided)} of ${number(total)} decided`;
+  $("output").parentNode.hidden = !progress.output;
+  $("done").textContent = `${number(decided)} of ${number(total)} ${done}`;
   $("skipped").textContent = `${number(skipped)} skipped`;
   $("skipped").hidden = !skipped;
-  $("end-title").textContent = skipped ? "Only skipped items are left" : "Every item is decided";
+  const end = decided < total ? "Only skipped items are left" : `Every item is ${done}`;
+  $("end-title").textContent = labelled_in ? `Every row has labels already, in ${labelled_in}` : end;
+  $("end-advice").hidden = !labelled_in;
+  if ($("notice").textContent !== notice) Object.assign($("notice"), { textContent: notice, hidden: !notice });
   Object.assign($("bar"), { max: total, value: decided });
   drawCurve(progress);
 }
 
-function drawCurve({ curve, training_error: error }) {
+export function drawCurve({ curve, is_training, decided, training_error: error }) {
   $("learning").hidden = !curve;
   const points = curve?.points ?? [];
   $("curve").replaceChildren();
-  $("curve-note").textContent = error || "It appears after about 15 decisions.";
+  const waiting = is_training && decided >= 15 ? "Training…" : "It appears after about 15 decisions.";
+  $("curve-note").textContent = error || waiting;
   if (!points.length || error) return;
   const [most, last] = points.at(-1);
   const x = (labels) => 40 + (305 * labels) / most;
@@ -78,48 +87,84 @@ export function drawItem(item) {
     element("p", {}, element("b", {}, `${name}: `), comment),
   );
   $("passages").replaceChildren(...passages);
+  if (item.repeats.length) {
+    const ids = item.repeats.slice(0, 3).join(", ") + (item.repeats.length > 3 ? ", …" : "");
+    remarks.push(element("p", {}, `The same sentence is decided in ${ids}. Your answer replaces that one too.`));
+  }
   $("remarks").replaceChildren(...remarks);
   const mark = $("passages").querySelector("mark");
   $("passages").scrollTop = mark ? mark.offsetTop - $("passages").clientHeight / 2 : 0;
-  $("facts").textContent = [...item.facts, ...describe(item.decision)].join("  ·  ");
 }
 
-function describe(decision) {
-  if (!decision) return [];
-  const by = decision.annotator ? ` by ${decision.annotator}` : " in the input";
-  return [decision.labels ? `decided${by}` : `skipped${by}`];
+export const nameOf = (labels, { no_label }) => labels.join(" + ") || no_label;
+
+export const isChanged = (item, ticked) =>
+  JSON.stringify(ticked) !== JSON.stringify(item.decision?.labels ?? []);
+
+function savedState({ item, progress }, ticked) {
+  const { labels, annotator, origin } = item.decision ?? {};
+  if (isChanged(item, ticked)) {
+    const saved = labels ? `; still saved: ${nameOf(labels, progress)}` : "";
+    return [element("span", { className: "unsaved" }, `ticks not saved${saved}`)];
+  }
+  if (!item.decision) return [];
+  const by = origin === "edit" ? "in the result" : annotator ? `by ${annotator}` : "in the input";
+  return [`${labels ? "decided" : "skipped"} ${by}`];
 }
 
-export function drawChoice({ item, tree, progress }, proposals, { choose, toggle }) {
-  const { ticked, offers } = proposals;
+export function drawChoice(view, proposals, { choose, toggle }) {
+  const { item, tree, progress } = view;
+  const { ticked, offers, digits } = proposals;
+  const facts = item ? [...item.facts, ...savedState(view, ticked)] : [];
+  $("facts").replaceChildren(...facts.flatMap((fact) => ["  ·  ", fact]).slice(1));
   const chip = (name) =>
     element("button", { onclick: () => toggle(name), title: "Untick" }, labelName(name, tree));
   $("ticked").replaceChildren(...ticked.map(chip));
 
+  function setButton(labels, digit, className, ...after) {
+    const names = labels.flatMap((name) => [" + ", labelName(name, tree)]).slice(1);
+    return element(
+      "button",
+      { className: `${className} once`, onclick: () => choose(labels) },
+      element("kbd", {}, digit ?? ""),
+      element("span", {}, ...(names.length ? names : [progress.no_label])),
+      ...after,
+    );
+  }
+
   const none = offers.some(({ labels }) => !labels.length) ? [] : [{ labels: [], digit: 0 }];
   const rows = [...offers, ...none].map(({ labels, probability, source, digit }) => {
-    const names = labels.flatMap((name) => [" + ", labelName(name, tree)]).slice(1);
-    const chance = probability && percent(probability);
-    const row = element(
-      "button",
-      { className: "offer", onclick: () => choose(labels) },
-      element("kbd", {}, digit),
-      element("span", {}, ...(names.length ? names : [progress.no_label])),
-      element("span", { className: "aside" }, [source, chance].filter(Boolean).join(" · ")),
-    );
+    const aside = [source, probability && percent(probability)].filter(Boolean).join(" · ");
+    const row = setButton(labels, digit, "offer", element("span", { className: "aside" }, aside));
     row.style.setProperty("--share", percent(probability ?? 0));
     row.classList.toggle("chosen", isSameSet(labels, item?.decision?.labels));
     return row;
   });
+  const unlisted = Object.entries(digits).filter(([d]) => !offers.some(({ digit }) => digit === +d));
   $("offers").replaceChildren(...rows);
-  $("offers-title").textContent = offersTitle(proposals, progress.mode);
+  $("other-digits").replaceChildren(...unlisted.map(([digit, labels]) => setButton(labels, digit, "")));
+  $("offers-title").textContent = offersTitle(item && isChanged(item, ticked) ? ticked : [], offers, progress.mode);
 }
 
 const isSameSet = (one, other) => one.length === other?.length && one.every((x) => other.includes(x));
 
-function offersTitle({ ticked, offers }, mode) {
+export function drawHits({ hits, total }, query, open) {
+  const rows = hits.map(({ row, id, text, labels }) => {
+    const facts = element("span", { className: "note" }, [id, labels].filter(Boolean).join("  ·  "));
+    const properties = { className: "hit once", onclick: () => open(row) };
+    return element("button", properties, element("bdi", {}, text), facts);
+  });
+  rows[0]?.classList.add("current");
+  $("hits").replaceChildren(...rows);
+  const more = total > hits.length ? `; these are the first ${hits.length}` : "";
+  $("hits-note").textContent = query && `${number(total)} found${more}.`;
+}
+
+function offersTitle(ticked, offers, mode) {
   if (!offers.length) return ticked.length ? "Save, or tick more" : "Tick labels, or add one with f";
-  if (mode) return mode === "blind" ? "Sets you have used" : "The annotators chose";
+  if (mode === "blind") return "Sets you have used";
+  if (mode === "adjudicating") return "The annotators chose";
+  if (mode === "reviewing") return "Enter confirms. Or choose another set";
   const title = offers[0].probability ? "Likeliest sets" : "Suggestions";
   return ticked.length ? `${title}, given what is ticked` : title;
 }
@@ -142,9 +187,11 @@ export function drawTree({ item, tree, progress }, { ticked, marginals }, query,
   }
 
   const branches = [];
-  for (const { name, steps, count } of shown.slice(0, MOST_NODES)) {
+  for (const { name, steps, count, description } of shown.slice(0, MOST_NODES)) {
     if (query || steps.length === 1) branches.push(element("div", { className: "branch" }));
-    const made = row(name, count, query ? labelName(name, nodes) : steps.at(-1));
+    const described = description ? [element("span", { className: "description" }, description)] : [];
+    const words = query ? [labelName(name, nodes)] : wrappable(steps.at(-1));
+    const made = row(name, count, ...words, ...described);
     made.style.setProperty("--depth", query ? 0 : steps.length - 1);
     branches.at(-1).append(made);
   }
@@ -164,14 +211,17 @@ function treeNote(nodes, query, { no_label, without_label }) {
   return `${none}↑ and ↓ move, and Space ticks.`;
 }
 
-// Exact names come first, then matches in the last step, and among equals the most used.
+// Exact names come first, then matches in the last step, last those in a description, and among
+// equals the most used.
 function matches(nodes, query) {
   const words = query.toLowerCase().split(/[\s>.]+/).filter(Boolean);
+  const hasWords = (text) => words.every((word) => text.toLowerCase().includes(word));
   const rank = ({ name, steps }) => {
     const last = steps.at(-1).toLowerCase();
     if ([name.toLowerCase(), last].includes(query.toLowerCase())) return 0;
+    if (!hasWords(name)) return 4;
     return last.startsWith(words.at(-1)) ? 1 : last.includes(words.at(-1)) ? 2 : 3;
   };
-  const found = nodes.filter(({ name }) => words.every((word) => name.toLowerCase().includes(word)));
+  const found = nodes.filter(({ name, description }) => hasWords(`${name} ${description ?? ""}`));
   return found.sort((a, b) => rank(a) - rank(b) || b.count - a.count);
 }

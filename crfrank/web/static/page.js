@@ -1,168 +1,28 @@
-// The page's state, its requests and its keys.
+// The page's keys and buttons.
 
-import { $, drawChoice, drawItem, drawProgress, drawTree } from "./draw.js";
-import { giveDigits } from "./digits.js";
+import { $, drawHits } from "./draw.js";
+import {
+  clearTicks, commentDone, commentTyped, decide, drawLabels, saveSetOf, saveTicks, toggle, undo, view, visit,
+} from "./item.js";
+import { ask, enqueue } from "./requests.js";
 
-const NO_PROPOSALS = { ticked: [], offers: [], marginals: {} };
-const UNREACHABLE = "crfrank does not answer. Run the command again, and open its new address";
+const DOUBLE_CLICK = { milliseconds: 500, pixels: 24 };
 
-let view; // the server's last answer
-let proposals = NO_PROPOSALS;
-let isBusy = false; // while the item is about to change, keys must not decide on it
-let reranking = Promise.resolve();
-
-async function ask(action, body = {}) {
-  const headers = { "Content-Type": "application/json" };
-  const response = await fetch(action, { method: "POST", headers, body: JSON.stringify(body) })
-    .catch(() => null);
-  const answer = await response?.json().catch(() => null);
-  if (response?.ok && answer) return answer;
-  throw Object.assign(new Error(answer?.error ?? UNREACHABLE), { status: response?.status });
+function moveCurrent(rows, step) {
+  const place = rows.findIndex((row) => row.classList.contains("current"));
+  const next = rows.at((place + step) % rows.length);
+  rows[place]?.classList.remove("current");
+  next?.classList.add("current");
+  next?.scrollIntoView({ block: "nearest" });
 }
 
-function tell(message, isAlarm = false) {
-  $("status").textContent = message;
-  $("status").className = isAlarm ? "alarm" : "";
-  if (isAlarm) $("status").scrollIntoView({ block: "nearest" });
-}
-
-async function exclusively(work, failure = "") {
-  if (isBusy) return;
-  isBusy = true;
-  document.body.ariaBusy = "true";
-  try {
-    await reranking;
-    await work();
-  } catch (error) {
-    tell(`${failure}${error.message}.`, true);
-  } finally {
-    isBusy = false;
-    document.body.ariaBusy = "false";
+function moveInTree(step) {
+  if (document.activeElement === $("find") && $("find").value.trim()) {
+    return moveCurrent([...$("tree").querySelectorAll(".node")], step);
   }
-}
-
-// Ticks and a comment that are not saved yet outlast a reload, and going back.
-const draftKey = () => `${location.pathname} ${view.item?.row}`;
-
-function keepDraft() {
-  const draft = { ticked: proposals.ticked, comment: $("comment").value };
-  sessionStorage.setItem(draftKey(), JSON.stringify(draft));
-}
-
-function show(answer) {
-  view = answer;
-  const { item, progress } = view;
-  const draft = JSON.parse(sessionStorage.getItem(draftKey()));
-  history.replaceState(null, "", item ? `#${item.row + 1}` : location.pathname);
-  proposals = item?.proposals ?? NO_PROPOSALS;
-  $("comment").value = draft?.comment ?? item?.comment ?? "";
-  $("find").value = "";
-  document.activeElement?.blur();
-  $("skip").disabled = !item;
-  $("undo").disabled = !progress.can_undo;
-  $("back").disabled = view.previous === null;
-  $("forward").hidden = $("new").hidden = !item?.decision;
-  scrollTo(0, 0);
-  drawProgress(progress);
-  drawItem(item);
-  drawLabels();
-  if (draft) rerank(() => draft.ticked);
-}
-
-function drawLabels() {
-  const focused = document.activeElement.closest("#tree input")?.value;
-  giveDigits(proposals.offers);
-  drawChoice(view, proposals, { choose: decide, toggle });
-  drawTree(view, proposals, $("find").value.trim(), toggle);
-  boxes().find((box) => box.value === focused)?.focus();
-  $("save").disabled = !proposals.ticked.length && !view.item?.decision?.labels;
-}
-
-// Changes are queued, so that each starts from the ticks of the one before.
-function rerank(change) {
-  const { row } = view.item;
-  reranking = reranking.then(async () => {
-    try {
-      proposals = await ask("proposals", { row, ticked: change(proposals.ticked) });
-      keepDraft();
-    } catch (error) {
-      tell(`${error.message}.`, true);
-    }
-    drawLabels();
-  });
-}
-
-function toggle(name) {
-  if (isBusy) return drawLabels();
-  const below = view.tree.find((node) => node.name === name)?.steps ?? [name];
-  const isBelow = (other) => {
-    const steps = view.tree.find((node) => node.name === other)?.steps ?? [other];
-    return below.every((step, depth) => steps[depth] === step);
-  };
-  if ($("find").value) {
-    $("find").value = "";
-    document.activeElement.blur();
-  }
-  tell("");
-  rerank((ticked) =>
-    ticked.includes(name)
-      ? ticked.filter((other) => other !== name)
-      : [...ticked.filter((other) => !isBelow(other)), name],
-  );
-}
-
-// `choice` is a list of labels, null to skip, or a function that gives either once ticks are in.
-function decide(choice) {
-  if (!view.item) return;
-  exclusively(async () => {
-    const labels = typeof choice === "function" ? choice() : choice;
-    if (labels === undefined) return;
-    const { row, version } = view.item;
-    try {
-      const next = await ask("decide", { row, labels, comment: $("comment").value, seen: version });
-      sessionStorage.removeItem(draftKey());
-      show(next);
-      tell(labels ? `Saved: ${nameOf(labels)}` : "Skipped");
-    } catch (error) {
-      if (error.status !== 409) throw error;
-      show(await ask("view", { row }));
-      const other = view.item.decision?.labels;
-      const now = other ? `is now “${nameOf(other)}”` : "is now undecided";
-      throw new Error(`${error.message}, and ${now}. Choose again to replace that, or press n`);
-    }
-  }, "Not saved: ");
-}
-
-const nameOf = (labels) => labels.join(" + ") || view.progress.no_label;
-
-function save() {
-  decide(() => {
-    const { ticked } = proposals;
-    if (ticked.length || view.item.decision?.labels?.length === 0) return ticked;
-    tell("Tick a label first, or press a digit to choose a set.");
-  });
-}
-
-function go(action, body, message = "") {
-  return exclusively(async () => {
-    show(await ask(action, body));
-    tell(message);
-  });
-}
-
-const visit = (row) => go("view", { row });
-const boxes = () => [...$("tree").querySelectorAll("input")];
-
-function move(step) {
-  const all = boxes();
-  const isFinding = document.activeElement === $("find") && $("find").value.trim();
-  const current = isFinding ? $("tree").querySelector(".current input") : document.activeElement;
-  const place = all.indexOf(current);
-  const next = all.at(place < 0 ? Math.min(step, 0) : (place + step) % all.length);
-  if (!isFinding) return next?.focus();
-  current.parentNode.classList.remove("current");
-  next.parentNode.classList.add("current");
-  next.scrollIntoView({ block: "nearest" });
+  const boxes = [...$("tree").querySelectorAll("input")];
+  const place = boxes.indexOf(document.activeElement);
+  boxes.at(place < 0 ? Math.min(step, 0) : (place + step) % boxes.length)?.focus();
 }
 
 function leaveField() {
@@ -172,24 +32,41 @@ function leaveField() {
 }
 
 function tickFound() {
-  if ($("find").value.trim()) toggle($("tree").querySelector(".current input").value);
+  if ($("find").value.trim()) toggle($("tree").querySelector(".current input").value, true);
   else leaveField();
 }
 
+function openSearch() {
+  $("search").showModal();
+  $("query").select();
+  search();
+}
+
+function search() {
+  const query = $("query").value;
+  const open = (row) => {
+    $("search").close();
+    visit(row);
+  };
+  enqueue(async () => query === $("query").value && drawHits(await ask("search", { query }), query, open));
+}
+
 const ACTIONS = {
-  save,
+  save: saveTicks,
   skip: () => decide(null),
-  undo: () => go("undo", {}, "Undone"),
+  undo,
   back: () => view.previous !== null && visit(view.previous),
   forward: () => view.item?.decision && visit(view.following),
   new: () => visit(null),
   skipped: () => view.progress.skipped && visit(view.progress.first_skipped),
+  seek: openSearch,
+  notice: () => ($("notice").hidden = true),
 };
-const ARROWS = { ArrowDown: () => move(1), ArrowUp: () => move(-1) };
+const ARROWS = { ArrowDown: () => moveInTree(1), ArrowUp: () => moveInTree(-1) };
 const KEYS = {
   ...ARROWS,
-  Enter: save,
-  Escape: () => !isBusy && view.item && rerank(() => []),
+  Enter: saveTicks,
+  Escape: clearTicks,
   PageDown: () => $("passages").scrollBy(0, 0.8 * $("passages").clientHeight),
   PageUp: () => $("passages").scrollBy(0, -0.8 * $("passages").clientHeight),
   ArrowLeft: ACTIONS.back,
@@ -199,31 +76,55 @@ const KEYS = {
   u: ACTIONS.undo,
   n: ACTIONS.new,
   r: ACTIONS.skipped,
+  g: openSearch,
   c: () => $("comment").focus(),
   f: () => $("find").focus(),
   "/": () => $("find").focus(),
 };
-for (let digit = 1; digit <= 9; digit++) {
-  KEYS[digit] = () => decide(() => proposals.offers.find((offer) => offer.digit === digit)?.labels);
-}
+for (let digit = 1; digit <= 9; digit++) KEYS[digit] = () => saveSetOf(digit);
 const KEYS_IN_FIELDS = {
   find: { ...ARROWS, Enter: tickFound, Escape: leaveField },
   comment: { Enter: leaveField, Escape: leaveField },
+  query: {
+    ArrowDown: () => moveCurrent([...$("hits").children], 1),
+    ArrowUp: () => moveCurrent([...$("hits").children], -1),
+    Enter: () => enqueue(() => $("hits").querySelector(".current")?.click()),
+  },
 };
 
 document.addEventListener("keydown", (event) => {
   const { key, target } = event;
   if (!view || event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
-  if (key === "Enter" && target.matches("button:focus-visible")) return;
-  const action = (KEYS_IN_FIELDS[target.id] ?? KEYS)[key.length === 1 ? key.toLowerCase() : key];
+  const isOnButton = [" ", "Enter"].includes(key) && target.matches("button:focus-visible");
+  if (isOnButton) return;
+  const keys = KEYS_IN_FIELDS[target.id] ?? ($("search").open ? {} : KEYS);
+  const action = keys[key.length === 1 ? key.toLowerCase() : key];
   if (!action) return;
   event.preventDefault();
   // A key that is held down must not decide on items that nobody has read.
   if (!event.repeat || key.startsWith("Arrow")) action();
 });
+
+// Nor may the second half of a double click or tap, which lands on whatever the next item has there.
+let firstClick = null;
+function dropSecondClick(event) {
+  if (!event.detail) return; // by a key
+  const isSoon = event.timeStamp - firstClick?.timeStamp < DOUBLE_CLICK.milliseconds;
+  const isNear = Math.hypot(event.x - firstClick?.x, event.y - firstClick?.y) < DOUBLE_CLICK.pixels;
+  if (firstClick && (event.detail > 1 || (isSoon && isNear))) {
+    event.preventDefault();
+    event.stopPropagation();
+  } else {
+    firstClick = event.target.closest(".once") && event;
+  }
+}
+document.addEventListener("click", dropSecondClick, { capture: true });
+
 for (const [id, action] of Object.entries(ACTIONS)) $(id).onclick = action;
 $("find").oninput = drawLabels;
-$("comment").oninput = keepDraft;
+$("query").oninput = search;
+$("comment").oninput = commentTyped;
+$("comment").onblur = commentDone;
 
 const rowInAddress = () => (/^#[1-9]\d{0,8}$/.test(location.hash) ? location.hash.slice(1) - 1 : null);
 addEventListener("hashchange", () => visit(rowInAddress()));

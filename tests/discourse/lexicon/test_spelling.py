@@ -17,6 +17,7 @@ from crfrank.discourse.lexicon.taxonomies import PDTB2, PDTB3, VERSLEY, nodes
         ("Contingency.Conditon", "Contingency.Condition"),
         ("CONTINGENCY:Cause:reason", "Contingency.Cause.Reason"),
         ("COMPARISON.CONTRAST", "Comparison.Contrast"),
+        ("Comparison.Contrast (weak)", "Comparison.Contrast (weak)"),
         (" My own.sense ", "My own.sense"),
     ],
 )
