@@ -27,6 +27,7 @@ from crfrank.cli.registry import add_commands, new_app
 from crfrank.cli.train import train
 from crfrank.cli.wording import with_options
 from crfrank.errors import InputError, Notice
+from crfrank.runtime.files import naming_if_full
 from crfrank.runtime.progress import listeners, showing_progress
 
 app = new_app(
@@ -76,7 +77,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
             try:
                 app(arguments, prog_name="crfrank")
             finally:
-                sys.stdout.flush()  # here, where a closed pipe or a full disk can be reported
+                with naming_if_full("standard output"):
+                    sys.stdout.flush()  # here, where a closed pipe or a full disk can be reported
     except BrokenPipeError:
         _discard_output()
         sys.exit(1)

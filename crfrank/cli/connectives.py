@@ -24,7 +24,7 @@ from crfrank.cli.connective_options import (
 )
 from crfrank.cli.help import Panel
 from crfrank.cli.learner import EncoderCopy
-from crfrank.cli.output import OutputFile, check_outputs, tell
+from crfrank.cli.output import OutputFile, check_model_output, check_outputs, tell
 from crfrank.cli.project import project
 from crfrank.cli.registry import add_commands, command, new_app
 from crfrank.cli.scheduling import Scheduler, connected
@@ -65,8 +65,10 @@ def train(
     from crfrank.discourse.training import train_tagger
 
     check_outputs(
-        [output], [*corpus_inputs(corpora), *identifying.inputs, *sense_options.inputs, taxonomy]
+        [output],
+        [*corpus_inputs(corpora), *identifying.inputs, *sense_options.inputs, taxonomy],
     )
+    check_model_output(output)
     options = vars(reading) | vars(identifying) | vars(sense_options)
     options.update(senses=senses, taxonomy=taxonomy, seed=seed)
     train_tagger(corpora, **options, log=tell).save(output)

@@ -7,13 +7,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
+from zipfile import is_zipfile
 
 from typer import Option
 
 from crfrank.cli.help import Panel
 from crfrank.errors import InputError
-from crfrank.formats.endings import PLOTS
+from crfrank.formats.endings import PAGES, PLOTS, format_by_ending
 from crfrank.reports.tables import Style, Table, printable
+from crfrank.rows.schema import SHEETS
 from crfrank.runtime.files import PathName, refuse_overwriting
 
 notes: list[str] = []  # what this run has warned of so far, which its page repeats
@@ -23,6 +25,21 @@ def _checked_plot(path: Path | None) -> Path | None:
     if path:
         PLOTS.by_ending(path)
     return path
+
+
+def _checked_page(path: Path | None) -> Path | None:
+    if path:
+        PAGES.by_ending(path)
+    return path
+
+
+def check_model_output(path: Path) -> None:
+    """`-o a.csv b.csv` has left out the model's name, and must not replace `a.csv`."""
+    format = format_by_ending(path) or path.suffix[1:].lower()
+    # People also call a model .crf or .svm, so such a file is judged by what it holds.
+    holds_other = path.is_file() and path.stat().st_size and not is_zipfile(path)
+    if format in (*SHEETS, "parquet", "arff") or (holds_other and format not in ("", "model")):
+        raise InputError("-o names the model to write, and this is another kind of file", path)
 
 
 OutputFile = Annotated[
@@ -36,7 +53,9 @@ PlotFile = Annotated[
 ]
 ReportFile = Annotated[
     Path | None,
-    Option(metavar="FILE.html", help="Write a page with charts and mistakes."),
+    Option(
+        metavar="FILE.html", callback=_checked_page, help="Write a page with charts and mistakes."
+    ),
     Panel.OUTPUT,
 ]
 

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from crfrank.cli.help import Panel
 from crfrank.cli.learner import Learner, Primary, Running, Settings, load_ranker
-from crfrank.cli.output import check_outputs, tell
+from crfrank.cli.output import check_model_output, check_outputs, tell
 from crfrank.cli.reading import Reading, tell_roles
 from crfrank.cli.registry import command
 from crfrank.cli.scheduling import Scheduler, connected
@@ -50,6 +50,7 @@ def train(
 ) -> None:
     """Train a model on labelled rows, and save it."""
     check_outputs([output], [*reading.inputs(*data), *settings.files, earlier])
+    check_model_output(output)
     base: Any = earlier and load_ranker(earlier, as_estimator=True)
     if base and (scheduler or learner != "crf" or base.kind != "crf"):
         raise InputError("--from updates a CRF, on one machine", earlier)

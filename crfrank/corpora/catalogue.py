@@ -196,7 +196,7 @@ CORPORA = {
     ),
     "luna": Corpus(
         "LUNA: Italian dialogues in the DISRPT 2025 connective format",
-        "see README.md",
+        "none stated",
         (_github(*_DISRPT, root="data/ita.pdtb.luna"),),
     ),
     "discogem": Corpus(

@@ -1,5 +1,6 @@
 """Fetching a named corpus with git, at its pinned commits."""
 
+import os
 import shutil
 import subprocess
 import tempfile
@@ -11,6 +12,8 @@ from crfrank.errors import InputError
 from crfrank.runtime.xml import parse_xml
 
 _HELD_OUT_LINES = 3000  # in fastText's tutorial
+# A host asks for a password if a repository has moved or gone, and none would help.
+_NO_PROMPTS = {"GIT_TERMINAL_PROMPT": "0", "GIT_ASKPASS": "", "GCM_INTERACTIVE": "never"}
 
 
 def fetch(name: str) -> Path:
@@ -52,7 +55,9 @@ def _checked_out(origin: Origin, folder: Path) -> Path:
         # Annotations count characters, so line ends must stay as they were committed.
         settings = ["-c", "core.autocrlf=false", "-c", "core.symlinks=false"]
         command = ["git", "--git-dir=.git", "--work-tree=.", *settings, *step]
-        done = subprocess.run(command, cwd=folder, capture_output=True, errors="replace")
+        done = subprocess.run(
+            command, cwd=folder, env=os.environ | _NO_PROMPTS, capture_output=True, errors="replace"
+        )
         if done.returncode:
             raise InputError(f"git could not fetch {origin.repository}: {done.stderr.strip()}")
     return folder / origin.root

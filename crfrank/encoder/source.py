@@ -49,7 +49,13 @@ def _download(name: str, revision: str | None) -> Path:
             folder = Path(hub.snapshot_download(name, revision=revision, **patterns))
             if weight_files(folder):
                 break
-    except (OSError, ValueError) as error:
+    except hub.errors.GatedRepoError as error:
+        raise InputError(
+            f"the encoder {name} is gated: accept its terms on the Hugging Face hub, "
+            "and log in with `hf auth login`"
+        ) from error
+    # The hub's errors derive from OSError and from those of its HTTP library, such as a proxy's.
+    except (*hub.errors.HfHubHTTPError.__bases__, ValueError) as error:
         cause = str(error).strip().partition("\n")[0]
         raise InputError(
             f"the encoder {name} is not a folder, and the Hugging Face hub did not give it: {cause}"
@@ -60,10 +66,8 @@ def _download(name: str, revision: str | None) -> Path:
 def _is_complete(folder: Path) -> bool:
     """Whether a download ran to its end. For weights in shards, only the hub can tell."""
     has_vocabulary = any(folder.glob("tokenizer.json")) or any(folder.glob("vocab.*"))
-    return has_vocabulary and [path.stem for path in weight_files(folder)] in (
-        ["model"],
-        ["pytorch_model"],
-    )
+    has_weights = [path.stem for path in weight_files(folder)] in (["model"], ["pytorch_model"])
+    return has_vocabulary and has_weights and (folder / "tokenizer_config.json").is_file()
 
 
 def weight_files(folder: Path) -> list[Path]:

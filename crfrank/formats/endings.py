@@ -98,4 +98,5 @@ COUNTS = OutputFormats[CountFormat](get_args(CountFormat), r"|\.txt", file_only=
 CONCORDANCES = OutputFormats(("csv", "tsv", "xlsx"), "", file_only=("xlsx",))
 PROJECTED_CORPORA = OutputFormats(("csv",))
 DECISIONS = OutputFormats(("csv", "tsv"), file_only=("csv", "tsv"))  # `annotate` rewrites them
+PAGES = OutputFormats(("html",), "")
 PLOTS = OutputFormats(("svg", "png", "pdf"), file_only=("svg", "png", "pdf"))

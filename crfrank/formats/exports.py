@@ -105,10 +105,10 @@ def _by_task(export: _Export, options: ReadOptions) -> CellTable:
 
 def _task_keys(table: CellTable) -> list[Any]:
     """What the rows of one task have in common."""
-    names: list[str] = [name for name in ("_input_hash", "id") if name in table.columns][:1]
-    names += [role.TEXT] * (role.TEXT in table.columns)
+    key = "_input_hash" if "_input_hash" in table.columns else role.ID
+    names = [name for name in table.columns if name in (key, role.TEXT)]
     keys = zip(*(table.columns[name].cells() for name in names), strict=True)
-    return [key if any(key) else row for row, key in enumerate(keys)] or list(range(len(table)))
+    return [own if any(own) else row for row, own in enumerate(keys)] or list(range(len(table)))
 
 
 def _majority(task: list[Annotation], question: str, prefix: str) -> list[str] | None:

@@ -14,7 +14,7 @@ from typing import IO, Any, NamedTuple
 
 from crfrank.errors import InputError
 from crfrank.runtime import limits
-from crfrank.runtime.files import PathName, replacing
+from crfrank.runtime.files import PathName, naming_if_full, replacing
 
 Line = tuple[int, str]  # its number, counted from 1, and its text with the line end
 
@@ -115,7 +115,10 @@ def open_text(
 def open_output(path: PathName | None) -> Iterator[IO[str]]:
     """Standard output, or a file that appears only when it is whole, gzipped if it ends in .gz."""
     if path is None or str(path) == "-":
-        yield sys.stdout
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(newline="")  # or else Windows turns CSV's \r\n into \r\r\n
+        with naming_if_full("standard output"):
+            yield sys.stdout
     elif Path(path).suffix.lower() == ".gz":
         with (
             replacing(path, binary=True) as raw,

@@ -21,7 +21,6 @@ from crfrank.rows.dataset import Dataset
 from crfrank.rows.instances import Instances
 from crfrank.rows.schema import Schema
 from crfrank.rows.tables import roles as role
-from crfrank.rows.tables.tags import path_separator
 from crfrank.runtime import limits
 from crfrank.runtime.files import PathName
 from crfrank.runtime.state import State, checked_strings, expect
@@ -36,11 +35,6 @@ if TYPE_CHECKING:
 Result = TypeVar("Result")
 # In the form that y had: a list of tuples of labels, an array, a sparse matrix or a frame.
 Labels: TypeAlias = "list[tuple[Any, ...]] | np.ndarray | sparse.csr_array | Series | DataFrame"
-
-_UNSEEN_CLASSES = (
-    "y has classes that training lacked, which count as misses. If these are folds of rows that "
-    "are sorted by class, pass cv=StratifiedKFold()"
-)
 
 
 class Prediction(NamedTuple):
@@ -85,6 +79,7 @@ class Ranker:
         """
         self._check_parameters()
         data = X if isinstance(X, Dataset) else None
+        has_own_labels = y is None
         if data is not None:
             X = data.instances
             y = data.gold if y is None else y
@@ -92,7 +87,6 @@ class Ranker:
         input_form, given = InputForm.read_training(X)
         instances, schema = given.instances, (data or given).schema
         groups = given.groups if groups is None else groups
-        is_table = data is None and (schema.format or hasattr(y, "to_frame"))
         if tagged := _tagged_rows(y, None):
             y, schema = tagged.gold, replace(schema, tag_marks=tagged.schema.tag_marks)
         label_form, gold = LabelForm.read(y)
@@ -106,12 +100,10 @@ class Ranker:
         rows = TrainingRows(instances, gold, weights, groups)
         ids = data.ids if data else range(len(gold))
         rows, ids = _without(rows, ids, np.flatnonzero(weights == 0).tolist())
-        separator, declared = self._hierarchy(data)
-        if is_table and separator == "." and not declared:  # as in a file
-            separator = path_separator(label_form.names)
-        # The dot in 1.0 makes no path.
-        has_paths = declared or any(isinstance(label, str) for label in label_form.classes)
-        taxonomy = Taxonomy.infer(rows.gold, separator if has_paths else None, declared)
+        if data is not None and has_own_labels:
+            taxonomy = self.taxonomy_for(data)
+        else:
+            taxonomy = label_form.infer_taxonomy(rows.gold, *self._hierarchy(data))
         settled = taxonomy.settle_unknown(rows.gold, label_form.names)
         reduced = taxonomy.reduce_each(settled)
         limits.SET_SIZE.check(max(map(len, reduced)))
@@ -200,10 +192,21 @@ class Ranker:
             trained = replace(self.schema_, labels=self.label_names_)
             y = tagged.gold if (tagged := _tagged_rows(y, trained)) else y
         gold = self._label_form.read_like(y)
-        if self._label_form.kind == "single" and set(chain(*gold)) - set(self.label_names_):
-            warnings.warn(_UNSEEN_CLASSES, Notice, stacklevel=2)
+        self._check_reachable(gold)
         dice = row_scores(gold, predicted, self.taxonomy_, "dice")
         return float(np.average(dice, weights=_checked_weights(sample_weight, len(dice))))
+
+    def _check_reachable(self, gold: Sequence[LabelSet]) -> None:
+        nodes, path = self.taxonomy_.nodes(self.label_names_), self.taxonomy_.path
+        unseen = sum(bool(labels) and nodes.isdisjoint(map(path, labels)) for labels in gold)
+        message = (
+            f"{unseen:,} of {len(gold):,} rows have only labels that training lacked. If these are "
+            "folds of rows sorted by label, pass cv=KFold(shuffle=True) or StratifiedKFold()"
+        )
+        if 2 * unseen > len(gold):
+            raise InputError(message)
+        if unseen and self._label_form.kind == "single":
+            warnings.warn(message, Notice, stacklevel=3)
 
     def taxonomy_for(self, data: Dataset) -> Taxonomy:
         """How `fit(data)` would read the labels."""

@@ -1,5 +1,6 @@
 """Writing files so that a failure never damages what was there."""
 
+import errno
 import os
 import shutil
 from collections.abc import Iterable, Iterator
@@ -19,20 +20,31 @@ def path_list(paths: PathName | Iterable[PathName]) -> list[PathName]:
 
 
 @contextmanager
+def naming_if_full(name: PathName) -> Iterator[None]:
+    """Add the file's name to the error of a full disk, which has none."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            error.filename = os.fspath(name)
+        raise
+
+
+@contextmanager
 def replacing(path: PathName, *, binary: bool = False) -> Iterator[IO[Any]]:
     """A stream whose content takes the place of `path` only once all of it is on disk."""
     mode, text_options = ("wb", {}) if binary else ("w", {"encoding": "utf-8", "newline": ""})
     options: dict[str, Any] = text_options
     if Path(path).exists() and not Path(path).is_file():
         # A pipe or a device such as /dev/stdout cannot be swapped for another file.
-        with Path(path).open(mode, **options) as stream:
+        with naming_if_full(path), Path(path).open(mode, **options) as stream:
             yield stream
         return
     target = Path(path).resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
     draft = target.with_name(f".crfrank-{uuid4().hex}.part")
     try:
-        with draft.open(mode, **options) as stream:
+        with naming_if_full(path), draft.open(mode, **options) as stream:
             if target.exists():
                 shutil.copymode(target, draft)
             yield stream

@@ -1,6 +1,7 @@
 """No command loses a file, and input past a limit costs little."""
 
 import gzip
+import io
 import os
 import signal
 import subprocess
@@ -64,8 +65,27 @@ def test_a_failed_write_leaves_the_earlier_file(run, monkeypatch, command, troub
 
     before = files()
     monkeypatch.setattr(os, "fsync", fail)
-    assert run(*COMMANDS[command], "-o", "out").status in (1, 130)
+    done = run(*COMMANDS[command], "-o", "out")
+    assert done.status == 130 or "error: out: No space left on device" in done.err
     assert files() == before
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.jsonl", "a.txt"])
+def test_a_model_does_not_replace_data_when_its_name_is_forgotten(run, name):
+    Path(name).write_text(ROWS)
+    assert "-o names the model" in run("train", "-o", name, "rows.csv").err
+    assert Path(name).read_text() == ROWS
+
+
+def test_a_page_is_not_written_as_another_format(run):
+    assert "must end in .html, not .pdf" in run("cv", "rows.csv", "--report", "cv.pdf").err
+
+
+def test_csv_on_standard_output_has_single_line_ends_on_windows(run, monkeypatch):
+    written = io.BytesIO()
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(written, newline="\r\n"))
+    run("convert", "rows.csv", "--to", "csv")
+    assert written.getvalue().startswith(b"id,labels,text\r\n1,a,some words here\r\n")
 
 
 def test_a_bad_row_far_down_leaves_the_earlier_file(run):

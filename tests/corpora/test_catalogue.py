@@ -1,7 +1,10 @@
 """Each entry on a local repository that has the layout of the real one, with invented content."""
 
+import os
 import subprocess
 from dataclasses import replace
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from threading import Thread
 
 import pytest
 
@@ -155,6 +158,29 @@ def test_every_split_of_every_set(get, corpus):
 def test_cooking_is_split_as_in_the_tutorial(get):
     assert (get("cooking") / "cooking.train").read_text() == "".join(QUESTIONS[:10])
     assert len(read_dataset("cooking:valid")) == 3000
+
+
+def test_git_asks_for_no_password(run, tmp_path, monkeypatch):
+    class Locked(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(401)
+            self.send_header("WWW-Authenticate", 'Basic realm="git"')
+            self.end_headers()
+
+    monkeypatch.delenv("CRFRANK_CORPORA", raising=False)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+    monkeypatch.setenv("LC_ALL", "C")
+    monkeypatch.setattr(locate, "user_cache_path", lambda _: tmp_path / "cache")
+    with HTTPServer(("127.0.0.1", 0), Locked) as server:
+        Thread(target=server.serve_forever, args=[0.01]).start()
+        corpus, address = CORPORA["luna"], f"http://127.0.0.1:{server.server_port}/gone.git"
+        origins = [replace(corpus.origins[0], repository=address)]
+        monkeypatch.setitem(CORPORA, "luna", replace(corpus, origins=origins))
+        try:
+            assert "terminal prompts disabled" in run("corpus", "get", "luna").err
+        finally:
+            server.shutdown()
 
 
 def test_unlabelled_texts(get):

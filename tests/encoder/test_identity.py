@@ -1,6 +1,8 @@
 import hashlib
 import shutil
+import sys
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
@@ -83,6 +85,34 @@ def test_a_model_keeps_its_commit_when_the_hub_moves_on(tiny_encoder, tmp_path, 
     change_one_weight(repository / "snapshots" / second)
     assert Encoder.named("some/bert", [1]).fingerprint != encoder.fingerprint
     assert encoder.texts(["a"]).any()
+
+
+def test_each_refusal_of_the_hub_has_its_own_message(tmp_path, monkeypatch):
+    errors = pytest.importorskip("huggingface_hub.errors", reason="needs the encoder extra")
+    http = sys.modules[errors.HfHubHTTPError.__bases__[0].__module__]
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    response = http.Response(401, request=http.Request("GET", "https://example.org"))
+    for error, message in [
+        (http.ProxyError("403 Forbidden"), "did not give it: 403 Forbidden"),
+        (errors.GatedRepoError("401", response=response), "is gated: accept its terms"),
+    ]:
+        monkeypatch.setattr("huggingface_hub.snapshot_download", Mock(side_effect=error))
+        with pytest.raises(InputError, match=message):
+            locate("some/refused")
+
+
+def test_a_snapshot_without_the_tokenizers_settings_is_completed(
+    tiny_encoder, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    snapshot = tmp_path / "models--some--partial" / "snapshots" / ("a" * 40)
+    shutil.copytree(tiny_encoder, snapshot, ignore=shutil.ignore_patterns("tokenizer_config.json"))
+
+    def download(*_, **__):
+        return shutil.copytree(tiny_encoder, snapshot, dirs_exist_ok=True)
+
+    monkeypatch.setattr("huggingface_hub.snapshot_download", download)
+    assert (locate(f"some/partial@{'a' * 40}").folder / "tokenizer_config.json").is_file()
 
 
 def test_predict_names_another_copy(tiny_encoder, copy, tmp_path, run):

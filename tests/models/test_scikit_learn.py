@@ -96,9 +96,13 @@ def test_what_needs_a_classifier_works_on_single_labels():
         assert ensemble([("crf", calibrated)]).fit(X, y).score(X, y) == 1
 
 
-def test_folds_of_rows_sorted_by_class_get_advice():
-    with pytest.warns(Notice, match="StratifiedKFold"):
-        cross_val_score(CRFRanker(), np.eye(3).repeat(4, axis=0), list("aaaabbbbcccc"), cv=3)
+@pytest.mark.parametrize("form", [str, list])
+def test_folds_of_rows_sorted_by_label_get_advice_and_no_score(form):
+    X, y = np.eye(3).repeat(4, axis=0), list(map(form, "aaaabbbbcccc"))
+    with pytest.raises(ValueError, match=r"4 of 4 rows have only labels .*shuffle=True"):
+        cross_val_score(CRFRanker(), X, y, cv=3, error_score="raise")
+    with pytest.warns(Notice, match="4 of 12 rows"):
+        assert CRFRanker().fit(X[:8], list("aaaabbbb")).score(X, list("aaaabbbbcccc")) == 8 / 12
 
 
 def test_pickle(ranker, noisy):

@@ -25,14 +25,14 @@ _HEADER = (
 # The labels of DISRPT 2025, each with the senses of the PDTB and of Versley that fall under it.
 _LABELS = {
     "alternation": ("Expansion.Disjunction", "Expansion.Alternative"),
-    "causal": ("Contingency.Cause", "Result"),
+    "causal": ("Contingency.Cause", "Contingency.Negative-cause", "Result"),
     "concession": ("Comparison", "Concession"),
     "condition": ("Contingency", "Condition"),
     "conjunction": ("Expansion.Conjunction", "Expansion.List", "Comparison.parallel"),
     "contrast": (
         "Comparison.Contrast",
-        "Comparison.contrast",
         "Comparison.Pragmatic contrast",
+        "Expansion.Correction",
         "Expansion.Exception",
         "Expansion.Substitution",
     ),
@@ -46,10 +46,10 @@ _LABELS = {
     "mode": ("Comparison.Similarity", "Expansion.Manner"),
     "organization": ("interrupted",),
     "purpose": ("Contingency.Purpose", "Contingency.Goal"),
-    "reformulation": ("Expansion.Equivalence", "Expansion.Restatement"),
+    "reformulation": ("Expansion.Equivalence", "Expansion.Restatement", "repetition"),
     "temporal": ("Temporal",),
 }
-_LABEL_OF = {sense: label for label, senses in _LABELS.items() for sense in senses}
+_LABEL_OF = {sense.lower(): label for label, senses in _LABELS.items() for sense in senses}
 
 
 def names_a_folder(output: PathName | None) -> bool:
@@ -128,5 +128,5 @@ def _original_label(sense: str) -> str:
 
 
 def _label(senses: Sequence[str]) -> str:
-    known = (_LABEL_OF[node] for node in prefixes(senses[0])[::-1] if node in _LABEL_OF)
-    return next(known, senses[0].lower())
+    sense = senses[0].lower()
+    return next((_LABEL_OF[node] for node in prefixes(sense)[::-1] if node in _LABEL_OF), sense)

@@ -13,7 +13,7 @@ from crfrank.rows.schema import ReadOptions, Schema
 from crfrank.rows.tables import roles as role
 from crfrank.rows.tables.applying import apply_schema
 from crfrank.rows.tables.cells import list_or_dict
-from crfrank.rows.tables.frames import from_frame
+from crfrank.rows.tables.frames import from_frame, from_records
 from crfrank.rows.tables.inference import infer_schema, match_schema
 from crfrank.rows.tables.table import CellTable, Column
 from crfrank.rows.tables.tags import tag_marks
@@ -55,6 +55,8 @@ def frame_for_model(X: Any, options: ReadOptions, *, by_name: bool, by_position:
 
 
 def _table(X: Any) -> CellTable:
+    if len(getattr(X, "shape", ())) < 2:
+        return from_records(list(map(dict, X)), "X", "frame", range(1, len(X) + 1))
     if not isinstance(X, np.ndarray):
         return from_frame(X, "X")
     columns = {str(place): Column.of(cells) for place, cells in enumerate(X.T.tolist())}

@@ -15,6 +15,7 @@ from crfrank.rows.schema import ReadOptions, Schema
 from crfrank.rows.tables import roles as role
 from crfrank.rows.tables.cells import is_missing
 from crfrank.runtime.state import State, checked_strings, expect
+from crfrank.runtime.strings import folded
 
 
 def is_frame(data: Any) -> bool:
@@ -53,12 +54,17 @@ class InputForm:
         """X, for a fitted model."""
         if getattr(X, "shape", ())[:1] == (0,):  # without rows, the columns do not matter
             return Instances(np.empty((0, 0), np.float32))
-        if _is_table(X, lambda _: "0" in model.schema_.roles):
+        texts = model.schema_.columns(role.TEXT)
+        is_list = isinstance(X, list | tuple) or len(getattr(X, "shape", ())) == 1
+        if texts and is_list and all(map(is_missing, X)):
+            return _texts(list(X))
+        are_records = is_list and _are_records(X, texts)
+        if are_records or _is_table(X, lambda _: "0" in model.schema_.roles):
             from crfrank.rows.arrays.frame_inputs import frame_for_model
 
             options = ReadOptions(training=model.schema_, training_features=model.input_names())
-            by_name = self.columns is not None
-            by_position = not by_name and self.width is not None
+            by_name = self.columns is not None and not are_records
+            by_position = self.columns is None and self.width is not None
             return frame_for_model(X, options, by_name=by_name, by_position=by_position)
         instances, is_array = _read(X)
         if is_array and self.width not in (None, instances.shape[1]):
@@ -84,6 +90,14 @@ def _is_table(X: Any, has_columns: Callable[[np.ndarray], bool]) -> bool:
     if hasattr(X, "iloc") and is_frame(X) and list(X.columns) == list(range(X.shape[1])):
         return any(dtype.kind not in "biuf" for dtype in X.dtypes)
     return is_frame(X)
+
+
+def _are_records(rows: Any, text_columns: list[str]) -> bool:
+    """Dicts are named features, unless they have a column of texts."""
+    names = {folded(role.feature_name(name)) for name in text_columns}
+    if not names or not all(isinstance(row, Mapping) for row in rows):
+        return False
+    return any(folded(str(key)) in names for row in rows for key in row)
 
 
 def _has_prose(cells: np.ndarray) -> bool:

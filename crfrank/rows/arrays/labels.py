@@ -13,9 +13,10 @@ from scipy import sparse
 
 from crfrank.errors import InputError
 from crfrank.forest.partial import PartialSet, label_set, unknown_in
-from crfrank.forest.taxonomy import LabelSet
+from crfrank.forest.taxonomy import LabelSet, Taxonomy
 from crfrank.rows.arrays.inputs import is_frame
 from crfrank.rows.tables.cells import is_missing
+from crfrank.rows.tables.tags import path_separator
 from crfrank.runtime import limits
 from crfrank.runtime.state import State, expect
 
@@ -184,6 +185,16 @@ class LabelForm:
         uniform = len(set(map(type, self.classes))) == 1
         return np.array(self.classes, None if uniform else object)
 
+    def infer_taxonomy(
+        self, gold: Sequence[LabelSet], separator: str | None, declared: Sequence[str] | None
+    ) -> Taxonomy:
+        """With the default separator, these labels are divided as they would be in a file."""
+        if separator == "." and not declared:
+            # The dot in 1.0 makes no path.
+            are_strings = any(isinstance(label, str) for label in self.classes)
+            separator = path_separator(self.names) if are_strings else None
+        return Taxonomy.infer(gold, separator, declared)
+
     def read_like(self, y: Any) -> list[LabelSet]:
         """Further gold labels, under the names that they had in training."""
         has_dicts = isinstance(y, list | tuple) and any(isinstance(row, Mapping) for row in y)
@@ -249,6 +260,25 @@ class LabelForm:
         expect(state["kind"] in ("single", "lists", *_INDICATORS), "form of the labels")
         expect(isinstance(state["classes"], list), "labels")
         return cls(state["kind"], list(map(_python_label, state["classes"])))._checked()
+
+
+def paths_from_levels(y: Any) -> list[list[str]]:
+    """Each row's labels as paths such as `a > b`, from a y that has a column for each level.
+
+    It is laid out as for HiClass: (rows, levels), or (rows, paths, levels) for several labels
+    a row. A short path is padded with empty strings or missing values.
+    """
+
+    def paths(cells: Sequence[Any]) -> list[str]:
+        if any(isinstance(cell, list | tuple | np.ndarray) for cell in cells):
+            return list(dict.fromkeys(chain.from_iterable(map(paths, cells))))
+        steps = [str(step).strip() for step in cells if not is_missing(step)]
+        return [" > ".join(filter(None, steps))] if any(steps) else []
+
+    rows = list(np.asarray(y, object) if hasattr(y, "__array__") else y)
+    if not all(isinstance(row, list | tuple | np.ndarray) for row in rows):
+        raise InputError("each row of y must list the steps of a path, or several such lists")
+    return list(map(paths, rows))
 
 
 def label_strings(y: Any) -> list[Any] | None:

@@ -129,6 +129,19 @@ def test_disrpt_has_units_in_text_order_and_bare_marks(tmp_path):
     ]
 
 
+@pytest.mark.parametrize(
+    ("sense", "label"),
+    [
+        ("repetition", "reformulation"),
+        ("expansion.correction", "contrast"),
+        ("Contingency.Negative-cause.NegResult", "causal"),
+    ],
+)
+def test_senses_get_the_labels_of_disrpts_own_mapping(tmp_path, sense, label):
+    folder = save("rels", tmp_path / "out", relations=[replace(RELATIONS[0], senses=(sense,))])
+    assert (folder / "out.rels").read_text("utf-8").split()[-1] == label
+
+
 def test_rows_of_rels_find_their_own_connective_among_nested_ones(tmp_path):
     relations = [
         Relation((2,), ("But",), (0, 1), (3, 4, 5, 6, 7, 8, 9, 10)),

@@ -8,6 +8,7 @@ import pytest
 
 from crfrank import CRFRanker
 from crfrank.errors import InputError, Notice
+from crfrank.rows.arrays.labels import paths_from_levels
 
 TEXTS = ["refund my order", "cannot log in"] * 4
 TAGS = [["refund"], ["login"]] * 4
@@ -69,6 +70,34 @@ def test_ids_and_dates_are_no_features_and_that_is_said():
 def test_a_lone_counter_is_a_feature():
     X = pd.DataFrame({"x": range(8)})
     assert CRFRanker().fit(X, list("aaaabbbb")).predict(X[::7]).tolist() == ["a", "b"]
+
+
+@pytest.mark.parametrize("row", [None, {"message": ""}, {"Message": None}])
+def test_one_row_without_a_text_gets_one_answer(row):
+    model = CRFRanker().fit(pd.DataFrame({"message": ["refund it", "log me in"]}), ["a", "b"])
+    assert model.predict_rows([row]) == model.predict_rows([""])
+
+
+def test_dicts_with_a_text_are_the_rows_of_a_frame():
+    frame = pd.DataFrame({"message": ["refund it", "log me in"], "plan": ["Pro", "Free"], "x": 2.5})
+    model = CRFRanker().fit(frame, ["a", "b"])
+    assert model.predict_rows(frame.to_dict("records")) == model.predict_rows(frame)
+
+
+def test_labels_in_lists_are_paths_only_if_they_would_be_in_a_file():
+    texts = ["classic vbscript page", "razor web forms"]
+    flat = CRFRanker().fit(texts, [["asp"], ["asp.net"]])
+    assert flat.predict_rows(texts)[1].marginals["asp"] < 0.5
+    assert CRFRanker().fit(texts, [["a > b"], ["c"]]).taxonomy_.path("a > b") == ("a", "b")
+
+
+def test_levels_give_paths():
+    levels = [["pets", "dogs", "toys"], ["food", "tea", ""], ["food", None, None]]
+    paths = [["pets > dogs > toys"], ["food > tea"], ["food"]]
+    for form in (list, np.array, pd.DataFrame):
+        assert paths_from_levels(form(levels)) == paths
+    several = [levels[:2], [levels[2], ["", "", ""]]]
+    assert paths_from_levels(np.array(several)) == [paths[0] + paths[1], paths[2]]
 
 
 def test_a_later_frame_is_not_guessed_at():
