@@ -5,19 +5,22 @@ someone else has put into it are written again.
 """
 
 import re
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from crfrank.errors import InputError
+from crfrank.forest.taxonomy import LabelSet
 from crfrank.formats.endings import DECISIONS
 from crfrank.formats.items import ANNOTATOR, COMMENT, TIME
 from crfrank.formats.tables.concordance import UNDECIDED, one_line
 from crfrank.formats.tables.sheets import SheetRow, read_table
 from crfrank.formats.tables.writing import BYTE_ORDER_MARK, rows_as_text
 from crfrank.rows.tables.roles import feature_name
+from crfrank.rows.tables.tags import usual_spellings
 from crfrank.runtime.files import replacing
-from crfrank.runtime.strings import quoted
+from crfrank.runtime.strings import folded, quoted
 from crfrank.web.log import Decision
 from crfrank.web.task import AnnotationTask, checksum, in_utf8_or
 
@@ -54,7 +57,7 @@ class ResultTable:
         stamp = self._stamp()
         header, rows, is_same_header = self._read_rows() if stamp else (self._columns, [], True)
         stored, added = self._by_row(rows, history)
-        labels_in = cache(self._task.labels_in)
+        labels_in = cache(partial(self._labels_in, self._known_labels(history)))
         found, edited, is_same_spelling = {}, {}, True
         for row, cells in stored.items():
             states = history.get(row, ())
@@ -93,6 +96,17 @@ class ResultTable:
             stream.write(b"".join([*lines, *map(self._encoded, self._added_rows)]))
         self._last_stamp = self._stamp()
 
+    def _known_labels(self, history: History) -> set[str]:
+        logged = {state.labels or () for states in history.values() for state in states}
+        return self._task.label_names.union(self._task.declared, *logged)
+
+    def _labels_in(self, known: set[str], cell: str) -> LabelSet | None:
+        """As in training, a label in another letter case is the known one."""
+        labels = self._task.labels_in(cell)
+        if not labels or known.issuperset(labels) or self._items.data.schema.keep_case:
+            return labels
+        return tuple(dict.fromkeys(usual_spellings(Counter(labels), sorted(known)).values()))
+
     def _read_rows(self) -> tuple[list[str], list[tuple[int, Cells]], bool]:
         """Our columns and then the file's others; each line's cells; whether it has all of ours."""
         needed = [self._items.id_header, *(self._columns[at] for at in self._notes_at)]
@@ -103,14 +117,13 @@ class ResultTable:
             return sheet.header, list(sheet)
 
         names, rows = in_utf8_or(self._encoding, read)
-        if not set(map(feature_name, names)).issuperset(map(feature_name, needed)):
+        if not set(map(_plain, names)).issuperset(map(_plain, needed)):
             cause = f"this is no result of annotating {self._items.source}"
             raise InputError(f"{cause}: {_ADVICE}", self.file)
-        # A column is the same one although an option has since given it another role.
-        renamed = {feature_name(name): name for name in self._columns if name not in names}
+        renamed = {_plain(name): name for name in self._columns if name not in names}
         header, places = list(self._columns), list[int]()
         for name in names:
-            own = name if name in self._columns else renamed.get(feature_name(name))
+            own = name if name in self._columns else renamed.get(_plain(name))
             if own is None or header.index(own) in places:
                 header.append(name)
                 places.append(len(header) - 1)
@@ -136,7 +149,7 @@ class ResultTable:
                 continue
             if row is None or not (
                 checksum(_restored(text, [self._task.texts[row]])) == self._task.checksum(row)
-                or (time and any(state.time == time for state in history.get(row, ())))
+                or any(state.time == time for state in history.get(row, ()))  # its text was edited
             ):
                 cause = f"{items.source} has no row {quoted(name)} with this text"
                 raise InputError(f"{cause}: restore it, or {_ADVICE}", self.file, line)
@@ -173,6 +186,11 @@ class ResultTable:
     def _stamp(self) -> tuple[int, ...] | None:
         status = self.file.stat() if self.file.exists() else None
         return status and (status.st_mtime_ns, status.st_ctime_ns, status.st_size)
+
+
+def _plain(header: str) -> str:
+    """A column stays the same one when an option gives it another role."""
+    return feature_name(folded(header))
 
 
 def _restored(cell: str, originals: Collection[str]) -> str:

@@ -23,7 +23,7 @@ def test_edits_in_a_spreadsheet_are_kept(session):
     file, stale = session.decisions.file, session.view(0)["item"]["version"]
     first, second = rows_in(file)
     added = first | {"id": "", "text": "a row of my own"}
-    first |= {"labels": "Login, Bug", "mine": "a note", "text": "corrected"}
+    first |= {"labels": "Login, bug", "mine": "a note", "text": "corrected"}
     save(file, [second | {"labels": "", "mine": "unsure"}, first, added], delimiter=";")
     with pytest.raises(ChangedElsewhere):
         session.decide(0, ["y"], "", stale)
@@ -112,7 +112,7 @@ def test_a_copy_follows_the_input_unless_it_was_edited(table):
         session.comment(3, "odd", session.view(3)["item"]["version"])
     file = session.decisions.file
     rows = rows_in(file)
-    rows[1]["labels"] = "edited"
+    rows[1] |= {"labels": "edited", "text": "corrected"}
     for label in "bc":
         save(file, rows)
         with open_session(data(*label * 4, "")):
