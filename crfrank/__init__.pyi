@@ -9,6 +9,7 @@ from .experiments.ablation import ablate as ablate
 from .experiments.agreement import agreement as agreement
 from .experiments.auditing import audit as audit
 from .experiments.benchmark import benchmark as benchmark
+from .experiments.changes import compare_models as compare_models
 from .experiments.sweep import sweep as sweep
 from .experiments.validation import cross_validate as cross_validate
 from .formats.read import read_dataset as read_dataset

@@ -90,6 +90,11 @@ class Reading:
         Option("--keep-case", help="Keep labels and categories apart that differ in case."),
         Panel.CELLS,
     ] = False
+    rename: Annotated[
+        list[str] | None,
+        Option(metavar="OLD=NEW", help="Rename or merge labels. Also takes a file of such pairs."),
+        Panel.CELLS,
+    ] = None
     taxonomy: Annotated[
         Path | None,
         Option(metavar="FILE", help="A hierarchy in which to place the labels."),

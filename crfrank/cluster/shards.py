@@ -18,6 +18,7 @@ from crfrank.features.text.terms import TermCounts
 from crfrank.forest.partial import unknown_in
 from crfrank.forest.taxonomy import LabelSet
 from crfrank.formats.read import whole_table
+from crfrank.formats.renames import with_renames
 from crfrank.rows.dataset import Dataset
 from crfrank.rows.instances import Instances
 from crfrank.rows.schema import ReadOptions, Schema
@@ -66,7 +67,7 @@ def read_shards(cluster: Cluster, sources: Sequence[PathName], **options: Any) -
     if options.get("taxonomy"):
         options["taxonomy"] = for_workers(options["taxonomy"])
     shards = _assign(list(map(for_workers, sources)), len(cluster.workers))
-    chosen = ReadOptions(**options)
+    chosen = with_renames(ReadOptions(**options))
     tables = cluster.hold_one_each(_read, [(shard, chosen) for shard in shards])
     # Shards are parts of one data set, so a label that one of them never uses raises no question.
     schema = infer_schema(

@@ -8,8 +8,7 @@ import numpy as np
 
 from crfrank.experiments.outcomes import Outcome
 from crfrank.forest.taxonomy import LabelPath
-from crfrank.scoring.metrics import LabelScores
-from crfrank.scoring.metrics import _known_part as known_part
+from crfrank.scoring.metrics import LabelScores, known_part
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from typing import Any, Unpack
 from crfrank.forest.taxonomy import LabelPath, LabelSet, Taxonomy
 from crfrank.formats.own import KEEP_CASE, marked_header, separator_option
 from crfrank.formats.read import whole_table
+from crfrank.formats.renames import with_renames
 from crfrank.formats.tables.concordance import (
     NO_CONNECTIVE,
     UNDECIDED,
@@ -18,6 +19,7 @@ from crfrank.formats.tables.concordance import (
     read_verdict,
 )
 from crfrank.rows.dataset import Dataset
+from crfrank.rows.renaming import Renaming
 from crfrank.rows.schema import TABLES, ReadKeywords, ReadOptions, Schema
 from crfrank.rows.tables import roles as role
 from crfrank.rows.tables.applying import apply_schema
@@ -162,7 +164,7 @@ def read_items(
 
     With `may_add_labels`, `labels` may name a column that the table lacks.
     """
-    chosen = replace(ReadOptions(**options), labels_optional=True)
+    chosen = with_renames(replace(ReadOptions(**options), labels_optional=True))
     table = whole_table(source, chosen)
     if (sentence := ConcordanceColumns(table.columns).sentence) is not None:
         return _concordance(table, list(table.columns)[sentence], chosen)
@@ -194,6 +196,7 @@ def _concordance(table: CellTable, sentence: str, options: ReadOptions) -> Items
     @cache
     def labels_in(*cells: str) -> LabelSet | None:
         paths = read_verdict(cells).labels
+        paths = paths and Renaming(options.renames, ".").each(paths)
         return paths and tuple(dict.fromkeys(taxonomy.name(taxonomy.path(p)) for p in paths))
 
     labels = list(map(labels_in, *sense_cells))
@@ -241,7 +244,10 @@ def _whole_paths(
     data: Dataset, table: CellTable, options: ReadOptions
 ) -> tuple[str | None, LabelSet, dict[str, str]]:
     """The separator, the declared paths, and each label's own path."""
-    hierarchy, marks = table.hierarchy, data.schema.columns(role.INDICATOR)
+    hierarchy, marks = (
+        table.hierarchy,
+        Renaming.of(data.schema).each(data.schema.columns(role.INDICATOR)),
+    )
     declared: list[LabelPath] = [(name,) for name in hierarchy.ancestors] if hierarchy else []
     if hierarchy and hierarchy.separator:
         declared = list(map(Taxonomy(hierarchy.separator).path, hierarchy.paths))

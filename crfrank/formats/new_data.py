@@ -7,6 +7,7 @@ from typing import Any, Protocol
 from crfrank.errors import InputError
 from crfrank.forest.taxonomy import Taxonomy
 from crfrank.rows.dataset import Dataset
+from crfrank.rows.renaming import renames_for
 from crfrank.rows.schema import ReadOptions, Schema
 from crfrank.rows.tables import roles as role
 from crfrank.runtime.strings import listing
@@ -51,7 +52,8 @@ def options_updating(model: FittedModel, options: ReadOptions) -> ReadOptions:
         for name in ("tag_separator", "path_separator", "blank", "keep_case")
         if getattr(options, name) in (None, False)
     }
-    return replace(options, earlier_roles=schema.roles, **settled)
+    renames = renames_for(replace(options, training=schema))
+    return replace(options, earlier_roles=schema.roles, renames=renames, **settled)
 
 
 def labels_updating(model: FittedModel, data: Dataset) -> Dataset:

@@ -21,9 +21,11 @@ from crfrank.formats.new_data import (
 )
 from crfrank.formats.own import with_own_layout
 from crfrank.formats.recognise import format_by_content, format_module
+from crfrank.formats.renames import rename_files, with_renames
 from crfrank.formats.text import LineReader, source_name
 from crfrank.rows.arrays.inputs import is_frame
 from crfrank.rows.dataset import Dataset
+from crfrank.rows.renaming import renamed_hierarchy, renames_for
 from crfrank.rows.schema import FORMATS, SHEETS, ReadKeywords, ReadOptions
 from crfrank.rows.tables.applying import apply_schema, whole_dataset
 from crfrank.rows.tables.frames import from_frame
@@ -52,7 +54,7 @@ def read_dataset(
 
     The other keywords are named like the command's flags, and `ReadOptions` explains them.
     """
-    chosen = options_like(like, ReadOptions(**options))
+    chosen = options_like(like, with_renames(ReadOptions(**options)))
     chosen = options_updating(updating, chosen) if updating else chosen
     with collector_paused():  # there are many new objects and no cycles among them
         sources = source if isinstance(source, list | tuple) and source else [source]
@@ -73,7 +75,7 @@ def read_batches(
     Each batch names its own features, and labels are optional. Without `like`, the first batch
     settles the schema.
     """
-    chosen = options_like(like, replace(ReadOptions(**options), labels_optional=True))
+    chosen = options_like(like, with_renames(replace(ReadOptions(**options), labels_optional=True)))
     return usable_batches(like, _batches(source, chosen), is_live=source == "-")
 
 
@@ -111,7 +113,7 @@ def input_files(source: PathName, options: ReadOptions) -> list[PathName]:
     beside = [file for folder in folders for name in patterns for file in folder.glob(name)]
     lists = [name for name in options.labels if name.lower().endswith(".xml")]
     files = ["/dev/stdin" if file == "-" else file for file in files]
-    return [*files, *beside, *lists, *filter(None, [options.taxonomy])]
+    return [*files, *beside, *lists, *rename_files(options), *filter(None, [options.taxonomy])]
 
 
 def _tables(
@@ -124,7 +126,9 @@ def _tables(
         tables = [from_frame(file, name)] if is_frame(file) else _tables_in(file, options, is_live)
         for table in filter(len, tables):
             is_empty = False
-            yield replace(table, source=name, hierarchy=hierarchy or table.hierarchy)
+            declared = hierarchy or table.hierarchy
+            declared = declared and renamed_hierarchy(declared, renames_for(options))
+            yield replace(table, source=name, hierarchy=declared)
     if is_empty:
         raise InputError("there are no instances in this file", name)
 

@@ -11,7 +11,7 @@ from crfrank.reports.plots import Reliability
 from crfrank.reports.scores import left_out_note
 from crfrank.reports.tables import Table, set_name
 from crfrank.scoring.confidence import calibration_bins, calibration_error, coverage_curve
-from crfrank.scoring.metrics import _known_part as known_part
+from crfrank.scoring.metrics import known_part
 
 _MOST_SETS = 12
 _MOST_MISTAKES = 25

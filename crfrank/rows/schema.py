@@ -14,6 +14,7 @@ Blank = Literal["empty", "unlabelled"]
 Unused = Literal["absent", "unknown"]
 DecimalMark = Literal[".", ","]
 ColumnChoice = str | Sequence[str]
+Rename = Mapping[str, str] | PathName | Sequence[PathName]
 FORMATS = get_args(Format)
 SHEETS = ("csv", "tsv", "xlsx")
 TABLES = (*SHEETS, "jsonl", "parquet", "frame")  # their columns' roles have to be worked out
@@ -34,6 +35,7 @@ class Schema:
     blank: str | None = None  # what a blank label cell means, if an option or the format says
     labels: list[str] = field(default_factory=list)  # in the spellings that were chosen
     categories: list[str] = field(default_factory=list)  # likewise, as features: `plan=Pro`
+    renames: dict[str, str] = field(default_factory=dict)  # of labels, from old to new
     keep_case: bool = False
     primary: bool = False  # only the first label of each row was kept
 
@@ -48,6 +50,7 @@ class Schema:
         schema = cls(**state)
         strings = [schema.format, schema.tag_marks, *schema.labels, *schema.categories]
         strings += [*schema.roles.values(), *schema.list_marks.values()]
+        strings += [*schema.renames, *schema.renames.values()]
         strings += [mark or "" for mark in (schema.tag_separator, schema.path_separator)]
         if set(map(type, strings)) != {str} or schema.decimal not in (None, ".", ","):
             raise ValueError("bad schema")
@@ -73,6 +76,7 @@ class ReadKeywords(TypedDict, total=False):
     unused: Unused | None
     use_known: bool
     keep_case: bool
+    rename: Rename
     taxonomy: PathName | None
     encoding: str
     labels_optional: bool
@@ -101,10 +105,12 @@ class ReadOptions:
     unused: str | None = None  # a label that a file never uses is "absent" there, or "unknown"
     use_known: bool = False  # label cells hold what is known so far; a blank is unknown
     keep_case: bool = False  # `Login` and `login` are two labels
+    rename: Rename = ()  # new names for labels: a mapping, pairs such as "OLD=NEW", or files
     taxonomy: PathName | None = None
     encoding: str = "utf-8"
     labels_optional: bool = False  # a file without labels is no error
     earlier_roles: Mapping[str, str] = field(default_factory=dict)  # set by `updating`
+    renames: Mapping[str, str] = field(default_factory=dict)  # `rename`, once it has been read
     # Set by `like`:
     training: Schema | None = None
     training_features: Sequence[str] = ()

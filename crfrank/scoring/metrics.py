@@ -136,7 +136,7 @@ class _Pairs:
         if len(gold) != len(predicted):
             raise InputError(f"{len(gold)} gold sets, but {len(predicted)} predicted ones")
         if any_partial(gold):
-            predicted = list(map(_known_part, gold, predicted, repeat(taxonomy)))
+            predicted = list(map(known_part, gold, predicted, repeat(taxonomy)))
         sets, codes = number_distinct(map(tuple, [*gold, *predicted]))
         self.sets = [frozenset(map(taxonomy.path, taxonomy.reduce(labels))) for labels in sets]
         keys = codes[: len(gold)] * len(sets) + codes[len(gold) :]
@@ -173,7 +173,7 @@ class _Pairs:
         }
 
 
-def _known_part(gold: LabelSet, predicted: LabelSet, taxonomy: Taxonomy) -> LabelSet:
+def known_part(gold: LabelSet, predicted: LabelSet, taxonomy: Taxonomy) -> LabelSet:
     """The predicted labels that gold can judge. An unknown one stands for a gold label above it."""
     unknown, judged = unknown_in(gold), []
     for label in predicted:

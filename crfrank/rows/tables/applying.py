@@ -13,6 +13,7 @@ from scipy import sparse
 from crfrank.errors import InputError, Notice
 from crfrank.rows.dataset import Dataset
 from crfrank.rows.instances import Instances
+from crfrank.rows.renaming import Renaming
 from crfrank.rows.schema import TABLES, ReadOptions, Schema
 from crfrank.rows.tables import roles as role
 from crfrank.rows.tables.feature_cells import decimal_mark, instances_of
@@ -106,7 +107,8 @@ def _with_labels(
 
 def _with_unused_unknown(data: Dataset, table: CellTable, schema: Schema) -> Dataset:
     """The labels that the table never uses, and has no column for, are unknown in all its rows."""
-    judged = {*indicator_columns(table, schema), *chain.from_iterable(set(data.labels or ()))}
+    columns = Renaming.of(schema).each(indicator_columns(table, schema))
+    judged = {*columns, *chain.from_iterable(set(data.labels or ()))}
     unused = [label for label in schema.labels if label not in judged]
     if data.labels is None or not unused:
         return data

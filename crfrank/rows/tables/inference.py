@@ -2,19 +2,20 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from crfrank.errors import InputError, Notice
+from crfrank.rows.renaming import Renaming, renames_for
 from crfrank.rows.schema import SHEETS, TABLES, ReadOptions, Schema
 from crfrank.rows.tables import feature_cells, label_cells
 from crfrank.rows.tables import roles as role
 from crfrank.rows.tables.guessing import Profile, guessed_roles, list_marks
 from crfrank.rows.tables.table import CellTable, Tags
-from crfrank.rows.tables.tags import path_separator, tag_marks, value_uses
+from crfrank.rows.tables.tags import path_separator, tag_marks, trimmed, value_uses
 from crfrank.runtime.strings import listing
 
 # If other files suggest that so many of a file's rows have a label, its absence is not by chance.
@@ -96,6 +97,7 @@ def _with_options(schema: Schema, table: CellTable, options: ReadOptions) -> Sch
     return replace(
         schema,
         keep_case=options.keep_case or table.keep_case or schema.keep_case,
+        renames=renames_for(options),
         **{name: chosen(name) for name in ("decimal", "tag_separator", "path_separator", "blank")},
     )
 
@@ -142,10 +144,19 @@ def _with_spellings(shards: list[_CellSummary], schema: Schema, options: ReadOpt
     _report_blanks(blanks, int(starts[-1]), schema, table)
     schema = replace(schema, labels=schema.columns(role.INDICATOR))  # even if one is never 1
     schema, uses = with_separators(schema, counts, table, options, table.source)
+    schema = _with_new_names(schema, uses, options)
     spelling = label_cells.label_spellings(uses, schema, table)
     if len(shards) > 1 and options.unused is None:
         _ask_about_unused(shards, {tag: (spelling[tag], uses[tag]) for tag in uses}, schema)
     return replace(schema, labels=sorted({*schema.labels, *spelling.values()} - {""}))
+
+
+def _with_new_names(schema: Schema, tags: Iterable[str], options: ReadOptions) -> Schema:
+    renaming = Renaming.of(schema)
+    labels = [*schema.labels, *(trimmed(tag, schema.path_separator) for tag in tags)]
+    if options.rename and (unmatched := renaming.unmatched(labels)):
+        warnings.warn(f"no row has {listing(unmatched)} to rename", Notice, stacklevel=2)
+    return replace(schema, labels=list(renaming.each(schema.labels)))
 
 
 def _ask_about_unused(
@@ -159,11 +170,14 @@ def _ask_about_unused(
             continue
         own = {uses[tag][0] for tags in split for tag in tags if tag in uses}
         fewest = _FEWEST_EXPECTED_USES * (rows - shard.rows) / shard.rows
-        if expected := {label for label, n in uses.values() if label not in own and n >= fewest}:
+        if expected := {
+            label for label, n in uses.values() if label and label not in own and n >= fewest
+        }:
             raise InputError(
                 f"no row has {listing(sorted(expected))}, unlike many in other files: give "
                 "`unused='unknown'` if this file was not labelled for these, "
-                "or `unused='absent'` if they apply to none of its rows",
+                "`unused='absent'` if they apply to none of its rows, "
+                "or `rename='OLD=NEW'` if it has other names for them",
                 shard.header.source,
             )
 
@@ -199,7 +213,9 @@ def with_separators(
     if schema.tag_separator is None:
         cells = (cell for cell in counts if isinstance(cell, str))
         skip = (schema.path_separator or "").strip()
-        found = table.tag_marks or tag_marks(cells, schema.labels, skip=skip, source=source)
+        found = table.tag_marks or tag_marks(
+            cells, [*schema.labels, *schema.renames], skip=skip, source=source
+        )
         schema = replace(schema, tag_marks="".join(dict.fromkeys(schema.tag_marks + found)))
     uses = label_cells.tag_uses(label_cells.split_cells(counts, schema), counts)
     separator = path_separator([*schema.labels, *uses], schema.path_separator)

@@ -10,6 +10,7 @@ import numpy as np
 from crfrank.errors import InputError, Notice
 from crfrank.forest.taxonomy import LabelSet, Taxonomy
 from crfrank.rows.hierarchy import Hierarchy
+from crfrank.rows.renaming import Renaming
 from crfrank.rows.schema import TYPED_BY_HAND, ReadOptions, Schema
 from crfrank.rows.tables import roles as role
 from crfrank.rows.tables.cells import list_or_dict, vote_share
@@ -105,7 +106,7 @@ def split_cells(
     cells: Collection[Tags], schema: Schema, refuse: Callable[[str, Tags], Exception] | None = None
 ) -> dict[Tags, dict[str, Any]]:
     """Each distinct cell's tags, with their votes. Without `refuse`, bad cells are left out."""
-    known = set(schema.labels)
+    known = {*schema.labels, *schema.renames}
     marks = schema.tag_marks if schema.tag_separator is None else [schema.tag_separator]
     if split := _from_bit_vectors(cells, marks):
         return split
@@ -151,7 +152,8 @@ def label_spellings(
 ) -> dict[str, str]:
     """For each tag its label."""
     limits.LABELS.check(len(uses), table.source)
-    labels = {tag: trimmed(tag, schema.path_separator) for tag in uses}
+    renaming = Renaming.of(schema)
+    labels = {tag: renaming(trimmed(tag, schema.path_separator)) for tag in uses}
     if table.format not in TYPED_BY_HAND or schema.keep_case:
         return labels
     label_uses = Counter[str]()
@@ -187,11 +189,11 @@ def label_sets(
         raise InputError(error.cause, table.source) from error
     if options.taxonomy:
         _warn_of_unplaced(set(spelling.values()) - {""}, hierarchy, options)
-    unknown = found.unknown
+    renaming, rows = Renaming.of(schema), list(map(sets.__getitem__, found.cells))
+    unknown = found.unknown and renaming.unknown(found.unknown, rows)
     lists_some = options.use_known and not indicator_columns(table, schema)
-    every = list(
-        dict.fromkeys([*schema.labels, *indicator_columns(table, schema), *spelling.values()])
-    )
+    columns = renaming.each(indicator_columns(table, schema))
+    every = list(dict.fromkeys(filter(None, [*schema.labels, *columns, *spelling.values()])))
     if votes & {0, None} or lists_some:
         unknown_by_cell = {}
         for cell, tags in split.items():
@@ -204,13 +206,16 @@ def label_sets(
             if any(unknown_by_cell.values())
             else None
         )
-    return list(map(sets.__getitem__, found.cells)), unknown, every
+    return rows, unknown, every
 
 
 def _unknown_labels(
     votes: Mapping[str, Any], spelling: Mapping[str, str], unless_named: Iterable[str]
 ) -> LabelSet:
-    marked = [spelling[tag] for tag, value in votes.items() if value is None]
+    given = {spelling[tag] for tag, value in votes.items() if (value or 0) >= 0.5} | {""}
+    marked = [
+        spelling[t] for t, value in votes.items() if value is None and spelling[t] not in given
+    ]
     named = {spelling[tag] for tag in votes}
     return (*marked, *(label for label in unless_named if label not in named))
 
