@@ -10,7 +10,7 @@ import numpy as np
 
 from crfrank.errors import InputError, Notice
 from crfrank.forest.partial import any_partial, unknown_in
-from crfrank.forest.taxonomy import Ancestors, LabelSet, Taxonomy, TaxonomyNode, lineage
+from crfrank.forest.taxonomy import Ancestors, LabelPath, LabelSet, Taxonomy, TaxonomyNode, lineage
 from crfrank.models.decoding.posteriors import BatchPosterior
 from crfrank.models.parameters import check_count, check_number, check_seed
 from crfrank.models.saving.archive import write_model
@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from scipy import sparse
 
 Result = TypeVar("Result")
+Declared: TypeAlias = Sequence[str] | Mapping[str, str | None]  # paths, or paths and descriptions
 # In the form that y had: a list of tuples of labels, an array, a sparse matrix or a frame.
 Labels: TypeAlias = "list[tuple[Any, ...]] | np.ndarray | sparse.csr_array | Series | DataFrame"
 
@@ -60,11 +61,13 @@ class Ranker:
 
     kind: ClassVar[str]  # in the model file
     takes_partial_sets: ClassVar[bool] = False
+    reads_names: ClassVar[bool] = False  # whether it matches texts with labels that have no row
+    needs_no_rows: ClassVar[bool] = False
     get_params: Callable[..., dict[str, Any]]  # these two come from `Estimator`
     set_params: Callable[..., Self]
     _fitted = False
     separator: str | None
-    taxonomy: Sequence[str] | None
+    taxonomy: Declared | None
 
     def fit(
         self,
@@ -73,7 +76,7 @@ class Ranker:
         sample_weight: Any = None,
         groups: Sequence[Hashable] | None = None,
     ) -> Self:
-        """Train. Rows of one of the `groups` stay together in any folds that tuning makes.
+        """Train. Rows of one of the `groups` stay together in any folds that training makes.
 
         A `Dataset` brings its own labels, groups and taxonomy, and its schema.
         """
@@ -84,13 +87,16 @@ class Ranker:
             X = data.instances
             y = data.gold if y is None else y
             groups = data.groups if groups is None else groups
+        from_names = self.needs_no_rows and _is_empty(X) and bool(self._hierarchy(data)[1])
+        if from_names:
+            X, y = Instances(np.empty((0, 0), np.float32), texts=[]), []
         input_form, given = InputForm.read_training(X)
         instances, schema = given.instances, (data or given).schema
         groups = given.groups if groups is None else groups
         if tagged := _tagged_rows(y, None):
             y, schema = tagged.gold, replace(schema, tag_marks=tagged.schema.tag_marks)
         label_form, gold = LabelForm.read(y)
-        weights = _checked_weights(sample_weight, len(instances))
+        weights = np.ones(0) if from_names else _checked_weights(sample_weight, len(instances))
         groups = None if groups is None else list(groups)
         for name, column in (("y", gold), ("groups", groups)):
             if column is not None and len(column) != len(instances):
@@ -106,7 +112,7 @@ class Ranker:
             taxonomy = label_form.infer_taxonomy(rows.gold, *self._hierarchy(data))
         settled = taxonomy.settle_unknown(rows.gold, label_form.names)
         reduced = taxonomy.reduce_each(settled)
-        limits.SET_SIZE.check(max(map(len, reduced)))
+        limits.SET_SIZE.check(max(map(len, reduced), default=0))
         lists_ancestors = label_form.is_indicator and reduced != settled
         rows = replace(rows, gold=reduced)
         left_out = self._rows_to_leave_out(
@@ -114,7 +120,11 @@ class Ranker:
         )
         self.left_out_ = {ids[row]: reason for row, reason in left_out.items()}
         rows, _ = _without(rows, ids, list(left_out))
-        if getattr(self, "tune", None) or getattr(self, "precision", None):
+        reads_names = self.reads_names and instances.texts is not None
+        if reads_names:
+            label_form = label_form.with_declared(taxonomy)
+        self._descriptions = self._described(data, taxonomy)
+        if reads_names or getattr(self, "tune", None) or getattr(self, "precision", None):
             rows = replace(rows, groups=inner_groups(rows.x, rows.groups))
         # A fit that fails must not leave an old model answering with new labels.
         self._fitted = False
@@ -330,8 +340,16 @@ class Ranker:
             raise InputError(f"separator must be a string or None, not {self.separator!r}")
         check_seed(getattr(self, "random_state", None))
         paths = () if self.taxonomy is None else self.taxonomy
-        if not isinstance(paths, list | tuple) or not all(isinstance(p, str) for p in paths):
-            raise InputError("taxonomy must be a list of paths such as 'Result.cause', or None")
+        descriptions = paths.values() if isinstance(paths, Mapping) else ()
+        if not (
+            isinstance(paths, list | tuple | Mapping)
+            and all(isinstance(path, str) for path in paths)
+            and all(isinstance(description, str | None) for description in descriptions)
+        ):
+            raise InputError(
+                "taxonomy must be a list of paths such as 'Result.cause', a dict from those to "
+                "their descriptions, or None"
+            )
 
     def _instances(self, X: Any, known: Any = None) -> Instances:
         """X, read for prediction by a learner that cannot use what is `known`."""
@@ -361,14 +379,19 @@ class Ranker:
     def _hierarchy(self, data: Dataset | None) -> tuple[str | None, Sequence[str] | None]:
         """The separator and the declared paths: the data's, where this model has the defaults."""
         if data is None:
-            return self.separator, self.taxonomy
+            return self.separator, list(self.taxonomy or ())
         if self.taxonomy:
             is_written_alike = data.separator and any(data.separator in p for p in self.taxonomy)
             takes_separator = self.separator == "." and is_written_alike
-            return data.separator if takes_separator else self.separator, self.taxonomy
+            return data.separator if takes_separator else self.separator, list(self.taxonomy)
         if self.separator == ".":
             return data.separator, data.taxonomy
         return self.separator, data.taxonomy if self.separator == data.separator else None
+
+    def _described(self, data: Dataset | None, taxonomy: Taxonomy) -> dict[LabelPath, str]:
+        own = self.taxonomy if isinstance(self.taxonomy, Mapping) else {}
+        given = {**(data.descriptions if data is not None else {}), **own}
+        return {taxonomy.path(label): text for label, text in given.items() if text}
 
     def _set_forms(
         self, inputs: InputForm, labels: LabelForm, taxonomy: Taxonomy, lists_ancestors: bool
@@ -403,6 +426,10 @@ class Ranker:
         return list(map(closed.__getitem__, sets))
 
 
+def _is_empty(X: Any) -> bool:
+    return isinstance(X, list | tuple | np.ndarray | Instances) and not len(X)
+
+
 def _without(
     rows: TrainingRows[Instances], ids: Sequence[Any], left_out: list[int]
 ) -> tuple[TrainingRows[Instances], Sequence[Any]]:
@@ -410,7 +437,7 @@ def _without(
     if left_out:
         kept = np.delete(np.arange(len(rows)), left_out)
         rows, ids = rows[kept], [ids[row] for row in kept.tolist()]
-    if not any(rows.gold):
+    if len(rows) + len(left_out) and not any(rows.gold):
         raise InputError("no row has a label, so there is nothing to learn")
     return rows, ids
 

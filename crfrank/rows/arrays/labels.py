@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,7 +14,7 @@ from scipy import sparse
 
 from crfrank.errors import InputError
 from crfrank.forest.partial import PartialSet, label_set, unknown_in
-from crfrank.forest.taxonomy import LabelSet, Taxonomy
+from crfrank.forest.taxonomy import LabelSet, Taxonomy, lineage
 from crfrank.rows.arrays.inputs import is_frame
 from crfrank.rows.tables.cells import is_missing
 from crfrank.rows.tables.tags import path_separator
@@ -194,6 +195,31 @@ class LabelForm:
             are_strings = any(isinstance(label, str) for label in self.classes)
             separator = path_separator(self.names) if are_strings else None
         return Taxonomy.infer(gold, separator, declared)
+
+    def with_declared(self, taxonomy: Taxonomy) -> "LabelForm":
+        """With the declared leaves that y lacks, written as its labels are.
+
+        A matrix has no room for them. Nor are they wanted below a label with none below it in y,
+        since there the rows were labelled more coarsely.
+        """
+        if self.is_indicator or not all(isinstance(label, str) for label in self.classes):
+            return self
+        inner = taxonomy.above(taxonomy.declared)
+        lowest = set(map(taxonomy.path, self.names)) - taxonomy.above(self.names)
+        leaves = [
+            path
+            for path in dict.fromkeys(map(taxonomy.path, taxonomy.declared))
+            if path not in inner
+        ]
+        last_steps = Counter(path[-1] for path in leaves)
+        is_bare = any(taxonomy.name(taxonomy.path(name)) != name for name in self.names)
+        added = [
+            path[-1] if is_bare and last_steps[path[-1]] == 1 else taxonomy.name(path)
+            for path in leaves
+            if lowest.isdisjoint(lineage(path))
+        ]
+        kind = self.kind if self.classes else "lists"
+        return LabelForm(kind, [*sorted([*self.names, *added])])._checked() if added else self
 
     def read_like(self, y: Any) -> list[LabelSet]:
         """Further gold labels, under the names that they had in training."""
