@@ -15,6 +15,7 @@ from crfrank.cli.output import tell
 if TYPE_CHECKING:
     from crfrank.discourse.tagger.tagger import ConnectiveTagger
     from crfrank.discourse.text.document import Document
+    from crfrank.runtime.files import PathName
 
 Corpora = Annotated[
     list[str], Argument(metavar="CORPUS...", help="Folders, files, or names such as gum:train.")
@@ -24,12 +25,10 @@ Encoding = Annotated[
 ]
 Texts = Annotated[
     list[str],
-    Argument(metavar="FILE...", help="Text or CoNLL-U files, folders, or - for standard input."),
-]
-TextFormat = Annotated[
-    Literal["text", "conllu"] | None,
-    Option("--format", help="The input's format, if it is not recognised."),
-    Panel.TEXTS,
+    Argument(
+        metavar="FILE...",
+        help="Text, CoNLL-U, tables, TEI, vertical files, subtitles, folders, or - for a pipe.",
+    ),
 ]
 TextLanguage = Annotated[
     str | None,
@@ -68,6 +67,33 @@ Threshold = Annotated[
     Option(metavar="P", min=0, max=0.999999, help="The probability a connective must exceed."),
     Panel.IDENTIFICATION,
 ]
+
+
+@dataclass(frozen=True)
+class TextReading:
+    panel = Panel.TEXTS
+
+    text: Annotated[
+        str | None, Option(metavar="COLUMN", help="The column of a table that holds the texts.")
+    ] = None
+    metadata: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE",
+            help="A table of attributes, with a row for each file or document.  "
+            "[default: a folder's metadata.csv]",
+        ),
+    ] = None
+    format: Annotated[
+        Literal["text", "conllu", "table", "tei", "vertical", "srt", "vtt", "sbv"] | None,
+        Option(help="The input's format, if it is not recognised."),
+    ] = None
+
+    def inputs(self, files: Sequence[str]) -> list["PathName | None"]:
+        from crfrank.discourse.corpus.inputs import list_inputs
+
+        found = list_inputs(files, bool(self.text), self.metadata)
+        return [*found.files, found.metadata]
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from crfrank.cli.connective_options import (
     Jobs,
     LexiconName,
     SenseOptions,
-    TextFormat,
+    TextReading,
     Texts,
     TopSets,
     WithSenses,
@@ -97,7 +97,7 @@ def tag(
             help="A file, or for pdtb, conll2016 and brat a folder.  [default: standard output]",
         ),
     ] = None,
-    input_format: TextFormat = None,
+    reading: TextReading,
     encoder: EncoderCopy = None,
     top: TopSets = 0,
     keep_connectives: Annotated[
@@ -109,16 +109,15 @@ def tag(
     jobs: Jobs = None,
     scheduler: Scheduler = None,
 ) -> None:
-    """Find the connectives in text or CoNLL-U."""
-    from crfrank.discourse.corpus.inputs import input_files
+    """Find the connectives in texts."""
     from crfrank.discourse.writers import write_tagged, writes_folder
 
-    sources = input_files(files)
+    sources = reading.inputs(files)
     check_outputs([] if writes_folder(to, output) else [output], [applying.model, *sources])
     tagger = applying.tagger(cache, encoder)
     options: dict[str, Any] = {
         "to": to,
-        "format": input_format,
+        **vars(reading),
         "encoding": applying.encoding,
         "reparse": applying.reparse,
         "top": top,
@@ -130,9 +129,9 @@ def tag(
             from crfrank.cluster.texts import tag_on_cluster
 
             identity = applying, stamp(applying.file(encoder))
-            tag_on_cluster(cluster, tagger, sources, output, identity, **options)
+            tag_on_cluster(cluster, tagger, files, output, identity, **options)
         else:
-            write_tagged(tagger, sources, output, **options, jobs=jobs)
+            write_tagged(tagger, files, output, **options, jobs=jobs)
 
 
 @command("crfrank connectives extract pcc --min-count 2 -o pcc.jsonl", main=["connective"])

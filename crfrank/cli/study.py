@@ -10,7 +10,6 @@ from crfrank.cli.connective_options import (
     Caching,
     Encoding,
     Jobs,
-    TextFormat,
     TextLanguage,
     Texts,
     TopSets,
@@ -58,14 +57,16 @@ def concordance(
     language: TextLanguage = None,
     encoder: EncoderCopy = None,
     cache: Caching = True,
-    input_format: TextFormat = None,
+    input_format: Annotated[
+        Literal["text", "conllu"] | None, Option("--format", help="The format."), Panel.TEXTS
+    ] = None,
     encoding: Encoding = "utf-8",
 ) -> None:
     """List every occurrence of a word, in a table to annotate."""
-    from crfrank.discourse.corpus.inputs import distinct_files
+    from crfrank.discourse.corpus.inputs import list_inputs
     from crfrank.discourse.study.concordance import concordance
 
-    sources = distinct_files(files)
+    sources = list_inputs(files).files
     check_outputs([output], [model, *sources])
     CONCORDANCES.by_ending(output)  # refuses a bad ending before the work
     found = concordance(
@@ -118,16 +119,18 @@ def count(
         Panel.OUTPUT,
     ] = None,
     plot: PlotFile = None,
-    input_format: TextFormat = None,
+    input_format: Annotated[
+        Literal["text", "conllu"] | None, Option("--format", help="The format."), Panel.TEXTS
+    ] = None,
     encoder: EncoderCopy = None,
     cache: Caching = True,
     jobs: Jobs = None,
 ) -> None:
     """Count senses and connectives by file or folder, and per 1,000 words."""
-    from crfrank.discourse.corpus.inputs import distinct_files
+    from crfrank.discourse.corpus.inputs import list_inputs
     from crfrank.discourse.study.counts import count_connectives
 
-    sources = distinct_files(files)
+    sources = list_inputs(files).files
     check_outputs([output, plot], [applying.model, *sources])
     COUNTS.choose(output, to)  # refuses a bad ending before the work
     counts = count_connectives(

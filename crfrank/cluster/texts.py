@@ -5,21 +5,20 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, Unpack
 
-from crfrank.cluster.resuming import results_by_file
+from crfrank.cluster.resuming import results_by_file, stamp
 from crfrank.cluster.tasks import Cluster
-from crfrank.discourse.corpus.inputs import InputFormat
-from crfrank.discourse.corpus.pieces import Piece, read_pieces
+from crfrank.discourse.corpus.pieces import read_pieces
 from crfrank.discourse.corpus.readers.options import CorpusOptions
+from crfrank.discourse.corpus.texts import TextKeywords, Texts
 from crfrank.discourse.senses.associations import Associations, Key
 from crfrank.discourse.senses.counting import associations_from, count_verbs
-from crfrank.discourse.tagger.streaming import tag_files
+from crfrank.discourse.tagger.streaming import tag_pieces
 from crfrank.discourse.tagger.tagger import ConnectiveTagger
 from crfrank.discourse.text.languages import language_of_words
 from crfrank.discourse.writers import Writer, writer_for
 from crfrank.formats.endings import TAGGED_TEXTS, TaggedFormat
-from crfrank.formats.text import source_name
 from crfrank.runtime.files import PathName
 
 
@@ -31,15 +30,19 @@ def tag_on_cluster(
     identity: Any,
     *,
     to: TaggedFormat | None = None,
-    format: InputFormat | None = None,
-    **reading: Any,
+    reparse: bool = False,
+    top: int = 0,
+    keep_connectives: bool = False,
+    **reading: Unpack[TextKeywords],
 ) -> None:
     """The same result as `write_tagged`. `identity` identifies the tagger, for resuming."""
-    to, reading = TAGGED_TEXTS.choose(output, to), {"input_format": format, **reading}
-    writer = writer_for(to, tagger.sense_names, reading.get("top", 0))
-    task, settings = partial(_tag, tagger, writer, reading), ("tag", identity, to, reading)
-    with results_by_file(cluster, task, files, settings) as parts:
-        writer.save(parts, output, files)
+    to, texts = TAGGED_TEXTS.choose(output, to), Texts(files, **reading)
+    writer = writer_for(to, tagger.sense_names, top, str(tagger.provenance))
+    tagging = {"reparse": reparse, "top": top, "keep_connectives": keep_connectives}
+    settings = "tag", identity, to, tagging, reading, texts.metadata and stamp(texts.metadata.file)
+    task = partial(_tag, tagger, writer, texts, tagging)
+    with results_by_file(cluster, task, texts.files, settings) as parts:
+        writer.save(parts, output, texts.files)
 
 
 def count_on_cluster(
@@ -63,19 +66,12 @@ def count_on_cluster(
 def _tag(
     tagger: ConnectiveTagger,
     writer: Writer,
-    reading: dict[str, Any],
+    texts: Texts,
+    tagging: dict[str, Any],
     path: PathName,
     given: PathName,
 ) -> str:
-    name = source_name(given)
-
-    def render(piece: Piece) -> str:
-        document = piece.document
-        if document.name == piece.file:
-            document = replace(document, name=name)
-        return writer.render(piece._replace(file=name, document=document))
-
-    return "".join(tag_files(tagger, [path], render, **reading, n_jobs=1))
+    return "".join(tag_pieces(tagger, texts.pieces_of(given, path), writer.render, **tagging))
 
 
 def _count(conjunctions: Sequence[str], options: CorpusOptions, path: PathName, _: PathName) -> str:

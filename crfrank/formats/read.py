@@ -123,7 +123,7 @@ def _tables(
     if options.taxonomy:
         hierarchy = read_hierarchy(options.taxonomy, options.path_separator, options.encoding)
     for file in [source] if is_frame(source) else corpora.instance_files(source):
-        tables = [from_frame(file, name)] if is_frame(file) else _tables_in(file, options, is_live)
+        tables = [from_frame(file, name)] if is_frame(file) else tables_in(file, options, is_live)
         for table in filter(len, tables):
             is_empty = False
             declared = hierarchy or table.hierarchy
@@ -133,7 +133,7 @@ def _tables(
         raise InputError("there are no instances in this file", name)
 
 
-def _tables_in(file: PathName, options: ReadOptions, is_live: bool) -> Iterator[CellTable]:
+def tables_in(file: PathName, options: ReadOptions, is_live: bool = False) -> Iterator[CellTable]:
     named = format_by_ending(file)
     format: Any = options.format or (named if named in FORMATS else None)
     if format in ("xlsx", "parquet"):

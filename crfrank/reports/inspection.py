@@ -54,11 +54,20 @@ def inspect_model(
 ) -> Inspection:
     """The `top` features for and against each label, or those that match a pattern in `label`.
 
-    Of a connective tagger, it shows the model of senses. `plot` is a file for a CRF's forest.
+    Of a connective tagger, it shows the provenance and the model of senses. `plot` is a file for a
+    CRF's forest.
     """
-    model = model if isinstance(model, Ranker) else model.sense_ranker
+    origin = {}
+    if not isinstance(model, Ranker):
+        origin = {
+            "fingerprint" if k == "model" else k: v for k, v in model.provenance.facts.items()
+        }
+        if not model.has_sense_ranker and not plot:
+            return Inspection(origin, {}, None)
+        model = model.sense_ranker
     summary = summarise_weights(model, top, label or ["*"])
     facts = {"model": describe_settings(model)} | summary.facts | tunable_settings(model)
+    facts |= origin
     if summary.centres:
         facts |= {"centres": summary.centres, "shown": "linear weights only; explain has it all"}
     forest = getattr(model, "forest_", None)

@@ -58,6 +58,8 @@ def load_corpus(source: PathName, options: CorpusOptions | None = None) -> list[
     name = str(source).partition(":")[0].lower()
     if name in (*CORPORA, WRITTEN) and not Path(source).exists():
         documents = [replace(document, source=name) for document in documents]
+    corpus = Path(source).resolve().name if Path(source).exists() else Path(source).name
+    documents = [replace(d, attributes={"corpus": corpus, **d.attributes}) for d in documents]
     return options.annotate(documents)
 
 
@@ -134,6 +136,15 @@ def resolve(source: PathName) -> tuple[Path, list[str]]:
     if name.lower() in CORPORA:
         return locate(name), list(dict.fromkeys(splits.split("+")))
     raise InputError("no such file, folder or corpus: see `crfrank corpus list`", source)
+
+
+def is_annotated_corpus(source: PathName) -> bool:
+    """Whether this is a corpus in a layout of its own, rather than texts, tables or CoNLL-U."""
+    if source == "-":
+        return False
+    path, splits = resolve(source)
+    layouts = gum.is_gum, pdtb.is_pdtb, conll2016.is_conll2016, pcc.pcc_files, brat.brat_files
+    return any(splits) or ending_of(path) == ".rels" or any(has(path) for has in layouts)
 
 
 def corpus_files(source: PathName) -> list[Path]:

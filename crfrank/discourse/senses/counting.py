@@ -3,10 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from pathlib import Path
 
-from crfrank.corpora.locate import CORPORA, locate
-from crfrank.discourse.corpus.inputs import input_files
+from crfrank.discourse.corpus.inputs import list_inputs
 from crfrank.discourse.corpus.pieces import Piece, read_pieces
 from crfrank.discourse.corpus.readers.options import NO_PARSER, CorpusOptions
 from crfrank.discourse.features.groups import split_names
@@ -24,9 +22,7 @@ from crfrank.runtime.progress import track
 
 def text_files(sources: Iterable[PathName]) -> list[PathName]:
     """The files in these folders, files and named corpora."""
-    return input_files(
-        locate(str(s)) if str(s).lower() in CORPORA and not Path(s).exists() else s for s in sources
-    )
+    return list_inputs(sources).files
 
 
 def count_associations(

@@ -9,7 +9,7 @@ from hashlib import blake2b
 from heapq import nsmallest
 from typing import Any, NamedTuple
 
-from crfrank.discourse.corpus.inputs import InputFormat, distinct_files
+from crfrank.discourse.corpus.inputs import InputFormat, list_inputs
 from crfrank.discourse.corpus.pieces import Piece, read_pieces
 from crfrank.discourse.corpus.readers.mentions import forms_in, occurrence_of
 from crfrank.discourse.corpus.readers.options import NO_PARSER
@@ -127,7 +127,7 @@ def concordance(
         model.check_options(top)
     elif top:
         raise InputError("`top=` ranks a model's senses, so it needs `model=`")
-    sources = distinct_files(path_list(files))
+    sources = list_inputs(path_list(files)).files
     found = (
         use
         for file in track(sources, "files")

@@ -11,11 +11,12 @@ from typing import Any, Literal, NamedTuple, get_args
 
 from scipy.special import gammaincinv, ndtri, stdtrit
 
-from crfrank.discourse.corpus.inputs import InputFormat, distinct_files
+from crfrank.discourse.corpus.inputs import InputFormat
 from crfrank.discourse.corpus.pieces import Piece
 from crfrank.discourse.corpus.readers.mentions import forms_in
+from crfrank.discourse.corpus.texts import Texts
 from crfrank.discourse.lexicon.taxonomies import prefixes
-from crfrank.discourse.tagger.streaming import tag_files
+from crfrank.discourse.tagger.streaming import tag_pieces
 from crfrank.discourse.tagger.tagger import ConnectiveTagger
 from crfrank.discourse.text.document import Relation, is_word
 from crfrank.discourse.writers.documents import json_values
@@ -27,8 +28,7 @@ from crfrank.models.parameters import check_choice, check_count
 from crfrank.reports.plots import Rates
 from crfrank.reports.tables import Table
 from crfrank.rows.schema import SHEETS
-from crfrank.runtime.files import PathName, path_list, refuse_overwriting
-from crfrank.runtime.progress import track
+from crfrank.runtime.files import PathName, refuse_overwriting
 from crfrank.runtime.strings import folded, listing
 
 Grouping = Literal["file", "folder", "all"]
@@ -146,13 +146,12 @@ def count_connectives(
     if expected and not tagger.sense_names:
         raise InputError("this model was trained without senses, so it takes no `expected=True`")
     forms = forms_in(connective or ())
-    sources = distinct_files(path_list(files))
-    parts = tag_files(
+    texts = Texts(files, format=format, encoding=encoding)
+    sources = texts.files
+    parts = tag_pieces(
         tagger.without_learned_arguments(),
-        track(sources, "files"),
+        texts.pieces(),
         partial(_piece_counts, forms, depth or None),
-        encoding,
-        format,
         reparse=reparse,
         top=int(expected),
         keep_lines=False,

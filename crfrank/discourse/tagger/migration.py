@@ -17,7 +17,8 @@ def from_format_2(kind: str, state: State) -> State:
     state = migration.from_format_2(kind, state)
     if kind != TAGGER_KIND:
         return state
-    return {**state, "pipelines": list(map(_pipeline_from_2, state["pipelines"]))}
+    unrecorded: State = {"training": {"corpora": [], "sentences": []}, "fingerprint": None}
+    return {**state, **unrecorded, "pipelines": list(map(_pipeline_from_2, state["pipelines"]))}
 
 
 MIGRATIONS = (from_format_1, from_format_2)

@@ -1,40 +1,43 @@
-"""Tagging files of any size, a bounded piece at a time."""
+"""Tagging texts of any size, a bounded piece at a time."""
 
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import chain
+from itertools import chain, groupby, islice
+from operator import attrgetter
+from typing import Any
 
-from crfrank.discourse.corpus.inputs import InputFormat
-from crfrank.discourse.corpus.pieces import PIECE_CHARACTERS, Piece, read_pieces
+from crfrank.discourse.corpus.pieces import PIECE_CHARACTERS, Piece
 from crfrank.discourse.corpus.readers import conllu
+from crfrank.discourse.tagger.resuming import resumable
 from crfrank.discourse.tagger.tagger import ConnectiveTagger
 from crfrank.discourse.text.document import Document, bare
+from crfrank.discourse.text.tokenising import first_words
 from crfrank.errors import InputError, Notice
-from crfrank.runtime.files import PathName
 from crfrank.runtime.jobs import batches, stream_tasks
 from crfrank.runtime.memory import collector_paused
 
+_WORDS_FOR_LANGUAGE = 5000
 
-def tag_files(
+
+def tag_pieces(
     tagger: ConnectiveTagger,
-    files: Iterable[PathName],
+    pieces: Iterable[Piece],
     render: Callable[[Piece], str],
-    encoding: str = "utf-8",
-    input_format: InputFormat | None = None,
     *,
     reparse: bool = False,
     top: int = 0,
     keep_connectives: bool = False,
     keep_lines: bool = True,
     n_jobs: int = 1,
+    job: Any = None,
 ) -> Iterator[str]:
-    """Tag the files piece by piece, and yield what `render` makes of the tagged pieces.
+    """Yield what `render` makes of the tagged pieces, several at a time.
 
     `reparse`, `top` and `keep_connectives` are those of `ConnectiveTagger.tag`. Without
     `keep_lines`, pieces of CoNLL-U have empty `sentences`, which makes them much quicker to send to
-    another process.
+    another process. With a `job`, whose `repr` tells this `render` from others, a run can resume.
     """
     tagger.check_options(top, keep_connectives)
     tag = partial(tagger.tag, top=top, keep_connectives=keep_connectives)
@@ -43,15 +46,25 @@ def tag_files(
         with collector_paused():  # it would scan the batch's trees again and again
             return "".join(map(render, _tagged(tagger, tag, batch, reparse)))
 
-    by_file = (read_pieces(file, encoding, input_format) for file in files)
-    pieces: Iterator[Piece] = chain.from_iterable(
-        map(_with_marked_connectives, by_file) if keep_connectives else by_file
-    )
+    if keep_connectives:
+        by_file = groupby(pieces, attrgetter("file"))
+        pieces = chain.from_iterable(_with_marked_connectives(own) for _, own in by_file)
     if not keep_lines:
         pieces = (p._replace(sentences=()) if p.sentences else p for p in pieces)
     # Empty documents take memory too, so each piece counts as 100 characters more.
     tasks = batches(pieces, lambda piece: len(piece.document.text) + 100, PIECE_CHARACTERS)
-    return stream_tasks(rendered, tasks, n_jobs)
+    if job is None or not tagger.cache:
+        return stream_tasks(rendered, tasks, n_jobs)
+    settings = (
+        job,
+        tagger.provenance,
+        tagger.parser,
+        tagger.language,
+        reparse,
+        top,
+        keep_connectives,
+    )
+    return resumable(rendered, tasks, settings, n_jobs)
 
 
 def _with_marked_connectives(pieces: Iterable[Piece]) -> Iterator[Piece]:
@@ -76,13 +89,17 @@ def _tagged(
     reparse: bool,
 ) -> list[Piece]:
     documents = [bare(piece.document) if reparse else piece.document for piece in batch]
-    raw = {place: piece.document for place, piece in enumerate(batch) if piece.sentences is None}
-    read = tagger.read_texts([d.name for d in raw.values()], [d.text for d in raw.values()])
-    for place, document in zip(raw, read, strict=True):
-        documents[place] = document
+    raw = {place: piece.document for place, piece in enumerate(batch) if piece.is_raw}
+    for file, own in groupby(batch, attrgetter("file")):  # a table's rows may each be too short
+        words = (word for p in own if p.is_raw for word in first_words(p.document.text))
+        tagger.check_language(list(islice(words, _WORDS_FOR_LANGUAGE)), file)
     try:
+        read = tagger.read_texts([d.name for d in raw.values()], [d.text for d in raw.values()])
+        for (place, given), document in zip(raw.items(), read, strict=True):
+            documents[place] = replace(document, attributes=given.attributes)
         tagged = tag(documents)
-    except InputError as error:  # name the file in place of the document
+    except InputError as error:  # name the file as well as the document
         file = next((p.file for p in batch if p.document.name == error.file), error.file)
-        raise InputError(error.cause, file, error.line) from error
+        within = f" (in the document {error.file})" * (file != error.file)
+        raise InputError(error.cause + within, file, error.line) from error
     return [piece._replace(document=d) for piece, d in zip(batch, tagged, strict=True)]

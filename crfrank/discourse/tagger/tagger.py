@@ -20,6 +20,13 @@ from crfrank.discourse.joint import JointIdentifier
 from crfrank.discourse.lexicon import DEFAULT_LEXICON, Lexicon, choose_lexicon
 from crfrank.discourse.senses.model import SenseModel
 from crfrank.discourse.tagger.migration import MIGRATIONS
+from crfrank.discourse.tagger.provenance import (
+    Provenance,
+    Training,
+    describe_parser,
+    fingerprint,
+    own_version,
+)
 from crfrank.discourse.text.document import Document, Relation, bare
 from crfrank.discourse.text.heads import completed
 from crfrank.discourse.text.languages import (
@@ -111,6 +118,8 @@ class ConnectiveTagger:
     lexicon: PathName | None = None  # a name, a file or "none"
     language: str | None = None  # of the text to tag, for a model that serves many
     pipelines: list[Pipeline] = field(default_factory=list, init=False, repr=False)
+    training: Training = field(default=Training(), init=False, repr=False)
+    _fingerprint: str | None = field(default=None, init=False, repr=False)
 
     def fit(
         self,
@@ -128,6 +137,7 @@ class ConnectiveTagger:
             trained.append(self._trained(self._with_raw_text_syntax(documents), weights, lexicon))
         fine_tune_together([tunable for _, tunables in trained for tunable in tunables])
         self.pipelines = [pipeline for pipeline, _ in trained]
+        self.training, self._fingerprint = Training.of(documents), None
         return self
 
     def tag(
@@ -168,9 +178,26 @@ class ConnectiveTagger:
         """The senses that the model can give."""
         return sorted({name for p in self._fitted if p.senses for name in p.senses.sense_names})
 
+    @property
+    def provenance(self) -> Provenance:
+        """What a paper should say of this model."""
+        self._fingerprint = self._fingerprint or fingerprint(self._state())
+        parser, threshold = self._text_parser(), self._fitted[-1].identifier.threshold
+        corpora = self.training.corpora
+        return Provenance(
+            own_version(), self._fingerprint, corpora, describe_parser(parser), threshold
+        )
+
+    def for_any_language(self) -> Self:
+        """A copy that lets a foreign quotation pass, for excerpts of a text that was checked."""
+        tagger = copy(self)
+        tagger.parser = self.parser or self._fitted[-1].syntax.parser or NO_PARSER
+        return tagger
+
     def without_learned_arguments(self) -> Self:
         """A copy that gives the rules' arguments, which is quicker."""
         tagger = copy(self)
+        tagger._fingerprint = self.provenance.fingerprint
         tagger.pipelines = [replace(pipeline, arguments=None) for pipeline in self._fitted]
         return tagger
 
@@ -249,8 +276,13 @@ class ConnectiveTagger:
 
     def save(self, path: PathName) -> None:
         """Write the model to one file, which `crfrank.load` reads."""
-        state = {"pipelines": [pipeline.to_state() for pipeline in self._fitted]}
-        write_model(path, TAGGER_KIND, without_repeated_changes(state))
+        state = self._state()
+        self._fingerprint = fingerprint(state)
+        about = {"training": self.training.to_state(), "fingerprint": self._fingerprint}
+        write_model(path, TAGGER_KIND, {**state, **about})
+
+    def _state(self) -> State:
+        return without_repeated_changes({"pipelines": [p.to_state() for p in self._fitted]})
 
     @classmethod
     def load(
@@ -285,8 +317,13 @@ class ConnectiveTagger:
         pipelines = list(map(Pipeline.from_state, with_repeated_changes(state)["pipelines"]))
         expect(pipelines, "pipelines")
         tagger = cls(pipelines[0].identifier, pipelines[0].senses)
-        tagger.pipelines = pipelines
+        tagger.pipelines, tagger.training = pipelines, Training.from_state(state["training"])
+        tagger._fingerprint = state["fingerprint"] and str(state["fingerprint"])
         return tagger
+
+    @property
+    def has_sense_ranker(self) -> bool:
+        return bool((senses := self._fitted[0].senses) and senses.ranker)
 
     @property
     def sense_ranker(self) -> Ranker:

@@ -15,6 +15,7 @@ GAP = " … "  # between the parts of a discontinuous connective
 STEM = "~"  # in the form of a suffix, stands for the rest of the word
 BLANK_LINE = re.compile(r"(?:\r\n|\r(?!\n)|\n)[^\S\r\n]*[\r\n]\s*|\u2029\s*")
 WRITTEN = "written"  # the name of the sense data that comes with crfrank
+_LONGEST_ATTRIBUTE = 200  # characters; a longer value is a text itself, such as a summary
 _ANNOTATION = ("lemmas", "upos", "tags", "morphs", "heads", "deprels")
 
 # Positions count tokens through the whole document. They ascend, and may have gaps.
@@ -80,6 +81,8 @@ class Document:
     group: str | None = None  # the text that this is an excerpt of; folds keep such together
     paragraph_starts: frozenset[int] = frozenset()  # tokens, where `text` has no blank lines
     source: str | None = None  # the named corpus, such as "pcc", whose convention the senses follow
+    attributes: Mapping[str, str] = field(default_factory=dict)  # such as genre; never features
+    lacks_misses: bool = False  # its rows are a tagger's finds, so it cannot show a recall
     # The cache of `phrases.tree_of`, by sentence.
     projected_trees: dict[int, Constituent] = field(default_factory=dict, init=False, repr=False)
 
@@ -169,6 +172,17 @@ class Document:
             first = bisect_right(self.spans, start, key=lambda span: span[1])
             found.update(range(first, bisect_left(self.spans, end, key=lambda span: span[0])))
         return tuple(sorted(found))
+
+
+def raw_document(name: str, text: str, attributes: Mapping[str, str] | None = None) -> Document:
+    """A document that has no tokens yet."""
+    return Document(name, text, (), (), (), attributes=short_attributes(attributes or {}))
+
+
+def short_attributes(attributes: Mapping[str, str]) -> dict[str, str]:
+    """Those that are neither blank nor too long to repeat in every row of a table."""
+    tidy = ((" ".join(name.split()), " ".join(value.split())) for name, value in attributes.items())
+    return {name: value for name, value in tidy if 0 < len(value) <= _LONGEST_ATTRIBUTE}
 
 
 def bare(document: Document) -> Document:

@@ -30,6 +30,9 @@ _INNER_HYPHEN = re.compile(r"(?<=\w)-(?=\w)")
 _INVISIBLE = "\u00ad\u200b\u2060\ufeff"
 _HIDDEN = str.maketrans("", "", _INVISIBLE)
 _UNTIDY = re.compile(rf"(?P<space>[\s{_INVISIBLE}]{{2,}}|[^\S ])|[{_INVISIBLE}]|\S[\u0300-\u036f]+")
+_UNSPACED = "\u3040-\u30ff\u4e00-\u9fff"  # Chinese and Japanese
+_WORD = re.compile(rf"[{_UNSPACED}]|[^\W_][^\s–—{_UNSPACED}]*(?:(?<=\u00ad)\s+\S+)*")
+_NOT_A_LETTER = re.compile(r"[\W_]+")
 
 
 def passages(text: str) -> Iterator[Span]:
@@ -106,6 +109,16 @@ def tokenise(name: str, text: str, language: str | None = None) -> Document:
     return Document(name, text, words, spans, starts, language=language)
 
 
+def count_words(text: str) -> int:
+    """A word stands between spaces or dashes and has a letter or a digit, whatever the tokens."""
+    return len(_WORD.findall(text))
+
+
+def letters(text: str) -> str:
+    """The text without what spellings differ in: letter case, ß, spaces and punctuation."""
+    return _NOT_A_LETTER.sub("", normalize("NFC", text).casefold().translate(_ATOM_SPELLING))
+
+
 def first_words(text: str) -> list[str]:
     """The tokens of a few pages, which are enough to tell the language."""
     return token_pattern().findall(text, 0, 30_000)
@@ -124,5 +137,5 @@ def token_pattern() -> re.Pattern[str]:
     # To `re`, the vowel signs of scripts such as Bangla are not part of a word.
     codes = range(0x300, 0x2000)
     marks = "".join(chr(code) for code in codes if category(chr(code)).startswith("M"))
-    letter = rf"(?:[^\W\u3040-\u30ff\u4e00-\u9fff]|[{marks}])"
+    letter = rf"(?:[^\W{_UNSPACED}]|[{marks}])"
     return re.compile(rf"{_ELIDED}|{letter}+(?:[-'’]{letter}+)*|\S")

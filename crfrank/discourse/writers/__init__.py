@@ -1,56 +1,34 @@
 """Writing tagged text in each output format. Each piece is rendered on its own."""
 
-import json
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from typing import IO, Any, NamedTuple
+from typing import NamedTuple, Unpack
 
-from crfrank.discourse.corpus.inputs import InputFormat, input_files
 from crfrank.discourse.corpus.pieces import Piece
-from crfrank.discourse.tagger.streaming import tag_files
+from crfrank.discourse.corpus.texts import TextKeywords, Texts
+from crfrank.discourse.tagger.streaming import tag_pieces
 from crfrank.discourse.tagger.tagger import ConnectiveTagger
 from crfrank.discourse.text.document import Document
 from crfrank.discourse.writers import brat, conll2016, conllu, disrpt, html, pdtb, records
-from crfrank.discourse.writers.documents import json_values, piece_line, whole_documents
+from crfrank.discourse.writers.documents import piece_line, whole_documents
 from crfrank.errors import InputError
-from crfrank.formats.controls import cells_without_controls
 from crfrank.formats.endings import TAGGED_TEXTS, TaggedFormat
-from crfrank.formats.tables.writing import BYTE_ORDER_MARK, rows_as_text, write_sheet
 from crfrank.formats.text import open_output
-from crfrank.runtime.files import PathName, path_list, refuse_overwriting
-from crfrank.runtime.progress import track
+from crfrank.runtime.files import PathName, refuse_overwriting
 
 _FOLDERS = ("pdtb", "conll2016", "brat")
 _NEED_SENSES = ("pdtb", "conll2016", "rels")
 
 WriteDocuments = Callable[[Iterable[Document], PathName | None], None]
 # Takes the rendered pieces, the output and the input files.
-Assemble = Callable[[Iterable[str], PathName | None, Sequence[PathName]], None]
+Save = Callable[[Iterable[str], PathName | None, Sequence[PathName]], None]
 
 
 class Writer(NamedTuple):
     render: Callable[[Piece], str]
-    head: str = ""
-    foot: str = ""
+    save: Save
     needs_lines: bool = False  # of CoNLL-U input, as they were read
     needs_arguments: bool = True
-    assemble: Assemble | None = None  # where the output is not the pieces one after another
-
-    def save(
-        self, parts: Iterable[str], output: PathName | None, sources: Sequence[PathName]
-    ) -> None:
-        if self.assemble:
-            self.assemble(parts, output, sources)
-            return
-        with open_output(output) as stream:
-            self.write(stream, parts)
-
-    def write(self, stream: IO[str], parts: Iterable[str]) -> None:
-        """Write rendered pieces. Nothing is written if the first of them cannot be made."""
-        parts = iter(parts)
-        stream.write(self.head + next(parts, ""))
-        stream.writelines(parts)
-        stream.write(self.foot)
 
 
 def write_tagged(
@@ -59,31 +37,29 @@ def write_tagged(
     output: PathName | None = None,
     *,
     to: TaggedFormat | None = None,
-    format: InputFormat | None = None,
-    encoding: str = "utf-8",
     reparse: bool = False,
     top: int = 0,
     keep_connectives: bool = False,
     jobs: int | None = None,
+    **reading: Unpack[TextKeywords],
 ) -> None:
     """Tag files and folders as `crfrank connectives tag` does, by default to standard output."""
-    writer = writer_for(TAGGED_TEXTS.choose(output, to), tagger.sense_names, top)
-    sources = input_files(path_list(files))
-    if output:
-        refuse_overwriting(output, sources)
-    parts = tag_files(
+    to = TAGGED_TEXTS.choose(output, to)
+    writer = writer_for(to, tagger.sense_names, top, str(tagger.provenance))
+    texts = Texts(files, **reading)
+    refuse_overwriting(output, texts.inputs)
+    parts = tag_pieces(
         tagger if writer.needs_arguments else tagger.without_learned_arguments(),
-        track(sources, "files"),
+        texts.pieces(),
         writer.render,
-        encoding,
-        format,
         reparse=reparse,
         top=top,
         keep_connectives=keep_connectives,
         keep_lines=writer.needs_lines,
         n_jobs=jobs or -1,
+        job=to,
     )
-    writer.save(parts, output, sources)
+    writer.save(parts, output, texts.files)
 
 
 def writes_folder(to: TaggedFormat | None, output: PathName | None) -> bool:
@@ -91,26 +67,25 @@ def writes_folder(to: TaggedFormat | None, output: PathName | None) -> bool:
     return to in _FOLDERS or (to in ("rels", "tok") and disrpt.names_a_folder(output))
 
 
-def writer_for(to: TaggedFormat, senses: Sequence[str] = (), top: int = 0) -> Writer:
-    """The writer of a format, for a model with these senses."""
+def writer_for(
+    to: TaggedFormat, senses: Sequence[str] = (), top: int = 0, made_by: str = ""
+) -> Writer:
+    """The writer of a format, for a model with these senses and this provenance."""
     if to in _NEED_SENSES and not senses:
         raise InputError(f'this model was trained without senses, which `to="{to}"` needs')
-    ranked = records.RankedColumns(top, senses if top else ())
-    header, rows = records.table_header(ranked), partial(records.table_rows, ranked)
     match to:
         case "jsonl":
-            return Writer(records.json_lines)
+            return Writer(partial(records.json_lines, made_by), _save_in_order)
         case "conllu":
-            return Writer(conllu.marked_lines, needs_lines=True, needs_arguments=False)
-        case "csv":
-            head = BYTE_ORDER_MARK + _csv_lines([header])
-            return Writer(lambda piece: _csv_lines(rows(piece)), head)
-        case "xlsx":
-            assemble = partial(_assemble_workbook, header)
-            return Writer(lambda piece: json.dumps(rows(piece)) + "\n", assemble=assemble)
+            render = partial(conllu.marked_lines, made_by)
+            return Writer(render, _save_in_order, needs_lines=True, needs_arguments=False)
+        case "csv" | "xlsx":
+            ranked = records.RankedColumns(top, senses if top else ())
+            table = records.TaggedTable(to, ranked, made_by)
+            return Writer(table.render, table.save)
         case "html":
-            page = html.Page(senses)
-            return Writer(page.render, page.head, html.FOOT)
+            page = html.Page(senses, made_by)
+            return Writer(page.render, page.save)
     writers: dict[str, WriteDocuments] = {
         "pdtb": pdtb.write_pdtb,
         "conll2016": conll2016.write_conll2016,
@@ -118,21 +93,15 @@ def writer_for(to: TaggedFormat, senses: Sequence[str] = (), top: int = 0) -> Wr
         "rels": partial(disrpt.write_disrpt, "rels"),
         "tok": partial(disrpt.write_disrpt, "tok"),
     }
-    assemble = partial(_assemble_documents, writers[to])
-    return Writer(piece_line, needs_arguments=to != "tok", assemble=assemble)
+    return Writer(piece_line, partial(_save_documents, writers[to]), needs_arguments=to != "tok")
 
 
-def _csv_lines(rows: Iterable[Sequence[Any]]) -> str:
-    return rows_as_text(map(cells_without_controls, rows))
+def _save_in_order(parts: Iterable[str], output: PathName | None, _: Sequence[PathName]) -> None:
+    with open_output(output) as stream:
+        stream.writelines(parts)
 
 
-def _assemble_workbook(
-    header: Sequence[str], parts: Iterable[str], output: PathName | None, _: Sequence[PathName]
-) -> None:
-    write_sheet(output, header, (row for rows in json_values(parts) for row in rows), "xlsx")
-
-
-def _assemble_documents(
+def _save_documents(
     write: WriteDocuments,
     parts: Iterable[str],
     output: PathName | None,

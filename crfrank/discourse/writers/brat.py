@@ -37,7 +37,7 @@ def write_brat(
     fields = _FEWEST_SENSE_FIELDS
     with filling_folder(output) as folder:
         for document in documents:
-            stem = folder.stem_for(document.name)
+            stem = folder.stem_for(document)
             folder.write(f"{stem}.txt", document.text)
             folder.write(f"{stem}.ann", "".join(_annotations(document)))
             fields = max([fields, *(len(relation.senses) for relation in document.relations)])

@@ -64,7 +64,7 @@ def write_conll2016(documents: Iterable[Document], output: PathName | None) -> N
     ):
         parses.write("{")
         for number, document in enumerate(documents):
-            folder.write(f"raw/{folder.stem_for(document.name)}", document.text)
+            folder.write(f"raw/{folder.stem_for(document)}", document.text)
             parses.write(", " * bool(number) + json.dumps({document.name: _parse(document)})[1:-1])
             for relation in document.relations:
                 common = {"DocID": document.name, "ID": next(ids), "Type": "Explicit"}

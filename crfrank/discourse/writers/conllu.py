@@ -1,38 +1,69 @@
 """CoNLL-U with DISRPT's marks in the last column."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from urllib.parse import quote
 
 from crfrank.discourse.corpus.pieces import Piece
 from crfrank.discourse.corpus.readers.conllu import (
+    ATTRIBUTE,
     BEGIN,
     CONTINUES,
     INSIDE,
+    MADE_BY,
     OUTSIDE,
     PROBABILITY,
     RANKED,
     SENSES,
     ConlluSentence,
 )
-from crfrank.discourse.text.document import ROOT, Document, runs
+from crfrank.discourse.text.document import ROOT, Document, runs, short_attributes
 from crfrank.formats.controls import without_controls
 
 Marks = dict[int, list[str]]  # the items to add to each token's MISC
 
 _OLD_MARK = re.compile(
-    rf"\s*(?:(?:Conn|{SENSES}|{PROBABILITY}|{RANKED}|{CONTINUES})=|Seg=[BI]-conn)", re.IGNORECASE
+    rf"\s*(?:(?:Conn|{SENSES}|{PROBABILITY}|{RANKED}|{CONTINUES}|{MADE_BY})=|Seg=[BI]-conn)",
+    re.IGNORECASE,
 )
 _NOT_IN_ID = re.compile(r"[\s/%]")  # Universal Dependencies reserves the slash
 _RESERVED = re.compile(r"[|;:,=%]|[^\S ]")
+_RESERVED_IN_MISC = re.compile(r"[|=%]|[^\S ]")
+_HEAD = re.compile(r"#+\s*(?:global\.|newdoc|meta::)")
 
 
-def marked_lines(piece: Piece) -> str:
+def marked_lines(made_by: str, piece: Piece) -> str:
     """The lines as they were read, or new ones for raw text."""
     marks = _marks(piece.document)
+    if marks and made_by:
+        marks[min(marks)].append(f"{MADE_BY}={_RESERVED_IN_MISC.sub(_quoted, made_by)}")
     if piece.sentences is None:
         return without_controls("".join(_new_lines(piece, marks)))
-    return "".join(_changed_lines(piece.sentences, marks))
+    lines = list(_changed_lines(piece.sentences, marks))
+    if piece.sentences and not piece.offset:
+        first, attributes = piece.sentences[0], piece.document.attributes
+        own = short_attributes(first.attributes)
+        if added := {name: value for name, value in attributes.items() if own.get(name) != value}:
+            # After the document's own attributes, since the last of two holds.
+            ends = (at for at, line in enumerate(lines[: len(first.lines)], 1) if _HEAD.match(line))
+            start = _newdoc(piece.document) * (first.newdoc is None)
+            lines.insert(max(ends, default=0), without_controls(start + attribute_comments(added)))
+    return "".join(lines)
+
+
+def _newdoc(document: Document) -> str:
+    return f"# newdoc id = {' '.join(document.name.split())}\n"
+
+
+def attribute_comments(attributes: Mapping[str, str]) -> str:
+    return "".join(
+        f"{ATTRIBUTE}{_RESERVED_IN_MISC.sub(_quoted, name)} = {' '.join(value.split())}\n"
+        for name, value in attributes.items()
+    )
+
+
+def _quoted(found: re.Match[str]) -> str:
+    return quote(found[0])
 
 
 def _marks(document: Document) -> Marks:
@@ -53,7 +84,7 @@ def _marks(document: Document) -> Marks:
 
 
 def _joined(senses: Sequence[str]) -> str:
-    return ";".join(_RESERVED.sub(lambda found: quote(found[0]), sense) for sense in senses)
+    return ";".join(_RESERVED.sub(_quoted, sense) for sense in senses)
 
 
 def _changed_lines(sentences: Sequence[ConlluSentence], marks: Marks) -> Iterator[str]:
@@ -83,7 +114,8 @@ def _new_lines(piece: Piece, marks: Marks) -> Iterator[str]:
     document, spans = piece.document, piece.document.spans
     layers = [document.words, document.lemmas, document.upos, document.tags, document.morphs]
     if document.words and not piece.offset:
-        yield f"# newdoc id = {' '.join(document.name.split())}\n"
+        yield _newdoc(document)
+        yield attribute_comments({"file": piece.file, **document.attributes})
     name = _NOT_IN_ID.sub(lambda found: quote(found[0], safe=""), document.name)
     for number, sentence in enumerate(document.sentences):
         if document.opens_paragraph(number) and (number or not piece.continues_paragraph):

@@ -11,6 +11,7 @@ from crfrank.discourse.corpus.readers.disrpt import ARG1_FIRST, ARG2_FIRST, UNIT
 from crfrank.discourse.lexicon.spelling import normalise_sense
 from crfrank.discourse.lexicon.taxonomies import prefixes
 from crfrank.discourse.text.document import Document, Relation, Tokens, runs
+from crfrank.discourse.writers.conllu import attribute_comments
 from crfrank.discourse.writers.folders import filling_folder
 from crfrank.errors import Notice
 from crfrank.formats.controls import without_controls
@@ -89,6 +90,7 @@ def _token_lines(document: Document) -> Iterator[str]:
     for run in (run for relation in document.relations for run in runs(relation.connective)):
         marks[run.start : run.stop] = [BEGIN, *[INSIDE] * (len(run) - 1)]
     yield f"# newdoc id = {document.name}\n"
+    yield attribute_comments(document.attributes)
     for number, (word, mark) in enumerate(zip(document.words, marks, strict=True), 1):
         yield "\t".join([str(number), word, *"_" * 7, mark]) + "\n"
     yield "\n"

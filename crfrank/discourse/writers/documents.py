@@ -23,7 +23,7 @@ _LAYERS = ("words", "tags", "deprels")
 
 def piece_line(piece: Piece) -> str:
     document = piece.document
-    copied = ("name", "text", "spans", "sentence_starts", "heads", *_LAYERS)
+    copied = ("name", "text", "spans", "sentence_starts", "heads", "attributes", *_LAYERS)
     record = {field: getattr(document, field) for field in copied}
     record["relations"] = [
         [r.connective, r.arg1, r.arg2, r.senses, r.probability, r.sense_probability]
@@ -89,7 +89,8 @@ def _joined(pieces: Sequence[dict[str, Any]]) -> Document:
             relations.append(
                 Relation(connective, tuple(senses), arg1, arg2, probability, sense_probability)
             )
-    return Document(pieces[0]["name"], text, **layers, relations=relations)
+    name, attributes = pieces[0]["name"], pieces[0]["attributes"]
+    return Document(name, text, **layers, relations=relations, attributes=attributes)
 
 
 def _with_line_feeds(document: Document) -> Document:

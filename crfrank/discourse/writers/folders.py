@@ -1,6 +1,7 @@
 """Writing a folder of files, none of which appears before all are whole."""
 
 import filecmp
+import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO
 
+from crfrank.discourse.text.document import Document
 from crfrank.discourse.writers.documents import DistinctNames
 from crfrank.errors import InputError
 from crfrank.runtime.files import PathName
@@ -20,11 +22,18 @@ class FolderDraft:
 
     def __init__(self, folder: Path, draft: Path) -> None:
         self.folder, self._draft, self._stems = folder, draft, DistinctNames()
+        self.metadata: list[str] = []  # a line of JSON for each document with attributes
 
-    def stem_for(self, document: str) -> str:
+    def stem_for(self, document: Document) -> str:
         """A file name of its own for a document, whose name may be anything."""
-        stem = re.sub(r"[^\w-]", "_", document).encode()[:_LONGEST_NAME].decode(errors="ignore")
-        return self._stems.distinct(stem or "text")
+        stem = (
+            re.sub(r"[^\w-]", "_", document.name).encode()[:_LONGEST_NAME].decode(errors="ignore")
+        )
+        stem = self._stems.distinct(stem or "text")
+        if document.attributes:
+            row = {**document.attributes, "file": stem}
+            self.metadata.append(json.dumps(row, ensure_ascii=False) + "\n")
+        return stem
 
     @contextmanager
     def open(self, name: str) -> Iterator[IO[str]]:
@@ -50,7 +59,9 @@ def filling_folder(folder: PathName | None) -> Iterator[FolderDraft]:
     if not nearest.is_dir():
         raise InputError("this format has several files, and this is not a folder", nearest)
     with TemporaryDirectory(".part", ".crfrank-", nearest) as draft:
-        yield FolderDraft(folder, Path(draft))
+        yield (files := FolderDraft(folder, Path(draft)))
+        if files.metadata:
+            files.write("metadata.jsonl", "".join(files.metadata))
         for file in list(filter(Path.is_file, Path(draft).rglob("*"))):
             target = folder / file.relative_to(draft)
             if not target.exists():

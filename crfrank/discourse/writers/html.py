@@ -1,22 +1,28 @@
-"""A page that shows the text with its connectives and their arguments. It has no script.
+"""A page that shows the text with its connectives and their arguments.
 
 The text is split into passages that no relation leaves. Relations are numbered within a passage,
 so a few style rules link each connective to its arguments, however long the text is.
 """
 
+import json
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from base64 import b64encode
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from hashlib import sha256
 from html import escape
 from importlib.resources import files
 from itertools import pairwise
+from pathlib import Path
+from typing import Any
 
 from crfrank.discourse.corpus.pieces import Piece
 from crfrank.discourse.lexicon.taxonomies import nodes, prefixes
 from crfrank.discourse.text.document import Document, Relation, Span
+from crfrank.discourse.writers.spool import spooled
 from crfrank.formats.controls import without_controls
-
-FOOT = "</body>\n</html>\n"
+from crfrank.formats.text import open_output, source_name
+from crfrank.runtime.files import PathName
 
 _SURE = 0.8
 _RULES_IN_HEAD = 16  # for this many relations in a passage; a text with more brings its own
@@ -24,47 +30,80 @@ _DIRECTION = re.compile(r"Arg[12]-as-")
 
 
 class Page:
-    """The page for a model with these senses, by which it can be filtered."""
+    """The page for a model with these senses. It can be filtered by those that occur."""
 
-    def __init__(self, senses: Sequence[str] = ()) -> None:
+    def __init__(self, senses: Sequence[str] = (), made_by: str = "") -> None:
         self._classes = {node: f"s{n}" for n, node in enumerate(sorted(nodes(tuple(senses))))}
-
-    @property
-    def head(self) -> str:
-        rules = [*map(_argument_rules, range(_RULES_IN_HEAD))]
-        rules += map(_filter_rules, self._classes.values())
-        options = "".join(
-            f'<option value="{name}">{escape(node)}</option>'
-            for node, name in self._classes.items()
-        )
-        choice = f'<label>Sense <select><option value="">all</option>{options}</select></label>'
-        style = files(__package__).joinpath("page.css").read_text("utf-8") + "".join(rules)
-        return without_controls(f"""<!doctype html>
-<html>
-<head>
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<title>Connectives</title>
-<style>
-{style}</style>
-</head>
-<body>
-<header>Point at a <b>connective</b>, or tab to it, for its probability, its full senses and its
-<span class="arg1">first</span> and <span class="arg2">second</span> argument. Below a probability
-of {_SURE}, a connective is <b class="unsure">pale</b>, and senses have a question mark.</header>
-{f"<nav>{choice}</nav>" if options else ""}
-""")
+        self._made_by = made_by
 
     def render(self, piece: Piece) -> str:
+        """A line of JSON, with the piece's part of the page and what the page's head needs."""
         document = piece.document
         passages = _passages(document)
         most = max((len(relations) for _, relations in passages), default=0)
         rules = "".join(map(_argument_rules, range(_RULES_IN_HEAD, most)))
-        heading = "" if piece.offset else f"<h2>{escape(document.name)}</h2>\n"
         text = "".join(self._passage(document, *passage) for passage in passages)
         style = f"<style>{rules}</style>\n" if rules else ""
-        return without_controls(f'{style}{heading}<div dir="auto">{text}</div>\n')
+        heading = "" if piece.offset else _heading(document)
+        language = escape(document.language or "")
+        part = {
+            "html": f'{style}{heading}<div dir="auto" lang="{language}">{text}</div>\n',
+            "senses": [name for r in document.relations for name in ("", *self._sense_classes(r))],
+            "language": language,
+        }
+        return json.dumps(part) + "\n"
+
+    def save(
+        self, parts: Iterable[str], output: PathName | None, sources: Sequence[PathName]
+    ) -> None:
+        counts, languages = Counter[str](), Counter[str]()
+
+        def look_at(part: Mapping[str, Any]) -> None:
+            counts.update(part["senses"])
+            languages[part["language"]] += len(part["html"])
+
+        with spooled(parts, look_at) as pieces, open_output(output) as stream:
+            language = max(filter(None, languages), key=languages.__getitem__, default="und")
+            stream.write(without_controls(self._head(_title(sources), language, counts)))
+            stream.writelines(without_controls(piece["html"]) for piece in pieces)
+            footer = f'<footer lang="en">Made by {escape(self._made_by)}.</footer>\n'
+            stream.write(without_controls(footer) * bool(self._made_by) + "</body>\n</html>\n")
+
+    def _head(self, title: str, language: str, counts: Counter[str]) -> str:
+        present = {node: name for node, name in self._classes.items() if counts[name]}
+        options = "".join(
+            f'<option value="{name}">{escape(node)} ({counts[name]:,})</option>'
+            for node, name in {"all": "", **present}.items()
+        )
+        choice = f'<nav lang="en"><label>Sense <select>{options}</select></label></nav>'
+        rules = [
+            *map(_argument_rules, range(_RULES_IN_HEAD)),
+            *map(_filter_rules, present.values()),
+        ]
+        style, script = (
+            files(__package__).joinpath(name).read_text("utf-8") for name in ("page.css", "page.js")
+        )
+        digest = b64encode(sha256(script.encode()).digest()).decode()
+        policy = f"default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{digest}'"
+        return f"""<!doctype html>
+<html lang="{language}">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="{policy}">
+<title>{escape(title)}</title>
+<style>
+{style}{"".join(rules)}</style>
+<script>{script}</script>
+</head>
+<body>
+<h1 lang="en">{escape(title)}</h1>
+<header lang="en">Point at a <b>connective</b>, or tab to it, for its probability, its full senses
+and its <span class="arg1">first</span> and <span class="arg2">second</span> argument. Below a
+probability of {_SURE}, a connective is <b class="unsure">pale</b>, and senses have a question
+mark.</header>
+{choice if present else ""}
+"""
 
     def _passage(self, document: Document, extent: Span, relations: Sequence[Relation]) -> str:
         marks: dict[Span, str] = {}
@@ -87,6 +126,8 @@ of {_SURE}, a connective is <b class="unsure">pale</b>, and senses have a questi
         classes += ["doubtful"] * _is_doubtful(relation.sense_probability)
         attributes = {"class": " ".join(classes), "title": _details(document, relation)}
         attributes["tabindex"] = "0" if is_first else "-1"
+        if is_first:
+            attributes["data-first"] = ""
         if is_first and relation.senses:
             attributes["data-senses"] = " + ".join(map(_short, relation.senses))
         written = " ".join(f'{name}="{escape(value)}"' for name, value in attributes.items())
@@ -97,8 +138,21 @@ of {_SURE}, a connective is <b class="unsure">pale</b>, and senses have a questi
         return [self._classes[node] for node in above if node in self._classes]
 
 
+def _title(sources: Sequence[PathName]) -> str:
+    if len(sources) == 1:
+        return f"Connectives in {Path(source_name(sources[0])).name}"
+    return f"Connectives in {len(sources):,} files"
+
+
+def _heading(document: Document) -> str:
+    about = " · ".join(f"{name}: {value}" for name, value in document.attributes.items())
+    return f"<h2>{escape(document.name)}</h2>\n" + f"<p>{escape(about)}</p>\n" * bool(about)
+
+
 def _argument_rules(number: int) -> str:
-    chosen = f".passage:has(.c{number}:is(:hover, :focus))"
+    """Within a passage the pointer wins over the focus, so that two connectives never blend."""
+    focused = f":has(.c{number}:focus):not(:has(mark:hover))"
+    chosen = f".passage:is(:has(.c{number}:hover), {focused})"
     return (
         f"{chosen} .a{number} {{ background: var(--arg1); text-decoration-line: underline; "
         "text-decoration-style: dotted; }\n"

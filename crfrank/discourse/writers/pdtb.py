@@ -16,7 +16,7 @@ _SECTION = "00"  # the PDTB's tools expect a folder between the root and the fil
 def write_pdtb(documents: Iterable[Document], output: PathName | None) -> None:
     with filling_folder(output) as folder:
         for document in documents:
-            stem = folder.stem_for(document.name)
+            stem = folder.stem_for(document)
             lines = (line for relation in document.relations for line in _lines(document, relation))
             folder.write(f"raw/{_SECTION}/{stem}", document.text)
             folder.write(f"gold/{_SECTION}/{stem}", "".join(lines))

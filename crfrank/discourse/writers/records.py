@@ -1,14 +1,18 @@
 """A line of JSON or a row of a table for each connective."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from crfrank.discourse.corpus.pieces import Piece
 from crfrank.discourse.corpus.readers.spreadsheet import HEADER, spreadsheet_rows
-from crfrank.discourse.text.document import Relation, Tokens
+from crfrank.discourse.text.document import GAP, Relation, Span, Tokens
+from crfrank.discourse.writers.spool import spooled
 from crfrank.formats.controls import with_escaped_controls
-from crfrank.formats.tables.concordance import one_line
+from crfrank.formats.tables.concordance import MADE_BY, attribute_header, one_line
+from crfrank.formats.tables.writing import write_sheet
+from crfrank.runtime.files import PathName
 
 
 class RankedColumns(NamedTuple):
@@ -28,37 +32,58 @@ class RankedColumns(NamedTuple):
         return cells + [rounded((relation.marginals or {}).get(sense)) for sense in self.senses]
 
 
-def table_header(ranked: RankedColumns) -> list[str]:
-    return [*HEADER, "sense_probability", "arg1", "arg2", *ranked.header]
+class TaggedTable(NamedTuple):
+    """A spreadsheet corpus, with what else the model has found and each text's attributes."""
 
+    format: str
+    ranked: RankedColumns
+    made_by: str
 
-def table_rows(ranked: RankedColumns, piece: Piece) -> list[list[Any]]:
-    """The rows of a spreadsheet corpus, with what else the model has found."""
-    document = piece.document
-    rows = spreadsheet_rows(document, piece.file)
-    return [
-        [
-            *row,
-            rounded(relation.sense_probability),
-            *(one_line(document.quote(tokens)) for tokens in (relation.arg1, relation.arg2)),
-            *ranked.cells(relation),
+    def render(self, piece: Piece) -> str:
+        document = piece.document
+        rows = [
+            [
+                *row,
+                rounded(relation.sense_probability),
+                *(one_line(document.quote(tokens)) for tokens in (relation.arg1, relation.arg2)),
+                *self.ranked.cells(relation),
+                document.name if document.name != piece.file else "",
+                GAP.join(f"{start}:{end}" for start, end in _spans(piece, relation.connective)),
+            ]
+            for row, relation in zip(
+                spreadsheet_rows(document, piece.file), document.relations, strict=True
+            )
         ]
-        for row, relation in zip(rows, document.relations, strict=True)
-    ]
+        return json.dumps([rows, document.attributes]) + "\n"
+
+    def save(self, parts: Iterable[str], output: PathName | None, _: Sequence[PathName]) -> None:
+        names: dict[str, str] = {}
+        with spooled(parts, lambda value: names.update(value[1])) as pieces:
+            header = [*HEADER, "sense_probability", "arg1", "arg2", *self.ranked.header]
+            header += ["document", "offsets", *map(attribute_header, names), MADE_BY]
+            rows = (
+                [*row, *map(attributes.get, names), self.made_by]
+                for own, attributes in pieces
+                for row in own
+            )
+            write_sheet(output, header, rows, self.format)
 
 
-def json_lines(piece: Piece) -> str:
-    records = (_record(piece, relation) for relation in piece.document.relations)
+def json_lines(made_by: str, piece: Piece) -> str:
+    about = {"attributes": piece.document.attributes, MADE_BY: made_by}
+    about = {name: value for name, value in about.items() if value}
+    records = (_record(piece, relation) | about for relation in piece.document.relations)
     lines = (json.dumps(record, ensure_ascii=False) + "\n" for record in records)
     return with_escaped_controls("".join(lines))
 
 
+def _spans(piece: Piece, tokens: Tokens) -> list[Span]:
+    spans = piece.document.character_spans(tokens)
+    return [(start + piece.offset, end + piece.offset) for start, end in spans]
+
+
 def _record(piece: Piece, relation: Relation) -> dict[str, Any]:
-    document, offset = piece.document, piece.offset
-
-    def spans(tokens: Tokens) -> list[list[int]]:
-        return [[start + offset, end + offset] for start, end in document.character_spans(tokens)]
-
+    document, spans = piece.document, partial(_spans, piece)
     record: dict[str, Any] = {
         "document": document.name,
         "connective": document.quote(relation.connective),

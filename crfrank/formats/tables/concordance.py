@@ -8,11 +8,16 @@ from crfrank.runtime.strings import composed, folded
 
 NO_CONNECTIVE = "none"  # in place of a sense
 UNDECIDED = "?"  # likewise: nobody has judged this row yet
+MADE_BY = "made_by"  # the column of a table's provenance
+SAMPLE, DRAW = "sample", "draw"  # what the rows were drawn from, and each one's place in the draw
+ATTRIBUTE = "meta:"  # before the name of a text's attribute, where that would be misread
 
 SENTENCE_NAMES = ("sentence", "text", "satz")
 CONNECTIVE_NAMES = ("connective", "konnektor")
 GROUP_NAMES = ("group", "document", "file")  # the first of these that a row fills
 _SENSE_COLUMN = re.compile(r"(sense|label|relation|rel)(s|\(s\))?[ _.-]?\d*")
+_OTHER_NAMES = """left right probability sense_probability arg1 arg2 start end offsets annotator
+comment comments note notes time"""
 # A plus joins two senses, except in the PDTB's own Cause+Belief and Cause+SpeechAct.
 _BETWEEN_SENSES = re.compile(r"[;,|\n]|\+(?!belief|speech.?act)|\s\+", re.IGNORECASE)
 
@@ -69,6 +74,13 @@ class ConcordanceColumns:
             return next(filter(None, (one_line(cells[at]) for at in positions)), "")
 
         return ConcordanceRow(*map(first_filled, self._positions.values()))
+
+
+def attribute_header(name: str) -> str:
+    """The column of a text's attribute, which must not be taken for one of the table's own."""
+    own = (*ConcordanceRow._fields, *SENTENCE_NAMES, *CONNECTIVE_NAMES, *GROUP_NAMES)
+    is_taken = folded(name) in (*own, *_OTHER_NAMES.split(), MADE_BY, SAMPLE, DRAW)
+    return ATTRIBUTE + name if is_taken or _SENSE_COLUMN.fullmatch(folded(name)) else name
 
 
 def read_verdict(cells: Iterable[str]) -> Verdict:

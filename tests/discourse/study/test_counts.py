@@ -6,7 +6,7 @@ import pytest
 from scipy.stats import poisson
 
 from crfrank import InputError, Notice, count_connectives
-from crfrank.discourse.study.counts import _shares, count_interval
+from crfrank.discourse.study.counts import _sense_probabilities, count_interval
 from crfrank.discourse.text.document import Relation
 from crfrank.reports.plots import COLOURS
 from tests.discourse.samples import CAUSE, CONJUNCTION, write_files
@@ -55,7 +55,7 @@ def test_expected_counts_add_up_the_marginals(tagger, texts):
 def test_a_class_does_not_count_the_senses_below_it_again():
     relation = Relation((0,), marginals={"A": 0.9, "A.b": 0.6, "A.b.c": 0.5, "A.d": 0.1, "B": 0.1})
     own = {"A": 0.2, "A.b": 0.1, "A.b.c": 0.5, "A.d": 0.1, "B": 0.1}
-    assert _shares(relation) == pytest.approx(own)
+    assert _sense_probabilities(relation) == pytest.approx(own)
 
 
 @pytest.mark.parametrize("count", [0, 1, 7, 300])

@@ -5,17 +5,21 @@ import pytest
 
 from crfrank import InputError
 from crfrank.discourse.corpus import pieces
-from crfrank.discourse.corpus.inputs import input_files
+from crfrank.discourse.corpus.texts import Texts
 from crfrank.discourse.tagger import streaming
-from crfrank.discourse.tagger.streaming import tag_files
+from crfrank.discourse.tagger.streaming import tag_pieces
 from crfrank.discourse.writers import writer_for
 from tests.discourse.samples import invented_conllu, write_files
 
 SENTENCE = "Cafés closed so that owls slept."
 
 
-def records(tagger, file, **options):
-    lines = "".join(tag_files(tagger, [file], writer_for("jsonl").render, **options))
+def records(tagger, file, encoding="utf-8", **options):
+    lines = "".join(
+        tag_pieces(
+            tagger, Texts(file, encoding=encoding).pieces(), writer_for("jsonl").render, **options
+        )
+    )
     return list(map(json.loads, lines.splitlines()))
 
 
@@ -41,7 +45,7 @@ def test_input_is_read_only_as_far_as_output_is_taken(tagger, tmp_path, monkeypa
     for module in (pieces, streaming):
         monkeypatch.setattr(module, "PIECE_CHARACTERS", 300)
     file = write_files(tmp_path, {"a.conllu": invented_conllu(50) + "1\tcut short\n"}) / "a.conllu"
-    parts = tag_files(tagger, [file], writer_for("jsonl").render)
+    parts = tag_pieces(tagger, Texts([file]).pieces(), writer_for("jsonl").render)
     assert "so that" in next(parts)
     with pytest.raises(InputError, match=r"a\.conllu:\d+: CoNLL-U has 10 columns"):
         list(parts)
@@ -57,7 +61,7 @@ def test_another_encoding_must_be_named(tagger, tmp_path, encoding):
 
 def test_the_lock_file_of_a_text_that_is_open_in_word_is_passed_over(tmp_path):
     write_files(tmp_path, {"a.txt": SENTENCE, "~$a.txt": "\0"})
-    assert input_files([tmp_path]) == [tmp_path / "a.txt"]
+    assert Texts(tmp_path).files == [tmp_path / "a.txt"]
 
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n  "])

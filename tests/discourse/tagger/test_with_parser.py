@@ -3,8 +3,9 @@
 import pytest
 
 from crfrank import ConnectiveTagger, InputError, load_corpus
+from crfrank.discourse.corpus.texts import Texts
 from crfrank.discourse.evaluation import evaluate_tagger
-from crfrank.discourse.tagger.streaming import tag_files
+from crfrank.discourse.tagger.streaming import tag_pieces
 from crfrank.discourse.writers import writer_for
 from tests.discourse.samples import ENGLISH, write_files
 
@@ -39,7 +40,9 @@ def test_unparsed_conllu_is_parsed_and_marked_on_the_right_word(german, tmp_path
     forms = [("1-2", "Im"), *enumerate(["In", "dem", "Haus", "aber", "war", "es", "kalt", "."], 1)]
     lines = ["# newdoc", *(f"{number}\t{form}" + "\t_" * 8 for number, form in forms), ""]
     file = write_files(tmp_path, {"a.conllu": "\n".join(lines) + "\n"}) / "a.conllu"
-    output = "".join(tag_files(german, [file], writer_for("conllu").render)).splitlines()
+    output = "".join(
+        tag_pieces(german, Texts([file]).pieces(), writer_for("conllu").render)
+    ).splitlines()
     changed = [new for old, new in zip(lines, output, strict=True) if old != new]
     assert [line.split("\t")[:2] for line in changed] == [["4", "aber"]]
 
@@ -51,7 +54,7 @@ def test_text_in_another_language_is_refused(german, tmp_path, name):
         text = "".join(f"{n}\t{w}" + "\t_" * 8 + "\n" for n, w in enumerate(text.split(), 1))
     file = write_files(tmp_path, {name: text}) / name
     with pytest.raises(InputError, match="seems to be English, but the model is for German"):
-        list(tag_files(german, [file], writer_for("jsonl").render))
+        list(tag_pieces(german, Texts([file]).pieces(), writer_for("jsonl").render))
 
 
 def test_a_corpus_in_another_language_is_not_scored(german, tmp_path, run):

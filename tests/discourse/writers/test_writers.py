@@ -2,6 +2,7 @@ import csv
 import io
 import re
 import unicodedata
+from contextlib import redirect_stdout
 from dataclasses import replace
 
 import lxml.html
@@ -10,7 +11,8 @@ import pytest
 from crfrank import load_corpus
 from crfrank.discourse.corpus.pieces import Piece, read_pieces
 from crfrank.discourse.corpus.readers.options import CorpusOptions
-from crfrank.discourse.tagger.streaming import tag_files
+from crfrank.discourse.corpus.texts import Texts
+from crfrank.discourse.tagger.streaming import tag_pieces
 from crfrank.discourse.text.document import Relation
 from crfrank.discourse.text.tokenising import tokenise
 from crfrank.discourse.writers import writer_for
@@ -19,9 +21,10 @@ from tests.discourse.samples import CAUSE, invented_conllu, write_files
 TOKENS = CorpusOptions(parser="none")
 
 
-def written(to, *pieces):
-    stream = io.StringIO()
-    writer_for(to).write(stream, map(writer_for(to).render, pieces))
+def written(to, *pieces, senses=()):
+    writer = writer_for(to, senses)
+    with redirect_stdout(io.StringIO()) as stream:
+        writer.save(map(writer.render, pieces), None, [piece.file for piece in pieces])
     return stream.getvalue()
 
 
@@ -56,7 +59,9 @@ def test_tagged_conllu_is_the_corpus_again(tagger, tmp_path):
     write_files(
         tmp_path, {"in": invented_conllu(2, 1, False), "gold.conllu": invented_conllu(2, 1)}
     )
-    output = "".join(tag_files(tagger, [tmp_path / "in"], writer_for("conllu").render))
+    output = "".join(
+        tag_pieces(tagger, Texts([tmp_path / "in"]).pieces(), writer_for("conllu").render)
+    )
     write_files(tmp_path, {"out.conllu": output})
     tagged, gold = (load_corpus(tmp_path / name) for name in ("out.conllu", "gold.conllu"))
     assert [d.relations for d in tagged] == [d.relations for d in gold]
@@ -98,9 +103,8 @@ def test_the_page_links_each_connective_to_its_arguments_and_senses():
         Relation((6,), ("Comparison.Concession.Arg2-as-denier",), (0, 1, 2, 3, 4), (7, 8, 9, 11)),
         Relation((7,), (after,), (11, 12), (8, 9), 0.9, 0.5),
     ]
-    writer = writer_for("html", [before, after])
     piece = with_relations(Piece("a", document, 0), *relations)
-    page = lxml.html.fromstring(writer.head + writer.render(piece) + writer.foot)
+    page = lxml.html.fromstring(written("html", piece, senses=[before, after, CAUSE]))
 
     def text_of(name):
         return "".join(element.text_content() for element in page.find_class(name))
@@ -111,17 +115,17 @@ def test_the_page_links_each_connective_to_its_arguments_and_senses():
     assert labels == ["Precedence", "Concession", "Succession"]
     assert text_of("doubtful") == "after"
     choices = {option.text: option.get("value") for option in page.iter("option")}
-    for choice, words in {"Temporal": ["before", "after"], after: ["after"]}.items():
+    for choice, words in {"Temporal (2)": ["before", "after"], f"{after} (1)": ["after"]}.items():
         passage, *marks = page.find_class(choices[choice])
         assert [mark.text for mark in marks] == words and "Owls" not in passage.text_content()
-    assert page.find(".//script") is None
+    assert "all (3)" in choices and not any("Contingency" in choice for choice in choices)
 
 
 def test_a_passage_of_many_relations_brings_rules_for_all():
     document = tokenise("a", "go and " * 40)
     relations = [Relation((n,), (), (n - 1,)) for n in range(1, 80, 2)]
     page = written("html", with_relations(Piece("a", document, 0), *relations))
-    assert set(re.findall(r"\.c(\d+):is", page)) == set(map(str, range(40)))
+    assert set(re.findall(r"\.c(\d+):hover", page)) == set(map(str, range(40)))
 
 
 @pytest.mark.parametrize("to", ["jsonl", "conllu", "csv", "html"])
@@ -141,7 +145,7 @@ def test_sentences_of_raw_text_have_distinct_ids_and_keep_their_paragraphs(
     monkeypatch.setattr("crfrank.discourse.corpus.pieces.PIECE_CHARACTERS", 3000)
     text = "Owls slept. " * 900 + "\r\n\r\nBells rang."
     files = [write_files(tmp_path, {name: text}) / name for name in ("a b.txt", "a_b.txt")]
-    output = "".join(tag_files(tagger, files, writer_for("conllu").render))
+    output = "".join(tag_pieces(tagger, Texts(files).pieces(), writer_for("conllu").render))
     assert len(set(re.findall(r"^# sent_id = ([^\s/]+)$", output, re.MULTILINE))) == 2 * 901
     (read, *_) = read_pieces(write_files(tmp_path, {"out.conllu": output}) / "out.conllu")
     assert [n for n in range(901) if read.document.opens_paragraph(n)] == [0, 900]

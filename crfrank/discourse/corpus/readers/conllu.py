@@ -1,7 +1,7 @@
 """CoNLL-U, with or without DISRPT's connective marks.
 
-From MISC and the comments, only spacing, `newdoc`, `newpar` and those marks are read: corpora keep
-other gold annotation there, which must not reach a feature.
+From MISC and the comments, only spacing, `newdoc`, `newpar`, `meta::` and those marks are read:
+corpora keep other gold annotation there, which must not reach a feature.
 """
 
 import re
@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-from crfrank.discourse.text.document import ROOT, Document, Relation, Span
+from crfrank.discourse.text.document import ROOT, Document, Relation, Span, short_attributes
 from crfrank.discourse.text.tokenising import tidy_words
 from crfrank.errors import InputError, Notice
 from crfrank.formats.text import Line, read_lines, source_name
@@ -27,7 +27,10 @@ SUFFIXES = (".conllu", ".conll", ".tok")
 BEGIN, INSIDE, OUTSIDE = "Conn=B-conn", "Conn=I-conn", "Conn=O"
 SENSES, PROBABILITY, RANKED = "ConnSenses", "ConnProb", "ConnRanked"
 CONTINUES = "ConnContinues"  # on a later part of a connective: the distance to its first word
+MADE_BY = "ConnBy"  # on the first connective of each piece: the tagger's provenance
+ATTRIBUTE = "# meta::"  # as in GUM: "# meta::genre = news"
 
+_ATTRIBUTE = re.compile(r"#\s*(?:meta::|newdoc\s+(?!id\b))([^=]+)=(.*)")
 _NEWDOC = re.compile(r"#{1,2}\s*newdoc\b(?:\s*id)?\s*=?(.*)")
 _NEWPAR = re.compile(r"#\s*newpar\b")
 _MARK = re.compile(r"(?:^|\|)\s*(?:Conn|Seg)=([BIO])(?:-conn)?\s*(?=\||$)", re.IGNORECASE)
@@ -52,6 +55,7 @@ class ConlluSentence:
     spaces: dict[int, str] = field(default_factory=dict)  # extra white space before a word
     newdoc: str | None = None  # the name of the document that starts here, perhaps empty
     newpar: bool = False  # whether a paragraph starts here
+    attributes: dict[str, str] = field(default_factory=dict)  # of the document that starts here
     is_last: bool = False  # of its file
     has_broken_heads: bool = False  # known once it is part of a document
 
@@ -139,7 +143,9 @@ def _add_other_line(sentence: ConlluSentence, line: Line, source: str) -> None:
     number, text = line[0], line[1].strip()
     row = text.split("\t")
     if text.startswith(("#", "\ufeff#")):
-        if comment := _NEWDOC.match(text.lstrip("\ufeff")):
+        if comment := _ATTRIBUTE.match(text):
+            sentence.attributes[unquote(comment[1])] = comment[2]
+        elif comment := _NEWDOC.match(text.lstrip("\ufeff")):
             sentence.newdoc = comment[1].strip()
         sentence.newpar |= bool(_NEWPAR.match(text))
     elif len(row) != 10:
@@ -175,19 +181,22 @@ def _sections(
     file = "stdin" if source == "-" else Path(source).name.removesuffix(".gz").rsplit(".", 1)[0]
     name, count, offset, size = file, 0, 0, 0
     gathered: list[ConlluSentence] = []
+    attributes: dict[str, str] = {}
     for sentence in sentences:
         is_full = most_tokens and size >= most_tokens and not _continues_connective(sentence)
         if gathered and (sentence.newdoc is not None or is_full):
-            document = _document(name, gathered, source_name(source))
+            document = _document(name, gathered, attributes, source_name(source))
             yield Section(document, gathered, offset)
             gathered, size, offset = [], 0, offset + len(document.text) + 1
         if sentence.newdoc is not None:
-            count, offset = count + 1, 0
+            count, offset, attributes = count + 1, 0, {}
             name = sentence.newdoc or f"{file}-{count}"
+        if not gathered and not offset:
+            attributes = short_attributes(sentence.attributes)
         gathered.append(sentence)
         size += len(sentence.rows)
     if gathered:
-        yield Section(_document(name, gathered, source_name(source)), gathered, offset)
+        yield Section(_document(name, gathered, attributes, source_name(source)), gathered, offset)
 
 
 def _continues_connective(sentence: ConlluSentence) -> bool:
@@ -196,7 +205,9 @@ def _continues_connective(sentence: ConlluSentence) -> bool:
     return any(back and int(back[1]) > token for token, back in enumerate(distances))
 
 
-def _document(name: str, sentences: list[ConlluSentence], source: str) -> Document:
+def _document(
+    name: str, sentences: list[ConlluSentence], attributes: dict[str, str], source: str
+) -> Document:
     rows: list[list[str]] = []
     starts: list[int] = []
     heads: list[int] = []
@@ -218,7 +229,7 @@ def _document(name: str, sentences: list[ConlluSentence], source: str) -> Docume
     annotation = {kind: _annotation(columns[column]) for kind, column in _COLUMNS.items()}
     annotation["deprels"] = (annotation["deprels"] or [""] * len(rows)) if parsed else []
     words = tidy_words(columns[1])
-    layers: dict[str, Any] = {**annotation, "heads": heads}
+    layers: dict[str, Any] = {**annotation, "heads": heads, "attributes": attributes}
     return Document(
         name, text, words, spans, starts, **layers, paragraph_starts=frozenset(paragraphs)
     )

@@ -37,4 +37,6 @@ def _with_annotation(document: Document, annotated: Document) -> Document:
         exhaustive=annotated.exhaustive,
         gapless=annotated.gapless,
         source=annotated.source,
+        attributes=annotated.attributes,
+        lacks_misses=annotated.lacks_misses,
     )
