@@ -36,7 +36,7 @@ def evaluate(
     from crfrank.experiments.outcomes import choose_labels
     from crfrank.experiments.validation import evaluate_model
     from crfrank.reports.changes import change_section, change_tables
-    from crfrank.reports.diagnosis import coverage_table
+    from crfrank.reports.diagnosis import coverage_table, risk_tables
     from crfrank.reports.experiments import write_evaluation
     from crfrank.reports.pages import Sections
 
@@ -58,7 +58,7 @@ def evaluate(
         sections: Sections = {"Scores": [overall], "Changes": changes}
         write_evaluation(report, model.name, ranker, sections, result, labels=chosen, notes=notes)
     coverage = [] if result.probabilities is None else [coverage_table(result)]
-    tables = [per_label, *coverage, overall]
+    tables = [per_label, *coverage, *risk_tables(result), overall]
     if against:
         printing.show(comparison.to_json(), [*tables, *change_tables(comparison, against.name)])
     else:

@@ -85,6 +85,7 @@ def cv(
     from crfrank.experiments.outcomes import choose_labels
     from crfrank.experiments.validation import cross_validate
     from crfrank.reports import experiments as reports
+    from crfrank.reports.diagnosis import risk_tables
     from crfrank.reports.out_of_fold import write_out_of_fold
 
     PREDICTIONS.by_ending(predictions)  # refuses a bad ending before the work
@@ -104,7 +105,10 @@ def cv(
         reports.write_report(
             report, "Cross-validation", model, sections, outcome, labels=chosen, notes=notes
         )
-    printing.show(outcome.scores.to_json(), tables)
+    document = outcome.scores.to_json()
+    if outcome.abstained is not None:
+        document["at_risk"] = outcome.at_risk and outcome.at_risk._asdict()
+    printing.show(document, [*tables, *risk_tables(outcome)])
 
 
 @command(

@@ -5,8 +5,10 @@ from itertools import chain, count
 from threading import Lock
 from typing import NamedTuple
 
+import numpy as np
 from scipy import sparse
 
+from crfrank.features.familiarity.rows import Familiarities
 from crfrank.forest.partial import unknown_in
 from crfrank.forest.taxonomy import LabelSet, TaxonomyNode
 from crfrank.models.base import PredictedBatch, Ranker
@@ -26,6 +28,8 @@ class Answers(NamedTuple):
     fit_seconds: float = 0.0
     choices: BiasChoices | None = None  # what other biases would give
     ranking: RankingCounts | None = None
+    familiarities: Familiarities | None = None
+    abstained: np.ndarray | None = None  # if the model has a `risk` or a `precision`
 
 
 def predict_answers(
@@ -62,7 +66,13 @@ def bias_choices(fitted: Ranker, instances: Instances) -> BiasChoices | None:
 
 def _joined(batches: list[PredictedBatch]) -> Answers:
     probabilities = list(chain.from_iterable(batch.probabilities or () for batch in batches))
-    return Answers([labels for batch in batches for labels in batch.sets], probabilities or None)
+    answers = Answers([labels for batch in batches for labels in batch.sets], probabilities or None)
+    if found := [batch.familiarities for batch in batches if batch.familiarities]:
+        columns = map(np.concatenate, zip(*found, strict=True))
+        answers = answers._replace(familiarities=Familiarities(*columns))
+    if abstained := [batch.abstained for batch in batches if batch.abstained is not None]:
+        answers = answers._replace(abstained=np.concatenate(abstained))
+    return answers
 
 
 def _unknown_cells(

@@ -11,6 +11,7 @@ from crfrank.forest.taxonomy import LabelSet, Taxonomy
 from crfrank.rows.tables.roles import matching
 from crfrank.runtime.strings import listing
 from crfrank.scoring.bootstrap import Difference, paired_bootstrap
+from crfrank.scoring.confidence import CoveragePoint, coverage_curve
 from crfrank.scoring.metrics import Metric, Scores, evaluate, row_scores
 from crfrank.scoring.ranking import RankingCounts
 
@@ -24,6 +25,8 @@ class Outcome:
     groups: Sequence[Hashable] | None = None  # the bootstrap resamples these whole
     prefix: bool = False  # see `scoring.metrics.evaluate`
     ranking: RankingCounts | None = None
+    is_foreign: np.ndarray | None = None  # the rows that no least probability lets through
+    abstained: np.ndarray | None = None  # under a model's `risk`
 
     @cached_property
     def scores(self) -> Scores:
@@ -38,6 +41,21 @@ class Outcome:
     def correct(self) -> np.ndarray:
         """Whether each set is exactly right."""
         return row_scores(self.gold, self.predicted, self.taxonomy, "equal") == 1
+
+    @cached_property
+    def coverage(self) -> list[CoveragePoint]:
+        """What `predict --min-probability` would give."""
+        assert self.probabilities is not None
+        is_foreign = False if self.is_foreign is None else self.is_foreign
+        return coverage_curve(np.where(is_foreign, np.nan, self.probabilities), self.correct)
+
+    @cached_property
+    def at_risk(self) -> CoveragePoint | None:
+        """What a model's `risk` gives, if it answers any row."""
+        if self.abstained is None or self.probabilities is None or self.abstained.all():
+            return None
+        answered = np.where(self.abstained, np.nan, self.probabilities)
+        return coverage_curve(answered, self.correct, [float(np.nanmin(answered))])[0]
 
     def row_scores(self, metric: Metric) -> np.ndarray:
         return row_scores(self.gold, self.predicted, self.taxonomy, metric, prefix=self.prefix)

@@ -5,6 +5,7 @@ from heapq import nlargest
 from typing import NamedTuple
 
 from crfrank.errors import InputError
+from crfrank.experiments.drift import DriftWatch
 from crfrank.forest.taxonomy import LabelSet
 from crfrank.models.base import Prediction, Ranker
 from crfrank.models.fitted_crf import FittedCRF
@@ -16,11 +17,13 @@ _MANY_LABELS, _MIN_MARGINAL = 100, 0.001
 
 class PredictedRow(NamedTuple):
     id: str | int
-    labels: LabelSet | None  # None if the model abstains
+    labels: LabelSet | None  # None if it abstains for a probability or a risk
     probability: float | None  # of its best set, even then
     marginals: dict[str, float]
     ranked: list[tuple[LabelSet, float]]
     top_labels: list[tuple[str, float]]
+    familiarity: float | None
+    abstained: bool
 
 
 def default_min_marginal(model: Ranker) -> float:
@@ -45,15 +48,25 @@ def predicted_rows(
     least = 0 if top_labels else min_marginal
     labels = len(model.label_names_)
     step = 1 + _NUMBERS_AT_ONCE // (min(labels, _MANY_LABELS if least else labels) + 4 * top)
+    drift, source = DriftWatch(), ""
     for batch in batches:
+        source = batch.source
         for start in range(0, len(batch), step):
             rows = slice(start, start + step)
             part = batch[rows] if use_known else batch.instances[rows]
             known = {"known": part} if use_known else {}
             predictions = model.predict_rows(part, top, min_marginal=least, **known)
             _refuse_what_it_lacks(model, predictions[0], top, top_labels, min_probability)
+            drift.add([p.familiarity for p in predictions if p.familiarity is not None])
             for row_id, prediction in zip(batch.ids[rows], predictions, strict=True):
-                yield _row(row_id, prediction, top_labels, min_probability, min_marginal)
+                row = _row(row_id, prediction, top_labels, min_marginal)
+                is_unsure = min_probability is not None and (
+                    prediction.foreign or (prediction.probability or 0) < min_probability
+                )
+                if is_unsure or (row.abstained and model.risk_rule_):
+                    row = row._replace(labels=None, abstained=True)
+                yield row
+    drift.warn(source)
 
 
 def _refuse_what_it_lacks(
@@ -68,16 +81,11 @@ def _refuse_what_it_lacks(
 
 
 def _row(
-    row_id: str | int,
-    prediction: Prediction,
-    top_labels: int,
-    min_probability: float | None,
-    min_marginal: float,
+    row_id: str | int, prediction: Prediction, top_labels: int, min_marginal: float
 ) -> PredictedRow:
     probability, marginals, likeliest = prediction.probability, prediction.marginals, []
     if top_labels:
         likeliest = nlargest(top_labels, marginals.items(), key=lambda item: item[1])
         marginals = {label: p for label, p in marginals.items() if p >= min_marginal}
-    abstains = min_probability is not None and (probability or 0) < min_probability
-    labels = None if abstains else prediction.labels
-    return PredictedRow(row_id, labels, probability, marginals, prediction.ranked, likeliest)
+    answer = prediction.labels, probability, marginals, prediction.ranked, likeliest
+    return PredictedRow(row_id, *answer, prediction.familiarity, prediction.abstained)

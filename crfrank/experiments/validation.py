@@ -13,13 +13,14 @@ from sklearn.base import clone
 
 from crfrank.errors import InputError
 from crfrank.experiments.answers import Answers, bias_choices, predict_answers, ranked_answers
+from crfrank.experiments.drift import DriftWatch
 from crfrank.experiments.outcomes import Outcome
 from crfrank.experiments.plans import Plan, PlanOptions, plan_for, unknown_labels
 from crfrank.models.base import Ranker
 from crfrank.rows.dataset import Dataset
 from crfrank.runtime.jobs import run_tasks
 from crfrank.scoring.bias import BiasChoices, BiasScores
-from crfrank.scoring.confidence import calibration_error, coverage_curve
+from crfrank.scoring.confidence import calibration_error
 from crfrank.scoring.copies import with_copies
 from crfrank.scoring.metrics import Metric
 
@@ -34,9 +35,10 @@ class ModelEvaluation(Outcome):
     def to_json(self) -> dict[str, Any]:
         document = self.scores.to_json() | {"unknown_labels": self.unknown_labels}
         if self.probabilities is not None:
-            points = coverage_curve(self.probabilities, self.correct)
-            document["coverage"] = [point._asdict() for point in points]
+            document["coverage"] = [point._asdict() for point in self.coverage]
             document["calibration_error"] = calibration_error(self.probabilities, self.correct)
+        if self.abstained is not None:
+            document["at_risk"] = self.at_risk and self.at_risk._asdict()
         return document
 
 
@@ -46,14 +48,20 @@ def evaluate_model(model: Ranker, data: Dataset) -> ModelEvaluation:
     if model.schema_.primary:
         data = data.primary_only(taxonomy)
     unknown = unknown_labels(model.label_names_, data, taxonomy)
-    sets, probabilities, *_, ranking = ranked_answers(model, data)
+    answers = ranked_answers(model, data)
+    if found := answers.familiarities:
+        drift = DriftWatch()
+        drift.add(found.values)
+        drift.warn(data.source)
     return ModelEvaluation(
         data.gold,
-        sets,
+        answers.predicted,
         taxonomy,
-        probabilities,
+        answers.probabilities,
         data.groups,
-        ranking=ranking,
+        ranking=answers.ranking,
+        is_foreign=found.is_foreign if found else None,
+        abstained=answers.abstained if model.risk_rule_ else None,
         data=data,
         unknown_labels=unknown,
     )
@@ -69,7 +77,14 @@ class CrossValidation(Outcome):
 
     @classmethod
     def of(cls, plan: Plan[Dataset], answers: Sequence[Answers]) -> Self:
-        predicted, probabilities, seconds, choices, rankings = zip(*answers, strict=True)
+        predicted, probabilities, seconds, choices, rankings, found, abstained = zip(
+            *answers, strict=True
+        )
+        is_foreign = [own and own.is_foreign for own in found]
+
+        def in_order(masks: Sequence[Any]) -> np.ndarray | None:
+            return None if any(mask is None for mask in masks) else np.array(plan.in_order(masks))
+
         joined = None
         if None not in choices:
             joined = BiasChoices(
@@ -85,6 +100,8 @@ class CrossValidation(Outcome):
             groups=with_copies(plan.tested.instances, plan.tested.groups),
             prefix=plan.prefix,
             ranking=None if None in rankings else sum(rankings[1:], rankings[0]),
+            is_foreign=in_order(is_foreign),
+            abstained=in_order(abstained),
             plan=plan,
             fit_seconds=fmean(seconds),
             choices=joined,
@@ -140,10 +157,12 @@ def train_and_test(
         return Answers([()] * len(test), None, 0.0)
     fitted, seconds = timed_fit(model, rows)
     tested = plan.tested[test]
-    if not ranking:
-        return predict_answers(fitted, tested.instances, seconds, probabilities)
-    choices = bias_choices(fitted, tested.instances) if probabilities else None
-    return ranked_answers(fitted, tested)._replace(fit_seconds=seconds, choices=choices)
+    if ranking:
+        choices = bias_choices(fitted, tested.instances) if probabilities else None
+        answers = ranked_answers(fitted, tested)._replace(fit_seconds=seconds, choices=choices)
+    else:
+        answers = predict_answers(fitted, tested.instances, seconds, probabilities)
+    return answers if fitted.risk_rule_ else answers._replace(abstained=None)
 
 
 def timed_fit(model: Model, rows: Dataset) -> tuple[Model, float]:

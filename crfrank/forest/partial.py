@@ -1,5 +1,6 @@
 """Label sets that leave some labels unknown."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import chain, count, repeat
 from typing import Any, NamedTuple, Self
@@ -49,6 +50,15 @@ def unknown_in(labels: object) -> tuple[str, ...]:
 
 def any_partial(sets: Iterable[object]) -> bool:
     return PartialSet in set(map(type, sets))
+
+
+def never_absent(sets: Sequence[tuple[str, ...]]) -> dict[str, int]:
+    """The labels that some sets have and all the others leave unknown, and how many those are."""
+    counts = Counter(sets if any_partial(sets) else ())
+    possible = set().union(*map(unknown_in, counts)).intersection(chain.from_iterable(counts))
+    for labels in counts:
+        possible = possible and possible.intersection((*labels, *unknown_in(labels)))
+    return {x: sum(n for own, n in counts.items() if x not in own) for x in sorted(possible)}
 
 
 def membership(sets: Sequence[Collection[str]], labels: Sequence[str]) -> np.ndarray:

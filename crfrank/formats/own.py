@@ -25,7 +25,7 @@ OPTION_COLUMNS = (KEEP_CASE, PATH_SEPARATOR)
 _FLAT = "none"
 _TAG_MARKS = ";|,"  # `label_cell` writes a label that has one of these as JSON
 _RESULT_COLUMNS = {"annotator (ignored)", "comment (ignored)", "time (ignored)"}
-_ANSWER_COLUMN = re.compile(r"marginals|P\(.*\)|abstained|gold|suggested", re.DOTALL)
+_ANSWER_COLUMN = re.compile(r"marginals|P\(.*\)|familiarity|abstained|gold|suggested", re.DOTALL)
 
 
 def with_own_layout(table: CellTable) -> CellTable:

@@ -1,18 +1,25 @@
 """What every estimator shares: reading X and y, predicting in the form of y, scoring and saving."""
 
+import re
 import warnings
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain, pairwise
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeAlias, TypeVar
+from itertools import chain, pairwise, repeat
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias, TypeVar
 
 import numpy as np
 
 from crfrank.errors import InputError, Notice
-from crfrank.forest.partial import any_partial, unknown_in
+from crfrank.features.familiarity.rows import Familiarities, Familiarity
+from crfrank.features.vectoriser import Vectoriser
+from crfrank.forest.partial import any_partial, never_absent, unknown_in
 from crfrank.forest.taxonomy import Ancestors, LabelPath, LabelSet, Taxonomy, TaxonomyNode, lineage
+from crfrank.models.decoding.ancestors import with_ancestors
 from crfrank.models.decoding.posteriors import BatchPosterior
 from crfrank.models.parameters import check_count, check_number, check_seed
+from crfrank.models.predictions import PredictedBatch, Prediction
+from crfrank.models.provenance import Provenance
+from crfrank.models.risk import RiskRule, hold_out
 from crfrank.models.saving.archive import write_model
 from crfrank.models.training_rows import TrainingRows
 from crfrank.rows.arrays.inputs import InputForm
@@ -37,19 +44,7 @@ Declared: TypeAlias = Sequence[str] | Mapping[str, str | None]  # paths, or path
 # In the form that y had: a list of tuples of labels, an array, a sparse matrix or a frame.
 Labels: TypeAlias = "list[tuple[Any, ...]] | np.ndarray | sparse.csr_array | Series | DataFrame"
 
-
-class Prediction(NamedTuple):
-    labels: LabelSet
-    probability: float | None  # of exactly this set, if the model gives one
-    marginals: dict[str, float]  # by label name; empty if the model has none
-    ranked: list[tuple[LabelSet, float]]  # the most probable sets, if asked for
-
-
-class PredictedBatch(NamedTuple):
-    rows: slice
-    sets: list[LabelSet]
-    probabilities: list[float] | None  # of those sets, if the model gives any
-    marginals: np.ndarray | None  # (rows, nodes asked for), likewise
+_MANY_UNKNOWN = 10  # rows; among fewer, a fold may lack the one that settles a label
 
 
 class Ranker:
@@ -68,6 +63,10 @@ class Ranker:
     _fitted = False
     separator: str | None
     taxonomy: Declared | None
+    risk_rule_: RiskRule | None = None
+    provenance_: Provenance | None = None
+    _familiarity: Familiarity | None = None
+    _promises_precision = False
 
     def fit(
         self,
@@ -124,8 +123,12 @@ class Ranker:
         if reads_names:
             label_form = label_form.with_declared(taxonomy)
         self._descriptions = self._described(data, taxonomy)
-        if reads_names or getattr(self, "tune", None) or getattr(self, "precision", None):
+        _refuse_labels_never_absent(rows.gold, data)
+        risk, held = getattr(self, "risk", None), None
+        if reads_names or any(getattr(self, name, None) for name in ("tune", "precision", "risk")):
             rows = replace(rows, groups=inner_groups(rows.x, rows.groups))
+        if risk:
+            rows, held = hold_out(rows, risk, getattr(self, "random_state", 0))
         # A fit that fails must not leave an old model answering with new labels.
         self._fitted = False
         self._set_forms(input_form, label_form, taxonomy, lists_ancestors)
@@ -136,8 +139,31 @@ class Ranker:
         self.converged_ = True
         self.metadata_: dict[str, Any] = {}
         self._fit(rows)
+        self.provenance_ = Provenance.now(data.source if data else None, len(rows))
+        self._promises_precision = bool(getattr(self, "precision", None))
+        self._familiarity = self._fit_familiarity(rows)
+        self.risk_rule_ = RiskRule(risk) if risk else None
         self._fitted = True
+        if risk and held:
+            self.risk_rule_ = self._rule_for(risk, held)
         return self
+
+    def _fit_familiarity(self, rows: TrainingRows[Instances]) -> Familiarity | None:
+        if self._vectoriser is None:
+            return None
+        phrases = [re.sub(r"[\W_]+", " ", label) for label in self.label_names_]
+        phrases += filter(None, self._descriptions.values())
+        return Familiarity.fit(self._vectoriser, rows.x, rows.groups, phrases)
+
+    def _rule_for(self, risk: float, held: TrainingRows[Instances]) -> RiskRule:
+        def answers(batch: PredictedBatch) -> tuple[np.ndarray, np.ndarray]:
+            is_foreign = batch.familiarities.is_foreign if batch.familiarities else False
+            gold = with_ancestors(list(held.gold[batch.rows]), self._label_ancestors)
+            is_wrong = row_scores(gold, batch.sets, self.taxonomy_, "equal") < 1
+            return np.where(is_foreign, np.nan, np.array(batch.probabilities)), is_wrong
+
+        batches = self.map_predictions(answers, held.x)
+        return RiskRule.fit(risk, held, *map(np.concatenate, zip(*batches, strict=True)))
 
     def predict(self, X: Any, *, known: Any = None) -> Labels:
         """The labels of each row, in the form that y had. Only the CRF takes `known`."""
@@ -148,7 +174,11 @@ class Ranker:
 
     def predict_sets(self, X: Any, *, known: Any = None) -> list[LabelSet]:
         """The labels of each row as a tuple of names, whatever form y had."""
-        return self._map_rows(lambda posterior: posterior.sets, X, known=known)
+        if not self._promises_precision:
+            return self._map_rows(lambda posterior: posterior.sets, X, known=known)
+        return list(
+            chain.from_iterable(self._map_batches(lambda batch, _: batch.sets, X, (), known))
+        )
 
     def predict_rows(
         self, X: Any, top: int = 0, *, min_marginal: float = 0.0, known: Any = None
@@ -160,22 +190,30 @@ class Ranker:
         check_count("top", top)
         check_number("min_marginal", min_marginal, 0)
 
-        def predictions(posterior: BatchPosterior) -> list[Prediction]:
-            sets, chances, marginals = (
-                posterior.sets,
-                posterior.probabilities(),
-                posterior.marginals(),
-            )
+        def predictions(batch: PredictedBatch, posterior: BatchPosterior) -> list[Prediction]:
+            rows, marginals, found = len(batch.sets), batch.marginals, batch.familiarities
             columns = (
-                [None] * len(sets) if chances is None else chances.tolist(),
-                [{} for _ in sets]
+                batch.probabilities or repeat(None),
+                [{} for _ in range(rows)]
                 if marginals is None
                 else self._by_label(marginals, min_marginal),
-                posterior.ranked(top) if top else [[] for _ in sets],
+                posterior.ranked(top) if top else [[] for _ in range(rows)],
             )
-            return list(map(Prediction, sets, *columns))
+            verdicts = (
+                found.values.tolist() if found else [None] * rows,
+                found.is_foreign.tolist() if found else [False] * rows,
+                [False] * rows if batch.abstained is None else batch.abstained.tolist(),
+            )
+            return list(map(Prediction.judged, map(Prediction, batch.sets, *columns), *verdicts))
 
-        return self._map_rows(predictions, X, self._nodes(None), known)
+        return list(
+            chain.from_iterable(self._map_batches(predictions, X, self._nodes(None), known))
+        )
+
+    @property
+    def may_abstain(self) -> bool:
+        """Whether the model was trained for a `risk` or a `precision`."""
+        return self._promises_precision or self.risk_rule_ is not None
 
     def map_predictions(
         self,
@@ -184,13 +222,7 @@ class Ranker:
         nodes: Sequence[TaxonomyNode] = (),
     ) -> list[Result]:
         """`function` of each batch of rows, in their order. Several threads may call it at once."""
-
-        def run(rows: slice, posterior: BatchPosterior) -> Result:
-            chances, marginals = posterior.probabilities(), posterior.marginals() if nodes else None
-            probabilities = None if chances is None else chances.tolist()
-            return function(PredictedBatch(rows, posterior.sets, probabilities, marginals))
-
-        return self._map_posteriors(run, X, nodes)
+        return self._map_batches(lambda batch, _: function(batch), X, nodes)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Mean Dice of the predicted and the true sets; with one label a row, the accuracy."""
@@ -252,6 +284,10 @@ class Ranker:
             "converged": bool(self.converged_),
             "schema": self.schema_.to_state(),
             "metadata": self.metadata_,
+            "provenance": self.provenance_ and self.provenance_._asdict(),
+            "familiarity": self._familiarity and self._familiarity.to_state(),
+            "risk_rule": self.risk_rule_ and self.risk_rule_._asdict(),
+            "promises_precision": self._promises_precision,
             "model": self._state(),
         }
 
@@ -273,8 +309,23 @@ class Ranker:
         model.left_out_ = {}
         model._label_ancestors = _among(dict(state["ancestors"]), model._label_form)
         model._restore(state["model"])
+        model._restore_safeguards(state)
         model._fitted = True
         return model
+
+    def _restore_safeguards(self, state: State) -> None:
+        """Models of earlier formats have none of these."""
+        if provenance := state.get("provenance"):
+            self.provenance_ = Provenance.from_state(provenance)
+        if (familiarity := state.get("familiarity")) and self._vectoriser:
+            self._familiarity = Familiarity.from_state(familiarity, self._vectoriser)
+        if rule := state.get("risk_rule"):
+            self.risk_rule_ = RiskRule.from_state(rule)
+        self._promises_precision = bool(state.get("promises_precision"))
+
+    @property
+    def _vectoriser(self) -> Vectoriser | None:
+        return self.scorer_.vectoriser if hasattr(self, "scorer_") else None
 
     def _fit(self, rows: TrainingRows[Instances]) -> None:
         """Train on rows of positive weight. Some of `label_names_` may occur in no gold set."""
@@ -305,6 +356,34 @@ class Ranker:
         There is at least one batch.
         """
         raise NotImplementedError
+
+    def _map_batches(
+        self,
+        function: Callable[[PredictedBatch, BatchPosterior], Result],
+        X: Any,
+        nodes: Sequence[TaxonomyNode] = (),
+        known: Any = None,
+    ) -> list[Result]:
+        """As `_map_posteriors`, with each row's familiarity and whether the model abstains."""
+        instances, vectoriser, found = self._instances(X), self._vectoriser, None
+        if self._familiarity and vectoriser:
+            found = self._familiarity.judge(vectoriser, instances)
+
+        def run(rows: slice, posterior: BatchPosterior) -> Result:
+            own = found and Familiarities(*(column[rows] for column in found))
+            abstained = None
+            if self.may_abstain:
+                abstained = own.is_foreign if own else np.zeros(len(posterior.sets), bool)
+            if self._promises_precision:
+                posterior.withheld = abstained
+            chances, marginals = posterior.probabilities(), posterior.marginals() if nodes else None
+            if self.risk_rule_ and chances is not None:
+                abstained = abstained | self.risk_rule_.abstains(chances)
+            probabilities = None if chances is None else chances.tolist()
+            batch = PredictedBatch(rows, posterior.sets, probabilities, marginals, own, abstained)
+            return function(batch, posterior)
+
+        return self._map_posteriors(run, instances if known is None else X, nodes, known)
 
     def _map_rows(
         self,
@@ -339,6 +418,12 @@ class Ranker:
         if not isinstance(self.separator, str | None):
             raise InputError(f"separator must be a string or None, not {self.separator!r}")
         check_seed(getattr(self, "random_state", None))
+        if (risk := getattr(self, "risk", None)) is not None:
+            check_number("risk", risk, 0, above=True, below=1)
+            if getattr(self, "precision", None):
+                raise InputError(
+                    "`risk=` is for whole sets and `precision=` for single labels: give one"
+                )
         paths = () if self.taxonomy is None else self.taxonomy
         descriptions = paths.values() if isinstance(paths, Mapping) else ()
         if not (
@@ -440,6 +525,16 @@ def _without(
     if len(rows) + len(left_out) and not any(rows.gold):
         raise InputError("no row has a label, so there is nothing to learn")
     return rows, ids
+
+
+def _refuse_labels_never_absent(gold: Sequence[LabelSet], data: Dataset | None) -> None:
+    """Such a label would be given to every row, since nothing speaks against it."""
+    if labels := [label for label, rows in never_absent(gold).items() if rows >= _MANY_UNKNOWN]:
+        raise InputError(
+            f"no row is known to lack {listing(labels)}, so every row would get it: add rows that "
+            "lack it, or give `unused='absent'` if it applies to none of the other files' rows",
+            data.source if data else None,
+        )
 
 
 def _tagged_rows(y: Any, trained: Schema | None) -> Dataset | None:

@@ -10,9 +10,14 @@ from crfrank.reports.pages import Block, Confusion, LabelCard, LabelCards, Mista
 from crfrank.reports.plots import Reliability
 from crfrank.reports.scores import left_out_note
 from crfrank.reports.tables import Table, set_name
-from crfrank.scoring.confidence import calibration_bins, calibration_error, coverage_curve
+from crfrank.scoring.confidence import (
+    CoveragePoint,
+    calibration_bins,
+    calibration_error,
+)
 from crfrank.scoring.metrics import known_part
 
+_COVERAGE = ["coverage", "answered", "wrong", "equal", "95% interval"]
 _MOST_SETS = 12
 _MOST_MISTAKES = 25
 _MOST_CARDS, _MOST_LABELS = 40, 5000
@@ -31,7 +36,11 @@ def diagnose(outcome: Outcome, locate: Locate) -> dict[str, list[Block]]:
     confidence: list[Block] = []
     if probabilities is not None:
         bins = calibration_bins(probabilities, outcome.correct)
-        confidence = [Reliability("Calibration", bins), coverage_table(outcome)]
+        confidence = [
+            Reliability("Calibration", bins),
+            coverage_table(outcome),
+            *risk_tables(outcome),
+        ]
     return {
         "Confidence": confidence,
         "Confusion": [_confusion(outcome)],
@@ -70,18 +79,26 @@ def diagnose_labels(
 
 
 def coverage_table(outcome: Outcome) -> Table:
-    probabilities, correct = outcome.probabilities, outcome.correct
-    assert probabilities is not None
-    rows = [
-        [p.min_probability, p.coverage, p.rows, p.wrong, p.accuracy, f"{p.low:.3f} to {p.high:.3f}"]
-        for p in coverage_curve(probabilities, correct)
-    ]
-    return Table(
-        "Accuracy against coverage",
-        ["min. probability", "coverage", "answered", "wrong", "equal", "95% interval"],
-        rows,
-        f"Calibration error: {calibration_error(probabilities, correct):.3f}",
-    )
+    assert outcome.probabilities is not None
+    note = f"Calibration error: {calibration_error(outcome.probabilities, outcome.correct):.3f}"
+    if outcome.is_foreign is not None and (foreign := int(outcome.is_foreign.sum())):
+        note += f". Empty or foreign rows are never answered, and there are {foreign:,}."
+    rows = [[point.min_probability, *_coverage_cells(point)] for point in outcome.coverage]
+    return Table("Accuracy against coverage", ["min. probability", *_COVERAGE], rows, note)
+
+
+def risk_tables(outcome: Outcome) -> list[Table]:
+    """What a model's `risk` gives, if it has one."""
+    if outcome.abstained is None:
+        return []
+    cells = _coverage_cells(outcome.at_risk) if outcome.at_risk else [0.0, 0, 0, None, None]
+    note = "The other scores count every row, answered or not."
+    return [Table("Answered within the model's risk", _COVERAGE, [cells], note)]
+
+
+def _coverage_cells(point: CoveragePoint) -> list[object]:
+    interval = f"{point.low:.3f} to {point.high:.3f}"
+    return [point.coverage, point.rows, point.wrong, point.accuracy, interval]
 
 
 def _mistake(outcome: Outcome, locate: Locate, row: int) -> Mistake:

@@ -67,7 +67,9 @@ def inspect_model(
         model = model.sense_ranker
     summary = summarise_weights(model, top, label or ["*"])
     facts = {"model": describe_settings(model)} | summary.facts | tunable_settings(model)
-    facts |= origin
+    if rule := model.risk_rule_:
+        facts["answers"] = rule.describe()
+    facts |= origin or (model.provenance_.facts if model.provenance_ else {})
     if summary.centres:
         facts |= {"centres": summary.centres, "shown": "linear weights only; explain has it all"}
     forest = getattr(model, "forest_", None)

@@ -48,7 +48,8 @@ def write_predictions(
         if output:  # on a terminal, the bar would be drawn between the rows
             rows = track(rows, "predicting")
         options = case_option(model.label_names_)
-        records = (_record(row, may_abstain=min_probability is not None) | options for row in rows)
+        may_abstain = model.may_abstain or min_probability is not None
+        records = (_record(row, may_abstain) | options for row in rows)
         as_cells = partial(_cells, labels=model.label_names_ if min_marginal else ())
         write_records(stream, records, to, as_cells)
 
@@ -65,10 +66,11 @@ def _record(row: PredictedRow, may_abstain: bool) -> Record:
         "id": row.id,
         "labels": row.labels,
         "probability": row.probability,
+        "familiarity": row.familiarity,
         "marginals": row.marginals,
     }
     if may_abstain:
-        record["abstained"] = row.labels is None
+        record["abstained"] = row.abstained
     if row.ranked:
         record["ranked"] = [{"labels": labels, "probability": p} for labels, p in row.ranked]
     if row.top_labels:
@@ -78,7 +80,7 @@ def _record(row: PredictedRow, may_abstain: bool) -> Record:
 
 def _cells(record: Record, labels: Sequence[str]) -> Record:
     """Each of `labels` has a column, which is empty where its marginal is left out."""
-    cells = {name: record[name] for name in ("id", "labels", "probability")}
+    cells = {name: record[name] for name in ("id", "labels", "probability", "familiarity")}
     cells["labels"] = "" if record["labels"] is None else label_cell(record["labels"])
     if "abstained" in record:
         cells["abstained"] = int(record["abstained"])

@@ -137,6 +137,7 @@ TESTED_APART = {
 }
 # Main options and paths that say what is read or computed, rather than what is written.
 NO_OUTPUT = """
+    --against
     --alignments --annotator --associations --base --blind --confidence --conjunctions --connective
     --encoder --folds --from --ignore --labels --language --lexicon --max-length --metric --model
     --order --rules --shares --taxonomy --test --text --tune --vary --wordnet

@@ -67,15 +67,15 @@ class Columns:
         return self.names or [f"x{position}" for position in self.positions.tolist()]
 
     def transform(self, instances: Instances) -> Matrix:
-        return map_columns(instances.values, self._lookup(instances), self.scaling, self.dense)
+        return map_columns(instances.values, self.lookup(instances), self.scaling, self.dense)
 
     def count_known(self, instances: Instances) -> tuple[int, int]:
         """How many non-zero values lie in columns of the model, and how many there are."""
         counts = np.asarray((instances.values != 0).sum(axis=0)).ravel()
-        known = np.flatnonzero(self._lookup(instances)[: len(counts)] >= 0)
+        known = np.flatnonzero(self.lookup(instances)[: len(counts)] >= 0)
         return int(counts[known].sum()), int(counts.sum())
 
-    def _lookup(self, instances: Instances) -> np.ndarray:
+    def lookup(self, instances: Instances) -> np.ndarray:
         """For each column of the input, the model's column or -1."""
         width = instances.shape[1]
         if instances.names is not None and self.names is not None:

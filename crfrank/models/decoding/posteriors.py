@@ -12,7 +12,7 @@ from crfrank.forest.marginals import MarginalQuery
 from crfrank.forest.posterior import Posterior, Ranking
 from crfrank.forest.taxonomy import Ancestors, LabelSet, Taxonomy, TaxonomyNode
 from crfrank.models.decoding.ancestors import ranked_with_ancestors, with_ancestors
-from crfrank.models.decoding.cut_sets import probabilities_of
+from crfrank.models.decoding.cut_sets import known_sets, probabilities_of
 from crfrank.models.decoding.cuts import Cuts
 from crfrank.scoring.metrics import indicator
 
@@ -21,11 +21,16 @@ class BatchPosterior:
     """A subclass gives `_decode`, and whichever probabilities its learner has."""
 
     ancestors: Ancestors
+    withheld: np.ndarray | None = None  # the rows that get only the labels known of them
 
     @cached_property
     def sets(self) -> list[LabelSet]:
         """The predicted ones."""
-        return with_ancestors(self._decode(), self.ancestors)
+        sets = self._decode()
+        if self.withheld is not None and self.withheld.any():
+            known = self._known_sets()
+            sets = [known[row] if self.withheld[row] else own for row, own in enumerate(sets)]
+        return with_ancestors(sets, self.ancestors)
 
     def probabilities(self) -> np.ndarray | None:
         """Of exactly the predicted sets."""
@@ -40,6 +45,10 @@ class BatchPosterior:
 
     def _decode(self) -> list[LabelSet]:
         raise NotImplementedError
+
+    def _known_sets(self) -> list[LabelSet]:
+        assert self.withheld is not None
+        return [()] * len(self.withheld)
 
 
 @dataclass(eq=False)
@@ -80,6 +89,9 @@ class ForestPosterior(BatchPosterior):
     def _decode(self) -> list[LabelSet]:
         return self.decoder(self.exact)
 
+    def _known_sets(self) -> list[LabelSet]:
+        return known_sets(self.exact)
+
 
 @dataclass(eq=False)
 class IndependentPosterior(BatchPosterior):
@@ -95,6 +107,8 @@ class IndependentPosterior(BatchPosterior):
 
     def probabilities(self) -> np.ndarray:
         is_chosen = indicator(self._columns, len(self.labels)).toarray()
+        if self.withheld is not None:
+            is_chosen[self.withheld] = 0
         if self.is_single_label:
             return (self._shares() * is_chosen).sum(axis=1)
         return np.exp(special.log_expit((2 * is_chosen - 1) * self.log_odds).sum(axis=1))

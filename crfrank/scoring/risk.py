@@ -1,0 +1,62 @@
+"""The lowest confidence at which to answer, so that few enough of the answers are wrong.
+
+Cuts are tested in a fixed order, from strict to lenient, until one fails. The chance that any cut
+passes wrongly is then that of a single test, however many there are.
+"""
+
+import math
+
+import numpy as np
+from scipy import special
+
+CONFIDENCE = 0.9
+_STEPS = 50  # cuts, evenly spaced by the share of the rows that they answer
+_SURPRISES = 0.25  # as a share of the risk: errors that no probability foresees, as in the labels
+
+
+def fewest_rows(risk: float) -> int:
+    """How many independent rows, all answered rightly, it takes to show this risk."""
+    return math.ceil(math.log(1 - CONFIDENCE) / math.log(1 - risk))
+
+
+def lowest_safe_cut(
+    confidences: np.ndarray,
+    is_wrong: np.ndarray,
+    risk: float,
+    weights: np.ndarray | None = None,
+    group_of_row: np.ndarray | None = None,
+    expected_errors: np.ndarray | None = None,
+) -> float | None:
+    """From rows that the model never saw. None if no cut passes.
+
+    A row whose confidence is NaN is never answered. `expected_errors` only chooses the first cut
+    to test, and must not depend on the rows' labels. By default it is `1 - confidences`.
+    """
+    order = np.argsort(-confidences, kind="stable")[: np.count_nonzero(~np.isnan(confidences))]
+    if not len(order):
+        return None
+    weights = np.ones(len(order)) if weights is None else weights[order]
+    groups = np.arange(len(order)) if group_of_row is None else group_of_row[order]
+    expected = (1 - confidences if expected_errors is None else expected_errors)[order]
+    falling = confidences[order]
+    cuts = np.unique(falling[np.ceil(np.linspace(0, len(order), _STEPS + 1)[1:]).astype(int) - 1])[
+        ::-1
+    ]
+    ends = np.searchsorted(-falling, -cuts, "right")
+    sizes = np.array([_effective_rows(weights[:end], groups[:end]) for end in ends])
+
+    def chances(errors: np.ndarray) -> np.ndarray:
+        """Per cut, that of so few errors if their true share were `risk`: a binomial tail."""
+        shares = np.minimum((weights * errors).cumsum()[ends - 1] / weights.cumsum()[ends - 1], 1)
+        return special.betainc(np.maximum(sizes * (1 - shares), 1e-9), sizes * shares + 1, 1 - risk)
+
+    # A stricter cut would answer too few rows to pass, and that would end the tests.
+    first = int(np.argmin(chances(expected + _SURPRISES * risk)))
+    passes = np.logical_and.accumulate(chances(is_wrong[order])[first:] <= 1 - CONFIDENCE)
+    return float(cuts[first + passes.sum() - 1]) if passes[0] else None
+
+
+def _effective_rows(weights: np.ndarray, groups: np.ndarray) -> float:
+    """Kish's sample size, for the worst case in which the rows of a group err together."""
+    totals = np.bincount(groups, weights)
+    return float(totals.sum() ** 2 / np.square(totals).sum())
