@@ -43,6 +43,11 @@ class Reading:
         Option(metavar="NAME", help=f"One of {', '.join(FORMATS)}.  [default: recognised]"),
         Panel.CELLS,
     ] = None
+    header: Annotated[
+        bool,
+        Option("--header/--no-header", help="Without a header, the columns are called 1, 2, 3..."),
+        Panel.CELLS,
+    ] = True
     labels: Annotated[
         Columns,
         _columns(
@@ -50,6 +55,7 @@ class Reading:
             "[default: recognised]"
         ),
     ] = None
+    levels: Annotated[Columns, _columns("Columns that hold the steps of a label's path.")] = None
     text: Annotated[Columns, _columns("Columns of text.  [default: recognised]")] = None
     id: Annotated[str | None, _column("The column that names each row.")] = None
     group: Annotated[str | None, _column("Rows with the same value here stay in one fold.")] = None

@@ -52,7 +52,7 @@ def read_header(lines: LineReader, options: ReadOptions) -> Header:
     names = [attribute.name for attribute in attributes]
     lists = [name for name in options.labels if name.lower().endswith(".xml")]
     plain = replace(options, labels=()) if lists else options
-    trained = role.known_names(set(names), options.trained_roles)
+    trained = role.known_names(set(names), options.trained.roles)
     names = [trained.get(name, name) for name in names]
     attributes = [a._replace(name=name) for a, name in zip(attributes, names, strict=True)]
     given = role.given_roles(names, {}, plain, lines.name)
@@ -76,7 +76,7 @@ def read_header(lines: LineReader, options: ReadOptions) -> Header:
         if attribute.kind == "hierarchical":
             roles.setdefault(position, role.LABELS)
             hierarchy = _clus_hierarchy(attribute.values, lines.name)
-    as_classes = options.tag_separator is not None or role.LABELS in options.trained_roles.values()
+    as_classes = options.tag_separator is not None or role.LABELS in options.trained.roles.values()
     return Header(attributes, _all_roles(attributes, roles, as_classes, lines.name), hierarchy)
 
 
@@ -181,7 +181,7 @@ def _declared_labels(
     is_class = attributes[-1].kind == "nominal" and any(
         a.true_position is None for a in attributes[-2:]
     )
-    if is_class and not options.trained_roles:
+    if is_class and not options.trained.roles:
         return positions[-1:]  # Weka's class attribute
     if options.labels_optional:
         return []

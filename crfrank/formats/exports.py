@@ -82,8 +82,8 @@ def _by_task(export: _Export, options: ReadOptions) -> CellTable:
         tasks[first_of.setdefault(key, row)] += export.annotations[row]
     table = export.table[np.array(list(tasks))]
     questions = list(dict.fromkeys(chain.from_iterable(chain(*export.annotations))))
-    named = [questions[at] for name in options.labels for at in role.matching(name, questions)]
-    trained = [name for name, given in options.trained_roles.items() if given == role.LABELS]
+    named = role.named_columns(options.labels, questions)
+    trained = [name for name, given in options.trained.roles.items() if given == role.LABELS]
     chosen = named or (trained if set(trained) & set(questions) else questions)
     prefixes = {name: f"{name} > " if chosen[1:] else "" for name in questions}
     answers = {q: [_majority(task, q, prefixes[q]) for task in tasks.values()] for q in questions}

@@ -40,7 +40,7 @@ def read(lines: LineReader, options: ReadOptions) -> Iterator[CellTable]:
             texts.append(words + line[end:])
         if texts:
             # Lines to predict on are known by their numbers, which blank lines do not shift.
-            columns = {role.ID: Column.of(numbers)} if options.training else {}
+            columns = {role.ID: Column.of(numbers)} if options.is_later else {}
             columns[role.TEXT] = Column.of(texts)
             roles = {name: name for name in columns}
             yield CellTable(lines.name, "fasttext", numbers, columns, roles, labels=labels)

@@ -32,7 +32,7 @@ def read(lines: LineReader, options: ReadOptions) -> Iterator[CellTable]:
             table = from_records(records, lines.name, "jsonl", numbers)
             if is_first:
                 _refuse_object_per_column(records, lines.name)
-            if is_first and table.features and not options.training:
+            if is_first and table.features and not options.is_later:
                 _warn_of_quoted_numbers(table.features.names or (), lines.name)
             records.clear()
         yield table

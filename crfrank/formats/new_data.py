@@ -7,8 +7,7 @@ from typing import Any, Protocol
 from crfrank.errors import InputError
 from crfrank.forest.taxonomy import Taxonomy
 from crfrank.rows.dataset import Dataset
-from crfrank.rows.renaming import renames_for
-from crfrank.rows.schema import ReadOptions, Schema
+from crfrank.rows.schema import Mode, ReadOptions, Schema
 from crfrank.rows.tables import roles as role
 from crfrank.runtime.strings import listing
 
@@ -30,18 +29,22 @@ class FittedModel(Protocol):
 Trained = FittedModel | Dataset
 
 
-def options_like(trained: Trained | None, options: ReadOptions) -> ReadOptions:
+def options_like(trained: Trained | Schema, options: ReadOptions, use_known: bool) -> ReadOptions:
     """The options for a later file, which needs no labels."""
-    if trained is None:
-        return options
-    if isinstance(trained, Dataset):
+    names: Sequence[str]
+    if isinstance(trained, Schema):
+        schema, names = trained, ()
+    elif isinstance(trained, Dataset):
         schema, names = trained.schema, trained.instances.names or ()
     elif hasattr(trained, "schema_"):
         labels = trained.schema_.labels or list(trained.label_names_)
         schema, names = replace(trained.schema_, labels=labels), trained.input_names()
+        if not trained.taxonomy_.separator:
+            schema = replace(schema, path_separator="")
     else:
         raise InputError("`like=` takes a fitted estimator or a Dataset")
-    return replace(options, labels_optional=True, training=schema, training_features=names)
+    mode = Mode.KNOWN if use_known else Mode.LATER
+    return replace(options, labels_optional=True, mode=mode, trained=schema, trained_features=names)
 
 
 def options_updating(model: FittedModel, options: ReadOptions) -> ReadOptions:
@@ -52,8 +55,9 @@ def options_updating(model: FittedModel, options: ReadOptions) -> ReadOptions:
         for name in ("tag_separator", "path_separator", "blank", "keep_case")
         if getattr(options, name) in (None, False)
     }
-    renames = renames_for(replace(options, training=schema))
-    return replace(options, earlier_roles=schema.roles, renames=renames, **settled)
+    if settled.get("path_separator") == "." and "." not in "".join(schema.labels):
+        del settled["path_separator"]  # no label has shown what a dot means
+    return replace(options, trained=schema, **settled)
 
 
 def labels_updating(model: FittedModel, data: Dataset) -> Dataset:

@@ -16,9 +16,11 @@ from crfrank.errors import InputError, Notice
 from crfrank.formats.own import OPTION_COLUMNS, case_option, marked_header, separator_option
 from crfrank.rows.dataset import Dataset
 from crfrank.rows.instances import Instances
+from crfrank.rows.schema import ReadOptions
 from crfrank.rows.tables import roles as role
-from crfrank.rows.tables.table import Column
-from crfrank.rows.tables.tags import label_cell, tag_marks
+from crfrank.rows.tables.inference import infer_schema
+from crfrank.rows.tables.table import CellTable, Column
+from crfrank.rows.tables.tags import label_cell
 from crfrank.runtime import limits
 from crfrank.runtime.strings import quoted
 
@@ -64,7 +66,8 @@ def label_column(data: Dataset) -> list[str]:
     rows = written_labels(data)
     cells = list(map(label_cell, rows))
     with suppress(InputError), warnings.catch_warnings(action="ignore", category=Notice):
-        if tag_marks(set(cells), source=data.source) in ("", ";"):
+        table = CellTable(data.source, "csv", range(len(cells)), {role.LABELS: Column.of(cells)})
+        if infer_schema(table, ReadOptions(keep_case=True)).tag_marks in ("", ";"):
             return cells
     return [json.dumps(labels, ensure_ascii=False) for labels in rows]
 

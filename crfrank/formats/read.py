@@ -28,8 +28,10 @@ from crfrank.rows.dataset import Dataset
 from crfrank.rows.renaming import renamed_hierarchy, renames_for
 from crfrank.rows.schema import FORMATS, SHEETS, ReadKeywords, ReadOptions
 from crfrank.rows.tables.applying import apply_schema, whole_dataset
+from crfrank.rows.tables.checks import report_new_values
 from crfrank.rows.tables.frames import from_frame
-from crfrank.rows.tables.inference import infer_schema, match_schema
+from crfrank.rows.tables.inference import infer_schema
+from crfrank.rows.tables.matching import match_cells, match_columns, match_schema
 from crfrank.rows.tables.merging import Tables, merge
 from crfrank.rows.tables.table import CellTable, join
 from crfrank.runtime.files import PathName
@@ -42,6 +44,7 @@ def read_dataset(
     *,
     like: Trained | None = None,
     updating: FittedModel | None = None,
+    use_known: bool = False,
     **options: Unpack[ReadKeywords],
 ) -> Dataset:
     """Read a file, standard input (`-`), a named corpus such as `enron:train`, or a frame.
@@ -50,50 +53,65 @@ def read_dataset(
 
     With `like`, a fitted model or a training set, the rows are read by its schema, and need no
     labels. With `updating`, a fitted model, they are training rows: the columns that it knows
-    keep their roles, and new columns and labels are welcome.
+    keep their roles, and new columns and labels are welcome. With `use_known`, label cells hold
+    only what is known so far.
 
     The other keywords are named like the command's flags, and `ReadOptions` explains them.
     """
-    chosen = options_like(like, with_renames(ReadOptions(**options)))
+    chosen = with_renames(ReadOptions(**options))
+    chosen = chosen if like is None else options_like(like, chosen, use_known)
     chosen = options_updating(updating, chosen) if updating else chosen
     with collector_paused():  # there are many new objects and no cycles among them
         sources = source if isinstance(source, list | tuple) and source else [source]
         tables = [join(track(_tables(each, chosen), "reading")) for each in sources]
         tables = [join(tables)] if are_annotators_files(tables) else tables
         tables = [_laid_out(table, chosen) for table in tables]
-        inferred = None if chosen.training else infer_schema(Tables(tables), chosen)
+        if use_known and like is None:
+            chosen = _like_itself(Tables(tables), chosen, use_known)
+        inferred = None if chosen.is_later else infer_schema(Tables(tables), chosen)
         parts = [whole_dataset(t, inferred or match_schema(t, chosen), chosen) for t in tables]
         (data,) = usable_batches(like, [merge(parts) if len(parts) > 1 else parts[0]])
+    report_new_values(data, chosen)
     return labels_updating(updating, data) if updating else data
 
 
 def read_batches(
-    source: PathName, *, like: Trained | None = None, **options: Unpack[ReadKeywords]
+    source: PathName,
+    *,
+    like: Trained | None = None,
+    use_known: bool = False,
+    **options: Unpack[ReadKeywords],
 ) -> Iterator[Dataset]:
     """The rows of `read_dataset`, a few megabytes at a time, or as they arrive on standard input.
 
     Each batch names its own features, and labels are optional. Without `like`, the first batch
     settles the schema.
     """
-    chosen = options_like(like, with_renames(replace(ReadOptions(**options), labels_optional=True)))
-    return usable_batches(like, _batches(source, chosen), is_live=source == "-")
+    chosen = with_renames(replace(ReadOptions(**options), labels_optional=True))
+    chosen = chosen if like is None else options_like(like, chosen, use_known)
+    return usable_batches(like, _batches(source, chosen, use_known), is_live=source == "-")
 
 
-def _batches(source: PathName, options: ReadOptions) -> Iterator[Dataset]:
+def _batches(source: PathName, options: ReadOptions, use_known: bool) -> Iterator[Dataset]:
     schema, seen, first_row = None, dict[str, None](), 1
     for table in _tables(source, options, is_live=source == "-"):
-        table = _laid_out(table, options)
-        if not options.training:
-            options = replace(options, blank=options.blank or table.blank or "empty")
-            schema = infer_schema(table, options)
-            options, seen = replace(options, training=schema), dict.fromkeys(table.columns)
         # A JSON key of an earlier batch stays a column, so that all rows are read alike.
-        table = table.with_columns(seen)
+        table = _laid_out(table, options).with_columns(seen)
+        if not options.is_later:
+            options = _like_itself(Tables([table]), options, use_known)
         if schema is None or len(table.columns) > len(seen):
-            schema, seen = match_schema(table, options), dict.fromkeys(table.columns)
-        batch = apply_schema(table, schema, options, first_row)
+            schema, seen = match_columns(table, options), dict.fromkeys(table.columns)
+        batch = apply_schema(table, match_cells(table, schema, options), options, first_row)
+        if first_row == 1:
+            report_new_values(batch, options)
         schema, first_row = replace(schema, decimal=batch.schema.decimal), first_row + len(batch)
         yield batch
+
+
+def _like_itself(rows: Tables, options: ReadOptions, use_known: bool) -> ReadOptions:
+    """Without a model, rows are matched with their own schema. Blanks raise no question."""
+    blank = options.blank or rows.tables[0].blank or "empty"
+    return options_like(infer_schema(rows, replace(options, blank=blank)), options, use_known)
 
 
 def whole_table(source: PathName | Any, options: ReadOptions) -> CellTable:
@@ -139,7 +157,8 @@ def tables_in(file: PathName, options: ReadOptions, is_live: bool = False) -> It
     if format in ("xlsx", "parquet"):
         return format_module(format).read_file(file, options)
     lines = LineReader(file, options.encoding, is_live)
-    if format in (None, *SHEETS) and (reader := published.reader_for(lines)):
+    is_described = not options.header and (options.labels or options.levels or options.text)
+    if format in (None, *SHEETS) and not is_described and (reader := published.reader_for(lines)):
         return reader.read(lines, replace(options, format=format or "tsv"))
     format = format or format_by_content([text for _, text in lines.peek(200)], options)
     return format_module(format).read(lines, replace(options, format=format))

@@ -40,14 +40,14 @@ def format_by_content(head: list[str], options: ReadOptions) -> str:
         return "csv"
     is_ragged = len({row.rstrip().count("\t") for row in rows}) > 1
     has_items = any(re.search("[=:]", item) for item in rows[0].split("\t")[1:])
-    is_like_training = options.training and options.training.format == "crfsuite"
+    is_like_training = options.trained.format == "crfsuite"
     return "crfsuite" if (is_ragged or has_items or is_like_training) and not has_header else "tsv"
 
 
 def _has_header(lines: list[str], options: ReadOptions) -> bool:
     """Whether one of the first lines names a column, and is as wide as those below it."""
     named = {
-        folded(name) for name, given in options.trained_roles.items() if given != role.INDICATOR
+        folded(name) for name, given in options.trained.roles.items() if given != role.INDICATOR
     }
     widths = [line.rstrip().count("\t") for line in lines]
     usual = {max(widths)} | {width for width in widths if 2 * widths.count(width) > len(widths)}
@@ -55,17 +55,16 @@ def _has_header(lines: list[str], options: ReadOptions) -> bool:
     cells = [cell.strip('" ') for line in wide for cell in re.split("[\t,;]", line)]
     plain = [cell for cell in cells if "=" not in cell and cell.count(" ") < 2]
     is_named = any(folded(cell) in named for cell in cells) or any(map(role.role_by_name, plain))
-    return bool(options.labels or options.text) or is_named
+    return bool(options.labels or options.levels or options.text or not options.header) or is_named
 
 
 def _is_plain_text(lines: list[str], options: ReadOptions) -> bool:
     """Whether the file has one text a line, for a model that uses only text."""
-    if not options.training or options.training.columns(*role.USED) != options.training.columns(
-        role.TEXT
-    ):
+    trained = options.trained
+    if not options.is_later or trained.columns(*role.USED) != trained.columns(role.TEXT):
         return False
     cells = re.split("[\t,;]", lines[0])
-    has_text = options.training.format == "fasttext" or options.training.columns(role.TEXT)
+    has_text = trained.format == "fasttext" or trained.columns(role.TEXT)
     is_short = all(len(cell.split()) < 3 for cell in cells)
     is_wide = lines[1:] and cells[1:] and all(re.search("[\t,;]", line) for line in lines[1:5])
     # A title may stand above a header of several columns.

@@ -56,12 +56,8 @@ class Renaming:
 
 def renames_for(options: ReadOptions) -> dict[str, str]:
     """Those of the options, and those of training whose old names the model has no use for."""
-    trained = options.training
-    kept = (
-        {old: new for old, new in trained.renames.items() if old not in trained.labels}
-        if trained
-        else {}
-    )
+    trained = options.trained
+    kept = {old: new for old, new in trained.renames.items() if old not in trained.labels}
     return kept | dict(options.renames)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from typing import Any, Literal, TypedDict, get_args
 
 from crfrank.errors import InputError
@@ -21,12 +22,21 @@ TABLES = (*SHEETS, "jsonl", "parquet", "frame")  # their columns' roles have to 
 TYPED_BY_HAND = (*TABLES, "fasttext")  # so one label may have several spellings
 
 
+class Mode(Enum):
+    """What the rows are read for."""
+
+    TRAINING = auto()  # their schema is inferred
+    LATER = auto()  # they are matched with the schema of training, and need no labels
+    KNOWN = auto()  # likewise, and their label cells hold only what is known so far
+
+
 @dataclass(frozen=True)
 class Schema:
     """Inferred from the training rows, saved with the model, and applied to all later rows."""
 
     format: str = ""  # empty if the rows came from no file or frame
     roles: dict[str, str] = field(default_factory=dict)  # by column
+    levels: list[str] = field(default_factory=list)  # label columns that are the steps of a path
     decimal: str | None = None  # None if no cell has shown it
     tag_separator: str | None = None  # if an option names one
     tag_marks: str = ""  # without that option, the characters found to separate tags
@@ -49,7 +59,7 @@ class Schema:
     def from_state(cls, state: dict[str, Any]) -> "Schema":
         schema = cls(**state)
         strings = [schema.format, schema.tag_marks, *schema.labels, *schema.categories]
-        strings += [*schema.roles.values(), *schema.list_marks.values()]
+        strings += [*schema.roles.values(), *schema.levels, *schema.list_marks.values()]
         strings += [*schema.renames, *schema.renames.values()]
         strings += [mark or "" for mark in (schema.tag_separator, schema.path_separator)]
         if set(map(type, strings)) != {str} or schema.decimal not in (None, ".", ","):
@@ -61,7 +71,9 @@ class ReadKeywords(TypedDict, total=False):
     """The keywords of `read_dataset`, for type checkers. `ReadOptions` explains them."""
 
     format: Format | None
+    header: bool
     labels: ColumnChoice
+    levels: ColumnChoice
     text: ColumnChoice
     id: str | None
     group: str | None
@@ -74,7 +86,6 @@ class ReadKeywords(TypedDict, total=False):
     decimal: DecimalMark | None
     blank: Blank | None
     unused: Unused | None
-    use_known: bool
     keep_case: bool
     rename: Rename
     taxonomy: PathName | None
@@ -90,7 +101,9 @@ class ReadOptions:
     """
 
     format: str | None = None
+    header: bool = True  # without one, the columns are called 1, 2, 3...
     labels: Sequence[str] = ()  # columns of delimited tags, or 0/1 columns
+    levels: Sequence[str] = ()  # columns that hold the steps of a label's path, from the top
     text: Sequence[str] = ()
     id: str | None = None
     group: str | None = None
@@ -103,20 +116,19 @@ class ReadOptions:
     decimal: str | None = None  # "." or ","
     blank: str | None = None  # a blank label cell is an "empty" set, or "unlabelled"
     unused: str | None = None  # a label that a file never uses is "absent" there, or "unknown"
-    use_known: bool = False  # label cells hold what is known so far; a blank is unknown
     keep_case: bool = False  # `Login` and `login` are two labels
     rename: Rename = ()  # new names for labels: a mapping, pairs such as "OLD=NEW", or files
     taxonomy: PathName | None = None
     encoding: str = "utf-8"
     labels_optional: bool = False  # a file without labels is no error
-    earlier_roles: Mapping[str, str] = field(default_factory=dict)  # set by `updating`
     renames: Mapping[str, str] = field(default_factory=dict)  # `rename`, once it has been read
-    # Set by `like`:
-    training: Schema | None = None
-    training_features: Sequence[str] = ()
+    # Set by `like`, `updating` and `use_known`:
+    mode: Mode = Mode.TRAINING
+    trained: Schema = field(default_factory=Schema)
+    trained_features: Sequence[str] = ()
 
     def __post_init__(self) -> None:
-        for name in ("labels", "text", "ignore", "numeric", "categorical", "lists"):
+        for name in ("labels", "levels", "text", "ignore", "numeric", "categorical", "lists"):
             if isinstance(getattr(self, name), str):
                 object.__setattr__(self, name, (getattr(self, name),))
         types = {"format": Format, "decimal": DecimalMark, "blank": Blank, "unused": Unused}
@@ -126,5 +138,5 @@ class ReadOptions:
                 raise InputError(f"`{name}=` is one of {choices}, not {given!r}")
 
     @property
-    def trained_roles(self) -> dict[str, str]:
-        return self.training.roles if self.training else dict(self.earlier_roles)
+    def is_later(self) -> bool:
+        return self.mode is not Mode.TRAINING

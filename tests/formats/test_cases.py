@@ -20,6 +20,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::crfrank.errors.Notice")
 
 CASES = Path(__file__).with_name("cases")
 SHOES, S = "Clothing, Shoes & Jewelry > ", "http://example.org/s/"
+TICKETS = "Billing|Login|Billing+Login|Billing|Login|Billing|Shipping"
 LABELS = {
     "merged-cells.xlsx": "Billing|Billing|Billing|Login|Login",
     "comma-in-label.csv": f"{SHOES}Men|{SHOES}Women|Electronics > Cables",
@@ -36,6 +37,22 @@ LABELS = {
     "no-header.tsv": f"{S}1+{S}2|{S}1|{S}2|{S}3",
     "token-lists.jsonl": "3+12|12|7",
     "lists-as-strings.csv": "0+1|1|0|2|0+2",
+    "angle-tags.csv": "python+sorting|sql+performance|sql+sorting+performance|python",
+    "braces.csv": "billing|billing+login",
+    "text-then-labels.tsv": "天气+天气##暴雨|体育+体育##足球|"
+    "天气+天气##暴雨+体育+体育##足球|天气+天气##大雪",
+    "tab-in-text.txt": "billing+login|billing|login",
+    "vector-beside-columns.jsonl": "late+damaged|late|damaged|rude|late+rude",
+    "labels-set.csv": "late+dirty|late|dirty",
+    "doccano-label-ids.jsonl": "4+5|4|5",
+    "doccano-fasttext.txt": "Billing|Login|Billing+Login|Login",
+    "doccano-unreached.jsonl": f"{TICKETS}||",
+    "argilla-pending.json": TICKETS,
+    "label-studio-unreached.json": TICKETS,
+    "label-studio-three-annotators.csv": TICKETS,
+    "label-studio-two-questions.json": "food > good+service > bad|food > bad+service > good|"
+    "food > good+service > good",
+    "prodigy-votes.jsonl": "Billing||Billing|",
 }
 
 
@@ -53,6 +70,106 @@ def test_the_labels_are_right_and_the_text_is_the_only_feature(name):
     data = read_dataset(CASES / name)
     assert spelt(data) == LABELS[name]
     assert all(data.instances.texts) and not data.instances.names
+
+
+@pytest.mark.parametrize("name", ["style-block.csv", "stack-trace.csv"])
+def test_the_lines_of_a_quoted_cell_are_no_rows(name):
+    data, frame = read_dataset(CASES / name, labels="plan"), pd.read_csv(CASES / name)
+    assert (data.ids, data.instances.texts) == (list(frame.ticket_id), list(frame.message))
+
+
+def test_a_workbooks_carriage_returns_are_line_breaks():
+    text = "".join(read_dataset(CASES / "line-breaks.xlsx", labels_optional=True).instances.texts)
+    assert "\n" in text and "_x000D_" not in text
+
+
+def test_an_option_picks_one_question_and_the_other_is_no_feature():
+    data = read_dataset(CASES / "label-studio-two-questions.csv", labels="issue")
+    assert (spelt(data), data.instances.names) == (TICKETS, [])
+
+
+def test_columns_of_one_name_are_joined(read):
+    data = read_dataset(CASES / "repeated-columns.csv")
+    assert spelt(data) == "backend+speed|frontend|frontend+speed+images|backend"
+    assert data.instances.texts[0].endswith("looks like the index\nwill check it today")
+    rows = read("t.csv", "part,part,tag\napi,ui,a\nui,,b\napi,,a\n")
+    assert rows.features[0] == {"part:api": 1, "part:ui": 1}
+
+
+def test_an_option_says_that_there_is_no_header(run, saved, read):
+    text = "hello,a\nso long,b\nhi there,a\n"
+    assert "--no-header" in run("train", saved("t.csv", text), "-o", saved("m", "")).err
+    rows = read("t.csv", text, header=False, labels="2", text="1")
+    assert (rows.labels, rows.texts[0]) == ([("a",), ("b",), ("a",)], "hello")
+    assert len(read_dataset(CASES / "text-then-labels.tsv", header=False, labels="2")) == 4
+
+
+@pytest.mark.parametrize("options", [{}, {"labels": "Cat1..Cat3"}, {"levels": "Cat1,Cat2,Cat3"}])
+def test_a_column_for_each_level_gives_paths(tmp_path, options):
+    model = trained("level-columns.csv", tmp_path, **options)
+    data = read_dataset(CASES / "level-columns.csv", like=model)
+    assert (data.gold[0], data.instances.names) == (("pet supplies > dogs > toys",), [])
+    assert model.taxonomy_.path(data.gold[0][0]) == ("pet supplies", "dogs", "toys")
+
+
+@pytest.mark.parametrize(
+    ("header", "options", "first"),
+    [
+        ("category,subcategory", {}, ("Food, drink > tea",)),
+        ("Sub-Category,Category", {}, ("tea > Food, drink",)),
+        ("level_1,level_2", {"path_separator": "/"}, ("Food, drink/tea",)),
+        ("area,issue", {"levels": "area,issue"}, ("Food, drink > tea",)),
+        ("cat1,cat2", {"path_separator": ""}, ("Food, drink", "tea")),
+        ("label,label2", {}, ("Food, drink", "tea")),
+    ],
+)
+def test_which_columns_are_levels(read, header, options, first):
+    text = f'text,{header}\nsome green leaves,"Food, drink",tea\na ball of wool,Toys,\n'
+    assert read("t.csv", text, **options).labels == [first, ("Toys",)]
+
+
+def test_a_first_and_a_second_choice_are_no_levels(read):
+    text = "text,category1,category2\nhi you,a,b\nand so,b,a\n"
+    assert read("t.csv", text, labels="category*").labels == [("a", "b"), ("b", "a")]
+
+
+def test_an_option_makes_paths_of_labels_that_are_listed_with_their_ancestors(tmp_path):
+    model = trained("paths-with-ancestors.csv", tmp_path, path_separator="##")
+    assert model.taxonomy_.separator == "##"
+    later = read_dataset(CASES / "paths-with-ancestors.csv", like=model)
+    assert spelt(later) == "weather##rain|sport##football|weather##snow"
+
+
+def test_dots_that_are_listed_with_their_ancestors_stay_flat_in_later_files(dataset):
+    text = "text,tags\nweb forms,a; a.b\nscripts,a\n"
+    data = dataset("t.csv", text)
+    assert (data.separator, data.schema.path_separator) == (None, "")
+    assert dataset("t.csv", text, like=CRFRanker().fit(data)).labels == [("a", "a.b"), ("a",)]
+
+
+def test_splitting_names_at_a_comma_is_said():
+    with pytest.warns(Notice, match="'Salem, OR' as several labels .*tag_separator=''"):
+        read_dataset(CASES / "place-names.csv")
+
+
+@pytest.mark.parametrize("name", ["sorted-income.csv", "amounts-due.csv"])
+def test_amounts_are_numbers(name):
+    assert read_dataset(CASES / name).instances.names == list(pd.read_csv(CASES / name))[:-1]
+
+
+def test_categories_match_after_a_spreadsheet_has_saved_them(tmp_path, dataset, read):
+    new = read_dataset(CASES / "zip-new.csv", like=trained("zip-train.csv", tmp_path))
+    assert new.instances.names == ["x", "zip=01234", "zip=04109"]
+    switch = dataset("t.csv", "vip,tag\nyes,a\nno,b\n")
+    assert read("n.csv", "vip\nTRUE\nFALSE\n", like=switch).features == [
+        {"vip=yes": 1},
+        {"vip=no": 1},
+    ]
+
+
+def test_a_hint_names_a_column_that_has_something(refusal):
+    text = "text,verdict,note,created\nhi you,a,,2024-03-14\nand so,b,,2024-03-15\n"
+    assert refusal("t.csv", text).endswith("`labels='verdict'`")
 
 
 def test_an_absent_key_is_a_missing_value(tmp_path, saved):

@@ -1,7 +1,7 @@
 import pytest
 
 from crfrank.formats.recognise import format_by_content
-from crfrank.rows.schema import ReadOptions, Schema
+from crfrank.rows.schema import Mode, ReadOptions, Schema
 
 TEXT_MODEL = Schema("csv", {"message": "text", "tags": "labels"})
 
@@ -36,4 +36,7 @@ def test_formats_are_known_by_their_content(text, format):
     ],
 )
 def test_a_model_of_text_also_takes_plain_lines(text, format):
-    assert format_by_content(text.splitlines(), ReadOptions(training=TEXT_MODEL)) == format
+    assert (
+        format_by_content(text.splitlines(), ReadOptions(mode=Mode.LATER, trained=TEXT_MODEL))
+        == format
+    )

@@ -109,7 +109,9 @@ def read_table(source: PathName, encoding: str = "utf-8", expected: Collection[s
     return delimited_sheet(LineReader(source, encoding), expected)
 
 
-def delimited_sheet(lines: LineReader, expected: Collection[str] = ()) -> Sheet:
+def delimited_sheet(
+    lines: LineReader, expected: Collection[str] = (), has_header: bool = True
+) -> Sheet:
     head = [text for _, text in lines.peek(HEAD_ROWS)]
     if "".join(head).count('"') % 2:  # a long cell may be hiding the rows
         head = [text for _, text in lines.peek(_LINES_PAST_A_LONG_CELL)]
@@ -119,7 +121,8 @@ def delimited_sheet(lines: LineReader, expected: Collection[str] = ()) -> Sheet:
     else:
         delimiter = _find_delimiter(head, expected)
     last = max(lines.peek(HEAD_ROWS), default=(0,))[0] if lines.is_live else math.inf
-    sheet = _below_header(_delimited_rows(lines, delimiter, last), delimiter, lines.name, expected)
+    rows = _delimited_rows(lines, delimiter, last)
+    sheet = _below_header(rows, delimiter, lines.name, expected, has_header)
     return replace(sheet, rest=_delimited_rows(lines, delimiter), lines=lines)
 
 
@@ -128,10 +131,11 @@ def headless_sheet(lines: LineReader, header: list[str]) -> Sheet:
     return Sheet(lines.name, header, "\t", [], rows, lines, ends_in_text=header[-1] == "text")
 
 
-def workbook_sheet(path: PathName, expected: Collection[str] = ()) -> Sheet:
-    return _below_header(
-        _worksheet_rows(path, set(map(folded, expected))), "\t", str(path), expected
-    )
+def workbook_sheet(
+    path: PathName, expected: Collection[str] = (), has_header: bool = True
+) -> Sheet:
+    rows = _worksheet_rows(path, set(map(folded, expected)))
+    return _below_header(rows, "\t", str(path), expected, has_header)
 
 
 def cell_text(cell: str) -> str:
@@ -141,12 +145,19 @@ def cell_text(cell: str) -> str:
 
 
 def _below_header(
-    records: Iterator[SheetRow], delimiter: str, name: str, expected: Collection[str]
+    records: Iterator[SheetRow],
+    delimiter: str,
+    name: str,
+    expected: Collection[str],
+    has_header: bool,
 ) -> Sheet:
     head = list(islice(records, HEAD_ROWS))
     if not head:
         raise InputError("the file is empty", name)
     rows = [row.cells for row in head]
+    if not has_header:
+        numbers = range(1, max(map(len, rows)) + 1)
+        return Sheet(name, list(map(str, numbers)), delimiter, head, records)
     position = _header_position(rows, set(map(folded, expected)))
     if position:
         warnings.warn(

@@ -29,26 +29,25 @@ _BATCH_CELLS = 200_000
 
 
 def read(lines: LineReader, options: ReadOptions) -> Iterator[CellTable]:
-    return read_sheet(delimited_sheet(lines, expected_names(options)), options)
+    return read_sheet(delimited_sheet(lines, expected_names(options), options.header), options)
 
 
 def read_file(path: PathName, options: ReadOptions) -> Iterator[CellTable]:
-    return read_sheet(
-        workbook_sheet(path, expected_names(options)), replace(options, format="xlsx")
-    )
+    sheet = workbook_sheet(path, expected_names(options), options.header)
+    return read_sheet(sheet, replace(options, format="xlsx"))
 
 
 def expected_names(options: ReadOptions) -> list[str]:
     """Column names that help to recognise the header row."""
     chosen = [name for names in role.columns_by_option(options).values() for name in names]
-    return [*role.ROLE_BY_NAME, *options.trained_roles, *chosen]
+    return [*role.ROLE_BY_NAME, *options.trained.roles, *chosen] if options.header else []
 
 
 def read_sheet(sheet: Sheet, options: ReadOptions) -> Iterator[CellTable]:
     limits.COLUMNS.check(len(sheet.header), sheet.source)
     # An unnamed column is called as pandas would.
     names = [name or f"Unnamed: {position}" for position, name in enumerate(sheet.header)]
-    ignored = [*options.ignore, *(n for n, r in options.trained_roles.items() if r == role.IGNORED)]
+    ignored = [*options.ignore, *(n for n, r in options.trained.roles.items() if r == role.IGNORED)]
     sheet = replace(sheet, unused={at for name in ignored for at in role.matching(name, names)})
     empty = CellTable(sheet.source, options.format or "csv", (), delimiter=sheet.delimiter)
     tables = (

@@ -9,12 +9,14 @@ import numpy as np
 from crfrank.errors import InputError, Notice
 from crfrank.rows.dataset import Dataset
 from crfrank.rows.instances import Instances
-from crfrank.rows.schema import ReadOptions, Schema
+from crfrank.rows.schema import Mode, ReadOptions, Schema
 from crfrank.rows.tables import roles as role
 from crfrank.rows.tables.applying import apply_schema
 from crfrank.rows.tables.cells import list_or_dict
+from crfrank.rows.tables.checks import report_new_values
 from crfrank.rows.tables.frames import from_frame, from_records
-from crfrank.rows.tables.inference import infer_schema, match_schema
+from crfrank.rows.tables.inference import infer_schema
+from crfrank.rows.tables.matching import match_cells, match_columns
 from crfrank.rows.tables.table import CellTable, Column
 from crfrank.rows.tables.tags import tag_marks
 from crfrank.runtime.strings import listing
@@ -41,17 +43,19 @@ def training_frame(X: Any) -> Dataset:
 
 def frame_for_model(X: Any, options: ReadOptions, *, by_name: bool, by_position: bool) -> Instances:
     """X for a model that was fitted on a frame (`by_name`), a bare matrix, or something else."""
-    table, trained = _table(X), options.training
-    assert trained
+    table, trained = _table(X), options.trained
     if by_name:
         present = table.named_like(trained.roles).columns
         if absent := [name for name in trained.columns(*role.USED) if name not in present]:
             raise InputError(f"X lacks columns that the model was trained on: {listing(absent)}")
     elif by_position:
         table = replace(table, roles=dict.fromkeys(table.columns, role.NUMERIC))
-    schema = match_schema(table, options, find_labels=False)
+    schema = match_columns(table, options, find_labels=False)
     features = {name: schema.roles[name] for name in schema.columns(*role.USED)}
-    return apply_schema(table, replace(schema, roles=features), options).instances
+    schema = match_cells(table, replace(schema, roles=features, levels=[]), options)
+    data = apply_schema(table, schema, options)
+    report_new_values(data, options)
+    return data.instances
 
 
 def _table(X: Any) -> CellTable:
@@ -65,7 +69,7 @@ def _table(X: Any) -> CellTable:
 
 def tagged_rows(cells: list[Any], trained: Schema | None) -> Dataset | None:
     """The labels in a column of strings, unless each string is just one class."""
-    column, options = Column.of(cells), ReadOptions(training=trained)
+    column, options = Column.of(cells), ReadOptions()
     distinct = column.coded[0]
     table = CellTable("y", "frame", range(1, len(cells) + 1), {role.LABELS: column})
     try:
@@ -73,8 +77,11 @@ def tagged_rows(cells: list[Any], trained: Schema | None) -> Dataset | None:
             with warnings.catch_warnings(action="ignore", category=Notice):
                 if not tag_marks(distinct, source="y"):
                     return None
-        roles = {role.LABELS: role.LABELS}
-        schema = replace(trained, roles=roles) if trained else infer_schema(table, options)
+        if trained:
+            options = ReadOptions(mode=Mode.LATER, trained=trained)
+            schema = match_cells(table, replace(trained, roles={role.LABELS: role.LABELS}), options)
+        else:
+            schema = infer_schema(table, options)
         data = apply_schema(table, schema, options)
     except InputError as error:
         cause = f"{error.cause} ({_ADVICE}); or give each row a list of its labels"

@@ -11,7 +11,7 @@ from crfrank.errors import InputError
 from crfrank.rows.dataset import Dataset
 from crfrank.rows.instances import Instances
 from crfrank.rows.named_features import from_named_features
-from crfrank.rows.schema import ReadOptions, Schema
+from crfrank.rows.schema import Mode, ReadOptions, Schema
 from crfrank.rows.tables import roles as role
 from crfrank.rows.tables.cells import is_missing
 from crfrank.runtime.state import State, checked_strings, expect
@@ -62,7 +62,9 @@ class InputForm:
         if are_records or _is_table(X, lambda _: "0" in model.schema_.roles):
             from crfrank.rows.arrays.frame_inputs import frame_for_model
 
-            options = ReadOptions(training=model.schema_, training_features=model.input_names())
+            options = ReadOptions(
+                mode=Mode.LATER, trained=model.schema_, trained_features=model.input_names()
+            )
             by_name = self.columns is not None and not are_records
             by_position = self.columns is None and self.width is not None
             return frame_for_model(X, options, by_name=by_name, by_position=by_position)

@@ -1,7 +1,6 @@
-"""Applying a schema: from a table to a dataset."""
+"""Applying a schema: from a table to a dataset. Nothing is guessed here."""
 
 import warnings
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
@@ -12,20 +11,19 @@ from scipy import sparse
 
 from crfrank.errors import InputError, Notice
 from crfrank.rows.dataset import Dataset
+from crfrank.rows.hierarchy import Hierarchy
 from crfrank.rows.instances import Instances
 from crfrank.rows.renaming import Renaming
-from crfrank.rows.schema import TABLES, ReadOptions, Schema
+from crfrank.rows.schema import TABLES, Mode, ReadOptions, Schema
 from crfrank.rows.tables import roles as role
-from crfrank.rows.tables.feature_cells import decimal_mark, instances_of
-from crfrank.rows.tables.inference import with_separators
+from crfrank.rows.tables.feature_cells import instances_of, with_decimal_mark
 from crfrank.rows.tables.label_cells import (
+    AMBIGUOUS,
     LabelCells,
-    first_without_key,
     has_some_columns,
     indicator_columns,
     label_cells,
     label_sets,
-    why_blanks_look_unlabelled,
 )
 from crfrank.rows.tables.table import CellTable, Column
 
@@ -35,74 +33,59 @@ def apply_schema(
 ) -> Dataset:
     """One row for each of the table's. Rows without an id are numbered from `first_row`."""
     table = table.named_like(schema.roles)
-    if options.training:
+    if options.is_later:
         table = table.with_columns(schema.columns(role.TEXT))
     if not table.omits_zeros:
         in_features = set(table.features.names or ()) if table.features else ()
         numeric = schema.columns(role.NUMERIC)
         table = table.with_columns(n for n in numeric if role.feature_name(n) not in in_features)
-    schema = replace(schema, decimal=options.decimal or decimal_mark(table, schema))
     rows = range(first_row, first_row + len(table))
     data = Dataset(
         table.source,
         _without_ignored(instances_of(table, schema), table, options),
         _ids(_column(table, schema, role.ID), rows),
         groups=_groups(_column(table, schema, role.GROUP), rows, table.format),
-        schema=schema,
+        schema=replace(schema, blank=None) if schema.blank == AMBIGUOUS else schema,
         lines=table.lines,
     )
-    found = label_cells(table, schema, options.use_known)
-    return data if found is None else _with_labels(data, found, table, options)
+    found = label_cells(table, schema, options.mode)
+    return data if found is None else _with_labels(data, found, table, schema.blank, options)
 
 
 def _with_labels(
-    data: Dataset, found: LabelCells, table: CellTable, options: ReadOptions
+    data: Dataset, found: LabelCells, table: CellTable, blank: str | None, options: ReadOptions
 ) -> Dataset:
-    schema = data.schema
-    if options.training:
-        schema, _ = with_separators(schema, Counter(found.cells), table, options, None)
+    schema, is_known_so_far = data.schema, options.mode is Mode.KNOWN
     separator, hierarchy = schema.path_separator or None, table.hierarchy
-    if hierarchy and options.taxonomy and separator:
-        hierarchy = hierarchy.written_with(separator)
-    elif hierarchy and options.path_separator != "":
-        separator = hierarchy.separator
-    hierarchy = hierarchy and replace(hierarchy, separator=hierarchy.separator and separator)
-    labels, unknown, named = label_sets(found, replace(table, hierarchy=hierarchy), schema, options)
-    if options.use_known:  # the file may speak of inner nodes, which training had no labels for
-        schema = replace(schema, labels=named)
-    blanks = found.blank_rows
-    has_gaps = len(blanks) or unknown or table.format == "svmlight"
-    if not any(labels) and has_gaps and not options.use_known:
-        return data  # not labelled yet
-    is_unlabelled, has_ambiguous_blanks = schema.blank == "unlabelled" or options.use_known, False
-    if options.training and schema.blank is None and not is_unlabelled:
-        # Rows to predict on need no labels.
-        is_unlabelled = has_ambiguous_blanks = bool(
-            why_blanks_look_unlabelled(blanks, len(table)) or first_without_key(table, schema)
+    if hierarchy:
+        hierarchy = (
+            hierarchy.written_with(separator) if separator else replace(hierarchy, separator=None)
         )
-    elif schema.blank is None and not is_unlabelled and (line := first_without_key(table, schema)):
-        cause = "this row does not say what its labels are, though others do: [] says none"
-        raise InputError(f"{cause}, and `blank='unlabelled'` leaves it out", table.source, line)
-    if is_unlabelled and len(blanks):
+    labels, unknown, named = label_sets(found, replace(table, hierarchy=hierarchy), schema, options)
+    blanks = found.blank_rows
+    if is_known_so_far:  # the file may speak of inner nodes, which training had no labels for
+        schema = replace(schema, labels=named)
+    elif not any(labels) and (len(blanks) or unknown or table.format == "svmlight"):
+        return data  # not labelled yet
+    if blank in ("unlabelled", AMBIGUOUS) and len(blanks):
         unknown, every = list(unknown or [()] * len(table)), tuple(schema.labels)
         for row in blanks.tolist():
             unknown[row] = every
+    hierarchy = hierarchy or Hierarchy(separator)
     data = replace(
         data,
         labels=labels,
         unknown=unknown,
-        separator=hierarchy.separator if hierarchy else separator,
-        taxonomy=hierarchy.paths if hierarchy and hierarchy.separator else (),
+        separator=hierarchy.separator,
+        taxonomy=hierarchy.paths if hierarchy.separator else (),
         schema=schema,
-        ancestors=hierarchy.ancestors if hierarchy else {},
-        has_ambiguous_blanks=has_ambiguous_blanks,
-        descriptions=hierarchy.descriptions if hierarchy else {},
+        ancestors=hierarchy.ancestors,
+        has_ambiguous_blanks=blank == AMBIGUOUS,
+        descriptions=hierarchy.descriptions,
     )
-    return (
-        _with_unused_unknown(data, table, schema)
-        if options.use_known and indicator_columns(table, schema)
-        else data
-    )
+    if is_known_so_far and indicator_columns(table, schema):
+        return _with_unused_unknown(data, table, schema)
+    return data
 
 
 def _with_unused_unknown(data: Dataset, table: CellTable, schema: Schema) -> Dataset:
@@ -146,7 +129,7 @@ def _without_ignored(instances: Instances, table: CellTable, options: ReadOption
     names, ignored = list(instances.names or ()), set()
     for pattern in options.ignore:
         found = role.matching(pattern, names) + role.matching(f"{pattern}[=:]*", names)
-        if not (found or role.matching(pattern, list(table.columns)) or options.training):
+        if not (found or role.matching(pattern, list(table.columns)) or options.is_later):
             raise role.no_such_column(pattern, [*table.columns, *names], table.source)
         ignored.update(found)
     return instances.with_columns([place for place in range(len(names)) if place not in ignored])
@@ -154,17 +137,17 @@ def _without_ignored(instances: Instances, table: CellTable, options: ReadOption
 
 def whole_dataset(table: CellTable, schema: Schema, options: ReadOptions) -> Dataset:
     """Like `apply_schema`, but rows may be left out or joined, as training needs them."""
-    data = apply_schema(table, schema, options)
+    table = table.named_like(schema.roles)
+    data = apply_schema(table, with_decimal_mark(table, schema, options), options)
     if data.labels is None and not options.labels_optional:
         cause = "no row has a label: say where the labels are with `labels=`"
         raise InputError(cause, table.source)
-    if options.blank or not options.training:
+    if options.blank or not options.is_later:
         data = data.labelled()
     if table.format in TABLES and not data.unknown:
         data = _with_joined_rows(data)
-    table = table.named_like(schema.roles)
-    lacks_columns = has_some_columns(table, options.training or schema)
-    lacks_columns |= bool(options.training and indicator_columns(table, schema))
+    lacks_columns = has_some_columns(table, options.trained if options.is_later else schema)
+    lacks_columns |= options.is_later and bool(indicator_columns(table, schema))
     if options.unused == "unknown" or (options.unused is None and lacks_columns):
         return _with_unused_unknown(data, table, data.schema)
     return data

@@ -1,6 +1,7 @@
 """Numbers, marks, dates and lists, as people and programs write them in a cell."""
 
 import ast
+import csv
 import math
 import re
 import warnings
@@ -94,9 +95,14 @@ def vote_share(cell: str) -> float | None:
 
 
 def list_or_dict(cell: str) -> list[Any] | dict[str, Any] | None:
-    """The list or dict in a cell, as JSON, Python or NumPy print one, or as in `[a, b]`."""
+    """The list or dict in a cell, as JSON, Python or NumPy print one.
+
+    Lists may also be like `[a, b]`, PostgreSQL's `{a,b}` or Stack Exchange's `<a><b>`.
+    """
     if cell == "set()":
         return []
+    if re.fullmatch(r"(<[^<>\s]+>)+", cell):
+        return cell[1:-1].split("><")
     if cell[:1] + cell[-1:] not in ("[]", "()", "{}"):
         return None
     try:
@@ -107,6 +113,8 @@ def list_or_dict(cell: str) -> list[Any] | dict[str, Any] | None:
         items = inner.replace(",", " ").split()
         values = map(finite_number, items)
         return [i if v is None or i.isdecimal() else v for i, v in zip(items, values, strict=True)]
+    if cell[0] == "{" and not re.search("[:'{\n\r]", re.sub(r'"[^"\n\r]*"', "", inner)):
+        return next(csv.reader([inner[:_LONGEST_LITERAL]], skipinitialspace=True))
     if not re.match(r"""[\s\[{]*(np\.str_\()?['"]|\d+:""", inner):
         return inner.split(",") if cell[0] == "[" and "]" not in inner else None
     try:

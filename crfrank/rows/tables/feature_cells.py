@@ -1,5 +1,6 @@
 """From the columns of a table to numbers, categories and texts."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
@@ -8,9 +9,9 @@ from scipy import sparse
 
 from crfrank.rows.instances import Instances
 from crfrank.rows.named_features import from_named_features, named_columns, narrowed
-from crfrank.rows.schema import TYPED_BY_HAND, Schema
+from crfrank.rows.schema import TYPED_BY_HAND, ReadOptions, Schema
 from crfrank.rows.tables import roles as role
-from crfrank.rows.tables.cells import MISSING, is_number, list_or_dict, number
+from crfrank.rows.tables.cells import FALSE, MISSING, TRUE, is_number, list_or_dict, number
 from crfrank.rows.tables.table import CellTable, Column
 from crfrank.rows.tables.tags import split_cell, usual_spellings, value_uses
 from crfrank.runtime.strings import composed, quoted
@@ -59,7 +60,11 @@ def shown_decimal(table: CellTable, schema: Schema) -> str | None:
     return None
 
 
-def decimal_mark(table: CellTable, schema: Schema) -> str | None:
+def with_decimal_mark(table: CellTable, schema: Schema, options: ReadOptions) -> Schema:
+    return replace(schema, decimal=options.decimal or _decimal_mark(table, schema))
+
+
+def _decimal_mark(table: CellTable, schema: Schema) -> str | None:
     """The mark that the table's numbers show, or else training's. `1.250` alone is ambiguous."""
     if shown := shown_decimal(table, schema):
         return shown
@@ -151,7 +156,20 @@ def category_spellings(
     if schema.keep_case or format not in TYPED_BY_HAND:
         return {value: prefix + value for value in uses}
     known = [feature[len(prefix) :] for feature in schema.categories if feature.startswith(prefix)]
-    return {value: prefix + usual for value, usual in usual_spellings(uses, known, source).items()}
+    spelling, exact = usual_spellings(uses, known, source), set(known)
+    if not exact.issuperset(spelling.values()):
+        is_switch = (TRUE | FALSE).issuperset(known)
+        saved = {_as_saved_again(value, is_switch): value for value in known}
+        for value in (value for value, usual in spelling.items() if usual not in exact):
+            spelling[value] = saved.get(_as_saved_again(value, is_switch), spelling[value])
+    return {value: prefix + usual for value, usual in spelling.items()}
+
+
+def _as_saved_again(value: str, is_switch: bool) -> str | bool:
+    """A spreadsheet drops a code's leading zeros, and has its own words for yes and no."""
+    if is_switch and (value in TRUE or value in FALSE):
+        return value in TRUE
+    return re.sub(r"^0*(\d+)(\.0)?$", r"\1", value)
 
 
 def _texts(column: Column) -> list[str]:

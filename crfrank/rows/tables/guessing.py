@@ -1,8 +1,8 @@
 """What each column of a table is for, where no option says."""
 
 import re
-from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping
 from itertools import count, islice, pairwise
 from typing import Any, NamedTuple
 
@@ -31,10 +31,13 @@ _COUNTER_NAME = re.compile(r"(.*[ _.-])?(nr|no|num|number|nummer|key|index|row|t
 _DATE_NAME = re.compile(
     r"(?i)(.*[ _])?(date|datum|day|due|(creat|updat|modifi|open|clos|add|receiv)ed)([ _](at|on))?"
 )
-_DAY_COUNT = re.compile(r"[2-5]\d{4}([.,]\d+)?")  # a date that a spreadsheet left unformatted
+# A date from 2001 to 2036 that a spreadsheet left unformatted.
+_DAY_COUNT = re.compile(r"(3[7-9]|4\d)\d{3}([.,]\d+)?")
 _LABEL_PREFIX = re.compile(r"(label|tag|class|target|topic)s?([ _.:-].*|\d+)")
-_COUNT = re.compile(r"(n|num|number[ _]of)[ _]?(label|tag)s|(label|tag)s?[ _]?count")
-_FEWEST_ROWS = 10  # in fewer rows, two columns may agree by chance
+_LEVEL = re.compile(
+    r"(?P<stem>cat|category|(.*[ _.-])?(level|lvl|l))[ _.-]?(?P<number>\d)"
+    r"|(main[ _-]?|(sub[ _-]?)*)(?P<noun>category|class|topic|label)"
+)
 
 
 class Profile(NamedTuple):
@@ -46,10 +49,8 @@ class Profile(NamedTuple):
 
     @classmethod
     def of(cls, column: Column, width: int) -> "Profile":
-        step = -(-len(column) // max(_HEAD_ROWS, min(2000, 20_000 // width)))
-        head = min(_HEAD_ROWS, len(column))
-        sample = column[np.r_[:head, head : len(column) : step]].cells()
-        is_varied = step == 1 or 2 * len(set(sample)) > len(sample)
+        sample = column[sampled_rows(len(column), width)].cells()
+        is_varied = len(sample) == len(column) or 2 * len(set(sample)) > len(sample)
         counts = Counter(
             sample if is_varied else dict(islice(column.counts().items(), _MOST_CELLS))
         )
@@ -65,6 +66,11 @@ class Profile(NamedTuple):
 
 
 Profiles = Mapping[str, Profile]
+
+
+def sampled_rows(rows: int, width: int) -> np.ndarray:
+    step = -(-rows // max(_HEAD_ROWS, min(2000, 20_000 // max(width, 1))))
+    return np.r_[: min(_HEAD_ROWS, rows), _HEAD_ROWS:rows:step]
 
 
 def guessed_role(name: str, profile: Profile, position: int) -> str:
@@ -98,7 +104,7 @@ def guessed_role(name: str, profile: Profile, position: int) -> str:
         return role.ID if profile.all_differ and rows > 2 else role.CATEGORICAL
     # A few words among numbers are typos, which reading reports. Many, as in `3+`, are categories.
     if numbers > 0.9 or (numbers > 0.5 and (1 - numbers) * filled.total() < 5):
-        return role.ID if _is_counter(plain, profile, position) else role.NUMERIC
+        return role.ID if _is_counter(plain, profile) else role.NUMERIC
     if list_marks(filled):
         return role.LIST
     words = mean(lambda cell: len(cell.split()))
@@ -132,16 +138,12 @@ def list_marks(cells: Mapping[str, int]) -> str:
     return tag_marks(cells).strip("# ") or "\n" * any("\n" in cell for cell in listing_cells)
 
 
-def _is_counter(name: str, profile: Profile, position: int) -> bool:
+def _is_counter(name: str, profile: Profile) -> bool:
     head = profile.sample[:_HEAD_ROWS]
     if not profile.all_differ or not all(c.isdecimal() and len(c) < 30 for c in profile.counts):
         return False
     steps = {after - before for before, after in pairwise(map(int, head))}
-    return bool(
-        _COUNTER_NAME.fullmatch(name)
-        or (steps == {1} and len(head) >= 8)
-        or (position == 0 and len(head) >= 30 and min(steps) > 0)
-    )
+    return bool(_COUNTER_NAME.fullmatch(name) or (steps == {1} and len(head) >= 8))
 
 
 def with_indicators(
@@ -162,7 +164,7 @@ def with_indicators(
         are_indicators = (
             not is_named and _BINARY_CELLS.issuperset(cells) and not cells.keys() >= {"0", "-1"}
         )
-        are_indicators = are_indicators and not options.training
+        are_indicators = are_indicators and not options.is_later
     else:
         are_indicators = 2 * others <= cells.total()
     return {**roles, **dict.fromkeys(names if are_indicators else (), role.INDICATOR)}
@@ -171,7 +173,7 @@ def with_indicators(
 def guessed_roles(
     profiles: Profiles, given: dict[str, str], options: ReadOptions, source: str, find_labels: bool
 ) -> dict[str, str]:
-    """A role for every column: guess at each, then find the labels, drop leaks and keep one id."""
+    """A role for every column: guess at each, then find the labels, and keep one id."""
     guessed = {
         name: guessed_role(name, profile, position)
         for position, (name, profile) in enumerate(profiles.items())
@@ -179,7 +181,8 @@ def guessed_roles(
     }
     if find_labels and {role.LABELS, role.INDICATOR}.isdisjoint(given.values()):
         guessed |= _label_columns(profiles, guessed, given, options, source)
-    roles = with_indicators(guessed | given, profiles, options)
+    roles = guessed | given
+    roles = roles if options.levels else with_indicators(roles, profiles, options)
     for name, guess in guessed.items():
         is_note = role.FEATURES in given.values() and guess not in (role.LABELS, role.INDICATOR)
         is_native = folded(name) == guess or ("labels" not in roles and role.role_by_name(name))
@@ -187,8 +190,6 @@ def guessed_roles(
             roles[name] = role.IGNORED
         elif guess == role.FEATURES:  # beside a text, an object is a tool's metadata
             roles[name] = role.IGNORED if role.TEXT in roles.values() else role.NUMERIC
-    if not options.training:
-        roles |= dict.fromkeys(_leaking_columns(profiles, roles) - given.keys(), role.IGNORED)
     ids = [name for name in guessed if roles[name] == role.ID]
     ids.sort(key=lambda name: _id_rank(name, profiles[name]))
     roles |= dict.fromkeys(ids if role.ID in given.values() else ids[1:], role.IGNORED)
@@ -217,25 +218,42 @@ def _label_columns(
     named = [name for name in guessed if role.role_by_name(name) == role.LABELS]
     if role.TEXT in roles.values():  # as `class` in `race, class, gender`
         named = [name for name in named if name not in run[1:-1]]
+    levels = [] if options.is_later else level_columns({name: profiles[name] for name in guessed})
+    if levels and set(levels).issuperset(named):
+        return dict.fromkeys(levels, role.LABELS)
     if plain := [name for name in named if folded(name) == "labels"] or named[: len(named) == 1]:
         rivals = {name: role.IGNORED for name in named if guessed[name] != role.NUMERIC}
         return rivals | dict.fromkeys(
             _with_further_tag_columns(plain[0], profiles, guessed), role.LABELS
         )
-    if options.training:
+    if options.is_later:
         return {}
     prefixed = [n for n in guessed if _LABEL_PREFIX.fullmatch(folded(n)) and guessed[n] != role.ID]
-    if not named and len(prefixed) > 1:
+    is_single = prefixed and not run and guessed[prefixed[0]] in (role.CATEGORICAL, role.LIST)
+    if not named and (
+        prefixed[1:] or (is_single and folded(prefixed[0]).startswith(("label", "tags")))
+    ):
         return dict.fromkeys(prefixed, role.LABELS)
     if not named and (run or options.labels_optional):
         return dict.fromkeys(run, role.INDICATOR)
-    binary = _binary_columns(profiles, guessed)
-    names, places = list(profiles), dict(zip(profiles, count()))
+    raise InputError(_question_about_labels(profiles, guessed, named), source)
+
+
+def _question_about_labels(profiles: Profiles, guessed: Mapping[str, str], named: list[str]) -> str:
+    """With the likeliest answer as its example: the last run of 0/1 columns, or the last column."""
+    filled = [n for n, guess in guessed.items() if guess != role.ID and any(profiles[n].counts)]
+    binary, places = _binary_columns(profiles, guessed), dict(zip(profiles, count()))
     last = [n for at, n in enumerate(binary[::-1]) if places[binary[-1]] - places[n] == at]
-    likely = [n for kind in (role.CATEGORICAL, role.LIST) for n in guessed if guessed[n] == kind]
-    example = f"{last[-1]}..{last[0]}" if last[1:] and not named else [*names, *likely, *named][-1]
-    cause = f"the label column is ambiguous: choose from {listing(named or names)}"
-    raise InputError(f"{cause}, as in `labels={example!r}`", source)
+    kinds = role.NUMERIC, role.IGNORED, role.CATEGORICAL, role.LIST
+    likely = [name for kind in kinds for name in filled if guessed[name] == kind]
+    likely = [name for name in likely if not is_date(max(profiles[name].counts))]
+    likely += [name for name in named if name in filled]
+    example = f"{last[-1]}..{last[0]}" if last[1:] and not named else next(reversed(likely), None)
+    question = f"the label column is ambiguous: choose from {listing(named or list(profiles))}"
+    question += f", as in `labels={example!r}`" if example else " with `labels=`"
+    if any(name in profile.counts or len(name) > 40 for name, profile in profiles.items()):
+        question += ". If the first row is no header, give `header=False`"
+    return question
 
 
 def _with_further_tag_columns(
@@ -291,48 +309,17 @@ def _holds_vote_shares(profile: Profile) -> bool:
     return all(value is not None for value, _ in shares) and 4 * unanimous >= profile.counts.total()
 
 
-def _leaking_columns(profiles: Profiles, roles: Mapping[str, str]) -> set[str]:
-    """Features that give the answer away: they count the labels, or repeat them in another form."""
-
-    def having(*wanted: str) -> dict[str, list[str]]:
-        return {name: profiles[name].sample for name, given in roles.items() if given in wanted}
-
-    samples = having(role.LABELS, role.INDICATOR)
-    if max(map(len, samples.values()), default=0) < _FEWEST_ROWS:
-        return set()
-    found = {name for name in having(role.NUMERIC) if _COUNT.fullmatch(folded(name))}
-    for column, tags in having(role.LABELS).items():
-        prefix = re.compile(rf"^{re.escape(folded(column).removesuffix('s'))}s?[ _.:-]")
-        for other, cells in having(*role.USED).items():
-            name = prefix.sub("", folded(other))
-            if (name != folded(other) and _one_to_one(tags, cells)) or _indicates_tag(
-                name, cells, tags
-            ):
-                found.add(other)
-    indicators = {
-        name: cells for name, cells in having(role.INDICATOR).items() if TRUE.intersection(cells)
-    }
-    for other, tags in having(role.CATEGORICAL, role.LIST, role.TEXT).items():
-        is_prose = roles[other] == role.TEXT and role.role_by_name(other) != role.LABELS
-        if (
-            indicators
-            and not is_prose
-            and all(_indicates_tag(folded(n), c, tags) for n, c in indicators.items())
-        ):
-            found.add(other)
-    return found
-
-
-def _one_to_one(first: Sequence[str], second: Sequence[str]) -> bool:
-    """Whether each column determines the other, as `label` and `label_text` do."""
-    pairs = set(zip(first, second, strict=True))
-    return len(pairs) == len(set(first)) == len(set(second)) < len(first)
-
-
-def _indicates_tag(name: str, indicators: Sequence[str], tags: Sequence[str]) -> bool:
-    """Whether the column `name` is true in just the rows whose tags have that name."""
-    pairs = set(zip(indicators, tags, strict=True))
-    if not any(name in folded(cell) for indicator, cell in pairs if indicator in TRUE):
-        return False
-    word = re.compile(rf"(?<![\w.]){re.escape(name)}(?![\w.+#])")
-    return all((indicator in TRUE) == bool(word.search(folded(cell))) for indicator, cell in pairs)
+def level_columns(profiles: Profiles) -> list[str]:
+    """The columns that are a path's steps, from the top: `cat1, cat2` or `topic, subtopic`."""
+    families = defaultdict[str, list[tuple[int, str]]](list)
+    for name, profile in profiles.items():
+        if (found := _LEVEL.fullmatch(folded(name))) and not profile.is_binary:
+            depth = int(found["number"]) if found["number"] else folded(name).count("sub")
+            families[found["stem"] or found["noun"]].append((depth, name))
+    largest = max([[], *families.values()], key=len)
+    names = [name for _, name in sorted(largest)]
+    if len(names) < 2:
+        return []
+    # Columns for a first and a second choice have the same values, and levels do not.
+    top, below = (profiles[name].counts.keys() - MISSING for name in names[:2])
+    return names if 2 * len(top & below) < len(below) or "sub" in folded(names[1]) else []

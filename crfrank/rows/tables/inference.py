@@ -1,4 +1,4 @@
-"""The schema of training rows, and finding its columns again in later ones."""
+"""Inferring the schema of training rows. After this, it is only matched and applied."""
 
 import warnings
 from collections import Counter
@@ -9,12 +9,19 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from crfrank.errors import InputError, Notice
+from crfrank.forest.taxonomy import Taxonomy
 from crfrank.rows.renaming import Renaming, renames_for
-from crfrank.rows.schema import SHEETS, TABLES, ReadOptions, Schema
-from crfrank.rows.tables import feature_cells, label_cells
+from crfrank.rows.schema import TABLES, ReadOptions, Schema
+from crfrank.rows.tables import checks, feature_cells, label_cells
 from crfrank.rows.tables import roles as role
-from crfrank.rows.tables.guessing import Profile, guessed_roles, list_marks
-from crfrank.rows.tables.table import CellTable, Tags
+from crfrank.rows.tables.guessing import (
+    Profile,
+    guessed_roles,
+    level_columns,
+    list_marks,
+    sampled_rows,
+)
+from crfrank.rows.tables.table import CellTable, Tags, join
 from crfrank.rows.tables.tags import path_separator, tag_marks, trimmed, value_uses
 from crfrank.runtime.strings import listing
 
@@ -32,7 +39,10 @@ class TrainingRows(Protocol):
 def infer_schema(rows: TrainingRows, options: ReadOptions, *, find_labels: bool = True) -> Schema:
     """First the columns' roles, and then how the cells of those columns are spelt."""
     schema = infer_roles(rows, options, find_labels=find_labels)
-    return rows.gather(_summarise_cells, _with_spellings, schema, options)
+    schema = rows.gather(_summarise_cells, _with_spellings, schema, options)
+    if isinstance(rows, CellTable):  # of several files, each has its own decimal mark
+        return feature_cells.with_decimal_mark(rows, schema, options)
+    return schema
 
 
 def infer_roles(rows: TrainingRows, options: ReadOptions, *, find_labels: bool = True) -> Schema:
@@ -40,54 +50,56 @@ def infer_roles(rows: TrainingRows, options: ReadOptions, *, find_labels: bool =
 
 
 class _ColumnSummary(NamedTuple):
-    header: CellTable  # without its rows
+    sample: CellTable
     profiles: dict[str, Profile]
-    has_features: bool
-    has_labels: bool
 
 
 def _summarise_columns(table: CellTable, *_: Any) -> _ColumnSummary:
     columns = table.columns if table.format in TABLES else {}
     profiles = {name: Profile.of(column, len(columns)) for name, column in columns.items()}
-    return _ColumnSummary(
-        _header(table), profiles, table.features is not None, table.labels is not None
-    )
-
-
-def _header(table: CellTable) -> CellTable:
-    return replace(table, lines=(), columns={}, features=None, labels=None, unknown=None)
+    return _ColumnSummary(table[sampled_rows(len(table), len(columns))], profiles)
 
 
 def _with_roles(summaries: list[_ColumnSummary], options: ReadOptions, find_labels: bool) -> Schema:
-    table, profiles, rows = summaries[0].header, dict[str, Profile](), 0
-    for summary in summaries:
-        names = role.known_names(summary.profiles, profiles)
-        own = {names.get(name, name): profile for name, profile in summary.profiles.items()}
-        size = max((len(profile.sample) for profile in own.values()), default=0)
+    sample, profiles = summaries[0]
+    if summaries[1:]:
+        sample, profiles = join(summary.sample for summary in summaries), _merged(summaries)
+    given = roles = dict(sample.roles)
+    if sample.format in TABLES:
+        # Beside named features, `ignore` may mean some of those.
+        of_columns = [p for p in options.ignore if role.matching(p, list(profiles))]
+        chosen = options if sample.features is None else replace(options, ignore=of_columns)
+        given = roles | role.given_roles(list(profiles), roles, chosen, sample.source)
+        find_labels = find_labels and sample.labels is None
+        roles = guessed_roles(profiles, given, options, sample.source, find_labels)
+        roles |= {name: role.FEATURES for name in given if given[name] == role.FEATURES}
+    marks = {n: list_marks(own.counts) for n, own in profiles.items() if roles[n] == role.LIST}
+    schema = with_options(Schema(sample.format, roles, list_marks=marks), sample, options)
+    labels = [name for name in schema.columns(role.LABELS) if name in profiles]
+    levels = role.named_columns(options.levels, labels) or options.trained.levels
+    if not levels and schema.path_separator != "":
+        levels = level_columns({name: profiles[name] for name in labels})
+    schema = replace(schema, levels=levels if set(levels) == set(labels) else [])
+    return checks.without_leaks(sample, schema, given.keys())
+
+
+def _merged(summaries: list[_ColumnSummary]) -> dict[str, Profile]:
+    """The profiles of several files, with blanks where a file lacks a column."""
+    profiles, rows = dict[str, Profile](), 0
+    for sample, own in summaries:
+        names = role.known_names(own, profiles)
+        own = {names.get(name, name): profile for name, profile in own.items()}
         for name in profiles | own:
             old = profiles.get(name) or Profile([""] * rows, Counter())
-            new = own.get(name) or Profile([""] * size, Counter())
+            new = own.get(name) or Profile([""] * len(sample), Counter())
             profiles[name] = Profile(
                 old.sample + new.sample, old.counts + new.counts, new.is_categorical
             )
-        rows += size
-    roles = dict(table.roles)
-    if table.format in TABLES:
-        # Beside named features, `ignore` may mean some of those.
-        of_columns = [p for p in options.ignore if role.matching(p, list(profiles))]
-        chosen = replace(options, ignore=of_columns) if summaries[0].has_features else options
-        given = roles | role.given_roles(list(profiles), roles, chosen, table.source)
-        find_labels = find_labels and not summaries[0].has_labels
-        roles = guessed_roles(profiles, given, options, table.source, find_labels)
-        roles |= {name: role.FEATURES for name in given if given[name] == role.FEATURES}
-    lists = [name for name in profiles if roles[name] == role.LIST]
-    schema = Schema(
-        table.format, roles, list_marks={n: list_marks(profiles[n].counts) for n in lists}
-    )
-    return _with_options(schema, table, options)
+        rows += len(sample)
+    return profiles
 
 
-def _with_options(schema: Schema, table: CellTable, options: ReadOptions) -> Schema:
+def with_options(schema: Schema, table: CellTable, options: ReadOptions) -> Schema:
     """An option overrides what the format says, which overrides what training had."""
 
     def chosen(name: str) -> Any:
@@ -103,7 +115,7 @@ def _with_options(schema: Schema, table: CellTable, options: ReadOptions) -> Sch
 
 
 class _CellSummary(NamedTuple):
-    header: CellTable
+    header: CellTable  # without its rows
     rows: int
     labels: Counter[Tags]
     blank_rows: np.ndarray
@@ -117,7 +129,7 @@ def _summarise_cells(table: CellTable, schema: Schema, _: ReadOptions) -> _CellS
     found = label_cells.label_cells(table, schema) or label_cells.LabelCells(())
     names = filter(table.columns.__contains__, schema.columns(role.CATEGORICAL, role.LIST))
     return _CellSummary(
-        _header(table),
+        replace(table, lines=(), columns={}, features=None, labels=None, unknown=None),
         len(table),
         Counter(found.cells),
         found.blank_rows,
@@ -141,11 +153,22 @@ def _with_spellings(shards: list[_CellSummary], schema: Schema, options: ReadOpt
         return schema
     starts = np.cumsum([0, *(shard.rows for shard in shards)])
     blanks = np.concatenate([s.blank_rows + at for s, at in zip(shards, starts, strict=False)])
+    for shard in shards if schema.blank is None else ():
+        if line := label_cells.first_without_key(shard.header, schema):
+            cause = "this row does not say what its labels are, though others do: [] says none"
+            cause += ", and `blank='unlabelled'` leaves it out"
+            raise InputError(cause, shard.header.source, line)
     _report_blanks(blanks, int(starts[-1]), schema, table)
     schema = replace(schema, labels=schema.columns(role.INDICATOR))  # even if one is never 1
     schema, uses = with_separators(schema, counts, table, options, table.source)
     schema = _with_new_names(schema, uses, options)
     spelling = label_cells.label_spellings(uses, schema, table)
+    is_stated = options.path_separator or table.path_separator or table.hierarchy
+    if schema.path_separator == "." and not is_stated and "." in "".join(spelling.values()):
+        split = label_cells.split_cells(counts, schema).values()
+        sets = (tuple(map(spelling.__getitem__, label_cells.present(tags))) for tags in split)
+        schema = replace(schema, path_separator=Taxonomy.infer(sets).separator or "")
+    checks.ask_about_pieces(counts, uses, schema, table)
     if len(shards) > 1 and options.unused is None:
         _ask_about_unused(shards, {tag: (spelling[tag], uses[tag]) for tag in uses}, schema)
     return replace(schema, labels=sorted({*schema.labels, *spelling.values()} - {""}))
@@ -183,7 +206,7 @@ def _ask_about_unused(
 
 
 def _report_blanks(blanks: np.ndarray, rows: int, schema: Schema, table: CellTable) -> None:
-    if not len(blanks) or (schema.blank is None and label_cells.first_without_key(table, schema)):
+    if not len(blanks):
         return
     if schema.blank is None and (cause := label_cells.why_blanks_look_unlabelled(blanks, rows)):
         raise InputError(
@@ -223,95 +246,3 @@ def with_separators(
         is_settled = options.taxonomy and (options.path_separator or separator not in ("", "."))
         separator = separator if is_settled else table.hierarchy.separator or ""
     return replace(schema, path_separator=separator), uses
-
-
-def match_schema(table: CellTable, options: ReadOptions, *, find_labels: bool = True) -> Schema:
-    """The schema of training, for the columns that a later table has and the ones it lacks."""
-    trained = options.training
-    assert trained
-    table = table.named_like(trained.roles)
-    roles, categories = dict(table.roles), trained.categories
-    if table.format in TABLES:
-        roles |= role.given_roles(list(table.columns), roles, options, table.source)
-        # Beside a column `id (numeric)`, one called `id` is no feature.
-        taken = {*roles, *map(role.feature_name, roles)}
-        if table.features is None and (new := [n for n in table.columns if n not in taken]):
-            roles |= _roles_by_features(new, options)
-            categories = categories or [n for n in options.training_features if "=" in n]
-        roles = _with_other_columns(table, roles, options, find_labels)
-    roles |= _missing_columns(table, roles, options)
-    order = [name for name in trained.roles if name in roles]  # texts are joined in this order
-    roles = {name: roles[name] for name in [*order, *roles]}
-    schema = replace(trained, format=table.format, roles=roles, categories=categories)
-    return _with_options(schema, table, options)
-
-
-def _roles_by_features(names: list[str], options: ReadOptions) -> dict[str, str]:
-    """A model that was trained on named features finds them in columns of those names."""
-    features = options.training_features
-    known = {name.partition(":")[0]: role.LIST for name in features if ":" in name}
-    known |= {name.partition("=")[0]: role.CATEGORICAL for name in features if "=" in name}
-    known |= dict.fromkeys(features, role.NUMERIC)
-    return {name: known[name] for name in names if name in known}
-
-
-def _with_other_columns(
-    table: CellTable, given: dict[str, str], options: ReadOptions, find_labels: bool
-) -> dict[str, str]:
-    """Roles for columns that training lacked. Only ids, labels and a renamed text are kept."""
-    trained = options.training
-    assert trained
-    wanted = [name for name in table.columns if given.get(name) in (None, role.LABELS)]
-    profiles = {name: Profile.of(table.columns[name], len(wanted)) for name in wanted}
-    if find_labels and {role.LABELS, role.INDICATOR}.isdisjoint(given.values()):
-        given |= {
-            n: role.INDICATOR for n in wanted if n in trained.labels and profiles[n].is_binary
-        }
-    roles = guessed_roles(profiles, given, options, table.source, find_labels)
-    useful = {role.ID, role.LABELS, role.INDICATOR}
-    if not (options.training_features or trained.columns(role.FEATURES, *role.USED)):
-        useful.update(role.USED)  # the model knows its features by position
-    elif trained.format not in (*SHEETS, "frame") and role.TEXT not in given.values():
-        # These formats leave the user no choice of a name for the text.
-        useful.update([role.TEXT] if trained.columns(role.TEXT) or not trained.format else [])
-    new = {n: r if r in useful else role.IGNORED for n, r in roles.items() if n not in given}
-    if trained.columns(role.TEXT) and role.TEXT not in given.values():
-        new |= {name: role.TEXT for name in new if name.lower() == role.TEXT}
-    for name in given.keys() & wanted:  # label columns are 0/1 columns if they were in training
-        new[name] = (
-            trained.roles[name]
-            if name in trained.columns(role.LABELS, role.INDICATOR)
-            else roles[name]
-        )
-    return given | new
-
-
-def _missing_columns(
-    table: CellTable, roles: Mapping[str, str], options: ReadOptions
-) -> dict[str, str]:
-    """The columns that a model needs and a later table lacks. Their cells count as blank."""
-    assert options.training
-    needed = options.training.columns(*role.USED) if options.training.format else []
-    present = [role.feature_name(name) for name, given in roles.items() if given in role.USED]
-    present += [name.partition(mark)[0] for name in present for mark in "=:"]
-    if any(given == role.TEXT != options.trained_roles.get(n) for n, given in roles.items()):
-        present += options.training.columns(role.TEXT)  # under another name
-    has_columns = table.features is None or table.format == "arff"
-    if not has_columns:  # whatever its features omit is zero
-        present += options.training.columns(role.NUMERIC, role.CATEGORICAL, role.LIST)
-    found = set(map(role.feature_name, present))
-    lacking = [name for name in needed if role.feature_name(name) not in found]
-    if lacking and len(lacking) == len(needed) and has_columns:
-        hint = (
-            ": name the text's column with `text=`" if options.training.columns(role.TEXT) else ""
-        )
-        raise InputError(
-            f"this file shares no feature with the model, which needs {listing(lacking, 5)}; "
-            f"it has {listing(list(roles), 5)}{hint}",
-            table.source,
-        )
-    if lacking:
-        taken = "zero" if table.omits_zeros else "missing"
-        message = f"{table.source} lacks {listing(lacking)}, which training had: taken as {taken}"
-        warnings.warn(message, Notice, stacklevel=2)
-    return {name: options.training.roles[name] for name in lacking if name not in roles}

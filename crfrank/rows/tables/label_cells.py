@@ -11,13 +11,15 @@ from crfrank.errors import InputError, Notice
 from crfrank.forest.taxonomy import LabelSet, Taxonomy
 from crfrank.rows.hierarchy import Hierarchy
 from crfrank.rows.renaming import Renaming
-from crfrank.rows.schema import TYPED_BY_HAND, ReadOptions, Schema
+from crfrank.rows.schema import TYPED_BY_HAND, Mode, ReadOptions, Schema
 from crfrank.rows.tables import roles as role
 from crfrank.rows.tables.cells import list_or_dict, vote_share
 from crfrank.rows.tables.table import CellTable, Tags, marked_labels
 from crfrank.rows.tables.tags import BLANKS, split_cell, trimmed, usual_spellings, value_uses
 from crfrank.runtime import limits
 from crfrank.runtime.strings import listing, quoted
+
+AMBIGUOUS = "ambiguous"  # as `Schema.blank` of a later file
 
 _LONGEST_RUN = 20  # of blank rows; more of them look like work that was not finished
 _BITS = {"0": False, "0.": False, "0.0": False, "1": True, "1.": True, "1.0": True}
@@ -34,19 +36,22 @@ class LabelCells(NamedTuple):
         return np.flatnonzero([cell == "" for cell in self.cells] if "" in self.cells else [])
 
 
-def label_cells(
-    table: CellTable, schema: Schema, blank_is_unknown: bool = False
-) -> LabelCells | None:
+def label_cells(table: CellTable, schema: Schema, mode: Mode = Mode.TRAINING) -> LabelCells | None:
     """All label columns as one."""
     if table.labels is not None:
         return LabelCells(table.labels, table.unknown)
     if marks := indicator_columns(table, schema):
-        return _from_indicators(table, marks, blank_is_unknown)
+        return _from_indicators(table, marks, blank_is_unknown=mode is Mode.KNOWN)
     blanks, columns = BLANKS.difference(schema.labels), []
-    for name in filter(table.columns.__contains__, schema.columns(role.LABELS)):
+    levels = [name for name in schema.levels if name in table.columns]
+    for name in levels or filter(table.columns.__contains__, schema.columns(role.LABELS)):
         distinct, codes = table.columns[name].coded
         cells = np.array(["" if cell in blanks else cell for cell in distinct], object)
         columns.append(cells[codes].tolist())
+    if levels:
+        join = (schema.path_separator or " > ").join
+        paths = (join(filter(None, steps)) for steps in zip(*columns, strict=True))
+        return LabelCells([(path,) if path else "" for path in paths])
     if len(columns) > 1:
         return LabelCells(["\n".join(filter(None, row)) for row in zip(*columns, strict=True)])
     return LabelCells(columns[0]) if columns else None
@@ -114,8 +119,12 @@ def split_cells(
         try:
             if cell in _ERROR_VALUES:
                 raise InputError(f"{cell} is a spreadsheet's error, not a label: correct it")
-            is_text = isinstance(cell, str)
-            split[cell] = split_cell(str(cell), marks, known) if is_text else dict.fromkeys(cell, 1)
+            if isinstance(cell, str):
+                split[cell] = split_cell(cell, marks, known)
+            elif schema.tag_separator and schema.format == "fasttext":
+                split[cell] = {t: 1 for tag in cell for t in split_cell(tag, marks, known)}
+            else:
+                split[cell] = dict.fromkeys(cell, 1)
         except InputError as error:
             if refuse:
                 raise refuse(error.cause, cell) from error
@@ -141,6 +150,10 @@ def _from_bit_vectors(cells: Collection[Tags], marks: Sequence[str]) -> dict[Tag
         cell: {str(place): 1 for place, bit in enumerate(bits) if _BITS[bit]}
         for cell, bits in rows.items()
     }
+
+
+def present(votes: Mapping[str, Any]) -> list[str]:
+    return [tag for tag, share in votes.items() if (share or 0) >= 0.5]
 
 
 def tag_uses(split: Mapping[Tags, Collection[str]], counts: Mapping[Tags, int]) -> Counter[str]:
@@ -177,10 +190,13 @@ def label_sets(
         warnings.warn(f"{table.source}: {message}", Notice, stacklevel=2)
     hierarchy = table.hierarchy or Hierarchy(schema.path_separator or None)
     taxonomy, sets = Taxonomy(hierarchy.separator, hierarchy.paths), {}
+    has_paths = hierarchy.separator and hierarchy.separator in "".join(spelling.values())
     try:
         for cell, tags in split.items():
-            labels = [spelling[tag] for tag, value in tags.items() if (value or 0) >= 0.5]
+            labels = [spelling[tag] for tag in present(tags)]
             limits.SET_SIZE.check(len(labels))
+            implied = taxonomy.inner_labels(labels) if has_paths else ()
+            labels = [label for label in labels if label not in implied]
             labels += [above for label in labels for above in hierarchy.ancestors.get(label, ())]
             sets[cell] = taxonomy.reduce(list(filter(None, labels)))
         for label in spelling.values():
@@ -191,7 +207,7 @@ def label_sets(
         _warn_of_unplaced(set(spelling.values()) - {""}, hierarchy, options)
     renaming, rows = Renaming.of(schema), list(map(sets.__getitem__, found.cells))
     unknown = found.unknown and renaming.unknown(found.unknown, rows)
-    lists_some = options.use_known and not indicator_columns(table, schema)
+    lists_some = options.mode is Mode.KNOWN and not indicator_columns(table, schema)
     columns = renaming.each(indicator_columns(table, schema))
     every = list(dict.fromkeys(filter(None, [*schema.labels, *columns, *spelling.values()])))
     if votes & {0, None} or lists_some:
@@ -212,7 +228,7 @@ def label_sets(
 def _unknown_labels(
     votes: Mapping[str, Any], spelling: Mapping[str, str], unless_named: Iterable[str]
 ) -> LabelSet:
-    given = {spelling[tag] for tag, value in votes.items() if (value or 0) >= 0.5} | {""}
+    given = {spelling[tag] for tag in present(votes)} | {""}
     marked = [
         spelling[t] for t, value in votes.items() if value is None and spelling[t] not in given
     ]

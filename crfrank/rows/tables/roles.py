@@ -53,7 +53,7 @@ def columns_by_option(options: ReadOptions) -> dict[str, Sequence[str]]:
         CATEGORICAL: options.categorical,
         LIST: options.lists,
         TEXT: options.text,
-        LABELS: options.labels,
+        LABELS: (*options.labels, *options.levels),
         IGNORED: options.ignore,
         GROUP: (options.group,) if options.group else (),
         ID: (options.id,) if options.id else (),
@@ -71,11 +71,11 @@ def given_roles(
     for role, patterns in columns_by_option(options).items():
         for pattern in patterns:
             found = matching(pattern, names)
-            if not found and (role in (TEXT, ID) or not options.training):
+            if not found and (role in (TEXT, ID) or not options.is_later):
                 raise no_such_column(pattern, names, source)
             chosen |= {names[position]: role for position in found}
     replaced = {LABELS, TEXT, ID, GROUP}.intersection(chosen.values())
-    roles, trained = {}, {n: r for n, r in options.trained_roles.items() if r != FEATURES}
+    roles, trained = {}, {n: r for n, r in options.trained.roles.items() if r != FEATURES}
     for name in names:
         if given := stated_role(name) or trained.get(name) or declared.get(name):
             roles[name] = IGNORED if given.replace(INDICATOR, LABELS) in replaced else given
@@ -110,6 +110,10 @@ def matching(pattern: str, names: Sequence[str]) -> list[int]:
         start, end = sorted([plain.index(first), plain.index(last)])
         return list(range(start, end + 1))
     return [position for position, name in enumerate(plain) if fnmatchcase(name, wanted)]
+
+
+def named_columns(patterns: Sequence[str], names: Sequence[str]) -> list[str]:
+    return [names[position] for pattern in patterns for position in matching(pattern, names)]
 
 
 def no_such_column(pattern: str, names: Sequence[str], source: str) -> InputError:

@@ -18,6 +18,7 @@ BLANKS = MISSING - NO_LABELS
 
 _TAG_SEPARATORS = ";|,# "  # in the order in which they are tried
 _WHOLE = re.compile(r"(-?\d+)\.0")  # as pandas writes whole numbers in a column with gaps
+_LINK = re.compile(r"\W+|and")  # between spaces, it joins the words beside it
 _CODE = re.compile(r"[\d_]|://|^#")
 _DOT_IN_NAME = re.compile(
     r"://|\. |^\d+\.0$|([a-z]-?| )\d+\.(\d|x\b)"  # a URI, an abbreviation, a version
@@ -45,7 +46,8 @@ def tag_marks(
     ):
         split = {p: _split_at(p, mark) for p in pieces - whole if mark in p and mark != skip}
         split = {piece: tags for piece, tags in split.items() if tags != [piece]}
-        if not split or (mark == " " and (marks or any(">" in tags for tags in split.values()))):
+        has_links = any(map(_LINK.fullmatch, chain.from_iterable(split.values())))
+        if not split or (mark == " " and (marks or has_links)):
             continue
         alone = pieces.difference(split).union(whole, *(t for t in split.values() if not t[1:]))
         if marks or mark == "#":  # then every piece must also occur on its own
@@ -56,6 +58,13 @@ def tag_marks(
             evidence = _evidence_for_spaces(split.values(), alone) if mark == " " else 1
         example = quoted(max(split))
         if evidence >= 0.5 or (evidence > 0.3 and known):
+            if (
+                source
+                and mark == ","
+                and all(", " in cell and alone.isdisjoint(t) for cell, t in split.items())
+            ):
+                message = f"{source}: reading {example} as several labels"
+                warnings.warn(f"{message} (`tag_separator=''` keeps it whole)", Notice, 2)
             marks += mark
             pieces = pieces.difference(split).union(*split.values())
         elif source and not marks and evidence > 0.2:
