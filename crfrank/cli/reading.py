@@ -1,6 +1,5 @@
 """The options of every command that reads instance files."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
@@ -11,7 +10,7 @@ from typer import Option
 
 from crfrank.cli.help import Panel
 from crfrank.cli.output import tell
-from crfrank.rows.schema import FORMATS, TABLES, Blank, Format, ReadOptions, Unused
+from crfrank.rows.schema import FORMATS, Blank, Format, ReadOptions, Unused
 from crfrank.runtime.files import PathName
 
 if TYPE_CHECKING:
@@ -142,16 +141,7 @@ class Reading:
 
 
 def tell_roles(dataset: "Dataset") -> None:
-    from crfrank.runtime.strings import listing
+    from crfrank.reports.roles import role_lines
 
-    columns = defaultdict(list)
-    for name, role in dataset.schema.roles.items():
-        is_padding = role == "ignored" and name.startswith("Unnamed: ")
-        if dataset.schema.format in (*TABLES, "arff") and not is_padding:
-            columns[role].append(name)
-    if columns and all(names == [role] for role, names in columns.items()):
-        return  # the names say it all
-    tell(f"{dataset.source}, read as {dataset.schema.format}{':' if columns else ''}")
-    most_names = 20 if len(dataset.schema.roles) <= 40 else 4
-    for role, names in columns.items():
-        tell(f"  {role + ':':<13}{listing(names, most_names)}")
+    for line in role_lines(dataset):
+        tell(line)
