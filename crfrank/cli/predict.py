@@ -34,7 +34,7 @@ def predict(
     bias: Bias = None,
     min_probability: Annotated[
         float | None,
-        Option(metavar="P", min=0, max=1, help="Give no labels where the set is less probable."),
+        Option(metavar="P", min=0, max=1, help="Abstain on less probable sets, and foreign rows."),
     ] = None,
     use_known: UseKnown = False,
     min_marginal: Annotated[

@@ -75,7 +75,14 @@ def fingerprint(state: Any) -> str:
             return value.item()
         return [value.shape, value.dtype.str, sha256(np.ascontiguousarray(value).data).hexdigest()]
 
-    return sha256(json.dumps(state, default=plain, sort_keys=True).encode()).hexdigest()[:16]
+    def undated(part: Any) -> Any:
+        if not isinstance(part, dict):
+            return part
+        return {key: undated(value) for key, value in part.items() if key != "provenance"}
+
+    return sha256(json.dumps(undated(state), default=plain, sort_keys=True).encode()).hexdigest()[
+        :16
+    ]
 
 
 def sentence_key(sentence: str) -> str:

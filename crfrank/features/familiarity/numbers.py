@@ -49,7 +49,7 @@ class Cloud:
     def distances(self, values: np.ndarray) -> np.ndarray:
         """A missing value counts as a central one."""
         standard = _standardised(values, self.centre, self.unit)
-        with blas_on_one_thread():
+        with blas_on_one_thread(), np.errstate(over="ignore", invalid="ignore"):
             along = np.square(standard @ self.directions)
             other = np.maximum(np.square(standard).sum(axis=1) - along.sum(axis=1), 0)
             return np.sqrt(along @ (1 / self.variances[:-1]) + other / self.variances[-1])

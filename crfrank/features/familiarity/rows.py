@@ -19,10 +19,15 @@ from crfrank.features.matrices import LARGEST_INPUT
 from crfrank.features.vectoriser import Vectoriser
 from crfrank.rows.instances import Instances
 from crfrank.runtime.state import State, checked_array, expect
+from crfrank.runtime.workers import blas_on_one_thread
 from crfrank.scoring.copies import with_copies
 from crfrank.scoring.metrics import number_distinct
 
-_MOST_CHARACTERS, _MOST_VALUES = 20_000_000, 2_000_000  # of the rows that it learns from
+_ASPECTS = ("words", "categories", "numbers", "vectors")
+_ABSENT = np.float32(-1e30)  # the score of a row that lacks an aspect, as where its text is empty
+
+# Of the rows that it learns from:
+_MOST_CHARACTERS, _MOST_DENSE, _MOST_SPARSE = 20_000_000, 2_000_000, 500_000
 _FEWEST_ROWS, _REFERENCE_ROWS = 200, 2000
 _FEWEST_GROUPS = 20  # with fewer, holding one out would forget too much
 _BATCH_VALUES = 1_000_000
@@ -185,10 +190,6 @@ class Familiarity:
         return cls(words, categories, measured, numbers, vectors, references)
 
 
-_ASPECTS = ("words", "categories", "numbers", "vectors")
-_ABSENT = np.float32(-1e30)  # the score of a row that lacks an aspect, as where its text is empty
-
-
 def _comparable(scores: np.ndarray) -> np.ndarray:
     return np.where(np.isnan(scores), _ABSENT, scores).astype(np.float32)
 
@@ -196,13 +197,27 @@ def _comparable(scores: np.ndarray) -> np.ndarray:
 def _sample(rows: Instances, groups: Sequence[Hashable] | None) -> tuple[Instances, np.ndarray]:
     """As many rows as are worth their time, and the number of each one's group."""
     characters = sum(map(len, rows.texts or ()))
-    excess = max(characters / _MOST_CHARACTERS, rows.values.size / _MOST_VALUES)
+    most_values = _MOST_SPARSE if sparse.issparse(rows.values) else _MOST_DENSE
+    excess = max(characters / _MOST_CHARACTERS, rows.values.size / most_values)
     if excess > 1 and (size := max(int(len(rows) / excess), _FEWEST_ROWS)) < len(rows):
         chosen = np.sort(np.random.default_rng(0).choice(len(rows), size, replace=False))
         rows, groups = rows[chosen], groups and [groups[row] for row in chosen.tolist()]
-    if len(set(groups or ())) < _FEWEST_GROUPS:
-        groups = with_copies(rows)
-    return rows, np.arange(len(rows)) if groups is None else number_distinct(groups)[1]
+    if groups and len(set(groups)) >= _FEWEST_GROUPS:
+        return rows, number_distinct(groups)[1]
+    if rows.texts is None:
+        return rows, _equal_rows(rows)
+    return rows, number_distinct(with_copies(rows) or range(len(rows)))[1]
+
+
+def _equal_rows(rows: Instances) -> np.ndarray:
+    """A number that equal rows share, unless most are equal by chance.
+
+    This is rougher than `with_copies`, which would take as long as a fit on sparse rows does.
+    """
+    with np.errstate(all="ignore"), blas_on_one_thread():
+        sums = rows.values @ np.random.default_rng(0).random(rows.shape[1])
+    kinds, numbers = np.unique(sums, return_inverse=True, equal_nan=False)
+    return numbers if 4 * len(kinds) > len(rows) else np.arange(len(rows))
 
 
 def _sources(vectoriser: Vectoriser, rows: Instances) -> np.ndarray:
