@@ -19,6 +19,7 @@ from .models.baselines import RandomSet as RandomSet
 from .models.crf import CRFRanker as CRFRanker
 from .models.greedy import GreedyRanker as GreedyRanker
 from .models.one_vs_all import OneVsAll as OneVsAll
+from .rows.arrays.labels import paths_from_levels as paths_from_levels
 from .rows.dataset import Dataset as Dataset
 from .rows.instances import Instances as Instances
 from .web.server import annotate as annotate

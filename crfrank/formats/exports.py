@@ -21,7 +21,7 @@ from crfrank.rows.tables.frames import from_records
 from crfrank.rows.tables.guessing import Profile, guessed_role
 from crfrank.rows.tables.table import CellTable, Column
 from crfrank.rows.tables.tags import named_in, split_cell
-from crfrank.runtime.strings import listing
+from crfrank.runtime.strings import folded, listing
 
 _LABEL_STUDIO_NOTES = {"annotation_id", "annotator", "created_at", "updated_at", "lead_time"}
 _ARGILLA_NOTES = {"_server_id", "status", "inserted_at", "updated_at", "fields", "responses"}
@@ -107,7 +107,7 @@ def _task_keys(table: CellTable) -> list[Any]:
     """What the rows of one task have in common."""
     key = "_input_hash" if "_input_hash" in table.columns else role.ID
     names = [name for name in table.columns if name in (key, role.TEXT)]
-    keys = zip(*(table.columns[name].cells() for name in names), strict=True)
+    keys = zip(*(map(folded, table.columns[name].cells()) for name in names), strict=True)
     return [own if any(own) else row for row, own in enumerate(keys)] or list(range(len(table)))
 
 

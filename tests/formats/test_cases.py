@@ -128,6 +128,11 @@ def test_which_columns_are_levels(read, header, options, first):
     assert read("t.csv", text, **options).labels == [first, ("Toys",)]
 
 
+def test_a_step_has_one_spelling(read):
+    text = "x,category,subcategory\n5,Pets,dogs\n7,pets,cats\n9,Pets,fish\n"
+    assert read("t.csv", text).labels[1] == ("Pets > cats",)
+
+
 def test_a_first_and_a_second_choice_are_no_levels(read):
     text = "text,category1,category2\nhi you,a,b\nand so,b,a\n"
     assert read("t.csv", text, labels="category*").labels == [("a", "b"), ("b", "a")]

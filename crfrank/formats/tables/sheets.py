@@ -4,15 +4,16 @@ import csv
 import math
 import re
 import warnings
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
-from itertools import chain, islice, pairwise
+from itertools import chain, islice, pairwise, starmap
 from pathlib import Path
 from statistics import median_low
-from typing import IO, Any, NamedTuple
+from typing import NamedTuple
 
 from crfrank.errors import InputError, Notice
+from crfrank.formats.tables.worksheets import CellError, worksheet_rows
 from crfrank.formats.text import Block, Line, LineReader
 from crfrank.rows.tables.cells import is_number
 from crfrank.runtime import limits
@@ -21,7 +22,6 @@ from crfrank.runtime.strings import composed, folded
 
 HEAD_ROWS = 40  # how far down a header is looked for
 FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@])")  # how a cell starts that a spreadsheet would run
-WORKBOOK_ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4})_")  # a character by its number
 
 NO_DELIMITER = "\0"  # for a single column, whose cells may hold anything
 _LINES_PAST_A_LONG_CELL = 2_000
@@ -29,18 +29,9 @@ _DELIMITERS = "\t;,|"
 # Whatever the delimiter is. The lines at hand may end within such a cell.
 _QUOTED_CELL = re.compile(r'(?<![^\t;,|\n]) *"(?:[^"]|"")*+(?:"(?![^\t;,|\n])|\Z)')
 _UNIT = re.compile(r"\s*(?:[-$€£¥%]*|[(\[][^\d'\",]{1,12}[)\]]|[kcm]?[gm]|EUR|USD)\s*")
-_MERGED = re.compile(r'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
-# A formula whose value is the empty string has the type `str`.
-_UNCOMPUTED = re.compile(
-    r'<c r="([A-Z]+\d+)"(?![^>]*t="str")[^>]*><f[^>]*(?:/>|>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>'
-)
 _TOTAL = re.compile(
     r"(?:Grand )?(?:Totals?|TOTAL|Sum|SUM|Summe|Gesamt(?:summe|ergebnis)?|total(?=:))\W*"
 )
-
-
-class _CellError(str):
-    """In place of a workbook's cell that has no value: what is wrong with it."""
 
 
 class SheetRow(NamedTuple):
@@ -74,7 +65,7 @@ class Sheet:
     def padded(self, row: SheetRow) -> SheetRow:
         cells, width = row.cells, len(self.header)
         for position, cell in enumerate(cells if self.lines is None else ()):
-            if isinstance(cell, _CellError) and position not in self.unused:
+            if isinstance(cell, CellError) and position not in self.unused:
                 raise InputError(
                     f"{cell}, or leave its column out with `ignore=`", self.source, row.line
                 )
@@ -134,8 +125,16 @@ def headless_sheet(lines: LineReader, header: list[str]) -> Sheet:
 def workbook_sheet(
     path: PathName, expected: Collection[str] = (), has_header: bool = True
 ) -> Sheet:
-    rows = _worksheet_rows(path, set(map(folded, expected)))
-    return _below_header(rows, "\t", str(path), expected, has_header)
+    def rows() -> Iterator[SheetRow]:
+        filled = worksheet_rows(path, set(map(folded, expected)), HEAD_ROWS)
+        for row, following in pairwise(chain(starmap(SheetRow, filled), [None])):
+            assert row
+            if following is None and is_total(row.cells):
+                _warn_of_total(path, row.line)
+            else:
+                yield row
+
+    return _below_header(rows(), "\t", str(path), expected, has_header)
 
 
 def cell_text(cell: str) -> str:
@@ -270,104 +269,6 @@ def _are_whole_rows(taken: list[Line], width: int, lines: LineReader) -> bool:
     reading = "as rows that have a quote in their text" if are_rows else "as one row in quotes"
     warnings.warn(f"{lines.name}:{taken[0][0]}: reading {len(rows)} lines {reading}", Notice, 2)
     return are_rows
-
-
-def _worksheet_rows(path: PathName, expected: set[str]) -> Iterator[SheetRow]:
-    """The rows of the first visible sheet that has an `expected` column, or else of the first."""
-    try:
-        with Path(path).open("rb") as stream:
-            sheets = _workbook(stream).worksheets
-            visible = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
-            sheet = max(visible, key=lambda sheet: _has_any_column(sheet, expected))
-            if len(sheets) > 1:
-                warnings.warn(f"{path}: reading the sheet {sheet.title!r} only", Notice, 2)
-            for row, following in pairwise(chain(_filled_rows(sheet), [None])):
-                assert row
-                if following is None and is_total(row.cells):
-                    _warn_of_total(path, row.line)
-                else:
-                    yield row
-    except OSError as error:
-        raise InputError(error.strerror or str(error), path) from error
-    except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise
-        raise InputError(f"this is not a readable XLSX workbook: {error}", path) from error
-
-
-def _workbook(stream: IO[bytes]) -> Any:
-    from openpyxl.cell.text import Text
-    from openpyxl.reader.excel import ExcelReader
-    from openpyxl.xml.constants import SHARED_STRINGS
-    from openpyxl.xml.functions import fromstring
-
-    class Reader(ExcelReader):
-        def read_strings(self) -> None:
-            """With their escapes whole. openpyxl undoes `_x005F_` and leaves the others."""
-            part = self.package.find(SHARED_STRINGS)
-            items = fromstring(self.archive.read(part.PartName[1:])) if part is not None else ()
-            self.shared_strings = [Text.from_tree(item).content for item in items]
-
-    reader = Reader(stream, read_only=True, data_only=True)
-    reader.read()
-    return reader.wb
-
-
-def _filled_rows(sheet: Any, whole: bool = True) -> Iterator[SheetRow]:
-    """The `whole` sheet has merged cells filled in downwards, and errors for missing values."""
-    merged, uncomputed = _merged_and_uncomputed(sheet) if whole else ({}, {})
-    sheet.reset_dimensions()
-    merged_above: dict[int, tuple[int, str]] = {}  # by column: down to which row, and what
-    for number, row in enumerate(sheet.iter_rows(), 1):
-        cells = list(map(_displayed, row))
-        filled = {
-            at: cell for at, (last, cell) in merged_above.items() if number <= last and any(cells)
-        }
-        for position, cell in (filled | uncomputed.get(number, {})).items():
-            cells += [""] * (position + 1 - len(cells))
-            cells[position] = cell
-        for position, last in merged.get(number, {}).items():
-            merged_above[position] = last, cells[position] if position < len(cells) else ""
-        if _filled_width(cells):
-            yield SheetRow(number, cells)
-
-
-def _merged_and_uncomputed(
-    sheet: Any,
-) -> tuple[dict[int, dict[int, int]], dict[int, dict[int, str]]]:
-    """By row and column: where merged cells end, and the formulas that have no value.
-
-    openpyxl tells neither unless it loads the whole workbook twice, so this looks at the XML.
-    """
-    from openpyxl.utils.cell import range_boundaries
-
-    with sheet._get_source() as stream:
-        xml = stream.read().decode(errors="replace")
-    merged: defaultdict[int, dict[int, int]] = defaultdict(dict)
-    uncomputed: defaultdict[int, dict[int, str]] = defaultdict(dict)
-    for column, first, _, last in map(range_boundaries, _MERGED.findall(xml)):
-        merged[first][column - 1] = last
-    for place in _UNCOMPUTED.findall(xml):
-        column, row, *_ = range_boundaries(place)
-        advice = "open the workbook in a spreadsheet program and save it"
-        uncomputed[row][column - 1] = _CellError(
-            f"the formula in {place} has no value yet: {advice}"
-        )
-    return merged, uncomputed
-
-
-def _displayed(cell: Any) -> str:
-    """A cell's value, with the leading zeros that a format such as `00000` gives it."""
-    if cell.data_type == "e" and cell.value not in (None, "#N/A"):
-        return _CellError(f"the cell {cell.coordinate} has the error {cell.value}: correct it")
-    if type(cell.value) is int and set(cell.number_format) == {"0"}:
-        return str(cell.value).zfill(len(cell.number_format))
-    text = "" if cell.value is None else str(cell.value)
-    text = WORKBOOK_ESCAPE.sub(lambda found: chr(int(found[1], 16)), text)
-    return re.sub("\r\n?", "\n", text)
-
-
-def _has_any_column(sheet: Any, names: set[str]) -> bool:
-    head = islice(_filled_rows(sheet, whole=False), HEAD_ROWS)
-    return any(folded(cell) in names for row in head for cell in row.cells)
 
 
 def _filled_width(cells: list[str]) -> int:

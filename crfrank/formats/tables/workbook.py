@@ -6,7 +6,7 @@ from itertools import chain
 from typing import Any
 
 from crfrank.formats.controls import cells_without_controls
-from crfrank.formats.tables.sheets import WORKBOOK_ESCAPE
+from crfrank.formats.tables.worksheets import WORKBOOK_ESCAPE
 from crfrank.runtime import limits
 from crfrank.runtime.files import PathName, replacing
 

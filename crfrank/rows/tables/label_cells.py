@@ -11,7 +11,7 @@ from crfrank.errors import InputError, Notice
 from crfrank.forest.taxonomy import LabelSet, Taxonomy
 from crfrank.rows.hierarchy import Hierarchy
 from crfrank.rows.renaming import Renaming
-from crfrank.rows.schema import TYPED_BY_HAND, Mode, ReadOptions, Schema
+from crfrank.rows.schema import TABLES, TYPED_BY_HAND, Mode, ReadOptions, Schema
 from crfrank.rows.tables import roles as role
 from crfrank.rows.tables.cells import list_or_dict, vote_share
 from crfrank.rows.tables.table import CellTable, Tags, marked_labels
@@ -44,13 +44,17 @@ def label_cells(table: CellTable, schema: Schema, mode: Mode = Mode.TRAINING) ->
         return _from_indicators(table, marks, blank_is_unknown=mode is Mode.KNOWN)
     blanks, columns = BLANKS.difference(schema.labels), []
     levels = [name for name in schema.levels if name in table.columns]
+    separator = schema.path_separator or " > "
     for name in levels or filter(table.columns.__contains__, schema.columns(role.LABELS)):
         distinct, codes = table.columns[name].coded
+        if levels and not schema.keep_case:  # `Dogs` and `dogs` are one node, whatever is below
+            steps = [step for label in schema.labels for step in label.split(separator)]
+            spelling = usual_spellings(table.columns[name].counts(), steps)
+            distinct = [spelling[cell] for cell in distinct]
         cells = np.array(["" if cell in blanks else cell for cell in distinct], object)
         columns.append(cells[codes].tolist())
     if levels:
-        join = (schema.path_separator or " > ").join
-        paths = (join(filter(None, steps)) for steps in zip(*columns, strict=True))
+        paths = (separator.join(filter(None, steps)) for steps in zip(*columns, strict=True))
         return LabelCells([(path,) if path else "" for path in paths])
     if len(columns) > 1:
         return LabelCells(["\n".join(filter(None, row)) for row in zip(*columns, strict=True)])
@@ -121,7 +125,7 @@ def split_cells(
                 raise InputError(f"{cell} is a spreadsheet's error, not a label: correct it")
             if isinstance(cell, str):
                 split[cell] = split_cell(cell, marks, known)
-            elif schema.tag_separator and schema.format == "fasttext":
+            elif schema.tag_separator and schema.format not in TABLES:
                 split[cell] = {t: 1 for tag in cell for t in split_cell(tag, marks, known)}
             else:
                 split[cell] = dict.fromkeys(cell, 1)

@@ -6,9 +6,8 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-from crfrank import CRFRanker
+from crfrank import CRFRanker, paths_from_levels
 from crfrank.errors import InputError, Notice
-from crfrank.rows.arrays.labels import paths_from_levels
 
 TEXTS = ["refund my order", "cannot log in"] * 4
 TAGS = [["refund"], ["login"]] * 4
