@@ -44,7 +44,8 @@ export function drawProgress(progress) {
   const end = decided < total ? "Only skipped items are left" : `Every item is ${done}`;
   $("end-title").textContent = labelled_in ? `Every row has labels already, in ${labelled_in}` : end;
   $("end-advice").hidden = !labelled_in;
-  if ($("notice").textContent !== notice) Object.assign($("notice"), { textContent: notice, hidden: !notice });
+  if ($("notice").textContent !== notice) $("notice").hidden = !notice; // it may be dismissed
+  $("notice").textContent = notice;
   Object.assign($("bar"), { max: total, value: decided });
   drawCurve(progress);
 }
@@ -143,7 +144,8 @@ export function drawChoice(view, proposals, { choose, toggle }) {
   const unlisted = Object.entries(digits).filter(([d]) => !offers.some(({ digit }) => digit === +d));
   $("offers").replaceChildren(...rows);
   $("other-digits").replaceChildren(...unlisted.map(([digit, labels]) => setButton(labels, digit, "")));
-  $("offers-title").textContent = offersTitle(item && isChanged(item, ticked) ? ticked : [], offers, progress.mode);
+  const required = item && isChanged(item, ticked) ? ticked : [];
+  $("offers-title").textContent = offersTitle(required, offers, progress.mode);
 }
 
 const isSameSet = (one, other) => one.length === other?.length && one.every((x) => other.includes(x));

@@ -1,6 +1,8 @@
 // The item that is shown, and all that changes it or moves on from it.
 
-import { $, drawChoice, drawCurve, drawItem, drawProgress, drawTree, isChanged, nameOf } from "./draw.js";
+import {
+  $, drawChoice, drawCurve, drawItem, drawProgress, drawTree, isChanged, nameOf,
+} from "./draw.js";
 import { ask, enqueue, tell } from "./requests.js";
 
 const NO_PROPOSALS = { ticked: [], offers: [], digits: {}, marginals: {} };
@@ -8,17 +10,21 @@ const PAUSE = 1000; // ms before a comment is saved, and between looks at the tr
 
 export let view; // the server's last answer
 let proposals = NO_PROPOSALS;
-let leaving = null; // while the item is about to change: its comment, and whether a key was refused
+// While the item is about to change: its view, its comment, and whether a key has been refused.
+let leaving = null;
 let commentTimer, trainingTimer;
 
 // Ticks and a comment that are not saved yet outlast a reload, and going back.
 const draftKey = () => `${location.pathname} ${view.item?.row}`;
 
+function unsavedTicks() {
+  if (view?.item && isChanged(view.item, proposals.ticked)) return proposals.ticked;
+}
+
 function keepDraft() {
-  const { item } = view;
-  const ticked = isChanged(item, proposals.ticked) ? proposals.ticked : undefined;
-  const comment = $("comment").value === item.comment ? undefined : $("comment").value;
-  sessionStorage.setItem(draftKey(), JSON.stringify({ ticked, comment }));
+  const typed = leaving?.view === view ? leaving.comment : $("comment").value;
+  const comment = typed === view.item.comment ? undefined : typed;
+  sessionStorage.setItem(draftKey(), JSON.stringify({ ticked: unsavedTicks(), comment }));
 }
 
 // The focus and the field for labels stay as they are, since someone may be typing ahead.
@@ -98,7 +104,7 @@ export const clearTicks = () => leaving || rerank(() => []);
 
 export function commentTyped() {
   clearTimeout(commentTimer);
-  if (leaving && leaving.view === view) return; // typed ahead, for the next item
+  if (leaving?.view === view) return; // typed ahead, for the next item
   keepDraft();
   commentTimer = setTimeout(commentDone, PAUSE);
 }
@@ -113,11 +119,8 @@ async function saveComment(comment) {
   if (!item || comment === item.comment) return;
   const { version } = await change("comment", { comment });
   Object.assign(item, { comment, version });
-  if (!leaving) keepDraft();
-  else sessionStorage.setItem(draftKey(), JSON.stringify({ ticked: unsavedTicks() }));
+  keepDraft();
 }
-
-const unsavedTicks = () => (view?.item && isChanged(view.item, proposals.ticked) ? proposals.ticked : undefined);
 
 // Where someone else has changed the item, this shows how, and changes nothing.
 async function change(action, body) {
@@ -134,7 +137,8 @@ async function change(action, body) {
     const labels = item.decision?.labels;
     const now = labels ? `“${nameOf(labels, view.progress)}”` : "undecided";
     const comment = item.comment && `, with the comment “${item.comment}”`;
-    throw new Error(`${error.message}, and is now ${now}${comment}. Choose again to replace that, or press n`);
+    const advice = "Choose again to replace that, or press n";
+    throw new Error(`${error.message}, and is now ${now}${comment}. ${advice}`);
   }
 }
 
@@ -148,8 +152,8 @@ function leave(work, failure) {
   return enqueue(async () => {
     try {
       const [next, message, isAlarm] = await work(leaving.comment);
-      if (next) show(next);
-      const refused = leaving.hasRefused ? " A key came before this item was shown, and did nothing." : "";
+      show(next);
+      const refused = leaving.hasRefused ? " A key came too early, and did nothing." : "";
       tell(message + refused, isAlarm);
     } finally {
       leaving = null;
@@ -171,15 +175,17 @@ export function decide(choice) {
 
 export function saveTicks() {
   decide(() => {
-    if (proposals.ticked.length || view.item.decision?.labels?.length === 0) return proposals.ticked;
+    const { ticked } = proposals;
+    if (ticked.length || view.item.decision?.labels?.length === 0) return ticked;
     throw new Error("tick a label first, or press a digit to choose a set");
   });
 }
 
 export function saveSetOf(digit) {
   decide(() => {
-    const offer = proposals.offers.find((own) => own.digit === digit);
-    if (offer ?? proposals.digits[digit]) return offer?.labels ?? proposals.digits[digit];
+    const { offers, digits } = proposals;
+    const labels = offers.find((offer) => offer.digit === digit)?.labels ?? digits[digit];
+    if (labels) return labels;
     throw new Error(`no set has the digit ${digit} yet`);
   });
 }

@@ -2,7 +2,8 @@
 
 import { $, drawHits } from "./draw.js";
 import {
-  clearTicks, commentDone, commentTyped, decide, drawLabels, saveSetOf, saveTicks, toggle, undo, view, visit,
+  clearTicks, commentDone, commentTyped, decide, drawLabels, saveSetOf, saveTicks, toggle, undo,
+  view, visit,
 } from "./item.js";
 import { ask, enqueue } from "./requests.js";
 
@@ -48,7 +49,9 @@ function search() {
     $("search").close();
     visit(row);
   };
-  enqueue(async () => query === $("query").value && drawHits(await ask("search", { query }), query, open));
+  enqueue(async () => {
+    if (query === $("query").value) drawHits(await ask("search", { query }), query, open);
+  });
 }
 
 const ACTIONS = {
