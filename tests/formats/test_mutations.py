@@ -40,6 +40,15 @@ SAMPLES = {
     '{"text": "c", "accept": ["y"], "answer": "ignore", "meta": {"a": 1}}\n',
     "studio.json": '[{"id": 1, "data": {"text": "a b"}, "annotations": [{"result": '
     '[{"value": {"choices": ["x"]}}, {"value": {"taxonomy": [["y", "z"]]}}]}]}]',
+    "studio.csv": "annotation_id,annotator,created_at,id,lead_time,q,r,text,updated_at\n"
+    '1,1,,1,2.5,"{""choices"":[""x"",""y""]}",a,some words here,\n2,2,,1,3,x,b,some words here,\n',
+    "doccano.jsonl": '{"id": 1, "text": "a", "label": ["x", "y"], "Comments": []}\n'
+    '{"id": 1, "text": "a", "label": [], "Comments": ["b"]}\n',
+    "doccano.txt": '"__label__a one, ""two""\nthree __comment__so"\n__label__b four \n',
+    "levels.csv": "text,cat1,cat2,keep_case (option)\na b c,x,{y},true\nd e f,z,<v><w>,true\n",
+    "vector.jsonl": '{"text": "a", "x": 1, "y": 0, "labels": [1, 0]}\n'
+    '{"text": "b", "x": 1, "y": 1, "labels": [1, 1]}\n',
+    "answers.csv": "id,labels,probability,P(a)\n1,a; b,0.5,0.6\n2,,0.1,0.2\n",
     "argilla.jsonl": '{"fields": {"text": "a"}, "responses": {"q": [{"value": ["x"]}]}}\n'
     '{"text": "b", "label.responses": ["y"], "label.responses.status": ["submitted"]}\n',
     "marks.tsv": "x\ty\tlabel_a\tlabel_b\n" + "1,5\t7 %\t1\t0\n2,25\t3\t0\t1\n0\t?\t1\t1\n" * 3,
@@ -58,6 +67,7 @@ SAMPLES = {
     "taxonomy.txt": "A.x\nA.y\nB\n",
     "taxonomy.md": "- A\n  - x\n  - y\n- B\n",
     "taxonomy.csv": "parent,child\nA,x\nB,x\n,A\n",
+    "taxonomy.tsv": "label\tdescription\nA > x\tone\nA > y\t\nB\ttwo\n",
     "taxonomy.json": '{"A": ["x", {"y": []}], "B": null}',
     "taxonomy.xml": '<labels><label name="A"><label name="x"/></label><label name="B"/></labels>',
 }
