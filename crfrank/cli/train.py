@@ -17,21 +17,22 @@ from crfrank.errors import InputError
 
 @command(
     "crfrank train tickets.csv -o tickets.model",
+    "crfrank train --taxonomy labels.csv -o first.model",
     "crfrank train tickets.csv --labels tags --text message --tune dice -o tickets.model",
-    main=["labels", "text", "ignore", "tune", "encoder"],
+    main=["labels", "text", "ignore", "taxonomy", "tune", "encoder"],
 )
 def train(
     data: Annotated[
-        list[str],
+        list[str] | None,
         Argument(
             metavar="DATA...",
-            help="Files, or corpora such as enron:train.",
+            help="Files, or corpora such as enron:train. With --taxonomy, there may be none.",
         ),
-    ],
+    ] = None,
+    *,
     output: Annotated[
         Path, Option("--output", "-o", metavar="MODEL", help="The model file to write.")
     ],
-    *,
     earlier: Annotated[
         Path | None,
         Option(
@@ -49,7 +50,12 @@ def train(
     reading: Reading,
 ) -> None:
     """Train a model on labelled rows, and save it."""
-    check_outputs([output], [*reading.inputs(*data), *settings.files, earlier])
+    data = data or []
+    if not data and (not reading.taxonomy or earlier or scheduler or learner != "crf"):
+        raise InputError(
+            "give DATA, or --taxonomy alone for a CRF that only reads the labels' names"
+        )
+    check_outputs([output], [*reading.inputs(*data), reading.taxonomy, *settings.files, earlier])
     check_model_output(output)
     base: Any = earlier and load_ranker(earlier, as_estimator=True)
     if base and (scheduler or learner != "crf" or base.kind != "crf"):

@@ -14,7 +14,7 @@ from scipy import sparse
 from crfrank.cluster.contradictions import fingerprints, report_contradictions
 from crfrank.cluster.tasks import Cluster, Future, for_workers
 from crfrank.features.columns.statistics import ColumnStatistics
-from crfrank.features.text.terms import TermCounts
+from crfrank.features.text.terms import TermCounts, Tokens
 from crfrank.forest.partial import unknown_in
 from crfrank.forest.taxonomy import LabelSet
 from crfrank.formats.read import whole_table
@@ -53,6 +53,7 @@ class PartTotals(NamedTuple):
 class Shards:
     cluster: Cluster
     held: list[Future]  # per shard, a list of Datasets
+    parts: list[list[FilePart]]  # where each of those comes from
     outline: Dataset  # a row without values for each distinct label set
     counts: np.ndarray  # how many rows have each of those sets
     statistics: ColumnStatistics
@@ -82,7 +83,8 @@ def read_shards(cluster: Cluster, sources: Sequence[PathName], **options: Any) -
         asked = zip(held, shards, strict=True)
         hashed = [cluster.submit_near([part], _fingerprints, shard) for part, shard in asked]
         cluster.results([cluster.submit_near(hashed, _compare, sources)])
-    return _merged(cluster, filled, ordered)
+    parts = [shard for shard, found in zip(shards, totals, strict=True) if found]
+    return _merged(cluster, filled, parts, ordered)
 
 
 @dataclass(frozen=True)
@@ -146,7 +148,9 @@ def _totals(datasets: list[Dataset], shard: list[FilePart]) -> list[PartTotals]:
         if len(data):
             weights, texts = np.ones(len(data)), data.instances.texts
             statistics = ColumnStatistics.of(data.instances.values, weights)
-            terms = None if texts is None else TermCounts.of(texts, weights, Workers(1))[0]
+            terms = (
+                None if texts is None else TermCounts.of(Tokens.of(texts, Workers(1)), weights)[0]
+            )
             totals.append(PartTotals(part, data[:0], Counter(data.gold), statistics, terms))
     return totals
 
@@ -160,7 +164,9 @@ def _compare(*arguments: Any) -> None:
     report_contradictions(list(chain.from_iterable(shards)), sources)
 
 
-def _merged(cluster: Cluster, held: list[Future], totals: list[PartTotals]) -> Shards:
+def _merged(
+    cluster: Cluster, held: list[Future], parts: list[list[FilePart]], totals: list[PartTotals]
+) -> Shards:
     first = totals[0].empty
     check_alike([total.empty for total in totals])
     columns: defaultdict[str, int] = defaultdict(count().__next__)
@@ -182,8 +188,15 @@ def _merged(cluster: Cluster, held: list[Future], totals: list[PartTotals]) -> S
         schema=first.schema,
         unknown=unknown if any(unknown := list(map(unknown_in, sets))) else None,
         ancestors=first.ancestors,
+        descriptions=first.descriptions,
     )
     counts = np.fromiter(sets.values(), float)
     return Shards(
-        cluster, held, outline, counts, statistics, TermCounts.merged(terms) if terms else None
+        cluster,
+        held,
+        parts,
+        outline,
+        counts,
+        statistics,
+        TermCounts.merged(terms) if terms else None,
     )

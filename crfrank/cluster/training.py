@@ -1,5 +1,6 @@
 """One CRF from rows that stay on the workers: weights go out, and gradients come back."""
 
+from collections import ChainMap, Counter
 from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -7,26 +8,32 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import clone
 
-from crfrank.cluster.shards import Shards
+from crfrank.cluster.shards import FilePart, Shards
 from crfrank.cluster.tasks import Cluster, Future, Parcel, threads_of_worker
 from crfrank.errors import InputError
 from crfrank.features.pairs import count_pairs, sorted_rows
+from crfrank.features.text.terms import TermCounts, Tokens
 from crfrank.features.vectoriser import Vectoriser
 from crfrank.forest.building import count_sets
 from crfrank.forest.forest import Forest
+from crfrank.forest.opening import Opening
 from crfrank.forest.taxonomy import LabelSet
-from crfrank.learn.likelihood import likelihood_term
-from crfrank.learn.products import Matrix
+from crfrank.learn.linear import Penalty
+from crfrank.learn.products import expanded, stacked
 from crfrank.learn.terms import Loss, MatrixTerm, Moments
 from crfrank.learn.weights import Layout
 from crfrank.models.crf import CRFRanker
+from crfrank.models.learner import ForestLikelihood, Learner, Trainer
+from crfrank.models.penalised import Names
 from crfrank.models.training_rows import TrainingRows
-from crfrank.models.tuning.tuner import Penalty, Tuned, Tuner, best_penalty
+from crfrank.models.tuning.forest_tuner import ForestTuner
+from crfrank.models.tuning.held_out import TrainingSet
+from crfrank.models.tuning.tuner import Choices, Tuner, TuningGoal, best_penalty
 from crfrank.rows.dataset import Dataset
 from crfrank.rows.instances import Instances
 from crfrank.runtime.workers import Workers, blas_on_one_thread
+from crfrank.scoring.folds import inner_groups
 
 _TUNING_ROWS = 100_000  # a sample of all shards, which each task of tuning gets
 
@@ -56,54 +63,98 @@ class _ShardedRanker(CRFRanker):
     shards: Shards
 
     def _fit(self, sets: TrainingRows[Instances]) -> None:
-        instances, gold, weights = sets.x, sets.gold, sets.weights
-        shards, cluster, counts = self.shards, self.shards.cluster, count_sets(gold, weights)
-        vectoriser, forest = self._new_vectoriser(), self._new_forest(counts)
-        vectoriser.fit_totals(shards.statistics, instances.names, shards.terms)
-        if self.degree == 2:
-            first, *others = cluster.ask_each(shards.held, _pairs, vectoriser)
-            vectoriser.fit_pairs(sum(others, first))
+        shards, cluster, counts = (
+            self.shards,
+            self.shards.cluster,
+            count_sets(sets.gold, sets.weights),
+        )
+        has_text = shards.terms is not None
+        forest, opening, names = self._labelling(counts, has_text)
+        vectoriser = self._vectoriser_for(sets.x.names, names)
         rows = zip(shards.outline.ids, shards.outline.gold, strict=True)
         kept = [labels for name, labels in rows if name not in self.left_out_]
-        trained_as = dict(zip(kept, gold, strict=True))
+        trained_as = dict(zip(kept, sets.gold, strict=True))
+        learner, goal = self._learner(ForestLikelihood(forest)), self._own_goal(has_text)
         held = [
-            cluster.submit_near([s], _Shard.of, vectoriser, forest, trained_as) for s in shards.held
+            cluster.submit_near([s], _Shard.of, vectoriser, learner, trained_as)
+            for s in shards.held
         ]
-        tuned = self._tune_on_workers(held) if self.tune or self.precision else None
+        examples = []
+        if names.gold:
+            matrix, weights = vectoriser.example_rows(names.examples), np.ones(len(names.gold))
+            examples.append(TrainingSet(TrainingRows(matrix, names.gold, weights), len(weights)))
+            held.append(cluster.submit_near([], _Shard, *examples, learner))
+        drawing = min(_TUNING_ROWS / shards.counts.sum(), 1), self.random_state
+        asked = zip(shards.held, shards.parts, strict=True)
+        samples = [cluster.submit_near([own], _sample, parts, *drawing) for own, parts in asked]
+        sample = cluster.submit_near(samples, _joined, vectoriser, trained_as, examples)
+        choices = Choices(goal.first_guess)
+        if has_text or self.tune or self.precision:
+            ask = partial(_ask_tuner, forest, opening, learner, goal, self.random_state)
+            choices = _choose_on_workers(cluster, sample, ask, goal)
         with Workers(self.n_jobs) as workers:
-            trainer = self._trainer_for(forest, counts, ShardedTerm(cluster, held), workers)
-            fit = trainer.fit((tuned or self).l2, (tuned or self).l1)
-        self._keep(vectoriser, trainer, fit, tuned)
-
-    def _tune_on_workers(self, held: Sequence[Future]) -> Tuned:
-        """Each penalty is a task, and as many are tried at once as there are workers."""
-        cluster, share = self.shards.cluster, min(_TUNING_ROWS / self.shards.counts.sum(), 1)
-        samples = [cluster.submit_near([s], _Shard.sample, share, self.random_state) for s in held]
-        sample = cluster.submit_near(samples, lambda *parts: Parcel.of(_Shard.joined(*parts)))
-        portable = clone(self)  # without the shards
-        portable.taxonomy_ = self.taxonomy_
-
-        def rate(penalties: list[Penalty]) -> list[float]:
-            task = partial(portable._ask_tuner, Tuner.rate)
-            return [score for (score,) in cluster.spread([sample], task, [[p] for p in penalties])]
-
-        penalty = best_penalty(rate, self._tuning_goal(), len(cluster.workers))
-        return cluster.spread([sample], partial(portable._ask_tuner, Tuner.settings), [penalty])[0]
-
-    def _ask_tuner(self, method: Callable[[Tuner, Any], Any], sample: Parcel, question: Any) -> Any:
-        rows: _Shard = sample.value
-        with Workers(threads_of_worker()) as workers:
-            tuner = Tuner(
-                partial(self._trainer, workers),
-                rows.forest,
-                rows.matrix,
-                rows.gold,
-                np.ones(len(rows.gold)),
-                rows.groups or None,
-                self.random_state,
-                self._tuning_goal(),
+            with_names = Counter(counts) + Counter(names.gold)
+            fit = Trainer(learner, with_names, ShardedTerm(cluster, held), workers).fit(
+                choices.penalty
             )
-            return method(tuner, question)
+        self._keep_crf(forest, counts, vectoriser, fit, choices)
+        if opening:
+            typical = cluster.submit_near([sample], lambda parcel: parcel.value.typical_rows())
+            self._open(opening, *cluster.results([typical]))
+
+    def _vectoriser_for(self, columns: Sequence[str] | None, names: Names) -> Vectoriser:
+        shards, vectoriser, terms = self.shards, self._new_vectoriser(), self.shards.terms
+        if terms and names.examples:
+            tokens = Tokens.of(names.examples, Workers(1))
+            terms = TermCounts.merged(
+                [terms, TermCounts.of(tokens, np.zeros(len(names.examples)))[0]]
+            )
+        vectoriser.fit_totals(shards.statistics, columns, terms)
+        vectoriser.fit_names(names.labels)
+        if self.degree == 2:
+            first, *others = shards.cluster.ask_each(shards.held, _pairs, vectoriser)
+            vectoriser.fit_pairs(sum(others, first))
+        return vectoriser
+
+
+def _choose_on_workers(
+    cluster: Cluster, sample: Future, ask: Callable[..., Any], goal: TuningGoal
+) -> Choices:
+    """Each penalty is a task, and as many are tried at once as there are workers."""
+
+    def rate(penalties: list[Penalty]) -> list[float]:
+        return [
+            score
+            for (score,) in cluster.spread(
+                [sample], partial(ask, Tuner.rate), [[p] for p in penalties]
+            )
+        ]
+
+    def answer(method: Callable[[Tuner, Any], Any], question: Any = None) -> Any:
+        return cluster.spread([sample], partial(ask, method), [question])[0]
+
+    if not goal.metric:
+        return answer(lambda tuner, _: tuner.choices(tuner.likeliest())._replace(start=None))
+    penalty = best_penalty(
+        rate, answer(lambda tuner, _: tuner.likeliest()), goal, len(cluster.workers)
+    )
+    return answer(lambda tuner, penalty: tuner.choices(penalty)._replace(start=None), penalty)
+
+
+def _ask_tuner(
+    forest: Forest,
+    opening: Opening | None,
+    learner: Learner,
+    goal: TuningGoal,
+    seed: int,
+    method: Callable[[Tuner, Any], Any],
+    sample: Parcel,
+    question: Any,
+) -> Any:
+    with Workers(threads_of_worker()) as workers:
+        return method(
+            ForestTuner(forest, opening, learner, sample.value, goal, seed, workers), question
+        )
 
 
 class ShardedTerm:
@@ -139,10 +190,8 @@ class ShardedTerm:
 
 @dataclass(eq=False)
 class _Shard:
-    matrix: Matrix
-    gold: list[LabelSet]
-    groups: list[str]  # empty, if the rows have none
-    forest: Forest
+    data: TrainingSet
+    learner: Learner
     layout: Layout | None = None
 
     @classmethod
@@ -150,31 +199,14 @@ class _Shard:
         cls,
         datasets: list[Dataset],
         vectoriser: Vectoriser,
-        forest: Forest,
+        learner: Learner,
         trained_as: Mapping[LabelSet, LabelSet],
     ) -> "_Shard":
-        datasets = [_rows_among(trained_as, data) for data in datasets]
-        gold = [trained_as[labels] for data in datasets for labels in data.gold]
-        groups = [group for data in datasets for group in data.groups or ()]
-        groups = groups if len(groups) == len(gold) else []
-        return cls(_matrix(datasets, vectoriser), gold, groups, forest)
-
-    def sample(self, share: float, seed: int) -> "_Shard":
-        rows = np.flatnonzero(np.random.default_rng(seed).random(len(self.gold)) < share)
-        groups = self.groups and [self.groups[row] for row in rows]
-        return _Shard(self.matrix[rows], [self.gold[row] for row in rows], groups, self.forest)
-
-    @staticmethod
-    def joined(*shards: "_Shard") -> "_Shard":
-        gold = [labels for shard in shards for labels in shard.gold]
-        groups = [group for shard in shards for group in shard.groups]
-        matrix = _stacked([shard.matrix for shard in shards])
-        return _Shard(matrix, gold, groups if len(groups) == len(gold) else [], shards[0].forest)
+        return cls(_training_set(datasets, vectoriser, trained_as), learner)
 
     @cached_property
     def term(self) -> MatrixTerm:
-        weights, workers = np.ones(len(self.gold)), Workers(threads_of_worker())
-        return likelihood_term(self.forest, self.matrix, self.gold, weights, workers)
+        return self.learner.likelihood.term(self.data.rows, Workers(threads_of_worker()))
 
     @cached_property
     def loss(self) -> Loss:
@@ -207,15 +239,44 @@ def _rows_among(sets: Container[LabelSet], data: Dataset) -> Dataset:
     return data if len(rows) == len(data) else data[rows]
 
 
+def _training_set(
+    datasets: list[Dataset], vectoriser: Vectoriser, trained_as: Mapping[LabelSet, LabelSet]
+) -> TrainingSet:
+    parts = []
+    for data in filter(len, (_rows_among(trained_as, data) for data in datasets)):
+        matrix, matches, _ = vectoriser.rows(data.instances)
+        gold = [trained_as[labels] for labels in data.gold]
+        parts.append(
+            TrainingSet(TrainingRows(matrix, gold, np.ones(len(gold)), data.groups), 0, matches)
+        )
+    return TrainingSet.stacked(parts)
+
+
+def _sample(
+    datasets: list[Dataset], parts: list[FilePart], share: float, seed: int
+) -> dict[FilePart, Dataset]:
+    random = np.random.default_rng(seed)
+    return {
+        part: data[random.random(len(data)) < share]
+        for part, data in zip(parts, datasets, strict=True)
+    }
+
+
+def _joined(*arguments: Any) -> Parcel:
+    """The samples in the order of the files, with copies of a text in one group."""
+    *samples, vectoriser, trained_as, examples = arguments
+    by_part = ChainMap(*samples)
+    datasets = [
+        _rows_among(trained_as, by_part[part])
+        for part in sorted(by_part, key=lambda part: part[:2])
+    ]
+    data = _training_set(datasets, vectoriser, trained_as)
+    if texts := [text for own in datasets for text in own.instances.texts or ()]:
+        groups = inner_groups(Instances(np.empty((len(texts), 0)), texts=texts), data.rows.groups)
+        data = data._replace(rows=replace(data.rows, groups=groups))
+    return Parcel.of(TrainingSet.stacked([data, *examples]))
+
+
 def _pairs(datasets: list[Dataset], vectoriser: Vectoriser) -> sparse.csr_array:
-    return count_pairs(sorted_rows(_matrix(datasets, vectoriser)))
-
-
-def _matrix(datasets: list[Dataset], vectoriser: Vectoriser) -> Matrix:
-    return _stacked([vectoriser.transform(data.instances) for data in datasets if len(data)])
-
-
-def _stacked(blocks: list[Matrix]) -> Matrix:
-    if len(blocks) == 1:
-        return blocks[0]
-    return sparse.vstack(blocks, "csr") if sparse.issparse(blocks[0]) else np.vstack(blocks)
+    matrix = stacked([vectoriser.transform(data.instances) for data in datasets if len(data)])
+    return count_pairs(sorted_rows(expanded(matrix)))

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from crfrank.errors import InputError
+from crfrank.features.vectoriser import Vectoriser
 from crfrank.models.base import Ranker
 from crfrank.models.linear_ranker import LinearRanker
 from crfrank.models.linear_scorer import WeightTable
@@ -46,8 +47,25 @@ def summarise_weights(model: Ranker, top: int, patterns: Sequence[str]) -> Weigh
     if centres := len(model.scorer_.vectoriser.kernel or ()):
         weights = weights._replace(weights=weights.weights[:-centres])
     columns = _matching_columns(patterns, weights) if top else []
-    strongest = {weights.columns[column]: _strongest(weights, column, top) for column in columns}
+    features = _with_ngrams_in_words(model.scorer_.vectoriser, weights.weights.shape[0])
+    strongest = {
+        weights.columns[column]: _strongest(weights, column, top, features) for column in columns
+    }
     return WeightSummary(facts, strongest, centres)
+
+
+def _with_ngrams_in_words(vectoriser: Vectoriser, width: int) -> sparse.csc_array:
+    """Times the weights, it gives each word that of a text of this word alone, and n-grams none."""
+    if not (text := vectoriser.text):
+        return sparse.eye_array(width, format="csc")
+    words, first = sparse.coo_array(text.spellings()), len(vectoriser.columns)
+    lengths = np.sqrt(np.bincount(words.row, words.data**2))
+    entries = words.data / lengths[words.row], (words.row + first, words.col + first)
+    is_other = np.ones(width)
+    is_other[first : first + len(text) - len(text.bigrams)] = 0
+    return sparse.csc_array(
+        sparse.diags_array(is_other) + sparse.coo_array(entries, (width, width))
+    )
 
 
 def _matching_columns(patterns: Sequence[str], weights: WeightTable) -> list[int]:
@@ -61,8 +79,11 @@ def _matching_columns(patterns: Sequence[str], weights: WeightTable) -> list[int
     return sorted(chosen)
 
 
-def _strongest(weights: WeightTable, column: int, top: int) -> StrongestFeatures:
-    own = sparse.csc_array(weights.weights[:, [column]])
+def _strongest(
+    weights: WeightTable, column: int, top: int, shown: sparse.csc_array
+) -> StrongestFeatures:
+    own = sparse.csc_array(shown @ weights.weights[:, [column]])
+    own.sort_indices()
 
     def highest(sign: int) -> Weighted:
         values = sign * own.data

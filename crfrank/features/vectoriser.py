@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -13,9 +14,11 @@ from crfrank.features.columns.columns import Columns
 from crfrank.features.columns.statistics import ColumnStatistics
 from crfrank.features.pairs import GramFactor, Pairs, count_pairs, pairs_per_row, sorted_rows
 from crfrank.features.rbf import RbfFeatures
-from crfrank.features.text.terms import TermCounts, TextFeatures
-from crfrank.features.text.vectors import TextVectors
-from crfrank.learn.products import Matrix
+from crfrank.features.text.names import LabelText, NameMatcher
+from crfrank.features.text.strings import Strings
+from crfrank.features.text.terms import TermCounts, TextFeatures, TextRows, TextSettings
+from crfrank.features.text.vectors import Encoded, TextVectors
+from crfrank.learn.products import Matrix, Rows, expanded
 from crfrank.learn.weights import Weights
 from crfrank.rows.instances import Instances
 from crfrank.runtime import limits
@@ -36,8 +39,15 @@ _INPUT_FACTOR, _COMPONENT_FACTOR = np.float32(0.5), np.float32(1.5)
 class TrainingMatrix:
     """What a learner fits. Its columns are the features, or what `to_feature_weights` undoes."""
 
-    matrix: Matrix
+    matrix: Rows
     to_feature_weights: Callable[[Weights], Weights] = lambda weights: weights
+    matches: sparse.csr_array | None = None
+
+
+class FeatureRows(NamedTuple):
+    matrix: Rows
+    matches: sparse.csr_array | None = None  # from the `NameMatcher`, if there is one
+    words: Strings | None = None  # those of a `Factored` matrix
 
 
 class Vectoriser:
@@ -51,6 +61,7 @@ class Vectoriser:
     vectors: TextVectors | None = None
     pairs: Pairs | None = None
     kernel: RbfFeatures | None = None
+    names: NameMatcher | None = None  # its matches are no features: all labels share their weights
     fine_tune = False  # whether the encoder is going to be fine-tuned
 
     def __init__(
@@ -67,27 +78,56 @@ class Vectoriser:
         self.encoder, self.n_jobs = encoder, n_jobs
         self.select, self.select_min_count = select, select_min_count
 
-    def fit(self, instances: Instances, weights: np.ndarray, gram: bool = True) -> TrainingMatrix:
+    def fit(
+        self,
+        instances: Instances,
+        weights: np.ndarray,
+        gram: bool = True,
+        labels: Sequence[LabelText] = (),
+        examples: Sequence[str] = (),
+    ) -> TrainingMatrix:
         """Learn the features from rows of positive weight.
 
         Pass `gram=False` if the learner needs the features themselves, as an L1 penalty does.
+        Texts are matched with the `labels`. `examples` are further texts, whose rows come last;
+        they have no values, and change no frequency.
         """
         limits.FEATURE_INDEX.check(instances.shape[1] - 1)
         statistics = ColumnStatistics.of(instances.values, weights, robust=self.scale)
         self.fit_totals(statistics, instances.names, None)
-        terms = None
-        if instances.texts is not None:
-            with Workers(self.n_jobs) as workers:
-                self.text, terms = TextFeatures.fit(instances.texts, weights, workers)
-        matrix = self._joined(instances, terms)
+        texts = None if instances.texts is None else [*instances.texts, *examples]
+        rows, encoded = FeatureRows(self.columns.transform(instances)), None
         if self.encoder:
-            self.vectors, dense = TextVectors.fit(
-                self.encoder, instances.texts, weights, self.fine_tune
+            with_examples = np.append(weights, np.ones(len(examples)))
+            self.vectors, encoded = TextVectors.fit(
+                self.encoder, texts, with_examples, self.fine_tune
             )
-            matrix = _widened(matrix, dense)
+        if texts is not None:
+            with Workers(self.n_jobs) as workers:
+                self.text, terms = TextFeatures.fit(
+                    texts, np.pad(weights, (0, len(examples))), workers, self._text_settings
+                )
+                self.fit_names(labels)
+                rows = self._joined(rows.matrix, terms, encoded, workers)
         if self.degree == 1:
-            return TrainingMatrix(matrix)
-        return self._with_pairs(sorted_rows(matrix), gram)
+            return TrainingMatrix(rows.matrix, matches=rows.matches)
+        return replace(
+            self._with_pairs(sorted_rows(expanded(rows.matrix)), gram), matches=rows.matches
+        )
+
+    @property
+    def _text_settings(self) -> TextSettings:
+        """With n-grams, a text would have twenty times the pairs."""
+        return TextSettings() if self.degree == 1 else TextSettings(ngram_lengths=())
+
+    def fit_names(self, labels: Sequence[LabelText]) -> None:
+        """Once the text's features are known. Fine-tuning would change what names mean."""
+        self.names, texts = None, list(map(str, labels))
+        if self.text and any(texts) and not self.fine_tune:
+            meanings = self.vectors and self.vectors.encode(texts).meanings
+            if meanings is not None:
+                meanings = meanings * np.array(list(map(bool, texts)))[:, None]
+            self.names = NameMatcher.fit(labels, self.text, meanings)
 
     def _with_pairs(self, rows: sparse.csr_array, gram: bool) -> TrainingMatrix:
         entries = pairs_per_row(rows).sum()
@@ -102,18 +142,21 @@ class Vectoriser:
             return TrainingMatrix(factor.matrix, factor.to_feature_weights)
         return TrainingMatrix(self.fit_pairs(counts).expand(rows))
 
-    def kernel_may_pay(self, matrix: Matrix) -> bool:
+    def kernel_may_pay(self, matrix: Rows) -> bool:
         """Whether the rows are dense columns alone, and neither too few nor too slow to fit."""
         rows = matrix.shape[0]
         return bool(
-            self.columns.dense
+            isinstance(matrix, np.ndarray)
             and self.width == len(self.columns)
             and _FEWEST_KERNEL_ROWS <= rows <= _KERNEL_TRIAL_SCORES / max(self.n_labels, 40)
             and np.ptp(matrix, axis=0).max() > _LEAST_RANGE
         )
 
-    def with_kernel(self, matrix: Matrix, seed: int | None) -> tuple["Vectoriser", TrainingMatrix]:
-        """A copy with a kernel on the columns and the text's vector. `matrix` is that of `fit`."""
+    def with_kernel(
+        self, training: TrainingMatrix, seed: int | None
+    ) -> tuple["Vectoriser", TrainingMatrix]:
+        """A copy with a kernel on the columns and the text's vector, from what `fit` gave."""
+        matrix = expanded(training.matrix)
         numeric = np.r_[: len(self.columns), self.width - len(self.vectors or ()) : self.width]
         extended = copy(self)
         kernel = extended.kernel = RbfFeatures.fit(matrix, numeric, seed)
@@ -128,7 +171,9 @@ class Vectoriser:
             return Weights.from_sparse(sparse.vstack([linear, of_centres], "csr"))
 
         components = kernel.transform(matrix, self.n_jobs, basis)
-        return extended, TrainingMatrix(_beside(matrix * factors, components), to_feature_weights)
+        return extended, TrainingMatrix(
+            _beside(matrix * factors, components), to_feature_weights, training.matches
+        )
 
     def fit_pairs(self, counts: sparse.csr_array) -> Pairs:
         """Learn the pairs to expand rows with, from `count_pairs`."""
@@ -142,13 +187,20 @@ class Vectoriser:
         self.columns = Columns.fit(
             statistics, names, self.scale, self.select, self.select_min_count
         )
-        self.text = None if terms is None else TextFeatures.from_counts(terms)
+        self.text = None if terms is None else TextFeatures.from_counts(terms, self._text_settings)
         self.pairs = None
 
     @property
     def width(self) -> int:
         """The number of features."""
         return sum(len(part) for part in self._parts.values() if part is not None)
+
+    @property
+    def encoder_features(self) -> slice:
+        """Unless a kernel's similarities mix them with the others."""
+        if self.vectors is None or self.kernel:
+            return slice(0)
+        return slice(self.width - len(self.vectors), self.width)
 
     def feature_names(self) -> list[str]:
         singles = (part for part in (self.columns, self.text, self.vectors) if part is not None)
@@ -158,27 +210,36 @@ class Vectoriser:
         return names + (self.pairs.names(names) if self.pairs else [])
 
     def transform(self, instances: Instances) -> Matrix:
-        matrix = self._singles(instances, self.n_jobs)
-        if self.kernel:
-            return _beside(matrix, self.kernel.transform(matrix, self.n_jobs))
-        return matrix if self.pairs is None else self.pairs.expand(sorted_rows(matrix))
+        return expanded(self.rows(instances).matrix)
 
-    def batches(self, instances: Instances, n_jobs: int | None = 1) -> Iterator[Matrix]:
-        """`transform`, in runs of rows whose pairs or similarities fit in little memory."""
-        matrix = self._singles(instances, n_jobs)
+    def rows(self, instances: Instances) -> FeatureRows:
+        """As `transform`, but texts stay factored where they can, and come with their matches."""
+        return self._derived(self._singles(instances, self.n_jobs), self.n_jobs)
+
+    def batches(self, instances: Instances, n_jobs: int | None = 1) -> Iterator[FeatureRows]:
+        """`rows`, in runs whose pairs or similarities fit in little memory."""
+        rows = self._singles(instances, n_jobs)
+        if self.kernel is None and self.pairs is None:
+            yield rows
+            return
+        matrix, matches = expanded(rows.matrix), rows.matches
         if self.kernel:
-            for start in range(0, max(len(instances), 1), _KERNEL_BATCH_ROWS):
-                batch = matrix[start : start + _KERNEL_BATCH_ROWS]
-                yield _beside(batch, self.kernel.transform(batch, n_jobs))
-            return
+            batch_of_row = np.arange(len(instances)) // _KERNEL_BATCH_ROWS
+        else:
+            matrix = sorted_rows(matrix)
+            batch_of_row = np.cumsum(pairs_per_row(matrix)) // _PAIRS_PER_BATCH
+        for start, end in pairwise([0, *np.flatnonzero(np.diff(batch_of_row)) + 1, len(instances)]):
+            own = FeatureRows(matrix[start:end], None if matches is None else matches[start:end])
+            yield self._derived(own, n_jobs)
+
+    def _derived(self, rows: FeatureRows, n_jobs: int | None) -> FeatureRows:
+        """With the kernel's similarities or the pairs."""
+        if self.kernel:
+            matrix = expanded(rows.matrix)
+            return FeatureRows(_beside(matrix, self.kernel.transform(matrix, n_jobs)), rows.matches)
         if self.pairs is None:
-            yield matrix
-            return
-        rows = sorted_rows(matrix)
-        batch_of_row = np.cumsum(pairs_per_row(rows)) // _PAIRS_PER_BATCH
-        cuts = np.flatnonzero(np.diff(batch_of_row)) + 1
-        for start, end in pairwise([0, *cuts, len(instances)]):
-            yield self.pairs.expand(rows[start:end] if len(cuts) else rows)
+            return rows
+        return FeatureRows(self.pairs.expand(sorted_rows(expanded(rows.matrix))), rows.matches)
 
     def known_share(self, instances: Instances) -> float:
         """The share of non-zero values and tokens that are features here; 1 if there are none."""
@@ -194,28 +255,41 @@ class Vectoriser:
             return 0.0
         return known / total if total else 1.0
 
-    def _singles(self, instances: Instances, n_jobs: int | None) -> Matrix:
+    def _singles(self, instances: Instances, n_jobs: int | None) -> FeatureRows:
         if not len(instances):  # then nothing shows what kind of features they would have
             derived = len(self.pairs or self.kernel or ())
-            return sparse.csr_array((0, self.width - derived), dtype=np.float32)
+            return FeatureRows(sparse.csr_array((0, self.width - derived), dtype=np.float32))
         if self.text is None:
             if instances.texts is not None and len(self.columns) and not instances.shape[1]:
                 raise InputError("these rows have only text, but the model was trained without")
-            return self.columns.transform(instances)
+            return FeatureRows(self.columns.transform(instances))
         if instances.texts is None:
             raise InputError("the model was trained on text, but these rows have none")
+        values = self.columns.transform(instances) if len(self.columns) else None
+        encoded = None if self.vectors is None else self.vectors.encode(instances.texts)
         with Workers(n_jobs) as workers:
-            matrix = self._joined(instances, self.text.transform(instances.texts, workers))
-        if self.vectors is None:
-            return matrix
-        return _widened(matrix, self.vectors.transform(instances.texts))
+            return self._joined(
+                values, self.text.transform(instances.texts, workers), encoded, workers
+            )
 
-    def _joined(self, instances: Instances, terms: sparse.csr_array | None) -> Matrix:
-        if terms is None:
-            return self.columns.transform(instances)
-        if not len(self.columns):
-            return terms
-        return sparse.hstack([sparse.csr_array(self.columns.transform(instances)), terms], "csr")
+    def example_rows(self, examples: Sequence[str]) -> Rows:
+        """The rows that `fit` gives to its `examples`."""
+        assert self.text
+        terms = self.text.transform(examples, Workers(1))
+        return self._derived(self._joined(None, terms, None, Workers(1)), 1).matrix
+
+    def _joined(
+        self, values: Rows | None, terms: TextRows, encoded: Encoded | None, workers: Workers
+    ) -> FeatureRows:
+        """Rows past the last of the `values` get zeros."""
+        matrix, rows = terms.matrix, terms.matrix.shape[0]
+        if len(self.columns) or encoded:
+            before = sparse.csr_array((0, 0) if values is None else values, dtype=np.float32)
+            before.resize(rows, len(self.columns))
+            after = sparse.csr_array(encoded.components if encoded else (rows, 0), dtype=np.float32)
+            matrix = matrix.between(before, after)
+        matches = self.names and self.names.transform(terms, encoded and encoded.meanings, workers)
+        return FeatureRows(matrix, matches, terms.words)
 
     @property
     def _parts(
@@ -230,7 +304,8 @@ class Vectoriser:
         }
 
     def to_state(self) -> State:
-        return {key: None if part is None else part.to_state() for key, part in self._parts.items()}
+        parts = {**self._parts, "names": self.names}
+        return {key: None if part is None else part.to_state() for key, part in parts.items()}
 
     @classmethod
     def from_state(cls, state: State) -> "Vectoriser":
@@ -243,6 +318,10 @@ class Vectoriser:
             expect(vectoriser.text is not None, "vectors")
             vectoriser.vectors = TextVectors.from_state(state["vectors"])
             vectoriser.encoder = vectoriser.vectors.encoder.name
+        if state["names"] is not None:
+            expect(vectoriser.text is not None, "names")
+            width = vectoriser.vectors.encoder.width if vectoriser.vectors else None
+            vectoriser.names = NameMatcher.from_state(state["names"], width)
         if state["pairs"] is not None:
             vectoriser.degree = 2
             vectoriser.pairs = Pairs.from_state(state["pairs"], vectoriser.width)
@@ -252,14 +331,10 @@ class Vectoriser:
         return vectoriser
 
 
-def _widened(matrix: Matrix, dense: np.ndarray) -> sparse.csr_array:
-    return sparse.hstack([sparse.csr_array(matrix), sparse.csr_array(dense)], "csr")
-
-
 def _beside(matrix: Matrix, dense: np.ndarray) -> Matrix:
-    """As `_widened`, but dense where that multiplies faster."""
+    """With further columns; dense where that multiplies faster."""
     if isinstance(matrix, np.ndarray):
         return np.hstack([matrix, dense])
     if matrix.shape[1] <= 2 * dense.shape[1]:
         return np.hstack([matrix.toarray(), dense])
-    return _widened(matrix, dense)
+    return sparse.hstack([matrix, sparse.csr_array(dense)], "csr")

@@ -1,7 +1,7 @@
 """The forest for a training set."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from itertools import chain
 
 import numpy as np
@@ -28,10 +28,11 @@ def forest_for(
     combinations: Combinations,
     rules: Rules,
     inner_is_own: bool,
+    declared: Collection[str] = (),
 ) -> Forest:
     """Inner labels are no classes of their own if rows have them only above unknown labels.
 
-    Such rows were labelled more coarsely than the others.
+    Such rows were labelled more coarsely than the others. The labels in `declared` need no row.
     """
     labels = set(chain.from_iterable(counts))
     inner = taxonomy.inner_labels(labels)
@@ -41,4 +42,21 @@ def forest_for(
         if (own := inner.intersection(each))
     )
     allowable = choose_allowable(counts, taxonomy, combinations, rules)
-    return Forest(labels, taxonomy, allowable, inner_is_own)
+    return Forest(labels.union(declared), taxonomy, allowable, inner_is_own)
+
+
+def singleton_share(counts: Mapping[LabelSet, float]) -> float:
+    """The share of rows with a set of several labels that no other row has, in whatever order.
+
+    It estimates how often a new row will have a new set (Good-Turing). A partial set counts too,
+    since it cannot show that another row has the same.
+    """
+    merged: defaultdict[frozenset[str], float] = defaultdict(float)
+    unique = 0.0
+    for labels, count in counts.items():
+        if unknown_in(labels):
+            unique += count
+        else:
+            merged[frozenset(labels)] += count
+    unique += sum(count for labels, count in merged.items() if count <= 1 < len(labels))
+    return unique / (sum(counts.values()) or 1)

@@ -18,6 +18,7 @@ Combinations = str | int | Sequence[Sequence[str]]
 
 _FEWEST_ROWS, _SMALLEST_SHARE = 10, 1 / 200  # of a combination with a column of weights
 _MOST_SINGLETONS = 0.5  # past this share of rows with a unique combination, "auto" is open
+_LARGEST_WITHOUT_ROWS = 3
 
 
 @dataclass(frozen=True)
@@ -53,11 +54,16 @@ def choose_allowable(
     A partial set has the combination of the labels that it is known to have, but earns it no
     weights: on enron, weights for such fragments cost .02 in Dice.
     """
-    seen = _count_combinations(counts, taxonomy, rules)
+    if not counts:
+        if not isinstance(combinations, str | int):
+            return Allowable((), tuple(sorted(_listed(combinations, set(), taxonomy))), (), rules)
+        largest = combinations if isinstance(combinations, int) else _LARGEST_WITHOUT_ROWS
+        return Allowable((), (), tuple(range(1, largest + 1)), rules)
+    seen = count_combinations(counts, taxonomy, rules)
     complete, surely_seen = counts, seen
     if any_partial(counts):
         complete = {labels: count for labels, count in counts.items() if not unknown_in(labels)}
-        surely_seen = _count_combinations(complete, taxonomy, rules)
+        surely_seen = count_combinations(complete, taxonomy, rules)
     total = sum(seen.values())
     if combinations == "auto":
         # The rows with a combination of their own estimate how many new rows will have one.
@@ -87,7 +93,7 @@ def choose_allowable(
     return Allowable(weighted, tuple(sorted(listed.difference(weighted))), (), rules)
 
 
-def _count_combinations(
+def count_combinations(
     counts: Mapping[LabelSet, float], taxonomy: Taxonomy, rules: Rules
 ) -> dict[Combination, float]:
     combinations = taxonomy.classes_of_each(counts)

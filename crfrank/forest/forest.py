@@ -24,8 +24,8 @@ class Forest:
     Columns are the labels, then the weighted combinations. Offsets are the sizes, then the plain
     combinations. *Constants* are an intercept for each column, then the offsets.
 
-    A weighted combination of an open size is reached both ways, so with the score z it multiplies
-    a set's weight by 1 + exp(z) instead of exp(z).
+    A listed combination of an open size is reached both ways, so with the score or offset z it
+    multiplies a set's weight by 1 + exp(z) instead of exp(z).
     """
 
     def __init__(
@@ -61,7 +61,7 @@ class Forest:
         allowable = self.allowable
         listed = allowable.weighted + allowable.plain
         factors = self._factors(chooser, listed)
-        open_sizes = self._open_nodes(builder, chooser)
+        open_sizes = self.open_nodes = self._open_nodes(builder, chooser)
         self.sizes = sorted({*open_sizes, *map(len, factors)})
         self.plain = [c for c in allowable.plain if c in factors and self._needs_offset(chooser, c)]
         self._offset_of = {c: offset for offset, c in enumerate(self.plain, len(self.sizes))}
@@ -115,7 +115,7 @@ class Forest:
 
     def _needs_offset(self, chooser: Chooser, combination: Combination) -> bool:
         """The empty set has its size's intercept, and a class with one label has that label's."""
-        if len(combination) != 1:
+        if len(combination) != 1 or self.is_open:
             return bool(combination)
         return chooser.choose(combination, 1) >= self.columns
 
@@ -126,6 +126,11 @@ class Forest:
     @property
     def is_open(self) -> bool:
         return bool(self.allowable.open_sizes)
+
+    def set_offsets(self, offsets: np.ndarray) -> np.ndarray:
+        """The offsets under which a set's best derivation scores what all of them do together."""
+        sizes, plain = np.split(offsets, [len(self.sizes)])
+        return np.append(sizes, np.logaddexp(plain, 0)) if self.is_open else offsets
 
     def column_names(self) -> list[str]:
         return self.labels + [f"[{name_combination(each)}]" for each in self.allowable.weighted]

@@ -54,17 +54,11 @@ class Posterior:
     def probabilities(self, sets: Sequence[LabelSet]) -> np.ndarray:
         """The probability of one allowable set for each row, which meets its conditions."""
         gold, offsets_used = self.forest.encode(sets)
-        losses = self._sums(_NO_NODES, gold).losses - offsets_used @ self._constants
+        losses = (
+            self._sums(_NO_NODES, gold).losses
+            - offsets_used[:, self.forest.columns :] @ self._set_offsets
+        )
         return np.exp(-np.maximum(losses, 0))
-
-    def top_probabilities(self) -> np.ndarray:
-        """The probability of each row's most probable set."""
-        best = self._best(np.zeros(len(self._sizes)))
-        return np.exp(np.minimum(best.scores - self._log_z, 0))
-
-    def tempered(self, temperature: float) -> "Posterior":
-        scores, offsets = self.scores / np.float32(temperature), self.offsets / temperature
-        return Posterior(self.forest, scores, offsets, self.conditions)
 
     def most_probable(self, bias: float = 0.0) -> list[LabelSet]:
         """Each row's best set, after `bias` is added to the score of sets with several labels."""
@@ -103,10 +97,10 @@ class Posterior:
         k = min(k, forest.n_derivations)
         limits.RANKED_SETS.check(k)
         # An open forest derives some sets twice; the better derivation has the set's score.
-        derivations = 2 * k if forest.is_open and forest.allowable.weighted else k
+        derivations = 2 * k if forest.is_open and (forest.allowable.weighted or forest.plain) else k
         shape = len(forest.labels), forest.sizes[-1], derivations
         scores, terminals = k_best_pass(
-            forest.graph, self._set_scores, self.offsets, *shape, self.conditions
+            forest.graph, self._set_scores, self._set_offsets, *shape, self.conditions
         )
         probabilities = np.exp(np.minimum(scores - self._log_z[:, None], 0)).tolist()
         sets = self._named(terminals.reshape(-1, forest.sizes[-1]))
@@ -119,7 +113,7 @@ class Posterior:
         return rankings
 
     def _best(self, size_bonuses: np.ndarray) -> Best:
-        offsets = self.offsets.copy()
+        offsets = self._set_offsets.copy()
         offsets[: len(self._sizes)] += size_bonuses
         return self._max(self._set_scores, offsets)
 
@@ -173,6 +167,10 @@ class Posterior:
         combinations = scores[:, len(self.forest.labels) :]
         np.logaddexp(combinations, 0, out=combinations)
         return scores
+
+    @cached_property
+    def _set_offsets(self) -> np.ndarray:
+        return self.forest.set_offsets(self.offsets)
 
     def _named(self, terminals: np.ndarray) -> list[LabelSet]:
         keys = terminals.view(f"V{terminals.shape[1] * terminals.itemsize}").ravel().tolist()

@@ -5,6 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
 
+import numpy as np
+
 from crfrank.corpora import locate as corpora
 from crfrank.errors import InputError
 from crfrank.formats import published
@@ -25,8 +27,10 @@ from crfrank.formats.renames import rename_files, with_renames
 from crfrank.formats.text import LineReader, source_name
 from crfrank.rows.arrays.inputs import is_frame
 from crfrank.rows.dataset import Dataset
+from crfrank.rows.instances import Instances
 from crfrank.rows.renaming import renamed_hierarchy, renames_for
-from crfrank.rows.schema import FORMATS, SHEETS, ReadKeywords, ReadOptions
+from crfrank.rows.schema import FORMATS, SHEETS, ReadKeywords, ReadOptions, Schema
+from crfrank.rows.tables import roles as role
 from crfrank.rows.tables.applying import apply_schema, whole_dataset
 from crfrank.rows.tables.checks import report_new_values
 from crfrank.rows.tables.frames import from_frame
@@ -50,6 +54,7 @@ def read_dataset(
     """Read a file, standard input (`-`), a named corpus such as `enron:train`, or a frame.
 
     A list of these is read as one training set, even if they were labelled for different labels.
+    An empty list gives the labels of `taxonomy=` without any row.
 
     With `like`, a fitted model or a training set, the rows are read by its schema, and need no
     labels. With `updating`, a fitted model, they are training rows: the columns that it knows
@@ -61,6 +66,8 @@ def read_dataset(
     chosen = with_renames(ReadOptions(**options))
     chosen = chosen if like is None else options_like(like, chosen, use_known)
     chosen = options_updating(updating, chosen) if updating else chosen
+    if isinstance(source, list) and not source and chosen.taxonomy:
+        return _without_rows(chosen.taxonomy, chosen)
     with collector_paused():  # there are many new objects and no cycles among them
         sources = source if isinstance(source, list | tuple) and source else [source]
         tables = [join(track(_tables(each, chosen), "reading")) for each in sources]
@@ -73,6 +80,21 @@ def read_dataset(
         (data,) = usable_batches(like, [merge(parts) if len(parts) > 1 else parts[0]])
     report_new_values(data, chosen)
     return labels_updating(updating, data) if updating else data
+
+
+def _without_rows(taxonomy: PathName, options: ReadOptions) -> Dataset:
+    hierarchy = read_hierarchy(taxonomy, options.path_separator, options.encoding)
+    described = hierarchy.to_dict()
+    return Dataset(
+        source_name(taxonomy),
+        Instances(np.empty((0, 0), np.float32), texts=[]),
+        ids=[],
+        labels=[],
+        separator=hierarchy.separator,
+        taxonomy=tuple(described),
+        schema=Schema(roles={role.TEXT: role.TEXT}),
+        descriptions={path: text for path, text in described.items() if text},
+    )
 
 
 def read_batches(

@@ -12,7 +12,7 @@ from crfrank.forest.partial import Estimates, any_partial, unknown_in
 from crfrank.forest.sums import Sums, sum_pass
 from crfrank.forest.taxonomy import LabelSet
 from crfrank.learn.linear import Constants
-from crfrank.learn.products import Matrix
+from crfrank.learn.products import Rows
 from crfrank.learn.terms import MatrixTerm
 from crfrank.runtime.workers import Workers
 
@@ -24,7 +24,7 @@ _LEAST_LOG_SUM = -35
 
 def likelihood_term(
     forest: Forest,
-    matrix: Matrix,
+    matrix: Rows,
     sets: Sequence[LabelSet],
     row_weights: np.ndarray,
     workers: Workers,
@@ -136,6 +136,13 @@ def forest_constants(forest: Forest, counts: Mapping[LabelSet, float]) -> Consta
     left = np.full(forest.n_constants, 0.1)
     left[sizes] = 0.4
     return Constants(start, penalties, seen, curvatures, left)
+
+
+def even_constants(forest: Forest) -> np.ndarray:
+    """Where no row says otherwise: labels are independent, and share odds of 1."""
+    constants = np.zeros(forest.n_constants)
+    constants[: len(forest.labels)] = -np.log(len(forest.labels))
+    return constants
 
 
 def _spread_over(sizes: Sequence[int], expected: np.ndarray, weights: np.ndarray) -> np.ndarray:

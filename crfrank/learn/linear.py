@@ -5,12 +5,13 @@ weight's prior variance. The *constants* are an intercept for each column of wei
 else the loss takes.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from crfrank.learn.lbfgs import UNIT, minimise
-from crfrank.learn.relevance import adaptive_prior, uniform_prior
+from crfrank.learn.relevance import Prior, adaptive_prior, uniform_prior
 from crfrank.learn.terms import DataTerm
 from crfrank.learn.weights import Weights
 from crfrank.runtime.compiling import kernel
@@ -36,6 +37,12 @@ class Fit(NamedTuple):
     converged: bool
 
 
+class Penalty(NamedTuple):
+    l2: float
+    l1: float = 0.0
+    adaptivity: float = 1.0  # from 0 to 1: how far the variances follow the evidence
+
+
 class LinearProblem:
     """One data term, to be fitted under one penalty after another."""
 
@@ -43,29 +50,39 @@ class LinearProblem:
         self,
         term: DataTerm,
         constants: Constants,
-        column_variances: np.ndarray,
+        columns: int,
         adaptive: bool,
         workers: Workers,
     ) -> None:
-        """If `adaptive`, the data choose the weights, and vary their prior around its column's."""
-        self.constants, self.workers, self.moments = constants, workers, term.moments
-        self.columns = columns = len(column_variances)
-        counts, curvatures = constants.counts[:columns], constants.curvatures[:columns]
-        self.layout, self.precisions, self.curvatures = (
-            adaptive_prior(term, counts, curvatures, column_variances)
-            if adaptive
-            else uniform_prior(term.moments, curvatures)
+        """If `adaptive`, the data choose the weights, and the variance of each."""
+        self.term, self.constants, self.workers, self.moments = (
+            term,
+            constants,
+            workers,
+            term.moments,
         )
-        self.loss = term.loss(self.layout)
+        self.columns = columns
+        counts, curvatures = constants.counts[:columns], constants.curvatures[:columns]
+        if adaptive:
+            evidence = term.moments, term.cooccurrences(), counts, curvatures
+            self._prior_with = partial(adaptive_prior, *evidence)
+        self._use(self._prior_with() if adaptive else uniform_prior(term.moments, curvatures))
 
-    def fit(
-        self, l2: float, l1: float, tol: float, max_steps: int, start: Fit | None = None
-    ) -> Fit:
-        objective = _Objective(self, l2)
+    def _use(self, prior: Prior) -> None:
+        self.prior, self.layout, self.loss = prior, prior.layout, self.term.loss(prior.layout)
+
+    def fit(self, penalty: Penalty, tol: float, max_steps: int, start: Fit | None = None) -> Fit:
+        objective = _Objective(self, penalty)
         with blas_on_one_thread():
             point = objective.pack(start)
             minimum = minimise(
-                objective, point, objective.scales(), self.workers, tol, max_steps, objective.l1(l1)
+                objective,
+                point,
+                objective.scales(),
+                self.workers,
+                tol,
+                max_steps,
+                objective.l1(penalty.l1),
             )
             constants = objective.constants(point)
         weights = Weights(self.layout, point).with_columns(self.columns)
@@ -80,8 +97,9 @@ class _Objective:
     Only features with full rows are centred: the means of the others are too small to matter.
     """
 
-    def __init__(self, problem: LinearProblem, l2: float) -> None:
-        self.problem, self.layout, self.l2 = problem, problem.layout, np.float32(l2)
+    def __init__(self, problem: LinearProblem, penalty: Penalty) -> None:
+        self.problem, self.layout, self.l2 = problem, problem.layout, np.float32(penalty.l2)
+        self.precisions = problem.prior.precisions(penalty.adaptivity)
         self.at_constants = slice(self.layout.size, self.layout.size + len(problem.constants.start))
         self.length = -(-self.at_constants.stop // UNIT) * UNIT
         self.means = problem.moments.means[self.layout.full]
@@ -92,7 +110,7 @@ class _Objective:
         constants = point[self.at_constants]
         constants[:] = self.problem.constants.start if start is None else start.constants
         if start is not None:
-            point[: self.layout.size] = start.weights.in_layout(self.layout)
+            point[: self.layout.size] = start.weights.in_layout(self.layout) * (self.precisions > 0)
             constants[: self.problem.columns] += self._shifts(point)
         return point
 
@@ -103,8 +121,9 @@ class _Objective:
 
     def scales(self) -> np.ndarray:
         problem, scales = self.problem, aligned_zeros(self.length)
-        diagonal = problem.curvatures + max(self.l2, 1e-6) * problem.precisions
-        np.reciprocal(diagonal, out=scales[: self.layout.size])
+        diagonal = problem.prior.curvatures + max(self.l2, 1e-6) * self.precisions
+        # A weight that does not exist has the scale 0, so no step moves it.
+        np.divide(self.precisions > 0, diagonal + np.float32(1e-20), out=scales[: self.layout.size])
         _, penalties, _, curvatures, shares = problem.constants
         scales[self.at_constants] = 1 / (shares * curvatures + penalties + 1e-6)
         return scales
@@ -124,7 +143,7 @@ class _Objective:
         gradient[self.at_constants] = constant_gradient + penalty_gradient
         intercept_gradient = np.zeros(layout.columns, np.float32)
         intercept_gradient[: problem.columns] = gradient[self.at_constants][: problem.columns]
-        vectors = point, problem.precisions, self.means, intercept_gradient, gradient
+        vectors = point, self.precisions, self.means, intercept_gradient, gradient
         squares = problem.workers.run(
             lambda part: _penalise(*vectors, self.l2, part.start, part.stop), self.tasks
         )

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import sparse
 
-from crfrank.learn.linear import Constants, LinearProblem
-from crfrank.learn.products import Matrix
+from crfrank.learn.linear import Constants
+from crfrank.learn.products import Rows
 from crfrank.learn.terms import MatrixTerm
 from crfrank.runtime.workers import Workers
 
@@ -12,13 +12,9 @@ _NO_PENALTY = 1e-6  # keeps an intercept finite where all rows agree
 _COST = 60  # of a row's loss in one column, in multiply-adds
 
 
-def logistic_problem(
-    matrix: Matrix,
-    targets: sparse.csr_array,
-    row_weights: np.ndarray,
-    adaptive: bool,
-    workers: Workers,
-) -> LinearProblem:
+def logistic_term(
+    matrix: Rows, targets: sparse.csr_array, row_weights: np.ndarray, workers: Workers
+) -> MatrixTerm:
     columns, weights = targets.shape[1], row_weights.astype(np.float32)
 
     def loss(
@@ -38,9 +34,11 @@ def logistic_problem(
         loss = losses.sum(axis=1).astype(np.float64) @ weights[rows]
         return float(loss), gradient.sum(axis=0, dtype=np.float64)
 
-    term = MatrixTerm(matrix, row_weights, targets, loss, _COST * columns, workers)
-    counts, total, least = row_weights @ targets, row_weights.sum(), row_weights.min()
+    return MatrixTerm(matrix, row_weights, targets, loss, _COST * columns, workers)
+
+
+def logistic_constants(targets: sparse.csr_array, row_weights: np.ndarray) -> Constants:
+    counts, total, least = row_weights @ targets, row_weights.sum(), min(row_weights.min(), 1)
     shares = (counts + least / 2) / (total + least)
     log_odds, curvatures = np.log(shares / (1 - shares)), total * shares * (1 - shares)
-    constants = Constants(log_odds, np.full(columns, _NO_PENALTY), counts, curvatures)
-    return LinearProblem(term, constants, np.ones(columns), adaptive, workers)
+    return Constants(log_odds, np.full(len(counts), _NO_PENALTY), counts, curvatures)

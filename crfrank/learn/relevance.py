@@ -7,22 +7,22 @@ The evidence is the score test of each weight alone: at weights of zero, its gra
 the gradient's standard deviation. That needs only the sparse product YᵀX.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from crfrank.learn.products import Entries, padded
-from crfrank.learn.terms import TAIL_COST, DataTerm, Moments
+from crfrank.learn.products import TAIL_COST, Entries, padded
+from crfrank.learn.terms import Moments
 from crfrank.learn.weights import Layout
 from crfrank.runtime import limits
 from crfrank.runtime.compiling import inlined, kernel
 
 _DOUBLING_Z = 2.0  # the z-score at which a weight's variance has doubled
-_UNIT_GRADIENT, _CEILINGS, _DENSE_CEILING = 0.028, (3, 500), 50  # these limit a variance
+_UNIT_GRADIENT, _CEILINGS = 0.028, (3, 500)  # these limit a variance
 _NOISE = 0.8  # the mean magnitude of a z-score that is only noise
 _USUAL_ROWS, _USUAL_SIGNAL = 3000, 20
-_FEW_WEIGHTS = 100_000  # up to so many, choosing among them saves nothing
+_LEAST_GAIN = 0.001  # times √rows: the gradient² · variance from which a weight exists
 # In multiply-adds of a full row: what the optimiser spends on a weight, and a product on a span.
 _WEIGHT_COST, _SPAN_COST = 30, 40
 _BYTES_PER_WEIGHT = 72  # in a fit: the optimiser's history, the gradients, the prior, the result
@@ -30,69 +30,115 @@ _CURVATURE_SHARE = 0.2  # near the optimum, of that at weights of zero
 
 
 class Prior(NamedTuple):
-    """Arrays are float32, with an entry for each weight."""
+    """Arrays are float32, with an entry for each weight that the layout stores."""
 
     layout: Layout  # with `padded` columns
-    precisions: np.ndarray  # the inverse of the prior variance
+    shared_precisions: np.ndarray  # what does not depend on the evidence; 0 if it does not exist
+    gains: np.ndarray  # by how much its evidence raises a weight's variance
     curvatures: np.ndarray  # the loss's second derivative near the optimum, roughly
+
+    def precisions(self, adaptivity: float) -> np.ndarray:
+        """The inverse of each variance, which grows with the gain to this power."""
+        return self.shared_precisions / self.gains ** np.float32(adaptivity)
 
 
 class _ScoreTests(NamedTuple):
-    """With c from YᵀX, z = (c - mean · count) · per_feature · per_column."""
+    """With c from YᵀX, the gradient g is c - mean · count, and z = g · per_feature · per_column."""
 
     means: np.ndarray
     per_feature: np.ndarray
     counts: np.ndarray
     per_column: np.ndarray
-    least: float  # the |z| that a weight in the tail must pass
 
 
 def uniform_prior(moments: Moments, curvatures: np.ndarray) -> Prior:
     """Every weight, with variance 1. `curvatures` are those of the columns' intercepts."""
     layout = Layout.dense(len(moments.sums), padded(len(curvatures)))
     limits.check_weights(layout.size, _BYTES_PER_WEIGHT)
-    at_zero = layout.outer(moments.variances, _CURVATURE_SHARE * curvatures)
-    return Prior(layout, np.ones(layout.size, np.float32), at_zero)
+    ones = np.ones(layout.size, np.float32)
+    return Prior(layout, ones, ones, layout.outer(moments.variances, _CURVATURE_SHARE * curvatures))
 
 
 def adaptive_prior(
-    term: DataTerm, counts: np.ndarray, curvatures: np.ndarray, column_variances: np.ndarray
+    moments: Moments,
+    cooccurrences: sparse.csr_array,
+    counts: np.ndarray,
+    curvatures: np.ndarray,
+    wanted: sparse.csr_array | None = None,
 ) -> Prior:
-    """`counts` and `curvatures` are those of the columns' intercepts."""
-    moments, columns = term.moments, len(counts)
+    """`counts` and `curvatures` are those of the columns' intercepts.
+
+    The entries of `wanted`, which is (columns, features), exist whatever their evidence at zero.
+    """
+    columns = len(counts)
     per_feature, per_column = (
         (1 / np.sqrt(np.maximum(variances, 1e-12))).astype(np.float32)
         for variances in (moments.variances, curvatures)
     )
-    least = max(np.sqrt(2 * np.log(columns)), 2.0)  # noise seldom passes it in any column
-    tests = _ScoreTests(moments.means, per_feature, counts.astype(np.float32), per_column, least)
-    pairs = Entries.of(term.cooccurrences(), slice(0, columns))
-    n_selected = np.zeros(len(per_feature), np.int64)
-    mean_magnitudes = _count_selected(pairs, tests, n_selected)
-
-    layout = _choose_layout(moments, n_selected, padded(columns))
-    limits.check_weights(layout.size, _BYTES_PER_WEIGHT)
-    sums = np.zeros(layout.size, np.float32)
-    places = layout.row_of_feature, layout.starts.copy(), layout.indices
-    _place_selected(pairs, tests, *places, *layout.parts(sums))
-
-    # Where every feature is informative, as in dense vectors, only those that stand out gain.
-    units = _DOUBLING_Z * np.maximum(mean_magnitudes / _NOISE, 1)
-    evidence = sums - layout.outer(tests.means, tests.counts)
+    tests = _ScoreTests(moments.means, per_feature, counts.astype(np.float32), per_column)
+    if moments.is_dense:
+        layout = Layout.dense(len(per_feature), padded(columns))
+        limits.check_weights(layout.size, _BYTES_PER_WEIGHT)
+        sums = np.pad(cooccurrences.toarray().T, ((0, 0), (0, layout.columns - columns))).ravel()
+        exists = np.ones(layout.size, np.float32)
+        layout.parts(exists)[0][:, columns:] = 0
+    else:
+        layout, sums, exists = _sparse_layout(
+            moments, _selected(cooccurrences, tests, wanted, _LEAST_GAIN * np.sqrt(moments.weight))
+        )
+    gradients = sums - layout.outer(tests.means, tests.counts)
+    z = gradients * layout.outer(per_feature, per_column)
+    variance = 1.0
+    if moments.is_dense:
+        by_column = layout.parts(z)[0]
+        variance = _size_factor(moments) * _signal_factor(by_column[:, :columns], curvatures)
+        # Where every feature is informative, as in dense vectors, only those that stand out gain.
+        by_column /= np.maximum(np.abs(by_column).mean(axis=0) / _NOISE, 1)
     # In a long text, every rare word has a high z-score for the text's rare labels. Only those
     # with a large gradient, which are repeated there or shared with other texts, may gain much.
-    ceilings = np.clip(np.square(evidence / _UNIT_GRADIENT), *_CEILINGS)
-    evidence *= layout.outer(per_feature, per_column / units)
-    variances = 1 + np.square(evidence, out=evidence)
-    np.minimum(variances, _DENSE_CEILING if moments.is_dense else ceilings, out=variances)
-    factors = _size_factor(moments) * np.pad(
-        column_variances, (0, layout.columns - columns), "edge"
+    ceilings = np.clip(np.square(gradients / np.float32(_UNIT_GRADIENT)), *_CEILINGS)
+    gains = np.minimum(1 + np.square(z / np.float32(_DOUBLING_Z)), ceilings)
+    exists /= np.float32(variance)
+    return Prior(layout, exists, gains, _curvatures(layout, moments, curvatures, sums))
+
+
+def _selected(
+    cooccurrences: sparse.csr_array,
+    tests: _ScoreTests,
+    wanted: sparse.csr_array | None,
+    least: float,
+) -> Entries:
+    """For each column, the features that get a weight, with their entries of YᵀX."""
+    columns = slice(0, len(tests.counts))
+    wanted = sparse.csr_array(cooccurrences.shape) if wanted is None else wanted
+    # A frequent feature has a large gradient also for a frequent label that it never occurs with.
+    falling = np.argsort(-np.abs(tests.means), kind="stable").astype(np.int32)
+    least_means = np.sqrt(least) / np.maximum(tests.counts, 1e-9)
+    frequent = np.searchsorted(-np.abs(tests.means[falling]), -least_means)
+    most = cooccurrences.nnz + wanted.nnz + frequent.sum()
+    selected = Entries(
+        np.zeros(columns.stop + 1, np.int64), np.empty(most, np.int32), np.empty(most, np.float32)
     )
-    if moments.is_dense:
-        factors *= _signal_factor(pairs, tests)
-    variances *= layout.outer(np.ones_like(per_feature), factors)
-    precisions = np.reciprocal(variances, out=variances)
-    return Prior(layout, precisions, _curvatures(layout, moments, curvatures, sums))
+    given = Entries.of(cooccurrences, columns), Entries.of(wanted, columns)
+    _select(*given, falling, frequent, tests, least, selected)
+    return selected
+
+
+def _sparse_layout(moments: Moments, selected: Entries) -> tuple[Layout, np.ndarray, np.ndarray]:
+    """The layout, and for each of its places the entry of YᵀX, and whether a weight exists there.
+
+    A feature is stored as a full row where that is less work than its weights alone.
+    """
+    rows, columns = moments.counts, padded(len(selected.starts) - 1)
+    n_selected = np.bincount(selected.indices[: selected.starts[-1]], minlength=len(rows))
+    as_tail = n_selected * (TAIL_COST * rows + _WEIGHT_COST) + _SPAN_COST * rows
+    is_full = (columns * (rows + _WEIGHT_COST) <= as_tail) & (n_selected > 0)
+    starts = np.append(0, np.cumsum(n_selected * ~is_full))
+    layout = Layout(columns, np.flatnonzero(is_full), starts, np.empty(starts[-1], np.int32))
+    limits.check_weights(layout.size, _BYTES_PER_WEIGHT)
+    sums, exists = np.zeros((2, layout.size), np.float32)
+    _place(selected, layout.row_of_feature, columns, starts.copy(), layout.indices, sums, exists)
+    return layout, sums, exists
 
 
 def _curvatures(
@@ -115,77 +161,79 @@ def _curvatures(
     return shares + layout.outer(at_zero, _CURVATURE_SHARE * of_intercepts)
 
 
-def _choose_layout(moments: Moments, n_selected: np.ndarray, columns: int) -> Layout:
-    """A feature gets a full row where that is less work than its selected weights alone."""
-    rows = moments.counts
-    as_full = columns * (rows + _WEIGHT_COST)
-    as_tail = n_selected * (TAIL_COST * rows + _WEIGHT_COST) + _SPAN_COST * rows
-    is_full = (as_full <= as_tail) | (moments.is_dense or len(rows) * columns <= _FEW_WEIGHTS)
-    starts = np.append(0, np.cumsum(n_selected * ~is_full))
-    return Layout(columns, np.flatnonzero(is_full), starts, np.empty(starts[-1], np.int32))
-
-
 def _size_factor(moments: Moments) -> float:
-    """(3000 / rows)^(1/3), since more rows give more sparse features a high z-score by chance.
-
-    Dense features have no rare ones among them, so there more rows allow larger weights.
-    """
+    """Dense features need larger weights both for few rows and for many."""
     factor = (_USUAL_ROWS / moments.weight) ** (1 / 3)
-    return float(np.clip(max(factor, 1 / factor) if moments.is_dense else factor, 0.3, 2.5))
+    return float(min(max(factor, 1 / factor), 2.5))
 
 
-def _signal_factor(pairs: Entries, tests: _ScoreTests) -> float:
+def _signal_factor(z: np.ndarray, curvatures: np.ndarray) -> float:
     """Dense features that separate the labels well need large weights, above all for rare labels.
 
     z² - 1 over a label's curvature estimates the squared distance between a feature's means with
     and without that label, in standard deviations. The signal is the sum over the features.
     """
-    shape = len(tests.counts), len(tests.means)
-    sums = sparse.csr_array((pairs.values, pairs.indices, pairs.starts), shape).toarray()
-    z = (sums - np.outer(tests.counts, tests.means)) * np.outer(tests.per_column, tests.per_feature)
-    signal = (np.square(z).sum() - z.size) / np.sum(tests.per_column**-2.0)
+    signal = (np.square(z, dtype=np.float64).sum() - z.size) / max(curvatures.sum(), 1e-12)
     return float(np.clip(signal / _USUAL_SIGNAL, 1, 10) ** 2.5)
 
 
 @inlined
-def _z_score(tests: _ScoreTests, feature: Any, column: int, total: Any) -> float:
-    centred = total - tests.means[feature] * tests.counts[column]
-    return centred * tests.per_feature[feature] * tests.per_column[column]
+def _gain(tests: _ScoreTests, feature: np.uint32, column: int, total: float) -> float:
+    """gradient² · variance, which is about what the weight alone would gain."""
+    gradient = total - tests.means[feature] * tests.counts[column]
+    z = gradient * tests.per_feature[feature] * tests.per_column[column]
+    ceiling = min(max((gradient / _UNIT_GRADIENT) ** 2, _CEILINGS[0]), _CEILINGS[1])
+    return gradient**2 * min(1 + (z / _DOUBLING_Z) ** 2, ceiling)
 
 
 @kernel
-def _count_selected(pairs: Entries, tests: _ScoreTests, n_selected: np.ndarray) -> np.ndarray:
-    """Count each feature's large z-scores. Returns each column's mean |z| over all features."""
-    magnitudes, if_all_absent = np.empty(len(tests.counts)), 0.0
-    for each in range(len(n_selected)):
-        if_all_absent += abs(tests.means[each]) * tests.per_feature[each]
-    for column in range(len(magnitudes)):
-        total = if_all_absent * tests.counts[column] * tests.per_column[column]
-        for entry in range(np.uint64(pairs.starts[column]), np.uint64(pairs.starts[column + 1])):
-            feature = np.uint32(pairs.indices[entry])
-            magnitude = abs(_z_score(tests, feature, column, pairs.values[entry]))
-            total += magnitude - abs(_z_score(tests, feature, column, np.float32(0)))
-            n_selected[feature] += magnitude > tests.least
-        magnitudes[column] = total / max(len(n_selected), 1)
-    return magnitudes
-
-
-@kernel
-def _place_selected(
-    pairs: Entries,
+def _select(
+    cooccurrences: Entries,
+    wanted: Entries,
+    falling: np.ndarray,
+    frequent: np.ndarray,
     tests: _ScoreTests,
+    least: float,
+    selected: Entries,
+) -> None:
+    """A column also tests its first `frequent` features in the order `falling`."""
+    last_wanted, last_tested = np.full((2, len(falling)), -1, np.int32)
+    end = 0
+    for column in range(len(frequent)):
+        own_wanted = wanted.indices[wanted.starts[column] : wanted.starts[column + 1]]
+        last_wanted[own_wanted] = column
+        for entry in range(cooccurrences.starts[column], cooccurrences.starts[column + 1]):
+            feature, total = np.uint32(cooccurrences.indices[entry]), cooccurrences.values[entry]
+            last_tested[feature] = column
+            selected.indices[end], selected.values[end] = feature, total
+            end += (_gain(tests, feature, column, total) > least) | (last_wanted[feature] == column)
+        for features in (own_wanted, falling[: frequent[column]]):
+            for feature in features:
+                if last_tested[feature] != column:
+                    last_tested[feature] = column
+                    selected.indices[end], selected.values[end] = feature, 0
+                    end += 1
+        selected.starts[column + 1] = end
+
+
+@kernel
+def _place(
+    selected: Entries,
     row_of_feature: np.ndarray,
-    next_place: np.ndarray,
+    width: int,
+    next_in_tail: np.ndarray,
     tail_columns: np.ndarray,
-    full: np.ndarray,
-    tail: np.ndarray,
+    sums: np.ndarray,
+    exists: np.ndarray,
 ) -> None:
     """Write each weight's entry of YᵀX to its place, and the columns of the tail."""
-    for column in range(len(tests.counts)):
-        for entry in range(np.uint64(pairs.starts[column]), np.uint64(pairs.starts[column + 1])):
-            feature, total = np.uint32(pairs.indices[entry]), pairs.values[entry]
-            if row_of_feature[feature] >= 0:
-                full[row_of_feature[feature], column] = total
-            elif abs(_z_score(tests, feature, column, total)) > tests.least:
-                tail[next_place[feature]], tail_columns[next_place[feature]] = total, column
-                next_place[feature] += 1
+    border = len(sums) - len(tail_columns)
+    for column in range(len(selected.starts) - 1):
+        for entry in range(selected.starts[column], selected.starts[column + 1]):
+            feature = np.uint32(selected.indices[entry])
+            place = np.int64(row_of_feature[feature]) * width + column
+            if row_of_feature[feature] < 0:
+                place = border + next_in_tail[feature]
+                tail_columns[next_in_tail[feature]] = column
+                next_in_tail[feature] += 1
+            sums[place], exists[place] = selected.values[entry], 1

@@ -4,13 +4,15 @@ Terms and their statistics add up over rows, which is all that training on shard
 """
 
 from collections.abc import Callable
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple, Protocol
 
 import numpy as np
 from scipy import sparse
 
-from crfrank.learn.products import STRIP, Design, Entries, Matrix
+from crfrank.learn.factored import Factored
+from crfrank.learn.products import STRIP, TAIL_COST, Design, Entries, Rows
 from crfrank.learn.weights import Layout
 from crfrank.runtime.compiling import kernel
 from crfrank.runtime.lanes import aligned_zeros
@@ -24,7 +26,6 @@ RowLoss = Callable[[slice, np.ndarray, np.ndarray, np.ndarray], tuple[float, np.
 Loss = Callable[[np.ndarray, np.ndarray, np.ndarray], tuple[float, np.ndarray]]
 
 _BATCH_SCORES, _FEWEST_BATCH_ROWS = 2**17, 256  # scores exist for one batch of rows at a time
-TAIL_COST = 16  # of a weight in the tail, in multiply-adds of a full row
 _COPY_COST = 100  # a task must do this many multiply-adds for each weight in its own gradient
 
 
@@ -38,7 +39,9 @@ class Moments(NamedTuple):
     squares: np.ndarray  # weighted
 
     @classmethod
-    def of(cls, matrix: Matrix, row_weights: np.ndarray) -> "Moments":
+    def of(cls, matrix: Rows, row_weights: np.ndarray) -> "Moments":
+        if isinstance(matrix, Factored):
+            return cls._of_factored(matrix, row_weights)
         if isinstance(matrix, np.ndarray):
             sums = np.zeros((3, matrix.shape[1]))
             _add_dense_moments(matrix, row_weights, sums)
@@ -48,6 +51,15 @@ class Moments(NamedTuple):
                 *Entries.of(matrix, slice(0, len(row_weights))), row_weights, sums.T
             )
         return cls(len(row_weights), float(row_weights.sum()), *sums)
+
+    @classmethod
+    def _of_factored(cls, matrix: Factored, row_weights: np.ndarray) -> "Moments":
+        """Counts and squares are as if no two words of a row shared a feature."""
+        total, words = cls.of(matrix.direct, row_weights), cls.of(matrix.words, row_weights)
+        spellings = Entries.of(matrix.spellings, slice(0, len(words.counts)))
+        _add_spelled_moments(spellings, *words[2:], *total[2:])
+        np.minimum(total.counts, total.rows, out=total.counts)
+        return total
 
     @property
     def means(self) -> np.ndarray:
@@ -78,7 +90,7 @@ class MatrixTerm:
 
     def __init__(
         self,
-        matrix: Matrix,
+        matrix: Rows,
         row_weights: np.ndarray,
         targets: sparse.csr_array,
         row_loss: RowLoss,
@@ -91,7 +103,10 @@ class MatrixTerm:
         """
         self.matrix, self.row_weights, self.targets = matrix, row_weights, targets
         self.row_loss, self.row_cost, self.workers = row_loss, row_cost, workers
-        self.moments = Moments.of(matrix, row_weights)
+
+    @cached_property
+    def moments(self) -> Moments:
+        return Moments.of(self.matrix, self.row_weights)
 
     def cooccurrences(self) -> sparse.csr_array:
         by_column = sparse.csr_array(self.targets.T)
@@ -102,7 +117,7 @@ class MatrixTerm:
         )
         firsts = np.searchsorted(by_column.indptr, [part.start for part in tasks]).tolist()
         parts = self.workers.run(
-            lambda ends: sparse.csr_array(by_column[slice(*ends)] @ self.matrix),
+            lambda ends: _product(by_column[slice(*ends)], self.matrix),
             list(pairwise([*firsts, by_column.shape[0]])),
         )
         return parts[0] if len(parts) == 1 else sparse.vstack(parts, "csr")
@@ -118,7 +133,7 @@ class _MatrixLoss:
         self.term, self.layout = term, layout
         moments = term.moments
         products = moments.counts[layout.full].sum() * max(layout.columns, STRIP)
-        products /= 1 if sparse.issparse(term.matrix) else 4
+        products /= 4 if isinstance(term.matrix, np.ndarray | Factored) else 1
         products += TAIL_COST * (moments.counts * np.diff(layout.starts)).sum()
         work = 2 * products + moments.rows * term.row_cost
         self.tasks = even_tasks(moments.rows, work, 32, overhead=_COPY_COST * layout.size)
@@ -155,6 +170,7 @@ class _MatrixLoss:
             buffers = aligned_zeros(2, self.height, self.layout.columns)
         loss, constant_gradient = 0.0, np.zeros(len(constants))
         gradient.fill(0)
+        design.start(weights)
         for start in range(0, len(design), self.height):
             rows = slice(start, min(start + self.height, len(design)))
             scores, residuals = buffers[:, : rows.stop - start]
@@ -164,8 +180,33 @@ class _MatrixLoss:
             design.add_transposed(rows, residuals, gradient)
             loss += own_loss
             constant_gradient += own_gradient
+        design.finish(gradient)
         self._idle_buffers.append(buffers)
         return loss, constant_gradient
+
+
+def _product(left: sparse.csr_array, matrix: Rows) -> sparse.csr_array:
+    return (
+        matrix.times_left(left) if isinstance(matrix, Factored) else sparse.csr_array(left @ matrix)
+    )
+
+
+@kernel
+def _add_spelled_moments(
+    spellings: Entries,
+    word_counts: np.ndarray,
+    word_sums: np.ndarray,
+    word_squares: np.ndarray,
+    counts: np.ndarray,
+    sums: np.ndarray,
+    squares: np.ndarray,
+) -> None:
+    for word in range(len(word_counts)):
+        for entry in range(spellings.starts[word], spellings.starts[word + 1]):
+            feature, value = spellings.indices[entry], spellings.values[entry]
+            counts[feature] += word_counts[word]
+            sums[feature] += word_sums[word] * value
+            squares[feature] += word_squares[word] * value * value
 
 
 @kernel

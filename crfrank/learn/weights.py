@@ -94,6 +94,10 @@ class Weights:
         full = sparse.csr_array((of_full.data, (layout.full[of_full.row], of_full.col)), shape)
         return full + sparse.csr_array((tail, layout.indices, layout.starts), shape)
 
+    def scaled(self, per_feature: np.ndarray) -> "Weights":
+        factors = self.layout.outer(per_feature, np.ones(self.layout.columns))
+        return Weights(self.layout, self.values * factors)
+
     def with_columns(self, columns: int) -> "Weights":
         """The same weights with columns of zeros added at the end, or such columns dropped."""
         layout = replace(self.layout, columns=columns)

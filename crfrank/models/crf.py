@@ -1,6 +1,8 @@
 """The estimator that ranks whole label sets: its parameters, and training."""
 
+import warnings
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from numbers import Integral
@@ -9,30 +11,31 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from crfrank.encoder.vectors import Encoder, Spans
-from crfrank.errors import InputError
-from crfrank.features.vectoriser import TrainingMatrix, Vectoriser
-from crfrank.forest.building import count_sets, forest_for
+from crfrank.errors import InputError, Notice
+from crfrank.features.vectoriser import FeatureRows, TrainingMatrix, Vectoriser
+from crfrank.forest.building import count_sets, forest_for, singleton_share
 from crfrank.forest.combinations import Combinations
 from crfrank.forest.forest import Forest
+from crfrank.forest.opening import SAMPLED_ROWS, Opening
 from crfrank.forest.rule_settings import check_classes, checked_rules, rows_that_break
 from crfrank.forest.taxonomy import LabelSet, Taxonomy
-from crfrank.learn.likelihood import likelihood_term
+from crfrank.learn.likelihood import even_constants
 from crfrank.learn.linear import Fit
-from crfrank.learn.products import Matrix
-from crfrank.learn.terms import DataTerm
+from crfrank.learn.products import Matrix, expanded
 from crfrank.learn.weights import Weights
-from crfrank.models.crf_training import Trainer
+from crfrank.models.base import Declared
 from crfrank.models.estimator import Estimator
-from crfrank.models.fine_tuning.task import LinearMap, Task, VectorColumns
+from crfrank.models.fine_tuning.task import Solution, Task, VectorColumns
 from crfrank.models.fitted_crf import Decoder, FittedCRF
-from crfrank.models.linear_scorer import LinearScorer
+from crfrank.models.learner import ForestLikelihood, Trainer
 from crfrank.models.parameters import check_choice, check_count, check_fine_tuning, check_number
+from crfrank.models.penalised import Names, PenalisedRanker
 from crfrank.models.saving.forest_state import is_combination
 from crfrank.models.training_rows import TrainingRows
+from crfrank.models.tuning.forest_tuner import ForestTuner
+from crfrank.models.tuning.held_out import TrainingSet
 from crfrank.models.tuning.tuner import (
-    TUNING_METRICS,
-    Tuned,
-    Tuner,
+    Choices,
     TuningGoal,
     TuningMetric,
     choose_among,
@@ -40,20 +43,25 @@ from crfrank.models.tuning.tuner import (
 from crfrank.models.warm_start import carried_over
 from crfrank.rows.instances import Instances
 from crfrank.runtime.workers import Workers
-from crfrank.scoring.folds import inner_groups
 
 _MOST_SINGLETONS = 0.25  # past this share of rows with a unique label set, "auto" decodes "mixed"
+_GROWTH = 1.25
+_NO_ROWS = (
+    "there are no labelled rows, so this model only matches texts with the labels' names and "
+    "descriptions. Its probabilities rest on no data: label some rows before you rely on them"
+)
 
 
-class CRFRanker(FittedCRF, Estimator):
+class CRFRanker(FittedCRF, PenalisedRanker, Estimator):
     """A conditional random field over all allowable sets of labels from a taxonomy.
 
     Parameters
     ----------
     l2, l1 : the penalties `l2 / 2 * weight ** 2` and `l1 * abs(weight)`. The second makes
-        weights zero.
+        weights zero. For rows with text, "auto" chooses `l2` on held-out rows; otherwise it is 1.
     adaptive : whether `l2` is lighter on a weight whose feature goes with its label in the
-        training data, and heavier on combinations. By default as `scale`; never at degree 2.
+        training data. A number from 0 to 1 says how much. By
+        default as `scale`, and for texts chosen on held-out rows; never at degree 2.
     bias : added, in prediction, to the score of sets with several labels.
     degree : 2 adds all pairs of features.
     kernel : "rbf" adds nonlinear features of the numeric columns and of an encoder's vectors.
@@ -66,10 +74,11 @@ class CRFRanker(FittedCRF, Estimator):
     precision : give each label only where held-out rows show this precision for it.
     scale : whether to make the features' units irrelevant, and rows equally long.
     separator : what divides a label into its path. None reads labels flat.
-    taxonomy : the paths of a declared hierarchy.
+    taxonomy : the labels or paths of a declared hierarchy, or a dict from those to descriptions.
+        Texts are matched with them, so a label needs no row, and neither does `fit`.
     combinations : which combinations of coarse classes are allowable: those "seen" in training,
-        any ("open"), "auto" for the one that suits the data, a largest size, or a list of lists
-        of classes.
+        any ("open"), "auto" for any while favouring the seen, a largest size, or a list of
+        lists of classes.
     never, requires : pairs of coarse classes. No set has both of a pair in `never`, and one that
         has the first of a pair in `requires` has the second. Training leaves out the rows that
         break a rule, and lists them in `left_out_`.
@@ -82,7 +91,7 @@ class CRFRanker(FittedCRF, Estimator):
         to keep, among those in that many rows.
     warm_start : start from the last fit's weights, matched by the names of features and labels.
     max_iter, tol : the most L-BFGS steps, and the relative gain per step at which to stop.
-    random_state : the seed of the folds that `tune` makes, and of a kernel's centres.
+    random_state : the seed of the held-out folds, and of a kernel's centres.
     n_jobs : threads; -1 uses all cores. The result does not depend on it.
 
     The methods that predict take `known`: a dict such as `{"A": True, "B": False}` for each row,
@@ -90,12 +99,15 @@ class CRFRanker(FittedCRF, Estimator):
     label below it. In y, such a dict leaves the other labels unknown, as does NaN in a 0/1 matrix.
     """
 
-    takes_partial_sets = True
+    takes_partial_sets = needs_no_rows = True
+    usual_l2 = 1.0
     held_out_losses_: list[float]
+    _choices: Choices
+    _chosen_for: tuple[TuningGoal, list[int], int] | None = None  # with the sizes, and the rows
 
     def __init__(
         self,
-        l2: float = 1.0,
+        l2: float | Literal["auto"] = "auto",
         bias: float = 0.0,
         degree: int = 1,
         decode: Decoder = "auto",
@@ -106,9 +118,9 @@ class CRFRanker(FittedCRF, Estimator):
         *,
         l1: float = 0.0,
         precision: float | None = None,
-        adaptive: bool | None = None,
+        adaptive: bool | float | None = None,
         kernel: Literal["auto", "linear", "rbf"] = "auto",
-        taxonomy: Sequence[str] | None = None,
+        taxonomy: Declared | None = None,
         combinations: Combinations = "auto",
         never: Sequence[tuple[str, str]] | None = None,
         requires: Sequence[tuple[str, str]] | None = None,
@@ -140,124 +152,154 @@ class CRFRanker(FittedCRF, Estimator):
         return rows_that_break(rules, gold, ids, taxonomy) if rules else {}
 
     def _fit(self, rows: TrainingRows[Instances]) -> None:
-        instances, gold, weights, groups = rows.x, list(rows.gold), rows.weights, rows.groups
+        counts, has_text = count_sets(rows.gold, rows.weights), rows.x.texts is not None
+        forest, opening, names = self._labelling(counts, has_text)
+        candidates = self._candidate_features(rows, names)
+        datasets = [self._training_set(rows, names, *candidate) for candidate in candidates]
+        learner, goal = self._learner(ForestLikelihood(forest)), self._own_goal(has_text)
         with Workers(self.n_jobs) as workers:
-            candidates = self._candidate_features(instances, weights)
-            vectoriser, training = candidates[0]
-            new_trainer = partial(self._trainer, workers)
-            trainer = new_trainer(training.matrix, gold, weights)
-            goal, tuned = self._tuning_goal(), None
-            if self.tune or self.precision:
-                tuners = []
-                for features, each in candidates:
-                    own = each.matrix, gold, weights, groups
-                    own_goal = goal._replace(tries_l1=False) if features.kernel else goal
-                    tuners.append(
-                        Tuner(new_trainer, trainer.forest, *own, self.random_state, own_goal)
-                    )
-                chosen, tuned = choose_among(tuners)
-                if chosen:
-                    vectoriser, training = candidates[chosen]
-                    trainer = new_trainer(training.matrix, gold, weights)
-            settings = tuned or goal.given
-            fit = trainer.fit(settings.l2, settings.l1, self._warm_solution(vectoriser, trainer))
+            chosen, choices = 0, Choices(goal.first_guess)
+            if recent := self._recent_choices(goal, forest, datasets[0]):
+                choices = recent
+            elif has_text or self.tune or self.precision:
+                # The second candidate has a kernel, whose components l1 would not suit.
+                goals = goal, goal._replace(tries_l1=False)
+                settings = self.random_state, workers
+                chosen, choices = choose_among(
+                    [
+                        ForestTuner(forest, opening, learner, data, own_goal, *settings)
+                        for data, own_goal in zip(datasets, goals, strict=False)
+                    ]
+                )
+                self._choices, self._chosen_for = choices, (goal, forest.sizes, len(rows))
+            (vectoriser, training), data = candidates[chosen], datasets[chosen]
+            trainer = learner.trainer(data.rows, workers)
+            start = self._warm_solution(forest, vectoriser, trainer) or choices.start
+            fit = trainer.fit(choices.penalty, start)
         fit = fit._replace(weights=training.to_feature_weights(fit.weights))
-        self._keep(vectoriser, trainer, fit, tuned)
+        self._keep_crf(forest, counts, vectoriser, fit, choices)
         if self.fine_tune:
-            assert vectoriser.vectors and instances.texts is not None
-            vectors, width = vectoriser.vectors, vectoriser.width
-            shared, spans = np.arange(width - len(vectors), width), Spans.of_texts(instances.texts)
-            columns = VectorColumns(spans, vectors.components, shared, np.empty(0, int))
-            grouped = replace(rows.with_x(training.matrix), groups=inner_groups(instances, groups))
-            encoder = fine_tune_encoder(vectors.encoder, [Reader(self, grouped, columns)])
-            vectoriser.vectors = replace(vectors, encoder=encoder)
+            self._fine_tune(rows, data)
+        if opening:
+            sample = np.arange(0, len(rows), -(-len(rows) // SAMPLED_ROWS))
+            self._open(opening, vectoriser.rows(rows.x[sample]))
 
-    def _refit(self, rows: TrainingRows[Matrix]) -> LinearMap:
-        """With this model's forest and settings."""
-        with Workers(self.n_jobs) as workers:
-            term = likelihood_term(self.forest_, rows.x, rows.gold, rows.weights, workers)
-            counts = count_sets(rows.gold, rows.weights)
-            fit = self._trainer_for(self.forest_, counts, term, workers).fit(self.l2_, self.l1_)
-        weights = Weights(fit.weights.layout, fit.weights.values / np.float32(self.temperature_))
-        return weights, fit.constants / self.temperature_
+    def _labelling(
+        self, counts: Mapping[LabelSet, float], has_text: bool
+    ) -> tuple[Forest, Opening | None, Names]:
+        """The forest to train, its opening for prediction, and the labels' names."""
+        given, rules = self.combinations, checked_rules(self.never, self.requires)
+        combinations = int(given) if isinstance(given, Integral) else given
+        declared, is_own = self._labels_with_names(counts, has_text), self.inner_labels == "own"
+        build = partial(
+            forest_for, counts, self.taxonomy_, rules=rules, inner_is_own=is_own, declared=declared
+        )
+        opens, forest = given == "auto" and not self._label_ancestors, None
+        if opens and has_text:
+            # Words point at single labels, so texts gain from training on all sets.
+            with suppress(InputError):
+                forest = build("open")
+            opens = False
+        forest = forest or build(combinations)
+        names = self._names(forest.labels, counts, forest.allows) if has_text else Names()
+        return forest, Opening.of(forest, counts) if opens else None, names
 
     def _candidate_features(
-        self, instances: Instances, weights: np.ndarray
+        self, rows: TrainingRows[Instances], names: Names
     ) -> list[tuple[Vectoriser, TrainingMatrix]]:
         """The features to train on or, where a kernel may pay, two for `tune` to choose from."""
         vectoriser = self._new_vectoriser()
         vectoriser.fine_tune = self.fine_tune
-        training = vectoriser.fit(instances, weights, gram=not (self.l1 or self.warm_start))
+        gram = not (self.l1 or self.warm_start)
+        training = vectoriser.fit(rows.x, rows.weights, gram, names.labels, names.examples)
         candidates = [] if self.kernel == "rbf" else [(vectoriser, training)]
         may_try = self.kernel == "auto" and self.tune and not self.l1
         if self.kernel == "rbf" or (may_try and vectoriser.kernel_may_pay(training.matrix)):
-            candidates.append(vectoriser.with_kernel(training.matrix, self.random_state))
+            candidates.append(vectoriser.with_kernel(training, self.random_state))
         return candidates
 
-    def _tuning_goal(self) -> TuningGoal:
-        given = Tuned(float(self.l2), float(self.l1), self.bias, self.decode)
+    def _own_goal(self, has_text: bool) -> TuningGoal:
         # Degree 2 may be fitted through a Gram matrix, where l1 would mean something else.
-        return TuningGoal(self.tune, self.precision, given, not self.l1 and self.degree == 1)
+        tries_l1 = not self.l1 and self.degree == 1 and self.kernel != "rbf"
+        return self._goal(has_text, self.l1, tries_l1)
 
-    def _trainer(
-        self, workers: Workers, matrix: Matrix, gold: list[LabelSet], weights: np.ndarray
-    ) -> Trainer:
-        counts = count_sets(gold, weights)
-        forest = self._new_forest(counts)
-        term = likelihood_term(forest, matrix, gold, weights, workers)
-        return self._trainer_for(forest, counts, term, workers)
+    def _recent_choices(
+        self, goal: TuningGoal, forest: Forest, data: TrainingSet
+    ) -> Choices | None:
+        """A warm start holds out rows again only once they have grown by a quarter."""
+        if not (self.warm_start and self._chosen_for) or goal.metric or goal.precision:
+            return None
+        *settings, rows = self._chosen_for
+        if settings != [goal, forest.sizes] or not rows <= data.size < _GROWTH * rows:
+            return None
+        return self._choices._replace(rarities=data.rarities(len(forest.labels)))
 
-    def _trainer_for(
-        self, forest: Forest, counts: Mapping[LabelSet, float], term: DataTerm, workers: Workers
-    ) -> Trainer:
-        adaptive = self._uses_adaptive_penalty(self.adaptive)
-        return Trainer(forest, counts, term, workers, self.tol, self.max_iter, adaptive)
-
-    def _new_forest(self, counts: Mapping[LabelSet, float]) -> Forest:
-        given, rules = self.combinations, checked_rules(self.never, self.requires)
-        combinations = int(given) if isinstance(given, Integral) else given
-        return forest_for(counts, self.taxonomy_, combinations, rules, self.inner_labels == "own")
-
-    def _warm_solution(self, vectoriser: Vectoriser, trainer: Trainer) -> Fit | None:
+    def _warm_solution(
+        self, forest: Forest, vectoriser: Vectoriser, trainer: Trainer
+    ) -> Fit | None:
         if not (self.warm_start and hasattr(self, "scorer_")) or vectoriser.kernel:
             return None
         earlier = self.forest_, self.scorer_, self.offsets_, self.temperature_
-        return carried_over(*earlier, vectoriser, trainer)
+        return carried_over(*earlier, forest, vectoriser, trainer.problem.constants.start)
 
-    def _keep(
-        self, vectoriser: Vectoriser, trainer: Trainer, fit: Fit, tuned: Tuned | None = None
+    def _keep_crf(
+        self,
+        forest: Forest,
+        counts: Mapping[LabelSet, float],
+        vectoriser: Vectoriser,
+        fit: Fit,
+        choices: Choices,
     ) -> None:
-        forest, self._has_varied_sets = trainer.forest, trainer.singleton_share > _MOST_SINGLETONS
-        self._tuned, self.forest_, self.objective_ = tuned, forest, fit.value
-        self.l2_, self.temperature_ = (tuned.l2, tuned.temperature) if tuned else (self.l2, 1.0)
-        self.l1_ = (tuned or self).l1
-        intercepts, self.offsets_ = np.split(fit.constants / self.temperature_, [forest.columns])
-        weights = Weights(fit.weights.layout, fit.weights.values / np.float32(self.temperature_))
+        self.forest_, self.objective_, self.l1_ = forest, fit.value, choices.penalty.l1
+        self._has_varied_sets = singleton_share(counts) > _MOST_SINGLETONS
+        self._tuned, self._choices = choices.decoding, choices._replace(start=None)
+        self.temperature_ = 1 / choices.shared.scale if choices.shared else 1.0
         if self.l1_:
-            weights = Weights.from_sparse(weights.matrix)
-        self.scorer_ = LinearScorer(vectoriser, weights, intercepts)
-        self._record_steps(fit.steps, fit.converged, "raise l2")
+            fit = fit._replace(weights=Weights.from_sparse(fit.weights.matrix))
+        if not counts:
+            warnings.warn(_NO_ROWS, Notice, stacklevel=4)
+            fit = fit._replace(constants=even_constants(forest) * self.temperature_)
+        label_rows = self._learner(ForestLikelihood(forest)).label_rows(counts)
+        self.offsets_ = self._keep(vectoriser, fit, choices, label_rows)
+
+    def _open(self, opening: Opening, sample: FeatureRows) -> None:
+        scores = self.scorer_.linear_map.scores(sample)
+        intercepts, self.offsets_ = opening.constants(
+            self.scorer_.intercepts, self.offsets_, scores
+        )
+        self.forest_, self.scorer_ = opening.forest, replace(self.scorer_, intercepts=intercepts)
+
+    def _fine_tune(self, rows: TrainingRows[Instances], data: TrainingSet) -> None:
+        vectoriser, matrix = self.scorer_.vectoriser, expanded(data.rows.x)[: len(rows)]
+        assert vectoriser.vectors and rows.x.texts is not None
+        vectors, shared = vectoriser.vectors, np.arange(vectoriser.width)[data.encoder]
+        columns = VectorColumns(
+            Spans.of_texts(rows.x.texts), vectors.components, shared, np.empty(0, int)
+        )
+        encoder = fine_tune_encoder(vectors.encoder, [Reader(self, rows.with_x(matrix), columns)])
+        vectoriser.vectors = replace(vectors, encoder=encoder)
+
+    def _refit(self, rows: TrainingRows[Matrix]) -> Solution:
+        """With this model's forest and choices."""
+        learner = self._learner(ForestLikelihood(self.forest_))
+        with Workers(self.n_jobs) as workers:
+            trainer = learner.trainer(rows.with_x(rows.x), workers)
+            fit = trainer.fit(self._choices.penalty)
+        encoder = self.scorer_.vectoriser.encoder_features
+        return self._solution(fit, self._choices, trainer.label_rows, encoder)[0][:2]
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
-        check_number("l2", self.l2, 0)
         check_number("l1", self.l1, 0)
         check_choice("warm_start", self.warm_start, (True, False))
-        check_choice("adaptive", self.adaptive, (None, True, False))
         check_choice("kernel", self.kernel, ("auto", "linear", "rbf"))
         if self.kernel == "rbf" and self.degree == 2:
             raise InputError('`kernel="rbf"` and `degree=2` are alternatives: give one of them')
         check_choice("fine_tune", self.fine_tune, (True, False))
         if self.fine_tune:
             check_fine_tuning(self.encoder, self.kernel, self.precision)
-        check_choice("tune", self.tune, (None, *TUNING_METRICS))
-        if self.precision is not None:
-            check_number("precision", self.precision, 0, above=True, below=1)
         check_choice("inner_labels", self.inner_labels, ("own", "below"))
         checked_rules(self.never, self.requires)
-        check_count("max_iter", self.max_iter, 1)
-        if self.tol is not None:
-            check_number("tol", self.tol, 0)
         if isinstance(self.combinations, str):
             check_choice("combinations", self.combinations, ("auto", "seen", "open"))
         elif not isinstance(self.combinations, list | tuple):
@@ -283,10 +325,10 @@ def fine_tune_encoder(encoder: Encoder, readers: Sequence[Reader]) -> Encoder:
         Task(r.forest_, rows, columns, r._refit, rescale) for r, rows, columns, rescale in readers
     ]
     encoder, results = fine_tune(encoder, tasks, readers[0].ranker.random_state or 0)
-    for (ranker, *_), (losses, linear_map) in zip(readers, results, strict=True):
+    for (ranker, *_), (losses, solution) in zip(readers, results, strict=True):
         ranker.held_out_losses_ = losses
-        if linear_map:
-            weights, constants = linear_map
+        if solution:
+            weights, constants = solution
             intercepts, ranker.offsets_ = np.split(constants, [ranker.forest_.columns])
             ranker.scorer_ = replace(ranker.scorer_, weights=weights, intercepts=intercepts)
     return encoder

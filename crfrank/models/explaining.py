@@ -1,5 +1,7 @@
 """Why a row's most probable set beats the second."""
 
+from collections import defaultdict
+from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
@@ -7,10 +9,12 @@ import numpy as np
 from scipy import sparse
 
 from crfrank.features.rbf import RbfFeatures
+from crfrank.features.vectoriser import FeatureRows
 from crfrank.forest.conditions import Conditions
 from crfrank.forest.forest import Forest
 from crfrank.forest.posterior import Posterior, Ranking
-from crfrank.learn.products import Matrix, times
+from crfrank.learn.factored import Factored
+from crfrank.learn.products import Matrix
 from crfrank.models.linear_scorer import LinearScorer
 from crfrank.rows.instances import Instances
 
@@ -32,12 +36,15 @@ def explain_rows(
     k: int,
     conditions: Conditions | None = None,
 ) -> list[Explanation]:
-    names, constants = scorer.vectoriser.feature_names(), np.append(scorer.intercepts, offsets)
+    vectoriser, constants = (
+        scorer.vectoriser,
+        np.append(scorer.intercepts, forest.set_offsets(offsets)),
+    )
     explanations, terms_of = [], cache(forest.constants_of)
     for start in range(0, len(instances), _ROWS_AT_ONCE):
         rows = slice(start, start + _ROWS_AT_ONCE)
-        batch = scorer.vectoriser.transform(instances[rows])
-        scores, matrix = times(batch, scorer.weights) + scorer.intercepts, sparse.csr_array(batch)
+        batch = vectoriser.rows(instances[rows])
+        scores = scorer.linear_map.scores(batch)
         posterior = Posterior(forest, scores, offsets, conditions and conditions.rows(rows))
         for row, ranked in enumerate(posterior.ranked(max(k, 2))):
             if len(ranked) < 2:
@@ -47,19 +54,54 @@ def explain_rows(
                 _linear_form(forest, terms_of(labels), scores[row], constants)
                 for labels, _ in ranked[:2]
             )
-            entries = slice(*matrix.indptr[row : row + 2])
-            features = matrix.indices[entries]
-            shares = matrix.data[entries] * (scorer.weights.matrix[features] @ (first - second))
-            prior = first_prior - second_prior
-            if kernel := scorer.vectoriser.kernel:
-                total = shares.sum()
-                features, shares = _without_kernel(kernel, scorer, batch[[row]], first - second)
-                prior += float(total - shares.sum())
-            parts = [(names[at], x) for at, x in zip(features, shares.tolist(), strict=True) if x]
-            parts.append((PRIOR, prior))
-            parts.sort(key=lambda part: -abs(part[1]))
-            explanations.append(Explanation(ranked[:k], sum(share for _, share in parts), parts))
+            parts = defaultdict(float, {PRIOR: first_prior - second_prior})
+            for name, share in _shares(scorer, batch, row, first - second):
+                parts[name] += share
+            listed = [part for part in parts.items() if part[1] or part[0] == PRIOR]
+            listed.sort(key=lambda part: -abs(part[1]))
+            explanations.append(Explanation(ranked[:k], sum(parts.values()), listed))
     return explanations
+
+
+def _shares(
+    scorer: LinearScorer, batch: FeatureRows, row: int, coefficients: np.ndarray
+) -> Iterator[tuple[str, float]]:
+    """Of a row's features in `scores @ coefficients`. A word's share includes its n-grams'."""
+    matrix, weights = batch.matrix, scorer.weights.matrix
+    if isinstance(matrix, Factored):
+        assert batch.words
+        words, values = _entries(matrix.words, row)
+        shares = values * (matrix.spellings[words] @ weights @ coefficients)
+        yield from zip(
+            [f"text:{word}" for word in batch.words.chosen(words).to_list()],
+            shares.tolist(),
+            strict=True,
+        )
+        matrix = matrix.direct
+    features, values = _entries(matrix, row)
+    shares = values * (weights[features] @ coefficients)
+    if kernel := scorer.vectoriser.kernel:
+        total = shares.sum()
+        features, shares = _without_kernel(kernel, scorer, matrix[[row]], coefficients)
+        yield PRIOR, float(total - shares.sum())
+    yield from zip(
+        map(scorer.feature_names.__getitem__, features.tolist()), shares.tolist(), strict=True
+    )
+    if batch.matches is not None and scorer.match_weights is not None and scorer.vectoriser.names:
+        columns, values = _entries(batch.matches, row)
+        kinds, labels = np.divmod(columns, scorer.match_weights.shape[1])
+        shares = values * scorer.match_weights[kinds, labels] * coefficients[labels]
+        for kind, label, share in zip(
+            kinds.tolist(), labels.tolist(), shares.tolist(), strict=True
+        ):
+            yield scorer.vectoriser.names.describe(kind, label), share
+
+
+def _entries(matrix: Matrix, row: int) -> tuple[np.ndarray, np.ndarray]:
+    if isinstance(matrix, np.ndarray):
+        return np.flatnonzero(matrix[row]), matrix[row][matrix[row] != 0]
+    entries = slice(*matrix.indptr[row : row + 2])
+    return matrix.indices[entries], matrix.data[entries]
 
 
 def _without_kernel(

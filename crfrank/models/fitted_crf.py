@@ -13,12 +13,12 @@ from crfrank.forest.posterior import Posterior
 from crfrank.forest.taxonomy import LabelSet, TaxonomyNode
 from crfrank.models.decoding.cut_sets import probabilities_of, sets_above_cuts
 from crfrank.models.decoding.posteriors import ForestPosterior
+from crfrank.models.decoding.tuned import Tuned
 from crfrank.models.explaining import Explanation, explain_rows
 from crfrank.models.linear_ranker import ProbabilisticRanker
 from crfrank.models.linear_scorer import LinearScorer
 from crfrank.models.parameters import check_choice, check_count, check_number
 from crfrank.models.saving.forest_state import forest_from_state, forest_to_state
-from crfrank.models.tuning.tuner import Tuned
 from crfrank.rows.arrays.known_labels import read_conditions
 from crfrank.rows.instances import Instances
 from crfrank.runtime.state import State, checked_array, expect
@@ -170,6 +170,9 @@ class FittedCRF(ProbabilisticRanker):
             "tuned": self._tuned and self._tuned.to_state(),
             "varied": self._has_varied_sets,
             "l2": self.l2_,
+            "l1": self.l1_,
+            "adaptivity": self.adaptive_,
+            "temperature": self.temperature_,
             "steps": self.n_iter_,
             "objective": self.objective_,
         }
@@ -185,10 +188,10 @@ class FittedCRF(ProbabilisticRanker):
         self._tuned = (
             Tuned.from_state(state["tuned"], len(forest.labels)) if state["tuned"] else None
         )
-        self.l1_ = (self._tuned or self).l1
         if self._tuned:
             check_number("bias", self._tuned.bias)
             check_choice("decode", self._tuned.decode, self._decoders)
-        self.temperature_ = float(self._tuned.temperature) if self._tuned else 1.0
+        self.l1_, self.adaptive_ = float(state["l1"]), float(state["adaptivity"])
+        self.temperature_ = float(state["temperature"])
         self.l2_, self.n_iter_ = float(state["l2"]), int(state["steps"])
         self.objective_, self._has_varied_sets = float(state["objective"]), bool(state["varied"])

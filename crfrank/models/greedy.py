@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from crfrank.forest.taxonomy import LabelPath, LabelSet, Taxonomy, TaxonomyNode, lineage
+from crfrank.learn.products import expanded
 from crfrank.learn.svmperf import BinaryProblems, SVMperf
 from crfrank.learn.weights import Weights
 from crfrank.models.decoding.cuts import Cuts
@@ -72,7 +73,7 @@ class GreedyRanker(LinearRanker, Estimator):
         self._cuts = Cuts.like({self.taxonomy_.path(x)[0] for x in each} for each in distinct)
         vectoriser = self._new_vectoriser()
         training = vectoriser.fit(rows.x, weights)
-        svm = SVMperf(training.matrix, weights, self.C, self.tol, self.max_iter)
+        svm = SVMperf(expanded(training.matrix), weights, self.C, self.tol, self.max_iter)
         with Workers(self.n_jobs) as workers:
             fit = svm.fit(self._tree.problems(gold), workers)
         feature_weights = training.to_feature_weights(Weights.from_dense(fit.weights))

@@ -44,9 +44,6 @@ class LinearRanker(Ranker):
         """What each column of scores stands for."""
         raise NotImplementedError
 
-    def _uses_adaptive_penalty(self, adaptive: bool | None) -> bool:
-        return self.degree == 1 and (self.scale if adaptive is None else adaptive)
-
     def _new_vectoriser(self) -> Vectoriser:
         return Vectoriser(
             bool(self.scale),

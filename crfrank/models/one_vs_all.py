@@ -1,61 +1,52 @@
 """The usual way to predict label sets: a logistic regression for each label, and a threshold."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
-from itertools import count
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import numpy as np
-from scipy import sparse, special
 
-from crfrank.errors import InputError
+from crfrank.forest.building import count_sets
 from crfrank.forest.taxonomy import TaxonomyNode
-from crfrank.learn.linear import Fit
-from crfrank.learn.logistic import logistic_problem
-from crfrank.learn.products import Matrix
-from crfrank.models.decoding.cuts import F1_METRICS, Cuts, HeldOutLabels, candidates_of, choose_cuts
+from crfrank.models.base import Declared
+from crfrank.models.decoding.cuts import Cuts
 from crfrank.models.decoding.posteriors import BatchPosterior, IndependentPosterior, labels_below
-from crfrank.models.decoding.thresholds import BestLabels, best_threshold
 from crfrank.models.estimator import Estimator
-from crfrank.models.linear_ranker import ProbabilisticRanker
-from crfrank.models.linear_scorer import LinearScorer, map_batches
-from crfrank.models.parameters import check_choice, check_count, check_number
+from crfrank.models.learner import IndependentLikelihood
+from crfrank.models.linear_scorer import LinearScorer
+from crfrank.models.parameters import check_number
+from crfrank.models.penalised import Names, PenalisedRanker
 from crfrank.models.training_rows import TrainingRows
-from crfrank.models.tuning.tuner import TUNING_METRICS, TuningMetric
+from crfrank.models.tuning.threshold_tuner import ThresholdTuner
+from crfrank.models.tuning.tuner import Choices, TuningMetric, choose_among
 from crfrank.rows.instances import Instances
-from crfrank.runtime.progress import track
 from crfrank.runtime.state import State
 from crfrank.runtime.workers import Workers
-from crfrank.scoring.folds import Split, tuning_folds
-from crfrank.scoring.metrics import indicator
 
 Result = TypeVar("Result")
 
-_L2_FACTORS = 10.0 ** np.arange(1, -3.1, -0.5)  # falling, so that each fit starts near its end
-_TUNING_TOL = 1e-3
 
-
-class OneVsAll(ProbabilisticRanker, Estimator):
+class OneVsAll(PenalisedRanker, Estimator):
     """Predicts the labels whose own probability passes a threshold.
 
     It takes no fewer and no more labels than training sets have.
 
     Parameters
     ----------
-    l2 : the penalty `l2 / 2 * weight ** 2`; scikit-learn's C is `1 / l2`.
+    l2 : the penalty `l2 / 2 * weight ** 2`; scikit-learn's C is `1 / l2`. "auto" is 0.3 for
+        rows without text.
     threshold : the probability that a label must exceed.
-    tune : "dice" or "equal" chooses `threshold`, and `l2` between a thousandth and ten times its
-        value, on three folds of the training data. None keeps both as given. "micro_f1" and
-        "macro_f1" choose a cut for each label in place of `threshold`.
+    tune : "dice" or "equal" chooses `l2` and `threshold` on folds of the training data. None
+        keeps the threshold as given. "micro_f1" and "macro_f1" choose a cut for each label.
 
     The others are those of `CRFRanker`.
     """
 
     kind = "one-vs-all"
+    usual_l2 = 0.3
 
     def __init__(
         self,
-        l2: float = 0.3,
+        l2: float | Literal["auto"] = "auto",
         threshold: float = 0.5,
         degree: int = 1,
         tune: TuningMetric | None = "dice",
@@ -64,8 +55,8 @@ class OneVsAll(ProbabilisticRanker, Estimator):
         n_jobs: int | None = -1,
         *,
         precision: float | None = None,
-        adaptive: bool | None = None,
-        taxonomy: Sequence[str] | None = None,
+        adaptive: bool | float | None = None,
+        taxonomy: Declared | None = None,
         encoder: str | None = None,
         select: Mapping[str, int] | None = None,
         select_min_count: int = 5,
@@ -104,96 +95,37 @@ class OneVsAll(ProbabilisticRanker, Estimator):
         return self.scorer_.map_batches(run, instances, self.n_jobs)
 
     def _fit(self, rows: TrainingRows[Instances]) -> None:
-        gold, weights = rows.gold, rows.weights
-        self._labels = sorted(set().union(*set(gold)))
-        columns = dict(zip(self._labels, count()))
-        targets = indicator([[columns[label] for label in row] for row in gold], len(columns))
+        counts, has_text = count_sets(rows.gold, rows.weights), rows.x.texts is not None
+        self._labels = sorted(self._labels_with_names(counts, has_text).union(*counts))
+        names = self._names(self._labels, counts, lambda _: True) if has_text else Names()
         vectoriser = self._new_vectoriser()
-        training = vectoriser.fit(rows.x, weights)
-        self.l2_, self.threshold_ = float(self.l2), float(self.threshold)
-        self._cuts = Cuts.like(gold, self.threshold_)
-        self._is_single_label = self._cuts.fewest == self._cuts.most == 1
-        adaptive = self._uses_adaptive_penalty(self.adaptive)
+        training = vectoriser.fit(
+            rows.x, rows.weights, labels=names.labels, examples=names.examples
+        )
+        data = self._training_set(rows, names, vectoriser, training)
+        learner, goal = self._learner(IndependentLikelihood(self._labels)), self._goal(has_text)
+        given, choices = Cuts.like(counts, float(self.threshold)), Choices(goal.first_guess)
         with Workers(self.n_jobs) as workers:
-            holds_out = self.tune or self.precision
-            if holds_out and (folds := tuning_folds(gold, self.random_state, rows.groups)):
-                self._tune(training.matrix, targets, weights, folds, workers)
-            elif self.precision:
-                raise InputError("there are too few rows to hold any out for `precision=`")
-            problem = logistic_problem(training.matrix, targets, weights, adaptive, workers)
-            fit = problem.fit(self.l2_, 0, self.tol, self.max_iter)
-        feature_weights = training.to_feature_weights(fit.weights)
-        self.scorer_ = LinearScorer(vectoriser, feature_weights, fit.constants)
-        self._record_steps(fit.steps, fit.converged, "raise l2")
-
-    def _tune(
-        self,
-        matrix: Matrix,
-        targets: sparse.csr_array,
-        weights: np.ndarray,
-        folds: list[Split],
-        workers: Workers,
-    ) -> None:
-        """Lower the penalty until the held-out score has fallen twice."""
-        adaptive = self._uses_adaptive_penalty(self.adaptive)
-        problems = [
-            logistic_problem(matrix[train], targets[train], weights[train], adaptive, workers)
-            for train, _ in folds
-        ]
-        held = np.concatenate([test for _, test in folds])
-        gold, weights = targets[held], weights[held]
-
-        def of_held(function: Callable[[np.ndarray], Any], fits: Sequence[Fit]) -> list[Any]:
-            batches = []
-            for (_, test), fit in zip(folds, fits, strict=True):
-                linear_map = matrix[test], fit.weights, fit.constants
-                batches += map_batches(lambda _, scores: function(scores), *linear_map, workers)
-            return batches
-
-        def held_out_labels(fits: Sequence[Fit]) -> HeldOutLabels:
-            batches = of_held(lambda scores: candidates_of(special.expit(scores)), fits)
-            return HeldOutLabels(sparse.vstack(batches, "csr"), gold, weights)
-
-        def rate(fits: Sequence[Fit]) -> tuple[float, Cuts]:
-            if not self.tune:
-                return 0.0, self._cuts
-            if self.tune in F1_METRICS:
-                return held_out_labels(fits).best_f1(self.tune)[0], self._cuts
-            batches = of_held(partial(BestLabels.of, count=self._cuts.most), fits)
-            best = BestLabels(*map(np.concatenate, zip(*batches, strict=True)))
-            return best_threshold(best, gold, weights, self._cuts, self.tune)
-
-        fits: list[Any] = [None] * len(folds)
-        trials: list[tuple[float, int, float, Cuts]] = []
-        for l2 in track((self.l2 * _L2_FACTORS).tolist() if self.tune else [self.l2_], "Tuning"):
-            starts = zip(problems, fits, strict=True)
-            fits = [each.fit(l2, 0, _TUNING_TOL, self.max_iter, start) for each, start in starts]
-            score, cuts = rate(fits)
-            trials.append((score, -abs(len(trials) - 2), l2, cuts))  # ties go to the given l2
-            if trials[-1] == max(trials):
-                best_fits = fits
-            if len(trials) > 2 and max(trials[-2:]) < max(trials[:-2]):
-                break
-        self.l2_, self._cuts = max(trials)[2:]
-        self.threshold_ = float(self._cuts.values)
-        self._is_single_label = self._cuts.fewest == self._cuts.most == 1
-        if self.precision or self.tune in F1_METRICS:
-            held_out, sizes = held_out_labels(best_fits), (self._cuts.fewest, self._cuts.most)
-            self._cuts = choose_cuts(held_out, self.tune, self.precision, self._labels, sizes)
+            if has_text or self.tune or self.precision:
+                _, choices = choose_among(
+                    [ThresholdTuner(given, learner, data, goal, self.random_state, workers)]
+                )
+            fit = learner.trainer(data.rows, workers).fit(choices.penalty, choices.start)
+        fit = fit._replace(weights=training.to_feature_weights(fit.weights))
+        self._keep(vectoriser, fit, choices, learner.label_rows(counts))
+        self._cuts: Cuts = choices.decoding or given
+        shared = self._cuts if isinstance(self._cuts.values, float) else given
+        self.threshold_, self._is_single_label = (
+            float(shared.values),
+            shared.fewest == shared.most == 1,
+        )
 
     def _column_names(self) -> list[str]:
         return self._labels
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
-        check_number("l2", self.l2, 0)
         check_number("threshold", self.threshold, 0, above=True, below=1)
-        check_choice("tune", self.tune, (None, *TUNING_METRICS))
-        if self.precision is not None:
-            check_number("precision", self.precision, 0, above=True, below=1)
-        check_choice("adaptive", self.adaptive, (None, True, False))
-        check_count("max_iter", self.max_iter, 1)
-        check_number("tol", self.tol, 0)
 
     def _state(self) -> State:
         return {
@@ -203,6 +135,7 @@ class OneVsAll(ProbabilisticRanker, Estimator):
             "cuts": self._cuts.to_state(),
             "scorer": self.scorer_.to_state(),
             "l2": self.l2_,
+            "adaptivity": self.adaptive_,
             "steps": self.n_iter_,
         }
 
@@ -212,3 +145,4 @@ class OneVsAll(ProbabilisticRanker, Estimator):
         self._cuts = Cuts.from_state(state["cuts"], len(self._labels))
         self.scorer_ = LinearScorer.from_state(state["scorer"], len(self._labels))
         self.l2_, self.n_iter_ = float(state["l2"]), int(state["steps"])
+        self.adaptive_ = float(state["adaptivity"])

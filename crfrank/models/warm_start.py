@@ -10,9 +10,9 @@ from scipy import sparse
 from crfrank.errors import Notice
 from crfrank.features.vectoriser import Vectoriser
 from crfrank.forest.forest import Forest
+from crfrank.forest.opening import as_trained
 from crfrank.learn.linear import Fit
 from crfrank.learn.weights import Weights
-from crfrank.models.crf_training import Trainer
 from crfrank.models.linear_scorer import LinearScorer
 from crfrank.runtime.strings import listing
 
@@ -22,11 +22,11 @@ def carried_over(
     scorer: LinearScorer,
     offsets: np.ndarray,
     temperature: float,
+    new_forest: Forest,
     new_vectoriser: Vectoriser,
-    new_trainer: Trainer,
+    cold_constants: np.ndarray,
 ) -> Fit:
     """Whatever the earlier model lacks starts as it would without one."""
-    new_forest = new_trainer.forest
     if lost := sorted(set(forest.all_labels).difference(new_forest.all_labels)):
         warnings.warn(
             f"the earlier model's {listing(lost)} will be forgotten, since no row has them. A warm "
@@ -36,9 +36,9 @@ def carried_over(
         )
     features = _places(scorer.vectoriser.feature_names(), new_vectoriser.feature_names())
     places = _places(_constant_names(forest), _constant_names(new_forest))
-    constants = new_trainer.problem.constants.start.copy()
+    constants = cold_constants.copy()
     constants[places[places >= 0]] = (
-        temperature * np.append(scorer.intercepts, offsets)[places >= 0]
+        temperature * as_trained(forest, np.append(scorer.intercepts, offsets))[places >= 0]
     )
 
     entries = sparse.coo_array(scorer.weights.matrix)

@@ -87,7 +87,7 @@ def test_each_penalty_is_a_task_and_cuts_come_back(cluster, whole, monkeypatch):
 
     monkeypatch.setattr(cluster, "spread", counting)
     model = fit_on_shards(CRFRanker(tune="macro_f1"), read_shards(cluster, [whole.source]))
-    assert sizes[0] == 2
+    assert sizes[1] == 2
     assert all(0 < cut < 1 for cut in model.cuts_.values())
 
 

@@ -96,7 +96,7 @@ def test_saved_weights_give_the_scores_of_training(indicators):
     X = sparse.hstack([X, sparse.random_array((150, indicators), density=0.02, rng=0)], "csr")
     linear = vectoriser.Vectoriser()
     instances = CRFRanker().fit(X, y)._instances(X)
-    extended, training = linear.with_kernel(linear.fit(instances, np.ones(150)).matrix, 0)
+    extended, training = linear.with_kernel(linear.fit(instances, np.ones(150)), 0)
     weights = np.random.default_rng(0).normal(size=(training.matrix.shape[1], 3))
     saved = training.to_feature_weights(Weights.from_dense(weights))
     scores = extended.transform(instances) @ saved.matrix.toarray()

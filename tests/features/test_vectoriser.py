@@ -120,7 +120,7 @@ def test_pairs_are_the_products_seen_together_in_training(monkeypatch):
     monkeypatch.setattr(vectoriser_module, "_PAIRS_PER_BATCH", 25)
     batches = list(vectoriser.batches(as_instances(later)))
     assert len(batches) > 2
-    assert np.allclose(dense(sparse.vstack(batches)), expected, rtol=1e-6)
+    assert np.allclose(dense(sparse.vstack([rows.matrix for rows in batches])), expected, rtol=1e-6)
 
 
 @pytest.mark.parametrize("width", [12, 150])

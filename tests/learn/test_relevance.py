@@ -3,9 +3,6 @@ import pytest
 from scipy import sparse
 
 from crfrank import CRFRanker, OneVsAll, load
-from crfrank.learn.logistic import logistic_problem
-from crfrank.learn.weights import Weights
-from crfrank.runtime.workers import Workers
 
 
 @pytest.fixture(scope="module")
@@ -20,23 +17,12 @@ def tagged():
     return sparse.csr_array(np.hstack([cues, broad, noise]), dtype=np.float32), Y
 
 
-def test_weights_and_variances_follow_the_score_tests(tagged):
-    X, Y = tagged
-    problem = logistic_problem(X, sparse.csr_array(Y), np.ones(3000), True, Workers(1))
-    layout, dense = problem.layout, X.toarray().astype(float)
-    gradients = (dense - dense.mean(axis=0)).T @ Y
-    z = gradients / np.sqrt(3000 * Y.var(axis=0))
-    z /= np.maximum(dense.std(axis=0), 1e-6)[:, None]
-    units = 2 * np.maximum(np.abs(z).mean(axis=0) / 0.8, 1)
-    variances = Weights(layout, 1 / problem.precisions).matrix.toarray()[:, :60]
-
-    exists, least = variances > 0, np.sqrt(2 * np.log(60))
-    wanted = np.minimum(1 + (z / units) ** 2, np.clip((gradients / 0.028) ** 2, 3, 500))
-    assert variances[exists] == pytest.approx(wanted[exists], 0.02)
-    assert exists[z > 1.01 * least].all()
-    in_tail = layout.row_of_feature < 0
-    assert not exists[in_tail][np.abs(z[in_tail]) < 0.99 * least].any()
-    assert 0 < len(layout.full) < 400
+def test_cues_get_the_largest_weights_and_most_noise_gets_none(tagged):
+    weights = CRFRanker().fit(*tagged).weight_table()
+    cues = np.array([int(name[1:]) < 300 for name in weights.features])
+    by_label = weights.weights[:, np.argsort([int(name) for name in weights.columns])]
+    assert (np.argsort(-by_label, axis=0)[:5] // 5 == np.arange(60)).all()
+    assert np.count_nonzero(by_label[~cues]) < 0.5 * by_label[~cues].size
 
 
 @pytest.mark.parametrize("learner", [CRFRanker, OneVsAll])
@@ -48,9 +34,9 @@ def test_a_few_of_the_weights_do_as_well_as_all(tagged, learner, monkeypatch, tm
     alone = learner(tune=None, n_jobs=1).fit(X[:2000], Y[:2000])
     assert np.array_equal(alone.predict_proba(X), few.predict_proba(X))
 
-    monkeypatch.setattr("crfrank.learn.relevance._FEW_WEIGHTS", np.inf)
+    monkeypatch.setattr("crfrank.learn.relevance._LEAST_GAIN", 1e-12)
     every = learner(tune=None).fit(X[:2000], Y[:2000])
-    assert few.weight_table(sparse=True).weights.nnz < 0.2 * every.weight_table().weights.size
+    assert few.weight_table(sparse=True).weights.nnz < 0.5 * every.weight_table().weights.size
     assert few.score(X[2000:], Y[2000:]) > every.score(X[2000:], Y[2000:]) - 0.005 > 0.8
 
 

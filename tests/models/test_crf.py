@@ -49,7 +49,7 @@ def test_training_against_a_bias_equals_predicting_with_it():
     """The reference fits by enumeration with -bias on sets of several labels, and drops it."""
     x, y = sample(60, 2)
     bias = 0.8
-    model = CRFRanker(bias=bias, scale=False).fit(x, y)
+    model = CRFRanker(bias=bias, scale=False, combinations="seen").fit(x, y)
     forest = model.forest_
     units = np.eye(forest.n_constants)
     tables = [oracle.set_scores(forest, *np.split(unit, [forest.columns])) for unit in units]

@@ -7,7 +7,7 @@ from sklearn.preprocessing import MultiLabelBinarizer
 
 from crfrank import OneVsAll
 from crfrank.models.decoding.cuts import Cuts
-from crfrank.models.decoding.thresholds import BestLabels, best_threshold
+from crfrank.models.tuning.threshold_tuner import BestLabels, best_threshold
 
 
 @pytest.mark.parametrize("single", [False, True])

@@ -32,7 +32,7 @@ UNLIKE_ROUNDING = {"check_classifier_multioutput": "sets are not marginals round
 EXPECTED_FAILURES = {
     CRFRanker: UNLIKE_REPETITIONS | UNLIKE_ROUNDING,
     GreedyRanker: {},
-    OneVsAll: UNLIKE_REPETITIONS | UNLIKE_ROUNDING,
+    OneVsAll: UNLIKE_REPETITIONS,
     MostFrequentSet: {},
     RandomSet: dict.fromkeys(
         ["check_methods_sample_order_invariance", "check_methods_subset_invariance"],

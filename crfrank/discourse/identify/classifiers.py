@@ -9,6 +9,7 @@ from scipy import sparse
 
 from crfrank.features.vectoriser import Vectoriser
 from crfrank.forest.taxonomy import LabelSet
+from crfrank.learn.products import expanded
 from crfrank.models.crf import CRFRanker
 from crfrank.rows.instances import Instances
 from crfrank.rows.named_features import sparse_rows
@@ -160,7 +161,7 @@ class MajorityVote:
     @classmethod
     def fit(cls, rows: CandidateRows, l2: float, seed: int) -> Self:
         vectoriser, weights = Vectoriser(scale=False), rows.weights
-        by_spelling = vectoriser.fit(rows.instances, weights).matrix.T
+        by_spelling = expanded(vectoriser.fit(rows.instances, weights).matrix).T
         shares = (by_spelling @ (weights * rows.is_connective)) / (by_spelling @ weights)
         return cls(vectoriser, shares)
 

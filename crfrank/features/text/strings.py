@@ -43,7 +43,7 @@ class Strings(NamedTuple):
     def size(self) -> int:
         return len(self.starts)
 
-    def chosen(self, which: np.ndarray) -> "Strings":
+    def chosen(self, which: np.ndarray | slice) -> "Strings":
         return Strings(self.codes, self.starts[which], self.stops[which])
 
     def to_list(self) -> list[str]:

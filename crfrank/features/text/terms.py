@@ -1,39 +1,67 @@
-"""Texts as words, their first letters, and pairs of neighbouring words, weighted by tf-idf.
+"""Texts as words, their character n-grams, and pairs of neighbouring words, weighted by tf-idf.
 
 Each kind of term is numbered in the order of first appearance, however the texts are divided among
-threads or shards. Word 0 is the edge of a text, and stem 0 is that of all short words. Both are
-empty strings, and neither is a feature.
+threads or shards. Word 0 is the edge of a text: an empty string, and no feature.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from operator import call
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from crfrank.features.text.strings import Batch, Strings, batches, even_runs
-from crfrank.features.text.tf_idf import Frequencies, TfIdfRows, stacked
+from crfrank.features.matrices import csr_rows
+from crfrank.features.text.counting import Frequencies, count_terms
+from crfrank.features.text.ngrams import ngrams, written
+from crfrank.features.text.strings import Strings, batches
 from crfrank.features.text.tokens import tokenise
 from crfrank.features.text.vocabulary import UNKNOWN, Vocabulary, distinct_pairs, distinct_strings
+from crfrank.learn.factored import Factored
 from crfrank.runtime.state import State, checked_array, expect
 from crfrank.runtime.workers import Workers
 
-_STEM_LETTERS = 4
-_FEWEST_ROWS = 2  # of a stem or bigram that becomes a feature
-_TOKENS_PER_TASK = 100_000
+_NGRAM_WEIGHT, _BIGRAM_WEIGHT = 0.5, 0.6  # beside that of a word
+_FEWEST_ROWS = 2  # of a bigram that becomes a feature
 _LARGEST_IDF = 1000  # above the logarithm of any float
+_IDF_STEP = 1 / 32  # that of n-grams is rounded to it, so that a model file has few levels
 
 
-class Occurrences(NamedTuple):
-    """Where the terms of a `TermCounts` stand in its texts."""
+class TextSettings(NamedTuple):
+    """How texts are cut and weighted. A model keeps those that it was trained with."""
 
-    words: np.ndarray  # int32, per token
-    bigrams: np.ndarray  # int32, per token: the one that starts there
-    stem_of_word: np.ndarray  # int32, per distinct word
-    bounds: np.ndarray  # int64: the edge before each text, and after the last
+    ngram_lengths: tuple[int, ...] = (3, 4)
+    all_marks: bool = True  # whether the combining marks of every script stay in their word
+    # Whether repeats and a text's length are counted word by word, with the unknown words. If not,
+    # they are counted over the known features.
+    by_word: bool = True
+
+
+class Tokens(NamedTuple):
+    """Some texts, with the edge before each and after the last."""
+
+    words: Strings  # distinct
+    numbers: np.ndarray  # int32, per token: its place among the words
+    bounds: np.ndarray  # int64: the places of the edges among the tokens
+
+    @classmethod
+    def of(cls, texts: Sequence[str], workers: Workers, all_marks: bool = True) -> "Tokens":
+        parts = workers.run(
+            lambda batch: distinct_strings(tokenise(batch(), all_marks)), batches(texts)
+        )
+        words, tokens = parts[0]
+        if len(parts) > 1:
+            words, numbers = _united([own_words for own_words, _ in parts])
+            # A batch's first edge is the last one of the batch before.
+            own = workers.run(lambda at: numbers[at].take(parts[at][1][1:]), range(len(parts)))
+            tokens = np.concatenate([np.zeros(1, np.int32), *own])
+        return cls(words, tokens, (tokens == 0).nonzero()[0])
+
+
+class TextRows(NamedTuple):
+    matrix: Factored
+    words: Strings  # those of `matrix.words`, known or not
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,196 +69,235 @@ class TermCounts:
     """The terms of some texts, and how many have each. Those of several shards can be merged."""
 
     words: Strings
-    stems: Strings
     bigrams: np.ndarray  # int32, (bigrams, 2): numbers of words
     word_totals: Frequencies
-    stem_totals: Frequencies
     bigram_totals: Frequencies
     total_weight: float
 
     @classmethod
-    def of(
-        cls, texts: Sequence[str], weights: np.ndarray, workers: Workers
-    ) -> tuple["TermCounts", Occurrences]:
-        words, tokens = _numbered_tokens(texts, workers)
-        bounds, weights = np.flatnonzero(tokens == 0), np.array(weights, np.float64)
+    def of(cls, tokens: Tokens, weights: np.ndarray) -> tuple["TermCounts", np.ndarray]:
+        """The counts, and the number of the bigram that starts at each token."""
+        (words, numbers, bounds), weights = tokens, np.array(weights, np.float64)
         if weights.shape != (len(bounds) - 1,):
             raise ValueError(f"{len(bounds) - 1} texts have {weights.size} weights")
-
-        def count_bigrams() -> tuple[np.ndarray, np.ndarray, Frequencies]:
-            bigrams, numbers = distinct_pairs(tokens[:-1], tokens[1:], words.size)
-            return bigrams, numbers, Frequencies.of(numbers, bounds, weights, len(bigrams))
-
-        def count_stems() -> tuple[Strings, np.ndarray, Frequencies]:
-            stems, numbers = distinct_strings(_stems(words))
-            return stems, numbers, Frequencies.of(numbers[tokens], bounds, weights, stems.size)
-
-        def count_words() -> Frequencies:
-            return Frequencies.of(tokens, bounds, weights, words.size)
-
-        counted: list = workers.run(call, [count_bigrams, count_stems, count_words])
-        (bigrams, at_token, bigram_totals), (stems, of_word, stem_totals), word_totals = counted
-        terms = cls(words, stems, bigrams, word_totals, stem_totals, bigram_totals, weights.sum())
-        return terms, Occurrences(tokens, at_token, of_word, bounds)
+        bigrams, at_token = distinct_pairs(numbers[:-1], numbers[1:], words.size)
+        word_totals = Frequencies.of(numbers, bounds, weights, words.size)
+        bigram_totals = Frequencies.of(at_token, bounds, weights, len(bigrams))
+        return cls(words, bigrams, word_totals, bigram_totals, weights.sum()), at_token
 
     @classmethod
     def merged(cls, parts: Sequence["TermCounts"]) -> "TermCounts":
         words, word_numbers = _united([part.words for part in parts])
-        stems, stem_numbers = _united([part.stems for part in parts])
         renumbered = [own[part.bigrams] for part, own in zip(parts, word_numbers, strict=True)]
         firsts, seconds = np.concatenate(renumbered).T.copy()
         bigrams, bigram_numbers = distinct_pairs(firsts, seconds, words.size)
         return cls(
             words,
-            stems,
             bigrams,
             Frequencies.merged([part.word_totals for part in parts], np.concatenate(word_numbers)),
-            Frequencies.merged([part.stem_totals for part in parts], np.concatenate(stem_numbers)),
             Frequencies.merged([part.bigram_totals for part in parts], bigram_numbers),
             sum(part.total_weight for part in parts),
         )
 
     @cached_property
-    def kept_stems(self) -> np.ndarray:
-        """The numbers of those that become features. All words do."""
-        return 1 + np.flatnonzero(self.stem_totals.rows[1:] >= _FEWEST_ROWS)
-
-    @cached_property
     def kept_bigrams(self) -> np.ndarray:
+        """The numbers of those that become features. All words and n-grams do."""
         return np.flatnonzero(self.bigram_totals.rows >= _FEWEST_ROWS)
 
 
 @dataclass(frozen=True, eq=False)
 class TextFeatures:
-    """The columns are the words, the stems, then the bigrams."""
+    """The columns are the words, the n-grams, then the bigrams."""
 
     words: Strings
-    stems: Strings
+    ngrams: Strings
     bigrams: np.ndarray  # int32, (bigrams, 2): numbers of words
-    idf: np.ndarray  # float32, per column
+    idf: np.ndarray  # float32, per column, times the weight of its kind
+    unknown_idf: float  # of a word that no training row has
+    settings: TextSettings
 
     @classmethod
     def fit(
-        cls, texts: Sequence[str], weights: np.ndarray, workers: Workers
-    ) -> tuple["TextFeatures", sparse.csr_array]:
-        """The features of these texts, and their matrix."""
-        terms, found = TermCounts.of(texts, weights, workers)
-        features = cls.from_counts(terms)
-        stem_of_word = _places(terms.kept_stems, terms.stems.size)[found.stem_of_word]
-        bigram_places = _places(terms.kept_bigrams, len(terms.bigrams))
-
-        def weigh(run: tuple[int, int]) -> TfIdfRows:
-            bounds = found.bounds[run[0] : run[1] + 1]
-            tokens = slice(bounds[0], bounds[-1])
-            words = found.words[tokens]
-            stems, bigrams = stem_of_word.take(words), bigram_places.take(found.bigrams[tokens])
-            return features._rows(words - 1, stems, bigrams, bounds - bounds[0])
-
-        runs = even_runs(found.bounds, _TOKENS_PER_TASK)
-        return features, stacked(workers.run(weigh, runs), len(features))
+        cls, texts: Sequence[str], weights: np.ndarray, workers: Workers, settings: TextSettings
+    ) -> tuple["TextFeatures", TextRows]:
+        """The features of these texts, and their rows. A text of weight 0 only adds its terms."""
+        tokens = Tokens.of(texts, workers)
+        terms, at_token = TermCounts.of(tokens, weights)
+        features, spelled = cls._from_counts(terms, settings)
+        bigrams = _places(terms.kept_bigrams, len(terms.bigrams)).take(at_token)
+        own = np.arange(tokens.words.size, dtype=np.int32)
+        return features, features._rows(tokens, own, spelled, bigrams, workers)
 
     @classmethod
-    def from_counts(cls, terms: TermCounts) -> "TextFeatures":
-        stems, bigrams = terms.kept_stems, terms.kept_bigrams
-        weight = np.concatenate(
-            [
-                terms.word_totals.weight[1:],
-                terms.stem_totals.weight[stems],
-                terms.bigram_totals.weight[bigrams],
-            ]
+    def from_counts(cls, terms: TermCounts, settings: TextSettings) -> "TextFeatures":
+        return cls._from_counts(terms, settings)[0]
+
+    @classmethod
+    def _from_counts(
+        cls, terms: TermCounts, settings: TextSettings
+    ) -> tuple["TextFeatures", tuple[np.ndarray, np.ndarray]]:
+        """Also the numbers of the words' n-grams, and where each word's begin."""
+        spelled, firsts = ngrams(terms.words, settings.ngram_lengths)
+        distinct, numbers = distinct_strings(spelled)
+        total, of_words = terms.total_weight, terms.word_totals.weight
+
+        def idf(weight: np.ndarray) -> np.ndarray:
+            return 1 + np.log((1 + total) / (1 + weight))
+
+        # An n-gram is in as many texts as if its words were independent.
+        log_absent = np.log1p(-of_words / (1 + total)).repeat(np.diff(firsts))
+        of_ngrams = np.minimum(
+            -(1 + total) * np.expm1(np.bincount(numbers, log_absent, distinct.size)), total
         )
-        idf = 1 + np.log((1 + terms.total_weight) / (1 + weight))
-        return cls(
-            terms.words,
-            terms.stems.chosen(np.append(0, stems)),
-            terms.bigrams.take(bigrams, axis=0),
-            idf.astype(np.float32),
+        columns = (
+            idf(of_words[1:]),
+            _NGRAM_WEIGHT * _IDF_STEP * np.round(idf(of_ngrams) / _IDF_STEP),
+            _BIGRAM_WEIGHT * idf(terms.bigram_totals.weight[terms.kept_bigrams]),
         )
+        bigrams, unknown = terms.bigrams.take(terms.kept_bigrams, axis=0), float(idf(np.array(0)))
+        features = cls(
+            terms.words, distinct, bigrams, np.concatenate(columns, dtype="f4"), unknown, settings
+        )
+        return features, (numbers, firsts)
 
     def __len__(self) -> int:
         return len(self.idf)
 
     def feature_names(self) -> list[str]:
         words = ["<>", *self.words.to_list()[1:]]
-        stems = [f"{stem}*" for stem in self.stems.to_list()[1:]]
         bigrams = [f"{words[first]} {words[second]}" for first, second in self.bigrams.tolist()]
-        return [f"text:{term}" for term in words[1:] + stems + bigrams]
+        return [
+            f"text:{term}" for term in (*words[1:], *map(written, self.ngrams.to_list()), *bigrams)
+        ]
 
-    def transform(self, texts: Sequence[str], workers: Workers) -> sparse.csr_array:
-        known_words, known_stems, known_bigrams = self._vocabularies
+    def transform(self, texts: Sequence[str], workers: Workers) -> TextRows:
+        known_words, _, known_bigrams = self._vocabularies
+        tokens = Tokens.of(texts, workers, self.settings.all_marks)
+        words = known_words.find(tokens.words)
+        bigrams = known_bigrams.find(_pairs(words.take(tokens.numbers), step=1))
+        return self._rows(tokens, words, self._known_ngrams(tokens.words), bigrams, workers)
 
-        def weigh(batch: Batch) -> TfIdfRows:
-            tokens = tokenise(batch())
-            words, stems = known_words.find(tokens), known_stems.find(_stems(tokens))
-            bigrams = known_bigrams.find(_pairs(words, step=1))
-            return self._rows(words - 1, stems - 1, bigrams, (words == 0).nonzero()[0])
+    def spellings(self) -> sparse.csr_array:
+        """(words, columns): what each known word adds to a row, before the row is scaled."""
+        own = np.arange(self.words.size, dtype=np.int32)
+        return self._spellings(own, self._known_ngrams(self.words))[0][1:]
 
-        return stacked(workers.run(weigh, batches(texts)), len(self))
+    def word_idf(self, words: Strings) -> np.ndarray:
+        numbers = self._vocabularies[0].find(words)
+        return np.append([self.unknown_idf] * 2, self.idf[: self.words.size - 1])[numbers + 1]
 
     def count_known(self, texts: Sequence[str], workers: Workers) -> tuple[int, int]:
         """How many tokens the model knows, and how many there are."""
-        known_words = self._vocabularies[0]
+        tokens = Tokens.of(texts, workers, self.settings.all_marks)
+        words = self._vocabularies[0].find(tokens.words).take(tokens.numbers)
+        return int(np.count_nonzero(words > 0)), int(np.count_nonzero(words))
 
-        def count(batch: Batch) -> tuple[int, int]:
-            words = known_words.find(tokenise(batch()))
-            return int(np.count_nonzero(words > 0)), int(np.count_nonzero(words))
-
-        known, tokens = zip(*workers.run(count, batches(texts)), strict=True)
-        return sum(known), sum(tokens)
+    def _known_ngrams(self, words: Strings) -> tuple[np.ndarray, np.ndarray]:
+        spelled, firsts = ngrams(words, self.settings.ngram_lengths)
+        return self._vocabularies[1].find(spelled), firsts
 
     def _rows(
-        self, words: np.ndarray, stems: np.ndarray, bigrams: np.ndarray, bounds: np.ndarray
-    ) -> TfIdfRows:
-        """From each token's places among the columns of their kind, which are negative for none."""
-        first_columns = 0, self.words.size - 1, len(self) - len(self.bigrams)
-        return TfIdfRows.of((words, stems, bigrams), first_columns, bounds, self.idf)
+        self,
+        tokens: Tokens,
+        words: np.ndarray,
+        spelled: tuple[np.ndarray, np.ndarray],
+        bigrams: np.ndarray,
+        workers: Workers,
+    ) -> TextRows:
+        """From the model's numbers of the words, their n-grams, and each token's bigram."""
+        spellings, squares = self._spellings(words, spelled)
+        first_bigram = len(self) - len(self.bigrams)
+        in_columns = np.where(bigrams < 0, bigrams, bigrams + first_bigram)
+        pairs = count_terms(in_columns, tokens.bounds, len(self), workers)
+        counts = count_terms(tokens.numbers - 1, tokens.bounds, len(words) - 1, workers)
+        matrix = Factored(pairs, counts, spellings[1:])
+        if not self.settings.by_word:
+            matrix.spellings.data[:] = 1
+            matrix = Factored(
+                matrix.expanded(), counts, sparse.csr_array(matrix.spellings.shape, dtype="f4")
+            )
+        for part in (matrix.direct, counts):
+            part.data[:] = 1 + np.log(part.data)
+        matrix.direct.data *= self.idf.take(matrix.direct.indices)
+        lengths = _row_sums(matrix.direct, np.square(matrix.direct.data))
+        if self.settings.by_word:
+            lengths += _row_sums(counts, np.square(counts.data) * squares[1:].take(counts.indices))
+        shrink = (1 / np.sqrt(np.where(lengths > 0, lengths, 1))).astype(np.float32)
+        for part in (matrix.direct, counts):
+            part.data *= shrink.repeat(np.diff(part.indptr))
+        return TextRows(matrix, tokens.words.chosen(slice(1, None)))
+
+    def _spellings(
+        self, words: np.ndarray, spelled: tuple[np.ndarray, np.ndarray]
+    ) -> tuple[sparse.csr_array, np.ndarray]:
+        """Each word's columns with their idf, and its squared length with what is unknown."""
+        numbers, firsts = spelled
+        starts = firsts + np.arange(len(firsts))
+        in_columns = np.where(numbers < 0, numbers, numbers + (self.words.size - 1))
+        columns = np.insert(in_columns, firsts[:-1], words - 1)
+        is_known = columns >= 0
+        idf = np.full(len(columns), _NGRAM_WEIGHT * self.unknown_idf, np.float32)
+        idf[starts[:-1]] = self.unknown_idf
+        columns = columns[is_known]
+        idf[is_known] = known_idf = self.idf.take(columns)
+        ends = np.append(0, is_known.cumsum()).take(starts)
+        return csr_rows(known_idf, columns, ends, len(self)), np.add.reduceat(
+            idf * idf, starts[:-1]
+        )
 
     @cached_property
     def _vocabularies(self) -> tuple[Vocabulary, Vocabulary, Vocabulary]:
         bigrams = _pairs(self.bigrams.ravel(), step=2)
-        return Vocabulary(self.words), Vocabulary(self.stems), Vocabulary(bigrams)
+        return Vocabulary(self.words), Vocabulary(self.ngrams), Vocabulary(bigrams)
 
     def to_state(self) -> State:
         levels, idf = np.unique(self.idf, return_inverse=True)  # terms of one frequency share it
         return {
             "words": self.words.to_lines(),
-            "stems": self.stems.to_lines(),
+            "ngrams": self.ngrams.to_lines(),
             "bigrams": self.bigrams.astype(np.min_scalar_type(self.words.size)),
             "idf_levels": levels,
             "idf": idf.astype(np.min_scalar_type(len(levels))),
+            "unknown_idf": self.unknown_idf,
+            "settings": self.settings._asdict(),
         }
 
     @classmethod
     def from_state(cls, state: State) -> "TextFeatures":
-        words, stems = _checked_lines(state, "words"), _checked_lines(state, "stems")
+        words, spelled = (
+            Strings.from_lines(checked_array(state, key, np.uint8, (None,)))
+            for key in ("words", "ngrams")
+        )
+        expect(words.size and words.stops[0] == 0, "words")
         bigrams = _checked_numbers(state, "bigrams", (None, 2), below=words.size)
-        levels = checked_array(state, "idf_levels", np.float32, (None,))
-        expect(((levels > 0) & (levels < _LARGEST_IDF)).all(), "idf")
-        sizes = [words.size, stems.size, len(bigrams)]
-        idf = levels[_checked_numbers(state, "idf", (sum(sizes) - 2,), below=len(levels))]
-        features = cls(words, stems, bigrams, idf)
+        levels, unknown_idf = (
+            checked_array(state, "idf_levels", np.float32, (None,)),
+            float(state["unknown_idf"]),
+        )
+        expect(
+            ((levels > 0) & (levels < _LARGEST_IDF)).all() and 0 <= unknown_idf < _LARGEST_IDF,
+            "idf",
+        )
+        sizes = [words.size, spelled.size, len(bigrams)]
+        idf = levels[_checked_numbers(state, "idf", (sum(sizes) - 1,), below=len(levels))]
+        lengths, all_marks, by_word = TextSettings(**state["settings"])
+        expect(len(lengths) < 10 and all(type(n) is int and 2 < n < 10 for n in lengths), "n-grams")
+        settings = TextSettings(tuple(lengths), bool(all_marks), bool(by_word))
+        features = cls(words, spelled, bigrams, idf, unknown_idf, settings)
         expect([known.strings.size for known in features._vocabularies] == sizes, "repeated terms")
         return features
 
 
-def _numbered_tokens(texts: Sequence[str], workers: Workers) -> tuple[Strings, np.ndarray]:
-    """The distinct words, and each token's number among them, with the edge around each text."""
-    parts = workers.run(lambda batch: distinct_strings(tokenise(batch())), batches(texts))
-    words, numbers = _united([own_words for own_words, _ in parts])
-    # A batch's first edge is the last one of the batch before.
-    tokens = workers.run(lambda part: numbers[part].take(parts[part][1][1:]), range(len(parts)))
-    return words, np.concatenate([np.zeros(1, np.int32), *tokens])
+def _row_sums(matrix: sparse.csr_array, values: np.ndarray) -> np.ndarray:
+    """Of one value for each of the matrix's entries."""
+    rows = np.arange(matrix.shape[0]).repeat(np.diff(matrix.indptr))
+    return np.bincount(rows, values, matrix.shape[0]).astype(np.float64)
 
 
 def _united(parts: Sequence[Strings]) -> tuple[Strings, list[np.ndarray]]:
     """The distinct strings of all parts, and for each part the numbers of its own."""
     strings, numbers = distinct_strings(Strings.joined(parts))
     return strings, np.split(numbers, np.cumsum([part.size for part in parts[:-1]], dtype=int))
-
-
-def _stems(words: Strings) -> Strings:
-    has_stem = words.stops - words.starts >= _STEM_LETTERS
-    return Strings(words.codes, words.starts, words.starts + has_stem * np.uint32(_STEM_LETTERS))
 
 
 def _pairs(numbers: np.ndarray, step: int) -> Strings:
@@ -244,12 +311,6 @@ def _places(kept: np.ndarray, n_terms: int) -> np.ndarray:
     places = np.full(n_terms, UNKNOWN, np.int32)
     places[kept] = np.arange(len(kept))
     return places
-
-
-def _checked_lines(state: State, key: str) -> Strings:
-    strings = Strings.from_lines(checked_array(state, key, np.uint8, (None,)))
-    expect(strings.size and strings.stops[0] == 0, key)
-    return strings
 
 
 def _checked_numbers(

@@ -14,7 +14,9 @@ from crfrank.features.text.strings import Strings
 from crfrank.runtime.compiling import kernel
 
 _IDEOGRAPHS = "\u3040-\u30ff\u3400-\u9fff"  # written without spaces: each is a token
-_MARKS = "\u0300-\u036f\u064b-\u065f\u0900-\u0963\u0981-\u0dff"  # \w leaves out combining vowels
+# \w leaves out combining marks. Without `all_marks`, only these stay in their word.
+_COMMON_MARKS = "\u0300-\u036f\u064b-\u065f\u0900-\u0963\u0981-\u0dff"
+_JOINERS = "\u200c\u200d"
 # Letters that compose with the one before: the vowels and finals of Hangul, and of Kirat Rai.
 _COMPOSING_LETTERS = "\u1161-\u1175\u11a8-\u11c2\U00016d67\U00016d68"
 
@@ -24,11 +26,16 @@ _CHARACTERS = np.zeros(sys.maxunicode + 1, np.uint32)
 _FLAG_BITS = 8
 _FILLED = 1
 _SIMPLE = 2  # whatever its neighbours, normalising only puts it in lower case
-_LETTER, _MARK, _APOSTROPHE, _SPACE = 4, 8, 16, 32
-_PATTERNS = {_LETTER: rf"[^\W{_IDEOGRAPHS}]", _MARK: f"[{_MARKS}]", _APOSTROPHE: "'", _SPACE: r"\s"}
+_LETTER, _MARK, _APOSTROPHE, _SPACE, _OTHER_MARK = 4, 8, 16, 32, 64
+_PATTERNS = {
+    _LETTER: rf"[^\W{_IDEOGRAPHS}]",
+    _MARK: f"[{_COMMON_MARKS}]",
+    _APOSTROPHE: "'",
+    _SPACE: r"\s",
+}
 
 
-def tokenise(texts: Strings) -> Strings:
+def tokenise(texts: Strings, all_marks: bool = True) -> Strings:
     """The tokens of all texts, with an empty one, the edge, before each text and after the last.
 
     The texts' code points are overwritten.
@@ -38,7 +45,7 @@ def tokenise(texts: Strings) -> Strings:
         texts = _with_normalised(texts, rows)
     most = len(texts.codes) + texts.size + 1
     starts, stops = np.empty(most, np.uint32), np.empty(most, np.uint32)
-    found = _cut(texts, _CHARACTERS, starts, stops)
+    found = _cut(texts, _CHARACTERS, _LETTER | _MARK | _OTHER_MARK * all_marks, starts, stops)
     return Strings(texts.codes, starts[:found], stops[:found])
 
 
@@ -68,13 +75,15 @@ def _shared_flags(texts: Strings) -> np.ndarray:
 
 def _entry(character: str) -> int:
     lower = character.lower()[0].replace("’", "'")
+    is_mark = unicodedata.category(character).startswith("M")
     simple = (
         _normalised(character) == lower
         and unicodedata.is_normalized("NFC", character)
-        and not unicodedata.category(character).startswith("M")
+        and not is_mark
         and not re.match(f"[Σ{_COMPOSING_LETTERS}]", character)
     )
     kinds = sum(flag for flag, pattern in _PATTERNS.items() if re.match(pattern, lower))
+    kinds |= _OTHER_MARK * (is_mark or character in _JOINERS)
     return ord(lower) << _FLAG_BITS | kinds | _SIMPLE * simple | _FILLED
 
 
@@ -92,7 +101,9 @@ def _intersect_flags(texts: Strings, characters: np.ndarray, flags: np.ndarray) 
 
 
 @kernel
-def _cut(texts: Strings, characters: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> int:
+def _cut(
+    texts: Strings, characters: np.ndarray, inside_word: int, starts: np.ndarray, stops: np.ndarray
+) -> int:
     """Put the texts in lower case, note where their tokens lie, and return how many there are."""
     codes = texts.codes
     starts[0] = stops[0] = 0
@@ -106,7 +117,7 @@ def _cut(texts: Strings, characters: np.ndarray, starts: np.ndarray, stops: np.n
             if entry & _APOSTROPHE and place + 1 < end and characters[codes[place + 1]] & _LETTER:
                 entry |= _MARK
             # No branch asks where a word ends, since the processor would often guess wrong.
-            goes_on = in_word & (entry & (_LETTER | _MARK) != 0)
+            goes_on = in_word & (entry & inside_word != 0)
             visible = entry & _SPACE == 0
             starts[np.uint64(found)] = place
             found += visible & ~goes_on

@@ -13,7 +13,7 @@ from crfrank.encoder.training import Head
 from crfrank.forest.building import count_sets
 from crfrank.learn.likelihood import forest_constants
 from crfrank.learn.weights import Weights
-from crfrank.models.fine_tuning.task import LinearMap, Task
+from crfrank.models.fine_tuning.task import Solution, Task
 from crfrank.nn.loss import set_loss
 
 _LENGTH = 20.0  # of a typical row's components in the head, to suit its learning rate
@@ -112,7 +112,7 @@ class _TaskHead(Head):
         return float(loss(self.shares))
 
     @torch.no_grad()
-    def linear_map(self) -> LinearMap:
+    def solution(self) -> Solution:
         """The features are fitted anew, now on all rows."""
         weights, constants = self._fitted(self.features, np.arange(len(self.row_weights)))
         of_features, of_network, all_constants = self._mixture(self.shares, _tensor(constants))

@@ -12,7 +12,7 @@ from crfrank.learn.products import Matrix
 from crfrank.learn.weights import Weights
 from crfrank.models.training_rows import TrainingRows
 
-LinearMap = tuple[Weights, np.ndarray]  # the features' weights, and the forest's constants
+Solution = tuple[Weights, np.ndarray]  # the features' weights, and the forest's constants
 
 
 class VectorColumns(NamedTuple):
@@ -28,7 +28,7 @@ class Task(NamedTuple):
     forest: Forest
     rows: TrainingRows[Matrix]
     columns: VectorColumns
-    fit: Callable[[TrainingRows[Matrix]], LinearMap]  # with the CRF's settings, on any such rows
+    fit: Callable[[TrainingRows[Matrix]], Solution]  # with the CRF's settings, on any such rows
     rescale: bool = True  # False: rows that have no vector keep the scores of their features
 
     @property
@@ -39,4 +39,4 @@ class Task(NamedTuple):
 
 class FineTuned(NamedTuple):
     held_out_losses: list[float]  # with the frozen encoder, and then at each check
-    linear_map: LinearMap | None  # for the changed encoder; None if that did not help
+    solution: Solution | None  # for the changed encoder; None if that did not help

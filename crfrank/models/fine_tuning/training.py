@@ -44,7 +44,7 @@ def fine_tune(
         message = "fine-tuning did not help on held-out rows, so the encoder stays as it was"
         warnings.warn(message, Notice, stacklevel=2)
         return encoder, [FineTuned(losses, None) for _ in tasks]
-    results = [FineTuned(losses, head.linear_map()) for head in heads.cpu().each]
+    results = [FineTuned(losses, head.solution()) for head in heads.cpu().each]
     return replace(encoder, changes=vectors.layers.changes()), results
 
 

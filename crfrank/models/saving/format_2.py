@@ -3,7 +3,8 @@
 import numpy as np
 from scipy import special
 
-from crfrank.runtime.state import State, expect
+from crfrank.features.text.strings import Strings
+from crfrank.runtime.state import State, checked_array, expect
 
 
 def ranker(kind: str, state: State) -> State:
@@ -11,6 +12,11 @@ def ranker(kind: str, state: State) -> State:
     model = dict(state["model"])
     if "scorer" in model:
         model["scorer"] = _scorer(model["scorer"])
+    if "l2" in model:
+        model["adaptivity"] = 1.0
+    if kind == "crf":
+        tuned = model["tuned"] or {"l1": state["parameters"]["l1"], "temperature": 1.0}
+        model |= {"l1": tuned["l1"], "temperature": tuned["temperature"]}
     if cutoff := model.pop("cutoff", None):
         threshold = float(special.expit(cutoff["threshold"]))
         shared = {"values": threshold, "fewest": cutoff["fewest"], "most": cutoff["most"]}
@@ -21,7 +27,19 @@ def ranker(kind: str, state: State) -> State:
 
 
 def vectoriser(state: State) -> State:
-    return {key: part for key, part in state.items() if key != "joint_factor"}
+    kept = {key: part for key, part in state.items() if key != "joint_factor"}
+    return kept | {"text": state["text"] and _terms(state["text"]), "names": None}
+
+
+def _terms(state: State) -> State:
+    """A stem was a word's first four letters: with the space before them, an n-gram of five."""
+    _, *stems = Strings.from_lines(checked_array(state, "stems", np.uint8, (None,))).to_list()
+    return {
+        **{key: part for key, part in state.items() if key != "stems"},
+        "ngrams": Strings.of([f" {stem}" for stem in stems]).to_lines(),
+        "unknown_idf": 0.0,
+        "settings": {"ngram_lengths": [5], "all_marks": False, "by_word": False},
+    }
 
 
 def _scorer(state: State) -> State:
@@ -36,4 +54,4 @@ def _scorer(state: State) -> State:
         of_full_rows = factors[weights["full"]].repeat(len(state["intercepts"]))
         values = weights["values"] * np.append(of_full_rows, factors.repeat(lengths))
         weights = weights | {"values": values}
-    return {**state, "vectoriser": vectoriser(features), "weights": weights}
+    return {**state, "vectoriser": vectoriser(features), "weights": weights, "matches": None}

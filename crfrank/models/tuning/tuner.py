@@ -1,78 +1,57 @@
-"""Choosing the CRF's penalties, temperature and way of decoding on folds of the training data."""
+"""Choosing the penalty on held-out rows: by their likelihood, and then by a metric."""
 
-from collections.abc import Callable, Hashable, Sequence
-from functools import cached_property
-from itertools import chain, count, starmap
-from typing import Literal, NamedTuple, Self, TypeVar, get_args
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Literal, NamedTuple, TypeVar, get_args
 
 import numpy as np
 from scipy import sparse
 
 from crfrank.errors import InputError
-from crfrank.forest.forest import Forest
 from crfrank.forest.partial import unknown_in
-from crfrank.forest.posterior import Posterior
-from crfrank.forest.taxonomy import LabelSet, Taxonomy
-from crfrank.learn.linear import Fit
-from crfrank.learn.products import Matrix
-from crfrank.models.crf_training import Trainer
-from crfrank.models.decoding.cuts import F1_METRICS, Cuts, HeldOutLabels, candidates_of, choose_cuts
-from crfrank.models.linear_scorer import map_batches
+from crfrank.learn.linear import Fit, Penalty
+from crfrank.learn.shared import SharedWeights
+from crfrank.models.decoding.cuts import Cuts, HeldOutLabels, choose_cuts
+from crfrank.models.learner import Learner, label_matrix
+from crfrank.models.linear_scorer import LinearMap, map_scores
+from crfrank.models.tuning.held_out import HeldOut, TrainingSet, Trial
 from crfrank.runtime.progress import track
-from crfrank.runtime.state import State
-from crfrank.scoring.bias import BiasChoices
-from crfrank.scoring.folds import Split, tuning_folds
-from crfrank.scoring.metrics import Metric, indicator, row_scores
+from crfrank.runtime.workers import Workers
 
 Result = TypeVar("Result")
-NewTrainer = Callable[[Matrix, list[LabelSet], np.ndarray], Trainer]
 
 TuningMetric = Literal["dice", "equal", "micro_f1", "macro_f1"]
 TUNING_METRICS = get_args(TuningMetric)
+# From what suits noisy tags to what suits clean intents: (l2, adaptivity).
+LADDER = (0.5, 1.0), (0.05, 0.6), (0.03, 0.0)
 # Once so many rows are held out, further folds are skipped. Rare labels' cuts need more.
-ENOUGH_ROWS, ENOUGH_ROWS_FOR_CUTS = 3000, 30_000
+ENOUGH_ROWS, _ENOUGH_ROWS_FOR_CUTS = 3000, 30_000
 _MOST_ROWS, _MOST_SCORES = 20_000, 50_000_000  # of a fold, in judging one setting
 _L2_RATIO, _L1_RATIO, _MOST_STEPS = 2.5, 2.0, 6
 _FIRST_L1, _MOST_STEPS_WITH_L1 = 0.1, 2
 _LEAST_GAIN = 0.003  # in the held-out score, for which l1 or a larger model is worth its cost
-_TOL = 1e-3
-_LARGEST_BIAS = 4
-_LOG_TEMPERATURES = np.linspace(-0.6, 0.6, 5)
-_TEMPERATURE_SPREAD = 0.25  # of the prior on its logarithm, which decides when rows are few
-
-
-class Penalty(NamedTuple):
-    l2: float
-    l1: float
-
-
-class Tuned(NamedTuple):
-    l2: float
-    l1: float
-    bias: float
-    decode: str  # "cuts", if they are in use
-    temperature: float = 1.0  # all scores are divided by it
-    cuts: Cuts | None = None
-
-    def to_state(self) -> State:
-        return self._asdict() | {"cuts": self.cuts and self.cuts.to_state()}
-
-    @classmethod
-    def from_state(cls, state: State, labels: int) -> Self:
-        cuts = Cuts.from_state(state["cuts"], labels) if state["cuts"] else None
-        l2, l1, temperature = (float(state[key]) for key in ("l2", "l1", "temperature"))
-        return cls(l2, l1, state["bias"], state["decode"], temperature, cuts)
 
 
 class TuningGoal(NamedTuple):
-    metric: str | None  # without one, only the cuts for `precision` are chosen
+    metric: str | None
     precision: float | None
-    given: Tuned  # where the search starts; it stays if the rows are too few
+    penalties: Sequence[Penalty]  # to start from the likeliest of; the middle one if rows are few
     tries_l1: bool
+
+    @property
+    def first_guess(self) -> Penalty:
+        return self.penalties[len(self.penalties) // 2]
+
+
+class Choices(NamedTuple):
+    penalty: Penalty
+    shared: SharedWeights | None = None
+    rarities: np.ndarray = np.empty(0)  # of the matches
+    decoding: Any = None  # what the learner's `Tuner` chose for a metric or a precision
+    start: Fit | None = None  # for the fit on all rows
 
 
 def best_penalty(
-    rate: Callable[[list[Penalty]], list[float]], goal: TuningGoal, at_once: int = 1
+    rate: Callable[[list[Penalty]], list[float]], first: Penalty, goal: TuningGoal, at_once: int = 1
 ) -> Penalty:
     """The best `l2`, and then, if a first trial of `l1` beats that, the best `l1`.
 
@@ -91,7 +70,7 @@ def best_penalty(
         """Along a geometric grid, until the best has a worse one on either side."""
 
         def at(step: int) -> Penalty:
-            return Penalty(start.l2 * l2_ratio**step, start.l1 * l1_ratio**step)
+            return start._replace(l2=start.l2 * l2_ratio**step, l1=start.l1 * l1_ratio**step)
 
         best = 0
         for _ in track(range(most), "Tuning", total=0):
@@ -104,9 +83,9 @@ def best_penalty(
         return at(best)
 
     if not goal.metric:
-        return Penalty(goal.given.l2, goal.given.l1)
-    best = walk(Penalty(goal.given.l2 or 1.0, goal.given.l1), _MOST_STEPS, l2_ratio=_L2_RATIO)
-    with_l1 = Penalty(best.l2 / _L2_RATIO, _FIRST_L1)  # l1 takes over a part of l2's work
+        return first
+    best = walk(first._replace(l2=first.l2 or 1.0), _MOST_STEPS, l2_ratio=_L2_RATIO)
+    with_l1 = best._replace(l2=best.l2 / _L2_RATIO, l1=_FIRST_L1)  # l1 does a part of l2's work
     if not goal.tries_l1 or score(with_l1) <= score(best) + _LEAST_GAIN:
         return best
     best = walk(with_l1, _MOST_STEPS_WITH_L1, l1_ratio=_L1_RATIO)
@@ -116,201 +95,104 @@ def best_penalty(
     return best
 
 
-class _Fold(NamedTuple):
-    trainer: Trainer
-    held: np.ndarray  # the numbers of the rows that judge it
-    matrix: Matrix  # those rows
-
-
-class _FittedFold(NamedTuple):
-    fold: _Fold
-    fit: Fit
-    temperature: float = 1.0
-
-    def map(self, function: Callable[[Posterior], Result]) -> list[Result]:
-        """`function` of the posterior of each batch of held-out rows."""
-        trainer, weights = self.fold.trainer, self.fit.weights
-        intercepts, offsets = np.split(self.fit.constants, [trainer.forest.columns])
-
-        def of_scores(_: slice, scores: np.ndarray) -> Result:
-            return function(Posterior(trainer.forest, scores, offsets).tempered(self.temperature))
-
-        return map_batches(of_scores, self.fold.matrix, weights, intercepts, trainer.workers)
-
-
 class Tuner:
-    def __init__(
-        self,
-        new_trainer: NewTrainer,
-        forest: Forest,
-        matrix: Matrix,
-        gold: Sequence[LabelSet],
-        weights: np.ndarray,
-        groups: Sequence[Hashable] | None,
-        seed: int,
-        goal: TuningGoal,
-    ) -> None:
-        """`forest` is that of all rows."""
-        self.new_trainer, self.forest, self.goal, self.seed = new_trainer, forest, goal, seed
-        self.matrix, self.gold, self.weights = matrix, gold, weights
-        self.splits = [
-            (train, test)
-            for train, test in tuning_folds(gold, seed, groups)
-            if any(gold[row] for row in train.tolist())
-        ]
-        self._best: tuple[float, Penalty, list[_FittedFold]] | None = None
+    """A subclass says how its learner scores in a metric, and how it should decode."""
 
-    def search(self) -> tuple[float, Penalty]:
-        """The best penalty's held-out score, and that penalty."""
-        penalty = best_penalty(self.rate, self.goal)
-        return self._best[0] if self._best else 0.0, penalty
+    def __init__(
+        self, learner: Learner, data: TrainingSet, goal: TuningGoal, seed: int, workers: Workers
+    ) -> None:
+        enough = ENOUGH_ROWS if goal.metric or goal.precision else None
+        self.held_out, self.goal = HeldOut(learner, data, seed, workers, enough), goal
+        self.rows, self.labels, self.workers = data.rows, learner.likelihood.labels, workers
+        self._best: Trial | None = None
+        self._best_score = -np.inf
+
+    def likeliest(self) -> Penalty:
+        """Down the goal's penalties, for as long as the held-out loss falls."""
+        if len(self.goal.penalties) == 1 or not self.held_out.folds:
+            return self.goal.first_guess
+        for penalty in track(self.goal.penalties, "Tuning"):
+            trial = self._trial(penalty)
+            if self._best and trial.loss >= self._best.loss:
+                break
+            self._best = trial
+        assert self._best
+        return self._best.penalty
 
     def rate(self, penalties: list[Penalty]) -> list[float]:
         """The held-out score of each. Fits start from those of the best so far."""
         scores = []
-        for penalty in penalties:
-            fitted = self._fitted(penalty)
-            scores.append(self._score(fitted) if fitted else 0.0)
-            if not self._best or scores[-1] > self._best[0]:
-                self._best = scores[-1], penalty, fitted
+        for trial in map(self._trial, penalties):
+            scores.append(self._score(trial) if trial.fits else 0.0)
+            if scores[-1] > self._best_score:
+                self._best, self._best_score = trial, scores[-1]
         return scores
 
-    def settings(self, penalty: Penalty) -> Tuned:
+    def search(self) -> tuple[float, Penalty]:
+        """The best penalty's held-out score, and that penalty."""
+        penalty = best_penalty(self.rate, self.likeliest(), self.goal)
+        return max(self._best_score, 0.0), penalty
+
+    def choices(self, penalty: Penalty) -> Choices:
         """The rest of the settings, for this penalty."""
-        metric, precision, given, _ = self.goal
-        if not self.splits:
-            if precision:
-                raise InputError("there are too few rows to hold any out for `precision=`")
-            return given
-        fitted = self._fitted(penalty)
-        temperature = self._calibrate(fitted) if metric else 1.0
-        fitted = [each._replace(temperature=temperature) for each in fitted]
-        if precision or metric in F1_METRICS:
-            return Tuned(*penalty, 0.0, "cuts", temperature, self._cuts(penalty, fitted))
-        score, bias = self._best_bias(fitted)
-        if metric == "dice" and self._score(fitted) > score:
-            return Tuned(*penalty, 0.0, "dice", temperature)
-        return Tuned(*penalty, bias, "map", temperature)
-
-    @cached_property
-    def _folds(self) -> list[_Fold]:
-        most = np.clip(_MOST_SCORES // self.forest.columns, ENOUGH_ROWS, _MOST_ROWS)
-        splits = first_splits(self.splits, ENOUGH_ROWS)
-        return [self._fold(train, self._sample(test, most)) for train, test in splits]
-
-    def _fold(self, train: np.ndarray, held: np.ndarray) -> _Fold:
-        sets = [self.gold[row] for row in train.tolist()]
-        trainer = self.new_trainer(self.matrix[train], sets, self.weights[train])
-        trainer.tol = max(trainer.tol, _TOL)
-        return _Fold(trainer, held, self.matrix[held])
-
-    def _sample(self, rows: np.ndarray, most: int) -> np.ndarray:
-        return np.sort(np.random.default_rng(self.seed).permutation(rows)[:most])
-
-    def _fitted(self, penalty: Penalty) -> list[_FittedFold]:
-        if not self._best:
-            return [_FittedFold(fold, fold.trainer.fit(*penalty)) for fold in self._folds]
-        _, best, fitted = self._best
-        if penalty == best:
-            return fitted
-        return [_FittedFold(fold, fold.trainer.fit(*penalty, fit)) for fold, fit, _ in fitted]
-
-    def _score(self, fitted: list[_FittedFold]) -> float:
-        metric = self.goal.metric
-        if metric in F1_METRICS:
-            return self._held_out(list(map(self._candidates, fitted))).best_f1(metric)[0]
-        if metric == "equal":
-            return self._best_bias(fitted)[0]
-        sets = list(chain.from_iterable(_batches(fitted, Posterior.best_expected_dice)))
-        dice = row_scores(self._held_gold, sets, self._taxonomy, "dice")
-        return float(np.average(dice, weights=self.weights[self._held]))
-
-    def _best_bias(self, fitted: list[_FittedFold]) -> tuple[float, float]:
-        """The rating of the chosen bias, and that bias."""
-        metric: Metric = "dice" if self.goal.metric == "dice" else "equal"
-        choices = BiasChoices.concatenate(
-            starmap(BiasChoices, _batches(fitted, Posterior.single_and_multi))
+        trial, goal = self._trial(penalty), self.goal
+        if goal.precision and not trial.fits:
+            raise InputError("there are too few rows to hold any out for `precision=`")
+        decoding = self._decoding(trial) if trial.fits and (goal.metric or goal.precision) else None
+        return Choices(
+            penalty, trial.shared, self.held_out.rarities, decoding, next(iter(trial.fits), None)
         )
-        scores = choices.score(self._held_gold, self._taxonomy, metric)
-        bias, rating = scores.choose_bias(self.weights[self._held], _LARGEST_BIAS)
-        return rating, bias
 
-    def _calibrate(self, fitted: list[_FittedFold]) -> float:
-        """The temperature at which the top set's probability best says whether it is right."""
+    def _score(self, trial: Trial) -> float:
+        raise NotImplementedError
 
-        def tops(posterior: Posterior) -> tuple[list[LabelSet], np.ndarray]:
-            tempered = map(posterior.tempered, np.exp(_LOG_TEMPERATURES).tolist())
-            return posterior.most_probable(), np.array([p.top_probabilities() for p in tempered])
+    def _decoding(self, trial: Trial) -> Any:
+        raise NotImplementedError
 
-        sets, chances = zip(*_batches(fitted, tops), strict=True)
-        right = row_scores(self._held_gold, list(chain(*sets)), self._taxonomy, "equal") > 0
-        claimed, weights = np.hstack(chances), self.weights[self._held]
-        surprises = -np.log(np.maximum(np.where(right, claimed, 1 - claimed), 1e-6))
-        losses = surprises @ weights / weights.mean()
-        losses += (_LOG_TEMPERATURES / _TEMPERATURE_SPREAD) ** 2 / 2
-        # The loss is smooth, so a polynomial through a few values finds its minimum.
-        places, curve = np.polynomial.Polynomial.fit(_LOG_TEMPERATURES, losses, 4).linspace(121)
-        return float(np.exp(places[curve.argmin()]))
+    def _candidates(self, scores: np.ndarray, offsets: np.ndarray) -> sparse.csr_array:
+        """`candidates_of` the labels' probabilities."""
+        raise NotImplementedError
 
-    def _cuts(self, penalty: Penalty, fitted: list[_FittedFold]) -> Cuts:
-        parts = []
-        for place, (train, test) in enumerate(first_splits(self.splits, ENOUGH_ROWS_FOR_CUTS)):
-            held = self._sample(test, ENOUGH_ROWS_FOR_CUTS)
-            if place < len(fitted):
-                fold, fit = (
-                    _Fold(fitted[place].fold.trainer, held, self.matrix[held]),
-                    fitted[place].fit,
-                )
-            else:
-                fold = self._fold(train, held)
-                fit = fold.trainer.fit(*penalty)
-            parts.append(self._candidates(_FittedFold(fold, fit, fitted[0].temperature)))
-        goal, labels, sizes = self.goal, self.forest.labels, self.forest.sizes
-        held_out = self._held_out(parts)
-        return choose_cuts(held_out, goal.metric, goal.precision, labels, (sizes[0], sizes[-1]))
+    def _trial(self, penalty: Penalty) -> Trial:
+        is_best = self._best and self._best.penalty == penalty
+        return self._best if self._best and is_best else self.held_out.trial(penalty, self._best)
 
-    def _candidates(self, fitted: _FittedFold) -> tuple[np.ndarray, sparse.csr_array]:
-        """A fold's rows, and their likely labels in the columns of the whole forest."""
-        batches = fitted.map(lambda posterior: candidates_of(posterior.own_marginals()))
-        own_labels = [(label,) for label in fitted.fold.trainer.forest.labels]
-        return fitted.fold.held, sparse.vstack(batches, "csr") @ self._indicator(own_labels)
+    def _solutions(
+        self, trial: Trial, enough: int
+    ) -> Iterator[tuple[np.ndarray, LinearMap, np.ndarray]]:
+        return self.held_out.solutions(trial, enough)
 
-    def _held_out(self, parts: list[tuple[np.ndarray, sparse.csr_array]]) -> HeldOutLabels:
-        rows, candidates = zip(*parts, strict=True)
-        held = np.concatenate(rows)
-        sets, likely = [self.gold[row] for row in held.tolist()], sparse.vstack(candidates, "csr")
-        judged = likely - likely.multiply(self._indicator(list(map(unknown_in, sets))))
-        return HeldOutLabels(judged, self._indicator(sets), self.weights[held])
+    def _map(
+        self, trial: Trial, function: Callable[[np.ndarray, np.ndarray], Result], enough: int = 0
+    ) -> tuple[np.ndarray, list[Result]]:
+        """The held-out rows, and `function` of the scores and offsets of each batch of them."""
+        columns = self.held_out.learner.likelihood.columns
+        most = enough or np.clip(_MOST_SCORES // columns, ENOUGH_ROWS, _MOST_ROWS)
+        rows, results = [], []
+        for held, linear_map, offsets in self._solutions(trial, enough):
 
-    def _indicator(self, sets: Sequence[LabelSet]) -> sparse.csr_array:
-        columns = dict(zip(self.forest.labels, count()))
-        return indicator([[columns[x] for x in row if x in columns] for row in sets], len(columns))
+            def of_batch(_: slice, scores: np.ndarray, offsets: np.ndarray = offsets) -> Result:
+                return function(scores, offsets)
 
-    @cached_property
-    def _held(self) -> np.ndarray:
-        return np.concatenate([fold.held for fold in self._folds])
+            rows.append(held[:most])
+            results += map_scores(
+                of_batch, self.held_out.data.features(rows[-1]), linear_map, self.workers
+            )
+        return np.concatenate(rows), results
 
-    @cached_property
-    def _held_gold(self) -> list[LabelSet]:
-        return [self.gold[row] for row in self._held.tolist()]
+    def _held_out_labels(self, trial: Trial, enough: int = 0) -> HeldOutLabels:
+        held, batches = self._map(trial, self._candidates, enough)
+        sets, likely = [self.rows.gold[row] for row in held.tolist()], sparse.vstack(batches, "csr")
+        judged = likely - likely.multiply(label_matrix(list(map(unknown_in, sets)), self.labels))
+        return HeldOutLabels(judged, label_matrix(sets, self.labels), self.rows.weights[held])
 
-    @property
-    def _taxonomy(self) -> Taxonomy:
-        return self.forest.taxonomy
+    def _cuts(self, trial: Trial, sizes: tuple[int, int]) -> Cuts:
+        held_out = self._held_out_labels(trial, _ENOUGH_ROWS_FOR_CUTS)
+        return choose_cuts(held_out, self.goal.metric, self.goal.precision, self.labels, sizes)
 
 
-def choose_among(tuners: Sequence[Tuner]) -> tuple[int, Tuned]:
-    """Which of the tuners has the best features, and its settings. The simplest comes first."""
+def choose_among(tuners: Sequence[Tuner]) -> tuple[int, Choices]:
+    """Which of the tuners has the best features, and its choices. The simplest comes first."""
     scores, penalties = zip(*(tuner.search() for tuner in tuners), strict=True)
     best = int(np.argmax(scores - _LEAST_GAIN * np.arange(len(tuners))))
-    return best, tuners[best].settings(penalties[best])
-
-
-def first_splits(splits: Sequence[Split], enough: int) -> Sequence[Split]:
-    """As many of the splits as it takes to hold out `enough` rows."""
-    held = np.cumsum([len(test) for _, test in splits])
-    return splits[: 1 + int(np.searchsorted(held, enough))]
-
-
-def _batches(fitted: list[_FittedFold], function: Callable[[Posterior], Result]) -> list[Result]:
-    return [result for each in fitted for result in each.map(function)]
+    return best, tuners[best].choices(penalties[best])

@@ -56,7 +56,7 @@ def test_values_are_bounded_by_the_training_range():
 def test_a_column_leaves_the_text_its_share():
     texts = ["red apple", "green pear", "red cherry"] * 5
     alone, beside = (
-        Vectoriser().fit(Instances(values, texts=texts), np.ones(15)).matrix.toarray()
+        Vectoriser().fit(Instances(values, texts=texts), np.ones(15)).matrix.expanded().toarray()
         for values in (np.empty((15, 0)), 1.7e9 + np.arange(15.0)[:, None])
     )
     assert np.array_equal(beside[:, 1:], alone)

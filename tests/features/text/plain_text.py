@@ -1,13 +1,16 @@
 """The terms of a text in plain Python, which the kernels must match, and texts to try them on."""
 
 import re
+import sys
 import unicodedata
 from itertools import pairwise
 
 from hypothesis import strategies as st
 
 IDEOGRAPHS = "\u3040-\u30ff\u3400-\u9fff"
-MARKS = "\u0300-\u036f\u064b-\u065f\u0900-\u0963\u0981-\u0dff"
+MARKS = "\u0300-\u036f\u064b-\u065f\u0900-\u0963\u0981-\u0dff\u200c\u200d" + "".join(
+    c for c in map(chr, range(sys.maxunicode + 1)) if unicodedata.category(c).startswith("M")
+)
 LETTERS = rf"[^\W{IDEOGRAPHS}]"
 TOKEN = re.compile(rf"{LETTERS}+(?:['{MARKS}]{LETTERS}+|[{MARKS}])*|\S")
 
@@ -17,10 +20,15 @@ def plain_tokens(text):
     return [token for piece in pieces for token in TOKEN.findall(piece.replace("’", "'"))]
 
 
-def plain_terms(text):
-    words = plain_tokens(text)
-    stems = [word[:4] + "*" for word in words if len(word) >= 4]
-    return words + stems + list(map(" ".join, pairwise(["<>", *words, "<>"])))
+def plain_ngrams(word):
+    padded = f" {word[:200]} "
+    return [
+        padded[at : at + n] for n in (3, 4) if n < len(padded) for at in range(len(padded) - n + 1)
+    ]
+
+
+def plain_bigrams(text):
+    return list(map(" ".join, pairwise(["<>", *plain_tokens(text), "<>"])))
 
 
 PROSE = [
@@ -36,6 +44,7 @@ PROSE = [
     "ok😀 👩\u200d👩\u200d👧 ❤\ufe0f 🇫🇮 𐐀𐐁𐐂𐐃𐐄",
     "half \ud83d of \ude00\ud83d a pair \ud83d\ude00",
     "rock'n'roll 'tis a''b it' <> * abcd* snake_case \0 nul\0",
+    "ฉันต้องการเงินคืน שָׁלוֹם می\u200cخواهم",
     "",
     " \t\r\n\x1c\x85\u2000\u3000",
 ]

@@ -79,7 +79,7 @@ def test_a_precision_holds_on_new_rows(learner):
 
 def test_a_set_that_the_forest_lacks_has_probability_0():
     x, y = [["f"], ["f"], ["g"], ["g"]] * 20, [["a"], ["b"], ["c", "d"], ["c", "d"]] * 20
-    model = CRFRanker(tune="micro_f1").fit(x, y)
+    model = CRFRanker(tune="micro_f1", combinations="seen").fit(x, y)
     new, seen = model.predict_rows([["f"], ["g"]])
     assert (new.labels, new.probability) == (("a", "b"), 0)
     assert seen.probability == pytest.approx(dict(model.rank([["g"]])[0])["c", "d"])

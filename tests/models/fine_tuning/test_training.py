@@ -35,6 +35,7 @@ def _quick(monkeypatch):
     """An untrained encoder needs larger steps. It is too small to gain from threads."""
     schedule = training.Schedule(rate=5e-3, head_rate=2e-2, epochs=1, fewest_steps=24)
     monkeypatch.setattr(training, "SCHEDULE", schedule)
+    monkeypatch.setattr("crfrank.features.text.ngrams._LONGEST_WORD", 0)  # they would find needles
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     yield
@@ -99,7 +100,7 @@ def test_it_learns_what_frozen_vectors_blur(tiny_encoder, tmp_path, monkeypatch)
 def test_the_text_model_predicts_as_it_was_trained(tiny_encoder, held_out):
     texts, labels = needles(90, 0)
     texts = [f"{text} {'ab'[n % 7 > 2]}" for n, text in enumerate(texts)]
-    model = CRFRanker(encoder=tiny_encoder, fine_tune=True, l2=20).fit(texts, labels)
+    model = CRFRanker(encoder=tiny_encoder, fine_tune=True, l2=2000).fit(texts, labels)
     found = log_loss(model.rank([texts[n] for n in held_out], 8), [labels[n] for n in held_out])
     assert found == pytest.approx(min(model.held_out_losses_), abs=5e-3)
     assert found < model.held_out_losses_[0] - 0.05

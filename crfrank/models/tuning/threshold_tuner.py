@@ -1,14 +1,43 @@
-"""Choosing one cut for all labels on held-out rows, for Dice or exact match."""
+"""One-vs-all's score on held-out rows, and its best threshold or cuts there."""
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse, special
 
-from crfrank.models.decoding.cuts import Cuts
+from crfrank.models.decoding.cuts import F1_METRICS, Cuts, candidates_of
+from crfrank.models.learner import label_matrix
+from crfrank.models.tuning.held_out import Trial
+from crfrank.models.tuning.tuner import Tuner
 from crfrank.scoring.ranking import highest_columns
 
 _THRESHOLDS = (np.arange(-40, 21) / 10).tolist()  # log odds: probabilities from .02 to .88
+
+
+class ThresholdTuner(Tuner):
+    def __init__(self, given: Cuts, *arguments: Any) -> None:
+        """The other arguments are a `Tuner`'s."""
+        super().__init__(*arguments)
+        self.given = given
+
+    def _score(self, trial: Trial) -> float:
+        if self.goal.metric in F1_METRICS:
+            return self._held_out_labels(trial).best_f1(self.goal.metric)[0]
+        return self._best_threshold(trial)[0]
+
+    def _decoding(self, trial: Trial) -> Cuts:
+        if self.goal.precision or self.goal.metric in F1_METRICS:
+            return self._cuts(trial, (self.given.fewest, self.given.most))
+        return self._best_threshold(trial)[1]
+
+    def _best_threshold(self, trial: Trial) -> tuple[float, Cuts]:
+        held, batches = self._map(trial, lambda scores, _: BestLabels.of(scores, self.given.most))
+        best = BestLabels(*map(np.concatenate, zip(*batches, strict=True)))
+        gold = label_matrix([self.rows.gold[row] for row in held.tolist()], self.labels)
+        return best_threshold(best, gold, self.rows.weights[held], self.given, self.goal.metric)
+
+    def _candidates(self, scores: np.ndarray, offsets: np.ndarray) -> sparse.csr_array:
+        return candidates_of(special.expit(scores))
 
 
 class BestLabels(NamedTuple):

@@ -1,4 +1,4 @@
-"""Document frequencies and tf-idf rows, from the number of the term at each token.
+"""How many texts have each term, and how often each text has it, from the term at each token.
 
 Text `i` has the tokens from `bounds[i]` to `bounds[i + 1]`. The loops compute where they might
 branch, since the processor cannot guess which terms are new. They index with unsigned numbers,
@@ -12,12 +12,14 @@ import numpy as np
 from scipy import sparse
 
 from crfrank.features.matrices import csr_rows
+from crfrank.features.text.strings import even_runs
 from crfrank.runtime.compiling import inlined, kernel
+from crfrank.runtime.workers import Workers
 
 _MULTIPLIER = 0x9E3779B1  # 2**32 over the golden ratio
 _SLOTS_PER_TERM = 8
 _FREE = 2**32 - 1
-_SUBLINEAR = np.append(0, 1 + np.log(np.arange(1, 64)))  # the term frequency of small counts
+_TOKENS_PER_TASK = 100_000
 
 
 class Frequencies(NamedTuple):
@@ -39,36 +41,25 @@ class Frequencies(NamedTuple):
         return cls(rows.astype(np.int32), weight)
 
 
-class TfIdfRows(NamedTuple):
-    """Part of a CSR matrix. A row's columns are not sorted."""
+def count_terms(
+    terms: np.ndarray, bounds: np.ndarray, n_terms: int, workers: Workers
+) -> sparse.csr_array:
+    """float32 (texts, terms), without negative terms. A row's columns are not sorted."""
 
-    values: np.ndarray  # float32
-    columns: np.ndarray  # int32
-    sizes: np.ndarray  # int64, per row
+    def count(run: tuple[int, int]) -> tuple[np.ndarray, ...]:
+        own = bounds[run[0] : run[1] + 1]
+        widest = int((own[1:] - own[:-1]).max(initial=0))
+        columns, counts = np.empty((2, own[-1] - own[0] + 1), np.int32)
+        sizes, slots = (
+            np.empty_like(own[1:]),
+            np.empty(_SLOTS_PER_TERM << widest.bit_length(), np.uint32),
+        )
+        size = _count_rows(terms, own, slots, columns, counts, sizes)
+        return counts[:size].astype(np.float32), columns[:size], sizes
 
-    @classmethod
-    def of(
-        cls,
-        terms: tuple[np.ndarray, ...],
-        first_columns: tuple[int, ...],
-        bounds: np.ndarray,
-        idf: np.ndarray,
-    ) -> "TfIdfRows":
-        """Rows of unit length. Term `t` of kind `k` is column `first_columns[k] + t`, if t >= 0."""
-        most, longest = len(terms) * len(terms[0]), (bounds[1:] - bounds[:-1]).max(initial=0)
-        widest = min(len(terms) * int(longest), len(idf))
-        rows = cls(np.empty(most, np.float32), np.empty(most, np.int32), np.empty_like(bounds[1:]))
-        slots = np.empty(_SLOTS_PER_TERM << widest.bit_length(), np.uint32)
-        counts = np.empty(widest + 1, np.uint32)
-        size = _fill_rows(terms, first_columns, bounds, idf, slots, counts, rows)
-        return cls(rows.values[:size], rows.columns[:size], rows.sizes)
-
-
-def stacked(parts: Sequence[TfIdfRows], width: int) -> sparse.csr_array:
-    values, columns, sizes = map(np.concatenate, zip(*parts, strict=True))
-    ends = np.zeros(len(sizes) + 1, np.int64)
-    sizes.cumsum(out=ends[1:])
-    return csr_rows(values, columns, ends, width)
+    parts = workers.run(count, even_runs(bounds, _TOKENS_PER_TASK))
+    counts, columns, sizes = map(np.concatenate, zip(*parts, strict=True))
+    return csr_rows(counts, columns, np.append(0, sizes.cumsum()), n_terms)
 
 
 @kernel
@@ -90,35 +81,21 @@ def _count_texts(
 
 
 @kernel
-def _fill_rows(
-    terms: tuple[np.ndarray, ...],
-    first_columns: tuple[int, ...],
+def _count_rows(
+    terms: np.ndarray,
     bounds: np.ndarray,
-    idf: np.ndarray,
     slots: np.ndarray,
+    columns: np.ndarray,
     counts: np.ndarray,
-    rows: TfIdfRows,
+    sizes: np.ndarray,
 ) -> np.uint32:
-    values, columns, sizes = rows
     start = np.uint32(0)
     for text in range(len(sizes)):
         end = start
-        for kind in range(len(terms)):
-            for term in terms[kind][bounds[text] : bounds[text + 1]]:
-                columns[end] = first_columns[kind] + term
-                end = np.uint32(end + (term >= 0))
-        row = columns[start:end]
-        size = _count_repeats(row, slots, counts)
-        squares = 0.0
-        for entry in range(size):
-            count = counts[entry]
-            tf = _SUBLINEAR[count] if count < len(_SUBLINEAR) else 1 + np.log(count)
-            values[start + entry] = value = tf * idf[np.uint32(row[entry])]
-            squares += value * value
-        shrink = np.float32(1 / np.sqrt(squares))
-        for entry in range(size):
-            values[start + entry] *= shrink
-        sizes[text] = size
+        for term in terms[bounds[text] : bounds[text + 1]]:
+            columns[end] = term
+            end = np.uint32(end + (term >= 0))
+        sizes[text] = size = _count_repeats(columns[start:end], slots, counts[start:])
         start = np.uint32(start + size)
     return start
 
