@@ -11,6 +11,7 @@ from benchmarks.manual import write_block
 from benchmarks.problems import FURTHER, LARGE, STANDARD, TEXTS
 from benchmarks.sections import (
     Settings,
+    abstaining,
     annotation,
     cluster,
     commands,
@@ -45,6 +46,7 @@ USUAL = (
     known_labels.unknown,
     known_labels.revealed,
     operating_points.precision,
+    abstaining.foreign,
     fitting.crfsuite,
     commands.startup,
     fitting.convergence,
@@ -61,6 +63,7 @@ USUAL = (
     commands.csv,
     operating_points.audit,
     operating_points.macro,
+    abstaining.risk,
 )
 ON_REQUEST = (reading.reading, cluster.cluster, annotation.annotation, annotation.latency)
 SECTIONS = {section.__name__: section for section in USUAL + ON_REQUEST}

@@ -91,6 +91,13 @@ class Settings:
         _number("Give each label only where it is right this often, as in 0.9 (crf, ova)."),
         Panel.DECODING,
     ] = None
+    risk: Annotated[
+        float | None,
+        _number(
+            "Answer only so that at most this share of the sets is wrong, as in 0.05 (crf, ova)."
+        ),
+        Panel.DECODING,
+    ] = None
     l2: Annotated[float | None, _number("Penalty on squared weights (crf, ova).")] = None
     l1: Annotated[
         float | None, _number("Penalty on absolute weights, which makes many zero (crf).")

@@ -83,11 +83,15 @@ def train(
     model.save(output)
     kept = [row for row, name in enumerate(dataset.ids) if name not in model.left_out_]
     rows = int(shards.counts[kept].sum()) if scheduler else len(kept)
+    if rule := model.risk_rule_:
+        rows -= rule.held_out
     sets = {frozenset(dataset.gold[row]) for row in kept}
     tell(
         f"trained on {rows:,} rows with {len(model.label_names_):,} labels in {len(sets):,} sets "
         f"in {seconds:.1f} s{_tuning_summary(model)}; saved {output}"
     )
+    if rule and rule.min_probability is not None:
+        tell(rule.describe())
 
 
 def _tuning_summary(model: Any) -> str:

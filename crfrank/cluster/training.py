@@ -12,6 +12,7 @@ from scipy import sparse
 from crfrank.cluster.shards import FilePart, Shards
 from crfrank.cluster.tasks import Cluster, Future, Parcel, threads_of_worker
 from crfrank.errors import InputError
+from crfrank.features.familiarity.rows import Familiarity
 from crfrank.features.pairs import count_pairs, sorted_rows
 from crfrank.features.text.terms import TermCounts, Tokens
 from crfrank.features.vectoriser import Vectoriser
@@ -32,6 +33,7 @@ from crfrank.models.tuning.held_out import TrainingSet
 from crfrank.models.tuning.tuner import Choices, Tuner, TuningGoal, best_penalty
 from crfrank.rows.dataset import Dataset
 from crfrank.rows.instances import Instances
+from crfrank.rows.stacking import stack_rows
 from crfrank.runtime.workers import Workers, blas_on_one_thread
 from crfrank.scoring.folds import inner_groups
 
@@ -49,6 +51,8 @@ def fit_on_shards(model: CRFRanker, shards: Shards, outline: Dataset | None = No
         raise InputError(
             '`kernel="rbf"` needs all rows on one machine, so it cannot train on shards'
         )
+    if model.risk:
+        raise InputError("`risk=` holds rows out on one machine, so it cannot train on shards")
     ranker = _ShardedRanker(**model.get_params())
     ranker.shards = shards
     ranker.fit(outline or shards.outline, sample_weight=shards.counts)
@@ -88,7 +92,7 @@ class _ShardedRanker(CRFRanker):
         asked = zip(shards.held, shards.parts, strict=True)
         samples = [cluster.submit_near([own], _sample, parts, *drawing) for own, parts in asked]
         sample = cluster.submit_near(samples, _joined, vectoriser, trained_as, examples)
-        choices = Choices(goal.first_guess)
+        self._samples, choices = samples, Choices(goal.first_guess)
         if has_text or self.tune or self.precision:
             ask = partial(_ask_tuner, forest, opening, learner, goal, self.random_state)
             choices = _choose_on_workers(cluster, sample, ask, goal)
@@ -101,6 +105,10 @@ class _ShardedRanker(CRFRanker):
         if opening:
             typical = cluster.submit_near([sample], lambda parcel: parcel.value.typical_rows())
             self._open(opening, *cluster.results([typical]))
+
+    def _fit_familiarity(self, _: TrainingRows[Instances]) -> Familiarity | None:
+        cluster, given = self.shards.cluster, (self.scorer_.vectoriser, self._label_phrases())
+        return cluster.results([cluster.submit_near(self._samples, _familiarity, *given)])[0]
 
     def _vectoriser_for(self, columns: Sequence[str] | None, names: Names) -> Vectoriser:
         shards, vectoriser, terms = self.shards, self._new_vectoriser(), self.shards.terms
@@ -265,16 +273,25 @@ def _sample(
 def _joined(*arguments: Any) -> Parcel:
     """The samples in the order of the files, with copies of a text in one group."""
     *samples, vectoriser, trained_as, examples = arguments
-    by_part = ChainMap(*samples)
-    datasets = [
-        _rows_among(trained_as, by_part[part])
-        for part in sorted(by_part, key=lambda part: part[:2])
-    ]
+    datasets = [_rows_among(trained_as, data) for data in _in_file_order(samples)]
     data = _training_set(datasets, vectoriser, trained_as)
     if texts := [text for own in datasets for text in own.instances.texts or ()]:
         groups = inner_groups(Instances(np.empty((len(texts), 0)), texts=texts), data.rows.groups)
         data = data._replace(rows=replace(data.rows, groups=groups))
     return Parcel.of(TrainingSet.stacked([data, *examples]))
+
+
+def _familiarity(*arguments: Any) -> Familiarity | None:
+    *samples, vectoriser, phrases = arguments
+    datasets = [data for data in _in_file_order(samples) if len(data)]
+    rows = stack_rows(data.instances for data in datasets)
+    groups = [group for data in datasets for group in data.groups or ()]
+    return Familiarity.fit(vectoriser, rows, groups if len(groups) == len(rows) else None, phrases)
+
+
+def _in_file_order(samples: Sequence[dict[FilePart, Dataset]]) -> list[Dataset]:
+    by_part = ChainMap(*samples)
+    return [by_part[part] for part in sorted(by_part, key=lambda part: part[:2])]
 
 
 def _pairs(datasets: list[Dataset], vectoriser: Vectoriser) -> sparse.csr_array:

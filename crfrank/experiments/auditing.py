@@ -5,30 +5,23 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain, count, pairwise
+from itertools import chain
 from typing import NamedTuple, Unpack
 
 import numpy as np
-from scipy import sparse
 
 from crfrank.errors import InputError
 from crfrank.experiments.misspellings import corrections
 from crfrank.experiments.plans import Plan, PlanOptions, plan_for
+from crfrank.experiments.reasons import Reasons, reasons_for
 from crfrank.experiments.validation import timed_fit, unfitted_copy
 from crfrank.forest.taxonomy import LabelSet
 from crfrank.models.crf import CRFRanker
 from crfrank.rows.dataset import Dataset
-from crfrank.rows.instances import Instances
 from crfrank.runtime.jobs import run_tasks
-from crfrank.scoring.metrics import indicator
 
-_MOST_REASONS = 5
-_LEAST_CONTRIBUTION = 0.1  # as a share of the row's strongest reason
-_ROWS_AT_ONCE = 2000
 _SURE = 0.9  # the probability past which a suggestion casts doubt on a label that is new
 _LEAST_PROBABILITY = 1e-300  # keeps the doubt finite where a set breaks a rule
-
-Reasons = list[tuple[str, float]]
 
 
 class AuditedRow(NamedTuple):
@@ -104,7 +97,7 @@ def _audit_split(
     for at, correction in corrections(fitted, instances, given, trained.gold).items():
         if correction.log_odds > doubts[at]:
             suggested[at], of_suggested[at], doubts[at] = correction
-    reasons = _reasons(fitted, instances, known_sets, suggested)
+    reasons = reasons_for(fitted, instances, known_sets, suggested)
     rows = []
     for at, row in enumerate(test.tolist()):
         own = row, tested.ids[at], tested.gold[at], float(probabilities[at]), float(doubts[at])
@@ -126,50 +119,3 @@ def _log_probabilities_by_chance(
             for own in sets
         ]
     )
-
-
-def _reasons(
-    model: CRFRanker, instances: Instances, given: list[LabelSet], suggested: list[LabelSet]
-) -> list[Reasons]:
-    """The features that add most to the scores of suggested labels, less those of given ones."""
-    columns = dict(zip(model.forest_.labels, count()))
-    to_add, to_drop = (
-        indicator([[columns[x] for x in row if x in columns] for row in sets], len(columns))
-        for sets in (suggested, given)
-    )
-    changes, scorer = to_add - to_drop, model.scorer_
-    names, reasons = scorer.vectoriser.feature_names(), []
-    for start in range(0, len(instances), _ROWS_AT_ONCE):
-        rows = slice(start, start + _ROWS_AT_ONCE)
-        values = sparse.csr_array(scorer.vectoriser.transform(instances[rows]))
-        contributions = _contributions(
-            values, sparse.coo_array(changes[rows]), scorer.weights.matrix
-        )
-        for first, last in pairwise(contributions.indptr.tolist()):
-            best = (
-                first + np.argsort(-contributions.data[first:last], kind="stable")[:_MOST_REASONS]
-            )
-            own = list(
-                zip(
-                    contributions.indices[best].tolist(),
-                    contributions.data[best].tolist(),
-                    strict=True,
-                )
-            )
-            reasons.append(
-                [(names[at], x) for at, x in own if x > _LEAST_CONTRIBUTION * max(own[0][1], 0)]
-            )
-    return reasons
-
-
-def _contributions(
-    values: sparse.csr_array, changes: sparse.coo_array, weights: sparse.csr_array
-) -> sparse.csr_array:
-    """`values * (changes @ weights.T)`, without the weights of features that a row lacks."""
-    cells = sparse.coo_array(values[changes.row])  # a row for each changed label
-    if not cells.nnz:
-        return sparse.csr_array(values.shape)
-    contributions = (
-        cells.data * changes.data[cells.row] * weights[cells.col, changes.col[cells.row]]
-    )
-    return sparse.csr_array((contributions, (changes.row[cells.row], cells.col)), values.shape)

@@ -149,11 +149,17 @@ class Ranker:
         return self
 
     def _fit_familiarity(self, rows: TrainingRows[Instances]) -> Familiarity | None:
-        if self._vectoriser is None:
-            return None
-        phrases = [re.sub(r"[\W_]+", " ", label) for label in self.label_names_]
-        phrases += filter(None, self._descriptions.values())
-        return Familiarity.fit(self._vectoriser, rows.x, rows.groups, phrases)
+        vectoriser = self._vectoriser
+        return (
+            Familiarity.fit(vectoriser, rows.x, rows.groups, self._label_phrases())
+            if vectoriser
+            else None
+        )
+
+    def _label_phrases(self) -> list[str]:
+        """A text in the words of the labels' names or descriptions is not foreign."""
+        names = [re.sub(r"[\W_]+", " ", label) for label in self.label_names_]
+        return [*names, *filter(None, self._descriptions.values())]
 
     def _rule_for(self, risk: float, held: TrainingRows[Instances]) -> RiskRule:
         def answers(batch: PredictedBatch) -> tuple[np.ndarray, np.ndarray]:

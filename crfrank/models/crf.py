@@ -72,6 +72,8 @@ class CRFRanker(FittedCRF, PenalisedRanker, Estimator):
     tune : "dice", "equal", "micro_f1" or "macro_f1" chooses the penalties and the way of decoding
         on folds of the training data, and calibrates the probabilities there.
     precision : give each label only where held-out rows show this precision for it.
+    risk : `predict_rows` abstains so that at most this share of the other rows' sets is wrong,
+        with 90% confidence. Up to a third of the rows set `risk_rule_`, and are not trained on.
     scale : whether to make the features' units irrelevant, and rows equally long.
     separator : what divides a label into its path. None reads labels flat.
     taxonomy : the labels or paths of a declared hierarchy, or a dict from those to descriptions.
@@ -118,6 +120,7 @@ class CRFRanker(FittedCRF, PenalisedRanker, Estimator):
         *,
         l1: float = 0.0,
         precision: float | None = None,
+        risk: float | None = None,
         adaptive: bool | float | None = None,
         kernel: Literal["auto", "linear", "rbf"] = "auto",
         taxonomy: Declared | None = None,
@@ -139,7 +142,7 @@ class CRFRanker(FittedCRF, PenalisedRanker, Estimator):
         self.separator, self.taxonomy = separator, taxonomy
         self.combinations, self.inner_labels = combinations, inner_labels
         self.never, self.requires = never, requires
-        self.encoder, self.precision, self.kernel = encoder, precision, kernel
+        self.encoder, self.kernel, self.precision, self.risk = encoder, kernel, precision, risk
         self.fine_tune, self.select, self.select_min_count = fine_tune, select, select_min_count
         self.warm_start, self.max_iter, self.tol = warm_start, max_iter, tol
         self.adaptive, self.random_state, self.n_jobs = adaptive, random_state, n_jobs

@@ -55,6 +55,7 @@ class OneVsAll(PenalisedRanker, Estimator):
         n_jobs: int | None = -1,
         *,
         precision: float | None = None,
+        risk: float | None = None,
         adaptive: bool | float | None = None,
         taxonomy: Declared | None = None,
         encoder: str | None = None,
@@ -67,7 +68,7 @@ class OneVsAll(PenalisedRanker, Estimator):
         self.l2, self.threshold, self.degree = l2, threshold, degree
         self.tune, self.scale, self.adaptive = tune, scale, adaptive
         self.separator, self.taxonomy = separator, taxonomy
-        self.encoder, self.precision = encoder, precision
+        self.encoder, self.precision, self.risk = encoder, precision, risk
         self.select, self.select_min_count = select, select_min_count
         self.max_iter, self.tol = max_iter, tol
         self.random_state, self.n_jobs = random_state, n_jobs

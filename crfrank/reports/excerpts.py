@@ -24,7 +24,7 @@ def locate_row(data: Dataset, row: int) -> tuple[str, list[str]]:
 def marked_row(data: Dataset, row: int, features: Sequence[str]) -> tuple[list[str], list[str]]:
     """The whole row with each feature highlighted once, and the features in the row's own words.
 
-    Features that overlap, such as a word and its stem, become one.
+    Features that overlap, such as a word and a pair that has it, become one.
     """
     text = _text(data, row) or _features(data, row)
     spans: list[tuple[int, int]] = []
@@ -52,12 +52,11 @@ def marked_row(data: Dataset, row: int, features: Sequence[str]) -> tuple[list[s
 
 def _span(text: str, term: str) -> tuple[int, int] | None:
     """Where a term of the text features first stands."""
-    is_stem = len(term) > 1 and term.endswith("*") and " " not in term
-    tokens = [term[:-1]] if is_stem else term.split(" ")
+    tokens = term.split(" ")
     parts = [re.escape(token).replace("'", "['’]") for token in tokens if token != "<>"]
     before = r"\A\s*" if tokens[0] == "<>" else ""
     after = r"\s*\Z" if tokens[-1] == "<>" else ""
-    body = r"\s*".join(parts) + r"\w*" * is_stem
+    body = r"\s*".join(parts)
     # The second is for scripts without spaces.
     for pattern in (rf"{before}(?<!\w)({body})(?!\w){after}", f"{before}({body}){after}"):
         if parts and (found := re.search(pattern, text, re.IGNORECASE)):

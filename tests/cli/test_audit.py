@@ -6,11 +6,15 @@ import numpy as np
 import pytest
 from sklearn.metrics import average_precision_score
 
-from crfrank import CRFRanker, audit, cross_validate, read_dataset
+from crfrank import CRFRanker, Dataset, Instances, audit, cross_validate, read_dataset
 from crfrank.experiments.plans import make_plan
 
 WORDS = {"Billing.refund": "refund", "Billing.invoice": "invoice", "Login": "password"}
 WRONG = {"r7", "r50", "r101"}
+
+
+def texts_only(texts):
+    return Instances(np.empty((len(texts), 0)), texts=texts)
 
 
 @pytest.fixture
@@ -43,16 +47,16 @@ def test_wrong_labels_come_first_and_rare_ones_do_not(run, tickets):
     assert [(row.id, row.doubt) for row in in_python] == [(r["id"], r["doubt"]) for r in rows]
 
 
-def test_a_reason_is_a_value_times_a_difference_of_weights(tickets):
-    data = read_dataset(tickets)
-    row = audit(CRFRanker(combinations=3), data[:100], test=data[100:150]).rows[0]
-    model = CRFRanker(combinations=3).fit(data[:100])
-    table, values = model.weight_table(), model.scorer_.vectoriser.transform(data[[101]].instances)
-    signs = [(name in row.suggested) - (name in row.labels) for name in table.columns]
-    shares = dict(zip(table.features, values.toarray()[0] * (table.weights @ signs), strict=True))
-    assert row.reasons[0][0] == max(shares, key=shares.get)
-    assert dict(row.reasons) == pytest.approx({name: shares[name] for name, _ in row.reasons})
-    assert row.probability == pytest.approx(dict(model.rank(data[[101]], 9)[0])[row.labels], 1e-4)
+def test_the_reasons_are_the_largest_parts_of_an_explanation():
+    texts = [f"{cue} w{n}" for n in range(20) for cue in ("refunds please", "my password")]
+    data = Dataset("rows", texts_only(texts), range(40), [("Refund",), ("Login",)] * 20)
+    test = Dataset("new", texts_only(["please refund my refundable fee"]), [0], [("Login",)])
+    [row] = audit(CRFRanker(combinations=1), data, test=test).rows
+    model = CRFRanker(combinations=1).fit(data)
+    parts = dict(model.explain(test)[0].parts)
+    assert dict(row.reasons) == pytest.approx({name: parts[name] for name, _ in row.reasons}, 1e-4)
+    assert {"text:refund", "text:please", "text:refundable"} <= dict(row.reasons).keys()
+    assert row.probability == pytest.approx(dict(model.rank(test)[0])[row.labels], 1e-4)
 
 
 def test_a_spreadsheet_and_a_page_keep_text_as_text(run, tickets, tmp_path):
@@ -81,7 +85,7 @@ def test_the_page_marks_a_reason_in_the_middle_of_a_long_text_once(run, tickets,
 @pytest.mark.parametrize(("label", "rows"), [("Logn", 1), ("Lgoin", 2), ("Whatever", 1)])
 def test_a_misspelt_label_is_among_the_first(run, tmp_path, label, rows):
     lines = [f"{word} w{n},{name}" for n in range(40) for name, word in WORDS.items()]
-    lines += [f"password w{n} please,{label}" for n in range(rows)]
+    lines += [f"password w{n + 50},{label}" for n in range(rows)]
     (tmp_path / "rows.csv").write_text("\n".join(["text,tags", *lines]))
     found = audit(CRFRanker(), read_dataset(tmp_path / "rows.csv"), folds=3).rows
     disputed = [(row.labels, row.suggested) for row in found if row.is_disputed]

@@ -112,7 +112,7 @@ def test_random_labels_score_as_chance_when_each_row_is_there_twice():
 
 def test_inner_folds_keep_copies_together(monkeypatch):
     data, seen = doubled(), []
-    monkeypatch.setattr(OneVsAll, "_fit", lambda *arguments: seen.append(arguments[-1]))
+    monkeypatch.setattr(OneVsAll, "_fit", lambda *arguments: seen.append(arguments[-1].groups))
     OneVsAll().fit(data, groups=["one"] * 300)
     assert seen == [[*range(150)] * 2]
     for train, test in Plan.inner(data, 3, 0).splits:

@@ -64,8 +64,10 @@ class Familiarity:
         phrases: Sequence[str] = (),
     ) -> Self | None:
         """None if the rows are too few, or empty. The words of `phrases` count as known too."""
+        if len(rows) < 2:
+            return None
         rows, group_of_row = _sample(rows, groups)
-        if not len(rows) or not group_of_row.any():
+        if not group_of_row.any():
             return None
         random = np.random.default_rng(0)
         shuffled = np.argsort(random.permutation(len(rows))[group_of_row], kind="stable")
