@@ -6,6 +6,7 @@ from itertools import count, pairwise
 import numpy as np
 from scipy import sparse
 
+from crfrank.features.text.names import KINDS
 from crfrank.features.vectoriser import FeatureRows
 from crfrank.forest.taxonomy import LabelSet
 from crfrank.learn.factored import Factored
@@ -72,7 +73,11 @@ def _shares(
         words = batch.words.to_list()
     if names and batch.matches is not None and scorer.match_weights is not None:
         of_matches = sparse.hstack([changes] * len(scorer.match_weights), "csr")
-        parts.append(batch.matches * of_matches * scorer.match_weights.ravel())
+        matched = sparse.coo_array(batch.matches * of_matches * scorer.match_weights.ravel())
+        kinds, labels = np.divmod(matched.col, changes.shape[1])
+        kinds = np.array(list(map(KINDS.index, KINDS)))[kinds]  # those of one name are added up
+        columns = kinds * changes.shape[1] + labels
+        parts.append(sparse.csr_array((matched.data, (matched.row, columns)), matched.shape))
 
     def name_of(column: int) -> str:
         if column < direct.shape[1]:

@@ -1,8 +1,7 @@
 """The lowest confidence at which to answer, so that few enough of the answers are wrong.
 
-Cuts are tested in a fixed order, from strict to lenient. A cut that passes hands its significance
-level on to the next, and one that fails loses it. The chance that any cut passes wrongly is then
-at most the level that was handed out, however many cuts there are.
+Cuts are tested in a fixed order, from strict to lenient, until one fails. The chance that any cut
+passes wrongly is then that of a single test, however many there are.
 """
 
 import math
@@ -13,8 +12,6 @@ from scipy import special
 CONFIDENCE = 0.9
 _STEPS = 50  # cuts, evenly spaced by the share of the rows that they answer
 _SURPRISES = 0.25  # as a share of the risk: errors that no probability foresees, as in the labels
-# The level goes to the cuts that are surest to pass if errors are so many times as expected.
-_SHARES_OF_LEVEL = {1: 0.6, 2: 0.25, 4: 0.15}
 
 
 def fewest_rows(risk: float) -> int:
@@ -53,17 +50,10 @@ def lowest_safe_cut(
         shares = np.minimum((weights * errors).cumsum()[ends - 1] / weights.cumsum()[ends - 1], 1)
         return special.betainc(np.maximum(sizes * (1 - shares), 1e-9), sizes * shares + 1, 1 - risk)
 
-    # The strictest cuts answer too few rows to pass, and would waste the level.
-    levels = np.zeros(len(cuts))
-    for factor, share in _SHARES_OF_LEVEL.items():
-        levels[np.argmin(chances(factor * expected + _SURPRISES * risk))] += share * (
-            1 - CONFIDENCE
-        )
-    lowest, level = None, 0.0
-    for cut, chance, added in zip(cuts.tolist(), chances(is_wrong[order]), levels, strict=True):
-        level += added
-        lowest, level = (cut, level) if level and chance <= level else (lowest, 0.0)
-    return lowest
+    # The strictest cuts answer too few rows to pass, so begin with the one that is surest to.
+    first = int(np.argmin(chances(expected + _SURPRISES * risk)))
+    passes = np.logical_and.accumulate(chances(is_wrong[order])[first:] <= 1 - CONFIDENCE)
+    return float(cuts[first + passes.sum() - 1]) if passes[0] else None
 
 
 def _effective_rows(weights: np.ndarray, groups: np.ndarray) -> float:
