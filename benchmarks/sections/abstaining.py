@@ -15,7 +15,6 @@ from sklearn.svm import LinearSVC
 
 from benchmarks.problems import read_splits
 from benchmarks.sections import Settings
-from benchmarks.tuned_svm import decide
 from crfrank import CRFRanker, Dataset, read_dataset
 from crfrank.models.risk import hold_out
 from crfrank.models.training_rows import TrainingRows
@@ -140,7 +139,7 @@ def _svm_errors(train: Dataset, test: Dataset, cost: float | None) -> tuple[np.n
         if y.sum(axis=1).max() == 1:
             chosen, margins = scores == first[:, None], first - second
         else:
-            chosen, margins = decide(scores, 0, True), np.abs(scores).min(axis=1)
+            chosen, margins = (scores > 0) | (scores == first[:, None]), np.abs(scores).min(axis=1)
         sets = binarizer.inverse_transform(chosen.astype(int))
         return np.array([set(a) != set(b) for a, b in zip(sets, gold, strict=True)]), margins, cost
 
