@@ -1,4 +1,4 @@
-"""The labelled real uses of `data/real-uses.csv`, each with the text around it from its corpus."""
+"""The labelled real uses in `data/`, each with the text around it from its corpus."""
 
 import csv
 import re
@@ -21,22 +21,24 @@ class Use(NamedTuple):
     offset: int
     senses: tuple[str, ...]  # empty if the word is no connective
     half: str
-
-    @property
-    def form(self) -> str:
-        return re.split(r"\W", _text(self.file)[self.offset : self.offset + 30])[0].lower()
+    form: str
 
     @property
     def language(self) -> str:
-        return "en" if self.file.startswith(("gum/", "ud/en_")) else "de"
+        return "de" if self.file.startswith(("eltec/", "pcc/", "ud/de_")) else "en"
 
     def context(self) -> tuple[str, str]:
-        """The text before the word, and from it on. Of a treebank, that is one sentence."""
+        """The text before the word, and from it on. That is at most a treebank's sentence, or a
+        table's cell.
+        """
         text, offset = _text(self.file), self.offset
         if self.file.endswith(".conllu"):
             before = text[text.rfind("\n", 0, offset) + 1 : offset].removeprefix("# text = ")
             return before, text[offset : text.find("\n", offset)]
-        return text[max(offset - _CONTEXT, 0) : offset], text[offset : offset + _CONTEXT]
+        before, rest = text[max(offset - _CONTEXT, 0) : offset], text[offset : offset + _CONTEXT]
+        if self.file.endswith(".tsv"):
+            return re.split(r"[\t\n]", before)[-1], re.split(r"[\t\n]", rest)[0]
+        return before, rest
 
 
 def read_rows(name: str) -> list[dict[str, str]]:
@@ -44,11 +46,13 @@ def read_rows(name: str) -> list[dict[str, str]]:
         return list(csv.DictReader(stream))
 
 
-def read_uses() -> list[Use]:
-    return [
-        Use(row["file"], int(row["offset"]), _senses(row["senses"]), row["half"])
-        for row in read_rows("real-uses.csv")
-    ]
+def read_uses(name: str = "real-uses.csv") -> list[Use]:
+    uses = []
+    for row in read_rows(name):
+        file, offset = row["file"], int(row["offset"])
+        form = row.get("form") or re.split(r"\W", _text(file)[offset : offset + 30])[0].lower()
+        uses.append(Use(file, offset, _senses(row["senses"]), row["half"], form))
+    return uses
 
 
 def as_documents(uses: Sequence[Use], parser: str) -> list[Document]:

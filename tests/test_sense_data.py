@@ -16,8 +16,9 @@ def test_every_written_row_is_read_and_is_in_pdtb3(language):
     with warnings.catch_warnings(action="error"):
         documents = load_corpora(f"written:{language}", parser="none")
     check_senses(documents, "pdtb3")
-    lines = example_file(f"written/{language}.csv").read_text("utf-8").splitlines()
-    assert sum(len(d.relations) + len(d.rejected) for d in documents) == len(lines) - 1
+    files = example_file("written").glob(f"{language}*.csv")
+    rows = sum(len(file.read_text("utf-8").splitlines()) - 1 for file in files)
+    assert sum(len(d.relations) + len(d.rejected) for d in documents) == rows
     assert {(d.source, d.language) for d in documents} == {("written", language)}
 
 

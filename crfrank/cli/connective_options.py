@@ -85,7 +85,8 @@ class TextReading:
         ),
     ] = None
     format: Annotated[
-        Literal["text", "conllu", "table", "tei", "vertical", "srt", "vtt", "sbv"] | None,
+        Literal["text", "conllu", "table", "tei", "vertical", "srt", "vtt", "sbv", "conll2016"]
+        | None,
         Option(help="The input's format, if it is not recognised."),
     ] = None
 

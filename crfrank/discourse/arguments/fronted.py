@@ -3,13 +3,9 @@
 from dataclasses import replace
 
 from crfrank.discourse.arguments.rules import trimmed
+from crfrank.discourse.lexicon.taxonomies import SUBORDINATING
 from crfrank.discourse.text.document import Document, Relation, is_word, runs
 
-# At the start of a sentence, these are mostly the senses of "although", "if", "when" and the like.
-_SUBORDINATING = (
-    *("Arg1-as-denier", "Arg2-as-cond", "Arg2-as-negCond", "Arg2-as-goal"),
-    *("Succession", "Synchronous"),
-)
 _COMMAS = frozenset(",，、،")
 
 
@@ -19,9 +15,7 @@ def with_fronted_clauses(document: Document) -> Document:
 
 
 def _fronted(document: Document, relation: Relation) -> Relation | None:
-    if not (
-        relation.connective and relation.senses and relation.senses[0].endswith(_SUBORDINATING)
-    ):
+    if not (relation.connective and relation.senses and relation.senses[0].endswith(SUBORDINATING)):
         return None
     opening = runs(relation.connective)[0]
     sentence = document.sentences[document.sentence_of(opening.start)]

@@ -6,13 +6,16 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from crfrank.corpora.locate import CORPORA, locate
+from crfrank.discourse.corpus.readers.conll2016 import PARSES
 from crfrank.discourse.corpus.readers.vertical import is_vertical
 from crfrank.errors import InputError
 from crfrank.formats.endings import ending_of
 from crfrank.formats.text import open_text, source_name
 from crfrank.runtime.files import PathName
 
-InputFormat = Literal["text", "conllu", "table", "tei", "vertical", "srt", "vtt", "sbv"]
+InputFormat = Literal[
+    "text", "conllu", "table", "tei", "vertical", "srt", "vtt", "sbv", "conll2016"
+]
 
 _ENDINGS: dict[InputFormat, str] = {
     "conllu": ".conllu .conll",
@@ -71,6 +74,8 @@ def list_inputs(
     own_metadata: list[Path] = []
     for source in sources:
         path = _existing(source)
+        if (path / PARSES).is_file():  # the folder's raw texts would get other tokens
+            path /= PARSES
         if source == "-" or not path.is_dir():
             files.setdefault(path.resolve(), source if source == "-" else path)
             continue
@@ -91,6 +96,8 @@ def list_inputs(
 
 def format_by_name(file: PathName) -> InputFormat | None:
     """None where the file's start has to show it."""
+    if Path(file).name.removesuffix(".gz").endswith(PARSES):  # the first task's is pdtb-parses.json
+        return "conll2016"
     if ending_of(file) == ".xml":  # it names its own encoding, and Latin-1 reads any bytes
         with open_text(file, "latin-1") as stream:
             head = stream.read(20_000).replace("\0", "").lstrip("ï»¿ÿþ")

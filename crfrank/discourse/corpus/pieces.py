@@ -15,6 +15,7 @@ from crfrank.discourse.corpus.inputs import (
     refuse_office_file,
 )
 from crfrank.discourse.corpus.readers import conllu
+from crfrank.discourse.corpus.readers.conll2016 import read_parses
 from crfrank.discourse.corpus.readers.subtitles import read_subtitles
 from crfrank.discourse.corpus.readers.tei import read_tei
 from crfrank.discourse.corpus.readers.text_tables import read_text_table
@@ -57,6 +58,9 @@ def read_pieces(
     if not format:
         refuse_office_file(file)
         format = "table" if text_column and file == "-" else format_by_name(file)
+    if format == "conll2016":
+        yield from (Piece(name, document, 0) for document in read_parses(file, encoding))
+        return
     if format not in ("table", "tei"):
         with open_text(file, encoding, newline="") as stream:
             head = stream.read(PIECE_CHARACTERS)

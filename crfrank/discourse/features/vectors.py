@@ -57,6 +57,7 @@ class Recipe(NamedTuple):
     reach: int | None = None
     forms: tuple[str, ...] = ()  # only these connectives get vectors; by default all
     tuned: float = 4 / 12  # the share of the layers to fine-tune, ending at the highest depth
+    from_arg1: bool = False  # within its reach, also read an `arg1` in the sentence before
 
 
 # Chosen on inner folds: see docs/encoders.md.
@@ -72,6 +73,7 @@ class EncoderFeatures:
     components: tuple[Components, ...]  # for each pool
     reach: int | None = None
     forms: tuple[str, ...] = ()
+    from_arg1: bool = False
 
     @classmethod
     def fit(
@@ -87,7 +89,9 @@ class EncoderFeatures:
             Components.fit(own, np.ones(len(mentions)), pool.components, pool.length)
             for pool, own in zip(recipe.pools, vectors, strict=True)
         )
-        fitted = cls(encoder, recipe.pools, components, recipe.reach, recipe.forms)
+        fitted = cls(
+            encoder, recipe.pools, components, recipe.reach, recipe.forms, recipe.from_arg1
+        )
         return fitted, fitted._instances(mentions, vectors)
 
     def instances(self, mentions: Sequence[Mention]) -> Instances:
@@ -132,6 +136,7 @@ class EncoderFeatures:
             "components": [components.to_state() for components in self.components],
             "reach": self.reach,
             "forms": list(self.forms),
+            "from_arg1": self.from_arg1,
         }
 
     @classmethod
@@ -143,7 +148,8 @@ class EncoderFeatures:
         expect(len(components) == len(pools), "components")
         reach = state["reach"]
         expect(reach is None or (type(reach) is int and reach >= 0), "reach")
-        return cls(encoder, pools, components, reach, tuple(checked_strings(state, "forms")))
+        forms = tuple(checked_strings(state, "forms"))
+        return cls(encoder, pools, components, reach, forms, bool(state["from_arg1"]))
 
 
 def _pool_vectors(
@@ -165,14 +171,17 @@ def _as_read(
     """Which mentions get vectors, and those in the text that the encoder reads."""
     reach, forms = settings.reach, settings.forms
     rows = [n for n, m in enumerate(mentions) if not forms or m.document.form(m.tokens) in forms]
-    return rows, [mentions[n] if reach is None else in_sentence(mentions[n], reach) for n in rows]
+    if reach is None:
+        return rows, [mentions[n] for n in rows]
+    return rows, [in_sentence(mentions[n], reach, settings.from_arg1) for n in rows]
 
 
-def in_sentence(mention: Mention, reach: int) -> Mention:
+def in_sentence(mention: Mention, reach: int, from_arg1: bool = False) -> Mention:
     """The mention in an excerpt: its sentence, up to `reach` words before and after its start."""
     document, first = mention.document, (mention.tokens or mention.arg2)[0]
     sentence = document.sentences[document.sentence_of(first)]
-    near = range(max(sentence.start, first - reach), min(sentence.stop, first + reach + 1))
+    start = min((sentence.start, *mention.arg1[:1])) if from_arg1 else sentence.start
+    near = range(max(start, first - reach), min(sentence.stop, first + reach + 1))
     moved = (tuple(t - near.start for t in tokens if t in near) for tokens in mention[1:])
     return Mention(document.excerpt(near), *moved)
 

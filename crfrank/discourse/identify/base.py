@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import ClassVar, Self
 
 from crfrank.discourse.features.fine_tuning import Tunable
@@ -26,6 +26,8 @@ class Identifier(ABC):
     lexicon: Lexicon = DEFAULT_LEXICON
     threshold: float | None = None  # the probability to exceed; by default the learner's own
     prepositions: bool = True  # False: they are neither tagged nor scored
+    # Whether a candidate's probability assumes that no longer one has taken any of its words.
+    longest_first: bool = field(default=False, init=False, repr=False)
 
     def __post_init__(self) -> None:
         check_threshold(self.threshold)
@@ -78,7 +80,8 @@ class Identifier(ABC):
     def choose(self, document: Document, candidates: Sequence[Relation]) -> Document:
         """The document with the probable candidates that do not overlap as its relations."""
         threshold = self.default_threshold if self.threshold is None else self.threshold
-        return replace(document, relations=resolve_overlaps(candidates, threshold))
+        chosen = resolve_overlaps(candidates, threshold, self.longest_first)
+        return replace(document, relations=chosen)
 
     def predict(self, documents: Sequence[Document]) -> list[Document]:
         return list(map(self.choose, documents, self.score(documents)))

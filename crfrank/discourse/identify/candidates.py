@@ -2,10 +2,10 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from crfrank.discourse.text.document import GAP, STEM, Document, Relation, Tokens
+from crfrank.discourse.text.document import GAP, STEM, Document, Relation, Tokens, runs
 from crfrank.discourse.text.tokenising import Atoms, atoms
 
 # These keep the number of discontinuous candidates linear in the length of the text.
@@ -13,6 +13,7 @@ _MAX_GAP = 50  # tokens
 _CONTINUATIONS = 2  # the nearest occurrences of a second part that are tried
 _MAX_PARTS = 4
 _MAX_ATOMS = 20
+_EMBEDDING_TAGS = ("SCONJ", "ADP", "PART")
 _END = ""  # the key, in a node of the trie, of the part that ends there
 
 
@@ -82,10 +83,40 @@ def _continued(
             yield from _continued(document, tokens + part, later[1:], 1)
 
 
-def resolve_overlaps(candidates: Iterable[Relation], threshold: float) -> list[Relation]:
-    """The candidates above the threshold that share no token with a more probable one."""
+def without_stray_pairs(document: Document, candidates: Sequence[Tokens]) -> list[Tokens]:
+    """A pair reaches into the next sentence only if its first part has no use in its own.
+
+    That use may be another pair, or a phrase such as "und zwar". A subordinate clause or an
+    infinitive, as with "wenn … dann" and "um … zu", always shares a sentence with the other part.
+    """
+    sentence_of, upos = document.sentence_of, document.upos
+    longer = [tokens for tokens in candidates if len(tokens) > 1]
+    crossing = {tokens for tokens in longer if sentence_of(tokens[0]) != sentence_of(tokens[-1])}
+    within = defaultdict(list)
+    for tokens in set(longer) - crossing:
+        for token in tokens:
+            within[token].append(set(tokens))
+
+    def is_stray(pair: Tokens) -> bool:
+        parts = runs(pair)
+        if upos and any(len(part) == 1 and upos[part[0]] in _EMBEDDING_TAGS for part in parts):
+            return True
+        return any(set(parts[0]) < other for other in within[pair[0]])
+
+    return [tokens for tokens in candidates if not (tokens in crossing and is_stray(tokens))]
+
+
+def resolve_overlaps(
+    candidates: Iterable[Relation], threshold: float, longest_first: bool = False
+) -> list[Relation]:
+    """The candidates above the threshold that share no token with a more probable one.
+
+    With `longest_first`, probability decides only between those of one length.
+    """
     likely = [candidate for candidate in candidates if (candidate.probability or 0) > threshold]
     likely.sort(key=lambda candidate: (candidate.probability, len(candidate.connective)))
+    if longest_first:
+        likely.sort(key=lambda candidate: len(candidate.connective))
     taken: set[int] = set()
     chosen = []
     for candidate in reversed(likely):

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from crfrank.discourse.lexicon import Lexicon
+from crfrank.discourse.text.casing import words_in_usual_case
 from crfrank.discourse.text.constituents import Constituent, TreeIndex
 from crfrank.discourse.text.dependencies import EXPLETIVES, SUBJECTS, role
 from crfrank.discourse.text.document import ROOT, Document, Tokens
@@ -42,6 +43,11 @@ class Context:
         self._trees: dict[int, tuple[TreeIndex, set[Constituent]]] = {}
         self._child_labels: dict[int, list[str]] = {}
         self._shapes: dict[int, str] = {}
+
+    @cached_property
+    def cased(self) -> list[str]:
+        """The words with their case, except where a whole sentence is in capitals or title case."""
+        return words_in_usual_case(self.document)
 
     @cached_property
     def sentence(self) -> list[range]:

@@ -40,8 +40,10 @@ GROUPS = {
     "clauses": FeatureGroup(syntactic.clauses, _has_heads, 0.5, 0.6),
     "parallels": FeatureGroup(syntactic.parallels, _has_heads, 0.5, 0.6),
     "overlaps": FeatureGroup(further.overlaps, has_words, 2.5, 2.5),
+    "gap": FeatureGroup(further.gap, _has_tags, 1, 1.5),
     "lexicon": FeatureGroup(further.lexicon_entry, has_words, 2.5, 1.5),
     "senses": FeatureGroup(further.lexicon_senses, has_words, 0.6, 0),
+    "category": FeatureGroup(further.category, _has_tags, 0.8, 0),
 }
 CROSSES = "crosses"  # a copy of every other feature for this connective alone
 BASE = ("token", "neighbours", "tags", "constituents")

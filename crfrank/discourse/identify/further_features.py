@@ -23,7 +23,7 @@ def window(context: Context, tokens: Tokens) -> list[str]:
     return [
         f"two before={before}",
         f"two after={after}",
-        f"capital={context.document.words[first][:1].isupper()}",
+        f"capital={context.cased[first][:1].isupper()}",
         f"position={bucket(first - sentence.start)}",
         f"remaining={bucket(sentence.stop - first)}",
         f"last={words[sentence.stop - 1]}",
@@ -87,6 +87,26 @@ def overlaps(context: Context, tokens: Tokens) -> list[str]:
     return found or ["none"]
 
 
+def gap(context: Context, tokens: Tokens) -> list[str]:
+    """What lies between the parts of a pair, which shows whether they belong together."""
+    first, *others = runs(tokens)
+    if not others:
+        return []
+    classes, last = context.word_classes, others[-1]
+    between = range(first.stop, last.start)
+    markers = [classes[token] for token in between if classes[token] in _CLAUSE_MARKERS]
+    parts = {context.words[first.start], context.words[last.start]}
+    return [
+        f"opens={classes[between[0]]}",
+        f"closes={classes[between[-1]]}",
+        f"closes={' '.join(classes[token] for token in between[-2:])}",
+        f"last tag={context.tags[last.start]}",
+        f"finite={min(markers.count('FIN'), 2)}",
+        f"commas={min(markers.count(','), 2)}",
+        f"repeated={any(context.words[token] in parts for token in between)}",
+    ]
+
+
 def lexicon_entry(context: Context, tokens: Tokens) -> list[str]:
     """The entry's category and ambiguity, which are known for unseen forms too."""
     entry = context.lexicon.entries.get(context.document.form(tokens))
@@ -102,6 +122,22 @@ def lexicon_senses(context: Context, tokens: Tokens) -> list[str]:
     entry = context.lexicon.entries.get(context.document.form(tokens))
     senses = entry.senses if entry else ()
     return [".".join(sense.split(".")[:2]) for sense in senses]
+
+
+def category(context: Context, tokens: Tokens) -> list[str]:
+    """Its place, by the lexicon's category: a rare subordinator behaves as the frequent ones do."""
+    document, classes = context.document, context.word_classes
+    entry = context.lexicon.entries.get(document.form(tokens))
+    if entry is None:
+        return []
+    before, after = context.around(classes, tokens)
+    facts = [f"before={before}", f"after={after}", f"opens={not before.isalpha()}"]
+    if document.parsed:
+        top, (inner, _) = context.head_token(tokens), context.linked_heads(tokens)
+        shape = EDGE if inner == ROOT else context.clause_shape(inner)
+        facts += [f"label={document.deprels[top]}", f"inner={shape}"]
+    kinds = [f"{name} {entry.unambiguous}" for name in entry.categories[:1]]
+    return [f"{kind} {fact}" for kind in kinds for fact in ("", *facts)]
 
 
 def _cohesion(context: Context, tokens: Tokens) -> str:

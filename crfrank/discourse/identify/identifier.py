@@ -13,7 +13,7 @@ from crfrank.discourse.features.fine_tuning import Tunable, check_tunable, fine_
 from crfrank.discourse.features.groups import side_by_side
 from crfrank.discourse.features.vectors import IDENTIFICATION, EncoderFeatures, Mention, Recipe
 from crfrank.discourse.identify.base import NOT_TRAINED, Identifier, with_weights
-from crfrank.discourse.identify.candidates import Matcher
+from crfrank.discourse.identify.candidates import Matcher, without_stray_pairs
 from crfrank.discourse.identify.classifiers import (
     CandidateRows,
     Classifier,
@@ -48,6 +48,7 @@ LEARNERS: dict[str, type[Classifier]] = {
 _CLASSIFIERS: dict[str, type[Classifier]] = {**LEARNERS, "unanimous": ConstantClassifier}
 _NAMES = {classifier: name for name, classifier in _CLASSIFIERS.items()}
 _MIN_COUNT_TO_SKIP = 25
+_MIN_COUNT_FOR_INTERCEPT = 30  # of a form in the corpus
 
 
 @dataclass(eq=False, kw_only=True)
@@ -115,13 +116,14 @@ class CandidateIdentifier(Identifier):
     ) -> tuple[list[Candidate], CandidateRows]:
         """Learn the forms and the vectors. Returns the annotated candidates, and their rows."""
         self.matcher, self.vectors = Matcher(self._forms(documents)), None
+        self.longest_first = self.learner == "crf"  # the others do as the paper does
         # A list of connectives with no counter-examples would only bias what a full corpus shows.
         use_partial = any(d.rejected for d in documents) or not any(d.exhaustive for d in documents)
         found = {d: self.candidates(d) if d.exhaustive or use_partial else [] for d in documents}
         annotated = [
             ((document, tokens), answer, weight)
             for document, weight in with_weights(documents, weights)
-            for tokens, answer in _answers(document, found[document]).items()
+            for tokens, answer in self._answers(document, found[document]).items()
         ]
         if not any(answer and weight for _, answer, weight in annotated):
             raise InputError("the training data has no connective to learn from")
@@ -170,13 +172,29 @@ class CandidateIdentifier(Identifier):
         return probabilities
 
     def candidates(self, document: Document) -> list[Tokens]:
-        return [tokens for tokens in self.matcher(document) if self.covers(document, tokens)]
+        found = [tokens for tokens in self.matcher(document) if self.covers(document, tokens)]
+        return without_stray_pairs(document, found) if self.longest_first else found
 
     def instances(self, candidates: Sequence[Candidate], found: CandidatesByDocument) -> Instances:
         named = candidate_instances(candidates, found, self.groups, self.lexicon)
         if self.vectors is None:
             return named
         return side_by_side(named, self.vectors.instances([Mention(*c) for c in candidates]))
+
+    def _answers(self, document: Document, candidates: Sequence[Tokens]) -> dict[Tokens, bool]:
+        """Whether each candidate is a connective, for those that the annotation covers."""
+        connectives = {relation.connective for relation in document.relations}
+        if not document.exhaustive:
+            annotated = connectives.union(document.rejected)
+            return {tokens: tokens in connectives for tokens in candidates if tokens in annotated}
+        # The "aber" of a marked "zwar … aber" says nothing about an "aber" whose pair is rejected.
+        winners = connectives.intersection(candidates) if self.longest_first else ()
+        length_at = {token: len(tokens) for tokens in sorted(winners, key=len) for token in tokens}
+        return {
+            tokens: tokens in connectives
+            for tokens in candidates
+            if tokens in connectives or all(length_at.get(t, 0) <= len(tokens) for t in tokens)
+        }
 
     def _forms(self, documents: Sequence[Document]) -> set[str]:
         seen = {d.form(relation.connective) for d in documents for relation in d.relations}
@@ -199,6 +217,7 @@ class CandidateIdentifier(Identifier):
             "vectors": self.vectors and self.vectors.to_state(),
             "forms": self.matcher.forms,
             "skipped": sorted(self.skipped),
+            "longest_first": self.longest_first,
             "classifiers": {
                 part: [_NAMES[type(classifier)], classifier.to_state()]
                 for part, classifier in self.classifiers.items()
@@ -213,6 +232,7 @@ class CandidateIdentifier(Identifier):
         model.groups = CATALOGUE.named(state["groups"])
         model.matcher = Matcher(checked_strings(state, "forms"))
         model.skipped = frozenset(checked_strings(state, "skipped"))
+        model.longest_first = bool(state["longest_first"])
         if state["vectors"] is not None:
             model.vectors = EncoderFeatures.from_state(state["vectors"])
             model.encoder = model.vectors.encoder.name
@@ -233,13 +253,16 @@ def _form_and_syntax(document: Document, tokens: Tokens) -> str:
 def _written_intercepts(candidates: Sequence[Candidate]) -> Instances:
     """Most written examples are connectives, unlike most uses of *als* or *so* in a text.
 
-    These features take up the difference in training, and no text has them afterwards.
+    These features take up the difference in training, and no text has them afterwards. Of a form
+    that the corpus seldom has, the written examples are all that is known, so it gets none.
     """
+    uses = [(document.form(tokens), document.source == WRITTEN) for document, tokens in candidates]
+    counts = Counter(uses)
     return from_named_features(
-        {f"source:{WRITTEN}&{document.form(tokens)}": GROUPS["form"].shared}
-        if document.source == WRITTEN
+        {f"source:{WRITTEN}&{form}": GROUPS["form"].shared}
+        if is_written and counts[form, False] >= _MIN_COUNT_FOR_INTERCEPT
         else {}
-        for document, tokens in candidates
+        for form, is_written in uses
     )
 
 
@@ -248,10 +271,3 @@ def _never_connectives(candidates: Sequence[Candidate], answers: np.ndarray) -> 
     uses = [_form_and_syntax(*candidate) for candidate in candidates]
     frequent = (use for use, count in Counter(uses).items() if count >= _MIN_COUNT_TO_SKIP)
     return frozenset(frequent).difference(compress(uses, answers))
-
-
-def _answers(document: Document, candidates: Sequence[Tokens]) -> dict[Tokens, bool]:
-    """Whether each candidate is a connective, for those that the annotation covers."""
-    connectives = {relation.connective for relation in document.relations}
-    annotated = connectives.union(document.rejected)
-    return {t: t in connectives for t in candidates if document.exhaustive or t in annotated}

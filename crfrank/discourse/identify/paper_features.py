@@ -79,7 +79,7 @@ def sentence_length(context: Context, tokens: Tokens) -> list[str]:
 
 
 def _written(context: Context, tokens: Tokens) -> str:
-    return " ".join([context.document.words[token] for token in tokens])
+    return " ".join([context.cased[token] for token in tokens])
 
 
 def _own_node(tree: TreeIndex, tokens: Tokens) -> Constituent:

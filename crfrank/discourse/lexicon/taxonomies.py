@@ -62,6 +62,12 @@ PDTB3 = (
     *_directed("Expansion.Substitution", "subst"),
 )
 
+# How the senses of "although", "if", "when" and the like end. Their clause may stand first.
+SUBORDINATING = (
+    *("Arg1-as-denier", "Arg2-as-cond", "Arg2-as-negCond", "Arg2-as-goal"),
+    *("Succession", "Synchronous"),
+)
+
 TAXONOMIES = {"pdtb3": PDTB3, "pdtb2": PDTB2, "versley": VERSLEY}
 
 # The senses that PDTB-3 renamed or merged, so that a lexicon of PDTB-2 can serve a newer corpus.

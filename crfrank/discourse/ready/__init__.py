@@ -3,6 +3,7 @@
 import sys
 import warnings
 from collections.abc import Callable, Iterable
+from contextlib import nullcontext
 from hashlib import sha256
 from pathlib import Path
 
@@ -11,14 +12,17 @@ from crfrank.corpora.fetch import fetch
 from crfrank.corpora.locate import corpus_of, find, located
 from crfrank.discourse.corpus import corpus_files
 from crfrank.discourse.corpus.readers.options import NO_PARSER
-from crfrank.discourse.ready.recipes import READY, ReadyTagger
+from crfrank.discourse.lexicon.additions import ADDITIONS
+from crfrank.discourse.ready.recipes import READY, OneLanguage, ReadyTagger
 from crfrank.discourse.text.document import WRITTEN
 from crfrank.discourse.text.parsing import Parser
 from crfrank.encoder.identity import fingerprint
 from crfrank.encoder.source import locate
 from crfrank.errors import Notice, import_extra
+from crfrank.formats.examples import example_file
 from crfrank.runtime.cache import cache_file, key_for
 from crfrank.runtime.files import PathName
+from crfrank.runtime.memory import collector_paused
 
 Log = Callable[[str], None]
 
@@ -62,8 +66,10 @@ def model_file(
     with warnings.catch_warnings():
         # The user chose neither the features nor the corpus, and can do nothing about these.
         warnings.filterwarnings("ignore", _ABOUT_THE_DATA, Notice)
-        documents = ready.documents(parser)
-        ready.untrained(documents).fit(documents).save(file)
+        # A fine-tuning run is too long to go without the collector.
+        with collector_paused() if isinstance(ready, OneLanguage) else nullcontext():
+            documents = ready.documents(parser)
+            ready.untrained(documents).fit(documents).save(file)
     for outdated in set(folder.glob("*.model")) - {file}:
         outdated.unlink(missing_ok=True)
     log(f"saved {file}; it falls under those licences")
@@ -87,7 +93,8 @@ def _versions(ready: ReadyTagger, parser: str) -> Iterable[object]:
     yield Parser(parser).version
     yield ready.encoder and fingerprint(locate(ready.encoder))
     lexicons = dict.fromkeys(map(corpus_of, ready.lexicons))  # most share one folder
-    for source in (*map(located, (*ready.corpora, *lexicons)), ready.written):
+    own_data: list[PathName] = [ready.written, example_file(ADDITIONS)]
+    for source in (*map(located, (*ready.corpora, *lexicons)), *own_data):
         files = sorted(file for file in corpus_files(source) if file.is_file())
         yield [
             (file.name, stat.st_size, stat.st_mtime_ns) for file in files for stat in [file.stat()]

@@ -7,17 +7,26 @@ from typing import NamedTuple
 
 from crfrank.corpora.locate import corpus_of, located
 from crfrank.discourse.corpus import load_corpora
-from crfrank.discourse.corpus.readers.options import NO_PARSER
+from crfrank.discourse.corpus.readers.options import NO_PARSER, CorpusOptions
 from crfrank.discourse.features.vectors import Pool, Recipe
+from crfrank.discourse.identify.identifier import CandidateIdentifier
 from crfrank.discourse.identify.lexicon_examples import examples_document
+from crfrank.discourse.lexicon import choose_lexicon
+from crfrank.discourse.lexicon.additions import with_additions
 from crfrank.discourse.lexicon.taxonomies import PDTB3
+from crfrank.discourse.ready.careless import careless_copies
+from crfrank.discourse.senses.features.catalogue import DEFAULT, SenseFeatures
+from crfrank.discourse.senses.model import SenseModel
 from crfrank.discourse.tagger.tagger import ConnectiveTagger
 from crfrank.discourse.text.document import WRITTEN, Document
 from crfrank.discourse.text.languages import language_data, lexicon_names
 from crfrank.discourse.training import new_tagger
 
 # Chosen on the written data and on one half of the real uses: see docs/results.md.
-_VECTORS = Recipe((8 / 12, 10 / 12), (Pool("connective", 1.5, 256, 64),), reach=30)
+_VECTORS = Recipe((8 / 12, 10 / 12), (Pool("connective", 1.5, 256, 64),), reach=24, from_arg1=True)
+_WRITTEN_SHARE = 0.7  # the vectors tell senses apart well enough to give the rarer one more often
+# Pairs of words and productions take the most time, and gain nothing here.
+_SENSE_GROUPS = tuple(group for group in DEFAULT if group not in ("pairs", "productions"))
 _WRITTEN_LANGUAGES = ("de", "en")
 _MOST_WORDS = 50_000  # of one source of `any`, so that none outweighs the rest or takes too long
 
@@ -27,6 +36,7 @@ class OneLanguage(NamedTuple):
 
     language: str
     corpus: str
+    careless: bool = False  # whether identification also learns from `careless_copies`
     encoder: str | None = None
     encoded: tuple[str, ...] = ()  # the connectives whose sentences the encoder reads
 
@@ -51,16 +61,24 @@ class OneLanguage(NamedTuple):
 
     def documents(self, parser: str | None = None) -> list[Document]:
         """All are parsed alike, since the written data has no syntax of its own."""
+        parser = self.choose_parser(parser)
         sources = [located(self.corpus), self.written]
-        loaded = load_corpora(sources, parser=self.choose_parser(parser), language=self.language)
-        return [replace(d, source=d.source or corpus_of(self.corpus)) for d in loaded]
+        loaded = load_corpora(sources, parser=parser, language=self.language)
+        documents = [replace(d, source=d.source or corpus_of(self.corpus)) for d in loaded]
+        if self.careless:
+            corpus = [document for document in documents if document.source != WRITTEN]
+            documents += careless_copies(corpus, CorpusOptions(parser, language=self.language))
+        return documents
 
     def untrained(self, documents: Sequence[Document]) -> ConnectiveTagger:
-        tagger = new_tagger(documents)
-        if self.encoder and tagger.senses:
+        lexicon = with_additions(choose_lexicon(None, documents), self.language)
+        senses = SenseModel(SenseFeatures(_SENSE_GROUPS))
+        if self.encoder:
             recipe = _VECTORS._replace(forms=self.encoded)
-            tagger.senses = replace(tagger.senses, encoder=self.encoder, recipe=recipe)
-        return tagger
+            senses = replace(
+                senses, encoder=self.encoder, recipe=recipe, written_share=_WRITTEN_SHARE
+            )
+        return ConnectiveTagger(CandidateIdentifier(lexicon=lexicon), senses)
 
 
 class AnyLanguage(NamedTuple):
@@ -101,7 +119,10 @@ class AnyLanguage(NamedTuple):
         written = [
             load_corpora(f"{WRITTEN}:{code}", parser=NO_PARSER) for code in _WRITTEN_LANGUAGES
         ]
-        return documents + _thinned([document for own in written for document in own])
+        # Rare words of German and English say little about other languages.
+        files = tuple(f"{code}.csv" for code in _WRITTEN_LANGUAGES)
+        first = [document for own in written for document in own if document.name.startswith(files)]
+        return documents + _thinned(first)
 
     def untrained(self, documents: Sequence[Document]) -> ConnectiveTagger:
         # Unlike a frozen encoder, a fine-tuned one is as sure of itself in a new language.
@@ -125,21 +146,20 @@ def _thinned(documents: list[Document]) -> list[Document]:
 
 ReadyTagger = OneLanguage | AnyLanguage
 
+# English gains nothing from careless copies: see docs/results.md.
+_GERMAN, _ENGLISH = OneLanguage("de", "pcc", careless=True), OneLanguage("en", "gum:train")
+
 READY: dict[str, ReadyTagger] = {
-    "de": OneLanguage(
-        "de",
-        "pcc",
-        "deepset/gbert-base@d50cb1df9660ff2de1af8a5362d322b3d5a1a28a",
-        ("während", "nachdem", "wenn", "da", "indem", "wobei"),
+    "de": _GERMAN._replace(
+        encoder="deepset/gbert-base@d50cb1df9660ff2de1af8a5362d322b3d5a1a28a",
+        encoded=("während", "nachdem", "wenn", "da", "indem", "wobei", "aber", "doch", "jedoch"),
     ),
-    "de-light": OneLanguage("de", "pcc"),
-    "en": OneLanguage(
-        "en",
-        "gum:train",
-        "FacebookAI/roberta-base@e2da8e2f811d1448a5b465c236feacd80ffbac7b",
-        ("while", "since", "as", "when", "after", "once"),
+    "de-light": _GERMAN,
+    "en": _ENGLISH._replace(
+        encoder="FacebookAI/roberta-base@e2da8e2f811d1448a5b465c236feacd80ffbac7b",
+        encoded=("while", "since", "as", "when", "after", "once", "but", "however", "yet"),
     ),
-    "en-light": OneLanguage("en", "gum:train"),
+    "en-light": _ENGLISH,
     "any": AnyLanguage(
         "FacebookAI/xlm-roberta-base@e73636d4f797dec63c3081bb6ed5c7b0bb3f2089",
         {"gum:train": "en", "pcc": "de", "luna:train": "it", "ted-mdb:English": "en"},

@@ -21,8 +21,8 @@ from crfrank.rows.named_features import from_named_features
 from crfrank.runtime.state import State, checked_strings
 
 # Chosen on one half of the real uses: see docs/results.md.
+WRITTEN_SHARE = 0.3  # of the mixture of shares that the written rows are weighted towards
 _INTERCEPT = 2.5  # the value of a source's features
-_WRITTEN_SHARE = 0.3  # of the mixture of shares that the written rows are weighted towards
 _SEVERAL = 0.5  # the factor for rows with several senses, whose natural share no corpus gives
 
 
@@ -60,7 +60,10 @@ class Conventions:
 
 
 def oversampling_weights(
-    occurrences: Sequence[Occurrence], gold: Sequence[LabelSet], prior: SenseCounts
+    occurrences: Sequence[Occurrence],
+    gold: Sequence[LabelSet],
+    prior: SenseCounts,
+    written_share: float = WRITTEN_SHARE,
 ) -> np.ndarray:
     """Weights that move each form's written senses towards their shares in corpus and lexicon.
 
@@ -78,7 +81,7 @@ def oversampling_weights(
         found = _shares([gold[row] for row in rows], {})
         wanted = _shares(natural[form], prior.get(form, {}))
         ratios = {
-            sense: _WRITTEN_SHARE + (1 - _WRITTEN_SHARE) * wanted.get(sense, 0) / share
+            sense: written_share + (1 - written_share) * wanted.get(sense, 0) / share
             for sense, share in found.items()
         }
         for row in rows:

@@ -4,6 +4,7 @@ import warnings
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -18,7 +19,8 @@ from crfrank.discourse.features.groups import side_by_side
 from crfrank.discourse.features.vectors import SENSES, EncoderFeatures, Mention, Recipe
 from crfrank.discourse.lexicon import Lexicon
 from crfrank.discourse.lexicon.taxonomies import taxonomy_of
-from crfrank.discourse.senses.conventions import Conventions, oversampling_weights
+from crfrank.discourse.senses.conventions import WRITTEN_SHARE, Conventions, oversampling_weights
+from crfrank.discourse.senses.directions import Directions
 from crfrank.discourse.senses.features.catalogue import (
     SELECTION,
     Selected,
@@ -27,7 +29,7 @@ from crfrank.discourse.senses.features.catalogue import (
 )
 from crfrank.discourse.senses.occurrence import Occurrence
 from crfrank.discourse.senses.prior import SenseCounts, WeightedRows, in_corpus_terms, with_prior
-from crfrank.discourse.text.document import Document, Relation, fold, fold_groups
+from crfrank.discourse.text.document import WRITTEN, Document, Relation, fold, fold_groups
 from crfrank.errors import InputError, Notice
 from crfrank.forest.taxonomy import LabelSet, Taxonomy
 from crfrank.models.base import Prediction, Ranker
@@ -38,6 +40,7 @@ from crfrank.rows.instances import Instances
 from crfrank.runtime.state import State, expect
 
 _ANY_FORM = ""
+_SPARE_SETS = 4  # ranked beyond those asked for, since sets in opposite directions merge
 _NO_SENSES = Prediction((), None, {}, [])
 
 
@@ -57,9 +60,11 @@ class SenseModel:
     recipe: Recipe = SENSES  # which of its vectors are used
     sense_counts: SenseCounts = field(default_factory=dict, repr=False)  # a lexicon's: the prior
     fine_tune: bool = False  # whether the encoder's top layers are trained too
+    written_share: float = WRITTEN_SHARE  # how far written senses keep their own, more even shares
     vectors: EncoderFeatures | None = field(default=None, init=False, repr=False)
     basic_rules: bool = field(default=False, init=False, repr=False)  # see `find_arguments`
     _conventions: Conventions = field(default=Conventions(), init=False, repr=False)
+    _directions: Directions = field(default=Directions(), init=False, repr=False)
     _most_frequent: dict[str, LabelSet] = field(default_factory=dict, init=False, repr=False)
     _sense_orders: dict[frozenset[str], LabelSet] = field(
         default_factory=dict, init=False, repr=False
@@ -84,16 +89,23 @@ class SenseModel:
         self._conventions = Conventions.of(occurrences if self.features.knows_words else ())
         self.vectors = None
         data = self._dataset(documents, occurrences)
-        mentions = _mentions(occurrences)
+        mentions, forms = _mentions(occurrences), [o.form for o in occurrences]
+        written = [o.document.source == WRITTEN and self.features.knows_words for o in occurrences]
+        self._directions = Directions.of(compress(zip(forms, data.gold, strict=True), written))
+        gold = list(map(self._directions.turned_set, forms, data.gold))
+        # A row in the wrong direction is left out, since its class is doubtful too.
+        row_weights = row_weights * np.array(
+            [a == b for a, b in zip(gold, data.gold, strict=True)], float
+        )
         if self.encoder:
             self.vectors, dense = EncoderFeatures.fit(
                 self.encoder, self.recipe, mentions, self.fine_tune
             )
             data = replace(data, instances=side_by_side(data.instances, dense))
-        prior = self._prior(data.gold)
-        row_weights = row_weights * oversampling_weights(occurrences, data.gold, prior)
-        rows = WeightedRows(data.instances, list(data.gold), row_weights)
-        rows = with_prior(rows, [o.form for o in occurrences], prior, self.features)
+        prior = self._prior(gold)
+        row_weights *= oversampling_weights(occurrences, gold, prior, self.written_share)
+        rows = WeightedRows(data.instances, gold, row_weights)
+        rows = with_prior(rows, forms, prior, self.features)
         # In tuning, each row of the prior is a group of its own.
         groups = [*(data.groups or ()), *map(str, range(len(data), len(rows.gold)))]
         ranker.set_params(taxonomy=data.taxonomy)
@@ -128,8 +140,7 @@ class SenseModel:
         """
         found = [(d, [self.occurrence(d, r) for r in d.relations]) for d in documents]
         covered = [o for _, occurrences in found for o in occurrences if self.covers(o.form)]
-        best = self._predictions(self.instances(covered, self._selected), top) if covered else []
-        predicted = dict(zip(covered, best, strict=True))
+        predicted = dict(zip(covered, self._directed(covered, top), strict=True)) if covered else {}
 
         def tagged(relation: Relation, occurrence: Occurrence) -> Relation:
             senses, probability, marginals, ranked = predicted.get(occurrence, _NO_SENSES)
@@ -196,6 +207,7 @@ class SenseModel:
             "vectors": self.vectors and self.vectors.to_state(),
             "basic_rules": self.basic_rules,
             "conventions": self._conventions.to_state(),
+            "directions": self._directions.to_state(),
             "ranker": self._fitted.to_state(),
             "usual": {form: list(senses) for form, senses in self._most_frequent.items()},
             "orders": [list(senses) for senses in self._sense_orders.values()],
@@ -212,6 +224,7 @@ class SenseModel:
             model.fine_tune = bool(model.vectors.encoder.changes)
         model.basic_rules = bool(state["basic_rules"])
         model._conventions = Conventions.from_state(state["conventions"])
+        model._directions = Directions.from_state(state["directions"])
         model._selected = _selected_by(model._fitted)
         model._most_frequent = {
             form: tuple(map(str, senses)) for form, senses in state["usual"].items()
@@ -249,7 +262,18 @@ class SenseModel:
 
     def _prior(self, gold: Sequence[LabelSet]) -> SenseCounts:
         counts = self.sense_counts if self.features.uses_lexicon else {}
-        return in_corpus_terms({form: c for form, c in counts.items() if self.covers(form)}, gold)
+        prior = in_corpus_terms({form: c for form, c in counts.items() if self.covers(form)}, gold)
+        turned = {form: self._directions.turned_shares(form, own) for form, own in prior.items()}
+        return {form: {s: n for s, n in own.items() if n} for form, own in turned.items()}
+
+    def _directed(self, occurrences: Sequence[Occurrence], top: int) -> list[Prediction]:
+        """The predictions, with each sense in the direction that its connective has."""
+        instances = self.instances(occurrences, self._selected)
+        if not self._directions.fixed:
+            return self._predictions(instances, top)
+        rows = self._predictions(instances, max(top, 1) + _SPARE_SETS)
+        turned = map(self._directions.turned_prediction, (o.form for o in occurrences), rows)
+        return [row._replace(ranked=row.ranked[:top]) for row in turned]
 
     def _predictions(self, instances: Instances, top: int) -> list[Prediction]:
         return self._fitted.predict_rows(instances, top)

@@ -251,8 +251,11 @@ def _with_senses(uses: Sequence[Use], model: ConnectiveTagger, top: int) -> list
             shift = len(document.text) - len(uses[place].sentence)
             tokens = document.tokens_in((shift + a, shift + b) for a, b in uses[place].parts)
             chosen = pipeline.identifier.choose(document, candidates).relations
-            # The model may have taken a longer connective, such as "auch wenn" for "wenn".
-            tagged = [r for r in chosen if set(tokens) <= set(r.connective)]
+            # The model may have taken a longer connective, such as "auch wenn" for "wenn", or
+            # have left out a particle, as corpora often mark "um" for "um … zu".
+            upos = document.upos
+            needed = {*tokens[:1], *(t for t in tokens if not upos or upos[t] != "PART")}
+            tagged = [r for r in chosen if needed <= set(r.connective)]
             untagged = [r for r in candidates if r.connective == tokens]
             relation = (tagged or untagged or [Relation(tokens, probability=0.0)])[0]
             assumed.append(replace(document, relations=[relation]))

@@ -53,5 +53,18 @@ def _vectors_from_1(state: State | None) -> State | None:
 def _pipeline_from_2(state: State) -> State:
     kind, identifier = state["identifier"]
     if kind in ("candidates", "joint"):
-        identifier = {**identifier, "skipped": identifier["hopeless"]}
-    return {**state, "identifier": [kind, identifier]}
+        identifier = {**identifier, "skipped": identifier["hopeless"], "longest_first": False}
+    if "vectors" in identifier:
+        identifier = {**identifier, "vectors": _vectors_from_2(identifier["vectors"])}
+    if kind == "joint":
+        identifier = {**identifier, "senses": _senses_from_2(identifier["senses"])}
+    senses = state["senses"] and _senses_from_2(state["senses"])
+    return {**state, "identifier": [kind, identifier], "senses": senses}
+
+
+def _senses_from_2(state: State) -> State:
+    return {**state, "directions": {}, "vectors": _vectors_from_2(state["vectors"])}
+
+
+def _vectors_from_2(state: State | None) -> State | None:
+    return state and {**state, "from_arg1": False}

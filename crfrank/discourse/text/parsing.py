@@ -10,6 +10,7 @@ from typing import Any
 
 import orjson
 
+from crfrank.discourse.text.casing import in_usual_case
 from crfrank.discourse.text.document import ROOT, Document
 from crfrank.discourse.text.tokenising import TidyPassage, passages
 from crfrank.errors import InputError, import_extra
@@ -20,7 +21,7 @@ from crfrank.runtime.progress import track
 Doc = Any  # spaCy's
 Columns = dict[str, Any]  # fields of a Document
 
-_CACHE_VERSION = 1
+_CACHE_VERSION = 2
 _BATCH_TOKENS = 4000
 _CHUNK_TOKENS = 1000
 _UNUSED_COMPONENTS = ["ner", "entity_ruler", "entity_linker", "textcat", "textcat_multilabel"]
@@ -112,7 +113,8 @@ class Parser:
     def _parse_texts(self, texts: Sequence[str]) -> Iterator[Columns]:
         nlp = self.nlp
         tidy = [[TidyPassage(text, span) for span in passages(text)] for text in texts]
-        docs = self._pipe(nlp.make_doc(passage.text) for parts in tidy for passage in parts)
+        read = (in_usual_case(passage.text) for parts in tidy for passage in parts)
+        docs = self._pipe(map(nlp.make_doc, read))
         for parts in tidy:
             parsed = list(islice(docs, len(parts)))
             words: list[str] = []

@@ -29,9 +29,19 @@ _ATOM_SPELLING = str.maketrans(_PLAIN_LETTERS | dict.fromkeys("'’ʼ", " ' "))
 _INNER_HYPHEN = re.compile(r"(?<=\w)-(?=\w)")
 _INVISIBLE = "\u00ad\u200b\u2060\ufeff"
 _HIDDEN = str.maketrans("", "", _INVISIBLE)
-_UNTIDY = re.compile(rf"(?P<space>[\s{_INVISIBLE}]{{2,}}|[^\S ])|[{_INVISIBLE}]|\S[\u0300-\u036f]+")
+# A word that goes on in the next line, unlike "Ein-" before "und Ausfuhr", or "Nord-" before "Ost".
+_LINE_END_HYPHEN = (
+    r"(?<=[a-zß-ÿA-ZÀ-Þ][a-zß-ÿ])-[ \t]*(?:\r\n?|\n)[ \t]*(?=[a-zß-ÿ]{2})"
+    r"(?!(?:und|oder|bzw|sowie|bis|als|noch|wie|and|or|to)\b)"
+)
+_UNTIDY = re.compile(
+    rf"(?P<space>[\s{_INVISIBLE}]{{2,}}|[^\S ])|[{_INVISIBLE}]|\S[\u0300-\u036f]+"
+    rf"|(?P<hyphen>{_LINE_END_HYPHEN})"
+)
 _UNSPACED = "\u3040-\u30ff\u4e00-\u9fff"  # Chinese and Japanese
-_WORD = re.compile(rf"[{_UNSPACED}]|[^\W_][^\s–—{_UNSPACED}]*(?:(?<=\u00ad)\s+\S+)*")
+_WORD = re.compile(
+    rf"[{_UNSPACED}]|[^\W_](?:{_LINE_END_HYPHEN}|[^\s–—{_UNSPACED}])*(?:(?<=\u00ad)\s+\S+)*"
+)
 _NOT_A_LETTER = re.compile(r"[\W_]+")
 
 
@@ -81,7 +91,9 @@ class TidyPassage:
 
 
 def _tidied(match: re.Match[str]) -> str:
-    if match[0].startswith(("\u00ad\n", "\u00ad\r")):  # a word goes on in the next line
+    if match["hyphen"] or match[0].startswith(
+        ("\u00ad\n", "\u00ad\r")
+    ):  # a word goes on in the next line
         return ""
     if match["space"] or match[0] in _INVISIBLE:
         return " " if match[0].strip(_INVISIBLE) else ""

@@ -24,23 +24,30 @@ from crfrank.discourse.text.document import (
 from crfrank.errors import InputError
 from crfrank.formats.text import open_text, read_lines
 from crfrank.runtime import limits
+from crfrank.runtime.files import PathName
 
+PARSES = "parses.json"
 _LONGEST_GAP = 1000  # characters between two words
 
 
 def is_conll2016(folder: Path) -> bool:
-    return (folder / "relations.json").is_file() and (folder / "parses.json").is_file()
+    return (folder / "relations.json").is_file() and (folder / PARSES).is_file()
+
+
+def read_parses(file: PathName, encoding: str, gold_trees: bool = False) -> list[Document]:
+    """The task's own tokens, which its scorer counts."""
+    with open_text(file, encoding) as stream:
+        content = stream.read()
+    with _expecting("a file of parses", file):
+        return [
+            _document(name, parse["sentences"], file, gold_trees)
+            for name, parse in orjson.loads(content).items()
+        ]
 
 
 def read_conll2016(folder: Path, options: CorpusOptions) -> list[Document]:
-    parses, listing = folder / "parses.json", folder / "relations.json"
-    with open_text(parses, options.encoding) as stream:
-        content = stream.read()
-    with _expecting("a file of parses", parses):
-        documents = {
-            name: _document(name, parse["sentences"], parses, options.gold_trees)
-            for name, parse in orjson.loads(content).items()
-        }
+    parses, listing = folder / PARSES, folder / "relations.json"
+    documents = {d.name: d for d in read_parses(parses, options.encoding, options.gold_trees)}
     relations = defaultdict(list)
     for number, line in read_lines(listing, options.encoding):
         if line.isspace():
@@ -56,7 +63,7 @@ def read_conll2016(folder: Path, options: CorpusOptions) -> list[Document]:
 
 
 @contextmanager
-def _expecting(what: str, file: Path, line: int | None = None) -> Iterator[None]:
+def _expecting(what: str, file: PathName, line: int | None = None) -> Iterator[None]:
     try:
         yield
     except InputError:
@@ -68,7 +75,7 @@ def _expecting(what: str, file: Path, line: int | None = None) -> Iterator[None]
         raise InputError(f"not {what} as CoNLL-2016 has it: {cause}", file, line) from error
 
 
-def _document(name: str, sentences: list[Any], file: Path, gold_trees: bool) -> Document:
+def _document(name: str, sentences: list[Any], file: PathName, gold_trees: bool) -> Document:
     words: list[str] = []
     spans: list[Span] = []
     pieces, tags, starts, heads, deprels = [], [], [], [], []
@@ -125,7 +132,7 @@ def _dependencies(sentence: Any) -> tuple[list[int], list[str]]:
 
 
 def _add_tree(
-    treebank: Treebank, brackets: str, words: list[str], tags: list[str], file: Path
+    treebank: Treebank, brackets: str, words: list[str], tags: list[str], file: PathName
 ) -> None:
     """A sentence on which the parser failed, `(())`, gets a flat tree."""
     start, count = len(treebank.words), len(treebank.trees)

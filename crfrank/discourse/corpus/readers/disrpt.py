@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from crfrank.discourse.corpus.readers.conllu import SUFFIXES
 from crfrank.discourse.lexicon.spelling import normalise_sense
-from crfrank.discourse.lexicon.taxonomies import prefixes
+from crfrank.discourse.lexicon.taxonomies import SUBORDINATING, prefixes
 from crfrank.discourse.text.document import Document, Relation, Tokens, fold
 from crfrank.errors import InputError, Notice
 from crfrank.formats.text import read_lines
@@ -31,8 +31,13 @@ _REACH = 3  # tokens between a connective and a unit that does not include it
 class _RelsRow(NamedTuple):
     line: int
     senses: tuple[str, ...]
-    arg1: Tokens
+    arg1: Tokens  # by `dir`, which not every corpus uses for the PDTB's order
     arg2: Tokens
+
+    @property
+    def may_be_fronted(self) -> bool:
+        """Whether its sense is one whose connective can open the first of the two units."""
+        return any(sense.endswith((*SUBORDINATING, "Reason")) for sense in self.senses)
 
 
 def tokens_beside(rels: Path) -> Path:
@@ -74,10 +79,9 @@ def _explicit_rows(
     _, header = next(lines, (1, []))
     if missing := [name for name in _COLUMNS if name not in header]:
         raise InputError(f"a .rels file has a column {missing[0]}, which this lacks", file, 1)
-    if "rel_type" not in header:  # before 2024
-        message = f"{file} does not say which relations are explicit, so its senses are not read"
-        warnings.warn(message, Notice, stacklevel=2)
-        return
+    has_types = (
+        False  # files from before 2024 have no such column, and some later ones leave it empty
+    )
     is_mismatched = {}  # by line
     for number, cells in lines:
         if not any(map(str.strip, cells)):
@@ -86,7 +90,9 @@ def _explicit_rows(
             cause = f"this row has {len(cells)} cells, but the header has {len(header)}"
             raise InputError(cause, file, number)
         row = dict(zip(header, cells, strict=True))
-        if row["rel_type"].lower() != "explicit":
+        kind = row.get("rel_type", "").strip("_ ").lower()
+        has_types |= bool(kind)
+        if kind != "explicit":
             continue
         if (document := documents.get(row["doc"])) is None:
             raise InputError(f"{source.name} has no document {row['doc'][:60]!r}", file, number)
@@ -95,6 +101,9 @@ def _explicit_rows(
         is_mismatched[number] = _starts_with_another_word(row["unit1_txt"], word)
         senses = tuple(_sense(label) for label in row["orig_label"].split(";") if label.strip("_ "))
         yield row["doc"], _RelsRow(number, senses, *units[:: -1 if row["dir"] == ARG2_FIRST else 1])
+    if not has_types:
+        message = f"{file} does not say which relations are explicit, so its senses are not read"
+        warnings.warn(message, Notice, stacklevel=2)
     mismatched = list(filter(is_mismatched.get, is_mismatched))
     if len(mismatched) > _MOST_MISMATCHED * len(is_mismatched):
         raise InputError(f"{source.name} has other words at these numbers", file, mismatched[0])
@@ -156,16 +165,27 @@ def _matched(
             continue
         relation = relations[own]
         senses = tuple(dict.fromkeys(relation.senses + row.senses))
-        arg1, arg2 = (tuple(t for t in u if t not in relation.connective) for u in row[2:])
+        units = (row.arg2, row.arg1) if _only_in_arg1(relation.connective, row) else row[2:]
+        arg1, arg2 = (tuple(t for t in unit if t not in relation.connective) for unit in units)
         relations[own] = replace(relation, senses=senses, arg1=arg1, arg2=arg2)
     return relations, unplaced
 
 
+def _only_in_arg1(connective: Tokens, row: _RelsRow) -> bool:
+    return connective[0] in row.arg1 and not any(token in row.arg2 for token in connective)
+
+
 def _distance(connective: Tokens, row: _RelsRow) -> tuple[int, ...]:
-    """Lowest for a connective that opens Arg2, then for one inside it, then for one beside it."""
+    """Lowest for a connective that opens Arg2, then for one that opens a fronted clause, then for
+    one inside Arg2, then for one beside it.
+    """
     token = connective[0]
     if row.arg2[:1] == (token,):
-        return 0, row.line  # of two rows that start with "and then", the first has "and"
+        # Of two rows that start with "and then", the first has "and". In "Because it rained, so we
+        # stayed", the row that cannot be fronted has "so".
+        return 0, row.may_be_fronted, row.line
+    if row.may_be_fronted and row.arg1[:1] == (token,) and row.arg1 < row.arg2:
+        return 1, row.line
     if token in row.arg2:
-        return 1, len(row.arg2), token - row.arg2[0]
-    return 2 + (token in row.arg1), min(abs(token - other) for other in row.arg2 or row.arg1)
+        return 2, len(row.arg2), token - row.arg2[0]
+    return 3 + (token in row.arg1), min(abs(token - other) for other in row.arg2 or row.arg1)
