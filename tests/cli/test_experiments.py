@@ -211,5 +211,6 @@ def test_a_bad_option_gets_one_line(run, rows, arguments, cause):
     assert cause in done.err
 
 
-def test_a_report_never_replaces_the_data(run, rows):
-    assert "also an input" in run("cv", rows, "--report", rows).err
+def test_a_report_never_replaces_the_data(run, rows, tmp_path):
+    (tmp_path / "rows.html").symlink_to(rows)
+    assert "also an input" in run("cv", rows, "--report", tmp_path / "rows.html").err

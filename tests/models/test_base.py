@@ -108,7 +108,7 @@ def test_labels_on_inner_nodes(learner):
 
 
 def test_dots_that_are_no_taxonomy(learner):
-    X, y = [["f"], ["g"]] * 4, [["asp", "asp.net"], ["c"]] * 4
+    X, y = [["f"], ["g"]] * 4, [["web", "web.forms"], ["c"]] * 4
     with pytest.warns(Notice, match="read flat"):
         assert plain(learner().fit(X, y).predict(X)) == y
 

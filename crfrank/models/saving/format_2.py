@@ -23,7 +23,17 @@ def ranker(kind: str, state: State) -> State:
         model["cuts"] = model.get("cuts") or shared
         if kind == "one-vs-all":
             model |= {"threshold": threshold, "single": cutoff["fewest"] == cutoff["most"] == 1}
-    return {**state, "model": model}
+    return {**state, "model": model, "schema": _schema(state["schema"])}
+
+
+def _schema(state: State) -> State:
+    """A second column `tags` was called `tags#2`. Columns of one name are now read as one."""
+    roles = dict(state.get("roles", {}))
+    for name, role in list(roles.items()):
+        first, _, number = name.rpartition("#")
+        if number.isdecimal() and role == roles.get(first) and role in ("labels", "ignored"):
+            del roles[name]
+    return {**state, "roles": roles}
 
 
 def vectoriser(state: State) -> State:

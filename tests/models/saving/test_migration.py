@@ -35,6 +35,12 @@ def loaded_with(metadata, folder):
     return load(folder / "model")
 
 
+def test_numbered_columns_of_one_name_become_one(tmp_path):
+    roles = {"note": "text", "note#2": "text", "tags": "labels", "tags#2": "labels"}
+    model = loaded_with({"reading": READING | {"roles": roles}, "primary": False}, tmp_path)
+    assert list(model.schema_.roles) == ["note", "note#2", "tags"]
+
+
 def test_the_record_leaves_the_metadata_and_is_still_used(tmp_path):
     model = loaded_with({"reading": READING, "primary": True, "author": "me"}, tmp_path)
     assert model.metadata_ == {"author": "me"}
