@@ -47,7 +47,9 @@ def test_scores_are_those_of_counting_words_and_pairs_without_the_rows_group():
     def score(text, left_out):
         kept = (texts[3 * g : 3 * g + 3] for g in range(20) if g != left_out)
         counts = Counter(term for group in kept for term in {x for t in group for x in terms(t)})
-        return np.mean([counts[term] / (counts[term] + 2) for term in terms(text)])
+        words, pairs = np.split(np.array([counts[term] for term in terms(text)]), [12])
+        idf = 1 + np.log(256 / (words + 1))
+        return (np.average(words / (words + 1), weights=idf) + np.mean(pairs / (pairs + 1))) / 2
 
     known, held_out = KnownTerms.fit(Terms.joined(list(text_terms(texts))), groups)
     assert held_out == pytest.approx(list(map(score, texts, groups)))

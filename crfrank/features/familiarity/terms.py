@@ -1,7 +1,8 @@
 """How well the terms of a row are known: its words and their pairs, or its categories.
 
-A term that `n` training rows have is known to the degree `n / (n + 2)`, and a row's score is the
-mean over its terms. Terms are kept as 32-bit hashes, of which 0 stands for none.
+A term that `n` training rows have is known to the degree `n / (n + 1)`. A row's score is halfway
+between the mean of its words, in which rare ones weigh more, and the mean of its pairs. Terms are
+kept as 32-bit hashes, of which 0 stands for none.
 """
 
 from collections.abc import Iterator, Sequence
@@ -16,7 +17,6 @@ from crfrank.features.text.tokens import tokenise
 from crfrank.runtime.compiling import inlined, kernel
 from crfrank.runtime.state import State, checked_array, expect
 
-_HALF_KNOWN = 2  # rows
 _LETTERS = 7  # of a word that count, so that the endings of long words do not
 _MOST_KEPT = 100_000  # terms; past this, the rarest pairs of words are forgotten
 _MOST_COUNTED = 255
@@ -82,9 +82,10 @@ class KnownTerms:
 
     def _scores(self, terms: Terms, left_out: int, fewest: int) -> np.ndarray:
         counts = np.maximum(np.arange(_MOST_COUNTED + 1) - left_out, 0)
-        degrees = np.array([counts, counts * (counts >= fewest)]) / (counts + _HALF_KNOWN)
+        degrees = np.array([counts, counts * (counts >= fewest)]) / (counts + 1)
+        weights = 1 + np.log(len(counts) / (counts + 1))
         scores = np.empty(len(terms.bounds) - 1, np.float32)
-        _score(terms, self._table, degrees, scores)
+        _score(terms, self._table, degrees, weights, scores)
         return scores
 
     @cached_property
@@ -183,11 +184,19 @@ def _fill(hashes: np.ndarray, counts: np.ndarray, table: np.ndarray) -> None:
 
 
 @kernel
-def _score(terms: Terms, table: np.ndarray, degrees: np.ndarray, scores: np.ndarray) -> None:
-    """`degrees[is a pair, count]` says how well a term is known."""
+def _score(
+    terms: Terms, table: np.ndarray, degrees: np.ndarray, weights: np.ndarray, scores: np.ndarray
+) -> None:
+    """`degrees[is a pair, count]` is how well a term is known; `weights[count]` its idf."""
     for row in range(len(scores)):
-        total = 0.0
+        words = word_weight = pairs = pair_weight = 0.0
         for place in range(terms.bounds[row], terms.bounds[row + 1]):
             term = terms.hashes[place]
-            total += degrees[term & 1, table[_slot(table, term), 1]]
-        scores[row] = total / (terms.bounds[row + 1] - terms.bounds[row])
+            is_pair, count = term & 1, table[_slot(table, term), 1]
+            degree, weight = degrees[is_pair, count], weights[count]
+            if is_pair:
+                pairs, pair_weight = pairs + degree, pair_weight + 1
+            else:
+                words, word_weight = words + degree * weight, word_weight + weight
+        score = words / word_weight
+        scores[row] = (score + pairs / pair_weight) / 2 if pair_weight else score
