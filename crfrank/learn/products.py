@@ -9,14 +9,14 @@ from scipy import sparse
 from crfrank.learn.factored import Factored
 from crfrank.learn.weights import Layout, Weights
 from crfrank.runtime.compiling import inlined, kernel
-from crfrank.runtime.lanes import aligned_zeros, count_lanes, filled, load, prefetch, store
+from crfrank.runtime.lanes import count_lanes, filled, load, prefetch, store
 
 Matrix: TypeAlias = np.ndarray | sparse.csr_array  # float32; if dense, in C order
 Rows: TypeAlias = Matrix | Factored  # whatever the products take
 TAIL_COST = 16  # of a weight in the tail, in multiply-adds of a full row
 STRIP = 8  # a width that is a multiple of this runs wholly in vector registers
 _AHEAD = 8  # entries
-_ENTRY_COST, _MOST_WORD_SCORES = 24, 2**19
+_ENTRY_COST, _MOST_WORD_SCORES = 24, 2**22
 
 
 def padded(width: int) -> int:
@@ -40,10 +40,14 @@ def stacked(parts: Sequence[Any]) -> Rows:
 
 def times(matrix: Rows, weights: Weights, rows: slice | None = None) -> np.ndarray:
     """`matrix[rows] @ weights`, on the calling thread."""
-    design = Design(matrix, weights.layout, rows)
+    words, vector = FrequentWords(matrix, weights.layout, rows), weights.values
+    if len(words):
+        vector = np.empty(words.size, np.float32)
+        vector[: weights.layout.size] = weights.values
+        words.score(vector, slice(0, len(words)))
+    design = Design(matrix, weights.layout, rows, words)
     product = np.empty((len(design), weights.layout.columns), np.float32)
-    design.start(weights.values)
-    design.multiply(slice(0, len(design)), weights.values, product)
+    design.multiply(slice(0, len(design)), vector, product)
     return product
 
 
@@ -67,24 +71,32 @@ class Design:
     """Some rows of a matrix, laid out for products with weights of one layout.
 
     Entries of features with a full row are kept apart from those of the tail, and each says
-    where its weights are. Entries of features without weights are dropped. The frequent words of a
-    `Factored` matrix are scored once, in `start`, and their gradient is passed on in `finish`.
+    where its weights are. Entries of features without weights are dropped. Of a `Factored` matrix,
+    the frequent `words` keep their entries, and the others are spelled out.
     """
 
-    def __init__(self, matrix: Rows, layout: Layout, rows: slice | None = None) -> None:
+    def __init__(
+        self,
+        matrix: Rows,
+        layout: Layout,
+        rows: slice | None = None,
+        words: "FrequentWords | None" = None,
+    ) -> None:
         if matrix.shape[1] != layout.features:
             raise ValueError(f"cannot multiply {matrix.shape} by {layout.features} rows of weights")
         rows = rows or slice(0, matrix.shape[0])
         self.layout, self._height = layout, rows.stop - rows.start
         self._dense = self._tail = None
-        self._words: _FrequentWords | None = None
+        self._words: tuple[FrequentWords, Entries] | None = None
         if isinstance(matrix, np.ndarray):
             if layout.is_dense:
                 self._dense = matrix[rows]
                 return
             matrix, rows = sparse.csr_array(matrix[rows]), slice(0, self._height)
         if isinstance(matrix, Factored):
-            self._head, self._words = _spelled_out(matrix, rows, layout)
+            assert words is not None
+            self._head, kept = _spelled_out(matrix, rows, words)
+            self._words = (words, kept) if len(words) else None
         else:
             self._head = Entries.of(matrix, rows)
         if not layout.is_dense:
@@ -93,23 +105,12 @@ class Design:
     def __len__(self) -> int:
         return self._height
 
-    def start(self, weights: np.ndarray) -> None:
-        """Call it before any product with these weights."""
-        if words := self._words:
-            words.spellings.multiply(slice(0, len(words.scores)), weights, words.scores)
-            words.gradient.fill(0)
-
-    def finish(self, gradient: np.ndarray) -> None:
-        """Call it after the last `add_transposed`."""
-        if words := self._words:
-            words.spellings.add_transposed(slice(0, len(words.scores)), words.gradient, gradient)
-
     def multiply(self, rows: slice, weights: np.ndarray, out: np.ndarray) -> None:
-        """`out = design[rows] @ weights`."""
+        """`out = design[rows] @ weights`. The frequent words' scores follow the weights."""
         self._product(rows, weights, out, transposed=False)
 
     def add_transposed(self, rows: slice, residuals: np.ndarray, gradient: np.ndarray) -> None:
-        """`gradient += design[rows].T @ residuals`, for the weights that exist."""
+        """`gradient += design[rows].T @ residuals`, for the weights that exist and the words."""
         self._product(rows, gradient, residuals, transposed=True)
 
     def _product(
@@ -128,49 +129,73 @@ class Design:
         bounds = slice(rows.start, rows.stop + 1)
         starts, indices, values = self._head
         _full_product(starts[bounds], indices, values, full, by_row, transposed, False)
-        if words := self._words:
-            (starts, indices, values), own = (
-                words.entries,
-                words.gradient if transposed else words.scores,
+        if self._words:
+            words, (starts, indices, values) = self._words
+            _full_product(
+                starts[bounds], indices, values, words.part(vector), by_row, transposed, True
             )
-            _full_product(starts[bounds], indices, values, own, by_row, transposed, True)
         if self._tail is not None:
             starts, spans, values = self._tail
             _tail_product(starts[bounds], spans, values, layout.indices, tail, by_row, transposed)
 
 
-class _FrequentWords(NamedTuple):
-    entries: Entries  # of the rows, in these words
-    spellings: Design
-    scores: np.ndarray  # float32 (words, columns)
-    gradient: np.ndarray  # likewise
+class FrequentWords:
+    """The words of a `Factored` matrix that it pays to score once, and then treat as one feature.
+
+    A vector of `size` numbers holds the weights, and after them a full row for each of these words.
+    """
+
+    def __init__(self, matrix: Rows, layout: Layout, rows: slice | None = None) -> None:
+        self.layout, self.frequent = layout, np.empty(0, np.intp)
+        if isinstance(matrix, Factored):
+            own = Entries.of(matrix.words, rows or slice(0, matrix.shape[0]))
+            counts = np.bincount(own.indices[own.starts[0] : own.starts[-1]])
+            savings, spellings = np.zeros(len(counts)), _all_entries(matrix.spellings)
+            _count_savings(
+                counts, spellings, layout.row_of_feature, layout.starts, layout.columns, savings
+            )
+            worth = np.flatnonzero(savings > 0)
+            best = np.argsort(-savings[worth], kind="stable")[: _MOST_WORD_SCORES // layout.columns]
+            self.frequent, self.places = worth[best], np.full(len(counts), -1, np.int32)
+            self.places[self.frequent] = np.arange(len(best))
+            self.saving = savings[self.frequent].sum()
+        if len(self):
+            self._spellings = Design(matrix.spellings[self.frequent], layout)  # type: ignore[union-attr]
+        self._start = -(-layout.size // 16) * 16  # at a cache line
+        self.size = self._start + len(self) * layout.columns if len(self) else layout.size
+
+    def __len__(self) -> int:
+        return len(self.frequent)
+
+    def part(self, vector: np.ndarray) -> np.ndarray:
+        return vector[self._start : self.size].reshape(len(self), self.layout.columns)
+
+    def score(self, vector: np.ndarray, words: slice) -> None:
+        """Write these words' scores, from the weights in the vector."""
+        self._spellings.multiply(words, vector, self.part(vector)[words])
+
+    def pass_on(self, of_words: np.ndarray, words: slice, gradient: np.ndarray) -> None:
+        """Add these words' part of one gradient to the weights of another."""
+        self._spellings.add_transposed(words, self.part(of_words)[words], gradient)
 
 
-def _spelled_out(
-    matrix: Factored, rows: slice, layout: Layout
-) -> tuple[Entries, _FrequentWords | None]:
-    """The rows with the features of their rare words, and the others."""
+def _spelled_out(matrix: Factored, rows: slice, frequent: FrequentWords) -> tuple[Entries, Entries]:
+    """The rows with the features of their rare words, and their entries of the frequent ones."""
     direct, words = Entries.of(matrix.direct, rows), Entries.of(matrix.words, rows)
-    spellings = Entries.of(matrix.spellings, slice(0, matrix.spellings.shape[0]))
-    counts = np.bincount(words.indices[words.starts[0] : words.starts[-1]])
-    savings = np.zeros(len(counts))
-    _count_savings(counts, spellings, layout.row_of_feature, layout.starts, layout.columns, savings)
-    frequent = np.flatnonzero(savings > 0)
-    if len(frequent) > (most := _MOST_WORD_SCORES // layout.columns):
-        frequent = np.sort(frequent[np.argsort(-savings[frequent], kind="stable")[:most]])
-    places = np.full(len(counts), -1, np.int32)
-    places[frequent] = np.arange(len(frequent))
-    of_rare_words = np.diff(spellings.starts[: len(counts) + 1]) @ (counts * (places < 0))
-    height = len(direct.starts)
-    spelled = _room(height, direct.starts[-1] - direct.starts[0] + of_rare_words)
-    kept = _room(height, counts[frequent].sum())
-    _spell_out(direct, words, spellings, places, spelled, kept)
-    if not len(frequent):
-        return spelled, None
-    scores, gradient = aligned_zeros(2, len(frequent), layout.columns)
-    return spelled, _FrequentWords(
-        kept, Design(matrix.spellings[frequent], layout), scores, gradient
+    spellings, own = (
+        _all_entries(matrix.spellings),
+        words.indices[words.starts[0] : words.starts[-1]],
     )
+    rare = own[frequent.places.take(own) < 0]
+    entries = (spellings.starts.take(rare + 1) - spellings.starts.take(rare)).sum()
+    spelled = _room(len(direct.starts), direct.starts[-1] - direct.starts[0] + entries)
+    kept = _room(len(direct.starts), len(own) - len(rare))
+    _spell_out(direct, words, spellings, frequent.places, spelled, kept)
+    return spelled, kept
+
+
+def _all_entries(matrix: sparse.csr_array) -> Entries:
+    return Entries.of(matrix, slice(0, matrix.shape[0]))
 
 
 def _room(starts: int, entries: int) -> Entries:

@@ -4,7 +4,7 @@ Terms and their statistics add up over rows, which is all that training on shard
 """
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import NamedTuple, Protocol
 
@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from crfrank.learn.factored import Factored
-from crfrank.learn.products import STRIP, TAIL_COST, Design, Entries, Rows
+from crfrank.learn.products import STRIP, TAIL_COST, Design, Entries, FrequentWords, Rows
 from crfrank.learn.weights import Layout
 from crfrank.runtime.compiling import kernel
 from crfrank.runtime.lanes import aligned_zeros
@@ -130,15 +130,21 @@ class _MatrixLoss:
     """Each task has a gradient of its own. They are added in order, whichever is done first."""
 
     def __init__(self, term: MatrixTerm, layout: Layout) -> None:
-        self.term, self.layout = term, layout
-        moments = term.moments
+        self.term, self.layout, moments = term, layout, term.moments
+        self.words = words = FrequentWords(term.matrix, layout)
         products = moments.counts[layout.full].sum() * max(layout.columns, STRIP)
-        products /= 4 if isinstance(term.matrix, np.ndarray | Factored) else 1
+        products /= 4 if isinstance(term.matrix, np.ndarray) else 1
         products += TAIL_COST * (moments.counts * np.diff(layout.starts)).sum()
+        products = max(products - words.saving, products / 8) if len(words) else products
         work = 2 * products + moments.rows * term.row_cost
-        self.tasks = even_tasks(moments.rows, work, 32, overhead=_COPY_COST * layout.size)
-        self.designs = term.workers.run(lambda rows: Design(term.matrix, layout, rows), self.tasks)
-        self.gradients = [aligned_zeros(layout.size) for _ in self.tasks[1:]]
+        self.tasks = even_tasks(moments.rows, work, 32, overhead=_COPY_COST * words.size)
+        self.designs = term.workers.run(
+            lambda rows: Design(term.matrix, layout, rows, words), self.tasks
+        )
+        self.word_tasks = even_tasks(len(words), 0, fewest=len(self.tasks)) if len(words) else []
+        # Without words, the first task works on the optimiser's own vectors.
+        self.weights = aligned_zeros(words.size) if len(words) else None
+        self.gradients = [aligned_zeros(words.size) for _ in self.tasks[0 if len(words) else 1 :]]
         height = max(_BATCH_SCORES // layout.columns // 32 * 32, _FEWEST_BATCH_ROWS)
         self.height = min(height, max(map(len, self.designs)))
         self._idle_buffers: list[np.ndarray] = []
@@ -146,17 +152,29 @@ class _MatrixLoss:
     def __call__(
         self, weights: np.ndarray, constants: np.ndarray, gradient: np.ndarray
     ) -> tuple[float, np.ndarray]:
-        gradients = [gradient, *self.gradients]
-        workers, size = self.term.workers, self.layout.size
+        workers, words, size = self.term.workers, self.words, self.layout.size
+        first, *others = gradients = self.gradients if len(words) else [gradient, *self.gradients]
+        if (extended := self.weights) is not None:
+            extended[:size], weights = weights, extended
+            workers.run(partial(words.score, extended), self.word_tasks)
 
-        def add_up(part: slice) -> None:
-            for other in self.gradients:
-                gradient[part] += other[part]
+        def add_up(start: int, stop: int) -> None:
+            def add(part: slice) -> None:
+                for other in others:
+                    first[start:stop][part] += other[start:stop][part]
+
+            workers.run(add, even_tasks(stop - start, 8 * (stop - start) * len(others)))
 
         results = workers.run(
             lambda task: self._run(task, weights, constants, gradients[task]), range(len(gradients))
         )
-        workers.run(add_up, even_tasks(size, 8 * size * len(self.gradients)))
+        if len(words):
+            add_up(size, words.size)
+            pairs = list(zip(self.word_tasks, gradients, strict=False))
+            workers.run(lambda pair: words.pass_on(first, *pair), pairs)
+        add_up(0, size)
+        if len(words):
+            gradient[:] = first[:size]
         losses, constant_gradients = zip(*results, strict=True)
         return sum(losses), sum(constant_gradients[1:], constant_gradients[0])
 
@@ -170,7 +188,6 @@ class _MatrixLoss:
             buffers = aligned_zeros(2, self.height, self.layout.columns)
         loss, constant_gradient = 0.0, np.zeros(len(constants))
         gradient.fill(0)
-        design.start(weights)
         for start in range(0, len(design), self.height):
             rows = slice(start, min(start + self.height, len(design)))
             scores, residuals = buffers[:, : rows.stop - start]
@@ -180,7 +197,6 @@ class _MatrixLoss:
             design.add_transposed(rows, residuals, gradient)
             loss += own_loss
             constant_gradient += own_gradient
-        design.finish(gradient)
         self._idle_buffers.append(buffers)
         return loss, constant_gradient
 
