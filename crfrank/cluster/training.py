@@ -72,13 +72,13 @@ class _ShardedRanker(CRFRanker):
             self.shards.cluster,
             count_sets(sets.gold, sets.weights),
         )
-        has_text = shards.terms is not None
-        forest, opening, names = self._labelling(counts, has_text)
+        self._has_text = shards.terms is not None
+        forest, opening, names = self._labelling(counts)
         vectoriser = self._vectoriser_for(sets.x.names, names)
         rows = zip(shards.outline.ids, shards.outline.gold, strict=True)
         kept = [labels for name, labels in rows if name not in self.left_out_]
         trained_as = dict(zip(kept, sets.gold, strict=True))
-        learner, goal = self._learner(ForestLikelihood(forest)), self._own_goal(has_text)
+        learner, goal = self._learner(ForestLikelihood(forest)), self._own_goal()
         held = [
             cluster.submit_near([s], _Shard.of, vectoriser, learner, trained_as)
             for s in shards.held
@@ -93,14 +93,14 @@ class _ShardedRanker(CRFRanker):
         samples = [cluster.submit_near([own], _sample, parts, *drawing) for own, parts in asked]
         sample = cluster.submit_near(samples, _joined, vectoriser, trained_as, examples)
         self._samples, choices = samples, Choices(goal.first_guess)
-        if has_text or self.tune or self.precision:
+        if self._has_text or self.tune or self.precision:
             ask = partial(_ask_tuner, forest, opening, learner, goal, self.random_state)
             choices = _choose_on_workers(cluster, sample, ask, goal)
         with Workers(self.n_jobs) as workers:
             with_names = Counter(counts) + Counter(names.gold)
-            fit = Trainer(learner, with_names, ShardedTerm(cluster, held), workers).fit(
-                choices.penalty
-            )
+            fit = Trainer(
+                learner, with_names, ShardedTerm(cluster, held), workers, choices.vetoes
+            ).fit(choices.penalty)
         self._keep_crf(forest, counts, vectoriser, fit, choices)
         if opening:
             typical = cluster.submit_near([sample], lambda parcel: parcel.value.typical_rows())
@@ -182,18 +182,28 @@ class ShardedTerm:
         held = [
             self.cluster.submit_near([shard], _Shard.with_layout, layout) for shard in self.held
         ]
+        return _ShardedLoss(self.cluster, held)
 
-        def evaluate(
-            weights: np.ndarray, constants: np.ndarray, gradient: np.ndarray
-        ) -> tuple[float, np.ndarray]:
-            answers = self.cluster.ask_each(held, _Shard.evaluate, weights, constants)
-            losses, constant_gradients, gradients = zip(*answers, strict=True)
-            gradient[:] = gradients[0]
-            for part in gradients[1:]:
-                gradient += part
-            return sum(losses), np.sum(constant_gradients, axis=0)
 
-        return evaluate
+@dataclass(eq=False)
+class _ShardedLoss:
+    cluster: Cluster
+    held: Sequence[Future]
+
+    def __call__(
+        self, weights: np.ndarray, constants: np.ndarray, gradient: np.ndarray
+    ) -> tuple[float, np.ndarray]:
+        self._last = weights, constants
+        answers = self.cluster.ask_each(self.held, _Shard.evaluate, *self._last)
+        losses, constant_gradients, gradients = zip(*answers, strict=True)
+        gradient[:] = gradients[0]
+        for part in gradients[1:]:
+            gradient += part
+        return sum(losses), np.sum(constant_gradients, axis=0)
+
+    def false_alarms(self) -> sparse.csr_array:
+        first, *others = self.cluster.ask_each(self.held, _Shard.false_alarms, *self._last)
+        return sum(others, first)
 
 
 @dataclass(eq=False)
@@ -236,6 +246,11 @@ class _Shard:
         gradient = np.empty_like(weights)
         with self.term.workers, blas_on_one_thread():
             return *self.loss(weights, constants, gradient), gradient
+
+    def false_alarms(self, weights: np.ndarray, constants: np.ndarray) -> sparse.csr_array:
+        self.evaluate(weights, constants)  # the shard may have moved since the last step
+        with self.term.workers:
+            return self.loss.false_alarms()
 
     def __getstate__(self) -> dict[str, Any]:
         """Dask may move a shard to an idle worker, which then lays it out for its own threads."""

@@ -5,13 +5,13 @@ weight's prior variance. The *constants* are an intercept for each column of wei
 else the loss takes.
 """
 
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from crfrank.learn.lbfgs import UNIT, minimise
-from crfrank.learn.relevance import Prior, adaptive_prior, uniform_prior
+from crfrank.learn.relevance import Prior, adaptive_prior, find_vetoes, uniform_prior
 from crfrank.learn.terms import DataTerm
 from crfrank.learn.weights import Weights
 from crfrank.runtime.compiling import kernel
@@ -53,6 +53,7 @@ class LinearProblem:
         columns: int,
         adaptive: bool,
         workers: Workers,
+        vetoes: sparse.csr_array | None = None,
     ) -> None:
         """If `adaptive`, the data choose the weights, and the variance of each."""
         self.term, self.constants, self.workers, self.moments = (
@@ -63,15 +64,30 @@ class LinearProblem:
         )
         self.columns = columns
         counts, curvatures = constants.counts[:columns], constants.curvatures[:columns]
-        if adaptive:
-            evidence = term.moments, term.cooccurrences(), counts, curvatures
-            self._prior_with = partial(adaptive_prior, *evidence)
-        self._use(self._prior_with() if adaptive else uniform_prior(term.moments, curvatures))
+        self.vetoes, self._looks_for_vetoes = vetoes, False
+        if not adaptive:
+            self._use(uniform_prior(term.moments, curvatures))
+            return
+        self._evidence = term.moments, term.cooccurrences(), counts, curvatures
+        self._looks_for_vetoes = vetoes is None and not term.moments.is_dense
+        self._use(adaptive_prior(*self._evidence, vetoes))
 
     def _use(self, prior: Prior) -> None:
         self.prior, self.layout, self.loss = prior, prior.layout, self.term.loss(prior.layout)
 
     def fit(self, penalty: Penalty, tol: float, max_steps: int, start: Fit | None = None) -> Fit:
+        """The first fit also looks for vetoes, unless they were given, and goes on with them."""
+        fit = self._fit(penalty, tol, max_steps, start)
+        if self._looks_for_vetoes:
+            self._looks_for_vetoes = False
+            self.vetoes = find_vetoes(*self._evidence[:2], self.loss.false_alarms())
+            if self.vetoes.nnz and fit.converged:
+                self._use(adaptive_prior(*self._evidence, self.vetoes))
+                again = self._fit(penalty, tol, max_steps, fit)
+                return again._replace(steps=fit.steps + again.steps)
+        return fit
+
+    def _fit(self, penalty: Penalty, tol: float, max_steps: int, start: Fit | None) -> Fit:
         objective = _Objective(self, penalty)
         with blas_on_one_thread():
             point = objective.pack(start)

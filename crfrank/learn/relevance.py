@@ -14,7 +14,7 @@ from scipy import sparse
 
 from crfrank.learn.products import TAIL_COST, Entries, padded
 from crfrank.learn.terms import Moments
-from crfrank.learn.weights import Layout
+from crfrank.learn.weights import Layout, Weights
 from crfrank.runtime import limits
 from crfrank.runtime.compiling import inlined, kernel
 
@@ -27,6 +27,9 @@ _LEAST_GAIN = 0.001  # times √rows: the gradient² · variance from which a we
 _WEIGHT_COST, _SPAN_COST = 30, 40
 _BYTES_PER_WEIGHT = 72  # in a fit: the optimiser's history, the gradients, the prior, the result
 _CURVATURE_SHARE = 0.2  # near the optimum, of that at weights of zero
+
+
+_VETO_ROWS, _VETO_GAIN = 1.5, 50  # the wrong rows that show a veto, and its variance
 
 
 class Prior(NamedTuple):
@@ -64,11 +67,11 @@ def adaptive_prior(
     cooccurrences: sparse.csr_array,
     counts: np.ndarray,
     curvatures: np.ndarray,
-    wanted: sparse.csr_array | None = None,
+    vetoes: sparse.csr_array | None = None,
 ) -> Prior:
     """`counts` and `curvatures` are those of the columns' intercepts.
 
-    The entries of `wanted`, which is (columns, features), exist whatever their evidence at zero.
+    The `vetoes` exist, and have a large variance, whatever their evidence at zero.
     """
     columns = len(counts)
     per_feature, per_column = (
@@ -84,7 +87,7 @@ def adaptive_prior(
         layout.parts(exists)[0][:, columns:] = 0
     else:
         layout, sums, exists = _sparse_layout(
-            moments, _selected(cooccurrences, tests, wanted, _LEAST_GAIN * np.sqrt(moments.weight))
+            moments, _selected(cooccurrences, tests, vetoes, _LEAST_GAIN * np.sqrt(moments.weight))
         )
     gradients = sums - layout.outer(tests.means, tests.counts)
     z = gradients * layout.outer(per_feature, per_column)
@@ -98,28 +101,48 @@ def adaptive_prior(
     # with a large gradient, which are repeated there or shared with other texts, may gain much.
     ceilings = np.clip(np.square(gradients / np.float32(_UNIT_GRADIENT)), *_CEILINGS)
     gains = np.minimum(1 + np.square(z / np.float32(_DOUBLING_Z)), ceilings)
+    if vetoes is not None and vetoes.nnz:
+        gains[Weights.from_sparse(sparse.csr_array(vetoes.T)).in_layout(layout) > 0] = _VETO_GAIN
     exists /= np.float32(variance)
     return Prior(layout, exists, gains, _curvatures(layout, moments, curvatures, sums))
+
+
+def find_vetoes(
+    moments: Moments, cooccurrences: sparse.csr_array, false_alarms: sparse.csr_array
+) -> sparse.csr_array:
+    """(columns, features): where a feature rules a label out, which shows only in a fitted model.
+
+    Its rows must have the label wrongly expected a few times more than they have it.
+    """
+    typical_values = np.sqrt(moments.squares / np.maximum(moments.counts, 1)).astype(np.float32)
+    least = _VETO_ROWS * typical_values * (moments.weight / moments.rows)
+    likely = false_alarms.copy()
+    likely.data *= (likely.data > least[likely.indices]) & (moments.means[likely.indices] > 0)
+    likely.eliminate_zeros()
+    excess = sparse.csr_array(likely - cooccurrences.multiply(likely.sign()))
+    excess.data = (excess.data > least[excess.indices]).astype(np.float32)
+    excess.eliminate_zeros()
+    return excess
 
 
 def _selected(
     cooccurrences: sparse.csr_array,
     tests: _ScoreTests,
-    wanted: sparse.csr_array | None,
+    vetoes: sparse.csr_array | None,
     least: float,
 ) -> Entries:
     """For each column, the features that get a weight, with their entries of YᵀX."""
     columns = slice(0, len(tests.counts))
-    wanted = sparse.csr_array(cooccurrences.shape) if wanted is None else wanted
+    vetoes = sparse.csr_array(cooccurrences.shape) if vetoes is None else vetoes
     # A frequent feature has a large gradient also for a frequent label that it never occurs with.
     falling = np.argsort(-np.abs(tests.means), kind="stable").astype(np.int32)
     least_means = np.sqrt(least) / np.maximum(tests.counts, 1e-9)
     frequent = np.searchsorted(-np.abs(tests.means[falling]), -least_means)
-    most = cooccurrences.nnz + wanted.nnz + frequent.sum()
+    most = cooccurrences.nnz + vetoes.nnz + frequent.sum()
     selected = Entries(
         np.zeros(columns.stop + 1, np.int64), np.empty(most, np.int32), np.empty(most, np.float32)
     )
-    given = Entries.of(cooccurrences, columns), Entries.of(wanted, columns)
+    given = Entries.of(cooccurrences, columns), Entries.of(vetoes, columns)
     _select(*given, falling, frequent, tests, least, selected)
     return selected
 
@@ -189,7 +212,7 @@ def _gain(tests: _ScoreTests, feature: np.uint32, column: int, total: float) -> 
 @kernel
 def _select(
     cooccurrences: Entries,
-    wanted: Entries,
+    vetoes: Entries,
     falling: np.ndarray,
     frequent: np.ndarray,
     tests: _ScoreTests,
@@ -197,17 +220,17 @@ def _select(
     selected: Entries,
 ) -> None:
     """A column also tests its first `frequent` features in the order `falling`."""
-    last_wanted, last_tested = np.full((2, len(falling)), -1, np.int32)
+    last_vetoes, last_tested = np.full((2, len(falling)), -1, np.int32)
     end = 0
     for column in range(len(frequent)):
-        own_wanted = wanted.indices[wanted.starts[column] : wanted.starts[column + 1]]
-        last_wanted[own_wanted] = column
+        own_vetoes = vetoes.indices[vetoes.starts[column] : vetoes.starts[column + 1]]
+        last_vetoes[own_vetoes] = column
         for entry in range(cooccurrences.starts[column], cooccurrences.starts[column + 1]):
             feature, total = np.uint32(cooccurrences.indices[entry]), cooccurrences.values[entry]
             last_tested[feature] = column
             selected.indices[end], selected.values[end] = feature, total
-            end += (_gain(tests, feature, column, total) > least) | (last_wanted[feature] == column)
-        for features in (own_wanted, falling[: frequent[column]]):
+            end += (_gain(tests, feature, column, total) > least) | (last_vetoes[feature] == column)
+        for features in (own_vetoes, falling[: frequent[column]]):
             for feature in features:
                 if last_tested[feature] != column:
                     last_tested[feature] = column

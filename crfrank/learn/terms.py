@@ -21,11 +21,9 @@ from crfrank.runtime.workers import Workers, even_tasks
 # Given some rows, their scores and the constants: writes the scores' derivatives into its last
 # argument, and returns the loss and the constants' gradient. All count each row by its weight.
 RowLoss = Callable[[slice, np.ndarray, np.ndarray, np.ndarray], tuple[float, np.ndarray]]
-# Given the weights and the constants: writes the weights' gradient into its last argument, and
-# returns the loss and the constants' gradient.
-Loss = Callable[[np.ndarray, np.ndarray, np.ndarray], tuple[float, np.ndarray]]
 
 _BATCH_SCORES, _FEWEST_BATCH_ROWS = 2**17, 256  # scores exist for one batch of rows at a time
+_LEAST_ALARM = 0.1
 _COPY_COST = 100  # a task must do this many multiply-adds for each weight in its own gradient
 
 
@@ -73,6 +71,16 @@ class Moments(NamedTuple):
     @property
     def is_dense(self) -> bool:
         return bool(self.counts.sum() > self.rows * len(self.counts) / 2)
+
+
+class Loss(Protocol):
+    def __call__(
+        self, weights: np.ndarray, constants: np.ndarray, gradient: np.ndarray
+    ) -> tuple[float, np.ndarray]:
+        """Write the weights' gradient, and return the loss and the constants' gradient."""
+
+    def false_alarms(self) -> sparse.csr_array:
+        """As YᵀX, but for what the last call wrongly expected: its large positive residuals."""
 
 
 class DataTerm(Protocol):
@@ -165,9 +173,18 @@ class _MatrixLoss:
 
             workers.run(add, even_tasks(stop - start, 8 * (stop - start) * len(others)))
 
-        results = workers.run(
-            lambda task: self._run(task, weights, constants, gradients[task]), range(len(gradients))
-        )
+        def run(task: int) -> tuple[float, np.ndarray]:
+            design, first_row, own = self.designs[task], self.tasks[task].start, gradients[task]
+            own.fill(0)
+
+            def add(rows: slice, residuals: np.ndarray) -> None:
+                design.add_transposed(
+                    slice(rows.start - first_row, rows.stop - first_row), residuals, own
+                )
+
+            return self._run(task, weights, constants, add)
+
+        self._last, results = (weights, constants), workers.run(run, range(len(gradients)))
         if len(words):
             add_up(size, words.size)
             pairs = list(zip(self.word_tasks, gradients, strict=False))
@@ -178,23 +195,45 @@ class _MatrixLoss:
         losses, constant_gradients = zip(*results, strict=True)
         return sum(losses), sum(constant_gradients[1:], constant_gradients[0])
 
+    def false_alarms(self) -> sparse.csr_array:
+        found: list[tuple[np.ndarray, ...]] = []
+        columns = self.term.targets.shape[1]
+
+        def record(rows: slice, residuals: np.ndarray) -> None:
+            at_row, at_column = np.nonzero(
+                residuals[:, :columns]
+                > _LEAST_ALARM * self.term.row_weights[rows, None].astype(np.float32)
+            )
+            found.append((residuals[at_row, at_column], at_column, at_row + rows.start))
+
+        self.term.workers.run(
+            lambda task: self._run(task, *self._last, record), range(len(self.tasks))
+        )
+        values, *places = map(np.concatenate, zip(*found, strict=True))
+        by_column = sparse.csr_array((values, places), self.term.targets.shape[::-1])
+        return _product(by_column, self.term.matrix)
+
     def _run(
-        self, task: int, weights: np.ndarray, constants: np.ndarray, gradient: np.ndarray
+        self,
+        task: int,
+        weights: np.ndarray,
+        constants: np.ndarray,
+        use: Callable[[slice, np.ndarray], None],
     ) -> tuple[float, np.ndarray]:
+        """`use` gets the rows and residuals of each batch."""
         design, first = self.designs[task], self.tasks[task].start
         try:
             buffers = self._idle_buffers.pop()
         except IndexError:
             buffers = aligned_zeros(2, self.height, self.layout.columns)
         loss, constant_gradient = 0.0, np.zeros(len(constants))
-        gradient.fill(0)
         for start in range(0, len(design), self.height):
             rows = slice(start, min(start + self.height, len(design)))
             scores, residuals = buffers[:, : rows.stop - start]
             design.multiply(rows, weights, scores)
             of_term = slice(first + start, first + rows.stop)
             own_loss, own_gradient = self.term.row_loss(of_term, scores, constants, residuals)
-            design.add_transposed(rows, residuals, gradient)
+            use(of_term, residuals)
             loss += own_loss
             constant_gradient += own_gradient
         self._idle_buffers.append(buffers)

@@ -155,16 +155,16 @@ class CRFRanker(FittedCRF, PenalisedRanker, Estimator):
         return rows_that_break(rules, gold, ids, taxonomy) if rules else {}
 
     def _fit(self, rows: TrainingRows[Instances]) -> None:
-        counts, has_text = count_sets(rows.gold, rows.weights), rows.x.texts is not None
-        forest, opening, names = self._labelling(counts, has_text)
+        counts, self._has_text = count_sets(rows.gold, rows.weights), rows.x.texts is not None
+        forest, opening, names = self._labelling(counts)
         candidates = self._candidate_features(rows, names)
         datasets = [self._training_set(rows, names, *candidate) for candidate in candidates]
-        learner, goal = self._learner(ForestLikelihood(forest)), self._own_goal(has_text)
+        learner, goal = self._learner(ForestLikelihood(forest)), self._own_goal()
         with Workers(self.n_jobs) as workers:
             chosen, choices = 0, Choices(goal.first_guess)
             if recent := self._recent_choices(goal, forest, datasets[0]):
                 choices = recent
-            elif has_text or self.tune or self.precision:
+            elif self._has_text or self.tune or self.precision:
                 # The second candidate has a kernel, whose components l1 would not suit.
                 goals = goal, goal._replace(tries_l1=False)
                 settings = self.random_state, workers
@@ -174,9 +174,9 @@ class CRFRanker(FittedCRF, PenalisedRanker, Estimator):
                         for data, own_goal in zip(datasets, goals, strict=False)
                     ]
                 )
-                self._choices, self._chosen_for = choices, (goal, forest.sizes, len(rows))
+                self._chosen_for = (goal, forest.sizes, len(rows))
             (vectoriser, training), data = candidates[chosen], datasets[chosen]
-            trainer = learner.trainer(data.rows, workers)
+            trainer = learner.trainer(data.rows, workers, choices.vetoes)
             start = self._warm_solution(forest, vectoriser, trainer) or choices.start
             fit = trainer.fit(choices.penalty, start)
         fit = fit._replace(weights=training.to_feature_weights(fit.weights))
@@ -187,24 +187,22 @@ class CRFRanker(FittedCRF, PenalisedRanker, Estimator):
             sample = np.arange(0, len(rows), -(-len(rows) // SAMPLED_ROWS))
             self._open(opening, vectoriser.rows(rows.x[sample]))
 
-    def _labelling(
-        self, counts: Mapping[LabelSet, float], has_text: bool
-    ) -> tuple[Forest, Opening | None, Names]:
+    def _labelling(self, counts: Mapping[LabelSet, float]) -> tuple[Forest, Opening | None, Names]:
         """The forest to train, its opening for prediction, and the labels' names."""
         given, rules = self.combinations, checked_rules(self.never, self.requires)
         combinations = int(given) if isinstance(given, Integral) else given
-        declared, is_own = self._labels_with_names(counts, has_text), self.inner_labels == "own"
+        declared, is_own = self._labels_with_names(counts), self.inner_labels == "own"
         build = partial(
             forest_for, counts, self.taxonomy_, rules=rules, inner_is_own=is_own, declared=declared
         )
         opens, forest = given == "auto" and not self._label_ancestors, None
-        if opens and has_text:
+        if opens and self._has_text:
             # Words point at single labels, so texts gain from training on all sets.
             with suppress(InputError):
                 forest = build("open")
             opens = False
         forest = forest or build(combinations)
-        names = self._names(forest.labels, counts, forest.allows) if has_text else Names()
+        names = self._names(forest.labels, counts, forest.allows) if self._has_text else Names()
         return forest, Opening.of(forest, counts) if opens else None, names
 
     def _candidate_features(
@@ -221,10 +219,10 @@ class CRFRanker(FittedCRF, PenalisedRanker, Estimator):
             candidates.append(vectoriser.with_kernel(training, self.random_state))
         return candidates
 
-    def _own_goal(self, has_text: bool) -> TuningGoal:
+    def _own_goal(self) -> TuningGoal:
         # Degree 2 may be fitted through a Gram matrix, where l1 would mean something else.
         tries_l1 = not self.l1 and self.degree == 1 and self.kernel != "rbf"
-        return self._goal(has_text, self.l1, tries_l1)
+        return self._goal(self.l1, tries_l1)
 
     def _recent_choices(
         self, goal: TuningGoal, forest: Forest, data: TrainingSet
@@ -255,7 +253,7 @@ class CRFRanker(FittedCRF, PenalisedRanker, Estimator):
     ) -> None:
         self.forest_, self.objective_, self.l1_ = forest, fit.value, choices.penalty.l1
         self._has_varied_sets = singleton_share(counts) > _MOST_SINGLETONS
-        self._tuned, self._choices = choices.decoding, choices._replace(start=None)
+        self._tuned, self._choices = choices.decoding, choices.settings()
         self.temperature_ = 1 / choices.shared.scale if choices.shared else 1.0
         if self.l1_:
             fit = fit._replace(weights=Weights.from_sparse(fit.weights.matrix))

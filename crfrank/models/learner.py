@@ -86,9 +86,11 @@ class Learner:
     tol: float | None
     max_iter: int
 
-    def trainer(self, rows: TrainingRows[Rows], workers: Workers) -> "Trainer":
+    def trainer(
+        self, rows: TrainingRows[Rows], workers: Workers, vetoes: sparse.csr_array | None = None
+    ) -> "Trainer":
         counts = count_sets(rows.gold, rows.weights)
-        return Trainer(self, counts, self.likelihood.term(rows, workers), workers)
+        return Trainer(self, counts, self.likelihood.term(rows, workers), workers, vetoes)
 
     def label_rows(self, counts: Mapping[LabelSet, float]) -> np.ndarray:
         """How many rows have each label."""
@@ -101,7 +103,12 @@ class Trainer:
     """`term` is the likelihood of rows whose label sets have these `counts`, wherever they lie."""
 
     def __init__(
-        self, learner: Learner, counts: Mapping[LabelSet, float], term: DataTerm, workers: Workers
+        self,
+        learner: Learner,
+        counts: Mapping[LabelSet, float],
+        term: DataTerm,
+        workers: Workers,
+        vetoes: sparse.csr_array | None = None,
     ) -> None:
         likelihood, self.max_iter = learner.likelihood, learner.max_iter
         self.tol = (
@@ -111,7 +118,9 @@ class Trainer:
         )
         constants = likelihood.constants(counts)
         self.label_rows = constants.counts[: len(likelihood.labels)]
-        self.problem = LinearProblem(term, constants, likelihood.columns, learner.adaptive, workers)
+        self.problem = LinearProblem(
+            term, constants, likelihood.columns, learner.adaptive, workers, vetoes
+        )
 
     def fit(self, penalty: Penalty, start: Fit | None = None) -> Fit:
         fit = self.problem.fit(penalty, self.tol, self.max_iter, start)

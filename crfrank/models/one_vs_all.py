@@ -96,22 +96,24 @@ class OneVsAll(PenalisedRanker, Estimator):
         return self.scorer_.map_batches(run, instances, self.n_jobs)
 
     def _fit(self, rows: TrainingRows[Instances]) -> None:
-        counts, has_text = count_sets(rows.gold, rows.weights), rows.x.texts is not None
-        self._labels = sorted(self._labels_with_names(counts, has_text).union(*counts))
-        names = self._names(self._labels, counts, lambda _: True) if has_text else Names()
+        counts, self._has_text = count_sets(rows.gold, rows.weights), rows.x.texts is not None
+        self._labels = sorted(self._labels_with_names(counts).union(*counts))
+        names = self._names(self._labels, counts, lambda _: True) if self._has_text else Names()
         vectoriser = self._new_vectoriser()
         training = vectoriser.fit(
             rows.x, rows.weights, labels=names.labels, examples=names.examples
         )
         data = self._training_set(rows, names, vectoriser, training)
-        learner, goal = self._learner(IndependentLikelihood(self._labels)), self._goal(has_text)
+        learner, goal = self._learner(IndependentLikelihood(self._labels)), self._goal()
         given, choices = Cuts.like(counts, float(self.threshold)), Choices(goal.first_guess)
         with Workers(self.n_jobs) as workers:
-            if has_text or self.tune or self.precision:
+            if self._has_text or self.tune or self.precision:
                 _, choices = choose_among(
                     [ThresholdTuner(given, learner, data, goal, self.random_state, workers)]
                 )
-            fit = learner.trainer(data.rows, workers).fit(choices.penalty, choices.start)
+            fit = learner.trainer(data.rows, workers, choices.vetoes).fit(
+                choices.penalty, choices.start
+            )
         fit = fit._replace(weights=training.to_feature_weights(fit.weights))
         self._keep(vectoriser, fit, choices, learner.label_rows(counts))
         self._cuts: Cuts = choices.decoding or given

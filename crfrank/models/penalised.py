@@ -21,6 +21,9 @@ from crfrank.models.tuning.held_out import TrainingSet
 from crfrank.models.tuning.tuner import LADDER, TUNING_METRICS, Choices, TuningGoal, TuningMetric
 from crfrank.rows.instances import Instances
 
+# Further steps mostly scale the weights up, which the shared weights do better.
+_TEXT_TOL = 0.01
+
 
 class Names(NamedTuple):
     """The labels as texts. Each that has words, or no row, is also one more row of its label."""
@@ -39,10 +42,11 @@ class PenalisedRanker(ProbabilisticRanker):
     precision: float | None
     tol: float | None
     max_iter: int
+    _has_text: bool  # of the rows of the last fit
 
-    def _labels_with_names(self, counts: Mapping[LabelSet, float], has_text: bool) -> set[str]:
+    def _labels_with_names(self, counts: Mapping[LabelSet, float]) -> set[str]:
         """Those that have rows, and the others that a text could be matched with."""
-        if not has_text:
+        if not self._has_text:
             return set()
         leaves = set(self.label_names_) - self.taxonomy_.inner_labels(self.label_names_)
         return leaves.union(*counts)
@@ -85,10 +89,18 @@ class PenalisedRanker(ProbabilisticRanker):
         )
 
     def _learner(self, likelihood: Likelihood) -> Learner:
-        return Learner(likelihood, self._is_adaptive, self.tol, self.max_iter)
+        is_rough = (
+            self.tol is None
+            and self._has_text
+            and self._is_adaptive
+            and not (self.tune or getattr(self, "l1", 0))
+        )
+        return Learner(
+            likelihood, self._is_adaptive, _TEXT_TOL if is_rough else self.tol, self.max_iter
+        )
 
-    def _goal(self, has_text: bool, l1: float = 0.0, tries_l1: bool = False) -> TuningGoal:
-        ladder = LADDER if has_text else [(self.usual_l2, 1.0)]
+    def _goal(self, l1: float = 0.0, tries_l1: bool = False) -> TuningGoal:
+        ladder = LADDER if self._has_text else [(self.usual_l2, 1.0)]
         penalties = list(
             dict.fromkeys(
                 Penalty(

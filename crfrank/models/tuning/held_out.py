@@ -143,6 +143,12 @@ class HeldOut:
                 offsets,
             )
 
+    @property
+    def vetoes(self) -> sparse.csr_array | None:
+        """Those that any fold has found."""
+        found = [fold.trainer.problem.vetoes for fold in self.folds]
+        return None if not found or found[0] is None else sum(found[1:], found[0])
+
     def _first_splits(self, enough: int) -> Sequence[Split]:
         held = np.cumsum([len(test) for _, test in self.splits])
         return self.splits[: 1 + int(np.searchsorted(held, enough * 0.9))]

@@ -47,7 +47,12 @@ class Choices(NamedTuple):
     shared: SharedWeights | None = None
     rarities: np.ndarray = np.empty(0)  # of the matches
     decoding: Any = None  # what the learner's `Tuner` chose for a metric or a precision
-    start: Fit | None = None  # for the fit on all rows
+    start: Fit | None = None  # these two are for the next fit on all rows
+    vetoes: sparse.csr_array | None = None
+
+    def settings(self) -> "Choices":
+        """What also holds for other rows."""
+        return self._replace(start=None, vetoes=None)
 
 
 def best_penalty(
@@ -140,7 +145,12 @@ class Tuner:
             raise InputError("there are too few rows to hold any out for `precision=`")
         decoding = self._decoding(trial) if trial.fits and (goal.metric or goal.precision) else None
         return Choices(
-            penalty, trial.shared, self.held_out.rarities, decoding, next(iter(trial.fits), None)
+            penalty,
+            trial.shared,
+            self.held_out.rarities,
+            decoding,
+            next(iter(trial.fits), None),
+            self.held_out.vetoes,
         )
 
     def _score(self, trial: Trial) -> float:
