@@ -104,4 +104,7 @@ def _main_scores(plan: Plan[Documents], per_split: Sequence[Sequence[Tested]]) -
     if pooled.senses and pooled.end_to_end:
         scores["senses, equal"] = pooled.senses.at("equal")
         scores["end-to-end F1"] = pooled.end_to_end.f1
+    if pooled.lacks_misses:
+        scores = {name: score for name, score in scores.items() if "F1" not in name}
+        scores["identification precision"] = pooled.identification.precision
     return scores

@@ -1,12 +1,13 @@
 """Charts as matplotlib figures, in which users' text stays text. Matplotlib loads on first use."""
 
+import math
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from io import BytesIO
 from itertools import cycle, product
-from typing import Any
+from typing import Any, NamedTuple
 
 from crfrank.formats.endings import PLOTS
 from crfrank.reports.tables import printable, shortened
@@ -156,6 +157,78 @@ class Rates(Intervals):
             axes.scatter(*zip(*dots, strict=True), 16, COLOURS[0], alpha=0.45, linewidths=0)
             self._label_axes(axes)
             axes.set_xlabel(f"{self.x_name}, with a dot for each of {len(self.series):,}")
+
+
+@dataclass(frozen=True)
+class Ratios(Intervals):
+    """Ratios on a logarithmic axis. Zero and infinity run off its ends."""
+
+    @property
+    def inches(self) -> tuple[float, float]:
+        return 6.0, 0.8 + (0.22 + 0.09 * len(self.series)) * len(self.names)
+
+    def draw(self, axes: Any) -> None:
+        values = [v for own in self.series.values() for ratio in own for v in ratio if v]
+        reach = min(max((max(v, 1 / v) for v in values if v < math.inf), default=1) * 1.1, 20.0)
+
+        def clipped(value: float | None) -> float:
+            return min(max(value or 0.0, 0.5 / reach), 2 * reach)
+
+        series: Any = {
+            name: [tuple(map(clipped, r)) for r in own] for name, own in self.series.items()
+        }
+        Intervals.draw(replace(self, series=series), axes)
+        axes.set(xscale="log", xlim=(1 / reach, reach))
+        axes.axvline(1, color=GREY, linewidth=1)
+        steps = (2, 5, 10) if reach > 3 else (1.25, 1.5, 2) if reach > 1.4 else (1.05, 1.1, 1.2)
+        ticks = [1, *(tick for step in steps if step < reach for tick in (1 / step, step))]
+        axes.set_xticks(ticks, [f"{tick:.3g}" if tick > 1 else f"{tick:.2g}" for tick in ticks])
+        axes.set_xticks([], minor=True)
+
+
+class Trend(NamedTuple):
+    x: Sequence[float]
+    rates: Sequence[Sequence[float]]  # each with its low and its high
+    fitted: Sequence[tuple[float, float]]  # the points of a curve, if there is one
+
+
+@dataclass(frozen=True)
+class Trends(Chart):
+    """Rates along a number, in panels that each have their own scale."""
+
+    title: str
+    x_name: str
+    y_name: str
+    panels: Mapping[str, Mapping[str, Trend]]  # all have the same series
+
+    @property
+    def inches(self) -> tuple[float, float]:
+        return 8.0, 0.8 + 2.3 * math.ceil(len(self.panels) / 2)
+
+    def draw(self, axes: Any) -> None:
+        figure, columns = axes.figure, min(len(self.panels), 2)
+        axes.remove()
+        figure.set_layout_engine("constrained")
+        figure.suptitle(printable(self.title))
+        figure.supxlabel(shortened(self.x_name, 80), fontsize="medium")
+        figure.supylabel(f"{self.y_name}, with 95% intervals", fontsize="medium")
+        for place, (name, series) in enumerate(self.panels.items(), 1):
+            panel = figure.add_subplot(math.ceil(len(self.panels) / columns), columns, place)
+            handles = []
+            for (x, rates, fitted), colour in zip(series.values(), COLOURS, strict=False):
+                means, lows, highs = zip(*rates, strict=True)
+                panel.vlines(x, lows, highs, color=colour, alpha=0.35)
+                panel.plot([at for at, _ in fitted], [rate for _, rate in fitted], color=colour)
+                handles += panel.plot(x, means, "o", color=colour, markersize=3)
+            # One wide interval must not flatten the rest.
+            top = 2 * max(rate[0] for own in series.values() for rate in own.rates)
+            panel.set_ylim(0, min(top or math.inf, panel.get_ylim()[1]))
+            panel.set_title(shortened(name, 44), fontsize="medium")
+            panel.locator_params(axis="x", integer=True, nbins=5)
+            panel.ticklabel_format(useOffset=False)
+            panel.grid()
+            if place == columns and len(series) > 1:
+                _legend(panel, handles, list(series))
 
 
 @dataclass(frozen=True)

@@ -20,13 +20,12 @@ FIGURE = re.compile(r"(?:\\ )*(?:\\[-+])?\d+\\\.\d{3}")  # in an escaped pattern
         "getting-started.md",
         "formats.md",
         "senses.md",
-        "study.md",
         "commands.md",
         "using-the-distribution.md",
     ],
 )
 def test_the_examples_run_and_print_what_is_shown(run, page, tmp_path, monkeypatch):
-    if page in ("senses.md", "study.md"):
+    if page == "senses.md":
         pytest.importorskip("de_core_news_md", reason="needs spaCy's German pipeline")
     monkeypatch.chdir(tmp_path)
     run_examples(run, page)
@@ -40,14 +39,15 @@ def test_the_examples_on_connectives(run, corpora, tmp_path, monkeypatch):
     run_examples(run, "connectives.md")
 
 
-def test_the_examples_in_the_readme(run, corpora, tmp_path, monkeypatch):
+@pytest.mark.parametrize("page", ["../README.md", "study.md"])
+def test_the_examples_with_a_ready_tagger(run, page, corpora, tmp_path, monkeypatch):
     pytest.importorskip("de_core_news_md", reason="needs spaCy's German pipeline")
     monkeypatch.chdir(tmp_path)
     Path("data").symlink_to(DOCS.parent / "data")
-    # The light tagger stands in, so that no encoder is downloaded.
+    # The light tagger stands in, so that no encoder is downloaded. Both pages share it.
     monkeypatch.setitem(ready.READY, "de", ready.READY["de-light"])
-    monkeypatch.setattr(ready, "cache_file", lambda: tmp_path / "cache")
-    run_examples(run, "../README.md")
+    monkeypatch.setattr(ready, "cache_file", lambda: tmp_path.parent / "ready" / "cache")
+    run_examples(run, page)
 
 
 @pytest.mark.parametrize(

@@ -132,12 +132,19 @@ SHAPING = {
 }
 # These take seconds, so the tests that read their whole output also name their one file.
 TESTED_APART = {
+    **{
+        (
+            "connectives count",
+            flag,
+        ): "test_study.test_groups_are_crossed_compared_and_taken_by_author"
+        for flag in ("--compare", "--cross", "--reference", "--unit")
+    },
     ("demo", "--plot"): "test_demo.test_the_demo_needs_no_extra_and_no_corpus",
     ("connectives paper", "--output"): "test_senses.test_the_paper_from_export_xml",
 }
 # Main options and paths that say what is read or computed, rather than what is written.
 NO_OUTPUT = """
-    --against
+    --against --checked --metadata --sense --where
     --alignments --annotator --associations --base --blind --confidence --conjunctions --connective
     --encoder --folds --from --ignore --labels --language --lexicon --max-length --metric --model
     --order --rules --shares --taxonomy --test --text --tune --vary --wordnet

@@ -49,8 +49,14 @@ class Texts:
         return [*self.files, *([self.metadata.file] if self.metadata else [])]
 
     def pieces(self) -> Iterator[Piece]:
+        empty = dict.fromkeys(map(source_name, self.files))
         for file in track(self.files, "files"):
-            yield from self.pieces_of(file)
+            for piece in self.pieces_of(file):
+                empty.pop(piece.file, None)
+                yield piece
+        if empty:
+            message = f"files without words are left out: {listing(list(empty))}"
+            warnings.warn(message, Notice, stacklevel=2)
         if self.metadata:
             self.metadata.report_lacking()
 

@@ -1,5 +1,6 @@
 """Scoring a tagger: identification, senses of the annotated connectives, and both together."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -31,6 +32,7 @@ class _Tally:
     hits: int = 0
     gold: int = 0
     found: int = 0
+    lacks_misses: bool = False
 
     def add(self, gold: set[Any], found: set[Any], unaligned: int = 0) -> None:
         self.hits += len(gold & found)
@@ -39,7 +41,8 @@ class _Tally:
 
     @property
     def scores(self) -> LabelScores:
-        return LabelScores.from_counts(self.hits, self.gold, self.found)
+        scores = LabelScores.from_counts(self.hits, self.gold, self.found)
+        return replace(scores, recall=math.nan, f1=math.nan) if self.lacks_misses else scores
 
 
 @dataclass(frozen=True)
@@ -48,9 +51,17 @@ class TaggerEvaluation:
     description: str  # what was tested, such as "10 folds of 176 documents"
 
     @cached_property
+    def lacks_misses(self) -> bool:
+        """A corrected table from `tag` has only what a tagger found. Recall and F1 are then NaN."""
+        return any(test.document.lacks_misses for test in self.tested)
+
+    def _new_tally(self) -> _Tally:
+        return _Tally(lacks_misses=self.lacks_misses)
+
+    @cached_property
     def identification(self) -> LabelScores:
         """Exact spans, over all annotated connectives."""
-        tally = _Tally()
+        tally = self._new_tally()
         for test in self.tested:
             document = test.document
             tally.add(_spans(document.relations), _spans(test.found), len(document.unaligned))
@@ -59,7 +70,7 @@ class TaggerEvaluation:
     @cached_property
     def candidates(self) -> LabelScores:
         """As Bourgonje and Stede score: a connective that is no candidate does not count."""
-        tally = _Tally()
+        tally = self._new_tally()
         for test in self.tested:
             tally.add(_spans(test.document.relations) & _spans(test.candidates), _spans(test.found))
         return tally.scores
@@ -76,7 +87,7 @@ class TaggerEvaluation:
     @cached_property
     def end_to_end(self) -> LabelScores | None:
         """A connective is right if its span and its whole set of senses are."""
-        tally = _Tally()
+        tally = self._new_tally()
         for test in self.tested:
             gold = [row.gold for row in test.senses if isinstance(row.gold, Relation)]
             unjudged = _spans(test.document.relations) - _spans(gold)
@@ -96,7 +107,7 @@ class TaggerEvaluation:
         self, key: Callable[[Document, Tokens], str], key_of_unaligned: Callable[[Unaligned], str]
     ) -> dict[str, LabelScores]:
         """Identification scores for each key, the most frequent first."""
-        tallies: defaultdict[str, _Tally] = defaultdict(_Tally)
+        tallies: defaultdict[str, _Tally] = defaultdict(self._new_tally)
         for test in self.tested:
             gold, found = _spans(test.document.relations), _spans(test.found)
             for tokens in gold | found:
@@ -108,13 +119,15 @@ class TaggerEvaluation:
 
     def to_json(self) -> dict[str, Any]:
         return {
-            "identification": asdict(self.identification),
+            "identification": known_scores(self.identification),
             "senses": self.senses and self.senses.to_json(),
-            "end_to_end": self.end_to_end and asdict(self.end_to_end),
+            "end_to_end": self.end_to_end and known_scores(self.end_to_end),
             "sense_details": self.senses and self.sense_details.to_json(),
-            "candidates": asdict(self.candidates),
-            "groups": {name: asdict(scores) for name, scores in self.by_group.items()},
-            "connectives": {name: asdict(scores) for name, scores in self.by_connective.items()},
+            "candidates": known_scores(self.candidates),
+            "groups": {name: known_scores(scores) for name, scores in self.by_group.items()},
+            "connectives": {
+                name: known_scores(scores) for name, scores in self.by_connective.items()
+            },
         }
 
 
@@ -163,6 +176,11 @@ def _test(pipeline: Pipeline, documents: Sequence[Document]) -> list[Tested]:
             gold, candidates, found, _sense_rows(pipeline, gold), strict=True
         )
     ]
+
+
+def known_scores(scores: LabelScores) -> dict[str, Any]:
+    """With None for those that cannot be measured."""
+    return {name: None if math.isnan(value) else value for name, value in asdict(scores).items()}
 
 
 def _judged(document: Document, relations: Sequence[Relation]) -> Sequence[Relation]:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from crfrank.discourse.evaluation import TaggerEvaluation
+from crfrank.discourse.evaluation import TaggerEvaluation, known_scores
 from crfrank.discourse.text.document import Document, Relation, Tokens
 from crfrank.experiments.outcomes import Outcome
 from crfrank.forest.taxonomy import LabelSet, Taxonomy
@@ -16,6 +16,7 @@ from crfrank.scoring.metrics import LabelScores
 
 _CONTEXT = 30  # tokens on each side of a connective
 _YES = ("connective",)
+_NO_RECALL = "No recall: these rows are what a tagger found. A concordance has the misses too."
 
 
 class _Decision(NamedTuple):
@@ -44,7 +45,7 @@ def evaluation_tables(
         _table("Identification by syntactic group", evaluation.by_group),
         *(score_tables(senses, "Senses of the annotated connectives") if senses else []),
         *evaluation.sense_details.tables(),
-        _table(evaluation.description.capitalize(), overall),
+        _table(evaluation.description.capitalize(), overall, _NO_RECALL * evaluation.lacks_misses),
     ]
 
 
@@ -60,7 +61,7 @@ def diagnosis(evaluation: TaggerEvaluation) -> dict[str, list[Block]]:
 
 
 def _table(title: str, scores: Mapping[str, LabelScores], note: str = "") -> Table:
-    rows = [[name, s.precision, s.recall, s.f1, s.support] for name, s in scores.items()]
+    rows = [[name, *known_scores(own).values()] for name, own in scores.items()]
     return Table(title, ["", "precision", "recall", "F1", "annotated"], rows, note)
 
 

@@ -1,48 +1,37 @@
-"""How often each sense and each connective occurs in each file or folder, with intervals."""
+"""How often each sense and each connective occurs in each group of texts, with intervals."""
 
-import json
 import warnings
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import partial
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Any, NamedTuple, Unpack
 
-from scipy.special import gammaincinv, ndtri, stdtrit
-
-from crfrank.discourse.corpus.inputs import InputFormat
-from crfrank.discourse.corpus.pieces import Piece
-from crfrank.discourse.corpus.readers.mentions import forms_in
-from crfrank.discourse.corpus.texts import Texts
+from crfrank.discourse.corpus.texts import TextKeywords
 from crfrank.discourse.lexicon.taxonomies import prefixes
-from crfrank.discourse.tagger.streaming import tag_pieces
+from crfrank.discourse.study.checked import read_checked
+from crfrank.discourse.study.comparisons import Comparisons, compare, trend_chart
+from crfrank.discourse.study.forms import Forms, spelling_key
+from crfrank.discourse.study.groups import Groups
+from crfrank.discourse.study.scanning import Tagging, made_by, only_marked, scan
+from crfrank.discourse.study.selection import Conditions, Where, check_senses, split_list
+from crfrank.discourse.study.sheets import CONNECTIVE, SENSE, Result, apart_from
+from crfrank.discourse.study.sources import Sources
+from crfrank.discourse.study.statistics import count_interval
+from crfrank.discourse.study.tallies import Key, Question, Tallies
 from crfrank.discourse.tagger.tagger import ConnectiveTagger
-from crfrank.discourse.text.document import Relation, is_word
-from crfrank.discourse.writers.documents import json_values
 from crfrank.errors import InputError, Notice
-from crfrank.formats.endings import COUNTS, CountFormat
-from crfrank.formats.tables.writing import write_sheet
-from crfrank.formats.text import open_output, source_name
-from crfrank.models.parameters import check_choice, check_count
-from crfrank.reports.plots import Rates
+from crfrank.models.parameters import check_count
+from crfrank.reports.plots import Rates, Trends
 from crfrank.reports.tables import Table
-from crfrank.rows.schema import SHEETS
-from crfrank.runtime.files import PathName, refuse_overwriting
+from crfrank.runtime.files import PathName, path_list
 from crfrank.runtime.strings import folded, listing
 
-Grouping = Literal["file", "folder", "all"]
-Key = tuple[str, str]  # "sense" or "connective", and which
-
-SENSE, CONNECTIVE = "sense", "connective"
-TOTAL = "(all)"  # in place of a connective, and of a file or folder
-
 _MOST_PLOTTED = 12
-_TAIL = 0.025
 
 
 class Count(NamedTuple):
-    group: str  # the file or folder
+    group: str  # its values, joined by " / "
     kind: str  # "sense" or "connective"
     name: str
     words: int  # in the group
@@ -51,202 +40,224 @@ class Count(NamedTuple):
     per_1000: float
     low: float
     high: float
-
-
-@dataclass
-class _FileCounts:
-    words: int = 0
-    found: Counter[Key] = field(default_factory=Counter)
-    expected: Counter[Key] = field(default_factory=Counter)
+    connective: str  # "(all)" for a sense, unless it is crossed with the connectives
+    values: tuple[str, ...]  # the group's, one for each attribute in `by`
+    documents: int
+    corrected: float | None  # if its connectives were sampled; the rate then rests on it
+    checked: int | None  # the rows of the sample that corrected it
 
 
 @dataclass(frozen=True)
-class Counts:
+class Counts(Result):
     """A row for each group under each sense and then each connective, the most frequent first."""
 
+    keys: Sequence[Key]
     rows: Sequence[Count]
-    by: Grouping
-    is_expected: bool
-    files: Sequence[PathName]
 
-    def write(self, output: PathName | None = None, to: CountFormat | None = None) -> None:
-        """In the format `to`, or that of the name's ending, or as text to standard output."""
-        to = COUNTS.choose(output, to)
-        refuse_overwriting(output, self.files)
-        if to in SHEETS:
-            header = [self._group_header, "kind", "name", "words", "count"]
-            header += [*["expected"] * self.is_expected, "per_1000", "low", "high"]
-            cells = ([_rounded(c) for c in row if c is not None] for row in self.rows)
-            write_sheet(output, header, cells, to)
-            return
-        style: Any = to
-        with open_output(output) as stream:
-            stream.write("\n\n".join(table.render(style) for table in self.tables()) + "\n")
+    def compare(self, reference: str | None = None) -> Comparisons:
+        """Rate ratios between the groups, or of each to `reference`. A number gets its trend."""
+        return compare(self, self.keys, reference)
 
     def tables(self) -> list[Table]:
-        """One of senses, if the model has any, and one of connectives."""
+        """One of senses, if there are any, and one of connectives."""
         return [self._table(kind) for kind in dict.fromkeys(row.kind for row in self.rows)]
 
-    def chart(self) -> Rates:
+    def chart(self) -> Rates | Trends:
         """The most frequent senses, or without senses, connectives."""
-        rows = [row for row in self.rows if row.kind == self.rows[0].kind]
-        names = list(dict.fromkeys(row.name for row in rows))[:_MOST_PLOTTED]
+        kind = self.rows[0].kind
+        keys = [key for key in self.keys if bool(key.sense) == (kind == SENSE)][:_MOST_PLOTTED]
+        unit = f"{self._basis} per 1,000 words".removeprefix("count ")
+        if self.groups.numbers:
+            return trend_chart(self.groups, keys, self._title(kind), unit)
         series = defaultdict(list)
-        for row in rows:
-            if row.name in names:
-                series[row.group].append((row.per_1000, row.low, row.high))
-        unit = f"{'expected ' * self.is_expected}per 1,000 words"
-        return Rates(self._title(rows[0].kind), unit, names, series)
+        for row in self.rows[: len(keys) * len(self.groups.values)]:
+            series[row.group].append((row.per_1000, row.low, row.high))
+        return Rates(self._title(kind), unit, list(map(self.groups.tallies.label, keys)), series)
 
     @property
-    def _group_header(self) -> str:
-        return "texts" if self.by == "all" else self.by
+    def _basis(self) -> str:
+        tallies = self.groups.tallies
+        return (
+            "expected " * tallies.question.expected + "corrected " * bool(tallies.samples) + "count"
+        )
 
-    def _title(self, kind: str) -> str:
-        return f"{kind.capitalize()}s" + f" by {self.by}" * (self.by != "all")
+    @property
+    def _group_headers(self) -> list[str]:
+        return ["texts" if name == "all" else name for name in self.groups.by]
+
+    @property
+    def _count_fields(self) -> dict[str, str]:
+        """The fields of `Count` that stand between its names and its rate, by their headers."""
+        tallies = self.groups.tallies
+        further = ["expected"] * tallies.question.expected
+        further += ["checked", "corrected"] * bool(tallies.samples)
+        return {"words": "words", "count": "found", **{name: name for name in further}}
+
+    def _figures(self, row: Count) -> list[Any]:
+        return [
+            *map(row.__getattribute__, self._count_fields.values()),
+            row.per_1000,
+            row.low,
+            row.high,
+        ]
 
     def _table(self, kind: str) -> Table:
-        headers = [kind, self._group_header, "words", "count", *["expected"] * self.is_expected]
+        crossed = self._is_crossed and kind == SENSE
+        headers = [kind, *[CONNECTIVE] * crossed, *self._group_headers, *self._count_fields]
         cells = [
-            [row.name, row.group, *(cell for cell in row[3:] if cell is not None)]
+            [row.name, *[row.connective] * crossed, *row.values, *self._figures(row)]
             for row in self.rows
             if row.kind == kind
         ]
-        rate = "expected count" if self.is_expected else "count"
-        note = f"Low and high bound a 95% interval for the {rate} per 1,000 words."
+        forms = [form for checked in self.groups.tallies.samples for form in checked.sample.forms]
+        note = self._note(
+            f"Low and high bound a 95% interval for the {self._basis} per 1,000 words.",
+            f"Only uses of {', '.join(dict.fromkeys(forms))} are corrected." * bool(forms),
+        )
         return Table(self._title(kind), [*headers, "per 1,000", "low", "high"], cells, note)
 
-
-def _rounded(cell: Any) -> Any:
-    return round(cell, 4) if isinstance(cell, float) else cell
+    def _long_table(self) -> tuple[list[str], Iterable[Sequence[Any]]]:
+        """Counts of single files or documents come with their attributes, for a regression."""
+        own = ["kind", "name", *[CONNECTIVE] * self._is_crossed, *self._count_fields]
+        own += ["per_1000", "low", "high", "documents"]
+        by = list(map(folded, self.groups.by))
+        shared = dict(zip(self.groups.values, self.groups.shared_attributes(), strict=True))
+        names = dict.fromkeys(n for group in shared.values() for n in group if folded(n) not in by)
+        names = names if {"file", "document"}.intersection(by) else {}
+        rows = (
+            [
+                *row.values,
+                row.kind,
+                row.name,
+                *[row.connective] * self._is_crossed,
+                *self._figures(row),
+                row.documents,
+                *map(shared[row.values].get, names),
+            ]
+            for row in self.rows
+        )
+        return [*apart_from(own, self._group_headers), *own, *apart_from(own, names)], rows
 
 
 def count_connectives(
-    tagger: ConnectiveTagger,
+    tagger: ConnectiveTagger | None,
     files: PathName | Iterable[PathName],
     *,
-    by: Grouping = "file",
+    by: str | Sequence[str] = "file",
     connective: str | Sequence[str] | None = None,
+    sense: str | Sequence[str] | None = None,
+    where: Conditions = None,
     depth: int | None = None,
+    cross: bool = False,
     expected: bool = False,
+    prepositions: bool = True,
+    checked: PathName | Iterable[PathName] = (),
+    unit: str = "document",
     most: int | None = None,
-    format: InputFormat | None = None,
-    encoding: str = "utf-8",
     reparse: bool = False,
     jobs: int | None = None,
+    **reading: Unpack[TextKeywords],
 ) -> Counts:
-    """Tag files and folders, and count as `crfrank connectives count` does.
+    """Count as `crfrank connectives count` does. Without a tagger, what the files mark counts.
 
-    `connective` counts only those, and their senses. `depth` keeps so many steps of a sense.
-    `expected` adds up each sense's probabilities. `most` keeps that many senses and connectives.
+    `by` names attributes of the texts, or "file", "folder", "document" or "all". `connective`,
+    `sense` and `where` count only those. `depth` keeps so many steps of a sense, and `cross` counts
+    each for each connective. `expected` adds up the senses' probabilities. `checked` is a decided
+    concordance, or several. Texts with the same value of `unit` are not taken to be independent.
+    `most` keeps that many senses and connectives.
     """
-    check_choice("by", by, get_args(Grouping))
     check_count("depth", depth or 0)
     check_count("most", most or 0)
-    if expected and not tagger.sense_names:
+    if not (by := split_list(by)):
+        raise InputError("`by=` takes attributes such as genre, or file, folder, document or all")
+    forms = Forms(connective) if connective else None
+    question = Question(
+        forms, split_list(sense), Where(where), depth or None, cross, expected, prepositions
+    )
+    samples = [
+        read_checked(file, reading.get("encoding", "utf-8")) for file in path_list(checked or ())
+    ]
+    _check_question(question, tagger, bool(samples))
+    sources = Sources(files, reading)
+    sources.check_attributes([*by, unit, *question.where.attributes])
+
+    tallies = Tallies(question, samples)
+    pieces = scan(sources.pieces(), tallies.sought)
+    if tagger:
+        pieces = Tagging(
+            tagger, question.where, forms and tallies.sought, reparse, int(expected), jobs
+        )(pieces)
+    for piece in pieces if tagger else only_marked(pieces):
+        tallies.add(piece)
+    tallies.finish(tagger.training.sentences if tagger else ())
+    _report(tallies, tagger)
+
+    groups, keys = Groups(tallies, by, unit), _most_frequent(tallies, most or None)
+    origin = [made_by(tagger, tallies.made_by)]
+    origin += (f"checked against {len(c.senses):,} rows of {Path(c.file).name}" for c in samples)
+    inputs = [*sources.inputs, *(own.file for own in samples)]
+    return Counts(
+        groups, "; ".join(origin), inputs, keys, [r for k in keys for r in _rows(groups, k)]
+    )
+
+
+def _check_question(question: Question, tagger: ConnectiveTagger | None, is_checked: bool) -> None:
+    if question.expected and is_checked:
+        raise InputError(
+            "`checked=` corrects the counts themselves, so it takes no `expected=True`"
+        )
+    if tagger and question.expected and not tagger.sense_names:
         raise InputError("this model was trained without senses, so it takes no `expected=True`")
-    forms = forms_in(connective or ())
-    texts = Texts(files, format=format, encoding=encoding)
-    sources = texts.files
-    parts = tag_pieces(
-        tagger.without_learned_arguments(),
-        texts.pieces(),
-        partial(_piece_counts, forms, depth or None),
-        reparse=reparse,
-        top=int(expected),
-        keep_lines=False,
-        n_jobs=jobs or -1,
-    )
-    counted = _by_file(json_values(parts), sources)
-    groups = defaultdict(list)
-    for file, own in counted.items():
-        groups[{"file": file, "folder": str(Path(file).parent), "all": TOTAL}[by]].append(own)
-    keys = _most_frequent(counted.values(), most)
-    seen = {folded(name) for own in counted.values() for _, name in own.found}
-    if unseen := [form for form in forms if form not in seen]:
-        warnings.warn(f"the model finds no {listing(unseen)} in these texts", Notice, stacklevel=2)
-    rows = [_count(group, key, own, expected) for key in keys for group, own in groups.items()]
-    return Counts(rows, by, expected, sources)
+    if tagger and not is_checked:
+        check_senses(question.senses, tagger.sense_names)
 
 
-def _piece_counts(forms: Sequence[str], depth: int | None, piece: Piece) -> str:
-    """A line of JSON: the file, its words, and what each connective adds to the counts."""
-    document = piece.document
-    # The parts of a contraction such as "im" are one word, and share their span.
-    words = len({span for token, span in enumerate(document.spans) if is_word(document, token)})
-    items: list[tuple[str, str, int, float]] = []
-    for relation in document.relations:
-        form = document.form(relation.connective)
-        if not forms or folded(form) in forms:
-            items += [(CONNECTIVE, TOTAL, 1, 1), (CONNECTIVE, form, 1, 1)]
-            items += [
-                (SENSE, prefixes(sense)[:depth][-1], sense in relation.senses, probability)
-                for sense, probability in _sense_probabilities(relation).items()
-            ]
-    return json.dumps([piece.file, words, items]) + "\n"
+def _report(tallies: Tallies, tagger: ConnectiveTagger | None) -> None:
+    question = tallies.question
+    if question.where.written and not tallies.texts:
+        raise InputError(f"no text has {' and '.join(question.where.written)}")
+    known = {*tallies.seen_senses, *(tagger.sense_names if tagger else ())}
+    check_senses(question.senses, known | tallies.checked_senses)
+    names = question.forms.names if question.forms else ()
+    if unseen := [name for name in names if spelling_key(name) not in tallies.seen_forms]:
+        finds = "the model finds" if tagger else "there is"
+        warnings.warn(f"{finds} no {listing(unseen)} in these texts", Notice, stacklevel=3)
+    classes = {above for sense in known for above in prefixes(sense)[: (question.depth or 99) - 1]}
+    if coarse := sorted((tallies.checked_senses & classes) - known):
+        message = f"the sample has {listing(coarse)}, where the tags have more steps"
+        warnings.warn(f"{message}: `depth=` makes the two agree", Notice, stacklevel=3)
 
 
-def _sense_probabilities(relation: Relation) -> Mapping[str, float]:
-    """Each sense's probability, or without marginals, 1 for those that were chosen."""
-    if not relation.marginals:
-        return dict.fromkeys(relation.senses, 1.0)
-    # The marginal of a sense such as Temporal includes those below it, which count on their own.
-    probabilities = dict(relation.marginals)
-    for sense in sorted(probabilities, reverse=True):
-        for above in filter(probabilities.__contains__, prefixes(sense)[:-1]):
-            probabilities[above] = max(probabilities[above] - probabilities[sense], 0.0)
-    return probabilities
+def _most_frequent(tallies: Tallies, most: int | None) -> list[Key]:
+    keys = sorted(tallies.keys, key=lambda key: (-tallies.total(key), tallies.label(key)))
+    senses = [key for key in keys if key.sense and not key.form][:most]
+    forms = [key for key in keys if key.form and not key.sense][:most]
+    if tallies.question.cross:
+        crossed = [key for key in keys if key.sense and key.form]
+        senses = [
+            k for s in senses for k in [s, *[c for c in crossed if c.sense == s.sense][:most]]
+        ]
+    return [*senses, Key(), *forms]
 
 
-def _by_file(pieces: Iterable[Any], sources: Sequence[PathName]) -> dict[str, _FileCounts]:
-    counted = {source_name(source): _FileCounts() for source in sources}
-    for file, words, items in pieces:
-        own = counted[file]
-        own.words += words
-        for kind, name, found, expected in items:
-            own.found[kind, name] += found
-            own.expected[kind, name] += expected
-    empty = [file for file, own in counted.items() if not own.words]
-    if len(empty) == len(counted):
-        raise InputError("there are no words to count", next(iter(empty), None))
-    if empty:
-        warnings.warn(f"files without words are left out: {listing(empty)}", Notice, stacklevel=3)
-    return {file: own for file, own in counted.items() if own.words}
-
-
-def _most_frequent(counted: Iterable[_FileCounts], most: int | None) -> list[Key]:
-    totals = Counter[Key]()
-    for own in counted:
-        totals.update(own.expected)
-    del totals[CONNECTIVE, TOTAL]
-    keys = sorted(totals, key=lambda key: (-totals[key], key))
-    senses, forms = (
-        [k for k in keys if k[0] == kind][: most or None] for kind in (SENSE, CONNECTIVE)
-    )
-    return [*senses, (CONNECTIVE, TOTAL), *forms]
-
-
-def _count(group: str, key: Key, files: Sequence[_FileCounts], is_expected: bool) -> Count:
-    counts, sizes = [own.expected[key] for own in files], [own.words for own in files]
-    total, words = float(sum(counts)), sum(sizes)
-    rates = (1000 * count / words for count in (total, *count_interval(counts, sizes)))
-    found = sum(own.found[key] for own in files)
-    return Count(group, *key, words, found, total if is_expected else None, *rates)
-
-
-def count_interval(counts: Sequence[float], words: Sequence[int]) -> tuple[float, float]:
-    """A 95% interval for the total of these texts' counts.
-
-    For one text it is Poisson's exact interval. Texts differ more than Poisson's law allows, so for
-    several, the counts are taken in units of the dispersion: the variance between the texts, times
-    Student's correction for having few of them, over the total.
-    """
-    total, texts, dispersion = sum(counts), len(counts), 1.0
-    if total and texts > 1:
-        rate = total / sum(words)
-        squares = sum((count - rate * size) ** 2 for count, size in zip(counts, words, strict=True))
-        correction = texts / (texts - 1) * (stdtrit(texts - 1, _TAIL) / ndtri(_TAIL)) ** 2
-        dispersion = max(1.0, correction * squares / total)
-    events = total / dispersion
-    low = gammaincinv(events, _TAIL) if total else 0.0
-    return float(dispersion * low), float(dispersion * gammaincinv(events + 1, 1 - _TAIL))
+def _rows(groups: Groups, key: Key) -> Iterable[Count]:
+    kind, form = SENSE if key.sense else CONNECTIVE, groups.tallies.spelling(key.form)
+    for values, (found, sampled, checked) in zip(groups.values, groups.cells(key), strict=True):
+        total, words = sampled.total, int(sampled.words.sum())
+        per_1000, low, high = (1000 * count / words for count in (total, *count_interval(sampled)))
+        yield Count(
+            " / ".join(values),
+            kind,
+            key.sense or form,
+            words,
+            found,
+            total if groups.tallies.question.expected else None,
+            per_1000,
+            low,
+            high,
+            form,
+            values,
+            len(sampled.words),
+            None if checked is None else total,
+            checked,
+        )

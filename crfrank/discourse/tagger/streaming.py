@@ -29,18 +29,19 @@ def tag_pieces(
     reparse: bool = False,
     top: int = 0,
     keep_connectives: bool = False,
+    only: Callable[[str], bool] | None = None,
     keep_lines: bool = True,
     n_jobs: int = 1,
     job: Any = None,
 ) -> Iterator[str]:
     """Yield what `render` makes of the tagged pieces, several at a time.
 
-    `reparse`, `top` and `keep_connectives` are those of `ConnectiveTagger.tag`. Without
+    `reparse`, `top`, `keep_connectives` and `only` are those of `ConnectiveTagger.tag`. Without
     `keep_lines`, pieces of CoNLL-U have empty `sentences`, which makes them much quicker to send to
-    another process. With a `job`, whose `repr` tells this `render` from others, a run can resume.
+    another process. With a `job`, whose `repr` shows `render` and `only`, a run can resume.
     """
     tagger.check_options(top, keep_connectives)
-    tag = partial(tagger.tag, top=top, keep_connectives=keep_connectives)
+    tag = partial(tagger.tag, top=top, keep_connectives=keep_connectives, only=only)
 
     def rendered(batch: Sequence[Piece]) -> str:
         with collector_paused():  # it would scan the batch's trees again and again
@@ -67,6 +68,13 @@ def tag_pieces(
     return resumable(rendered, tasks, settings, n_jobs)
 
 
+def check_language(tagger: ConnectiveTagger, pieces: Iterable[Piece]) -> None:
+    """Judge a file's pieces together, since the rows of a table may each be too short."""
+    for file, own in groupby(pieces, attrgetter("file")):
+        words = (word for piece in own for word in first_words(piece.document.text))
+        tagger.check_language(list(islice(words, _WORDS_FOR_LANGUAGE)), file)
+
+
 def _with_marked_connectives(pieces: Iterable[Piece]) -> Iterator[Piece]:
     """The pieces of one file, with the connectives that it marks as their relations."""
     file, count = None, 0
@@ -90,9 +98,7 @@ def _tagged(
 ) -> list[Piece]:
     documents = [bare(piece.document) if reparse else piece.document for piece in batch]
     raw = {place: piece.document for place, piece in enumerate(batch) if piece.is_raw}
-    for file, own in groupby(batch, attrgetter("file")):  # a table's rows may each be too short
-        words = (word for p in own if p.is_raw for word in first_words(p.document.text))
-        tagger.check_language(list(islice(words, _WORDS_FOR_LANGUAGE)), file)
+    check_language(tagger, [piece for piece in batch if piece.is_raw])
     try:
         read = tagger.read_texts([d.name for d in raw.values()], [d.text for d in raw.values()])
         for (place, given), document in zip(raw.items(), read, strict=True):

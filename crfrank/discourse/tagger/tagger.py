@@ -2,7 +2,7 @@
 
 import warnings
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
 from typing import Self
@@ -147,12 +147,14 @@ class ConnectiveTagger:
         reparse: bool = False,
         top: int = 0,
         keep_connectives: bool = False,
+        only: Callable[[str], bool] | None = None,
     ) -> list[Document]:
         """The documents with the connectives that the model finds as their relations.
 
         `reparse` ignores the documents' own tags and dependencies. `top` gives each relation that
         many `ranked` sets of senses, and its `marginals`. `keep_connectives` seeks none, but gives
-        senses and arguments to those that the documents have.
+        senses and arguments to those that the documents have. `only` says which forms to keep,
+        and spares the work on the others' senses.
         """
         _check_documents(documents, "tag_text takes a string")
         self.check_options(top, keep_connectives)
@@ -165,6 +167,8 @@ class ConnectiveTagger:
                 found = list(map(_with_connectives_only, prepared))
             else:
                 found = pipeline.identifier.predict(prepared)
+            if only:
+                found = [_with_only(only, document) for document in found]
             found = pipeline.with_arguments(pipeline.with_senses(found, top))
             for place, document in zip(places, found, strict=True):
                 tagged[place] = document
@@ -408,6 +412,11 @@ class ConnectiveTagger:
 def _with_connectives_only(document: Document) -> Document:
     marked = [Relation(r.connective) for r in document.relations if r.connective]
     return replace(document, relations=marked)
+
+
+def _with_only(is_wanted: Callable[[str], bool], document: Document) -> Document:
+    kept = [r for r in document.relations if is_wanted(document.form(r.connective))]
+    return replace(document, relations=kept)
 
 
 def _check_documents(documents: Sequence[Document], advice: str) -> None:

@@ -164,7 +164,7 @@ def _filter_rules(name: str) -> str:
     chosen = f"nav:has([value={name}]:checked) ~ div"
     return (
         f"{chosen} > .{name} {{ display: block !important; }}\n"
-        f"{chosen} mark:not(.{name}) {{ all: unset; --label: none; }}\n"
+        f"{chosen} mark:not(.{name}) {{ all: unset; --label: none; pointer-events: none; }}\n"
     )
 
 

@@ -10,7 +10,8 @@ function remember(passage) {
 
 function rememberFirstInView() {
   const edge = document.querySelector("nav").getBoundingClientRect().bottom;
-  const inView = (passage) => isShown(passage) && topOf(passage) >= edge - 1 && topOf(passage) < innerHeight;
+  const inView = (passage) =>
+    isShown(passage) && topOf(passage) >= edge - 1 && topOf(passage) < innerHeight;
   const passages = [...document.querySelectorAll(".passage")];
   remember(place && inView(place.passage) ? place.passage : passages.find(inView));
 }
@@ -32,9 +33,9 @@ addEventListener("focusin", ({ target }) => {
   if (target.matches("mark")) remember(target.closest(".passage"));
   if (target.matches("select")) rememberFirstInView();
 });
-addEventListener("pointerdown", ({ target }) => {
-  if (target.closest("nav")) rememberFirstInView();
-});
+for (const event of ["pointerdown", "keydown"]) {
+  addEventListener(event, ({ target }) => target.closest("nav") && rememberFirstInView());
+}
 addEventListener("pointermove", ({ target }) => {
   const focused = document.activeElement;
   if (target.matches("mark") && focused !== target && focused.matches("mark")) focused.blur();

@@ -54,7 +54,7 @@ def test_the_text_column_is_never_a_guess_between_two(read):
 
 
 def test_rows_with_one_id_are_one_document(read):
-    read("a.csv", "id,text\na,One.\na,Two.\nb,Three.\na,Four.\n")
+    read("a.csv", "id,text\na,\na,One.\na,Two.\nb,Three.\na,Four.\n")
     found = [(p.document.name, p.offset) for p in Texts("a.csv").pieces()]
     assert found == [("a", 0), ("a", 6), ("b", 0), ("a#2", 0)]
 
@@ -142,7 +142,8 @@ def test_treetagger_s_sentences_end_at_full_stops(read):
 @pytest.mark.parametrize(
     ("name", "content"),
     [
-        ("a.srt", "\ufeff\n1\r\n00:00:01,000 --> 00:00:03,000\r\n{\\an8}We <i>stayed</i> as\r\n\r\n"
+        ("a.srt", "\ufeff\n1 \r\n00:00:01,000 --> 00:00:03,000\r\n"
+         "{\\an8}We <i>stayed</i> as\r\n\r\n"
          "2\r\n00:00:03,000 --> 00:00:05,000\r\nlong as\r\n1 & 2."),
         ("a.vtt", "WEBVTT\nKind: captions\n\nNOTE so\n\nintro\n00:01.000 --> 00:03.000 line:0\n"
          "<v Al>We stayed as\n\nnext\n00:03.000 --> 00:05.000\nlong as 1 &amp; 2.\n"),

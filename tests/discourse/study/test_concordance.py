@@ -10,7 +10,9 @@ from openpyxl import load_workbook
 
 from crfrank import InputError, Notice, load_corpus, train_tagger
 from crfrank.discourse.corpus.readers.options import CorpusOptions
+from crfrank.discourse.evaluation import evaluate_on_corpora
 from crfrank.discourse.study.concordance import concordance
+from crfrank.discourse.writers import write_tagged
 from tests.discourse.samples import CAUSE, invented_conllu, write_files
 
 WITH_UNDECIDED = CorpusOptions(parser="none", undecided=True)
@@ -169,3 +171,28 @@ def test_what_cannot_be_done_is_refused(file):
         concordance("so", file).write(file)
     with pytest.warns(Notice, match="'since' is not in these texts"):
         assert not concordance("since", file).uses
+
+
+@pytest.mark.parametrize("form", [None, "and,so that"])
+def test_rows_are_selected_by_sense_and_by_attribute(tagger, tmp_path, form):
+    text = "Cafés closed so that owls slept. Owls left and bells rang. " * 4
+    write_files(tmp_path, {"a.csv": f"label,genre,text\nx,news,{text}\ny,novel,{text}"})
+    write_tagged(tagger, tmp_path / "a.csv", tmp_path / "a.conllu")
+    for name, model in {"a.csv": tagger, "a.conllu": None}.items():
+        options = {"model": model, "sense": "cause", "where": "genre=novel", "sample": 3}
+        concordance(form, tmp_path / name, **options).write(tmp_path / "out.csv")
+        with (tmp_path / "out.csv").open(encoding="utf-8-sig", newline="") as stream:
+            rows = list(csv.DictReader(stream))
+        shown = [(r["connective"], r["proposed"], r["genre"], r["meta:label"]) for r in rows]
+        assert shown == [("so that", CAUSE, "novel", "y")] * 3
+        assert json.loads(rows[0]["sample"])["population"] == 4
+        assert tagger.provenance.fingerprint in rows[0]["made_by"]
+
+
+def test_a_corrected_table_from_tag_shows_no_recall(tagger, file, tmp_path):
+    text = "Cafés closed so that owls slept. Owls left and bells rang."
+    rows = [row | {"senses": CAUSE} for row in rows_of("so that", file, text, model=tagger)]
+    write_tagged(tagger, file, tmp_path / "tagged.csv")
+    scores = evaluate_on_corpora(tagger, tmp_path / "tagged.csv").to_json()["identification"]
+    assert (scores["precision"], scores["recall"], scores["f1"]) == (1, None, None)
+    assert evaluate_on_corpora(tagger, save(rows, tmp_path / "a.csv")).identification.recall == 1

@@ -1,15 +1,17 @@
 import csv
+import warnings
 from dataclasses import replace
+from pathlib import Path
 
-import numpy as np
 import pytest
-from scipy.stats import poisson
 
-from crfrank import InputError, Notice, count_connectives
-from crfrank.discourse.study.counts import _sense_probabilities, count_interval
-from crfrank.discourse.text.document import Relation
+from crfrank import InputError, Notice, concordance, count_connectives
+from crfrank.discourse.study.marks import Mark
+from crfrank.discourse.study.tallies import sense_probabilities
+from crfrank.discourse.tagger.tagger import ConnectiveTagger
+from crfrank.discourse.writers import write_tagged
 from crfrank.reports.plots import COLOURS
-from tests.discourse.samples import CAUSE, CONJUNCTION, write_files
+from tests.discourse.samples import CAUSE, CONJUNCTION, LAYOUTS, invented_conllu, write_files
 
 SO_THAT, AND = "Cafés closed so that owls slept. ", "Owls left and bells rang. "
 
@@ -53,27 +55,11 @@ def test_expected_counts_add_up_the_marginals(tagger, texts):
 
 
 def test_a_class_does_not_count_the_senses_below_it_again():
-    relation = Relation((0,), marginals={"A": 0.9, "A.b": 0.6, "A.b.c": 0.5, "A.d": 0.1, "B": 0.1})
+    relation = Mark(
+        [(0, 1)], "so", (), marginals={"A": 0.9, "A.b": 0.6, "A.b.c": 0.5, "A.d": 0.1, "B": 0.1}
+    )
     own = {"A": 0.2, "A.b": 0.1, "A.b.c": 0.5, "A.d": 0.1, "B": 0.1}
-    assert _sense_probabilities(relation) == pytest.approx(own)
-
-
-@pytest.mark.parametrize("count", [0, 1, 7, 300])
-def test_one_text_has_the_exact_poisson_interval(count):
-    low, high = count_interval([count], [1000])
-    assert poisson.cdf(count, high) == pytest.approx(0.025)
-    assert poisson.sf(count - 1, low) == pytest.approx(0.025) if count else low == 0
-
-
-@pytest.mark.parametrize("size", [3, 10, 40])
-def test_intervals_cover_the_rate_of_texts_that_differ(size):
-    random, covered = np.random.default_rng(0), []
-    for _ in range(500):
-        words = random.integers(2000, 20_000, size)
-        counts = random.poisson(0.005 * random.gamma(4, 1 / 4, size) * words)
-        low, high = count_interval(counts.tolist(), words.tolist())
-        covered.append(low <= 0.005 * words.sum() <= high)
-    assert 0.92 < np.mean(covered) < 0.99
+    assert sense_probabilities(relation) == pytest.approx(own)
 
 
 def test_names_stay_text_in_every_format(tagger, texts, tmp_path):
@@ -102,3 +88,198 @@ def test_files_without_words(tagger, texts, tmp_path):
         assert {row.group for row in count_connectives(tagger, "b").rows} == {"b/1.txt"}
     with pytest.raises(InputError, match="no words to count"):
         count_connectives(tagger, "dots.txt")
+
+
+@pytest.fixture
+def table(tmp_path, monkeypatch):
+    """News have one "so that" in 11 words, and novels 3 in 23."""
+    monkeypatch.chdir(tmp_path)
+    rows = [f"n{n},News,{2000 + n},A{n // 3},{SO_THAT + AND}" for n in range(6)]
+    rows += [f"v{n},novel,{2000 + n},B{n},{SO_THAT * 3 + AND}" for n in range(6)]
+    rows += ["x,news,2000,A0,Owls slept."]
+    write_files(tmp_path, {"a.csv": "\n".join(["id,genre,year,author,text", *rows])})
+    return "a.csv"
+
+
+def figures(counts):
+    return [(row.group, row.name, row.words, row.found, row.low, row.high) for row in counts.rows]
+
+
+def test_a_table_is_grouped_by_any_attributes(tagger, table):
+    def found(**options):
+        rows = count_connectives(tagger, table, sense="cause", **options).rows
+        return {
+            row.group: (row.found, row.words, row.documents) for row in rows if row.kind == "sense"
+        }
+
+    assert found(by="Genre") == {"News": (6, 68, 7), "novel": (18, 138, 6)}
+    assert found(by="genre", unit="author", where="genre!=novel") == {"News": (6, 68, 2)}
+    assert found(by="genre,year", where=["year<2001"]) == {
+        "News / 2000": (1, 13, 2),
+        "novel / 2000": (3, 23, 1),
+    }
+    assert found(by="document", where={"author": "B1,B2"}) == {"v1": (3, 23, 1), "v2": (3, 23, 1)}
+    for options, cause in [
+        ({"by": "gnere"}, "no text has the attribute 'gnere': there are 'genre'"),
+        ({"where": "genre=poem"}, "no text has genre=poem"),
+        ({"where": "poem"}, "like genre=news"),
+        ({"sense": "Casue"}, "no sense is called 'Casue'"),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            count_connectives(tagger, table, **options)
+
+
+def test_one_table_crosses_sense_connective_and_group(tagger, table):
+    count_connectives(tagger, table, by="document", cross=True, depth=1).write("c.csv")
+    with Path("c.csv").open(encoding="utf-8-sig") as stream:
+        rows = {(r["document"], r["name"], r["connective"]): r for r in csv.DictReader(stream)}
+    row = rows["v1", "Contingency", "so that"]
+    assert (row["count"], row["genre"], row["year"]) == ("3", "novel", "2001")
+    assert rows["v1", "Expansion", "(all)"]["count"] == "1"
+    assert ("v1", "Expansion", "so that") not in rows
+    assert row["made_by"] == str(tagger.provenance)
+
+
+@pytest.mark.parametrize("ending", ["conllu", "jsonl", "csv", "xlsx"])
+def test_what_tag_wrote_counts_as_the_model_does(tagger, table, ending):
+    write_tagged(tagger, table, f"tagged.{ending}", top=1)
+    for options in ({"by": "genre"}, {"connective": "that"}, {"expected": ending != "conllu"}):
+        counts = count_connectives(None, f"tagged.{ending}", **options)
+        direct = count_connectives(tagger, table, **options)
+        assert [row[:4] for row in figures(counts)] == [row[:4] for row in figures(direct)]
+        assert [r.per_1000 for r in counts.rows] == pytest.approx(
+            [r.per_1000 for r in direct.rows], abs=0.05
+        )
+        assert tagger.provenance.fingerprint in counts.made_by
+
+
+def test_a_corrected_table_counts_as_corrected_while_its_texts_stay(tagger, table):
+    write_tagged(tagger, table, "t.csv")
+    text = Path("t.csv").read_text("utf-8").replace(CAUSE, "none", 2).replace(CONJUNCTION, "Own", 1)
+    Path("t.csv").write_text(text, "utf-8")
+    found = {row.name: row.found for row in count_connectives(None, "t.csv").rows}
+    assert (found[CAUSE], found["Own"], found["(all)"]) == (22, 1, 34)
+    Path(table).write_text(Path(table).read_text("utf-8").replace("Cafés", "All cafés"), "utf-8")
+    with pytest.raises(InputError, match=r"t\.csv:\d+: the text has no 'and' at these offsets"):
+        count_connectives(None, "t.csv")
+    Path(table).unlink()
+    with pytest.raises(InputError, match="is not where it was tagged"):
+        count_connectives(None, "t.csv")
+
+
+def test_marks_count_without_a_model_and_are_replaced_only_with_a_note(tagger, texts, tmp_path):
+    write_files(tmp_path, {"a.conllu": invented_conllu(2).replace(CAUSE, "Own")})
+    assert ("Own", 4) in [(row.name, row.found) for row in count_connectives(None, "a.conllu").rows]
+    with pytest.warns(Notice, match="marks connectives, which the model's replace"):
+        assert "Own" not in [row.name for row in count_connectives(tagger, "a.conllu").rows]
+    write_files(tmp_path, {"bare.conllu": invented_conllu(2, marked=False)})
+    for unmarked in ("b", "bare.conllu"):
+        with pytest.raises(InputError, match="no connectives are marked here"):
+            count_connectives(None, unmarked)
+
+
+@pytest.mark.parametrize("layout", ["pcc", "gum"])
+def test_an_annotated_corpus_counts_as_it_is(tmp_path, layout):
+    rows = count_connectives(None, write_files(tmp_path, LAYOUTS[layout])).rows
+    assert {(r.name, r.found, r.words) for r in rows[2:]} == {
+        ("(all)", 2, 9),
+        ("because", 1, 9),
+        ("if … then", 1, 9),
+    }
+
+
+def test_documents_in_one_file_have_the_interval_of_as_many_files(tmp_path):
+    parts = [
+        f"# newdoc id = {n}\n" + invented_conllu(1).partition("\n")[2] * (n + 1) for n in range(7)
+    ]
+    parts[1::2] = [part.replace(CAUSE, "Own") for part in parts[1::2]]
+    write_files(
+        tmp_path,
+        {"all.conllu": "".join(parts), **{f"f/{n}.conllu": p for n, p in enumerate(parts)}},
+    )
+    one, seven = (
+        count_connectives(None, tmp_path / name, by="all") for name in ("all.conllu", "f")
+    )
+    assert figures(one) == figures(seven)
+    row = next(row for row in one.rows if row.name == CAUSE)
+    assert row.high > 2 * row.per_1000  # Poisson's would be 1.4 times
+
+
+def marked(*sentences):
+    """CoNLL-U in which a word like wegen/ADP is a connective, as are those that a + joins to it."""
+    lines = []
+    for sentence in sentences:
+        words = []
+        for item in sentence.split():
+            forms, _, upos = item.partition("/")
+            marks = [f"Conn=B-conn|ConnSenses={CAUSE}", "Conn=I-conn"] if upos else ["_"]
+            words += [
+                (form, upos or "X", mark)
+                for form, mark in zip(forms.split("+"), marks, strict=False)
+            ]
+        lines += [
+            "\t".join([str(n), form, "_", upos, *"_____", mark])
+            for n, (form, upos, mark) in enumerate(words, 1)
+        ]
+        lines.append("")
+    return "\n".join(lines)
+
+
+def test_spellings_are_one_row_and_forms_match_as_in_a_concordance(tmp_path):
+    sentences = [
+        "So+daß/SCONJ a",
+        "a sodass/SCONJ b so+dass/SCONJ",
+        "sodass/SCONJ auch+wenn/SCONJ wenn",
+    ]
+    file = (
+        write_files(tmp_path, {"a.conllu": marked(*sentences, "wegen/ADP b auf+Grund/ADP c")})
+        / "a.conllu"
+    )
+
+    def found(**options):
+        return {r.name: r.found for r in count_connectives(None, file, **options).rows[2:]}
+
+    assert found(connective="so daß") == found(connective="sodass") == {"sodass": 4}
+    assert len(concordance("sodass", file).uses) == 4
+    assert found(connective="wenn") == {"auch wenn": 1}
+    assert found().keys() - found(prepositions=False).keys() == {"wegen", "auf grund"}
+
+
+def test_prepositions_cannot_be_left_out_without_tags(tagger, texts):
+    with pytest.raises(InputError, match="needs parts of speech"):
+        count_connectives(tagger, "b", prepositions=False)
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.conllu"])
+def test_only_the_sentences_around_a_connective_are_tagged(tagger, tmp_path, monkeypatch, name):
+    filler = "Owls slept and bells rang outside. " * 50
+    write_files(tmp_path, {"a.txt": (filler + SO_THAT) * 2})
+    write_tagged(tagger, tmp_path / "a.txt", tmp_path / "a.conllu")
+    seen, tag = [], ConnectiveTagger.tag
+    monkeypatch.setattr(ConnectiveTagger, "tag", lambda s, d, **o: seen.extend(d) or tag(s, d, **o))
+    with warnings.catch_warnings(action="ignore", category=Notice):
+        row = count_connectives(tagger, tmp_path / name, connective="so that").rows[0]
+    assert (row.found, row.words) == (2, 612)
+    assert [len(document.sentences) for document in seen] == [2, 2]
+
+
+def test_groups_are_compared_and_a_number_gets_its_trend(tagger, table):
+    counts = count_connectives(tagger, table, by="genre")
+    row = counts.compare().rows[0]
+    assert (row.name, row.group, row.reference) == (CAUSE, "News", "novel")
+    assert row.low < row.ratio == pytest.approx((6 / 68) / (18 / 138)) and row.p < row.p_holm
+    flipped = counts.compare("news").rows[0]
+    assert (flipped.ratio, flipped.high, flipped.p) == pytest.approx(
+        (1 / row.ratio, 1 / row.low, row.p)
+    )
+    assert b"News against novel" in counts.compare().chart().render()
+
+    by_year = count_connectives(tagger, table, by="genre,year")
+    trends = {row.group: row.ratio for row in by_year.compare().rows if row.name == CAUSE}
+    assert trends.keys() == {"News / year + 1", "novel / year + 1"}
+    assert trends["novel / year + 1"] == pytest.approx(1) and trends["News / year + 1"] > 1
+    assert all(part in by_year.chart().render() for part in (b"novel", b"2004", CAUSE.encode()))
+    with pytest.raises(InputError, match="each with two documents"):
+        count_connectives(tagger, table, by="document").compare()
+    with pytest.raises(InputError, match="no group is 'poem'"):
+        counts.compare("poem")

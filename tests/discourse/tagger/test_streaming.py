@@ -1,9 +1,10 @@
 import json
 from copy import copy
+from itertools import islice
 
 import pytest
 
-from crfrank import InputError
+from crfrank import InputError, Notice
 from crfrank.discourse.corpus import pieces
 from crfrank.discourse.corpus.texts import Texts
 from crfrank.discourse.tagger import streaming
@@ -107,3 +108,34 @@ def test_text_in_a_language_without_a_model_is_refused_however_it_comes(tagger, 
     with pytest.raises(InputError, match='`parser="none"` tags it all the same'):
         english.tag_text(text)
     assert tagger.tag_text(text).words
+
+
+def test_an_interrupted_run_resumes_and_leaves_nothing_behind(tagger, tmp_path, monkeypatch):
+    monkeypatch.setenv("CRFRANK_CACHE", str(tmp_path))
+    monkeypatch.setattr(streaming, "PIECE_CHARACTERS", 1)
+    folder = write_files(tmp_path / "texts", {f"{n}.txt": f"{SENTENCE} No. {n}" for n in range(6)})
+    rendered = []
+
+    def render(piece):
+        rendered.append(piece.document.text[-1])
+        return piece.document.text
+
+    def run(job="same"):
+        rendered.clear()
+        return tag_pieces(tagger, Texts(folder).pieces(), render, job=job)
+
+    list(islice(run(), 4))
+    assert len(list(run("other"))) == len(rendered) == 6
+    (folder / "2.txt").write_text("Changed to x")
+    with pytest.warns(Notice, match="resuming"):
+        assert [text[-1] for text in run()] == list("01x345")
+    assert rendered == list("0x45")
+    assert b"No. 3" not in (tmp_path / "cache.sqlite").read_bytes()
+
+
+def test_short_rows_in_another_language_are_refused_together(tagger, tmp_path):
+    english = copy(tagger)
+    english.parser = None
+    rows = "text\n" + "Er blieb zu Hause und sie ist nicht mit dem Zug gefahren.\n" * 20
+    with pytest.raises(InputError, match="seems to be German"):
+        records(english, write_files(tmp_path, {"a.csv": rows}) / "a.csv")

@@ -21,6 +21,7 @@ from crfrank.formats.tables.concordance import (
     CONNECTIVE_NAMES,
     GROUP_NAMES,
     NO_CONNECTIVE,
+    SAMPLE,
     SENTENCE_NAMES,
     UNDECIDED,
     ConcordanceColumns,
@@ -29,6 +30,7 @@ from crfrank.formats.tables.concordance import (
     one_line,
     read_verdict,
 )
+from crfrank.formats.tables.samples import Sample, read_sample
 from crfrank.formats.tables.sheets import Sheet
 from crfrank.runtime.strings import folded
 
@@ -44,6 +46,7 @@ class _SheetRow(NamedTuple):
     id: str | None  # None unless it names this row alone
     cells: ConcordanceRow
     verdict: Verdict
+    sample: Sample | None  # that of a concordance
 
 
 def read_spreadsheet(table: Sheet, options: CorpusOptions) -> list[Document]:
@@ -57,8 +60,11 @@ def read_spreadsheet(table: Sheet, options: CorpusOptions) -> list[Document]:
     names = [f"{Path(table.source).name}:{rows[0].line}" for rows in sentences.values()]
     texts = [context_text(*context) for context in sentences]
     documents = options.from_texts(names, texts)
+    is_from_tagger = table.column("probability") is not None and table.column("proposed") is None
     return [
-        _with_rows(document, rows, spelling, table.source)
+        _with_origin(
+            _with_rows(document, rows, spelling, table.source), rows[0].sample, is_from_tagger
+        )
         for document, rows in zip(documents, sentences.values(), strict=True)
     ]
 
@@ -105,10 +111,11 @@ def _rows(table: Sheet) -> list[_SheetRow]:
         table.required_column(*names)
     columns = ConcordanceColumns(table.header)
     senses = columns.senses or [table.required_column("senses")]
-    rows = [
-        _SheetRow(line, None, columns.row(cells), read_verdict(cells[at] for at in senses))
-        for line, cells in table
-    ]
+    sample_column, rows = table.column(SAMPLE), []
+    for line, cells in table:
+        drawn = None if sample_column is None else read_sample(cells[sample_column])
+        verdict = read_verdict(cells[at] for at in senses)
+        rows.append(_SheetRow(line, None, columns.row(cells), verdict, drawn[0] if drawn else None))
     if not rows:
         raise InputError("there are no rows below the header", table.source)
     ids = Counter(row.cells.id for row in rows)  # one that is repeated names a sentence, not a row
@@ -131,6 +138,12 @@ def _usual_spellings(senses: Iterable[str]) -> dict[str, str]:
     counts = Counter(senses)
     usual: dict[str, str] = {}
     return {s: usual.setdefault(folded(s), normalise_sense(s)) for s, _ in counts.most_common()}
+
+
+def _with_origin(document: Document, sample: Sample | None, is_from_tagger: bool) -> Document:
+    if not sample:
+        return replace(document, lacks_misses=is_from_tagger)
+    return replace(document, lacks_misses=sample.is_selected, attributes={SAMPLE: sample.id})
 
 
 def _with_rows(

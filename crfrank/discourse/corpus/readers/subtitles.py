@@ -14,6 +14,10 @@ _WORD_TIME = re.compile(r"<\d+:\d\d[:.]")
 
 def read_subtitles(text: str, file: str, format: str) -> Document:
     lines = re.split(r"\r\n?|\n", text.strip())
+    if lines == [""]:
+        return raw_document(file, "")
+    if format != "vtt":  # there, a line of spaces does not end a cue
+        lines = [line.strip() for line in lines]
     try:
         cues = webvtt.from_buffer(lines, format=format).captions
     except webvtt.errors.MalformedFileError as error:

@@ -40,7 +40,7 @@ def read_text_table(
                     name = f"{name}#{uses[name]}"
                 last, offset = (ids[row], {key: attributes[key] for key in columns}), 0
             yield raw_document(name, texts[row], attributes), offset
-            offset += len(texts[row]) + 2
+            offset += len(texts[row]) + 2 if texts[row] else 0
 
 
 def column_named(columns: Columns, *names: str) -> str | None:
@@ -57,7 +57,7 @@ def _text_column(columns: Columns, given: str | None, file: str) -> str:
         return found
     is_tagged = ConcordanceColumns(columns).sentence is not None or "spans" in columns
     if is_tagged and column_named(columns, "connective"):
-        raise InputError("this lists connectives, and is no corpus: name the texts instead", file)
+        raise InputError("this lists connectives, and has no whole texts: name those instead", file)
     if found := column_named(columns, *_TEXT_NAMES):
         return found
     prose = [

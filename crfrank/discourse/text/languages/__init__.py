@@ -35,6 +35,13 @@ def lexicon_names() -> dict[str, str]:
     return tomllib.loads((_FOLDER / "lexicons.toml").read_text(encoding="utf-8"))
 
 
+@cache
+def spellings() -> list[list[str]]:
+    """The spellings of each connective that has several, in any language."""
+    listed = tomllib.loads((_FOLDER / "spellings.toml").read_text(encoding="utf-8"))
+    return [forms for own in listed.values() for forms in own]
+
+
 def language_code(language: str | None) -> str | None:
     """The ISO 639 code in what a user gave, such as "fr", "FR" or "pt-BR"."""
     if not language:

@@ -1,0 +1,112 @@
+"""Choosing texts by their attributes, and connectives by their senses."""
+
+import operator
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from crfrank.errors import InputError
+from crfrank.rows.tables.cells import finite_number
+from crfrank.runtime.strings import folded, listing, quoted
+
+Conditions = str | Iterable[str] | Mapping[str, object] | None
+
+TOTAL = "(all)"  # in place of a connective, and of a group
+_CONDITION = re.compile(r"([^=!<>]+?)\s*(<=|>=|!=|==?|<|>)(.*)", re.DOTALL)
+_ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+
+
+class Text(NamedTuple):
+    """What can be asked of a document."""
+
+    file: str
+    name: str
+    attributes: Mapping[str, str]
+
+    def value(self, attribute: str) -> str | None:
+        """Beside its own, a text has the attributes `file`, `folder`, `document` and `all`."""
+        wanted = folded(attribute)
+        own = {folded(name): value for name, value in self.attributes.items()}
+        file = own.get("file", self.file)
+        given = {
+            "file": file,
+            "folder": str(Path(file).parent),
+            "document": self.name,
+            "all": TOTAL,
+        }
+        return own.get(wanted, given.get(wanted))
+
+
+class Where:
+    """Conditions such as "genre=news,blog", "genre!=poem" or "year>=1900". All must hold."""
+
+    def __init__(self, conditions: Conditions = None) -> None:
+        if isinstance(conditions, Mapping):
+            conditions = [f"{name}={value}" for name, value in conditions.items()]
+        self.written = (conditions,) if isinstance(conditions, str) else tuple(conditions or ())
+        self._conditions = []
+        for written in self.written:
+            if not (match := _CONDITION.fullmatch(written.strip())):
+                raise InputError(
+                    f"`where=` is like genre=news or year>=1900, not {quoted(written)}"
+                )
+            self._conditions.append((match[1], match[2], match[3].strip()))
+
+    @property
+    def attributes(self) -> list[str]:
+        return [name for name, _, _ in self._conditions]
+
+    def __call__(self, text: Text) -> bool:
+        return all(_holds(text.value(name) or "", *rest) for name, *rest in self._conditions)
+
+
+def comparable(value: str) -> str:
+    """The same for News and news, and for a year that pandas has written as 2015.0."""
+    return folded(value).removesuffix(".0")
+
+
+def _holds(value: str, relation: str, wanted: str) -> bool:
+    if relation not in _ORDERS:
+        return (comparable(value) in map(comparable, [wanted, *wanted.split(",")])) != (
+            relation == "!="
+        )
+    number, limit = finite_number(value), finite_number(wanted)
+    if limit is None:  # such as a date, which is in order as 2015-03-01
+        return bool(value) and _ORDERS[relation](value, wanted)
+    if number is None and (year := re.match(r"\d{4}(?=-\d\d)", value)):
+        number = int(year[0])
+    return number is not None and _ORDERS[relation](number, limit)
+
+
+def check_attributes(texts: Iterable[Text], attributes: Sequence[str]) -> None:
+    """Refuse an attribute that no text has. This reads only as far as it must."""
+    lacking, seen = list(attributes), dict[str, str]()
+    for text in texts if lacking else ():
+        seen.update(text.attributes)
+        if not (lacking := [name for name in lacking if text.value(name) is None]):
+            return
+    if lacking:
+        known = listing(list(dict.fromkeys([*seen, "file", "folder", "document"])), 20)
+        cause = f"no text has the attribute {quoted(lacking[0])}: there are {known}"
+        raise InputError(f"{cause}, and `metadata=` adds others")
+
+
+def split_list(names: str | Iterable[str] | None) -> tuple[str, ...]:
+    """Names that are listed, joined by commas, or both."""
+    listed = [names] if isinstance(names, str) else names or ()
+    return tuple(dict.fromkeys(filter(None, (n.strip() for own in listed for n in own.split(",")))))
+
+
+def is_among(sense: str, wanted: Sequence[str]) -> bool:
+    """Whether a path has one of the wanted steps, such as Cause.Reason. With none, any will do."""
+    return not wanted or any(f".{folded(name)}." in f".{folded(sense)}." for name in wanted)
+
+
+def check_senses(wanted: Sequence[str], known: Iterable[str]) -> None:
+    known = sorted(known)
+    for name in wanted:
+        if not any(is_among(sense, [name]) for sense in known):
+            steps = dict.fromkeys(step for sense in known for step in sense.split(".")[:2])
+            there = f"there are {listing(list(steps), 30)}" if steps else "there are none at all"
+            raise InputError(f"no sense is called {quoted(name)}: {there}")
