@@ -11,7 +11,14 @@ from crfrank.discourse.corpus.readers.spreadsheet import context_text
 from crfrank.discourse.corpus.texts import TextKeywords
 from crfrank.discourse.study.forms import Forms
 from crfrank.discourse.study.marks import Mark
-from crfrank.discourse.study.scanning import Scanned, Tagging, in_language, made_by, only_marked, scan
+from crfrank.discourse.study.scanning import (
+    Scanned,
+    Tagging,
+    in_language,
+    made_by,
+    only_marked,
+    scan,
+)
 from crfrank.discourse.study.selection import Conditions, Where, check_senses, is_among, split_list
 from crfrank.discourse.study.sources import Sources, text_of
 from crfrank.discourse.study.uses import Population, Use, UseFinder
@@ -21,7 +28,14 @@ from crfrank.discourse.writers.records import RankedColumns, rounded
 from crfrank.errors import InputError, Notice
 from crfrank.formats.answers import refuse_replacing_answers
 from crfrank.formats.endings import CONCORDANCES
-from crfrank.formats.tables.concordance import DRAW, MADE_BY, NO_CONNECTIVE, SAMPLE, UNDECIDED, attribute_header
+from crfrank.formats.tables.concordance import (
+    DRAW,
+    MADE_BY,
+    NO_CONNECTIVE,
+    SAMPLE,
+    UNDECIDED,
+    attribute_header,
+)
 from crfrank.formats.tables.samples import Sample
 from crfrank.formats.tables.writing import write_sheet
 from crfrank.models.parameters import check_count
@@ -65,7 +79,13 @@ class Concordance:
         names = dict.fromkeys(name for use in self.uses for name in use.attributes)
         header += [*map(attribute_header, names), DRAW, SAMPLE, MADE_BY]
         rows = (
-            [*self._row(use), *map(use.attributes.get, names), draw, self.sample.cell(number), self.made_by]
+            [
+                *self._row(use),
+                *map(use.attributes.get, names),
+                draw,
+                self.sample.cell(number),
+                self.made_by,
+            ]
             for use, (number, draw) in zip(self.uses, self.drawn, strict=True)
         )
         write_sheet(output, header, rows, CONCORDANCES.by_ending(output))
@@ -105,7 +125,11 @@ def concordance(
     `sense` keeps those with that sense, and `where` those in such texts. With the same `seed`, a
     larger `sample` contains the smaller one.
     """
-    forms, senses, conditions = None if form is None else Forms(form), split_list(sense), Where(where)
+    forms, senses, conditions = (
+        None if form is None else Forms(form),
+        split_list(sense),
+        Where(where),
+    )
     check_count("sample", sample or 0)
     if model:
         model.check_options(top)
@@ -128,8 +152,15 @@ def concordance(
     if not model:
         check_senses(senses, search.seen_senses)
     if not uses:
-        sought = " as ".join(filter(None, [repr(form) if form else "", ", ".join(senses)])) or "a connective"
-        scope = f"texts with {' and '.join(conditions.written)}" if conditions.written else "these texts"
+        sought = (
+            " as ".join(filter(None, [repr(form) if form else "", ", ".join(senses)]))
+            or "a connective"
+        )
+        scope = (
+            f"texts with {' and '.join(conditions.written)}"
+            if conditions.written
+            else "these texts"
+        )
         warnings.warn(f"{sought} is not in {scope}", Notice, stacklevel=2)
     if model and not needs_tags:
         parts, lenient = list(batches(uses, lambda _: 1, _USES_AT_ONCE)), model.for_any_language()
@@ -138,7 +169,9 @@ def concordance(
     record = Sample(*selection, seed, len(uses), population.size, population.fingerprint)
     ranked = RankedColumns(top, model.sense_names if model and top else ())
     origin = made_by(model, search.made_by)
-    return Concordance(uses, drawn, record, origin, sources.inputs, ranked if model or search.made_by else None)
+    return Concordance(
+        uses, drawn, record, origin, sources.inputs, ranked if model or search.made_by else None
+    )
 
 
 class _Search:

@@ -50,7 +50,9 @@ class Forms:
             words = tokenise("", with_joiners_as_punctuation(connective.replace(GAP, " ")))
             found = {name for _, name in self.find(words)}
             key = spelling_key(connective)
-            self._within[connective] = [n for n in self.names if n in found or spelling_key(n) == key]
+            self._within[connective] = [
+                n for n in self.names if n in found or spelling_key(n) == key
+            ]
         return self._within[connective]
 
 

@@ -47,7 +47,11 @@ class Result:
         return self.groups.tallies.question.cross
 
     def _title(self, kind: str) -> str:
-        what = "Senses and connectives" if self._is_crossed and kind == SENSE else f"{kind.capitalize()}s"
+        what = (
+            "Senses and connectives"
+            if self._is_crossed and kind == SENSE
+            else f"{kind.capitalize()}s"
+        )
         by = [name for name in self.groups.by if name != "all"]
         return what + f" by {' and '.join(by)}" * bool(by)
 
