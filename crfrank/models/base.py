@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias, TypeVar
 import numpy as np
 
 from crfrank.errors import InputError, Notice
-from crfrank.features.familiarity.rows import Familiarities, Familiarity
+from crfrank.features.familiarity.rows import Familiarity
 from crfrank.features.vectoriser import Vectoriser
 from crfrank.forest.partial import any_partial, never_absent, unknown_in
 from crfrank.forest.taxonomy import Ancestors, LabelPath, LabelSet, Taxonomy, TaxonomyNode, lineage
@@ -20,6 +20,7 @@ from crfrank.models.parameters import check_count, check_number, check_seed
 from crfrank.models.predictions import PredictedBatch, Prediction
 from crfrank.models.provenance import Provenance
 from crfrank.models.risk import RiskRule, hold_out
+from crfrank.models.safeguards import Safeguards
 from crfrank.models.saving.archive import write_model
 from crfrank.models.training_rows import TrainingRows
 from crfrank.rows.arrays.inputs import InputForm
@@ -63,10 +64,8 @@ class Ranker:
     _fitted = False
     separator: str | None
     taxonomy: Declared | None
-    risk_rule_: RiskRule | None = None
     provenance_: Provenance | None = None
-    _familiarity: Familiarity | None = None
-    _promises_precision = False
+    _safeguards = Safeguards()
 
     def fit(
         self,
@@ -140,12 +139,11 @@ class Ranker:
         self.metadata_: dict[str, Any] = {}
         self._fit(rows)
         self.provenance_ = Provenance.now(data.source if data else None, len(rows))
-        self._promises_precision = bool(getattr(self, "precision", None))
-        self._familiarity = self._fit_familiarity(rows)
-        self.risk_rule_ = RiskRule(risk) if risk else None
+        rule, precision = RiskRule(risk) if risk else None, getattr(self, "precision", None)
+        self._safeguards = Safeguards(self._fit_familiarity(rows), rule, bool(precision))
         self._fitted = True
         if risk and held:
-            self.risk_rule_ = self._rule_for(risk, held)
+            self._safeguards = self._safeguards._replace(risk_rule=self._rule_for(risk, held))
         return self
 
     def _fit_familiarity(self, rows: TrainingRows[Instances]) -> Familiarity | None:
@@ -180,7 +178,7 @@ class Ranker:
 
     def predict_sets(self, X: Any, *, known: Any = None) -> list[LabelSet]:
         """The labels of each row as a tuple of names, whatever form y had."""
-        if not self._promises_precision:
+        if not self._safeguards.promises_precision:
             return self._map_rows(lambda posterior: posterior.sets, X, known=known)
         return list(
             chain.from_iterable(self._map_batches(lambda batch, _: batch.sets, X, (), known))
@@ -219,7 +217,13 @@ class Ranker:
     @property
     def may_abstain(self) -> bool:
         """Whether the model was trained for a `risk` or a `precision`."""
-        return self._promises_precision or self.risk_rule_ is not None
+        return self._safeguards.may_abstain
+
+    @property
+    def risk_rule_(self) -> RiskRule | None:
+        """With `risk`, the least probability that is answered, and the share that reaches it."""
+        self._check_fitted()
+        return self._safeguards.risk_rule
 
     def map_predictions(
         self,
@@ -291,9 +295,7 @@ class Ranker:
             "schema": self.schema_.to_state(),
             "metadata": self.metadata_,
             "provenance": self.provenance_ and self.provenance_._asdict(),
-            "familiarity": self._familiarity and self._familiarity.to_state(),
-            "risk_rule": self.risk_rule_ and self.risk_rule_._asdict(),
-            "promises_precision": self._promises_precision,
+            **self._safeguards.to_state(),
             "model": self._state(),
         }
 
@@ -315,19 +317,11 @@ class Ranker:
         model.left_out_ = {}
         model._label_ancestors = _among(dict(state["ancestors"]), model._label_form)
         model._restore(state["model"])
-        model._restore_safeguards(state)
+        model._safeguards = Safeguards.from_state(state, model._vectoriser)
+        if provenance := state.get("provenance"):
+            model.provenance_ = Provenance.from_state(provenance)
         model._fitted = True
         return model
-
-    def _restore_safeguards(self, state: State) -> None:
-        """Models of earlier formats have none of these."""
-        if provenance := state.get("provenance"):
-            self.provenance_ = Provenance.from_state(provenance)
-        if (familiarity := state.get("familiarity")) and self._vectoriser:
-            self._familiarity = Familiarity.from_state(familiarity, self._vectoriser)
-        if rule := state.get("risk_rule"):
-            self.risk_rule_ = RiskRule.from_state(rule)
-        self._promises_precision = bool(state.get("promises_precision"))
 
     @property
     def _vectoriser(self) -> Vectoriser | None:
@@ -372,22 +366,11 @@ class Ranker:
     ) -> list[Result]:
         """As `_map_posteriors`, with each row's familiarity and whether the model abstains."""
         instances, vectoriser, found = self._instances(X), self._vectoriser, None
-        if self._familiarity and vectoriser:
-            found = self._familiarity.judge(vectoriser, instances)
+        if (familiarity := self._safeguards.familiarity) and vectoriser:
+            found = familiarity.judge(vectoriser, instances)
 
         def run(rows: slice, posterior: BatchPosterior) -> Result:
-            own = found and Familiarities(*(column[rows] for column in found))
-            abstained = None
-            if self.may_abstain:
-                abstained = own.is_foreign if own else np.zeros(len(posterior.sets), bool)
-            if self._promises_precision:
-                posterior.withheld = abstained
-            chances, marginals = posterior.probabilities(), posterior.marginals() if nodes else None
-            if self.risk_rule_ and chances is not None:
-                abstained = abstained | self.risk_rule_.abstains(chances)
-            probabilities = None if chances is None else chances.tolist()
-            batch = PredictedBatch(rows, posterior.sets, probabilities, marginals, own, abstained)
-            return function(batch, posterior)
+            return function(self._safeguards.batch(rows, posterior, found, bool(nodes)), posterior)
 
         return self._map_posteriors(run, instances if known is None else X, nodes, known)
 
