@@ -19,6 +19,7 @@ from crfrank.formats.tables.concordance import (
     read_verdict,
 )
 from crfrank.rows.dataset import Dataset
+from crfrank.rows.hierarchy import Hierarchy
 from crfrank.rows.renaming import Renaming
 from crfrank.rows.schema import TABLES, ReadKeywords, ReadOptions, Schema
 from crfrank.rows.tables import roles as role
@@ -233,8 +234,9 @@ def _table(table: CellTable, options: ReadOptions) -> Items:
         last_steps = {path: path.rsplit(separator, 1)[-1] for path in (*declared, *whole.values())}
         uses = Counter(last_steps.values())
         short_names = {path: step for path, step in last_steps.items() if uses[step] == 1}
-    path, join = Taxonomy(data.separator, data.taxonomy).path, (separator or "").join
-    descriptions = {join(path(name)): own for name, own in data.descriptions.items()}
+    hierarchy, join = table.hierarchy or Hierarchy(None), (separator or "").join
+    path = Taxonomy(hierarchy.separator).path
+    descriptions = {join(path(name)): own for name, own in hierarchy.descriptions.items()}
     return Items(
         data, columns, labels, ambiguous, separator, declared, False, short_names, descriptions
     )

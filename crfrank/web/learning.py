@@ -2,12 +2,14 @@
 
 import threading
 from collections.abc import Collection, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field
 from itertools import islice, takewhile
 from typing import NamedTuple
 
 import numpy as np
 
+from crfrank.errors import InputError
 from crfrank.forest.taxonomy import LabelSet, Taxonomy
 from crfrank.models.crf import CRFRanker
 from crfrank.rows.instances import Instances
@@ -43,6 +45,31 @@ class LatestModel:
     trained_on: int = 0
 
 
+def refitted(
+    ranker: CRFRanker, earlier: CRFRanker | None, instances: Instances, gold: Sequence[LabelSet]
+) -> CRFRanker | None:
+    """A fit with the ranker's settings. The earlier model, which stays as it is, saves it time.
+
+    None while neither the rows nor the labels' names tell two sets apart.
+    """
+    is_varied = len(set(map(frozenset, set(gold)))) > 1
+    has_texts = instances.texts is not None
+    if not (is_varied or (has_texts and len(ranker.taxonomy or ()) > 1)):
+        return None
+    if (
+        earlier
+        and has_texts
+        and set(earlier.label_names_) <= set(ranker.taxonomy or ()).union(*gold)
+    ):
+        ranker = copy(earlier).set_params(**ranker.get_params())
+    try:
+        return ranker.set_params(warm_start=has_texts, n_jobs=1).fit(instances, gold)
+    except InputError:
+        if is_varied:
+            raise
+        return None  # the names are no words
+
+
 class BackgroundTrainer:
     """`latest`, `curve` and `error` are replaced as a whole, so any thread may read them."""
 
@@ -72,10 +99,10 @@ class BackgroundTrainer:
             return latest.instances[[latest.places[row]]]
         return None if self._task.items.is_concordance else self._task.instances([row], ())
 
-    def wait(self) -> None:
+    def wait(self, seconds: float | None = None) -> None:
         """Until the latest snapshot has been trained on."""
         with self._changed:
-            self._changed.wait_for(lambda: not self.is_training)
+            self._changed.wait_for(lambda: not self.is_training, seconds)
 
     def stop(self) -> None:
         with self._changed:
@@ -105,7 +132,7 @@ class BackgroundTrainer:
         rows = [*pool, *snapshot.labels]
         decided = [row for row, labels in snapshot.labels.items() if labels is not None]
         instances = self._task.instances(rows, decided)
-        model = self._fitted(decided, snapshot)
+        model = self._fitted(self.latest.model, decided, snapshot)
         most_uncertain = by_margin(model, pool, instances[: len(pool)]) if model and pool else ()
         if model and not self.latest.model:  # compile now, not when the first label is ticked
             model.predict_rows(instances[:1], 2)
@@ -118,14 +145,14 @@ class BackgroundTrainer:
         if len(pool) == self._pool_size < POOL_SIZE:
             self._needs_training = True  # for the next part of the pool
 
-    def _fitted(self, rows: Sequence[int], snapshot: Snapshot) -> CRFRanker | None:
-        """None while all rows have the same set, since the model would be sure of it."""
+    def _fitted(
+        self, earlier: CRFRanker | None, rows: Sequence[int], snapshot: Snapshot
+    ) -> CRFRanker | None:
+        declared = {name: self._task.descriptions.get(name) for name in snapshot.taxonomy.declared}
         gold = [snapshot.labels[row] or () for row in rows]
-        if len(set(map(frozenset, set(gold)))) < 2:
-            return None
-        separator, declared = snapshot.taxonomy.separator, snapshot.taxonomy.declared or None
-        model = self._task.ranker().set_params(separator=separator, taxonomy=declared, n_jobs=1)
-        return model.fit(self._task.instances(rows, rows), gold)
+        settings = {"separator": snapshot.taxonomy.separator, "taxonomy": declared or None}
+        model = self._task.ranker().set_params(**settings)
+        return refitted(model, earlier, self._task.instances(rows, rows), gold)
 
     def _accuracy_curve(self, decided: Sequence[int], snapshot: Snapshot) -> AccuracyCurve:
         """Cross-validated on the random rows alone, since the others were chosen as hard."""
@@ -141,7 +168,7 @@ class BackgroundTrainer:
                 if self._is_stopped:
                     return AccuracyCurve()
                 training = list(rows_except(decided[:size], set(fold))) or decided[:1]
-                model = self._fitted(training, snapshot)
+                model = self._fitted(None, training, snapshot)
                 constant = [snapshot.labels[training[0]] or ()] * len(fold)
                 features = self._task.instances(fold, training)
                 sets = model.predict_sets(features) if model else constant

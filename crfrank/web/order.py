@@ -57,6 +57,7 @@ def by_doubt(
         unknown=None,
         separator=taxonomy.separator,
         taxonomy=taxonomy.declared,
+        descriptions=task.descriptions,
     )
     return {rows[found.row]: found for found in audit(task.ranker(), data).rows}
 

@@ -19,6 +19,7 @@ from crfrank.web.session import ChangedElsewhere, Order, Session, open_session
 
 LOOPBACK = "127.0.0.1"
 _LARGEST_REQUEST = 200_000  # bytes
+_PATIENCE = 3  # seconds
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
     "connect-src 'self'; img-src data:; base-uri 'none'; frame-ancestors 'none'",
@@ -73,6 +74,8 @@ def annotate(
                 log(line)
             log(f"open {address.url} in a browser; Ctrl-C stops")
             if browser:
+                if session.trainer:  # so that the first item has proposals
+                    session.trainer.wait(_PATIENCE)
                 webbrowser.open(address.single_use_url)
             while not threading.Event().wait(1):  # Windows cannot interrupt an endless wait
                 pass

@@ -213,6 +213,19 @@ def test_the_curve_stays_after_a_restart_with_a_larger_sample(visit, table, topi
         expect(visit(url).locator("#curve-note")).to_contain_text("of 16 held-out items")
 
 
+def test_the_first_item_has_proposals_from_names_and_descriptions(visit, table, topics):
+    described = [["Billing > Refund", ""], ["Billing > Invoice", ""], ["Login", "lost password"]]
+    labels = table(["label", "description"], *described, name="labels.csv")
+    data = table(["text", "amount"], *([text, n / 2] for n, (_, text) in enumerate(topics)))
+    with served(data, taxonomy=labels) as (session, url):
+        page = visit(url)
+        expect(page.locator("#tree")).to_contain_text("lost password")
+        for label in ("Refund", "Invoice", "Login"):
+            expect(page.locator(".offer").first).to_contain_text(label)
+            press(page, page.locator(".offer kbd").first.inner_text())
+        assert list(labels_of(session).values()) == [(label,) for label, _ in described]
+
+
 def test_markup_stays_text(visit, table):
     markup = "<img src=x onerror=alert(1)></p><script>alert(1)</script>&amp;"
     data = table(["text", "<i>kind"], *([f"{markup} {n}", "<i>"] for n in range(3)), name="<i>.csv")

@@ -189,6 +189,17 @@ def test_a_review_takes_the_rows_as_audit_ranks_them(table, topics):
         assert (view["item"]["row"], view["progress"]["decided"]) == (ranked[1], 1)
 
 
+@pytest.mark.parametrize("names", [("1", "2"), ("refund", "password")])
+def test_training_bears_the_first_decisions(tickets, table, names):
+    labels = table(["label"], *([name] for name in names), name="labels.csv")
+    with open_session(tickets, taxonomy=labels) as session:
+        for answer in ([], names[:1], ["new"], None):
+            session.undo() if answer is None else decide(session, len(labels_of(session)), answer)
+            session.trainer.wait()
+            assert not session.trainer.error
+        assert set(session.proposals(9)["marginals"]) == set(names)
+
+
 def test_no_other_file_is_overwritten(tickets, table):
     def refused(data, output, cause):
         with pytest.raises(InputError, match=cause), open_session(data, output):
