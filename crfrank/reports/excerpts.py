@@ -27,12 +27,8 @@ def marked_row(data: Dataset, row: int, features: Sequence[str]) -> tuple[list[s
     Features that overlap, such as a word and a pair that has it, become one.
     """
     text = _text(data, row) or _features(data, row)
-    spans: list[tuple[int, int]] = []
-    named: list[str | tuple[int, int]] = []
-    for feature in features:
-        span = _span(text, feature.removeprefix("text:")) if feature.startswith("text:") else None
-        named.append(span or feature.removeprefix("text:"))
-        spans += [span] if span else []
+    named = [reason for feature in features for reason in _located(text, feature)]
+    spans = [reason for reason in named if not isinstance(reason, str)]
     joined: list[list[int]] = []
     for start, stop in sorted(spans):
         if joined and start < joined[-1][1]:
@@ -50,7 +46,18 @@ def marked_row(data: Dataset, row: int, features: Sequence[str]) -> tuple[list[s
     return pieces, list(dict.fromkeys(map(in_words, named)))
 
 
-def _span(text: str, term: str) -> tuple[int, int] | None:
+def _located(text: str, feature: str) -> list[str | tuple[int, int]]:
+    """Where a feature stands in the text, or else its name."""
+    kind, _, term = feature.partition(":")
+    if kind == "text":
+        return [_span(text, term) or f"“{term}”"]
+    if kind == "name matches":
+        found = (_span(text, word, whole=True) for word in term.split())
+        return list(filter(None, found)) or [f"words like “{term}”"]
+    return [feature]
+
+
+def _span(text: str, term: str, whole: bool = False) -> tuple[int, int] | None:
     """Where a term of the text features first stands."""
     tokens = term.split(" ")
     parts = [re.escape(token).replace("'", "['’]") for token in tokens if token != "<>"]
@@ -58,7 +65,8 @@ def _span(text: str, term: str) -> tuple[int, int] | None:
     after = r"\s*\Z" if tokens[-1] == "<>" else ""
     body = r"\s*".join(parts)
     # The second is for scripts without spaces.
-    for pattern in (rf"{before}(?<!\w)({body})(?!\w){after}", f"{before}({body}){after}"):
+    patterns = rf"{before}(?<!\w)({body})(?!\w){after}", f"{before}({body}){after}"
+    for pattern in patterns[:1] if whole else patterns:
         if parts and (found := re.search(pattern, text, re.IGNORECASE)):
             return found.span(1)
     return None

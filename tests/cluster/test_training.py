@@ -54,6 +54,10 @@ def assert_same(model, whole, **settings):
     assert model.objective_ == pytest.approx(alone.objective_, rel=1e-4)
     ours, theirs = (each.predict_proba(whole.instances) for each in (model, alone))
     assert np.abs(ours - theirs).max() < 0.01
+    ours, theirs = (
+        [row.familiarity for row in each.predict_rows(whole)] for each in (model, alone)
+    )
+    assert ours == pytest.approx(theirs, abs=0.02)
 
 
 @pytest.mark.parametrize("settings", [{}, {"degree": 2}, {"l1": 0.1}, {"select": {"only0": 2}}])
