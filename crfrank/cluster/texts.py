@@ -37,9 +37,10 @@ def tag_on_cluster(
 ) -> None:
     """The same result as `write_tagged`. `identity` identifies the tagger, for resuming."""
     to, texts = TAGGED_TEXTS.choose(output, to), Texts(files, **reading)
-    writer = writer_for(to, tagger.sense_names, top, str(tagger.provenance))
+    writer = writer_for(to, tagger.sense_names, top, str(tagger.provenance), texts.record)
     tagging = {"reparse": reparse, "top": top, "keep_connectives": keep_connectives}
-    settings = "tag", identity, to, tagging, reading, texts.metadata and stamp(texts.metadata.file)
+    made_of = texts.record, texts.metadata and stamp(texts.metadata.file)
+    settings = "tag", identity, to, tagging, made_of
     task = partial(_tag, tagger, writer, texts, tagging)
     with results_by_file(cluster, task, texts.files, settings) as parts:
         writer.save(parts, output, texts.files)

@@ -75,7 +75,7 @@ def read_pieces(
     if format == "table":
         documents = read_text_table(file, ReadOptions(encoding=encoding), text_column)
     else:
-        documents = ((d, 0) for d in read_tei("/dev/stdin" if file == "-" else file))
+        documents = ((document, 0) for document in read_tei(file))
     for document, offset in documents:
         yield from _parts_of(name, document, offset)
 

@@ -3,7 +3,8 @@
 import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import TypedDict
+from pathlib import Path
+from typing import Any, TypedDict
 
 from crfrank.discourse.corpus.inputs import InputFormat, list_inputs
 from crfrank.discourse.corpus.metadata import Metadata
@@ -34,7 +35,9 @@ class Texts:
         text: str | None = None,
         metadata: PathName | None = None,
     ) -> None:
-        found = list_inputs(path_list(sources), with_tables=bool(text), metadata=metadata)
+        sources = path_list(sources)
+        self._folders = [str(source) for source in sources if Path(source).is_dir()]
+        found = list_inputs(sources, with_tables=bool(text), metadata=metadata)
         self.files, self.format, self.encoding, self.text = found.files, format, encoding, text
         if found.skipped:
             skipped = listing(list(map(str, found.skipped)))
@@ -47,6 +50,19 @@ class Texts:
     def inputs(self) -> list[PathName]:
         """The files that no output may replace."""
         return [*self.files, *([self.metadata.file] if self.metadata else [])]
+
+    @property
+    def record(self) -> dict[str, Any]:
+        """What it takes, beside the names of the files with connectives, to read these again."""
+        record = {
+            "files": len(self.files) if len(self.files) > 1 else None,
+            "folders": self._folders,
+            "metadata": self.metadata and str(self.metadata.file),
+            "text": self.text,
+            "format": self.format,
+            "encoding": self.encoding if self.encoding != "utf-8" else None,
+        }
+        return {name: value for name, value in record.items() if value}
 
     def pieces(self) -> Iterator[Piece]:
         empty = dict.fromkeys(map(source_name, self.files))

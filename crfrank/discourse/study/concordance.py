@@ -42,6 +42,7 @@ from crfrank.models.parameters import check_count
 from crfrank.runtime.files import PathName, refuse_overwriting
 from crfrank.runtime.jobs import batches
 from crfrank.runtime.progress import track
+from crfrank.runtime.strings import listing
 
 _USES_AT_ONCE = 500
 
@@ -139,39 +140,37 @@ def concordance(
     sources = Sources(files, reading)
     sources.check_attributes(conditions.attributes)
     pieces = scan((own for own in sources.pieces() if conditions(text_of(own[0]))), forms)
-    needs_tags = bool(senses) or not forms  # otherwise a model sees only the rows that are drawn
-    if model and needs_tags:
+    needs_marks = bool(senses) or not forms  # otherwise a model sees only the rows that are drawn
+    if needs_marks and model:
         pieces = Tagging(model, conditions, forms, top=top)(pieces)
+    elif needs_marks:
+        pieces = only_marked(pieces, "give `model=`")
     elif model:
         pieces = in_language(pieces, model)
-    elif needs_tags:
-        pieces = only_marked(pieces, "give `model=`")
 
     search, population = _Search(forms, senses), Population()
     uses, drawn = _sampled(search.uses_in(pieces), population, sample, seed)
     if not model:
         check_senses(senses, search.seen_senses)
-    if not uses:
-        sought = (
-            " as ".join(filter(None, [repr(form) if form else "", ", ".join(senses)]))
-            or "a connective"
-        )
-        scope = (
-            f"texts with {' and '.join(conditions.written)}"
-            if conditions.written
-            else "these texts"
-        )
-        warnings.warn(f"{sought} is not in {scope}", Notice, stacklevel=2)
-    if model and not needs_tags:
+    elif not needs_marks:
         parts, lenient = list(batches(uses, lambda _: 1, _USES_AT_ONCE)), model.for_any_language()
         uses = [use for part in track(parts, "tagging") for use in _with_senses(part, lenient, top)]
     selection = forms.names if forms else (), conditions.written, senses
     record = Sample(*selection, seed, len(uses), population.size, population.fingerprint)
+    if not uses:
+        _warn_of_nothing(record)
     ranked = RankedColumns(top, model.sense_names if model and top else ())
-    origin = made_by(model, search.made_by)
+    proposals = ranked if model or search.made_by else None
     return Concordance(
-        uses, drawn, record, origin, sources.inputs, ranked if model or search.made_by else None
+        uses, drawn, record, made_by(model, search.made_by), sources.inputs, proposals
     )
+
+
+def _warn_of_nothing(sample: Sample) -> None:
+    sought = listing(sample.forms) or "a connective"
+    senses = f" as {' or '.join(sample.senses)}" if sample.senses else ""
+    scope = f"texts with {' and '.join(sample.where)}" if sample.where else "these texts"
+    warnings.warn(f"{sought}{senses} is not in {scope}", Notice, stacklevel=3)
 
 
 class _Search:

@@ -11,7 +11,7 @@ from crfrank.discourse.corpus.metadata import Metadata
 from crfrank.discourse.corpus.pieces import Piece
 from crfrank.discourse.corpus.readers.options import NO_PARSER, CorpusOptions
 from crfrank.discourse.corpus.texts import TextKeywords, Texts
-from crfrank.discourse.study.listings import is_listing, listed_pieces
+from crfrank.discourse.study.listings import is_listing, listed_inputs, listed_pieces
 from crfrank.discourse.study.marks import Marks, conllu_marks, marks_of
 from crfrank.discourse.study.selection import Text, check_attributes
 from crfrank.errors import InputError, Notice
@@ -33,7 +33,9 @@ class Sources:
         others = [source for source in self._sources if source not in corpora]
         found = list_inputs(others, bool(self._reading.get("text")), self._reading.get("metadata"))
         annotated = (file for corpus in corpora for file in corpus_files(corpus))
-        return [*found.files, *annotated, *filter(None, [found.metadata])]
+        listings = (source for source, kind in self._kinds.items() if kind == "listing")
+        listed = (file for listing in listings for file in listed_inputs(listing, self._reading))
+        return [*found.files, *annotated, *listed, *filter(None, [found.metadata])]
 
     def pieces(self) -> Iterator[MarkedPiece]:
         for kind, sources in groupby(self._sources, self._kinds.__getitem__):

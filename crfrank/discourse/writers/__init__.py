@@ -1,8 +1,9 @@
 """Writing tagged text in each output format. Each piece is rendered on its own."""
 
-from collections.abc import Callable, Iterable, Sequence
+import json
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
-from typing import NamedTuple, Unpack
+from typing import Any, NamedTuple, Unpack
 
 from crfrank.discourse.corpus.pieces import Piece
 from crfrank.discourse.corpus.texts import TextKeywords, Texts
@@ -13,6 +14,7 @@ from crfrank.discourse.writers import brat, conll2016, conllu, disrpt, html, pdt
 from crfrank.discourse.writers.documents import piece_line, whole_documents
 from crfrank.errors import InputError
 from crfrank.formats.endings import TAGGED_TEXTS, TaggedFormat
+from crfrank.formats.tables.concordance import MADE_BY, READ_FROM
 from crfrank.formats.text import open_output
 from crfrank.runtime.files import PathName, refuse_overwriting
 
@@ -45,8 +47,8 @@ def write_tagged(
 ) -> None:
     """Tag files and folders as `crfrank connectives tag` does, by default to standard output."""
     to = TAGGED_TEXTS.choose(output, to)
-    writer = writer_for(to, tagger.sense_names, top, str(tagger.provenance))
     texts = Texts(files, **reading)
+    writer = writer_for(to, tagger.sense_names, top, str(tagger.provenance), texts.record)
     refuse_overwriting(output, texts.inputs)
     parts = tag_pieces(
         tagger if writer.needs_arguments else tagger.without_learned_arguments(),
@@ -57,7 +59,7 @@ def write_tagged(
         keep_connectives=keep_connectives,
         keep_lines=writer.needs_lines,
         n_jobs=jobs or -1,
-        job=to,
+        job=(to, texts.record),
     )
     writer.save(parts, output, texts.files)
 
@@ -68,20 +70,26 @@ def writes_folder(to: TaggedFormat | None, output: PathName | None) -> bool:
 
 
 def writer_for(
-    to: TaggedFormat, senses: Sequence[str] = (), top: int = 0, made_by: str = ""
+    to: TaggedFormat,
+    senses: Sequence[str] = (),
+    top: int = 0,
+    made_by: str = "",
+    read_from: Mapping[str, Any] | None = None,
 ) -> Writer:
     """The writer of a format, for a model with these senses and this provenance."""
     if to in _NEED_SENSES and not senses:
         raise InputError(f'this model was trained without senses, which `to="{to}"` needs')
+    origin = {MADE_BY: made_by} if made_by else {}
+    origin |= {READ_FROM: json.dumps(read_from, ensure_ascii=False)} if read_from else {}
     match to:
         case "jsonl":
-            return Writer(partial(records.json_lines, made_by), _save_in_order)
+            return Writer(partial(records.json_lines, origin), _save_in_order)
         case "conllu":
             render = partial(conllu.marked_lines, made_by)
             return Writer(render, _save_in_order, needs_lines=True, needs_arguments=False)
         case "csv" | "xlsx":
             ranked = records.RankedColumns(top, senses if top else ())
-            table = records.TaggedTable(to, ranked, made_by)
+            table = records.TaggedTable(to, ranked, origin)
             return Writer(table.render, table.save)
         case "html":
             page = html.Page(senses, made_by)

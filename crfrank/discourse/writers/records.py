@@ -1,7 +1,7 @@
 """A line of JSON or a row of a table for each connective."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -10,7 +10,7 @@ from crfrank.discourse.corpus.readers.spreadsheet import HEADER, spreadsheet_row
 from crfrank.discourse.text.document import GAP, Relation, Span, Tokens
 from crfrank.discourse.writers.spool import spooled
 from crfrank.formats.controls import with_escaped_controls
-from crfrank.formats.tables.concordance import MADE_BY, attribute_header, one_line
+from crfrank.formats.tables.concordance import attribute_header, one_line
 from crfrank.formats.tables.writing import write_sheet
 from crfrank.runtime.files import PathName
 
@@ -37,7 +37,7 @@ class TaggedTable(NamedTuple):
 
     format: str
     ranked: RankedColumns
-    made_by: str
+    origin: Mapping[str, str]  # the same in every row
 
     def render(self, piece: Piece) -> str:
         document = piece.document
@@ -48,7 +48,7 @@ class TaggedTable(NamedTuple):
                 *(one_line(document.quote(tokens)) for tokens in (relation.arg1, relation.arg2)),
                 *self.ranked.cells(relation),
                 document.name if document.name != piece.file else "",
-                GAP.join(f"{start}:{end}" for start, end in _spans(piece, relation.connective)),
+                GAP.join(f"{start}–{end}" for start, end in _spans(piece, relation.connective)),
             ]
             for row, relation in zip(
                 spreadsheet_rows(document, piece.file), document.relations, strict=True
@@ -60,18 +60,18 @@ class TaggedTable(NamedTuple):
         names: dict[str, str] = {}
         with spooled(parts, lambda value: names.update(value[1])) as pieces:
             header = [*HEADER, "sense_probability", "arg1", "arg2", *self.ranked.header]
-            header += ["document", "offsets", *map(attribute_header, names), MADE_BY]
+            header += ["document", "offsets", *map(attribute_header, names), *self.origin]
             rows = (
-                [*row, *map(attributes.get, names), self.made_by]
+                [*row, *map(attributes.get, names), *self.origin.values()]
                 for own, attributes in pieces
                 for row in own
             )
             write_sheet(output, header, rows, self.format)
 
 
-def json_lines(made_by: str, piece: Piece) -> str:
-    about = {"attributes": piece.document.attributes, MADE_BY: made_by}
-    about = {name: value for name, value in about.items() if value}
+def json_lines(origin: Mapping[str, str], piece: Piece) -> str:
+    attributes = piece.document.attributes
+    about = {"attributes": attributes, **origin} if attributes else dict(origin)
     records = (_record(piece, relation) | about for relation in piece.document.relations)
     lines = (json.dumps(record, ensure_ascii=False) + "\n" for record in records)
     return with_escaped_controls("".join(lines))

@@ -9,6 +9,7 @@ from crfrank.runtime.strings import composed, folded
 NO_CONNECTIVE = "none"  # in place of a sense
 UNDECIDED = "?"  # likewise: nobody has judged this row yet
 MADE_BY = "made_by"  # the column of a table's provenance
+READ_FROM = "read_from"  # how its texts were read, so that a count can read them again
 SAMPLE, DRAW = "sample", "draw"  # what the rows were drawn from, and each one's place in the draw
 ATTRIBUTE = "meta:"  # before the name of a text's attribute, where that would be misread
 
@@ -79,7 +80,7 @@ class ConcordanceColumns:
 def attribute_header(name: str) -> str:
     """The column of a text's attribute, which must not be taken for one of the table's own."""
     own = (*ConcordanceRow._fields, *SENTENCE_NAMES, *CONNECTIVE_NAMES, *GROUP_NAMES)
-    is_taken = folded(name) in (*own, *_OTHER_NAMES.split(), MADE_BY, SAMPLE, DRAW)
+    is_taken = folded(name) in (*own, *_OTHER_NAMES.split(), MADE_BY, READ_FROM, SAMPLE, DRAW)
     return ATTRIBUTE + name if is_taken or _SENSE_COLUMN.fullmatch(folded(name)) else name
 
 

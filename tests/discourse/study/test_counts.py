@@ -159,12 +159,26 @@ def test_a_corrected_table_counts_as_corrected_while_its_texts_stay(tagger, tabl
     Path("t.csv").write_text(text, "utf-8")
     found = {row.name: row.found for row in count_connectives(None, "t.csv").rows}
     assert (found[CAUSE], found["Own"], found["(all)"]) == (22, 1, 34)
+    with pytest.raises(InputError, match="also an input"):
+        count_connectives(None, "t.csv").write(table)
     Path(table).write_text(Path(table).read_text("utf-8").replace("Cafés", "All cafés"), "utf-8")
     with pytest.raises(InputError, match=r"t\.csv:\d+: the text has no 'and' at these offsets"):
         count_connectives(None, "t.csv")
     Path(table).unlink()
     with pytest.raises(InputError, match="is not where it was tagged"):
         count_connectives(None, "t.csv")
+
+
+@pytest.mark.parametrize("name", ["t.jsonl", "t.csv"])
+def test_a_file_without_connectives_is_counted_or_its_absence_refused(tagger, texts, name):
+    write_files(Path("b"), {"deep/0.txt": "Owls slept.", "about.csv": "file,genre\n0,x\n1,y"})
+    with warnings.catch_warnings(action="ignore", category=Notice):
+        write_tagged(tagger, "b", name, metadata="b/about.csv")
+        rows = count_connectives(None, name, by="genre").rows
+    assert [(row.group, row.words, row.found) for row in rows[:2]] == [("y", 10, 2), ("x", 2, 0)]
+    write_tagged(tagger, ["=a_&", "b/deep/0.txt"], name)
+    with pytest.raises(InputError, match="3 files were tagged, and this leads to 2"):
+        count_connectives(None, name)
 
 
 def test_marks_count_without_a_model_and_are_replaced_only_with_a_note(tagger, texts, tmp_path):

@@ -8,6 +8,7 @@ from lxml import etree
 
 from crfrank.discourse.text.document import Document, raw_document
 from crfrank.errors import InputError
+from crfrank.formats.text import source_name
 from crfrank.runtime.files import PathName
 from crfrank.runtime.xml import Element, stream_elements
 
@@ -24,11 +25,11 @@ _DIVIDED_WORD = re.compile(rf"\s*(?:[-¬]\s*)?{_JOIN}[\s{_JOIN}]*")
 
 def read_tei(file: PathName) -> Iterator[Document]:
     """The first text is named after the file. Later ones, in a `<teiCorpus>`, get a number."""
-    count = 0
-    for count, root in enumerate(stream_elements(file, "{*}TEI", "TEI.2"), 1):
+    count, path = 0, "/dev/stdin" if file == "-" else file
+    for count, root in enumerate(stream_elements(path, "{*}TEI", "TEI.2"), 1):
         if (text := root.find("{*}text")) is None:
             raise InputError("this TEI document has no <text>", file, root.sourceline)
-        name = str(file)
+        name = source_name(file)
         if root.getparent() is not None:
             name = root.get(f"{_XML}id") or f"{name}:{count}"
         yield raw_document(name, _normalised("".join(_content(text, file))), _attributes(root))
