@@ -42,6 +42,7 @@ class PenalisedRanker(ProbabilisticRanker):
     precision: float | None
     tol: float | None
     max_iter: int
+    l1: float = 0.0
     _has_text: bool  # of the rows of the last fit
 
     def _labels_with_names(self, counts: Mapping[LabelSet, float]) -> set[str]:
@@ -90,10 +91,7 @@ class PenalisedRanker(ProbabilisticRanker):
 
     def _learner(self, likelihood: Likelihood) -> Learner:
         is_rough = (
-            self.tol is None
-            and self._has_text
-            and self._is_adaptive
-            and not (self.tune or getattr(self, "l1", 0))
+            self.tol is None and self._has_text and self._is_adaptive and not (self.tune or self.l1)
         )
         return Learner(
             likelihood, self._is_adaptive, _TEXT_TOL if is_rough else self.tol, self.max_iter

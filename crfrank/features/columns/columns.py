@@ -10,6 +10,7 @@ import numpy as np
 from scipy.special import entr
 
 from crfrank.errors import InputError
+from crfrank.features.columns.outliers import Outliers
 from crfrank.features.columns.scaling import (
     ColumnMap,
     fit_scaling,
@@ -33,6 +34,7 @@ class Columns:
     positions: np.ndarray  # int64: where each column stood in the training data
     names: list[str] | None
     scaling: ColumnMap
+    outliers: Outliers  # their features follow the columns
     dense: bool  # decided by the values, so that the container they come in changes nothing
 
     @classmethod
@@ -57,17 +59,21 @@ class Columns:
             positions,
             None if names is None else [names[position] for position in positions.tolist()],
             fit_scaling(kept, scale),
+            Outliers.fit(kept),
             dense=bool(kept.rows.sum() > _DENSE_SHARE * kept.total_rows * len(positions)),
         )
 
     def __len__(self) -> int:
-        return len(self.positions)
+        return len(self.positions) + len(self.outliers.columns)
 
     def feature_names(self) -> list[str]:
-        return self.names or [f"x{position}" for position in self.positions.tolist()]
+        names = self.names or [f"x{position}" for position in self.positions.tolist()]
+        return names + self.outliers.names(names)
 
     def transform(self, instances: Instances) -> Matrix:
-        return map_columns(instances.values, self.lookup(instances), self.scaling, self.dense)
+        lookup = self.lookup(instances)
+        scaled = map_columns(instances.values, lookup, self.scaling, self.dense)
+        return self.outliers.beside(scaled, instances.values, lookup)
 
     def count_known(self, instances: Instances) -> tuple[int, int]:
         """How many non-zero values lie in columns of the model, and how many there are."""
@@ -97,7 +103,7 @@ class Columns:
     @cached_property
     def _by_position(self) -> np.ndarray:
         lookup = np.full(self.input_width, -1, np.int32)
-        lookup[self.positions] = np.arange(len(self))
+        lookup[self.positions] = np.arange(len(self.positions))
         return lookup
 
     def to_state(self) -> State:
@@ -106,6 +112,7 @@ class Columns:
             "positions": self.positions,
             "names": self.names,
             "scaling": scaling_to_state(self.scaling),
+            "outliers": self.outliers._asdict(),
             "dense": self.dense,
         }
 
@@ -117,7 +124,8 @@ class Columns:
         positions = checked_array(state, "positions", np.int64, (None,), below=input_width)
         names = None if state["names"] is None else checked_strings(state, "names", len(positions))
         scaling = scaling_from_state(state["scaling"], len(positions))
-        return cls(input_width, positions, names, scaling, bool(state["dense"]))
+        outliers = Outliers.from_state(state["outliers"], len(positions))
+        return cls(input_width, positions, names, scaling, outliers, bool(state["dense"]))
 
 
 def feature_group(name: str) -> str:

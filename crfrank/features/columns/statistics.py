@@ -28,6 +28,8 @@ class ColumnStatistics:
     scatter: np.ndarray  # the weighted sum of squared distances from the mean
     low: np.ndarray
     high: np.ndarray
+    fences: np.ndarray  # (columns, 2): values beyond these, zero too, are outliers
+    outlying: np.ndarray  # (columns, 2): the weight of the rows beyond each
 
     @classmethod
     def of(cls, values: Matrix, weights: np.ndarray, robust: bool = True) -> "ColumnStatistics":
@@ -46,19 +48,23 @@ class ColumnStatistics:
         # A few zeros that are outliers, as among years, stand for missing values.
         stray = (clipped.share >= 1 - _TAIL) & ((bounds[:, 0] > 0) | (bounds[:, 1] < 0))
         missing = np.where(stray, clipped.total_weight - clipped.weight, clipped.missing_weight)
-        return replace(clipped, missing_weight=missing)
+        zeros = np.where(stray, missing - clipped.missing_weight, 0)
+        outlying = fenced.outlying + zeros[:, None] * (bounds * [1, -1] > 0)
+        return replace(clipped, missing_weight=missing, fences=bounds, outlying=outlying)
 
     @classmethod
     def _within(cls, values: Matrix, weights: np.ndarray, bounds: np.ndarray) -> "ColumnStatistics":
         """Of the values clipped to `bounds`, but for the range, which is that of those inside."""
-        sums = np.zeros((values.shape[1], 8))
-        sums[:, 6:] = bounds[:, ::-1]
+        sums = np.zeros((values.shape[1], 10))
+        sums[:, 6:8] = bounds[:, ::-1]
         _add_columns(*flat_rows(values), weights, bounds, sums)
-        rows, weight, missing, first, distances, squares, low, high = sums.T
+        rows, weight, missing, first, distances, squares, low, high = sums.T[:8]
         shift = distances / np.where(weight > 0, weight, 1)
         scatter = np.maximum(squares - shift * distances, 0)
         totals = len(weights), weights.sum()
-        return cls(*totals, rows, weight, missing, first + shift, scatter, low, high)
+        return cls(
+            *totals, rows, weight, missing, first + shift, scatter, low, high, bounds, sums[:, 8:]
+        )
 
     def _may_have_outliers(self) -> np.ndarray:
         reach = _DOUBTFUL_DEVIATIONS * np.sqrt(self.scatter / np.maximum(self.weight, 1e-300))
@@ -73,7 +79,11 @@ class ColumnStatistics:
         """Those of several shards together. `places` say where each one's columns belong."""
         rows, weight, missing, mean, scatter = np.zeros((5, width))
         low, high = np.full(width, LARGEST_INPUT), np.full(width, -LARGEST_INPUT)
+        fences = np.tile([-LARGEST_INPUT, LARGEST_INPUT], (width, 1))
+        outlying = np.zeros((width, 2))
         for part, at in zip(parts, places, strict=True):
+            fences[at] = np.where(part.outlying > outlying[at], part.fences, fences[at])
+            outlying[at] += part.outlying
             gap, together = part.mean - mean[at], weight[at] + part.weight
             share = part.weight / np.where(together > 0, together, 1)
             scatter[at] += part.scatter + gap**2 * weight[at] * share
@@ -82,13 +92,14 @@ class ColumnStatistics:
             rows[at] += part.rows
             missing[at] += part.missing_weight
             low[at], high[at] = np.minimum(low[at], part.low), np.maximum(high[at], part.high)
-        total_rows = sum(part.total_rows for part in parts)
-        total_weight = sum(part.total_weight for part in parts)
-        return cls(total_rows, total_weight, rows, weight, missing, mean, scatter, low, high)
+        totals = sum(part.total_rows for part in parts), sum(part.total_weight for part in parts)
+        return cls(*totals, rows, weight, missing, mean, scatter, low, high, fences, outlying)
 
     def __getitem__(self, columns: np.ndarray) -> "ColumnStatistics":
         arrays = self.rows, self.weight, self.missing_weight, self.mean, self.scatter
-        chosen = (array[columns] for array in (*arrays, self.low, self.high))
+        chosen = (
+            array[columns] for array in (*arrays, self.low, self.high, self.fences, self.outlying)
+        )
         return ColumnStatistics(self.total_rows, self.total_weight, *chosen)
 
     @property
@@ -128,11 +139,11 @@ def _add_columns(
     bounds: np.ndarray,
     sums: np.ndarray,
 ) -> None:
-    """Eight figures per column, about its non-zero values.
+    """Ten figures per column, about its non-zero values.
 
     They are: rows, their weight, the weight of missing values, the first value, the weighted sum
-    and sum of squares of the distances from that value (which cancel less than raw sums do), and
-    the lowest and highest value within the bounds.
+    and sum of squares of the distances from that value (which cancel less than raw sums do), the
+    lowest and highest value within the bounds, and the weight of the values below and above them.
     """
     for row in range(len(ends) - 1):
         weight = weights[row]
@@ -153,3 +164,5 @@ def _add_columns(
                 if value == given or abs(value) == LARGEST_INPUT:
                     sums[column, 6] = min(sums[column, 6], value)
                     sums[column, 7] = max(sums[column, 7], value)
+                else:
+                    sums[column, 8 + (given > value)] += weight

@@ -83,7 +83,7 @@ class Familiarity:
             of_phrases = np.full(len(phrases), len(rows))
             words, held_out = KnownTerms.fit(terms, np.append(group_of_row, of_phrases))
             scores["words"] = held_out[judged]
-        if len(measured) < len(vectoriser.columns):
+        if len(measured) < len(vectoriser.columns.positions):
             categories, held_out = KnownTerms.fit(_categories(vectoriser, rows), group_of_row)
             scores["categories"] = held_out[judged]
         if len(measured):
@@ -177,7 +177,9 @@ class Familiarity:
 
     @classmethod
     def from_state(cls, state: State, vectoriser: Vectoriser) -> Self:
-        measured = checked_array(state, "measured", np.int64, (None,), len(vectoriser.columns))
+        measured = checked_array(
+            state, "measured", np.int64, (None,), len(vectoriser.columns.positions)
+        )
         words, categories = (state[a] and KnownTerms.from_state(state[a]) for a in _ASPECTS[:2])
         numbers = state["numbers"] and Cloud.from_state(state["numbers"], len(measured))
         width = len(vectoriser.vectors or ())
@@ -230,7 +232,7 @@ def _sources(vectoriser: Vectoriser, rows: Instances) -> np.ndarray:
 
 def _measured_columns(vectoriser: Vectoriser, rows: Instances) -> tuple[np.ndarray, np.ndarray]:
     """The model's columns that hold measurements, and their lowest and highest values."""
-    if not len(vectoriser.columns):
+    if not len(vectoriser.columns.positions):
         return np.empty(0, np.int64), np.empty((2, 0))
     statistics = ColumnStatistics.of(rows.values, np.ones(len(rows)), robust=False)
     columns = _sources(vectoriser, rows)
@@ -243,7 +245,7 @@ def _measured_columns(vectoriser: Vectoriser, rows: Instances) -> tuple[np.ndarr
 
 
 def _measurements(vectoriser: Vectoriser, measured: np.ndarray, rows: Instances) -> np.ndarray:
-    places = np.full(len(vectoriser.columns) + 1, -1)
+    places = np.full(len(vectoriser.columns.positions) + 1, -1)
     places[measured] = np.arange(len(measured))
     place_of_source = places[_sources(vectoriser, rows)]
     given = rows.values[:, np.flatnonzero(place_of_source >= 0)]

@@ -38,6 +38,8 @@ def _schema(state: State) -> State:
 
 def vectoriser(state: State) -> State:
     kept = {key: part for key, part in state.items() if key != "joint_factor"}
+    no_outliers = {"columns": np.empty(0, np.int64), "signs": np.empty(0), "fences": np.empty(0)}
+    kept["columns"] = state["columns"] | {"outliers": no_outliers}
     return kept | {"text": state["text"] and _terms(state["text"]), "names": None}
 
 

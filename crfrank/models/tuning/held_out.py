@@ -1,7 +1,8 @@
 """Fits on folds of the training rows, and their shared weights on the rows that each leaves out."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import add
 from typing import NamedTuple
 
 import numpy as np
@@ -147,7 +148,7 @@ class HeldOut:
     def vetoes(self) -> sparse.csr_array | None:
         """Those that any fold has found."""
         found = [fold.trainer.problem.vetoes for fold in self.folds]
-        return None if not found or found[0] is None else sum(found[1:], found[0])
+        return reduce(add, found) if found and found[0] is not None else None
 
     def _first_splits(self, enough: int) -> Sequence[Split]:
         held = np.cumsum([len(test) for _, test in self.splits])

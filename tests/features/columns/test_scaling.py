@@ -40,9 +40,27 @@ def test_outliers_leave_the_other_rows_their_scale(outlier, count, container):
     clean = np.random.default_rng(0).normal(2000, 10, (300, 2))
     spoiled = clean.copy()
     spoiled[:count, 0] = outlier
-    assert scaled(container(spoiled), clean) == pytest.approx(
+    assert scaled(container(spoiled), clean)[:, :2] == pytest.approx(
         scaled(clean, clean), rel=0.25, abs=0.2
     )
+
+
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("rare_values", [range(10), [0], [999, 1e6]])
+def test_outliers_can_define_a_rare_class(rare_values, container):
+    random = np.random.default_rng(0)
+    x, is_rare = random.uniform(80, 100, (2000, 2)), random.random(2000) < 0.04
+    x[is_rare, 0] = random.choice(rare_values, is_rare.sum())
+    model = CRFRanker().fit(container(x[:1000]), is_rare[:1000])
+    assert np.array_equal(model.predict(container(x[1000:])), is_rare[1000:])
+
+
+def test_outliers_that_mean_nothing_leave_the_column_its_effect():
+    random = np.random.default_rng(0)
+    x = random.normal(2000, 10, (2000, 1))
+    y = x[:, 0] > 2000
+    x[:40] = 9999
+    assert CRFRanker().fit(x[:1000], y[:1000]).score(x[1000:], y[1000:]) > 0.97
 
 
 def test_values_are_bounded_by_the_training_range():
