@@ -88,8 +88,8 @@ class Forest:
         """The node of all allowable sets, for each open size that the labels can fill."""
         sizes = [size for size in self.allowable.open_sizes if size <= chooser.most(())]
         if sizes and self.allowable.rules:
-            tied = TiedClasses(builder, chooser, self.allowable.rules, max(sizes))
-            nodes = tied.choose(frozenset(self.taxonomy.classes(self.labels)))
+            classes = self.taxonomy.classes(self.labels)
+            nodes = TiedClasses(builder, chooser, self.allowable.rules, classes).choose(max(sizes))
             return {size: nodes[size] for size in sizes if size in nodes}
         # The largest first, which makes the most nodes at once.
         return {size: chooser.choose((), size) for size in reversed(sizes)}
