@@ -10,6 +10,7 @@ from crfrank.errors import InputError
 from crfrank.forest.partial import Estimates, any_partial, unknown_in
 from crfrank.forest.rules import NO_RULES, Rules
 from crfrank.forest.taxonomy import LabelSet, Taxonomy
+from crfrank.forest.tied_classes import can_open_quickly
 from crfrank.runtime import limits
 
 # Sorted coarse classes. A class is named once for each fine label that it gives.
@@ -69,6 +70,7 @@ def choose_allowable(
         # The rows with a combination of their own estimate how many new rows will have one.
         singletons = sum(count for count in seen.values() if count <= 1)
         is_varied = len(seen) > 1 / _SMALLEST_SHARE and singletons > _MOST_SINGLETONS * total
+        is_varied = is_varied and can_open_quickly(rules, max(map(len, seen)))
         is_mostly_partial = sum(complete.values()) < total / 2
         combinations = "open" if is_varied or is_mostly_partial else "seen"
     # A class with one label would repeat that label's column.

@@ -18,7 +18,7 @@ from crfrank.runtime import limits
 BySize = dict[int, int]  # a node for each number of labels that is possible
 Classes = int  # a set of classes, with a bit for each
 
-_QUICK_CASES = limits.RULE_CASES._replace(most=2_000)
+_QUICK_CASES = limits.RULE_CASES._replace(most=4_000)
 
 
 @lru_cache(maxsize=1)

@@ -19,6 +19,7 @@ from crfrank.forest.forest import Forest
 from crfrank.forest.opening import SAMPLED_ROWS, Opening
 from crfrank.forest.rule_settings import check_classes, checked_rules, rows_that_break
 from crfrank.forest.taxonomy import LabelSet, Taxonomy
+from crfrank.forest.tied_classes import can_open_quickly
 from crfrank.learn.likelihood import even_constants
 from crfrank.learn.linear import Fit
 from crfrank.learn.products import Matrix, expanded
@@ -196,6 +197,7 @@ class CRFRanker(FittedCRF, PenalisedRanker, Estimator):
             forest_for, counts, self.taxonomy_, rules=rules, inner_is_own=is_own, declared=declared
         )
         opens, forest = given == "auto" and not self._label_ancestors, None
+        opens = opens and can_open_quickly(rules, max(map(len, counts), default=1))
         if opens and self._has_text:
             # Words point at single labels, so texts gain from training on all sets.
             with suppress(InputError):

@@ -1,9 +1,10 @@
 from collections import Counter
+from itertools import combinations as subsets
 
 import numpy as np
 import pytest
 
-from crfrank import InputError
+from crfrank import CRFRanker, InputError
 from crfrank.forest.combinations import Allowable, choose_allowable
 from crfrank.forest.forest import Forest
 from crfrank.forest.known import Known
@@ -54,3 +55,29 @@ def test_too_many_tied_classes_are_refused():
     labels = [f"c{number}" for number in range(400)]
     with pytest.raises(InputError, match="limit of 300 classes that rules tie together"):
         open_forest(labels, Rules(never=tuple((name, "c0") for name in labels[1:])))
+
+
+def random_never(classes, rules):
+    labels = [f"c{number}" for number in range(classes)]
+    pairs = list(subsets(labels, 2))
+    return labels, tuple(pairs[at] for at in np.random.default_rng(0).choice(len(pairs), rules))
+
+
+def test_many_rules_make_a_small_forest_if_sets_are_small():
+    labels, never = random_never(60, 200)
+    forest, banned = open_forest(labels, Rules(never)), set(never)
+    sets = (each for size in (1, 2, 3) for each in subsets(labels, size))
+    assert forest.n_derivations == sum(banned.isdisjoint(subsets(each, 2)) for each in sets)
+    assert len(forest.graph.left) < 20_000
+
+
+@pytest.mark.parametrize("largest", [3, 12])
+def test_auto_keeps_to_the_seen_combinations_if_rules_make_many_cases(largest):
+    labels, never = random_never(100, 200)
+    large = []
+    for label in labels:
+        if not Rules(never).broken_by([*large, label]):
+            large.append(label)
+    y = [(label,) for label in labels] + [tuple(large[:largest])]
+    model = CRFRanker(never=never).fit(np.eye(len(y)), y)
+    assert model.forest_.is_open == (largest == 3)
