@@ -37,7 +37,6 @@ def evaluate(
     from crfrank.experiments.validation import evaluate_model
     from crfrank.reports.changes import change_section, change_tables
     from crfrank.reports.diagnosis import coverage_table, risk_tables
-    from crfrank.reports.experiments import write_evaluation
     from crfrank.reports.pages import Sections
 
     check_outputs([report], [model, against, *reading.inputs(data)])
@@ -53,6 +52,8 @@ def evaluate(
     primary = ranker.schema_.primary
     per_label, overall = outcome_tables(result, f"{len(result.gold):,} rows", labels, primary)
     if report:
+        from crfrank.reports.experiments import write_evaluation  # it loads scikit-learn
+
         chosen = labels if show_labels else None
         changes = change_section(comparison, against.name) if against else []
         sections: Sections = {"Scores": [overall], "Changes": changes}

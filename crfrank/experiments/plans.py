@@ -118,7 +118,7 @@ def plan_for(
 def unknown_labels(known: Iterable[str], test: Dataset, taxonomy: Taxonomy) -> dict[str, int]:
     """The gold labels that cannot be predicted, with their row counts. A notice names them."""
     paths = set(map(taxonomy.path, known))
-    counts = Counter(chain.from_iterable(map(taxonomy.reduce, test.gold)))
+    counts = Counter(chain.from_iterable(taxonomy.reduce_each(test.gold)))
     unknown = {name: n for name, n in counts.most_common() if taxonomy.path(name) not in paths}
     if unknown:
         warnings.warn(

@@ -9,7 +9,6 @@ from typing import Any, Self, TypeVar, Unpack
 
 import numpy as np
 from joblib import effective_n_jobs
-from sklearn.base import clone
 
 from crfrank.errors import InputError
 from crfrank.experiments.answers import Answers, bias_choices, predict_answers, ranked_answers
@@ -136,7 +135,7 @@ def cross_validate(
 def unfitted_copy(model: Model, plan: Plan[Dataset], n_jobs: int, fits_per_split: int = 1) -> Model:
     """An unfitted copy with its share of the cores, for a plan from `plan_for`."""
     # Whether labels are paths is decided on all rows, since a single fold might decide otherwise.
-    model = clone(model).set_params(separator=plan.data.separator)
+    model = _clone(model).set_params(separator=plan.data.separator)
     if "n_jobs" in model.get_params():
         fits = max(1, fits_per_split * len(plan.splits))
         model.set_params(n_jobs=max(1, effective_n_jobs(n_jobs) // fits))
@@ -170,4 +169,10 @@ def timed_fit(model: Model, rows: Dataset) -> tuple[Model, float]:
     if not any(rows.gold):
         raise InputError("a training set has no row with a label", rows.source)
     start = perf_counter()
-    return clone(model).fit(rows), perf_counter() - start
+    return _clone(model).fit(rows), perf_counter() - start
+
+
+def _clone(model: Model) -> Model:
+    from sklearn.base import clone  # a second to import, which scoring a saved model can spare
+
+    return clone(model)

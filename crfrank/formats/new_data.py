@@ -11,6 +11,7 @@ from crfrank.rows.schema import Mode, ReadOptions, Schema
 from crfrank.rows.tables import roles as role
 from crfrank.runtime.strings import listing
 
+_FIRST_ROWS = 100
 _MOST_ROWS_HELD = 100_000
 
 
@@ -100,7 +101,8 @@ def _shares_a_feature(model: FittedModel, data: Dataset) -> bool:
     if hasattr(model, "n_features_in_") and not hasattr(model, "feature_names_in_"):
         _require_fixed_columns(data)
     try:
-        return model.known_share(instances) > 0
+        # The first rows nearly always settle it, and spare a pass over all texts.
+        return model.known_share(instances[:_FIRST_ROWS]) > 0 or model.known_share(instances) > 0
     except InputError as error:
         raise InputError(error.cause, data.source) from error
 

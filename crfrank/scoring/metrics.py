@@ -1,9 +1,9 @@
 """Dice and exact match ("equal") at each depth of the taxonomy, and scores per label."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain, repeat
+from itertools import chain, count, pairwise, repeat
 from typing import Any, Literal
 
 import numpy as np
@@ -15,7 +15,7 @@ from crfrank.forest.taxonomy import LabelPath, LabelSet, Taxonomy, lineage
 
 Metric = Literal["dice", "equal"]
 METRIC_NAMES: dict[Metric, str] = {"dice": "Dice", "equal": "equal"}
-_Paths = frozenset[LabelPath]
+_Places = Callable[[LabelPath], Iterable[LabelPath]]  # where in the taxonomy a label counts
 
 
 @dataclass(frozen=True)
@@ -77,10 +77,9 @@ def evaluate(
     if not len(gold):
         raise InputError("there are no rows to score")
     pairs = _Pairs(gold, predicted, taxonomy)
-    finest = max((len(path) for paths in pairs.sets for path in paths), default=1)
+    finest = max(map(len, pairs.paths), default=1)
     dice = [pairs.dice(depth, prefix) for depth in range(1, finest + 1)]
-    given = pairs.tally(pairs.sets)
-    with_ancestors = pairs.tally([_with_ancestors(paths) for paths in pairs.sets])
+    given, with_ancestors = pairs.tally(lambda path: [path]), pairs.tally(lineage)
     totals = [sum(counts[column] for counts in given.values()) for column in range(3)]
     f1s = [LabelScores.from_counts(*counts).f1 for counts in given.values()]
     return Scores(
@@ -115,16 +114,14 @@ def row_scores(
 
 def number_distinct(items: Iterable[Any]) -> tuple[list[Any], np.ndarray]:
     """The distinct items in order of appearance, and each item's place among them."""
-    places: dict[Any, int] = {}
-    codes = [places.setdefault(item, len(places)) for item in items]
-    return list(places), np.array(codes, np.int64)
+    places: defaultdict[Any, int] = defaultdict(count().__next__)
+    codes = np.fromiter(map(places.__getitem__, items), np.int64)
+    return list(places), codes
 
 
 def indicator(rows: Sequence[Sequence[int]], width: int) -> sparse.csr_array:
     """The 0/1 matrix with these columns in each row."""
-    columns = np.fromiter(chain.from_iterable(rows), np.int64)
-    ends = np.cumsum([0, *map(len, rows)])
-    return sparse.csr_array((np.ones(len(columns)), columns, ends), (len(rows), width))
+    return _rows_of_ones(np.fromiter(chain.from_iterable(rows), np.int64), map(len, rows), width)
 
 
 class _Pairs:
@@ -138,39 +135,43 @@ class _Pairs:
         if any_partial(gold):
             predicted = list(map(known_part, gold, predicted, repeat(taxonomy)))
         sets, codes = number_distinct(map(tuple, [*gold, *predicted]))
-        self.sets = [frozenset(map(taxonomy.path, taxonomy.reduce(labels))) for labels in sets]
+        sets = taxonomy.reduce_each(sets)
+        self.paths, columns = number_distinct(map(taxonomy.path, chain.from_iterable(sets)))
+        self._members = _rows_of_ones(columns, map(len, sets), len(self.paths))
         keys = codes[: len(gold)] * len(sets) + codes[len(gold) :]
         keys, self.of_row, self.counts = np.unique(keys, return_inverse=True, return_counts=True)
-        self.pairs = [divmod(key, len(sets)) for key in keys.tolist()]
+        self._gold, self._predicted = np.divmod(keys, len(sets))
 
     def dice(self, depth: int | None, prefix: bool) -> np.ndarray:
-        collect: Any = list if prefix else frozenset
-        truncated = [collect(path[:depth] for path in paths) for paths in self.sets]
-        common = _prefix_matches if prefix else _common
-        hits = np.array(
-            [common(truncated[gold], truncated[predicted]) for gold, predicted in self.pairs]
-        )
-        sizes = np.array(
-            [len(truncated[gold]) + len(truncated[predicted]) for gold, predicted in self.pairs]
-        )
+        if prefix:
+            gold, predicted = self._listed(depth)
+            hits = np.array(list(map(_prefix_matches, gold, predicted)))
+            sizes = np.add(list(map(len, gold)), list(map(len, predicted)))
+        else:
+            _, marks = self._marked(lambda path: [path[:depth]])
+            hits, in_gold, in_predicted = (own.sum(axis=1) for own in marks)
+            sizes = in_gold + in_predicted
         return np.where(sizes == 0, 1.0, 2 * hits / np.maximum(sizes, 1))
 
-    def tally(self, sets: Sequence[_Paths]) -> dict[LabelPath, tuple[int, int, int]]:
-        """Per path, in tree order: the rows that have it on both sides, in gold, and predicted."""
-        hits: Counter[LabelPath] = Counter()
-        in_gold: Counter[LabelPath] = Counter()
-        in_predicted: Counter[LabelPath] = Counter()
-        for (gold, predicted), rows in zip(self.pairs, self.counts.tolist(), strict=True):
-            for path in sets[gold]:
-                in_gold[path] += rows
-            for path in sets[predicted]:
-                in_predicted[path] += rows
-                if path in sets[gold]:
-                    hits[path] += rows
-        return {
-            path: (hits[path], in_gold[path], in_predicted[path])
-            for path in sorted(in_gold.keys() | in_predicted.keys())
-        }
+    def tally(self, places_of: _Places) -> dict[LabelPath, list[int]]:
+        """Per place, in tree order: the rows that have it on both sides, in gold, and predicted."""
+        places, marks = self._marked(places_of)
+        rows = np.column_stack([self.counts @ own for own in marks])
+        return dict(sorted(zip(places, rows.tolist(), strict=True)))
+
+    def _marked(self, places_of: _Places) -> tuple[list[LabelPath], list[sparse.csr_array]]:
+        """The places, and (pairs, places) matrices: on both sides, in gold, and predicted."""
+        of_paths = [list(places_of(path)) for path in self.paths]
+        places, columns = number_distinct(chain.from_iterable(of_paths))
+        marks = self._members @ _rows_of_ones(columns, map(len, of_paths), len(places)) > 0
+        gold, predicted = marks[self._gold], marks[self._predicted]
+        return places, [gold * predicted, gold, predicted]
+
+    def _listed(self, depth: int | None) -> list[list[list[LabelPath]]]:
+        """Each pair's gold paths, and its predicted ones. Those that coincide are not merged."""
+        cut, columns = [path[:depth] for path in self.paths], self._members.indices.tolist()
+        sets = [[cut[at] for at in set(columns[a:b])] for a, b in pairwise(self._members.indptr)]
+        return [[sets[at] for at in side.tolist()] for side in (self._gold, self._predicted)]
 
 
 def known_part(gold: LabelSet, predicted: LabelSet, taxonomy: Taxonomy) -> LabelSet:
@@ -185,12 +186,9 @@ def known_part(gold: LabelSet, predicted: LabelSet, taxonomy: Taxonomy) -> Label
     return tuple(judged)
 
 
-def _with_ancestors(paths: _Paths) -> _Paths:
-    return frozenset(place for path in paths for place in lineage(path))
-
-
-def _common(gold: _Paths, predicted: _Paths) -> int:
-    return len(gold & predicted)
+def _rows_of_ones(columns: np.ndarray, lengths: Iterable[int], width: int) -> sparse.csr_array:
+    ends = np.cumsum([0, *lengths])
+    return sparse.csr_array((np.ones(len(columns)), columns, ends), (len(ends) - 1, width))
 
 
 def _prefix_matches(gold: Sequence[LabelPath], predicted: Sequence[LabelPath]) -> int:
