@@ -44,7 +44,7 @@ class Texts:
             warnings.warn(f"these files are not read as texts: {skipped}", Notice, stacklevel=3)
         if found.metadata and not metadata:
             warnings.warn(f"taking attributes from {found.metadata}", Notice, stacklevel=3)
-        self.metadata = Metadata(found.metadata, encoding) if found.metadata else None
+        self.metadata = Metadata(found.metadata, encoding, found.files) if found.metadata else None
 
     @property
     def inputs(self) -> list[PathName]:

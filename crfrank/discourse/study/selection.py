@@ -14,6 +14,7 @@ Conditions = str | Iterable[str] | Mapping[str, object] | None
 
 TOTAL = "(all)"  # in place of a connective, and of a group
 _CONDITION = re.compile(r"([^=!<>]+?)\s*(<=|>=|!=|==?|<|>)(.*)", re.DOTALL)
+_YEAR = re.compile(r"(?<!\d)\d{4}(?!\d)")
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
@@ -25,9 +26,14 @@ class Text(NamedTuple):
     attributes: Mapping[str, str]
 
     def value(self, attribute: str) -> str | None:
-        """Beside its own, a text has the attributes `file`, `folder`, `document` and `all`."""
+        """Beside its own, a text has the attributes `file`, `folder`, `document` and `all`.
+
+        A `date` gives it a `year`.
+        """
         wanted = folded(attribute)
         own = {folded(name): value for name, value in self.attributes.items()}
+        if wanted == "year" and (year := _YEAR.search(own.get("date", ""))):
+            return own.get(wanted, year[0])
         file = own.get("file", self.file)
         given = {
             "file": file,

@@ -42,7 +42,7 @@ def instances_of(table: CellTable, schema: Schema) -> Instances:
     named = named_columns(
         matrix, [composed(name) for block in blocks for name in block.names or ()]
     )
-    texts = [_texts(table.columns[name]) for name in _present(table, schema, role.TEXT)]
+    texts = [texts_in(table.columns[name]) for name in _present(table, schema, role.TEXT)]
     if len(texts) > 1:
         texts = [["\n".join(filter(None, cells)) for cells in zip(*texts, strict=True)]]
     return replace(named, texts=texts[0] if texts else None)
@@ -172,7 +172,7 @@ def _as_saved_again(value: str, is_switch: bool) -> str | bool:
     return re.sub(r"^0*(\d+)(\.0)?$", r"\1", value)
 
 
-def _texts(column: Column) -> list[str]:
+def texts_in(column: Column) -> list[str]:
     """A list of tokens is a text too."""
     cells = column.cells()
     listed = {cell: list_or_dict(cell) for cell in column.matching(r"""^\[(\]$|["'])""")}

@@ -59,6 +59,14 @@ def test_rows_with_one_id_are_one_document(read):
     assert found == [("a", 0), ("a", 6), ("b", 0), ("a#2", 0)]
 
 
+def test_objects_give_attributes_and_tokens_a_text(read):
+    row = {"text": ["Er", "kam"], "year": 1890, "meta": {"genre": "novel", "year": 2020}}
+    (document,) = read("a.jsonl", json.dumps(row))
+    assert document.text == "Er kam"
+    assert document.attributes == {"year": "1890", "genre": "novel", "meta.year": "2020"}
+    assert read("pandas.csv", ",text,genre\n0,So.,news\n")[0].attributes == {"genre": "news"}
+
+
 def test_a_table_in_a_pipe_needs_its_column_or_format(read, monkeypatch):
     def pipe():
         monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(b'{"text": "So."}\n')))
@@ -93,6 +101,21 @@ def test_tei_gives_running_text_and_the_header_s_facts(read, name):
     assert document.text.split("\n\n") == ["Eins", sentence, "so dass", "Er ging."]
     facts = {"title": "Probe", "author": "Muster Eva", "date": "1890-05", "year": "1890"}
     assert document.attributes == facts | {"language": "de", "size": "short"}
+
+
+@pytest.mark.parametrize(
+    ("body", "text"),
+    [
+        ("<w>weil</w><name><w>New</w><w>York</w></name><w>rief</w>", "weil New York rief"),
+        ('<w join="right">kam</w>\n <pc>,</pc> <w><w>so</w><w>dass</w></w>', "kam, sodass"),
+        ("<seg>Er kam</seg><seg>denn</seg> <seg>e</seg>s", "Er kam denn es"),
+        ("<app><rdg>a</rdg><lem>b</lem></app> <app><rdg>c</rdg><rdg>d</rdg></app>", "b c"),
+        ("ob- <lb/>wohl al-<lb/>ſo", "obwohl alſo"),
+        ("<byline>von X</byline><dateline>Ort</dateline>", "von X\n\nOrt"),
+    ],
+)
+def test_tei_s_markup_neither_joins_nor_divides_words(read, body, text):
+    assert read("a.xml", f"<TEI><text><body>{body}</body></text></TEI>")[0].text == text
 
 
 def test_a_tei_corpus_has_several_texts_and_broken_xml_a_line(read):
@@ -133,6 +156,29 @@ def test_a_vertical_file_keeps_its_tokens_sentences_and_attributes(read, monkeyp
     assert [piece.offset for piece in Texts("a.vrt").pieces()] == [0, 11, 0]
 
 
+@pytest.mark.parametrize(
+    "layout",
+    [
+        '<story id="{}" genre="{}">|<s>|Er\tP|kam\tV|</s>|</story>',
+        "<text>|<text_id {}>|<text_genre {}>|Er\tP|kam\tV|</text_genre>|</text_id>|</text>",
+        '<text id="{}" genre="{}">|<s>|1\tEr\tP|2\tkam\tV|</s>|</text>',
+    ],
+    ids=["another tag", "decoded by CWB", "numbered"],
+)
+def test_layouts_of_vertical_files(read, layout):
+    texts = [layout.format("a", "news"), layout.format("a", "poem")]
+    found = read("a.vrt", "|".join(['<corpus name="c">', *texts, "</corpus>"]).replace("|", "\n"))
+    assert [(d.name, d.text, d.attributes) for d in found] == [
+        ("a", "Er kam", {"genre": "news"}),
+        ("a#2", "Er kam", {"genre": "poem", "id": "a"}),
+    ]
+
+
+def test_tags_after_spaces_are_not_taken_for_words(read):
+    with pytest.raises(InputError, match="tabs between its columns"):
+        read("a.tt", "Er PPER er\nkam VVFIN kommen\n")
+
+
 def test_treetagger_s_sentences_end_at_full_stops(read):
     words = ["Dr.", "Lang", "kam", ".", "Er", "ging", "!", ")", "So"]
     (document,) = read("a.txt", "".join(f"{word}\tXY\t<unknown>\n" for word in words))
@@ -167,6 +213,25 @@ def test_metadata_finds_files_by_the_end_of_their_path(read, tmp_path):
     with pytest.warns(Notice, match=r"m\.csv has no row for .t/c\.txt"):
         genres = [d.attributes.get("genre") for d in read("t", metadata="m.csv")]
     assert genres == ["poem", None, "news", "novel"]
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "genre,Dateiname\nnews,a.txt\npoem,b.txt",
+        "genre,file\nnews,C:\\old\\a.txt\npoem,C:\\old\\x\\b.txt",
+    ],
+)
+def test_metadata_is_matched_by_the_column_that_names_the_files(read, tmp_path, table):
+    write_files(tmp_path, {"t/a.txt": "So.", "t/x/b.txt": "So.", "m.csv": table})
+    found = [document.attributes for document in read("t", metadata="m.csv")]
+    assert found == [{"genre": "news"}, {"genre": "poem"}]
+
+
+def test_a_row_for_one_folder_is_not_taken_for_another(read, tmp_path):
+    write_files(tmp_path, {"t/x/1.txt": "So.", "t/y/1.txt": "So.", "m.csv": "file,n\nx/1.txt,7"})
+    with pytest.warns(Notice, match="has no row for"):
+        assert [d.attributes for d in read("t", metadata="m.csv")] == [{"n": "7"}, {}]
 
 
 @pytest.mark.parametrize(

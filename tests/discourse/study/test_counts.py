@@ -297,3 +297,10 @@ def test_groups_are_compared_and_a_number_gets_its_trend(tagger, table):
         count_connectives(tagger, table, by="document").compare()
     with pytest.raises(InputError, match="no group is 'poem'"):
         counts.compare("poem")
+
+
+def test_a_date_gives_a_year(tagger, tmp_path):
+    dates = ["2015-03-01", "1.4.2015", "May 1890"]
+    write_files(tmp_path, {"a.csv": "date,text\n" + "".join(f"{d},{AND}\n" for d in dates)})
+    rows = count_connectives(tagger, tmp_path / "a.csv", by="year").rows
+    assert [(row.group, row.found) for row in rows[:2]] == [("1890", 1), ("2015", 2)]

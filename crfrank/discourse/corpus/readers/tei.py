@@ -13,13 +13,15 @@ from crfrank.runtime.files import PathName
 from crfrank.runtime.xml import Element, stream_elements
 
 _XML = "{http://www.w3.org/XML/1998/namespace}"
-_BLOCKS = {"p", "ab", "head", "lg", "item", "u", "sp", "stage", "cell", "div", "opener", "closer"}
+_BLOCKS = {"p", "ab", "head", "lg", "item", "label", "u", "sp", "stage", "cell", "div", "trailer"}
+_BLOCKS |= {"opener", "closer", "byline", "dateline", "salute", "signed", "epigraph", "castItem"}
 _BREAKS = {"lb", "pb", "cb"}
 _SPACED = {"l", "s", "gap", "space", "pause"}
-_NOT_RUNNING_TEXT = {"front", "back", "note", "fw", "del", "speaker", "figDesc", "desc", "rdg"}
-_EDITED = ("corr", "reg", "expan")  # which of a `<choice>` is read
+_NOT_RUNNING_TEXT = {"front", "back", "note", "fw", "del", "speaker", "figDesc", "desc"}
+_ALTERNATIVES = {"choice", "app", "rdgGrp"}
+_EDITED = ("corr", "reg", "expan", "lem")  # which of those is read, or else the first
 # These stand in the text until its white space is normalised. XML cannot contain them.
-_PARAGRAPH, _JOIN = "\x01", "\x02"
+_PARAGRAPH, _JOIN, _NO_SPACE = "\x01", "\x02", "\x03"
 _DIVIDED_WORD = re.compile(rf"\s*(?:[-¬]\s*)?{_JOIN}[\s{_JOIN}]*")
 
 
@@ -48,7 +50,7 @@ def _content(element: Element, file: PathName) -> Iterator[str]:
     name = _name(element)
     if not name or name in _NOT_RUNNING_TEXT:
         return
-    if name == "choice":
+    if name in _ALTERNATIVES:
         options = sorted(filter(_name, element), key=lambda child: _name(child) not in _EDITED)
         yield from (part for option in options[:1] for part in _content(option, file))
         return
@@ -56,18 +58,24 @@ def _content(element: Element, file: PathName) -> Iterator[str]:
     yield edge
     if name in _BREAKS:
         yield _JOIN if element.get("break") == "no" else "\n"
-    if name == "w" and _name(element.getprevious()) in ("w", "pc"):
-        yield " " * (element.get("join") not in ("left", "both"))
+    # Tokenised texts need not have white space between their words and segments.
+    is_word = name == "w" and _name(element.getparent()) != "w"
+    if is_word or name == _name(element.getprevious()) == "seg":
+        yield " "
+    joins = element.get("join") if name in ("w", "pc") else None
+    yield _NO_SPACE * (joins in ("left", "both"))
     yield element.text or ""
     for child in element:
         yield from _content(child, file)
         yield child.tail or ""
+    yield _NO_SPACE * (joins in ("right", "both"))
     yield edge
 
 
 def _normalised(text: str) -> str:
     # Without `break="no"`, a hyphen divides a word if a small letter follows, except in "Ein- und".
-    text = re.sub(r"(?<=\w)(?:¬|-(?=\n\s*(?!und\b|oder\b|and\b|or\b)[a-zäöüß]))", _JOIN, text)
+    text = re.sub(r"(?<=\w)(?:¬|-(?= *\n\s*(?!und\b|oder\b|and\b|or\b)[a-zäöüßſ]))", _JOIN, text)
+    text = "".join(part.strip() for part in text.split(_NO_SPACE))
     paragraphs = (" ".join(part.split()) for part in text.split(_PARAGRAPH))
     return "\n\n".join(_DIVIDED_WORD.sub("", paragraph) for paragraph in paragraphs if paragraph)
 

@@ -1,14 +1,16 @@
 """A token a line, as CWB, Sketch Engine and TreeTagger have it, with structure in XML's tags.
 
-Only the first column is read. A model needs a parse, and its parser brings its own tags.
+Only the words are read. A model needs a parse, and its parser brings its own tags.
 """
 
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from html import unescape
+from itertools import chain, islice, takewhile
 from pathlib import Path
 
+from crfrank.discourse.corpus.readers.text_tables import DocumentNames
 from crfrank.discourse.text.document import Document, Span, short_attributes
 from crfrank.discourse.text.tokenising import tidy_words
 from crfrank.errors import InputError
@@ -18,6 +20,7 @@ from crfrank.runtime import limits
 _TAG = re.compile(r"<(/?)([^\W\d][\w:.-]*)(\s[^\t]*?)?/?>|<[?!].*>")
 _ATTRIBUTE = re.compile(r"""([\w:.-]+)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s"']+))""")
 _ENTITY = re.compile(r"&#?\w+;")
+_HEAD_LINES = 200
 _DOCUMENTS = ("doc", "text", "document", "article")
 _SENTENCES, _PARAGRAPHS, _GLUE = ("s", "sentence"), ("p", "paragraph", "head", "u"), "g"
 _FULL_STOPS, _CLOSERS = (".", "!", "?", "。"), (")", "”", "’", "''")
@@ -57,7 +60,7 @@ class _Section:
 
 def is_vertical(head: str) -> bool:
     """Whether the text starts with lines of one token each, which have tags or columns."""
-    lines = [line.strip() for line in head.splitlines()[:200] if line.strip()]
+    lines = [line.strip() for line in head.splitlines()[:_HEAD_LINES] if line.strip()]
     tokens = [line.split("\t") for line in lines if not _TAG.fullmatch(line)]
     single = [row for row in tokens if " " not in "".join(row[:2]) and "><" not in row[0]]
     has_columns = sum(len(row) > 1 for row in single) >= 0.9 * len(tokens)
@@ -72,25 +75,28 @@ def read_vertical(
     lines: Iterable[Line], file: str, most_tokens: int
 ) -> Iterator[tuple[Document, int]]:
     """Each document with its offset, cut at the first sentence end past `most_tokens`."""
-    section, count = _Section(file, {}), 0
+    lines = ((number, line.strip("\ufeff \r\n")) for number, line in lines)
+    head = list(islice(lines, _HEAD_LINES))
+    filled = [line.rstrip("\t") for _, line in head if line.strip()]
+    document_tags, word_column = _document_tags(filled), _word_column(filled, file)
+    section: _Section | None = _Section(file, {})  # None from a document's tag to its first word
+    count, names = 0, DocumentNames()
     open_documents: dict[str, dict[str, str]] = {}
     after: set[str] = set()
     in_sentence = False
-    for number, line in lines:
-        line = line.strip("\ufeff \r\n")
+    for number, line in chain(head, lines):
         if tag := _TAG.fullmatch(line.rstrip("\t")):
             closes, name = bool(tag[1]), (tag[2] or "").lower()
-            if name in _DOCUMENTS:
-                if section.words:
+            structure, _, attribute = name.partition("_")
+            if name in document_tags:
+                if section and section.words:
                     yield section.finished()
-                    count += 1
+                section = None
                 open_documents.pop(name, None)
                 if not closes:
                     open_documents[name] = _attributes(tag[3] or "")
-                attributes = {k: v for own in open_documents.values() for k, v in own.items()}
-                section = _Section(
-                    attributes.pop("id", f"{Path(file).name}:{count + 1}"), attributes
-                )
+            elif structure in open_documents and tag[3]:  # CWB decodes as <text_genre news>
+                open_documents[structure][attribute] = unescape(tag[3].strip())
             elif name in (*_SENTENCES, *_PARAGRAPHS, _GLUE):
                 after.add(name)
                 in_sentence = not closes if name in _SENTENCES else in_sentence
@@ -98,8 +104,14 @@ def read_vertical(
         if not line.strip():
             after.update(() if in_sentence else ["s"])
             continue
-        if not (word := _ENTITY.sub(lambda found: unescape(found[0]), line.split("\t")[0]).strip()):
-            raise InputError("this line has no word in its first column", file, number)
+        cell = "".join(line.split("\t")[word_column : word_column + 1])
+        if not (word := _ENTITY.sub(lambda found: unescape(found[0]), cell).strip()):
+            raise InputError(f"this line has no word in column {word_column + 1}", file, number)
+        if section is None:
+            count += 1
+            attributes = {k: v for own in open_documents.values() for k, v in own.items()}
+            name, repeated_id = names.next(attributes.pop("id", f"{Path(file).name}:{count}"))
+            section = _Section(name, attributes | repeated_id)
         if not in_sentence and _GLUE not in after and _ends_sentence(section.words, word):
             after.add("s")
         if after - {_GLUE} and len(section.words) >= most_tokens:
@@ -109,8 +121,27 @@ def read_vertical(
         section.add(word, after)
         limits.SENTENCE_LENGTH.check(len(section.words) - section.starts[-1], file, number)
         after = set()
-    if section.words:
+    if section and section.words:
         yield section.finished()
+
+
+def _document_tags(head: list[str]) -> tuple[str, ...]:
+    """The usual ones; or if none opens the file, also the first with attributes, as `<novel>`."""
+    opening = [tag for tag in takewhile(bool, map(_TAG.fullmatch, head)) if tag and tag[2]]
+    if any(tag[2].lower() in _DOCUMENTS for tag in opening):
+        return _DOCUMENTS
+    described = (tag[2].lower() for tag in opening if _attributes(tag[3] or ""))
+    others = [name for name in described if name not in ("corpus", *_SENTENCES, *_PARAGRAPHS)]
+    return (*_DOCUMENTS, *others[:1])
+
+
+def _word_column(head: list[str], file: str) -> int:
+    """The first, unless it numbers the tokens."""
+    rows = [line.split("\t") for line in head if not _TAG.fullmatch(line)]
+    if 2 * sum(len(row) == 1 and " " in row[0] for row in rows) > len(rows):
+        cause = "a vertical file has a token in each line, and tabs between its columns"
+        raise InputError(f"{cause}, but these lines have spaces", file)
+    return int(len(rows) > 1 and all(row[1:] and row[0].isdecimal() for row in rows))
 
 
 def _ends_sentence(words: list[str], following: str) -> bool:
