@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy import stats
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_union
@@ -146,9 +145,6 @@ def _svm_errors(train: Dataset, test: Dataset, cost: float | None) -> tuple[np.n
     tried = map(answers, [cost] if cost else COSTS)
     is_wrong, margins, cost = min(tried, key=lambda found: found[0].sum())
     on_held, on_test = slice(len(held)), slice(len(held), None)
-    # The rule wants a guess at each row's error, which the SVM may even learn from the test rows.
-    guess = LogisticRegression(C=100).fit(margins[on_test, None], is_wrong[on_test])
-    expected = guess.predict_proba(margins[on_held, None])[:, 1]
     held_groups = held.groups and number_distinct(held.groups)[1]
-    cut = lowest_safe_cut(margins[on_held], is_wrong[on_held], RISK, None, held_groups, expected)
+    cut = lowest_safe_cut(margins[on_held], is_wrong[on_held], RISK, None, held_groups)
     return is_wrong[on_test][margins[on_test] >= (np.inf if cut is None else cut)], cost

@@ -11,7 +11,7 @@ from scipy import special
 
 CONFIDENCE = 0.9
 _STEPS = 50  # cuts, evenly spaced by the share of the rows that they answer
-_SURPRISES = 0.25  # as a share of the risk: errors that no probability foresees, as in the labels
+_START = 0.8  # times the mean in `_first_cut`
 
 
 def fewest_rows(risk: float) -> int:
@@ -25,35 +25,37 @@ def lowest_safe_cut(
     risk: float,
     weights: np.ndarray | None = None,
     group_of_row: np.ndarray | None = None,
-    expected_errors: np.ndarray | None = None,
 ) -> float | None:
     """From rows that the model never saw. None if no cut passes.
 
-    A row whose confidence is NaN is never answered. `expected_errors` only chooses where the
-    tests begin, and must not depend on the rows' labels. By default it is `1 - confidences`.
+    Only the order of the confidences counts. A row whose confidence is NaN is never answered.
     """
     order = np.argsort(-confidences, kind="stable")[: np.count_nonzero(~np.isnan(confidences))]
     if not len(order):
         return None
     weights = np.ones(len(order)) if weights is None else weights[order]
     groups = np.arange(len(order)) if group_of_row is None else group_of_row[order]
-    expected = (1 - confidences if expected_errors is None else expected_errors)[order]
     falling = confidences[order]
-    cuts = np.unique(falling[np.ceil(np.linspace(0, len(order), _STEPS + 1)[1:]).astype(int) - 1])[
-        ::-1
-    ]
+    places = np.ceil(np.linspace(0, len(order), _STEPS + 1)[1:]).astype(int) - 1
+    cuts = np.unique(falling[places])[::-1]
     ends = np.searchsorted(-falling, -cuts, "right")
     sizes = np.array([_effective_rows(weights[:end], groups[:end]) for end in ends])
-
-    def chances(errors: np.ndarray) -> np.ndarray:
-        """Per cut, that of so few errors if their true share were `risk`: a binomial tail."""
-        shares = np.minimum((weights * errors).cumsum()[ends - 1] / weights.cumsum()[ends - 1], 1)
-        return special.betainc(np.maximum(sizes * (1 - shares), 1e-9), sizes * shares + 1, 1 - risk)
-
-    # The strictest cuts answer too few rows to pass, so begin with the one that is surest to.
-    first = int(np.argmin(chances(expected + _SURPRISES * risk)))
-    passes = np.logical_and.accumulate(chances(is_wrong[order])[first:] <= 1 - CONFIDENCE)
+    shares = (weights * is_wrong[order]).cumsum()[ends - 1] / weights.cumsum()[ends - 1]
+    # The chance of so few errors if their true share were `risk`: a binomial tail.
+    chances = special.betainc(np.maximum(sizes * (1 - shares), 1e-9), sizes * shares + 1, 1 - risk)
+    first = _first_cut(sizes, risk)
+    passes = np.logical_and.accumulate(chances[first:] <= 1 - CONFIDENCE)
     return float(cuts[first + passes.sum() - 1]) if passes[0] else None
+
+
+def _first_cut(sizes: np.ndarray, risk: float) -> int:
+    """Where the tests begin, which must not depend on the rows' labels.
+
+    A strict cut has so few rows that one error fails it, and a lenient one has too many errors. So
+    begin near the geometric mean of the fewest rows that can pass, and all rows.
+    """
+    fewest = fewest_rows(risk)
+    return int(np.argmax(sizes >= max(fewest, _START * math.sqrt(fewest * sizes.max()))))
 
 
 def _effective_rows(weights: np.ndarray, groups: np.ndarray) -> float:
