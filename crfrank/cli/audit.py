@@ -13,7 +13,7 @@ from crfrank.cli.scheduling import connected
 from crfrank.formats.endings import AUDITS, AuditFormat
 
 
-@command("crfrank audit tickets.csv -o audit.html", main=["labels", "folds"], without=["C"])
+@command("crfrank audit tickets.csv -o audit.html", main=["labels", "folds"], without=["C", "risk"])
 def audit(
     data: Data,
     splitting: Splitting,

@@ -114,7 +114,7 @@ def cv(
 @command(
     "crfrank sweep tickets.csv --plot sweep.svg",
     main=["labels", "folds", "plot"],
-    without=["C", "bias"],
+    without=["C", "bias", "risk"],
 )
 def sweep(
     data: Data,
@@ -166,7 +166,7 @@ def sweep(
 @command(
     "crfrank benchmark tickets.csv --folds 3",
     main=["labels", "folds", "test", "report"],
-    without=["decode"],
+    without=["decode", "risk"],
 )
 def benchmark(
     data: Data,

@@ -76,6 +76,11 @@ def _set_decoding(model: Any, decode: str | None, bias: float | None) -> None:
 
     if model.kind != "crf":
         raise InputError(f"--decode and --bias are for the CRF, and this is a {model.kind} model")
+    if model.risk_rule_:
+        raise InputError(
+            "this model's --risk holds only for its own way of decoding: "
+            "give --decode or --bias to `crfrank train`"
+        )
     if bias is not None:
         check_number("--bias", bias)
         if decode in ("dice", "mixed"):

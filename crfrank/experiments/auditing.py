@@ -62,7 +62,7 @@ def audit(
         raise InputError(f"an audit needs the set probabilities of a CRFRanker, not {model!r}")
     plan = plan_for(model, data, **options)
     plan.tested.refuse_unknown("an audit judges whole sets")
-    model = unfitted_copy(model, plan, n_jobs)
+    model = unfitted_copy(model, plan, n_jobs).set_params(risk=None)  # every row is judged
     if model.combinations == "auto":  # a combination is not wrong for being new
         sets = plan.data.infer_taxonomy().reduce_each([*plan.data.gold, *plan.tested.gold])
         model.set_params(combinations=max(1, *map(len, sets)))

@@ -49,6 +49,8 @@ def benchmark(
     """
     if "decode" in settings:
         raise InputError("a benchmark shows both ways to decode, so it takes no `decode=`")
+    if settings.get("risk"):
+        raise InputError("a benchmark scores every row, so it takes no `risk=`")
     options = {name: settings.pop(name) for name in PlanOptions.__annotations__ if name in settings}
     seed = data.seed if isinstance(data, Plan) else options.get("seed", 0)
     defaults = {"tune": None if "l2" in settings else metric, "random_state": seed}

@@ -213,7 +213,7 @@ class CRFRanker(FittedCRF, PenalisedRanker, Estimator):
         """The features to train on or, where a kernel may pay, two for `tune` to choose from."""
         vectoriser = self._new_vectoriser()
         vectoriser.fine_tune = self.fine_tune
-        gram = not (self.l1 or self.warm_start)
+        gram = not (self.l1 or self._starts_warm)
         training = vectoriser.fit(rows.x, rows.weights, gram, names.labels, names.examples)
         candidates = [] if self.kernel == "rbf" else [(vectoriser, training)]
         may_try = self.kernel == "auto" and self.tune and not self.l1
@@ -226,11 +226,16 @@ class CRFRanker(FittedCRF, PenalisedRanker, Estimator):
         tries_l1 = not self.l1 and self.degree == 1 and self.kernel != "rbf"
         return self._goal(self.l1, tries_l1)
 
+    @property
+    def _starts_warm(self) -> bool:
+        """The last fit may have seen the rows that a risk holds out."""
+        return self.warm_start and not self.risk
+
     def _recent_choices(
         self, goal: TuningGoal, forest: Forest, data: TrainingSet
     ) -> Choices | None:
         """A warm start holds out rows again only once they have grown by a quarter."""
-        if not (self.warm_start and self._chosen_for) or goal.metric or goal.precision:
+        if not (self._starts_warm and self._chosen_for) or goal.metric or goal.precision:
             return None
         *settings, rows = self._chosen_for
         if settings != [goal, forest.sizes] or not rows <= data.size < _GROWTH * rows:
@@ -240,7 +245,7 @@ class CRFRanker(FittedCRF, PenalisedRanker, Estimator):
     def _warm_solution(
         self, forest: Forest, vectoriser: Vectoriser, trainer: Trainer
     ) -> Fit | None:
-        if not (self.warm_start and hasattr(self, "scorer_")) or vectoriser.kernel:
+        if not (self._starts_warm and hasattr(self, "scorer_")) or vectoriser.kernel:
             return None
         earlier = self.forest_, self.scorer_, self.offsets_, self.temperature_
         return carried_over(*earlier, forest, vectoriser, trainer.problem.constants.start)

@@ -77,9 +77,10 @@ def test_tuning_on_workers_chooses_what_one_machine_does(cluster, whole):
     assert model.temperature_ == pytest.approx(alone.temperature_, abs=0.02)
 
 
-def test_a_kernel_is_refused(cluster, files):
-    with pytest.raises(InputError, match="needs all rows on one machine"):
-        fit_on_shards(CRFRanker(kernel="rbf"), read_shards(cluster, files))
+@pytest.mark.parametrize("settings", [{"kernel": "rbf"}, {"risk": 0.05}])
+def test_a_kernel_and_a_risk_are_refused(cluster, files, settings):
+    with pytest.raises(InputError, match="on one machine, so it cannot train on shards"):
+        fit_on_shards(CRFRanker(**settings), read_shards(cluster, files))
 
 
 def test_each_penalty_is_a_task_and_cuts_come_back(cluster, whole, monkeypatch):

@@ -38,6 +38,13 @@ def test_a_risk_holds_on_new_rows_and_the_coverage_is_as_expected(learner, tmp_p
     assert all(row.abstained for row in model.predict_rows(["", "zzz qqq"]))
 
 
+def test_a_risk_answers_rows_though_independent_labels_make_every_set_seem_unlikely():
+    random = np.random.default_rng(0)
+    classes = random.integers(30, size=1500)
+    X = np.eye(30)[classes] + random.normal(0, 0.2, (1500, 30))
+    assert OneVsAll(risk=0.05, tune=None, l2=30).fit(X, classes).risk_rule_.coverage > 0.8
+
+
 def test_the_saved_model_never_used_the_groups_that_set_the_rule(monkeypatch):
     seen, fit = {}, base.RiskRule.fit
     monkeypatch.setattr(base.RiskRule, "fit", lambda *given: fit(*seen.setdefault("given", given)))
@@ -115,3 +122,23 @@ def test_a_label_that_no_row_is_known_to_lack_is_refused(tmp_path):
     ]
     with pytest.raises(InputError, match="no row is known to lack 'Urgent'"):
         CRFRanker().fit(read_dataset(files, unused="unknown"))
+
+
+def test_a_risk_takes_nothing_from_an_earlier_fit_that_saw_its_held_out_rows():
+    texts, labels = tickets(600)
+    warm = CRFRanker().fit(texts, labels).set_params(risk=0.1, warm_start=True).fit(texts, labels)
+    cold = CRFRanker(risk=0.1).fit(texts, labels)
+    assert warm.risk_rule_ == cold.risk_rule_
+    np.testing.assert_array_equal(warm.predict_proba(texts), cold.predict_proba(texts))
+
+
+def test_a_risk_is_refused_where_it_would_not_hold_or_not_show(run, tmp_path):
+    data, model = saved(tmp_path / "rows.csv", *tickets(600)), tmp_path / "model"
+    CRFRanker(risk=0.1).fit(read_dataset(data)).save(model)
+    refused = [
+        run("predict", model, data, "--bias", 2),
+        run("predict", model, data, "--decode", "dice"),
+        run("train", data, "--learner", "greedy", "--risk", 0.1, "-o", tmp_path / "other"),
+        *(run(command, data, "--risk", 0.1) for command in ("audit", "sweep", "benchmark")),
+    ]
+    assert all(done.status and "--risk" in done.err for done in refused)
