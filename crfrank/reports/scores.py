@@ -10,7 +10,9 @@ from crfrank.scoring.metrics import Scores
 METRICS_EXPLAINED = (
     "Dice is the overlap of a row's predicted and gold labels, averaged over the rows: twice the "
     "shared labels, divided by the labels on both sides. Equal is exact match: the share of rows "
-    "whose whole set is right. Micro F1 counts each use of a label alike, and macro F1 each label."
+    "whose whole set is right. Micro F1 counts each use of a label alike, and macro F1 each label. "
+    "Precision at k is the share of a row's k likeliest labels that it has, and average precision "
+    "the area under the precision-recall curve of all labels."
 )
 
 

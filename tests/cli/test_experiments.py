@@ -185,7 +185,7 @@ def test_a_report_has_the_bias_curve_calibration_and_mistakes(run, rows, tmp_pat
     assert run(command, rows, "--folds", 2, "--tune", "none", "--report", path).status == 0
     page = lxml.html.parse(path)
     assert {"Bias sweep", "Calibration"} <= set(page.xpath("//img/@alt"))
-    assert page.xpath("//table[@class='confusion']")
+    assert page.xpath("//table[contains(@class, 'confusion')]")
     assert "second=" in page.xpath("//article/p")[0].text
 
 

@@ -28,7 +28,7 @@ def test_the_parts_add_up_to_the_log_odds(explain):
         first, second = (ranked["probability"] for ranked in row["ranked"][:2])
         total = sum(part["score"] for part in row["parts"])
         assert total == pytest.approx(math.log(first / second), abs=1e-4)
-        assert row["parts"][0]["feature"] == row["id"]
+        assert row["id"] in [part["feature"] for part in row["parts"][:2]]  # beside the intercepts
 
 
 def test_a_shortened_table_still_adds_up(explain):

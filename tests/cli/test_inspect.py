@@ -36,7 +36,8 @@ def test_labels_are_chosen_by_name_or_pattern(inspect):
 
 
 def test_the_forest_is_counted_and_drawn(inspect, tmp_path):
-    assert "hold 5 label sets" in inspect(CRFRanker(), "--plot", tmp_path / "forest.svg").out
+    model = CRFRanker(combinations="seen")
+    assert "hold 5 label sets" in inspect(model, "--plot", tmp_path / "forest.svg").out
     assert drawn(tmp_path / "forest.svg") >= {"label set", "A + B", "1 of A", "A.$y$", "B"}
 
 
