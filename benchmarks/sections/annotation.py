@@ -3,6 +3,7 @@
 import json
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from time import perf_counter, sleep
@@ -24,6 +25,7 @@ from crfrank.forest.taxonomy import LabelSet
 from crfrank.formats.tables.writing import write_sheet
 from crfrank.reports.tables import Table
 from crfrank.rows.stacking import stack_rows
+from crfrank.scoring.metrics import row_scores
 from crfrank.web.features import connective_instances
 from crfrank.web.order import POOL_SIZE, by_margin, next_row, rows_except, shuffled
 from crfrank.web.server import serving
@@ -31,6 +33,8 @@ from crfrank.web.session import open_session
 
 SEEDS, BUDGET, MOST_LABELS = range(5), 400, 500
 STEP = 20  # labels between two fits
+# Measured with commit 7cc8bc9: the mean Dice of `CRFRanker()` on each seed's first BUDGET rows.
+FORMAT_2_DICE = {"goemotions": 0.4419, "nlupp": 0.6533, "clinc": 0.5026}
 FORMS = ("and", "as", "while")
 OTHER_FORMS = ("but", "when", "so", "also", "then", "or", "since", "after", "if")
 ROWS, DECISIONS, PAUSE = 50_000, 60, 0.05
@@ -40,27 +44,44 @@ class Simulation(NamedTuple):
     rows: Dataset  # an annotator who is never wrong gives their labels
     test: Dataset
     ranker: Callable[[], CRFRanker]
+    format_2_dice: float | None = None
 
 
 def annotation(settings: Settings) -> Iterator[Table]:
-    gum = load_corpora("gum:train"), load_corpora("gum:dev")
-    emotions = read_dataset("goemotions:train"), read_dataset("goemotions:test")
-    simulations = {
-        "GUM, every and, as and while": of_connectives(*gum, FORMS, every_use=True),
-        "GUM, only those that are connectives": of_connectives(*gum, FORMS, every_use=False),
-        "GUM, nine other words": of_connectives(*gum, OTHER_FORMS, every_use=True),
-        "GoEmotions": Simulation(*emotions, CRFRanker),
-    }
-    rows = []
-    for name, simulation in simulations.items():
-        random = np.array([learning_curve(simulation, s, None, BUDGET) for s in SEEDS])
-        own = np.array([learning_curve(simulation, s, by_margin, MOST_LABELS) for s in SEEDS])
-        goal, each = random.mean(), [labels_needed(curve, random.mean()) for curve in own]
-        at_budget = own[:, BUDGET // STEP - 1].mean()
-        needed = labels_needed(own.mean(axis=0), goal)
-        rows.append([name, len(simulation.test), goal, at_budget, needed, ", ".join(each)])
+    rows, against_format_2 = [], []
+    for name, simulation in simulations():
+        random = np.array([learning_curve(simulation, s, None) for s in SEEDS])
+        own = np.array([learning_curve(simulation, s, by_margin) for s in SEEDS])
+        goal, at_budget = (curves[:, BUDGET // STEP - 1].mean() for curves in (random, own))
+        rows.append([name, len(simulation.test), goal, at_budget, *_needed(own, goal)])
+        if goal := simulation.format_2_dice:
+            at_random = labels_needed(random.mean(axis=0), goal)
+            against_format_2.append([name, goal, at_random, *_needed(own, goal)])
     headers = ["Rows", "Tested on", f"Dice of {BUDGET} random", f"Of {BUDGET} in the page's order"]
     yield Table("Labels that match random order", [*headers, "Labels needed", "By seed"], rows)
+    yield Table(
+        f"Labels that match the learner of format 2 with {BUDGET} random ones",
+        ["Rows", "Its Dice", "Labels needed at random", "In the page's order", "By seed"],
+        against_format_2,
+    )
+
+
+def _needed(curves: np.ndarray, goal: float) -> tuple[str, str]:
+    by_seed = ", ".join(labels_needed(curve, goal) for curve in curves)
+    return labels_needed(curves.mean(axis=0), goal), by_seed
+
+
+def simulations() -> Iterator[tuple[str, Simulation]]:
+    gum = load_corpora("gum:train"), load_corpora("gum:dev")
+    yield "GUM, every and, as and while", of_connectives(*gum, FORMS, every_use=True)
+    yield "GUM, only those that are connectives", of_connectives(*gum, FORMS, every_use=False)
+    yield "GUM, nine other words", of_connectives(*gum, OTHER_FORMS, every_use=True)
+    for name, dice in FORMAT_2_DICE.items():
+        rows, test = read_dataset(f"{name}:train"), read_dataset(f"{name}:test")
+        listed = replace(rows, taxonomy=rows.taxonomy or sorted(set().union(*rows.gold)))
+        yield f"{name}, labels listed", Simulation(listed, test, CRFRanker, dice)
+        if not rows.taxonomy:
+            yield f"{name}, no list", Simulation(rows, test, CRFRanker, dice)
 
 
 def of_connectives(
@@ -85,26 +106,25 @@ def _uses(document: Document, forms: Sequence[str]) -> Iterator[Relation]:
 
 
 def learning_curve(
-    simulation: Simulation,
-    seed: int,
-    sort: Callable[..., list[int]] | None,
-    labels: int,
+    simulation: Simulation, seed: int, sort: Callable[..., list[int]] | None
 ) -> list[float]:
-    """Dice on the test rows after each step. Without `sort`, at the end of a random order."""
-    data, order = simulation.rows, shuffled(len(simulation.rows), seed)
+    """Dice on the test rows after each step. Without `sort`, the order is random."""
+    data, test, order = simulation.rows, simulation.test, shuffled(len(simulation.rows), seed)
     decided, most_uncertain, scores = dict[int, None](), list[int](), []
-    while len(decided) < labels:
+    while len(decided) < (MOST_LABELS if sort else BUDGET):
         decided[next_row(order, most_uncertain, decided)] = None
-        if len(decided) % (STEP if sort else labels):
+        if len(decided) % STEP:
             continue
-        labelled = data[list(decided)]
-        model = (
-            simulation.ranker().set_params(n_jobs=1).fit(labelled) if any(labelled.gold) else None
-        )
-        if sort and model:
+        if not any((labelled := data[list(decided)]).gold):
+            scores.append(0.0)
+            continue
+        model = simulation.ranker().set_params(n_jobs=1).fit(labelled)
+        if sort:
             pool = list(islice(rows_except(order, decided), POOL_SIZE))
             most_uncertain = sort(model, pool, data.instances[pool])
-        scores.append(model.score(simulation.test) if model else 0.0)
+        # `score` would refuse while most test rows have labels that the model lacks.
+        dice = row_scores(test.gold, model.predict_sets(test), model.taxonomy_, "dice")
+        scores.append(float(dice.mean()))
     return scores
 
 
