@@ -1,3 +1,4 @@
+from .deployment.building import compile_kernels as compile_kernels
 from .discourse.corpus import load_corpus as load_corpus
 from .discourse.study.concordance import concordance as concordance
 from .discourse.study.counts import count_connectives as count_connectives
@@ -14,6 +15,7 @@ from .experiments.sweep import sweep as sweep
 from .experiments.validation import cross_validate as cross_validate
 from .formats.read import read_dataset as read_dataset
 from .loading import load as load
+from .loading import load_for_prediction as load_for_prediction
 from .models.baselines import MostFrequentSet as MostFrequentSet
 from .models.baselines import RandomSet as RandomSet
 from .models.crf import CRFRanker as CRFRanker

@@ -15,6 +15,7 @@ import typer
 from crfrank.cli import connectives, corpus
 from crfrank.cli.annotation import agreement, annotate
 from crfrank.cli.audit import audit
+from crfrank.cli.compile import compile_
 from crfrank.cli.convert import convert
 from crfrank.cli.demo import demo
 from crfrank.cli.evaluate import evaluate
@@ -34,7 +35,7 @@ app = new_app(
     "Rank whole label sets over a taxonomy, and tag discourse connectives.",
     "Start with `crfrank demo`. `crfrank COMMAND --help` gives an example and the options.",
 )
-add_commands(app, demo, train, predict, evaluate, inspect, explain, heading="Models")
+add_commands(app, demo, train, predict, evaluate, inspect, explain, compile_, heading="Models")
 add_commands(app, cv, audit, sweep, benchmark, ablate, curve, heading="Experiments")
 add_commands(app, annotate, agreement, convert, heading="Data")
 app.add_typer(corpus.app, name="corpus", rich_help_panel="Data")

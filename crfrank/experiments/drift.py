@@ -4,8 +4,8 @@ import warnings
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy import special
 
 from crfrank.errors import Notice
 
@@ -28,7 +28,10 @@ class DriftWatch:
 
     def warn(self, source: str) -> None:
         """If significantly more rows are unfamiliar than is tolerated."""
-        if self.unfamiliar and special.bdtrc(self.unfamiliar - 1, self.rows, _TOLERATED) < _LEVEL:
+        if (
+            self.unfamiliar
+            and scipy.special.bdtrc(self.unfamiliar - 1, self.rows, _TOLERATED) < _LEVEL
+        ):
             warnings.warn(
                 f"{source} is unlike the training rows: {self.unfamiliar:,} of its {self.rows:,} "
                 f"rows have a familiarity of at most {_LOW:g}, where 1 in {1 / _LOW:.0f} is usual, "

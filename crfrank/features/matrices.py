@@ -30,4 +30,12 @@ def flat_rows(values: Matrix) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         ends = values.indptr.astype(np.int64)
         indices, data = np.ascontiguousarray(values.indices, np.int32), values.data
     narrow = data.dtype == np.float32 or data.dtype.itemsize < 4
-    return ends, indices, np.ascontiguousarray(data, np.float32 if narrow else np.float64).ravel()
+    data = np.ascontiguousarray(data, np.float32 if narrow else np.float64).ravel()
+    return ends, _read_only(indices), _read_only(data)
+
+
+def _read_only(array: np.ndarray) -> np.ndarray:
+    """Some users' arrays are, as those of pandas, and each kind would compile a kernel anew."""
+    view = array.view()
+    view.flags.writeable = False
+    return view

@@ -10,7 +10,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg, sparse
+import scipy
+from scipy import sparse
 
 from crfrank.errors import Notice
 from crfrank.features.matrices import csr_rows
@@ -85,7 +86,9 @@ class GramFactor:
         gram += (gram**2 - _dot_products(rows.astype(np.float64).power(2))) / 2
         # Pivoting leaves out rows that others span, such as duplicates.
         tolerance = 1e-10 * gram.diagonal().max()
-        factor, pivots, rank, _ = linalg.lapack.dpstrf(gram.T, tolerance, lower=1, overwrite_a=1)
+        factor, pivots, rank, _ = scipy.linalg.lapack.dpstrf(
+            gram.T, tolerance, lower=1, overwrite_a=1
+        )
         factor, order = np.tril(factor[:, :rank]), pivots - 1
         self.matrix = np.ascontiguousarray(factor[np.argsort(order)], np.float32)
         self._triangle, self._basis, self._pairs = factor[:rank], rows[order[:rank]], pairs
@@ -98,7 +101,7 @@ class GramFactor:
 
     def to_feature_weights(self, weights: Weights) -> Weights:
         of_factor = weights.layout.parts(weights.values)[0]
-        amounts = linalg.solve_triangular(self._triangle, of_factor, trans="T", lower=True)
+        amounts = scipy.linalg.solve_triangular(self._triangle, of_factor, trans="T", lower=True)
         pairs = self._pairs
         return Weights.from_dense(weighted_sums(self._basis, pairs.starts, pairs.partners, amounts))
 

@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass
 from typing import Self
 
 import numpy as np
-from scipy import linalg
+import scipy
 
 from crfrank.errors import InputError
 from crfrank.learn.products import Matrix
@@ -78,7 +78,7 @@ class RbfFeatures:
         own, and they are nearly uncorrelated, so a fit takes few steps.
         """
         with blas_on_one_thread():
-            values, vectors = linalg.eigh(self._similarities(self.centres), driver="evd")
+            values, vectors = scipy.linalg.eigh(self._similarities(self.centres), driver="evd")
         kept = values > _LEAST_EIGENVALUE * values[-1]
         return vectors[:, kept] / np.sqrt(values[kept])
 

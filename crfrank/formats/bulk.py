@@ -47,7 +47,8 @@ def columns(
         null_values=["?"],  # among numbers
     )
     with Workers() as workers:
-        pieces = _pieces(data, 1 if '"' in text else workers.count)
+        stays_whole = '"' in text or len(data) <= _SMALLEST_PIECE
+        pieces = _pieces(data, 1 if stays_whole else workers.count)
         tables = workers.run(
             lambda piece: csv.read_csv(piece, reading, parsing, converting), pieces
         )

@@ -9,7 +9,8 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy import linalg, sparse
+import scipy
+from scipy import sparse
 
 from crfrank.learn.lbfgs import UNIT, minimise
 from crfrank.learn.linear import Fit
@@ -140,7 +141,7 @@ def fit_shared(
         hessian = first[2].T @ first[2] + np.diag(deviations**-2)
         sizes = np.arange(len(origin) - len(size_rows), len(origin))
         hessian[sizes, sizes] += size_rows / 2
-        basis = linalg.inv(linalg.cholesky(hessian))
+        basis = scipy.linalg.inv(scipy.linalg.cholesky(hessian))
 
         def objective(point: np.ndarray, gradient: np.ndarray) -> float:
             value, own, _ = (

@@ -17,7 +17,6 @@ from itertools import islice
 from threading import Thread
 from typing import Any, TypeVar
 
-from joblib import Parallel, delayed, effective_n_jobs
 from threadpoolctl import threadpool_limits
 
 from crfrank.runtime.progress import track
@@ -50,6 +49,8 @@ def run_tasks(
 
     The function, its arguments and its results must be picklable, to work on a cluster too.
     """
+    from joblib import Parallel, delayed, effective_n_jobs  # late: prediction needs none of it
+
     if runner := _runner.get():
         return list(track(runner(function, tasks), what, len(tasks)))
     alone = len(tasks) == 1 or effective_n_jobs(n_jobs) == 1
@@ -65,6 +66,8 @@ def stream_tasks(
 
     Workers are forked, so they share the loaded model and the function need not be picklable.
     """
+    from joblib import effective_n_jobs
+
     items, processes = iter(items), min(effective_n_jobs(n_jobs), _MOST_PROCESSES)
     yield from map(function, islice(items, _ITEMS_BEFORE_FORKING))
     # Neither the system libraries of macOS nor PyTorch's threads survive a fork.

@@ -1,5 +1,6 @@
 """Progress bars on standard error: silent in the library, shown by the command line."""
 
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -25,8 +26,8 @@ def showing_progress() -> Iterator[None]:
 
 
 def track(items: Iterable[Item], what: str, total: int | None = None) -> Iterable[Item]:
-    if not _shown.get():
+    if not (_shown.get() and sys.stderr.isatty()):
         return items
     from tqdm import tqdm
 
-    return tqdm(items, desc=what, total=total, leave=False, delay=0.3, disable=None)
+    return tqdm(items, desc=what, total=total, leave=False, delay=0.3)

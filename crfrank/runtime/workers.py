@@ -8,7 +8,6 @@ from itertools import pairwise
 from threading import Lock
 from typing import Any, Self, TypeVar
 
-from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
 
 from crfrank.errors import InputError
@@ -26,9 +25,12 @@ class Workers:
     def __init__(self, n_jobs: int | None = -1) -> None:
         if n_jobs == 0:
             raise InputError("n_jobs cannot be 0: give a number of threads, or -1 for all cores")
-        n_jobs = n_jobs or 1
-        self.count = n_jobs if n_jobs > 0 else max(_cores() + 1 + n_jobs, 1)
+        self._n_jobs = n_jobs or 1
         self._pool: ThreadPoolExecutor | None = None
+
+    @property
+    def count(self) -> int:
+        return self._n_jobs if self._n_jobs > 0 else max(_cores() + 1 + self._n_jobs, 1)
 
     def __enter__(self) -> Self:
         return self
@@ -81,6 +83,8 @@ def even_tasks(
 
 @cache
 def _cores() -> int:
+    from joblib import cpu_count  # late: a small request starts no thread
+
     return int(cpu_count())
 
 

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy import special
 
 THRESHOLDS = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 
@@ -63,6 +63,6 @@ def coverage_curve(
 
 def _interval(hits: int, rows: int) -> tuple[float, float]:
     """Clopper and Pearson's, at 95%."""
-    low = special.betaincinv(hits, rows - hits + 1, 0.025) if hits else 0.0
-    high = special.betaincinv(hits + 1, rows - hits, 0.975) if hits < rows else 1.0
+    low = scipy.special.betaincinv(hits, rows - hits + 1, 0.025) if hits else 0.0
+    high = scipy.special.betaincinv(hits + 1, rows - hits, 0.975) if hits < rows else 1.0
     return float(low), float(high)

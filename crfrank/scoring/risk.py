@@ -7,7 +7,7 @@ passes wrongly is then that of a single test, however many there are.
 import math
 
 import numpy as np
-from scipy import special
+import scipy
 
 CONFIDENCE = 0.9
 _STEPS = 50  # cuts, evenly spaced by the share of the rows that they answer
@@ -42,7 +42,9 @@ def lowest_safe_cut(
     sizes = np.array([_effective_rows(weights[:end], groups[:end]) for end in ends])
     shares = (weights * is_wrong[order]).cumsum()[ends - 1] / weights.cumsum()[ends - 1]
     # The chance of so few errors if their true share were `risk`: a binomial tail.
-    chances = special.betainc(np.maximum(sizes * (1 - shares), 1e-9), sizes * shares + 1, 1 - risk)
+    chances = scipy.special.betainc(
+        np.maximum(sizes * (1 - shares), 1e-9), sizes * shares + 1, 1 - risk
+    )
     first = _first_cut(sizes, risk)
     passes = np.logical_and.accumulate(chances[first:] <= 1 - CONFIDENCE)
     return float(cuts[first + passes.sum() - 1]) if passes[0] else None

@@ -139,6 +139,7 @@ TESTED_APART = {
         ): "test_study.test_groups_are_crossed_compared_and_taken_by_author"
         for flag in ("--compare", "--cross", "--reference", "--unit")
     },
+    ("compile", "--portable"): "test_compile.test_a_compiled_model_answers_on_other_processors",
     ("demo", "--plot"): "test_demo.test_the_demo_needs_no_extra_and_no_corpus",
     ("connectives paper", "--output"): "test_senses.test_the_paper_from_export_xml",
 }

@@ -284,11 +284,13 @@ def test_a_table_tells_the_empty_set_from_an_abstention(run):
     assert [row["labels"] for row in csv.DictReader(io.StringIO(done.out))] == ["[]", ""]
 
 
-def test_predicting_with_a_crf_loads_no_scikit_learn(tmp_path):
+def test_predicting_with_a_crf_imports_little(tmp_path):
     model, rows = tmp_path / "model", tmp_path / "rows.txt"
     crfrank.CRFRanker().fit(["red apple", "green pear"] * 3, ["a", "b"] * 3).save(model)
+    crfrank.load(model).predict_rows(["pear"])  # compiling would import more
     rows.write_text("a green pear\n")
     command = [sys.executable, "-X", "importtime", "-m", "crfrank", "predict", model, rows]
     done = subprocess.run(command, capture_output=True, text=True)
     assert json.loads(done.stdout)["labels"] == ["b"]
-    assert " numba" in done.stderr and " sklearn" not in done.stderr
+    imported = {line.rpartition(" ")[2] for line in done.stderr.splitlines()}
+    assert "numba" in imported and not imported & {"sklearn", "joblib", "scipy.special", "tqdm"}

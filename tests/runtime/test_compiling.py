@@ -1,5 +1,4 @@
 import os
-import runpy
 import shutil
 import subprocess
 import sys
@@ -8,7 +7,6 @@ from pathlib import Path
 import pytest
 
 import crfrank
-from crfrank.runtime.compiling import kernel
 
 TRAIN = """
 import atexit
@@ -46,24 +44,38 @@ def test_a_first_run_with_nowhere_to_keep_kernels(tmp_path):
     assert crfrank.load(tmp_path / "model").predict(["als"]) == [["b"]]
 
 
-def zeroed_code(content):
-    start = len(content) // 10
-    return content[:start] + bytes(200) + content[start + 200 :]
+@pytest.fixture
+def load_twice(tmp_path):
+    """Calls a kernel in a new process. Gives its result, and whether it came from the cache."""
+    header = "from crfrank.runtime.compiling import inlined, kernel\n"
+    (tmp_path / "piece.py").write_text(f"{header}@inlined\ndef two():\n    return 2\n")
+    source = f"{header}from piece import two\n@kernel\ndef twice(x):\n    return two() * x\n"
+    (tmp_path / "twice.py").write_text(source)
+
+    def load_twice(before=""):
+        code = f"{before}\nfrom twice import twice\nprint(twice(21), bool(twice.stats.cache_hits))"
+        variables = {"NUMBA_CACHE_DIR": str(tmp_path / "kernels"), "PYTHONDONTWRITEBYTECODE": "1"}
+        command = [sys.executable, "-c", f"import sys; sys.path.append({str(tmp_path)!r})\n{code}"]
+        return subprocess.check_output(command, env=os.environ | variables, text=True).strip()
+
+    assert load_twice() == "42 False"
+    return load_twice
 
 
-@pytest.mark.parametrize("ending", ["nbi", "nbc"])
-@pytest.mark.parametrize("damage", [lambda _: b"", lambda b: b[: len(b) // 2], zeroed_code])
-def test_a_damaged_cache_is_compiled_again(tmp_path, monkeypatch, ending, damage):
-    monkeypatch.setattr("numba.config.CACHE_DIR", str(tmp_path))
-    (tmp_path / "twice.py").write_text("def twice(x):\n    return 2 * x\n")
-    twice = runpy.run_path(tmp_path / "twice.py", run_name=__name__)["twice"]
+def test_a_damaged_cache_is_compiled_again(tmp_path, load_twice):
+    [file] = tmp_path.glob("kernels/crfrank/*")
+    whole = file.read_bytes()
+    for damaged in (b"", whole[: len(whole) // 2], whole[:900] + b"\xff" * 9 + whole[909:]):
+        file.write_bytes(damaged)
+        assert load_twice() == "42 False"
+    assert load_twice() == "42 True"
 
-    def is_loaded():
-        compiled = kernel(twice)
-        assert compiled(21) == 42
-        return bool(compiled.stats.cache_hits)
 
-    assert not is_loaded()
-    [file] = tmp_path.rglob(f"*.{ending}")
-    file.write_bytes(damage(file.read_bytes()))
-    assert [is_loaded(), is_loaded()] == [False, True]
+def test_a_folder_that_may_not_be_written_is_still_read(load_twice):
+    assert load_twice("import os; os.access = lambda *_, **__: False") == "42 True"
+
+
+def test_an_edit_to_a_piece_in_another_file_is_noticed(tmp_path, load_twice):
+    piece = tmp_path / "piece.py"
+    piece.write_text(piece.read_text().replace("return 2", "return 3"))
+    assert load_twice() == "63 False"

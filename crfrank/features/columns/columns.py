@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import count, repeat
 
 import numpy as np
-from scipy.special import entr
+import scipy
 
 from crfrank.errors import InputError
 from crfrank.features.columns.outliers import Outliers
@@ -142,7 +142,7 @@ def selected(
     """
     keep = np.ones(len(names), bool)
     share = statistics.share
-    entropy = entr(share) + entr(1 - share)
+    entropy = scipy.special.entr(share) + scipy.special.entr(1 - share)
     for group, most in select.items():
         prefixes = f"{group}:", f"{group}="
         members = np.flatnonzero([name.startswith(prefixes) or name == group for name in names])

@@ -57,7 +57,7 @@ class ColumnStatistics:
         """Of the values clipped to `bounds`, but for the range, which is that of those inside."""
         sums = np.zeros((values.shape[1], 10))
         sums[:, 6:8] = bounds[:, ::-1]
-        _add_columns(*flat_rows(values), weights, bounds, sums)
+        _add_columns(*flat_rows(values), np.require(weights, np.float64, ["C", "W"]), bounds, sums)
         rows, weight, missing, first, distances, squares, low, high = sums.T[:8]
         shift = distances / np.where(weight > 0, weight, 1)
         scatter = np.maximum(squares - shift * distances, 0)

@@ -7,7 +7,8 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy import sparse, special
+import scipy
+from scipy import sparse
 
 from crfrank.errors import Notice
 from crfrank.runtime.state import State, checked_array, expect
@@ -44,8 +45,8 @@ class Cuts:
     def choose_by_log_odds(self, log_odds: np.ndarray) -> list[tuple[int, ...]]:
         """As `choose`. Log odds keep their order where probabilities would all round to 1."""
         if isinstance(self.values, float):
-            return self._highest(log_odds, special.logit(self.values))
-        return self.choose(special.expit(log_odds))
+            return self._highest(log_odds, scipy.special.logit(self.values))
+        return self.choose(scipy.special.expit(log_odds))
 
     def counts(self, is_above: np.ndarray) -> np.ndarray:
         return np.minimum(np.maximum(is_above.sum(axis=1), self.fewest), self.most)
@@ -116,7 +117,9 @@ class HeldOutLabels:
         hits, given = self._running(self.hits), self._running(self.weights)
         places = np.flatnonzero((hits > precision * given) & self._ends_tie)
         misses = np.maximum(given - hits, 0)[places]
-        places = places[special.betainc(hits[places], misses + 1, precision) <= 1 - _CONFIDENCE]
+        places = places[
+            scipy.special.betainc(hits[places], misses + 1, precision) <= 1 - _CONFIDENCE
+        ]
         cuts = np.full(len(self.positives), NEVER)
         np.minimum.at(cuts, self.labels[places], self.probabilities[places] * (1 - 1e-6))
         if never := [names[label] for label in np.flatnonzero(cuts == NEVER).tolist()]:

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse, special
+import scipy
+from scipy import sparse
 
 from crfrank.forest.marginals import MarginalQuery
 from crfrank.forest.posterior import Posterior, Ranking
@@ -111,12 +112,12 @@ class IndependentPosterior(BatchPosterior):
             is_chosen[self.withheld] = 0
         if self.is_single_label:
             return (self._shares() * is_chosen).sum(axis=1)
-        return np.exp(special.log_expit((2 * is_chosen - 1) * self.log_odds).sum(axis=1))
+        return np.exp(scipy.special.log_expit((2 * is_chosen - 1) * self.log_odds).sum(axis=1))
 
     def marginals(self) -> np.ndarray:
         if self.is_single_label:
             return np.minimum(self._shares() @ self.below, 1)
-        return -np.expm1(special.log_expit(-self.log_odds.astype(np.float64)) @ self.below)
+        return -np.expm1(scipy.special.log_expit(-self.log_odds.astype(np.float64)) @ self.below)
 
     def _decode(self) -> list[LabelSet]:
         names = {}
@@ -131,7 +132,9 @@ class IndependentPosterior(BatchPosterior):
         return self.cuts.choose_by_log_odds(self.log_odds)
 
     def _shares(self) -> np.ndarray:
-        return special.softmax(special.log_expit(self.log_odds.astype(np.float64)), axis=1)
+        return scipy.special.softmax(
+            scipy.special.log_expit(self.log_odds.astype(np.float64)), axis=1
+        )
 
 
 def labels_below(

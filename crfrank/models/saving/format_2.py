@@ -1,7 +1,7 @@
 """From the state of a ranker in model format 2 to format 3."""
 
 import numpy as np
-from scipy import special
+import scipy
 
 from crfrank.features.text.strings import Strings
 from crfrank.runtime.state import State, checked_array, expect
@@ -18,7 +18,7 @@ def ranker(kind: str, state: State) -> State:
         tuned = model["tuned"] or {"l1": state["parameters"]["l1"], "temperature": 1.0}
         model |= {"l1": tuned["l1"], "temperature": tuned["temperature"]}
     if cutoff := model.pop("cutoff", None):
-        threshold = float(special.expit(cutoff["threshold"]))
+        threshold = float(scipy.special.expit(cutoff["threshold"]))
         shared = {"values": threshold, "fewest": cutoff["fewest"], "most": cutoff["most"]}
         model["cuts"] = model.get("cuts") or shared
         if kind == "one-vs-all":
