@@ -24,11 +24,11 @@ from crfrank.formats.output import (
 from crfrank.formats.text import Line, LineReader
 from crfrank.rows.dataset import Dataset
 from crfrank.rows.instances import Instances
-from crfrank.rows.named_features import narrowed
+from crfrank.rows.named_features import marked_labels, narrowed
 from crfrank.rows.schema import ReadOptions
 from crfrank.rows.tables import roles as role
 from crfrank.rows.tables.cells import finite_number
-from crfrank.rows.tables.table import CellTable, Column, marked_labels
+from crfrank.rows.tables.table import CellTable, Column
 from crfrank.runtime import limits
 from crfrank.runtime.strings import composed, quoted
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 
 from crfrank.errors import InputError
-from crfrank.formats.text import read_lines
+from crfrank.formats.text import entry_lines
 from crfrank.runtime import limits
 from crfrank.runtime.files import PathName
 from crfrank.runtime.strings import folded, listing
@@ -19,10 +19,7 @@ def read_combinations(
 ) -> list[list[str]]:
     """Lists of coarse classes. A class that is named twice gives two of its labels."""
     names, combinations = ClassNames(classes), []
-    for number, line in read_lines(path, encoding):
-        line = line.strip()
-        if not line.strip(",;") or line.startswith("# "):
-            continue
+    for number, line in entry_lines(path, encoding):
         is_empty = folded(line).strip(",;") == _EMPTY_SET
         combinations.append([] if is_empty else names.split(line, path, number))
         limits.COMBINATIONS.check(len(combinations), path, number)

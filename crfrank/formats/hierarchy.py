@@ -9,7 +9,7 @@ from typing import Any
 from crfrank.errors import InputError
 from crfrank.formats.endings import ending_of
 from crfrank.formats.tables.sheets import read_table
-from crfrank.formats.text import Line, read_lines
+from crfrank.formats.text import Line, entry_lines, open_text
 from crfrank.rows.hierarchy import Edge, Hierarchy
 from crfrank.rows.tables.tags import path_separator, trimmed
 from crfrank.runtime import limits
@@ -30,10 +30,9 @@ def read_hierarchy(path: PathName, separator: str | None, encoding: str = "utf-8
         return _from_table(path, separator, encoding)
     if ending_of(path) == ".xml":
         return Hierarchy.from_edges([(up, name) for name, up in mulan_labels(path).items()], path)
-    lines = [(number, composed(text).rstrip()) for number, text in read_lines(path, encoding)]
+    lines = [(number, composed(text)) for number, text in entry_lines(path, encoding)]
     if "".join(text for _, text in lines).lstrip().startswith("{"):
-        return Hierarchy.from_edges(_json_edges(lines, path), path)
-    lines = [line for line in lines if line[1] and not line[1].lstrip().startswith("# ")]
+        return Hierarchy.from_edges(_json_edges(path, encoding), path)
     if not lines:
         raise InputError("the file is empty", path)
     titles = 3 if ending_of(path) in (".csv", ".tsv") else 0  # rows that may stand above a header
@@ -109,7 +108,7 @@ def _from_table(path: PathName, separator: str | None, encoding: str) -> Hierarc
     return replace(hierarchy, descriptions={paths.get(n, n): t for n, t in described.items()})
 
 
-def _json_edges(lines: Sequence[Line], path: PathName) -> list[Edge]:
+def _json_edges(path: PathName, encoding: str) -> list[Edge]:
     def edges(parent: str | None, below: Any) -> Iterator[Edge]:
         if isinstance(below, dict):
             for name, children in below.items():
@@ -123,6 +122,7 @@ def _json_edges(lines: Sequence[Line], path: PathName) -> list[Edge]:
             yield parent, str(below)
 
     try:
-        return list(edges(None, json.loads("\n".join(text for _, text in lines))))
+        with open_text(path, encoding) as stream:
+            return list(edges(None, json.loads(composed(stream.read()))))
     except (ValueError, RecursionError) as error:
         raise InputError(f"this is not readable JSON: {error}", path) from error

@@ -8,7 +8,7 @@ from typing import Any
 
 from crfrank.errors import InputError
 from crfrank.formats.tables.sheets import read_table
-from crfrank.formats.text import read_lines
+from crfrank.formats.text import entry_lines
 from crfrank.rows.schema import ReadOptions
 from crfrank.runtime.files import PathName
 from crfrank.runtime.strings import composed, folded, quoted
@@ -70,8 +70,7 @@ def _pair(text: str) -> tuple[str, str]:
 def _read(path: PathName, encoding: str) -> Iterator[_Rename]:
     """Lines of OLD=NEW, or a table of two columns with or without a header."""
     if Path(path).suffix.lower() != ".xlsx":
-        lines = [(number, text.strip()) for number, text in read_lines(path, encoding)]
-        lines = [(number, text) for number, text in lines if text and not text.startswith("# ")]
+        lines = entry_lines(path, encoding)
         if lines and all("=" in text for _, text in lines):
             yield from ((*_pair(text), path, number) for number, text in lines)
             return

@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from crfrank.errors import InputError
 from crfrank.formats.combinations import ClassNames
-from crfrank.formats.text import read_lines
+from crfrank.formats.text import entry_lines
 from crfrank.runtime.files import PathName
 from crfrank.runtime.strings import quoted
 
@@ -18,11 +18,8 @@ def read_rules(
     """The keywords `never` and `requires` of `CRFRanker`. Either side may list several classes."""
     rules: dict[str, list[tuple[str, str]]] = {"never": [], "requires": []}
     names = ClassNames(classes)
-    for number, line in read_lines(path, encoding):
-        line = line.strip()
-        if not line.strip(",;") or line.startswith("# "):
-            continue
-        if not (found := _RULE.fullmatch(line)):
+    for number, line in entry_lines(path, encoding):
+        if not (found := _RULE.fullmatch(line.strip())):
             cause = f"expected `A never B` or `A requires B`, not {quoted(line)}"
             raise InputError(cause, path, number)
         firsts, seconds = (names.split(found[side], path, number) for side in (1, 3))

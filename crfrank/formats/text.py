@@ -94,6 +94,12 @@ def read_lines(source: PathName, encoding: str = "utf-8") -> Iterator[Line]:
     return LineReader(source, encoding)
 
 
+def entry_lines(source: PathName, encoding: str) -> list[Line]:
+    """The lines of a list that someone has typed, without blank rows and `# ` comments."""
+    lines = ((number, text.rstrip()) for number, text in read_lines(source, encoding))
+    return [(n, text) for n, text in lines if text.strip(",;") and text.lstrip()[:2] != "# "]
+
+
 @contextmanager
 def open_text(
     source: PathName, encoding: str = "utf-8", newline: str | None = None

@@ -262,7 +262,8 @@ class Ranker:
 
     def taxonomy_for(self, data: Dataset) -> Taxonomy:
         """How `fit(data)` would read the labels."""
-        return Taxonomy.infer(data.gold, *self._hierarchy(data))
+        separator, declared = self._hierarchy(data)
+        return replace(data, separator=separator, taxonomy=tuple(declared or ())).infer_taxonomy()
 
     def known_share(self, X: Any) -> float:
         """The share of X's non-zero values and words that the model has a feature for."""

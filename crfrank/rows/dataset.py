@@ -94,7 +94,9 @@ class Dataset:
         return bool(unknown) and len(unknown) >= len(self.schema.labels)
 
     def infer_taxonomy(self) -> Taxonomy:
-        """How a model that trains on these rows will read their labels."""
+        """How a model will read these labels. Only rows that no reader has seen are examined."""
+        if self.separator == self.schema.path_separator:
+            return Taxonomy(self.separator or None, self.taxonomy)
         return Taxonomy.infer(self.gold, self.separator, self.taxonomy)
 
     def coarse_classes(self) -> set[str]:

@@ -5,7 +5,7 @@ import reprlib
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import count
+from itertools import count, pairwise
 from typing import Any
 
 import numpy as np
@@ -65,6 +65,13 @@ def named_columns(values: np.ndarray | sparse.csr_array, names: Sequence[str]) -
         merged = np.array([columns[name] for name in names])[matrix.indices]
         values = sparse_rows(matrix.data, merged, matrix.indptr, len(columns))
     return Instances(values, list(columns))
+
+
+def marked_labels(marks: Any, names: Sequence[str]) -> list[tuple[str, ...]]:
+    """For each row of a 0/1 matrix, the names of its ones."""
+    matrix = sparse.csr_array(marks).sorted_indices()
+    marked = np.array(names, object)[matrix.indices].tolist()
+    return [tuple(marked[start:end]) for start, end in pairwise(matrix.indptr.tolist())]
 
 
 def narrowed(values: np.ndarray) -> np.ndarray:

@@ -73,14 +73,16 @@ def highest_columns(values: np.ndarray, k: int, among: int | None = None) -> np.
 def _keep_highest(values: np.ndarray, among: int, best: np.ndarray) -> None:
     k = best.shape[1]
     for row in range(len(values)):
+        lowest_kept = values[row, 0]
         for column in range(among):
             value = values[row, column]
-            if column < k or value > values[row, best[row, k - 1]]:
+            if column < k or value > lowest_kept:
                 place = min(column, k - 1)
                 while place and value > values[row, best[row, place - 1]]:
                     best[row, place] = best[row, place - 1]
                     place -= 1
                 best[row, place] = column
+                lowest_kept = values[row, best[row, min(column, k - 1)]]
 
 
 @kernel

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from openpyxl import Workbook
 
+from crfrank import CRFRanker
 from crfrank.errors import Notice
 from crfrank.formats.read import read_dataset
 from crfrank.formats.write import write_dataset
@@ -98,6 +99,22 @@ def test_a_row_for_each_label_is_joined(exported):
     with pytest.warns(Notice, match="joining 21 rows into 15"):
         rows = exported(TICKETS.assign(tag=LABELS, size=np.nan).explode("tag"))
     assert rows.labels == LABELS
+
+
+@pytest.mark.parametrize(
+    ("mark", "options", "first", "separator"),
+    [
+        (" > ", {}, ("a > b",), " > "),
+        (".", {"path_separator": "."}, ("a.b",), "."),
+        (".", {}, ("a", "a.b"), None),
+    ],
+)
+def test_joined_rows_are_read_like_one_cell(saved, mark, options, first, separator):
+    rows = f"id,text,tag\n1,one,a\n1,one,a{mark}b\n2,two,c{mark}d\n"
+    with pytest.warns(Notice):
+        data = read_dataset(saved("t.csv", rows), **options)
+    assert (data.labels[0], data.schema.path_separator) == (first, separator or "")
+    assert CRFRanker().taxonomy_for(data).separator == separator
 
 
 @pytest.mark.parametrize("rows", ["1,hi,2,a\n1,bye,2,b", "1,,2,a\n1,,2,b", "1,hi,2,a\n1,hi,3,b"])

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, pairwise
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from crfrank.errors import InputError
 from crfrank.forest.partial import PartialSet, label_set, unknown_in
 from crfrank.forest.taxonomy import LabelSet, Taxonomy, lineage
 from crfrank.rows.arrays.inputs import is_frame
+from crfrank.rows.named_features import marked_labels
 from crfrank.rows.tables.cells import is_missing
 from crfrank.rows.tables.tags import path_separator
 from crfrank.runtime import limits
@@ -151,16 +152,10 @@ class LabelForm:
                 "to give labels by number, pass a list of lists"
             )
         form = cls(kind, list(map(_python_label, classes)))._checked()
-        sets, is_unknown = form._names_by_row(matrix == 1), matrix != matrix
+        sets, is_unknown = marked_labels(matrix == 1, form.names), matrix != matrix
         if is_unknown.sum():
-            sets = list(map(label_set, sets, form._names_by_row(is_unknown)))
+            sets = list(map(label_set, sets, marked_labels(is_unknown, form.names)))
         return form, sets
-
-    def _names_by_row(self, marks: Any) -> list[LabelSet]:
-        rows, columns = marks.nonzero()
-        names = np.array(self.names, object)[columns].tolist()
-        ends = np.searchsorted(rows, np.arange(marks.shape[0] + 1)).tolist()
-        return [tuple(names[start:end]) for start, end in pairwise(ends)]
 
     def _checked(self) -> "LabelForm":
         limits.LABELS.check(len(self.classes))

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from crfrank.errors import InputError, Notice
+from crfrank.forest.taxonomy import Taxonomy
 from crfrank.rows.dataset import Dataset
 from crfrank.rows.hierarchy import Hierarchy
 from crfrank.rows.instances import Instances
@@ -20,6 +21,7 @@ from crfrank.rows.tables.feature_cells import instances_of, with_decimal_mark
 from crfrank.rows.tables.label_cells import (
     AMBIGUOUS,
     LabelCells,
+    dots_are_guessed,
     has_some_columns,
     indicator_columns,
     label_cells,
@@ -145,7 +147,7 @@ def whole_dataset(table: CellTable, schema: Schema, options: ReadOptions) -> Dat
     if options.blank or not options.is_later:
         data = data.labelled()
     if table.format in TABLES and not data.unknown:
-        data = _with_joined_rows(data)
+        data = _with_joined_rows(data, dots_are_guessed(schema, table, options))
     lacks_columns = has_some_columns(table, options.trained if options.is_later else schema)
     lacks_columns |= options.is_later and bool(indicator_columns(table, schema))
     if options.unused == "unknown" or (options.unused is None and lacks_columns):
@@ -153,7 +155,7 @@ def whole_dataset(table: CellTable, schema: Schema, options: ReadOptions) -> Dat
     return data
 
 
-def _with_joined_rows(data: Dataset) -> Dataset:
+def _with_joined_rows(data: Dataset, may_be_flat: bool) -> Dataset:
     """One row for each id, where a database join has repeated a row for each of its labels."""
     texts, labels = data.instances.texts, data.labels
     if not labels or max(map(len, labels)) > 1 or len(set(data.ids)) == len(data):
@@ -181,4 +183,11 @@ def _with_joined_rows(data: Dataset) -> Dataset:
         Notice,
         stacklevel=2,
     )
-    return replace(data[list(joined)], labels=sets)
+    taxonomy = Taxonomy.infer(sets) if may_be_flat else Taxonomy(data.separator, data.taxonomy)
+    lowest = {own: tuple(x for x in own if x not in taxonomy.inner_labels(own)) for own in {*sets}}
+    return replace(
+        data[list(joined)],
+        labels=list(map(lowest.__getitem__, sets)),
+        separator=taxonomy.separator,
+        schema=replace(data.schema, path_separator=taxonomy.separator or ""),
+    )

@@ -163,8 +163,7 @@ def _with_spellings(shards: list[_CellSummary], schema: Schema, options: ReadOpt
     schema, uses = with_separators(schema, counts, table, options, table.source)
     schema = _with_new_names(schema, uses, options)
     spelling = label_cells.label_spellings(uses, schema, table)
-    is_stated = options.path_separator or table.path_separator or table.hierarchy
-    if schema.path_separator == "." and not is_stated and "." in "".join(spelling.values()):
+    if label_cells.dots_are_guessed(schema, table, options) and "." in "".join(spelling.values()):
         split = label_cells.split_cells(counts, schema).values()
         sets = (tuple(map(spelling.__getitem__, label_cells.present(tags))) for tags in split)
         schema = replace(schema, path_separator=Taxonomy.infer(sets).separator or "")

@@ -10,11 +10,12 @@ import numpy as np
 from crfrank.errors import InputError, Notice
 from crfrank.forest.taxonomy import LabelSet, Taxonomy
 from crfrank.rows.hierarchy import Hierarchy
+from crfrank.rows.named_features import marked_labels
 from crfrank.rows.renaming import Renaming
 from crfrank.rows.schema import TABLES, TYPED_BY_HAND, Mode, ReadOptions, Schema
 from crfrank.rows.tables import roles as role
 from crfrank.rows.tables.cells import list_or_dict, vote_share
-from crfrank.rows.tables.table import CellTable, Tags, marked_labels
+from crfrank.rows.tables.table import CellTable, Tags
 from crfrank.rows.tables.tags import BLANKS, split_cell, trimmed, usual_spellings, value_uses
 from crfrank.runtime import limits
 from crfrank.runtime.strings import listing, quoted
@@ -179,6 +180,12 @@ def label_spellings(
     known = [*schema.labels, *(table.hierarchy.names if table.hierarchy else ())]
     spelling = usual_spellings(label_uses, known, source)
     return {tag: spelling[label] for tag, label in labels.items()}
+
+
+def dots_are_guessed(schema: Schema, table: CellTable, options: ReadOptions) -> bool:
+    """If so, a row with a label and one below it shows that they make no paths after all."""
+    is_stated = options.path_separator or table.path_separator or table.hierarchy
+    return schema.path_separator == "." and not is_stated and not options.is_later
 
 
 def label_sets(

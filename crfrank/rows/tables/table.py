@@ -5,14 +5,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import chain, pairwise
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import orjson
 import pyarrow as pa
 from pyarrow import compute
-from scipy import sparse
 
 from crfrank.errors import InputError
 from crfrank.forest.taxonomy import LabelSet
@@ -190,13 +189,6 @@ def feature_table(
     return CellTable(
         source, format, lines, columns, roles, features, omits_zeros=True, labels=labels
     )
-
-
-def marked_labels(marks: np.ndarray | sparse.csr_array, names: Sequence[str]) -> list[LabelSet]:
-    """For each row of a 0/1 matrix, the names of its ones."""
-    matrix = sparse.csr_array(marks).sorted_indices()
-    marked = [names[column] for column in matrix.indices.tolist()]
-    return [tuple(marked[start:end]) for start, end in pairwise(matrix.indptr.tolist())]
 
 
 def join(tables: Iterable[CellTable]) -> CellTable:
