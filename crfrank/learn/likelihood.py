@@ -138,13 +138,6 @@ def forest_constants(forest: Forest, counts: Mapping[LabelSet, float]) -> Consta
     return Constants(start, penalties, seen, curvatures, left)
 
 
-def even_constants(forest: Forest) -> np.ndarray:
-    """Where no row says otherwise: labels are independent, and share odds of 1."""
-    constants = np.zeros(forest.n_constants)
-    constants[: len(forest.labels)] = -np.log(len(forest.labels))
-    return constants
-
-
 def _spread_over(sizes: Sequence[int], expected: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The weight of each size, if a row's is shared by the two around its expected size."""
     return np.array([(weights * np.interp(expected, sizes, x)).sum() for x in np.eye(len(sizes))])

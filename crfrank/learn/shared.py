@@ -25,6 +25,8 @@ _OF_LABELS = np.array([[0, 0, -0.5], [3, 1, 1]])  # of 1, "has no row", and the 
 _OF_MATCHES = np.array([[3, 1, -0.5, 1], [1, 0, -0.5, 0.5], [2, 1, -0.5, 0.5], [8, 2, -1, 0]])
 _MATCH_DEVIATIONS = np.array([1.5, 1, 1.5, 5])[:, None] * [1, 0.7, 0.5, 0.5]
 _SIZE_DEVIATION = 1.0
+# With no rows: a, the cost of each label in a set, and the kinds' θ without and with an encoder.
+_ROWLESS_SCALE, _ROWLESS_COST, _ROWLESS_MATCHES = 0.5, 2.0, ((4, 4, 3, 0), (1, 4, 1, 10))
 _TOL, _MOST_STEPS = 1e-4, 50
 
 
@@ -62,6 +64,14 @@ class SharedWeights(NamedTuple):
     @classmethod
     def prior(cls, sizes: int) -> Self:
         return cls.from_vector(_prior(sizes)[0])
+
+    @classmethod
+    def without_rows(cls, labels: int, sizes: int, has_encoder: bool) -> Self:
+        """For constants of 0, since nothing shows how frequent a label or a size is."""
+        of_labels = np.array([-np.log(labels) - _ROWLESS_COST, 0, 0])
+        of_matches = np.zeros(_OF_MATCHES.shape)
+        of_matches[:, 0] = _ROWLESS_MATCHES[has_encoder]
+        return cls(_ROWLESS_SCALE, 1.0, of_labels, of_matches, np.zeros(sizes))
 
     @classmethod
     def from_vector(cls, vector: np.ndarray) -> Self:

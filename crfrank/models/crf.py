@@ -20,9 +20,9 @@ from crfrank.forest.opening import SAMPLED_ROWS, Opening
 from crfrank.forest.rule_settings import check_classes, checked_rules, rows_that_break
 from crfrank.forest.taxonomy import LabelSet, Taxonomy
 from crfrank.forest.tied_classes import can_open_quickly
-from crfrank.learn.likelihood import even_constants
 from crfrank.learn.linear import Fit
 from crfrank.learn.products import Matrix, expanded
+from crfrank.learn.shared import SharedWeights
 from crfrank.learn.weights import Weights
 from crfrank.models.base import Declared
 from crfrank.models.estimator import Estimator
@@ -258,15 +258,19 @@ class CRFRanker(FittedCRF, PenalisedRanker, Estimator):
         fit: Fit,
         choices: Choices,
     ) -> None:
+        if not counts:
+            warnings.warn(_NO_ROWS, Notice, stacklevel=4)
+            counted = len(forest.labels), len(forest.sizes)
+            choices = choices._replace(
+                shared=SharedWeights.without_rows(*counted, bool(self.encoder))
+            )
+            fit = fit._replace(constants=np.zeros(forest.n_constants))
         self.forest_, self.objective_, self.l1_ = forest, fit.value, choices.penalty.l1
         self._has_varied_sets = singleton_share(counts) > _MOST_SINGLETONS
         self._tuned, self._choices = choices.decoding, choices.settings()
         self.temperature_ = 1 / choices.shared.scale if choices.shared else 1.0
         if self.l1_:
             fit = fit._replace(weights=Weights.from_sparse(fit.weights.matrix))
-        if not counts:
-            warnings.warn(_NO_ROWS, Notice, stacklevel=4)
-            fit = fit._replace(constants=even_constants(forest) * self.temperature_)
         label_rows = self._learner(ForestLikelihood(forest)).label_rows(counts)
         self.offsets_ = self._keep(vectoriser, fit, choices, label_rows)
 

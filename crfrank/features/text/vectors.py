@@ -12,7 +12,7 @@ from crfrank.features.components import Components
 from crfrank.runtime.state import State
 
 # Chosen on inner folds: see docs/encoders.md.
-_DEPTHS = (4 / 12, 6 / 12, 1)  # the layers that are averaged, as shares of the encoder's depth
+_DEPTHS = (4 / 12, 6 / 12, 1)  # the layers that are read, as shares of the encoder's depth
 _COMPONENTS = 256
 _TUNED = 1 / 2  # the share of the layers that fine-tuning trains; it reads the last
 _LENGTH = 1.0  # of a typical row, where that of the words is 1
@@ -37,7 +37,7 @@ class TextVectors:
             raise InputError("an encoder reads texts, and these rows have none")
         encoder = Encoder.named(name, (1,), _TUNED) if fine_tune else Encoder.named(name, _DEPTHS)
         layers = encoder.texts(texts)
-        features = cls(encoder, Components.fit(layers.mean(axis=1), weights, _COMPONENTS, _LENGTH))
+        features = cls(encoder, Components.fit(_pooled(layers), weights, _COMPONENTS, _LENGTH))
         return features, features._encoded(layers)
 
     def __len__(self) -> int:
@@ -53,7 +53,7 @@ class TextVectors:
         return self._encoded(self.encoder.texts(texts))
 
     def _encoded(self, layers: np.ndarray) -> Encoded:
-        return Encoded(self.components(layers.mean(axis=1)), layers[:, -1])
+        return Encoded(self.components(_pooled(layers)), layers[:, -1])
 
     def to_state(self) -> State:
         return {"encoder": self.encoder.to_state(), "components": self.components.to_state()}
@@ -62,3 +62,9 @@ class TextVectors:
     def from_state(cls, state: State) -> Self:
         encoder = Encoder.from_state(state["encoder"])
         return cls(encoder, Components.from_state(state["components"], encoder.width))
+
+
+def _pooled(layers: np.ndarray) -> np.ndarray:
+    """The top layer counts half: it is a sentence encoder's best, and a language model's worst."""
+    lower = layers[:, :-1] if layers.shape[1] > 1 else layers
+    return (lower.mean(axis=1) + layers[:, -1]) / 2
