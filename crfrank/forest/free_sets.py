@@ -2,18 +2,26 @@
 
 With u = exp(score), the sum over the sets of k labels is the coefficient of t^k in Π (1 + u t).
 The labels are dealt out to `STRANDS` lanes. Each lane multiplies its own factors, in float32, and
-the lanes' polynomials are then multiplied in float64. That is several times quicker than the graph
-where labels are many, and few rows leave the range of its numbers.
+the lanes' polynomials are then multiplied pair by pair, in float64. That is several times quicker
+than the graph where labels are many, and few rows leave the range of its numbers.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from crfrank.runtime.compiling import inlined, kernel
-from crfrank.runtime.lanes import clamped_exp, filled, if_greater, load, store
+from crfrank.runtime.lanes import (
+    add_lanes,
+    clamped_exp,
+    filled,
+    if_greater,
+    load,
+    other_precision,
+    store,
+)
 
-STRANDS = 16
+STRANDS, _LEVELS = 16, 4  # pairing them that often leaves one product
 # A float32 sum is off by at most FLOOR, which moves no flow by more than FLOOR * CEILING.
 FLOOR, CEILING = 1e-36, 1e28
 NEGLIGIBLE = 1e-18  # smaller flows become 0, since subnormal numbers slow later products
@@ -25,8 +33,10 @@ class _Scratch(NamedTuple):
     factors: np.ndarray  # float32 (steps, STRANDS): each label's u, and in the end its flow
     prefixes: np.ndarray  # float32 (steps + 1, powers, STRANDS): the product before each step
     adjoints: np.ndarray  # float32 (powers, STRANDS): the derivative of log Z in a coefficient
-    products: np.ndarray  # float64 (STRANDS + 1, powers): of the strands before each
-    derivatives: np.ndarray  # float64 (3, powers)
+    # float64 (_LEVELS + 1, powers, 2 * STRANDS): the product of 2**level strands from each on. The
+    # strands are stored twice, so that a load from further on rotates them.
+    products: np.ndarray
+    derivatives: np.ndarray  # float64 (powers, STRANDS)
 
 
 @kernel
@@ -35,12 +45,12 @@ def sum_free_sets(
     scores: np.ndarray,
     constants: np.ndarray,
     gains: np.ndarray,
+    gold: Any,
     weights: np.ndarray,
-    log_z: np.ndarray,
-    label_flows: np.ndarray,
+    sums: Any,
     size_flows: np.ndarray,
 ) -> None:
-    """Write each row's log Z, or NaN if it is out of range, and its flows times its weight.
+    """Write the `Sums` of all labels, and the sizes' flows. A row out of range gets the loss NaN.
 
     `constants` are an intercept for each label, then an offset for each of the `sizes`.
     """
@@ -50,33 +60,41 @@ def sum_free_sets(
         np.empty((steps, STRANDS), np.float32),
         np.full((steps + 1, powers, STRANDS), FLOOR, np.float32),
         np.empty((powers, STRANDS), np.float32),
-        np.zeros((STRANDS + 1, powers)),
-        np.empty((3, powers)),
+        np.empty((_LEVELS + 1, powers, 2 * STRANDS)),
+        np.empty((powers, STRANDS)),
     )
-    scratch.prefixes[:, 0] = scratch.products[0, 0] = 1
+    scratch.prefixes[:, 0], sums.totals[:] = 1, 0
     factors, intercepts = scratch.factors.reshape(-1), constants[:labels].astype(np.float32)
-    of_size = np.exp(constants[labels:])
+    of_size, coefficients = np.exp(constants[labels:]), scratch.products[_LEVELS, :, 0]
     for row in range(len(scores)):
         for label in range(labels):
             factors[label] = scores[row, label] + intercepts[label]
         factors[labels:] = -np.inf
         _multiply_labels(scratch)
         _multiply_strands(scratch)
-        total, derivative = 0.0, scratch.derivatives[0]
+        total = 0.0
         for place, size in enumerate(sizes):
-            total += of_size[place] * scratch.products[STRANDS, size]
-        derivative[:] = 0
+            total += of_size[place] * coefficients[size]
+        scratch.derivatives[:] = 0
         for place, size in enumerate(sizes):
-            derivative[size] = of_size[place] / total * (gains[place] if place < len(gains) else 1)
-            size_flows[row, place] = (
-                derivative[size] * scratch.products[STRANDS, size] * weights[row]
-            )
+            derivative = of_size[place] / total * (gains[place] if place < len(gains) else 1)
+            scratch.derivatives[size] = derivative
+            size_flows[row, place] = derivative * coefficients[size] * weights[row]
         _differentiate_strands(scratch)
         _differentiate_labels(scratch, weights[row])
         in_range = _is_in_range(scratch.prefixes[steps]) and _is_in_range(scratch.adjoints)
-        log_z[row] = np.log(total) if in_range and 0 < total < np.inf else np.nan
+        if not (in_range and 0 < total < np.inf):
+            sums.losses[row], sums.flows[row], size_flows[row] = np.nan, 0, 0
+            continue
+        sums.losses[row] = np.log(total)
+        for label in gold.nodes[gold.starts[row] : gold.starts[row + 1]]:
+            sums.losses[row] -= scores[row, label] + constants[label]
+            factors[label] -= weights[row]
         for label in range(labels):
-            label_flows[row, label] = factors[label]
+            sums.flows[row, label] = factors[label]
+            sums.totals[label] += factors[label]
+        for place in range(len(sizes)):
+            sums.totals[labels + place] += size_flows[row, place]
 
 
 @inlined
@@ -94,33 +112,45 @@ def _multiply_labels(scratch: _Scratch) -> None:
 
 @inlined
 def _multiply_strands(scratch: _Scratch) -> None:
-    products, strands = scratch.products, scratch.prefixes[-1]
-    powers = np.uint64(len(strands))
-    for strand in range(STRANDS):
-        before, after = products[strand], products[strand + 1]
-        after[:] = 0
-        for power in range(powers):
-            coefficient = np.float64(strands[power, strand])
-            for other in range(powers - power):
-                after[power + other] += coefficient * before[other]
+    products, strands, single = scratch.products, scratch.prefixes[-1], filled(STRANDS, 0)
+    for power in range(len(strands)):
+        _put_product(products, 0, power, other_precision(load(strands, power * STRANDS, single)))
+    for level in range(_LEVELS):
+        for power in range(len(strands)):
+            total = other_precision(single)
+            for own in range(power + 1):
+                partner = _product(products, level, power - own, 1 << level)
+                total += _product(products, level, own, 0) * partner
+            _put_product(products, level + 1, power, total)
 
 
 @inlined
 def _differentiate_strands(scratch: _Scratch) -> None:
-    """From the derivatives in the whole product, the first of `derivatives`, to the adjoints."""
-    products, strands = scratch.products, scratch.prefixes[-1]
-    after, before, own = scratch.derivatives[0], scratch.derivatives[1], scratch.derivatives[2]
-    powers = np.uint64(len(strands))
-    for strand in range(STRANDS - 1, -1, -1):
-        before[:] = own[:] = 0
-        for power in range(powers):
-            of_strand, of_others = np.float64(strands[power, strand]), products[strand, power]
-            for other in range(powers - power):
-                before[other] += of_strand * after[power + other]
-                own[other] += of_others * after[power + other]
-        for power in range(powers):
-            scratch.adjoints[power, strand] = max(own[power], FLOOR)
-            after[power] = before[power]
+    """From the `derivatives` in the whole product to those in each strand, the adjoints."""
+    derivatives, double = scratch.derivatives, other_precision(filled(STRANDS, 0))
+    for level in range(_LEVELS):
+        for power in range(len(derivatives)):
+            total = double
+            for other in range(len(derivatives) - power):
+                partner = _product(scratch.products, level, other, 1 << level)
+                total += load(derivatives, (power + other) * STRANDS, double) * partner
+            store(derivatives, power * STRANDS, total)
+    for place in range(0, derivatives.size, STRANDS):
+        own = load(derivatives, place, double)
+        store(scratch.adjoints, place, other_precision(if_greater(FLOOR, own, FLOOR, own)))
+
+
+@inlined
+def _product(products: np.ndarray, level: int, power: int, rotation: int) -> Any:
+    place = (level * products.shape[1] + power) * 2 * STRANDS + rotation
+    return load(products, place, other_precision(filled(STRANDS, 0)))
+
+
+@inlined
+def _put_product(products: np.ndarray, level: int, power: int, lanes: Any) -> None:
+    place = (level * products.shape[1] + power) * 2 * STRANDS
+    store(products, place, lanes)
+    store(products, place + STRANDS, lanes)
 
 
 @inlined
@@ -142,8 +172,7 @@ def _differentiate_labels(scratch: _Scratch, weight: float) -> None:
 
 @inlined
 def _is_in_range(polynomials: np.ndarray) -> bool:
-    in_range = True
-    for power in range(len(polynomials)):
-        for strand in range(STRANDS):
-            in_range &= polynomials[power, strand] < CEILING
-    return in_range
+    misses = zero = filled(STRANDS, 0)
+    for place in range(0, polynomials.size, STRANDS):
+        misses += if_greater(CEILING, load(polynomials, place, zero), 0, 1)
+    return add_lanes(misses) == 0

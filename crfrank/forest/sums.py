@@ -123,20 +123,8 @@ def _sum_without_graph(graph: Graph, query: _Query, sums: Sums) -> None:
     is_every_label = np.array_equal(nodes, np.arange(columns))
     of_labels = sums.flows if is_every_label else np.empty((rows, columns), np.float32)
     of_sizes = np.empty((rows, len(graph.free_sizes)))
-    sum_free_sets(
-        graph.free_sizes, scores, constants, gains, weights, sums.losses, of_labels, of_sizes
-    )
-    gold_rows = np.repeat(np.arange(rows), np.diff(gold.starts))
-    gold_labels = gold.nodes[gold.starts[0] : gold.starts[-1]]
-    gold_scores = scores[gold_rows, gold_labels] + constants[gold_labels]
-    sums.losses[:] -= np.bincount(gold_rows, gold_scores, rows)
-    of_labels[gold_rows, gold_labels] -= weights[gold_rows]
-    out_of_range = np.isnan(sums.losses)
-    of_labels[out_of_range] = of_sizes[out_of_range] = 0
-    sums.totals[:columns], sums.totals[columns:] = (
-        of_labels.sum(axis=0)[:columns],
-        of_sizes.sum(axis=0),
-    )
+    of_all = sums._replace(flows=of_labels)
+    sum_free_sets(graph.free_sizes, scores, constants, gains, gold, weights, of_all, of_sizes)
     if not is_every_label and len(nodes):
         sums.flows[:, : len(nodes)] = of_labels[:, nodes] if nodes[0] < columns else of_sizes
 

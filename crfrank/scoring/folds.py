@@ -95,7 +95,8 @@ def _place_groups(
     filled = np.zeros(n_folds)  # the same, of all rows
     fold_of_group = np.empty(len(sizes), np.intp)
     # Without the jitter, groups of distinct sizes would fall the same way under every seed.
-    placed, dealt = np.split(np.argsort(-sizes * random.uniform(1, 2, len(sizes))), [_MOST_PLACED])
+    order = np.argsort(-sizes * random.uniform(1, 2, len(sizes)))
+    placed, dealt = np.split(order, [min(np.count_nonzero(sizes > 1), _MOST_PLACED)])
     for group in placed:
         held = by_group[starts[group] : starts[group] + sizes[group]]
         fold = fold_of_group[group] = np.argmin(shares[held].sum(axis=0) / len(held) + filled)
