@@ -27,9 +27,8 @@ _LEAST_GAIN = 0.001  # times √rows: the gradient² · variance from which a we
 _WEIGHT_COST, _SPAN_COST = 30, 40
 _BYTES_PER_WEIGHT = 72  # in a fit: the optimiser's history, the gradients, the prior, the result
 _CURVATURE_SHARE = 0.2  # near the optimum, of that at weights of zero
-
-
 _VETO_ROWS, _VETO_GAIN = 1.5, 50  # the wrong rows that show a veto, and its variance
+_VETO_CHANCE = 0.4  # times the log of the pairs tested: the z² that chance alone reaches
 
 
 class Prior(NamedTuple):
@@ -112,17 +111,19 @@ def find_vetoes(
 ) -> sparse.csr_array:
     """(columns, features): where a feature rules a label out, which shows only in a fitted model.
 
-    Its rows must have the label wrongly expected a few times more than they have it.
+    Its rows must have the label wrongly expected a few times more than they have it. Noisy rows
+    always show some of those, so there are none unless the clearest is beyond chance.
     """
-    typical_values = np.sqrt(moments.squares / np.maximum(moments.counts, 1)).astype(np.float32)
-    least = _VETO_ROWS * typical_values * (moments.weight / moments.rows)
-    likely = false_alarms.copy()
-    likely.data *= (likely.data > least[likely.indices]) & (moments.means[likely.indices] > 0)
-    likely.eliminate_zeros()
-    excess = sparse.csr_array(likely - cooccurrences.multiply(likely.sign()))
-    excess.data = (excess.data > least[excess.indices]).astype(np.float32)
-    excess.eliminate_zeros()
-    return excess
+    one_row = (
+        np.sqrt(moments.squares / np.maximum(moments.counts, 1)) * moments.weight / moments.rows
+    )
+    per_row = np.divide(1, one_row, out=np.zeros(len(one_row), np.float32), where=moments.means > 0)
+    vetoes, columns = false_alarms.copy(), slice(0, false_alarms.shape[0])
+    found = Entries.of(vetoes, columns)
+    clearest = _mark_vetoes(found, Entries.of(cooccurrences, columns), per_row)
+    vetoes.data = found.values * (clearest > _VETO_CHANCE * np.log1p(cooccurrences.nnz))
+    vetoes.eliminate_zeros()
+    return vetoes
 
 
 def _selected(
@@ -237,6 +238,26 @@ def _select(
                     selected.indices[end], selected.values[end] = feature, 0
                     end += 1
         selected.starts[column + 1] = end
+
+
+@kernel
+def _mark_vetoes(false_alarms: Entries, cooccurrences: Entries, per_row: np.ndarray) -> float:
+    """Turn each of the `false_alarms` into 1 for a veto, or 0. Returns the vetoes' largest z²."""
+    totals, clearest = np.zeros(len(per_row), np.float32), 0.0
+    for column in range(len(false_alarms.starts) - 1):
+        own = range(cooccurrences.starts[column], cooccurrences.starts[column + 1])
+        for entry in own:
+            totals[cooccurrences.indices[entry]] = cooccurrences.values[entry]
+        for entry in range(false_alarms.starts[column], false_alarms.starts[column + 1]):
+            feature = false_alarms.indices[entry]
+            wrong = false_alarms.values[entry] * per_row[feature]
+            right = abs(totals[feature]) * per_row[feature]
+            false_alarms.values[entry] = wrong - right > _VETO_ROWS
+            if false_alarms.values[entry]:
+                clearest = max(clearest, (wrong - right) ** 2 / (wrong + right))
+        for entry in own:
+            totals[cooccurrences.indices[entry]] = 0
+    return clearest
 
 
 @kernel

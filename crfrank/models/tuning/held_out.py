@@ -29,8 +29,9 @@ from crfrank.scoring.folds import Split, inner_folds
 
 _FOLDS, _MOST_FOLDS = 3, 20
 _FEWEST_ROWS = 2 * _FOLDS
-_ROWS_FOR_SHARED, _MOST_SCORES = 1000, 8_000_000  # of a fold, for the shared weights
-_FEWEST_FOR_SHARED = 300
+# The shared weights need held-out rows with so many labels, and take at most so many scores.
+_LABELS_FOR_SHARED, _MOST_SCORES = 1000, 4_000_000
+_FEWEST_FOR_SHARED, _MOST_FOR_SHARED = 300, 2000  # rows
 _TOL = 1e-3
 
 
@@ -99,7 +100,10 @@ class HeldOut:
     ) -> None:
         """Without `enough`, only the shared weights need rows: of many, a small part is enough."""
         self.learner, self.data, self.seed, self.workers = learner, data, seed, workers
-        self.enough = enough or _ROWS_FOR_SHARED
+        labels_a_row = sum(map(len, data.rows.gold)) / max(len(data.rows), 1)
+        self.enough = enough or max(
+            int(_LABELS_FOR_SHARED / max(labels_a_row, 1)), _FEWEST_FOR_SHARED
+        )
         self.rarities = data.rarities(len(learner.likelihood.labels))
         self.splits: list[Split] = []
         if data.size >= _FEWEST_ROWS:
@@ -147,8 +151,8 @@ class HeldOut:
     @property
     def vetoes(self) -> sparse.csr_array | None:
         """Those that any fold has found."""
-        found = [fold.trainer.problem.vetoes for fold in self.folds]
-        return reduce(add, found) if found and found[0] is not None else None
+        found = [own for fold in self.folds if (own := fold.trainer.problem.vetoes) is not None]
+        return reduce(add, found) if found else None
 
     def _first_splits(self, enough: int) -> Sequence[Split]:
         held = np.cumsum([len(test) for _, test in self.splits])
@@ -165,11 +169,8 @@ class HeldOut:
 
     @cached_property
     def _for_shared(self) -> list[np.ndarray]:
-        most = np.clip(
-            _MOST_SCORES // self.learner.likelihood.columns,
-            _FEWEST_FOR_SHARED,
-            2 * _ROWS_FOR_SHARED,
-        )
+        columns = self.learner.likelihood.columns
+        most = np.clip(_MOST_SCORES // columns, _FEWEST_FOR_SHARED, _MOST_FOR_SHARED)
         return [fold.held[: -(-most // len(self.folds))] for fold in self.folds]
 
     @cached_property
