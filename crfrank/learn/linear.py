@@ -11,6 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from crfrank.learn.lbfgs import UNIT, minimise
+from crfrank.learn.products import Design
 from crfrank.learn.relevance import Prior, adaptive_prior, find_vetoes, uniform_prior
 from crfrank.learn.terms import DataTerm
 from crfrank.learn.weights import Weights
@@ -110,7 +111,6 @@ class _Objective:
 
     The vector's intercepts are those that centred features would have. That leaves the optimum
     as it is, and makes the problem much better conditioned.
-    Only features with full rows are centred: the means of the others are too small to matter.
     """
 
     def __init__(self, problem: LinearProblem, penalty: Penalty) -> None:
@@ -118,8 +118,8 @@ class _Objective:
         self.precisions = problem.prior.precisions(penalty.adaptivity)
         self.at_constants = slice(self.layout.size, self.layout.size + len(problem.constants.start))
         self.length = -(-self.at_constants.stop // UNIT) * UNIT
-        self.means = problem.moments.means[self.layout.full]
-        self.tasks = even_tasks(self.layout.size, self.layout.size * 16, self.layout.columns)
+        self.mean_row = Design(problem.moments.means[None], self.layout)
+        self.tasks = even_tasks(self.layout.size, self.layout.size * 16, UNIT)
 
     def pack(self, start: Fit | None) -> np.ndarray:
         point = aligned_zeros(self.length)
@@ -157,37 +157,31 @@ class _Objective:
         )
         penalty_gradient = problem.constants.penalties * constants
         gradient[self.at_constants] = constant_gradient + penalty_gradient
-        intercept_gradient = np.zeros(layout.columns, np.float32)
-        intercept_gradient[: problem.columns] = gradient[self.at_constants][: problem.columns]
-        vectors = point, self.precisions, self.means, intercept_gradient, gradient
+        of_shifts = np.zeros((1, layout.columns), np.float32)
+        of_shifts[0, : problem.columns] = -gradient[self.at_constants][: problem.columns]
+        self.mean_row.add_transposed(slice(0, 1), of_shifts, gradient)
         squares = problem.workers.run(
-            lambda part: _penalise(*vectors, self.l2, part.start, part.stop), self.tasks
+            lambda part: _penalise(point[part], self.precisions[part], gradient[part], self.l2),
+            self.tasks,
         )
         return loss + (sum(squares) + penalty_gradient @ constants) / 2
 
     def _shifts(self, point: np.ndarray) -> np.ndarray:
-        return (self.means @ self.layout.parts(point)[0])[: self.problem.columns]
+        shifts = np.empty((1, self.layout.columns), np.float32)
+        self.mean_row.multiply(slice(0, 1), point, shifts)
+        return shifts[0, : self.problem.columns]
 
 
 @kernel
 def _penalise(
-    weights: np.ndarray,
-    precisions: np.ndarray,
-    means: np.ndarray,
-    intercept_gradient: np.ndarray,
-    gradient: np.ndarray,
-    l2: float,
-    start: int,
-    stop: int,
+    weights: np.ndarray, precisions: np.ndarray, gradient: np.ndarray, l2: float
 ) -> float:
-    """Add the penalty's and the centring's share to `gradient`. Returns Σ penalty · weight²."""
-    width = len(intercept_gradient)
-    squares = np.zeros(width)
-    for first in range(start, stop, width):
-        mean = means[first // width] if first // width < len(means) else np.float32(0)
-        for column in range(np.uint64(min(width, stop - first))):
-            place = np.uint64(first) + column
+    """Add the penalty's share to `gradient`. Returns Σ penalty · weight²."""
+    squares = np.zeros(UNIT)
+    for first in range(0, len(weights), UNIT):
+        for lane in range(np.uint64(min(UNIT, len(weights) - first))):
+            place = np.uint64(first) + lane
             penalty_gradient = l2 * precisions[place] * weights[place]
-            squares[column] += penalty_gradient * weights[place]
-            gradient[place] += penalty_gradient - mean * intercept_gradient[column]
+            squares[lane] += penalty_gradient * weights[place]
+            gradient[place] += penalty_gradient
     return squares.sum()
