@@ -1,10 +1,11 @@
 """A fitted model's prediction for each row of a stream of batches, in constant memory."""
 
+import warnings
 from collections.abc import Iterable, Iterator
 from heapq import nlargest
 from typing import NamedTuple
 
-from crfrank.errors import InputError
+from crfrank.errors import InputError, Notice
 from crfrank.experiments.drift import DriftWatch
 from crfrank.forest.taxonomy import LabelSet
 from crfrank.models.base import Prediction, Ranker
@@ -44,6 +45,9 @@ def predicted_rows(
     """The keywords are the options of `crfrank predict`. A batch is read only when it is needed."""
     if use_known and not isinstance(model, FittedCRF):
         raise InputError(f"only the CRF takes `use_known=True`, and this is a {model.kind} model")
+    if (rule := model.risk_rule_) and rule.min_probability is None:
+        cause = f"this model's training rows could not show a risk of {rule.risk:g}"
+        warnings.warn(f"{cause}, so it abstains on every row", Notice, stacklevel=2)
     # The likeliest labels may be less likely than `min_marginal`, so they need all marginals.
     least = 0 if top_labels else min_marginal
     labels = len(model.label_names_)

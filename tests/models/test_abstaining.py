@@ -58,11 +58,14 @@ def test_the_saved_model_never_used_the_groups_that_set_the_rule(monkeypatch):
 
 
 @pytest.mark.parametrize(("rows", "cause"), [(100, "takes at least 135"), (300, "too often wrong")])
-def test_it_says_when_the_rows_do_not_suffice(rows, cause):
+def test_it_says_when_the_rows_do_not_suffice(run, tmp_path, rows, cause):
     texts, labels = tickets(rows)
     with pytest.warns(Notice, match=cause):
         model = CRFRanker(risk=0.05).fit(texts, labels[::-1])
     assert all(row.abstained for row in model.predict_rows(texts))
+    model.save(tmp_path / "model")
+    done = run("predict", tmp_path / "model", saved(tmp_path / "rows.csv", texts, labels))
+    assert "abstains on every row" in done.err
 
 
 def test_the_commands_say_what_is_answered(run, tmp_path):
