@@ -8,6 +8,7 @@ import pytest
 
 from crfrank.discourse import ready
 from crfrank.runtime import limits
+from tests.cli.definition import COMMANDS
 
 DOCS = Path(__file__).parents[2] / "docs"
 BLOCK = re.compile(r"(?:^`(\S+)`:\n\n)?^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
@@ -60,6 +61,25 @@ def test_links_lead_somewhere(page):
         assert not heading or heading in [
             re.sub(r"[^\w -]", "", t).replace(" ", "-") for t in titles
         ]
+
+
+def commands_in_the_manual():
+    """Those of blocks and of sentences, if they have arguments and no gap."""
+    for page in [DOCS.parent / "README.md", *sorted(DOCS.glob("*.md"))]:
+        text = page.read_text("utf-8").replace("\\\n", "")
+        blocks = "".join(block for *_, block in BLOCK.findall(text))
+        in_blocks = re.findall(r"(?m)^(?:\$ |RUN )?crfrank (?!\d)(.*)", blocks)
+        for found in in_blocks + re.findall(r"`crfrank ([^`]+)`", BLOCK.sub("", text)):
+            line = " ".join(re.split(r"\s[|>#]", found)[0].split())
+            if line not in COMMANDS and not line.endswith(("...", "--help", "connectives")):
+                yield pytest.param(line, id=f"{page.name}: {line}")
+
+
+@pytest.mark.parametrize("line", list(commands_in_the_manual()))
+def test_every_command_is_valid_usage(line):
+    """Also those that would take whole corpora, large encoders or a cluster to run."""
+    [name] = [name for name in COMMANDS if line.startswith(f"{name} ")]
+    COMMANDS[name].make_context(name, shlex.split(line.removeprefix(name)))
 
 
 def run_examples(run, page):
