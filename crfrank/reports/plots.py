@@ -156,7 +156,7 @@ class Rates(Intervals):
             dots = [(r[0], row) for rates in self.series.values() for row, r in enumerate(rates)]
             axes.scatter(*zip(*dots, strict=True), 16, COLOURS[0], alpha=0.45, linewidths=0)
             self._label_axes(axes)
-            axes.set_xlabel(f"{self.x_name}, with a dot for each of {len(self.series):,}")
+            axes.set_xlabel(f"{self.x_name}, with a dot for each of {len(self.series):,} groups")
 
 
 @dataclass(frozen=True)

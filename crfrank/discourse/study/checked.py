@@ -1,5 +1,6 @@
 """A decided concordance, which corrects counts if it is a random sample, new to the model."""
 
+import warnings
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
@@ -7,12 +8,14 @@ from scipy.stats import hypergeom
 
 from crfrank.discourse.corpus.readers.spreadsheet import COLUMNS
 from crfrank.discourse.lexicon.spelling import normalise_sense
+from crfrank.discourse.lexicon.taxonomies import prefixes
 from crfrank.discourse.study.listings import own_encoding
-from crfrank.errors import InputError
+from crfrank.errors import InputError, Notice
 from crfrank.formats.tables.concordance import DRAW, SAMPLE, ConcordanceColumns, read_verdict
 from crfrank.formats.tables.samples import Sample, read_sample
 from crfrank.formats.tables.sheets import read_table
 from crfrank.runtime.files import PathName
+from crfrank.runtime.strings import folded, listing, quoted
 
 _BY_CHANCE = 0.001
 _DRAW_ANEW = "draw another with `crfrank connectives concordance FORM FILE... --sample N`"
@@ -56,6 +59,32 @@ def read_checked(file: PathName, encoding: str = "utf-8") -> Checked:
             file,
         )
     return Checked(file, sample, senses)
+
+
+def with_whole_senses(checked: Checked, known: Collection[str], depth: int | None) -> Checked:
+    """The decisions spelt like the tags' `known` senses, though typed as `cause` or `Reason`."""
+    nodes = sorted({node for sense in known for node in prefixes(sense)})
+    meant = {}
+    for typed in sorted(set().union(*checked.senses.values())):
+        paths = [node for node in nodes if folded(node) == folded(typed)]
+        paths = paths or [node for node in nodes if folded(node).endswith(f".{folded(typed)}")]
+        if paths[1:]:
+            cause = f"{quoted(typed)} may be {' or '.join(paths)}: write its whole path"
+            raise InputError(cause, checked.file)
+        meant[typed] = paths[0] if paths else typed
+        steps = len(prefixes(meant[typed]))
+        # Such a row would count against each of the finer senses.
+        if paths and paths[0] not in known and (not depth or steps < depth):
+            cause = f"this has {quoted(typed)} where the tags have more steps"
+            raise InputError(f"{cause}: add those, or count with `depth={steps}`", checked.file)
+    if new := sorted(set(meant.values()).difference(nodes)):
+        message = f"{checked.file} has {listing(new)}, which no tag has: counted as typed"
+        warnings.warn(message, Notice, stacklevel=2)
+    senses = {
+        use: tuple(dict.fromkeys(map(meant.__getitem__, own)))
+        for use, own in checked.senses.items()
+    }
+    return checked._replace(senses=senses)
 
 
 def check_population(checked: Checked, size: int, fingerprint: str) -> None:

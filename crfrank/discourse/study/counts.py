@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any, NamedTuple, Unpack
 
 from crfrank.discourse.corpus.texts import TextKeywords
-from crfrank.discourse.lexicon.taxonomies import prefixes
 from crfrank.discourse.study.checked import read_checked
 from crfrank.discourse.study.comparisons import Comparisons, compare, trend_chart
 from crfrank.discourse.study.forms import Forms, spelling_key
@@ -181,7 +180,7 @@ def count_connectives(
     sources = Sources(files, reading)
     sources.check_attributes([*by, unit, *question.where.attributes])
 
-    tallies = Tallies(question, samples)
+    tallies = Tallies(question, samples, tagger.sense_names if tagger else ())
     pieces = scan(sources.pieces(), tallies.sought)
     if tagger:
         pieces = Tagging(
@@ -216,16 +215,11 @@ def _report(tallies: Tallies, tagger: ConnectiveTagger | None) -> None:
     question = tallies.question
     if question.where.written and not tallies.texts:
         raise InputError(f"no text has {' and '.join(question.where.written)}")
-    known = {*tallies.seen_senses, *(tagger.sense_names if tagger else ())}
-    check_senses(question.senses, known | tallies.checked_senses)
+    check_senses(question.senses, tallies.senses)
     names = question.forms.names if question.forms else ()
     if unseen := [name for name in names if spelling_key(name) not in tallies.seen_forms]:
         finds = "the model finds" if tagger else "there is"
         warnings.warn(f"{finds} no {listing(unseen)} in these texts", Notice, stacklevel=3)
-    classes = {above for sense in known for above in prefixes(sense)[: (question.depth or 99) - 1]}
-    if coarse := sorted((tallies.checked_senses & classes) - known):
-        message = f"the sample has {listing(coarse)}, where the tags have more steps"
-        warnings.warn(f"{message}: `depth=` makes the two agree", Notice, stacklevel=3)
 
 
 def _most_frequent(tallies: Tallies, most: int | None) -> list[Key]:

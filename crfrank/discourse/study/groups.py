@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crfrank.discourse.study.selection import Text, check_attributes, comparable
+from crfrank.discourse.study.selection import Text, check_attributes
 from crfrank.discourse.study.statistics import Sampled
 from crfrank.discourse.study.tallies import Key, Tallies, dense
 from crfrank.errors import InputError, Notice
 from crfrank.rows.tables.cells import finite_number
+from crfrank.rows.tables.tags import usual_spellings
 from crfrank.runtime.strings import folded, listing, quoted
 
 NO_VALUE = "(none)"
@@ -118,10 +119,7 @@ def _column(texts: Sequence[Text], attribute: str) -> list[str]:
         warnings.warn(f"{counted}, and count as {NO_VALUE}", Notice, stacklevel=4)
     if folded(attribute) in ("file", "folder"):
         return values
-    usual: dict[str, str] = {}
-    for value, _ in Counter(values).most_common():
-        usual.setdefault(comparable(value), value)
-    return [usual[comparable(value)] for value in values]
+    return list(map(usual_spellings(Counter(values), ()).__getitem__, values))
 
 
 def _in_order(rows: Iterable[tuple[str, ...]]) -> list[tuple[str, ...]]:

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from crfrank.errors import InputError
-from crfrank.rows.tables.cells import finite_number
+from crfrank.rows.tables.cells import finite_number, is_date
+from crfrank.rows.tables.tags import comparable
 from crfrank.runtime.strings import folded, listing, quoted
 
 Conditions = str | Iterable[str] | Mapping[str, object] | None
@@ -15,6 +16,7 @@ Conditions = str | Iterable[str] | Mapping[str, object] | None
 TOTAL = "(all)"  # in place of a connective, and of a group
 _CONDITION = re.compile(r"([^=!<>]+?)\s*(<=|>=|!=|==?|<|>)(.*)", re.DOTALL)
 _YEAR = re.compile(r"(?<!\d)\d{4}(?!\d)")
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
@@ -67,20 +69,17 @@ class Where:
         return all(_holds(text.value(name) or "", *rest) for name, *rest in self._conditions)
 
 
-def comparable(value: str) -> str:
-    """The same for News and news, and for a year that pandas has written as 2015.0."""
-    return folded(value).removesuffix(".0")
-
-
 def _holds(value: str, relation: str, wanted: str) -> bool:
     if relation not in _ORDERS:
-        return (comparable(value) in map(comparable, [wanted, *wanted.split(",")])) != (
-            relation == "!="
-        )
+        choices = (comparable(own.strip()) for own in [wanted, *wanted.split(",")])
+        return (comparable(value) in choices) != (relation == "!=")
     number, limit = finite_number(value), finite_number(wanted)
-    if limit is None:  # such as a date, which is in order as 2015-03-01
+    if limit is None:
+        if odd := [own for own in (wanted, value) if is_date(own) and not _ISO_DATE.match(own)]:
+            cause = f"`where=` can order dates like 2015-03-01, but not {quoted(odd[0])}"
+            raise InputError(f"{cause}: write them so, or compare the year")
         return bool(value) and _ORDERS[relation](value, wanted)
-    if number is None and (year := re.match(r"\d{4}(?=-\d\d)", value)):
+    if number is None and (year := _YEAR.search(value)):
         number = int(year[0])
     return number is not None and _ORDERS[relation](number, limit)
 

@@ -8,7 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from crfrank.discourse.lexicon.taxonomies import prefixes
-from crfrank.discourse.study.checked import Checked, check_population, check_untrained
+from crfrank.discourse.study.checked import (
+    Checked,
+    check_population,
+    check_untrained,
+    with_whole_senses,
+)
 from crfrank.discourse.study.forms import Forms, spelling_key
 from crfrank.discourse.study.marks import Mark
 from crfrank.discourse.study.scanning import Scanned
@@ -18,7 +23,6 @@ from crfrank.discourse.study.uses import Population, Use
 from crfrank.discourse.tagger.provenance import sentence_key
 from crfrank.discourse.text.document import fold
 from crfrank.errors import InputError
-from crfrank.runtime.strings import folded
 
 
 class Key(NamedTuple):
@@ -62,7 +66,7 @@ class _SampledUse(NamedTuple):
     sample: int
     form: str
     tagged: Sequence[Key]
-    checked: Sequence[str] | None  # its senses, if it was drawn
+    number: int  # in that population
 
 
 class Correction(NamedTuple):
@@ -74,7 +78,9 @@ class Correction(NamedTuple):
 
 
 class Tallies:
-    def __init__(self, question: Question, samples: Sequence[Checked] = ()) -> None:
+    def __init__(
+        self, question: Question, samples: Sequence[Checked] = (), senses: Collection[str] = ()
+    ) -> None:
         self.question, self.samples = question, samples
         self.texts: list[Text] = []
         self.words: list[int] = []
@@ -83,7 +89,7 @@ class Tallies:
         self.values: defaultdict[Key, Counter[int]] = defaultdict(Counter)
         self.spellings: defaultdict[str, Counter[str]] = defaultdict(Counter)
         self.seen_forms: set[str] = set()
-        self.seen_senses: set[str] = set()
+        self.senses = set(senses)  # those of the model, of the marks, and at last of the samples
         self.made_by: dict[str, None] = {}
         names = [*(question.forms.names if question.forms else ())]
         names += (form for checked in samples for form in checked.sample.forms)
@@ -111,7 +117,7 @@ class Tallies:
         self.made_by[scanned.marks.made_by] = None
         asked = {mark.spans[0][0] for use, mark in uses if mark and question.asks_for(use)}
         for mark in scanned.marks.connectives:
-            self.seen_senses.update(mark.senses)
+            self.senses.update(mark.senses)
             is_asked = not question.forms or mark.spans[0][0] in asked
             if is_asked and self._is_wanted(mark) and mark not in sampled:
                 self._count(mark.form, mark)
@@ -125,22 +131,22 @@ class Tallies:
             check_population(checked, population.size, population.fingerprint)
             trained = {at for at, key in enumerate(sentences, 1) if key in trained_sentences}
             check_untrained(checked, trained, list(self.made_by))
-        if self.samples and all(use.checked is None for use in self._uses):
+        samples = [with_whole_senses(c, self.senses, self.question.depth) for c in self.samples]
+        decisions = [samples[use.sample].senses.get(use.number) for use in self._uses]
+        if samples and all(senses is None for senses in decisions):
             raise InputError("none of these rows is among what is counted", self.samples[0].file)
-        spelling = {folded(sense): sense for sense in self.seen_senses}
+        self.senses.update(*filter(None, decisions))
         self._tagged: defaultdict[Key, Counter[int]] = defaultdict(Counter)
         self._checked: defaultdict[Key, Counter[int]] = defaultdict(Counter)
-        for at, use in enumerate(self._uses):
-            senses = [spelling.setdefault(folded(sense), sense) for sense in use.checked or ()]
+        for at, (use, senses) in enumerate(zip(self._uses, decisions, strict=True)):
             for key in use.tagged:
                 self._tagged[key][at] += 1
             for key in self.question.keys(use.form, senses) if senses else ():
                 self._checked[key][at] += 1
-        self.checked_senses = set(spelling.values()) - self.seen_senses
         self._documents = np.array([use.document for use in self._uses], int)
         self._samples = np.array([use.sample for use in self._uses], int)
         self._forms = np.array([spelling_key(use.form) for use in self._uses], str)
-        self._is_drawn = np.array([use.checked is not None for use in self._uses], bool)
+        self._is_drawn = np.array([senses is not None for senses in decisions], bool)
 
     @property
     def keys(self) -> list[Key]:
@@ -196,8 +202,7 @@ class Tallies:
                     taken.append(mark)
                     keys = self._count(use.form, mark, spelling)
                 self.spellings[spelling_key(use.form)][spelling] += not keys
-                checked = self.samples[sample].senses.get(number)
-                self._uses.append(_SampledUse(len(self.texts) - 1, sample, use.form, keys, checked))
+                self._uses.append(_SampledUse(len(self.texts) - 1, sample, use.form, keys, number))
         return taken
 
     def _is_asked(self, use: Use, mark: Mark | None, adpositions: Collection[int]) -> bool:

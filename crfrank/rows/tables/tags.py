@@ -211,22 +211,23 @@ def value_uses(cells: Iterable[Iterable[str]], counts: Iterable[int]) -> Counter
     return Counter(uses)
 
 
+def comparable(name: str) -> str:
+    """The same for `News`, `news` and `news.`, and for `2015` and pandas' `2015.0`."""
+    if whole := _WHOLE.fullmatch(name):
+        return whole[1]
+    if len(name) == 1:  # `a` is not `A`
+        return name
+    return folded(trimmed(name, None).translate(TO_HALF_WIDTH)).removesuffix(".")
+
+
 def usual_spellings(
     uses: Mapping[str, int], known: Collection[str], source: str | None = None
 ) -> dict[str, str]:
     """For each name the known spelling, or else the most frequent one. A `source` gets a notice."""
-
-    def key(name: str) -> str:
-        if whole := _WHOLE.fullmatch(name):
-            return whole[1]
-        if len(name) == 1:  # `a` is not `A`
-            return name
-        return folded(trimmed(name, None).translate(TO_HALF_WIDTH)).removesuffix(".")
-
     exact = set(known)
     new = sorted((name for name in uses if name not in exact), key=lambda name: -uses[name])
-    usual = {key(name): name for name in reversed([*known, *new])} if new else {}
-    spelling = {name: name if name in exact else usual[key(name)] for name in uses}
+    usual = {comparable(name): name for name in reversed([*known, *new])} if new else {}
+    spelling = {name: name if name in exact else usual[comparable(name)] for name in uses}
     if source and (changed := [name for name in uses if spelling[name] != name]):
         others = f", and {len(changed) - 1:,} more likewise" if changed[1:] else ""
         warnings.warn(

@@ -51,6 +51,20 @@ def test_a_sample_corrects_its_forms_by_group_and_widens_their_intervals(tagger)
     assert rows["and", "news"] == plain["and", "news"] and rows[CONJUNCTION, "news"].corrected == 30
 
 
+def test_a_sense_may_be_typed_by_its_last_steps(tagger):
+    def typed(name):
+        table = Path("s.csv").read_text("utf-8").replace(CAUSE.lower(), name)
+        Path("typed.csv").write_text(table, "utf-8")
+        return "typed.csv"
+
+    with pytest.warns(Notice, match=f"has '{PURPOSE}', which no tag has"):
+        whole = decided(sample=60)
+        assert by_name(tagger, typed(CAUSE.split(".")[-1].upper())) == by_name(tagger, whole)
+        assert by_name(tagger, typed("cause"), depth=2) == by_name(tagger, whole, depth=2)
+    with pytest.raises(InputError, match=r"'cause' where the tags have more steps.*`depth=2`"):
+        by_name(tagger, typed("cause"))
+
+
 def test_deciding_every_use_gives_the_truth(tagger):
     rows = by_name(tagger, decided(), connective="so that", where="genre=news")
     assert rows[PURPOSE, "news"][3:9] == rows[CAUSE, "news"]._replace(found=0)[3:9]

@@ -304,3 +304,13 @@ def test_a_date_gives_a_year(tagger, tmp_path):
     write_files(tmp_path, {"a.csv": "date,text\n" + "".join(f"{d},{AND}\n" for d in dates)})
     rows = count_connectives(tagger, tmp_path / "a.csv", by="year").rows
     assert [(row.group, row.found) for row in rows[:2]] == [("1890", 1), ("2015", 2)]
+    assert count_connectives(tagger, tmp_path / "a.csv", where="date>1900").rows[0].found == 2
+    with pytest.raises(InputError, match=r"can order dates like 2015-03-01, but not '1\.4\.2015'"):
+        count_connectives(tagger, tmp_path / "a.csv", where="date>2015-02-01")
+
+
+def test_spellings_of_a_value_are_one_group(tagger, tmp_path):
+    genres = ["news", "News.", "\uff4e\uff45\uff57\uff53", "news"]
+    write_files(tmp_path, {"a.csv": "genre,text\n" + "".join(f"{g},{AND}\n" for g in genres)})
+    row = count_connectives(tagger, tmp_path / "a.csv", by="genre", where="genre=NEWS").rows[0]
+    assert (row.group, row.found) == ("news", 4)
