@@ -97,6 +97,15 @@ def test_numbers_in_another_unit_are_foreign_but_a_rare_kind_of_training_row_is_
     assert judged(model, Instances(new))[1] == [True, True, False, False]
 
 
+def test_one_column_in_another_unit_is_foreign_beside_columns_with_long_tails():
+    random = np.random.default_rng(0)
+    debts = random.random(1000) * (random.random(1000) < 0.1)
+    X = np.column_stack([random.integers(18, 80, 1000), random.lognormal(4, 1.5, 1000), debts])
+    model = fitted(X[:500])
+    assert np.mean(judged(model, X[500:])[1]) < 0.01
+    assert np.mean(judged(model, X[500:] * [12, 1, 1])[1]) > 0.8
+
+
 def test_a_new_category_is_foreign_alone_but_not_beside_a_known_text():
     assert judged(fitted([["x=1"], ["x=2"]] * 20), [["x=3"], [], ["x=1"]])[1] == [True, True, False]
     assert judged(fitted([["x=1"], []] * 20), [[]])[1] == [False]

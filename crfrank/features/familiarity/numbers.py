@@ -54,9 +54,11 @@ class Cloud:
             other = np.maximum(np.square(standard).sum(axis=1) - along.sum(axis=1), 0)
             return np.sqrt(along @ (1 / self.variances[:-1]) + other / self.variances[-1])
 
-    def is_outside(self, values: np.ndarray) -> np.ndarray:
-        """Whether each row has a value beyond all those of its column in training."""
-        return ((values < self.bounds[0]) | (values > self.bounds[1])).any(axis=1)
+    def is_outside(self, values: np.ndarray, margin: float = 0) -> np.ndarray:
+        """Whether each row has a value past its column's range, by `margin` times that range."""
+        low, high = self.bounds
+        beyond = margin * (high - low)
+        return ((values < low - beyond) | (values > high + beyond)).any(axis=1)
 
     def to_state(self) -> State:
         return dict(vars(self))

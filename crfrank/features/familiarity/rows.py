@@ -135,9 +135,7 @@ class Familiarity:
                     else _measurements(vectoriser, self.measured, rows)
                 )
                 scores[aspect] = own = _nearness(cloud, values)
-                verdicts[aspect] = (own < _FAR * self._rare_score(aspect)) & cloud.is_outside(
-                    values
-                )
+                verdicts[aspect] = self._is_far(aspect, cloud, values, own)
         if self.vectors:
             verdicts["words"] &= self._share("vectors", scores["vectors"]) <= _ENCODER_DOUBT
         is_empty = np.all([np.isnan(scores[a]) for a in scores if a != "vectors"], axis=0)
@@ -153,6 +151,14 @@ class Familiarity:
         limit = min(self._rare_score(aspect), share * usual[len(usual) // 2])
         has_no_other = self.references.keys() <= {aspect, "vectors", "row"}
         return (scores < limit) | ((scores == 0) & has_no_other)
+
+    def _is_far(
+        self, aspect: str, cloud: Cloud, values: np.ndarray, scores: np.ndarray
+    ) -> np.ndarray:
+        """One column in another unit adds little distance, since tails are compressed."""
+        rare = self._rare_score(aspect)
+        has_wild_value = (scores < rare) & cloud.is_outside(values, margin=1)
+        return has_wild_value | ((scores < _FAR * rare) & cloud.is_outside(values))
 
     def _rare_score(self, aspect: str) -> float:
         usual = self._present(aspect)
