@@ -20,9 +20,13 @@ from crfrank.scoring.confidence import calibration_error
 from crfrank.scoring.metrics import evaluate
 
 STANDARD = ("medical", "enron", "yeast", "tmc2007-500", "bibtex", "goemotions")
-TEXTS = ("goemotions", "cooking", "reuters", "librarian")
-FURTHER = ("emotions", "enron_corr", "imclef07a", "cellcycle_fun", "dense-768")
-LARGE = ("delicious", "million-rows", "500-tags")
+MATRICES = (*STANDARD, "emotions", "enron_corr", "imclef07a", "cellcycle_fun")
+FEW_ROWS = (
+    *("banking77", "nlupp", "clinc", "thucnews", "wisesight"),
+    *("goemotions", "cooking", "reuters"),
+)
+TEXTS = (*FEW_ROWS, "librarian")
+LARGE = ("delicious", "dense-768", "million-rows", "500-tags")
 TEST_SPLITS = {"goemotions": "dev", "cooking": "valid"}
 
 
@@ -54,6 +58,13 @@ class Problem:
             binarizer=self.binarizer, indicator=self.indicator, numbers=self.numbers
         )
         return problem
+
+    def drawn(self, rows: int, test_rows: int, seed: int = 0) -> "Problem":
+        """At most so many of the texts, at random. The test rows are the same for every seed."""
+        train = np.random.default_rng(seed).permutation(len(self.labels))[:rows]
+        test = np.random.default_rng(0).permutation(len(self.test_labels))[:test_rows]
+        parts = (self.x, train), (self.labels, train), (self.test_x, test), (self.test_labels, test)
+        return Problem(self.name, *([own[at] for at in rows] for own, rows in parts), self.taxonomy)
 
     def sets_of(self, predicted: Any) -> Sequence[LabelSet]:
         """Label sets from lists of labels or from an indicator matrix."""

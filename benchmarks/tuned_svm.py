@@ -10,8 +10,8 @@ from scipy import sparse
 from benchmarks.contenders import train_liblinear
 from benchmarks.measure import Seconds
 from benchmarks.problems import Problem
-from crfrank.models.tuning.tuner import ENOUGH_ROWS, first_splits
-from crfrank.scoring.folds import tuning_folds
+from crfrank.models.tuning.tuner import ENOUGH_ROWS
+from crfrank.scoring.folds import first_splits, tuning_folds
 
 COSTS = (0.1, 0.3, 1.0, 3.0, 10.0)
 THRESHOLDS = np.linspace(-0.9, 0.2, 23)

@@ -9,8 +9,8 @@ from joblib import Parallel, delayed
 from scipy import sparse
 from sklearn.svm import LinearSVC
 
-from crfrank.models.tuning.tuner import ENOUGH_ROWS, ENOUGH_ROWS_FOR_CUTS, first_splits
-from crfrank.scoring.folds import Split
+from crfrank.models.tuning.tuner import ENOUGH_ROWS, ENOUGH_ROWS_FOR_CUTS
+from crfrank.scoring.folds import Split, first_splits
 
 SHARED_CUTS = np.linspace(-1, 0.6, 33)
 PRIOR_ROWS = (0, 2, 5, 20, np.inf)  # a label with so many rows has a cut halfway to the shared one

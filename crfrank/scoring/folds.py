@@ -57,6 +57,12 @@ def inner_folds(
     return make_folds(label_sets, n_folds, seed, groups if len(set(groups or ())) > 1 else None)
 
 
+def first_splits(splits: Sequence[Split], enough: int) -> Sequence[Split]:
+    """As many of the splits as it takes to hold out about `enough` rows."""
+    held = np.cumsum([len(test) for _, test in splits])
+    return splits[: 1 + int(np.searchsorted(held, 0.9 * enough))]
+
+
 def inner_groups(rows: Instances, groups: Groups) -> list[Hashable] | None:
     """What `inner_folds` must keep together: copies and, if there are several, the groups."""
     joined = with_copies(rows, groups if len(set(groups or ())) > 1 else None)

@@ -38,8 +38,7 @@ class ColumnStatistics:
         statistics = cls._within(values, weights, bounds)
         if not robust or not len(doubtful := statistics._may_have_outliers()):
             return statistics
-        sample = sparse.csc_array(values[:: 1 + len(weights) // _SAMPLED_ROWS][:, doubtful])
-        bounds[doubtful] = _fences(sample)
+        bounds[doubtful] = _fences(values[:: 1 + len(weights) // _SAMPLED_ROWS][:, doubtful])
         fenced = cls._within(values, weights, bounds)
         if np.array_equal((fenced.low, fenced.high), (statistics.low, statistics.high)):
             clipped = statistics
@@ -114,16 +113,19 @@ class ColumnStatistics:
         return (self.scatter > 0) & (self.share > 0.5)
 
 
-def _fences(sample: sparse.csc_array) -> np.ndarray:
+def _fences(sample: Matrix) -> np.ndarray:
     """(columns, 2): outliers lie beyond the middle nine tenths by `_FENCE` times their range."""
-    known = np.isfinite(sample.data) & (sample.data != 0)
-    columns = np.repeat(np.arange(sample.shape[1]), np.diff(sample.indptr))[known]
-    values = sample.data[known].astype(np.float64)
-    values = values[np.lexsort((values, columns))]
-    counts = np.bincount(columns, minlength=sample.shape[1])
-    enough, ends = counts >= _FEWEST_VALUES, np.cumsum(counts)
-    skipped = np.ceil(_TAIL * counts).astype(np.intp)
-    low, high = values[(ends - counts + skipped)[enough]], values[(ends - 1 - skipped)[enough]]
+    by_column = sparse.csc_array(sample, dtype=np.float64)
+    by_column.data[~np.isfinite(by_column.data)] = 0
+    by_column.eliminate_zeros()
+    counts = np.diff(by_column.indptr)
+    enough = np.flatnonzero(counts >= _FEWEST_VALUES)
+    # A row for each column, padded at its end, sorts far quicker than pairs of column and value.
+    values = np.full((len(enough), counts.max()), np.inf)
+    values[np.arange(counts.max()) < counts[enough, None]] = by_column[:, enough].data
+    values.sort(axis=1)
+    rows, skipped = np.arange(len(enough)), np.ceil(_TAIL * counts[enough]).astype(np.intp)
+    low, high = values[rows, skipped], values[rows, counts[enough] - 1 - skipped]
     margin = _FENCE * np.where(high > low, high - low, np.abs(high))
     fences = np.tile([-LARGEST_INPUT, LARGEST_INPUT], (len(counts), 1))
     fences[enough] = np.column_stack([low - margin, high + margin])

@@ -25,7 +25,7 @@ from crfrank.models.learner import Learner, Trainer
 from crfrank.models.linear_scorer import LinearMap
 from crfrank.models.training_rows import TrainingRows
 from crfrank.runtime.workers import Workers
-from crfrank.scoring.folds import Split, inner_folds
+from crfrank.scoring.folds import Split, first_splits, inner_folds
 
 _FOLDS, _MOST_FOLDS = 3, 20
 _FEWEST_ROWS = 2 * _FOLDS
@@ -117,7 +117,7 @@ class HeldOut:
 
     @cached_property
     def folds(self) -> list[Fold]:
-        return list(map(self._fold, self._first_splits(self.enough)))
+        return list(map(self._fold, first_splits(self.splits, self.enough)))
 
     def trial(self, penalty: Penalty, near: Trial | None = None) -> Trial:
         """Its fits start from those of a `near` one."""
@@ -137,7 +137,7 @@ class HeldOut:
     ) -> Iterator[tuple[np.ndarray, LinearMap, np.ndarray]]:
         """Each fold's rows, linear map and offsets. More are fitted to hold out `enough` rows."""
         fitted = list(zip(self.folds, trial.fits, strict=True))
-        for fold in map(self._fold, self._first_splits(enough)[len(fitted) :]):
+        for fold in map(self._fold, first_splits(self.splits, enough)[len(fitted) :]):
             fitted.append((fold, fold.trainer.fit(trial.penalty)))
         for fold, fit in fitted:
             weights, constants, *_ = trial.shared.applied(fit, fold.facts, self.data.encoder)
@@ -153,10 +153,6 @@ class HeldOut:
         """Those that any fold has found."""
         found = [own for fold in self.folds if (own := fold.trainer.problem.vetoes) is not None]
         return reduce(add, found) if found else None
-
-    def _first_splits(self, enough: int) -> Sequence[Split]:
-        held = np.cumsum([len(test) for _, test in self.splits])
-        return self.splits[: 1 + int(np.searchsorted(held, enough * 0.9))]
 
     def _fold(self, split: Split) -> Fold:
         (train, test), data = split, self.data

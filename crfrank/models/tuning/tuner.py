@@ -24,7 +24,7 @@ TUNING_METRICS = get_args(TuningMetric)
 # From what suits noisy tags to what suits clean intents: (l2, adaptivity).
 LADDER = (0.5, 1.0), (0.05, 0.6), (0.03, 0.0)
 # Once so many rows are held out, further folds are skipped. Rare labels' cuts need more.
-ENOUGH_ROWS, _ENOUGH_ROWS_FOR_CUTS = 3000, 30_000
+ENOUGH_ROWS, ENOUGH_ROWS_FOR_CUTS = 3000, 30_000
 _MOST_ROWS, _MOST_SCORES = 20_000, 50_000_000  # of a fold, in judging one setting
 _L2_RATIO, _L1_RATIO, _MOST_STEPS = 2.5, 2.0, 6
 _FIRST_L1, _MOST_STEPS_WITH_L1 = 0.1, 2
@@ -197,7 +197,7 @@ class Tuner:
         return HeldOutLabels(judged, label_matrix(sets, self.labels), self.rows.weights[held])
 
     def _cuts(self, trial: Trial, sizes: tuple[int, int]) -> Cuts:
-        held_out = self._held_out_labels(trial, _ENOUGH_ROWS_FOR_CUTS)
+        held_out = self._held_out_labels(trial, ENOUGH_ROWS_FOR_CUTS)
         return choose_cuts(held_out, self.goal.metric, self.goal.precision, self.labels, sizes)
 
 
