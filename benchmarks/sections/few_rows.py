@@ -122,7 +122,7 @@ def _logistic_dice(problem: Problem, declared: Sequence[str]) -> float:
 
 
 def _misspelt(text: str, random: np.random.Generator) -> str:
-    """In half of the words of four letters or more, one is dropped, doubled, swapped or replaced."""
+    """In half of the words of over three letters, one is dropped, doubled, swapped or replaced."""
 
     def with_typo(word: str) -> str:
         at, other = random.integers(len(word) - 1), chr(ord("a") + random.integers(26))

@@ -98,7 +98,9 @@ class Settings:
         ),
         Panel.DECODING,
     ] = None
-    l2: Annotated[float | None, _number("Penalty on squared weights (crf, ova).")] = None
+    l2: Annotated[
+        float | None, _number("Penalty on squared weights (crf, ova).  [default: chosen for texts]")
+    ] = None
     l1: Annotated[
         float | None, _number("Penalty on absolute weights, which makes many zero (crf).")
     ] = None
@@ -159,7 +161,7 @@ class Settings:
         Option(
             "--adaptive/--no-adaptive",
             help="Penalise a weight less if its feature is associated with its label (crf).  "
-            "[default: as --scale]",
+            "[default: as --scale; chosen for texts]",
         ),
     ] = None
     select: Annotated[

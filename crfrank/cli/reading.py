@@ -102,7 +102,7 @@ class Reading:
     ] = None
     taxonomy: Annotated[
         Path | None,
-        Option(metavar="FILE", help="A hierarchy in which to place the labels."),
+        Option(metavar="FILE", help="All labels, with their hierarchy and descriptions."),
         Panel.CELLS,
     ] = None
     encoding: Annotated[str, Option(metavar="NAME", help="The text encoding."), Panel.CELLS] = (

@@ -86,10 +86,9 @@ def train(
     if rule := model.risk_rule_:
         rows -= rule.held_out
     sets = {frozenset(dataset.gold[row]) for row in kept}
-    tell(
-        f"trained on {rows:,} rows with {len(model.label_names_):,} labels in {len(sets):,} sets "
-        f"in {seconds:.1f} s{_tuning_summary(model)}; saved {output}"
-    )
+    labels = f"{len(model.label_names_):,} labels"
+    material = f"{rows:,} rows with {labels} in {len(sets):,} sets" if rows else f"{labels} alone"
+    tell(f"trained on {material} in {seconds:.1f} s{_tuning_summary(model)}; saved {output}")
     if rule and rule.min_probability is not None:
         tell(rule.describe())
 

@@ -61,8 +61,8 @@ class CRFRanker(FittedCRF, PenalisedRanker, Estimator):
     l2, l1 : the penalties `l2 / 2 * weight ** 2` and `l1 * abs(weight)`. The second makes
         weights zero. For rows with text, "auto" chooses `l2` on held-out rows; otherwise it is 1.
     adaptive : whether `l2` is lighter on a weight whose feature goes with its label in the
-        training data. A number from 0 to 1 says how much. By
-        default as `scale`, and for texts chosen on held-out rows; never at degree 2.
+        training data. A number from 0 to 1 says how much. By default it is as `scale`, and for
+        texts chosen on held-out rows. Degree 2 never has it.
     bias : added, in prediction, to the score of sets with several labels.
     degree : 2 adds all pairs of features.
     kernel : "rbf" adds nonlinear features of the numeric columns and of an encoder's vectors.

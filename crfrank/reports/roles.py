@@ -8,6 +8,8 @@ from crfrank.runtime.strings import listing
 
 
 def role_lines(dataset: Dataset) -> list[str]:
+    if not len(dataset):
+        return []
     columns = defaultdict(list)
     for name, role in dataset.schema.roles.items():
         is_padding = role == "ignored" and name.startswith("Unnamed: ")

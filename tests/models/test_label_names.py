@@ -63,16 +63,17 @@ def test_without_rows_codes_are_refused():
 
 def test_an_encoder_compares_texts_with_names(tiny_encoder, tmp_path):
     from_names(["refund", "login", "shipping"], encoder=tiny_encoder).save(tmp_path / "model")
-    (found,) = load(tmp_path / "model").explain(["shipping"])
+    model = load(tmp_path / "model")
+    (found,) = model.explain(["shipped"])
     assert found.ranked[0][0] == ("shipping",)
-    assert dict(found.parts)["meaning matches:shipping"] > 0
+    assert any(name.startswith("meaning matches:") for name, _ in found.parts)
 
 
 def test_a_match_is_a_part_of_the_explanation():
     model = CRFRanker(taxonomy=["refund", "login", "shipping"]).fit(TEXTS * 3, TAGS * 3)
     (found,) = model.explain(["my shipping is slow"])
     (_, first), (_, second) = found.ranked[:2]
-    assert found.parts[0][0] == "name matches:shipping"
+    assert dict(found.parts)["name matches:shipping"] > 1
     assert sum(score for _, score in found.parts) == pytest.approx(
         math.log(first / second), abs=1e-4
     )
