@@ -108,14 +108,17 @@ def _audit_split(
 def _log_probabilities_by_chance(
     sets: Sequence[LabelSet], trained: Sequence[LabelSet]
 ) -> np.ndarray:
-    """For each set, that of drawing its size and then its labels, each as often as in training."""
+    """For each set, that of drawing its size and then its labels, each as often as in training.
+
+    A declared label may have no row there, and then counts as half of one.
+    """
     sizes, labels = Counter(map(len, trained)), Counter(chain.from_iterable(trained))
     total = labels.total()
     return np.array(
         [
             math.log((sizes[len(own)] + 0.5) / len(trained))
             + math.lgamma(len(own) + 1)  # the orders in which they can be drawn
-            + sum(math.log(labels[label] / total) for label in own)
+            + sum(math.log((labels[label] or 0.5) / total) for label in own)
             for own in sets
         ]
     )

@@ -8,7 +8,7 @@ import numpy as np
 
 from crfrank.errors import InputError
 from crfrank.experiments.auditing import AuditedRow, audit
-from crfrank.forest.taxonomy import LabelSet, Taxonomy
+from crfrank.forest.taxonomy import LabelSet
 from crfrank.formats.items import Items
 from crfrank.models.crf import CRFRanker
 from crfrank.rows.instances import Instances
@@ -43,7 +43,7 @@ def by_margin(model: CRFRanker, rows: Sequence[int], instances: Instances) -> li
 
 
 def by_doubt(
-    task: AnnotationTask, sets: Mapping[int, LabelSet], taxonomy: Taxonomy
+    task: AnnotationTask, sets: Mapping[int, LabelSet], separator: str | None
 ) -> dict[int, AuditedRow]:
     """The labelled rows as `audit` ranks them, each with what it suggests."""
     rows = sorted(sets)
@@ -55,8 +55,8 @@ def by_doubt(
         instances=task.instances(rows, rows),
         labels=[sets[row] for row in rows],
         unknown=None,
-        separator=taxonomy.separator,
-        taxonomy=taxonomy.declared,
+        separator=separator,
+        taxonomy=task.declared or None,
         descriptions=task.descriptions,
     )
     return {rows[found.row]: found for found in audit(task.ranker(), data).rows}

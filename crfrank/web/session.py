@@ -80,7 +80,8 @@ class Session:
         self.trainer: BackgroundTrainer | None = None
         self._after_change()
         labelled = {r: d.labels for r, d in self.decisions.by_row.items() if d.labels is not None}
-        self._audit = by_doubt(task, labelled, self._tree.taxonomy) if order == REVIEW else {}
+        separator = self._tree.taxonomy.separator
+        self._audit = by_doubt(task, labelled, separator) if order == REVIEW else {}
         if self._shows_model or self.order == INFORMATIVE:
             self.trainer = BackgroundTrainer(task, self._rows)
             self._after_change()

@@ -92,6 +92,16 @@ def test_a_misspelt_label_is_among_the_first(run, tmp_path, label, rows):
     assert disputed == [((label,), ("Login",))] * rows
 
 
+def test_a_declared_label_is_judged_where_the_other_folds_have_no_row_of_it(tmp_path):
+    lines = [f"{word} w{n},{name}" for n in range(20) for name, word in WORDS.items()]
+    lines += ["my parcel is late,Parcel", "password w50,Shipping"]
+    (tmp_path / "rows.csv").write_text("\n".join(["text,tags", *lines]))
+    model = CRFRanker(taxonomy=[*WORDS, "Parcel", "Shipping"])
+    found = audit(model, read_dataset(tmp_path / "rows.csv"), folds=3).rows
+    disputed = [(row.labels, row.suggested) for row in found if row.is_disputed]
+    assert disputed == [(("Shipping",), ("Login",))]
+
+
 @pytest.mark.parametrize("options", [("--to", "html"), ("-o", "audit.arff")])
 def test_an_output_that_cannot_be_written_is_refused_before_reading(run, options):
     done = run("audit", "absent.jsonl", *options)

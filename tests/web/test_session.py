@@ -177,10 +177,12 @@ def test_roles_given_by_options_hold_in_the_result(case):
 def test_a_review_takes_the_rows_as_audit_ranks_them(table, topics):
     rows = [[text, label] for label, text in topics[:24]]
     rows[7][1] = "Login"
+    rows.append(["where is my parcel", "Shipping"])  # a label that the other folds lack
     data = table(["text", "labels"], *rows)
     ranked = [found.row for found in audit(CRFRanker(), read_dataset(data)).rows]
     with open_session(data, order="review") as session:
         assert session.view()["item"]["row"] == ranked[0] == 7
+        assert [session.view(row)["following"] for row in ranked[:-1]] == ranked[1:]
         assert offers(session, 7)[:2] == [("Billing.Invoice",), ("Login",)]
         assert decide(session, 7, ["Login"])["item"]["row"] == ranked[1]
         assert decide(session, ranked[1], None)["item"]["row"] == ranked[2]
