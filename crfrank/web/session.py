@@ -236,8 +236,10 @@ class Session:
         if self._given.annotators:
             return own
         hints = [] if self.blind else [Offer(*hint) for hint in self.task.hints(row)]
-        # In order of first use, so that a blind annotator's list stays as it is.
-        return own + hints + list(map(Offer, filter(None, self._tree.uses)))[:_MOST_USED_SETS]
+        used = list(filter(None, self._tree.uses))
+        if not self.blind:  # a blind annotator's list stays in order of first use
+            used.sort(key=self._tree.uses.__getitem__, reverse=True)
+        return own + hints + list(map(Offer, used[:_MOST_USED_SETS]))
 
     def _keep_digits(self, digits: dict[int, LabelSet]) -> None:
         self._digits = digits

@@ -79,14 +79,17 @@ class AnnotationTask:
 
     def passages(self, row: int) -> list[Passage]:
         names = self.items.columns_of(role.TEXT)
-        cells = ((name, self.items.columns[name][row]) for name in names)
-        return [Passage([cell], name * (len(names) > 1)) for name, cell in cells if cell]
+        return [Passage([cell], name * (len(names) > 1)) for name, cell in self._cells(row, names)]
 
     def facts(self, row: int) -> list[str]:
         names = self.items.columns_of(role.GROUP, role.CATEGORICAL, role.LIST, role.NUMERIC)
-        cells = ((name, self.items.columns[name][row]) for name in names[:_MOST_DETAILS])
-        own = f"{self.items.id_column or 'row'} {self.items.ids[row]}"
-        return [own, *(f"{name}: {cell}" for name, cell in cells if cell)]
+        own = f"{role.feature_name(self.items.id_column or 'row')} {self.items.ids[row]}"
+        return [own, *map(": ".join, self._cells(row, names[:_MOST_DETAILS]))]
+
+    def _cells(self, row: int, names: Sequence[str]) -> list[tuple[str, str]]:
+        """Those that are not blank, each with its header less any stated role."""
+        cells = ((name, self.items.columns[name][row]) for name in names)
+        return [(role.feature_name(name), cell) for name, cell in cells if cell]
 
     def labels_in(self, cell: str) -> LabelSet | None:
         """The reverse of `Items.cell_of`. None if the cell leaves its row undecided."""

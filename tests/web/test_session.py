@@ -224,3 +224,16 @@ def test_no_column_of_the_input_is_lost(table):
     uses = table([*USES[0], "comment"], [*USES[1], "hard"], name="uses.csv")
     with open_session(uses, parser="none") as session:
         assert session.view()["item"]["comment"] == "hard"
+
+
+def test_the_page_shows_headers_without_their_stated_roles(table):
+    data = table(["ref (id)", "query (text)", "vip (categorical)"], ["7", "refund", "yes"])
+    with open_session(data, blind=True) as session:
+        assert session.view(0)["item"]["facts"] == ["ref 7", "vip: yes"]
+
+
+def test_the_most_used_sets_fill_the_list_of_a_review(table, topics):
+    rows = [[text, label] for label, text in topics[:24]]
+    data = table(["text", "labels"], ["where is my parcel", "Shipping"], *rows)
+    with open_session(data, order="review") as session:
+        assert offers(session, 5)[-1] == ("Shipping",)
