@@ -148,26 +148,41 @@ def after_tf_idf(peer: Contender) -> Contender:
     return Contender(peer.name, prepare)
 
 
-def _fasttext(problem: Problem) -> Fit:
-    """The multi-label settings of its tutorial, on lower-case words with punctuation set apart."""
+def fasttext_line(text: str) -> str:
+    """Lower-case words with punctuation set apart, as in fastText's tutorial."""
+    return " ".join(re.findall(r"\w+|\S", text.lower()))
 
-    def line(text: str) -> str:
-        return " ".join(re.findall(r"\w+|\S", text.lower()))
 
+@dataclass(frozen=True)
+class FastText:
+    """A `Predict` that can also be given prepared lines."""
+
+    model: Any
+    names: np.ndarray
+
+    def __call__(self, texts: Any) -> Any:
+        return self.of_lines(list(map(fasttext_line, texts)))
+
+    def of_lines(self, lines: list[str]) -> Any:
+        return [
+            [self.names[int(label.removeprefix("__label__"))] for label in labels]
+            for labels in self.model.predict(lines, k=-1, threshold=0.5)[0]
+        ]
+
+
+def prepare_fasttext(problem: Problem, epochs: int = 25) -> Callable[[], FastText]:
+    """With the multi-label settings of its tutorial."""
     path, names = Path(mkdtemp()) / "rows.txt", problem.binarizer.classes_
     with path.open("w", encoding="utf-8") as stream:
         for numbers, text in zip(problem.numbers, problem.x, strict=True):
-            print(*(f"__label__{number}" for number in numbers), line(text), file=stream)
+            print(*(f"__label__{number}" for number in numbers), fasttext_line(text), file=stream)
 
-    def fit() -> Predict:
-        settings = {"lr": 0.5, "epoch": 25, "wordNgrams": 2, "bucket": 200_000, "dim": 50}
+    def fit() -> FastText:
+        settings = {"lr": 0.5, "epoch": epochs, "wordNgrams": 2, "bucket": 200_000, "dim": 50}
         model = fasttext.train_supervised(
             str(path), loss="ova", thread=CORES, verbose=0, **settings
         )
-        return lambda texts: [
-            [names[int(label.removeprefix("__label__"))] for label in labels]
-            for labels in model.predict(list(map(line, texts)), k=-1, threshold=0.5)[0]
-        ]
+        return FastText(model, names)
 
     return fit
 
@@ -183,4 +198,4 @@ NAPKINXC = Contender("napkinXC", _napkinxc(BR, 1 / np.e, loss="l2", liblinear_c=
 LABEL_TREE = Contender("napkinXC label tree", _napkinxc(PLT, 0.5))
 HICLASS = Contender("HiClass per parent node", _hiclass)
 POWERSET = Contender("scikit-multilearn-ng label powerset", _label_powerset)
-FASTTEXT = Contender("fastText", _fasttext)
+FASTTEXT = Contender("fastText", prepare_fasttext)

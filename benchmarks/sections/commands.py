@@ -8,10 +8,17 @@ from functools import cache
 from pathlib import Path
 from tempfile import mkdtemp
 
+import joblib
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import LinearSVC
+
 from benchmarks import generated
 from benchmarks.measure import Ratio, Seconds, timed
-from benchmarks.problems import TEST_SPLITS
+from benchmarks.problems import TEST_SPLITS, load_texts
 from benchmarks.sections import Settings
+from crfrank import CRFRanker
 from crfrank.corpora.locate import instance_files
 from crfrank.formats.examples import example_file
 from crfrank.reports.tables import Table
@@ -19,6 +26,15 @@ from crfrank.reports.tables import Table
 CRFRANK = ("-m", "crfrank")
 MINIMAL_SCRIPT = Path(__file__).parents[1] / "minimal_script.py"
 ENRON_LABELS = 53
+OWN_ANSWER = """
+import sys, crfrank
+print(crfrank.load_for_prediction(sys.argv[1]).predict(list(open(sys.argv[2], encoding="utf-8"))))
+"""
+PEER_ANSWER = """
+import sys, joblib
+sys.modules["pandas"] = None  # as in an image without it: scikit-learn imports it if it can
+print(joblib.load(sys.argv[1]).predict(list(open(sys.argv[2], encoding="utf-8"))))
+"""
 
 
 def startup(settings: Settings) -> Iterator[Table]:
@@ -47,6 +63,34 @@ def startup(settings: Settings) -> Iterator[Table]:
         ["Command", "Seconds", "Against", "Seconds", "Time to it"],
         rows,
         f"The first train, which compiles its kernels, takes {first:} s.",
+    )
+
+
+def deployment(settings: Settings) -> Iterator[Table]:
+    folder, problem = Path(mkdtemp()), load_texts("goemotions")
+    model, pickle, text = folder / "model", folder / "pickle", folder / "text.txt"
+    CRFRanker().fit(problem.x, problem.labels).save(model)
+    pipeline = make_pipeline(TfidfVectorizer(), OneVsRestClassifier(LinearSVC()))
+    joblib.dump(pipeline.fit(problem.x, problem.indicator), pickle)
+    text.write_text(f"{problem.test_x[0]}\n", "utf-8")
+    cache = {"NUMBA_CACHE_DIR": str(folder / "kernels")}
+    compiling = _seconds(*CRFRANK, "compile", model, **cache)
+    own, peer = ("-c", OWN_ANSWER, model, text), ("-c", PEER_ANSWER, pickle, text)
+    theirs = _seconds(*peer, repeats=5)
+    times = {
+        "Python": _seconds(*own, repeats=5, **cache),
+        "Python, on another processor": _seconds(
+            *own, repeats=5, **cache, NUMBA_CPU_NAME="generic"
+        ),
+        "crfrank predict": _seconds(*CRFRANK, "predict", model, text, repeats=5, **cache),
+        "Python, without `compile`": _seconds(*own, NUMBA_CACHE_DIR=str(folder / "empty")),
+    }
+    yield Table(
+        "A new process that loads a model of GoEmotions, answers for one text, and ends",
+        ["Process", "Seconds", "Speed-up"],
+        [[name, seconds, Ratio(theirs / seconds)] for name, seconds in times.items()],
+        f"Against {theirs:} s for scikit-learn's tf-idf and SVMs, without pandas. "
+        f"`crfrank compile` on this model takes {compiling:} s.",
     )
 
 
