@@ -36,6 +36,8 @@ def rehearse_answers(model: Ranker) -> None:
         for rows in _rows_for(model.scorer_.vectoriser):
             model.predict_rows(rows, top=2)
             model.known_share(rows)
+            if isinstance(model, FittedCRF):
+                model.explain(rows)
     if isinstance(model, FittedCRF):
         _rehearse_forest(model.forest_)
     for precision in _PRECISIONS:

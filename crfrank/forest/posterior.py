@@ -1,7 +1,6 @@
 """The distribution over label sets that a forest gives to rows of scores, and its decoders."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from crfrank.forest.marginals import MarginalQuery
 from crfrank.forest.sums import Gold, Sums, sum_pass
 from crfrank.forest.taxonomy import LabelSet
 from crfrank.runtime import limits
+from crfrank.runtime.workers import unlocked_property
 
 Ranking = list[tuple[LabelSet, float]]
 
@@ -54,10 +54,8 @@ class Posterior:
     def probabilities(self, sets: Sequence[LabelSet]) -> np.ndarray:
         """The probability of one allowable set for each row, which meets its conditions."""
         gold, offsets_used = self.forest.encode(sets)
-        losses = (
-            self._sums(_NO_NODES, gold).losses
-            - offsets_used[:, self.forest.columns :] @ self._set_offsets
-        )
+        offsets = offsets_used @ np.concatenate([np.zeros(self.forest.columns), self._set_offsets])
+        losses = self._sums(_NO_NODES, gold).losses - offsets
         return np.exp(-np.maximum(losses, 0))
 
     def most_probable(self, bias: float = 0.0) -> list[LabelSet]:
@@ -81,14 +79,15 @@ class Posterior:
 
     def best_expected_dice(self) -> list[LabelSet]:
         """Each row's allowable set of the highest expected Dice."""
-        return self._named(self._best_dice().terminals)
+        return self._named(self._best_dice(self._size_sums().flows).terminals)
 
     def mixed(self) -> list[LabelSet]:
         """Each row's most probable set, unless that is unlikely: then the best in expected Dice."""
         best = self._best(np.zeros(len(self._sizes)))
-        unsure = best.scores - self._log_z < np.log(_LIKELY)
+        log_z, of_sizes, _ = self._size_sums()
+        unsure = best.scores - log_z < np.log(_LIKELY)
         if unsure.any():
-            best.terminals[unsure] = self.rows(unsure)._best_dice().terminals
+            best.terminals[unsure] = self.rows(unsure)._best_dice(of_sizes[unsure]).terminals
         return self._named(best.terminals)
 
     def ranked(self, k: int) -> list[Ranking]:
@@ -117,24 +116,26 @@ class Posterior:
         offsets[: len(self._sizes)] += size_bonuses
         return self._max(self._set_scores, offsets)
 
-    def _best_dice(self) -> Best:
+    def _size_sums(self) -> Sums:
+        return self._sums(np.array(self.forest.size_nodes, np.uint32))
+
+    def _best_dice(self, of_sizes: np.ndarray) -> Best:
         """A set of k labels expects Σ 2 P(label, size) / (k + size), over its labels and sizes."""
         forest, scores, sizes = self.forest, self.scores, self._sizes
-        labels, size_nodes = np.arange(len(forest.labels)), np.array(forest.size_nodes)
-        probabilities = self._sums(size_nodes.astype(np.uint32)).flows
+        labels = np.arange(len(forest.labels), dtype=np.uint32)
         best = Best(np.full(len(scores), -1.0), np.full((len(scores), sizes[-1]), UNUSED, np.int32))
         if sizes[0] == 0:
-            best.scores[:] = probabilities[:, 0]
+            best.scores[:] = of_sizes[:, 0]
         offsets = np.zeros(len(self.offsets))
         for k in sizes[sizes > 0]:
             gains = (2 / (sizes + k)).astype(np.float32)
             # Only rows in which k labels could win if they were always right.
-            candidates = np.flatnonzero(
-                probabilities @ (gains * np.minimum(sizes, k)) > best.scores
-            )
+            candidates = np.flatnonzero(of_sizes @ (gains * np.minimum(sizes, k)) > best.scores)
+            if not len(candidates):
+                continue
             rewards = np.zeros((len(candidates), forest.columns), np.float32)
             own = self.rows(candidates)
-            own._sums(labels.astype(np.uint32), gains=gains, out=rewards)
+            own._sums(labels, gains=gains, out=rewards)
             offsets[: len(sizes)] = np.where(sizes == k, 0, -np.inf)
             challenger = own._max(rewards, offsets)
             wins = challenger.scores > best.scores[candidates]
@@ -150,15 +151,15 @@ class Posterior:
         query = self.forest.graph, self.scores, self._constants, nodes, gold
         return sum_pass(*query, conditions=self.conditions, **options)
 
-    @cached_property
+    @unlocked_property
     def _log_z(self) -> np.ndarray:
         return self._sums(_NO_NODES).losses
 
-    @cached_property
+    @unlocked_property
     def _constants(self) -> np.ndarray:
         return np.concatenate([np.zeros(self.forest.columns), self.offsets])
 
-    @cached_property
+    @unlocked_property
     def _set_scores(self) -> np.ndarray:
         """Scores under which a set's best derivation scores what all of them do together."""
         if not self.forest.is_open:
@@ -168,7 +169,7 @@ class Posterior:
         np.logaddexp(combinations, 0, out=combinations)
         return scores
 
-    @cached_property
+    @unlocked_property
     def _set_offsets(self) -> np.ndarray:
         return self.forest.set_offsets(self.offsets)
 

@@ -40,14 +40,10 @@ def stacked(parts: Sequence[Any]) -> Rows:
 
 def times(matrix: Rows, weights: Weights, rows: slice | None = None) -> np.ndarray:
     """`matrix[rows] @ weights`, on the calling thread."""
-    words, vector = FrequentWords(matrix, weights.layout, rows), weights.values
-    if len(words):
-        vector = np.empty(words.size, np.float32)
-        vector[: weights.layout.size] = weights.values
-        words.score(vector, slice(0, len(words)))
+    words = FrequentWords(matrix, weights.layout, rows)
     design = Design(matrix, weights.layout, rows, words)
     product = np.empty((len(design), weights.layout.columns), np.float32)
-    design.multiply(slice(0, len(design)), vector, product)
+    design.multiply(slice(0, len(design)), weights.values, product, words.scores(weights.values))
     return product
 
 
@@ -105,16 +101,23 @@ class Design:
     def __len__(self) -> int:
         return self._height
 
-    def multiply(self, rows: slice, weights: np.ndarray, out: np.ndarray) -> None:
-        """`out = design[rows] @ weights`. The frequent words' scores follow the weights."""
-        self._product(rows, weights, out, transposed=False)
+    def multiply(
+        self, rows: slice, weights: np.ndarray, out: np.ndarray, of_words: np.ndarray | None = None
+    ) -> None:
+        """`out = design[rows] @ weights`. The frequent words' scores follow them, unless given."""
+        self._product(rows, weights, out, False, of_words)
 
     def add_transposed(self, rows: slice, residuals: np.ndarray, gradient: np.ndarray) -> None:
         """`gradient += design[rows].T @ residuals`, for the weights that exist and the words."""
         self._product(rows, gradient, residuals, transposed=True)
 
     def _product(
-        self, rows: slice, vector: np.ndarray, by_row: np.ndarray, transposed: bool
+        self,
+        rows: slice,
+        vector: np.ndarray,
+        by_row: np.ndarray,
+        transposed: bool,
+        of_words: np.ndarray | None = None,
     ) -> None:
         layout = self.layout
         if by_row.shape != (rows.stop - rows.start, layout.columns) or len(vector) < layout.size:
@@ -131,9 +134,8 @@ class Design:
         _full_product(starts[bounds], indices, values, full, by_row, transposed, False)
         if self._words:
             words, (starts, indices, values) = self._words
-            _full_product(
-                starts[bounds], indices, values, words.part(vector), by_row, transposed, True
-            )
+            of_words = words.part(vector) if of_words is None else of_words
+            _full_product(starts[bounds], indices, values, of_words, by_row, transposed, True)
         if self._tail is not None:
             starts, spans, values = self._tail
             _tail_product(starts[bounds], spans, values, layout.indices, tail, by_row, transposed)
@@ -169,6 +171,13 @@ class FrequentWords:
 
     def part(self, vector: np.ndarray) -> np.ndarray:
         return vector[self._start : self.size].reshape(len(self), self.layout.columns)
+
+    def scores(self, weights: np.ndarray) -> np.ndarray:
+        """Those of all, apart from the weights."""
+        scores = np.empty((len(self), self.layout.columns), np.float32)
+        if len(self):
+            self._spellings.multiply(slice(0, len(self)), weights, scores)
+        return scores
 
     def score(self, vector: np.ndarray, words: slice) -> None:
         """Write these words' scores, from the weights in the vector."""

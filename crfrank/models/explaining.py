@@ -8,13 +8,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from crfrank.features.matrices import csr_rows
 from crfrank.features.rbf import RbfFeatures
 from crfrank.features.vectoriser import FeatureRows
 from crfrank.forest.conditions import Conditions
 from crfrank.forest.forest import Forest
 from crfrank.forest.posterior import Posterior, Ranking
 from crfrank.learn.factored import Factored
-from crfrank.learn.products import Matrix
+from crfrank.learn.products import Matrix, times
 from crfrank.models.linear_scorer import LinearScorer
 from crfrank.rows.instances import Instances
 
@@ -67,11 +68,11 @@ def _shares(
     scorer: LinearScorer, batch: FeatureRows, row: int, coefficients: np.ndarray
 ) -> Iterator[tuple[str, float]]:
     """Of a row's features in `scores @ coefficients`. A word's share includes its n-grams'."""
-    matrix, weights = batch.matrix, scorer.weights.matrix
+    matrix, weights = batch.matrix, scorer.weights
     if isinstance(matrix, Factored):
         assert batch.words
         words, values = _entries(matrix.words, row)
-        shares = values * (matrix.spellings[words] @ weights @ coefficients)
+        shares = values * (times(matrix.spellings[words], weights) @ coefficients)
         yield from zip(
             [f"text:{word}" for word in batch.words.chosen(words).to_list()],
             shares.tolist(),
@@ -79,7 +80,8 @@ def _shares(
         )
         matrix = matrix.direct
     features, values = _entries(matrix, row)
-    shares = values * (weights[features] @ coefficients)
+    one_each = csr_rows(values, features, np.arange(len(values) + 1), matrix.shape[1])
+    shares = times(one_each, weights) @ coefficients
     if kernel := scorer.vectoriser.kernel:
         total = shares.sum()
         features, shares = _without_kernel(kernel, scorer, matrix[[row]], coefficients)

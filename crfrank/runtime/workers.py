@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, cached_property
 from itertools import pairwise
 from threading import Lock
 from typing import Any, Self, TypeVar
@@ -60,6 +60,16 @@ class Workers:
         for other in others:
             other.cancel() or other.result()
         return results
+
+
+class unlocked_property(cached_property[Result]):
+    """For an object of one thread. Python 3.11's `cached_property` locks the whole class."""
+
+    def __get__(self, instance: Any, owner: Any = None) -> Any:
+        if instance is None:
+            return self
+        value = vars(instance)[self.attrname] = self.func(instance)
+        return value
 
 
 def even_tasks(

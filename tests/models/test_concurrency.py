@@ -1,11 +1,13 @@
 import multiprocessing
 from concurrent.futures import ThreadPoolExecutor
+from threading import Barrier
 
 import numpy as np
 import pytest
 from scipy import sparse
 
 from crfrank import CRFRanker
+from crfrank.models.decoding.posteriors import ChosenSets
 
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
@@ -36,3 +38,16 @@ def test_the_number_of_threads_changes_nothing(learner):
     one, three = (learner(n_jobs=n_jobs).fit(X, y) for n_jobs in (1, 3))
     assert np.array_equal(one.weight_table().weights, three.weight_table().weights)
     assert one.predict_rows(X) == three.predict_rows(X)
+
+
+def test_threads_decode_at_the_same_time():
+    both_inside = Barrier(2, timeout=30)
+
+    class Waiting(ChosenSets):
+        def _decode(self):
+            both_inside.wait()
+            return self.chosen
+
+    with ThreadPoolExecutor(2) as pool:
+        decoded = pool.map(lambda name: Waiting({}, [(name,)]).sets, "ab")
+        assert list(decoded) == [[("a",)], [("b",)]]

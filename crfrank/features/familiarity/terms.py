@@ -71,7 +71,7 @@ class KnownTerms:
         known = cls(hashes[kept], counts)
         return known, known._scores(terms, 1, fewest)
 
-    @property
+    @cached_property
     def singles(self) -> int:
         """How many of the terms are no pairs."""
         return int(np.count_nonzero(self.hashes % 2 == 0))

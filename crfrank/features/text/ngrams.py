@@ -18,14 +18,8 @@ def ngrams(
 
     One that would hold both spaces is left out, as the word itself says as much, unless `whole`.
     """
-    letters = np.minimum(words.stops - words.starts, _LONGEST_WORD).astype(np.int64)
-    counts = np.zeros_like(letters)
-    for length in lengths:
-        counts += (letters + 2 + whole > length) * (letters + 3 - length)
-    firsts = np.append(0, np.cumsum(counts))
-    found = Strings(np.empty((letters + 2).sum(), np.uint32), *np.empty((2, firsts[-1]), np.uint32))
-    _cut_ngrams(words, letters, np.array(lengths, np.int64), whole, found)
-    return found, firsts
+    codes, starts, stops, firsts = _cut_ngrams(words, np.array(lengths, np.int64), whole)
+    return Strings(codes, starts, stops), firsts
 
 
 def written(ngram: str) -> str:
@@ -34,18 +28,25 @@ def written(ngram: str) -> str:
 
 
 @kernel
-def _cut_ngrams(
-    words: Strings, letters: np.ndarray, lengths: np.ndarray, whole: bool, found: Strings
-) -> None:
+def _cut_ngrams(words: Strings, lengths: np.ndarray, whole: bool) -> tuple[np.ndarray, ...]:
+    size = 0
+    for word in range(len(words.starts)):
+        size += min(np.int64(words.stops[word] - words.starts[word]).item(), _LONGEST_WORD) + 2
+    codes, firsts = np.empty(size, np.uint32), np.zeros(len(words.starts) + 1, np.int64)
+    most = size * len(lengths)
+    starts, stops = np.empty(most, np.uint32), np.empty(most, np.uint32)
     start = count = 0
-    for word in range(len(letters)):
-        padded = letters[word] + 2
-        found.codes[start] = found.codes[start + padded - 1] = _SPACE
-        for letter in range(letters[word]):
-            found.codes[start + 1 + letter] = words.codes[words.starts[word] + letter]
+    for word in range(len(words.starts)):
+        letters = min(np.int64(words.stops[word] - words.starts[word]).item(), _LONGEST_WORD)
+        padded = letters + 2
+        codes[start] = codes[start + padded - 1] = _SPACE
+        for letter in range(letters):
+            codes[start + 1 + letter] = words.codes[words.starts[word] + letter]
         for length in lengths:
             if padded + whole > length:
                 for first in range(start, start + padded - length + 1):
-                    found.starts[count], found.stops[count] = first, first + length
+                    starts[count], stops[count] = first, first + length
                     count += 1
         start += padded
+        firsts[word + 1] = count
+    return codes, starts[:count], stops[:count], firsts

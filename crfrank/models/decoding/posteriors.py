@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import scipy
@@ -15,6 +14,7 @@ from crfrank.forest.taxonomy import Ancestors, LabelSet, Taxonomy, TaxonomyNode
 from crfrank.models.decoding.ancestors import ranked_with_ancestors, with_ancestors
 from crfrank.models.decoding.cut_sets import known_sets, probabilities_of
 from crfrank.models.decoding.cuts import Cuts
+from crfrank.runtime.workers import unlocked_property
 from crfrank.scoring.metrics import indicator
 
 
@@ -24,7 +24,7 @@ class BatchPosterior:
     ancestors: Ancestors
     withheld: np.ndarray | None = None  # the rows that get only the labels known of them
 
-    @cached_property
+    @unlocked_property
     def sets(self) -> list[LabelSet]:
         """The predicted ones."""
         sets = self._decode()
@@ -127,7 +127,7 @@ class IndependentPosterior(BatchPosterior):
             names[columns] = tuple([label for label in labels if label not in implied])
         return list(map(names.__getitem__, self._columns))
 
-    @cached_property
+    @unlocked_property
     def _columns(self) -> list[tuple[int, ...]]:
         return self.cuts.choose_by_log_odds(self.log_odds)
 
