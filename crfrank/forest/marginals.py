@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import chain
 from typing import NamedTuple, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy import sparse
@@ -12,14 +13,23 @@ from crfrank.forest.taxonomy import TaxonomyNode
 
 
 class MarginalQuery(NamedTuple):
-    """Which flows to add up. With many labels it is slow to build, so batches share one."""
+    """Which flows to add up. With many labels it is slow to build, so requests share one."""
 
     nodes: np.ndarray  # uint32: of the forest
     owners: sparse.csr_array | None  # (asked, nodes), 0/1; None if each has one node
     is_partition: bool  # whether every set has exactly one of the nodes
 
     @classmethod
-    def of(cls, forest: Forest, asked: Sequence[TaxonomyNode]) -> Self:
+    def of(cls, forest: Forest, asked: Sequence[TaxonomyNode]) -> "MarginalQuery":
+        if not asked:
+            return _NOTHING
+        before, query = _latest.get(forest, ([], _NOTHING))
+        if before != (asked := list(asked)):
+            _latest[forest] = asked, (query := cls._built(forest, asked))
+        return query
+
+    @classmethod
+    def _built(cls, forest: Forest, asked: Sequence[TaxonomyNode]) -> Self:
         groups = list(map(forest.nodes_at_or_below, asked))
         nodes = np.fromiter(chain.from_iterable(groups), np.uint32)
         sizes, owners = np.fromiter(map(len, groups), np.intp), None
@@ -37,3 +47,7 @@ class MarginalQuery(NamedTuple):
         if self.is_partition:
             flows /= flows.sum(axis=1, keepdims=True)  # scikit-learn expects float64's precision
         return np.minimum(flows, 1, out=flows)
+
+
+_NOTHING = MarginalQuery(np.empty(0, np.uint32), None, False)
+_latest: WeakKeyDictionary[Forest, tuple[list[TaxonomyNode], MarginalQuery]] = WeakKeyDictionary()

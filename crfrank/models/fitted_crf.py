@@ -106,9 +106,9 @@ class FittedCRF(ProbabilisticRanker):
         """For each row, its `k` most probable sets as (labels, probability), the best first."""
         check_count("k", k, 1)
         rankings = self._map_rows(lambda posterior: posterior.ranked(k), X, known=known)
-        given = dict(zip(self.label_names_, self._label_form.classes, strict=True))
-        if all(isinstance(label, str) for label in given.values()):
+        if self._label_form.classes == self.label_names_:
             return rankings
+        given = dict(zip(self.label_names_, self._label_form.classes, strict=True))
         return [[(tuple(map(given.get, names)), p) for names, p in row] for row in rankings]
 
     def bias_choices(self, X: Any) -> BiasChoices:
