@@ -4,7 +4,9 @@ import re
 import shlex
 from ast import literal_eval
 
-_KEYWORD = re.compile(r"""`([A-Za-z]\w*)=(|True|False|None|-?[\d.]+|"[^"`\\]*"|'[^'`\\]*')`""")
+_KEYWORD = re.compile(
+    r"""`([A-Za-z]\w*)=(|True|False|None|-?[\d.]+|"[^"`\\]*"|'(?:[^'`\\]|\\[\\t])*')`"""
+)
 
 
 def with_options(message: str) -> str:

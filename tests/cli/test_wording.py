@@ -12,6 +12,7 @@ from crfrank.cli.wording import with_options
         ('`decimal=","`', "--decimal ,"),
         ("`tag_separator=';'`", "--tag-separator ';'"),
         ('`tag_separator=""`', "--tag-separator none"),
+        (r"`tag_separator='\\n'`", r"--tag-separator '\n'"),
         ("`lexicon=None`", "--lexicon none"),
         ("`noun_levels=0`", "--noun-levels 0"),
         ("`x=f(y)`", "`x=f(y)`"),

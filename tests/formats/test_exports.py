@@ -90,8 +90,7 @@ def test_whole_numbers_with_a_point_are_no_paths_and_match_those_without(dataset
 
 def test_labels_of_several_words_stay_whole(read):
     cells = ["agree", "strongly agree", "disagree", "strongly disagree"]
-    with pytest.warns(Notice, match="as one label"):
-        rows = read("t.csv", TICKETS[:4].assign(label=cells).to_csv())
+    rows = read("t.csv", TICKETS[:4].assign(label=cells).to_csv())
     assert rows.labels == [(cell,) for cell in cells]
 
 

@@ -4,8 +4,6 @@ import warnings
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from scipy.stats import hypergeom
-
 from crfrank.discourse.corpus.readers.spreadsheet import COLUMNS
 from crfrank.discourse.lexicon.spelling import normalise_sense
 from crfrank.discourse.lexicon.taxonomies import prefixes
@@ -103,6 +101,8 @@ def check_untrained(checked: Checked, trained: Collection[int], made_by: Sequenc
 
     Two samples that were drawn apart may share rows by chance, which does no harm.
     """
+    from scipy.stats import hypergeom  # slow to import, and most counts have no sample
+
     rows, shared = len(checked.senses), len(checked.senses.keys() & trained)
     is_chance = shared < rows / 2 and (
         not shared

@@ -15,8 +15,8 @@ def _in_every_case(words: str) -> frozenset[str]:
 
 
 MISSING = _in_every_case("NA N/A NaN null none #N/A <NA> #NV ? - – — .") | {""}
-TRUE = _in_every_case("1 1.0 1,0 1.00 1,00 true yes y x wahr ja ✓")
-FALSE = _in_every_case("0 0.0 0,0 0.00 0,00 false no n falsch nein")
+TRUE = _in_every_case("1 1.0 1,0 1.00 1,00 true yes y x checked wahr ja ✓")
+FALSE = _in_every_case("0 0.0 0,0 0.00 0,00 false no n unchecked falsch nein")
 BOOLEANS = dict.fromkeys(_in_every_case("true wahr"), 1.0)
 BOOLEANS |= dict.fromkeys(_in_every_case("false falsch"), 0.0)
 TO_HALF_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}  # from full-width characters
@@ -44,6 +44,9 @@ _DATE = re.compile(
     r"(?:,?[ T]\d\d?:\d\d[\d:.+\- A-Zapm]*)?"
 )
 _QUOTED = re.compile(r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+\"""")
+_CALL = re.compile(
+    r'c(\(".*"\))|character\(0\)|set\(\)|frozenset\((\{.*\})?\)|array\((\[.*\]), dtype=[^\s)]+\)'
+)
 _LONGEST_LITERAL = 100_000
 
 
@@ -95,12 +98,12 @@ def vote_share(cell: str) -> float | None:
 
 
 def list_or_dict(cell: str) -> list[Any] | dict[str, Any] | None:
-    """The list or dict in a cell, as JSON, Python or NumPy print one.
+    """The list or dict in a cell, as JSON, Python, NumPy or R print one.
 
     Lists may also be like `[a, b]`, PostgreSQL's `{a,b}` or Stack Exchange's `<a><b>`.
     """
-    if cell == "set()":
-        return []
+    if call := _CALL.fullmatch(cell):
+        cell = "".join(call.groups("")) or "[]"
     if re.fullmatch(r"(<[^<>\s]+>)+", cell):
         return cell[1:-1].split("><")
     if cell[:1] + cell[-1:] not in ("[]", "()", "{}"):

@@ -21,7 +21,7 @@ from crfrank.runtime.strings import folded, listing, quoted
 
 _FEWEST_ROWS = 10  # in fewer, a column may agree with the labels by chance
 _LEAST_SURPRISE = 15  # nats, for a column that predicts the labels
-_BETWEEN_PIECES = re.compile(r"(?<=[^\W_])( and |[\W_]+)(?=[^\W_])")
+_BETWEEN_PIECES = re.compile(r"(?<=[^\W_])( and |\\n|<br ?/?>|[\W_]+)(?=[^\W_])")
 _WITHIN_NAMES = ("_", "-", " ", "'")
 
 
@@ -30,13 +30,17 @@ def ask_about_pieces(
 ) -> None:
     """Stop if each cell has become one label, though the cells look like lists of labels."""
     filled = [cell for cell in cells if cell]
+    if schema.tag_separator is None and len(schema.tag_marks) == 1:
+        _ask_about_remains(uses, schema.tag_marks, table.source)
     is_settled = schema.tag_separator is not None or schema.tag_marks or table.hierarchy
     if is_settled or schema.levels or schema.columns(role.INDICATOR):
         return
     is_guessed = all(isinstance(cell, str) and list_or_dict(cell) is None for cell in filled)
     if not is_guessed and (table.format in TABLES or any(len(cell) > 1 for cell in filled)):
         return
-    marks = Counter(m.strip() or " " for label in uses for m in set(_BETWEEN_PIECES.findall(label)))
+    marks = Counter(
+        m.strip(" ") or " " for label in uses for m in set(_BETWEEN_PIECES.findall(label))
+    )
     for mark, _ in marks.most_common(4):
         mark = " and " if mark == "and" else mark
         if mark not in (".", (schema.path_separator or "").strip()) and _joins_labels(mark, uses):
@@ -47,6 +51,15 @@ def ask_about_pieces(
                 raise InputError(cause, table.source)
             warnings.warn(f"{table.source}: {cause}", Notice, stacklevel=2)
             return
+
+
+def _ask_about_remains(labels: Collection[str], mark: str, source: str) -> None:
+    """A separator such as SharePoint's `;#` is longer than `mark`, and the rest stays behind."""
+    twice = sorted(x for x in labels if not x[:1].isalnum() and x[1:] in labels)
+    if len(twice) >= max(2, len(labels) / 4):
+        cause = f"there are both {quoted(twice[0])} and {quoted(twice[0][1:])}, and others likewise"
+        advice = f"give `tag_separator={mark + twice[0][0]!r}`, or `tag_separator={mark!r}`"
+        raise InputError(f"{cause}: {advice} if they differ", source)
 
 
 def _joins_labels(mark: str, uses: Mapping[str, int]) -> bool:
@@ -61,7 +74,9 @@ def _joins_labels(mark: str, uses: Mapping[str, int]) -> bool:
     of_labels = sum(all(piece in uses for piece in pieces) for pieces in joined)
     distinct = len(uses) / sum(uses.values())
     if mark in _WITHIN_NAMES:  # `card_arrival` and `lost_card` are classes, so this takes more
-        is_varied = len(uses) >= 80 and distinct >= 0.8 and with_moving >= 0.6 * len(joined)
+        has_few_words = mark == " " and len(uses) > len(set().union(*split))
+        is_varied = has_few_words or (len(uses) >= 80 and distinct >= 0.8)
+        is_varied = is_varied and with_moving >= 0.6 * len(joined)
         return len(joined) >= 3 and (
             2 * of_labels >= len(joined) or (is_varied and 2 * len(joined) > len(uses))
         )

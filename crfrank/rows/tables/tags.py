@@ -70,7 +70,7 @@ def tag_marks(
         elif source and not marks and evidence > 0.2:
             cause = f"{example} could be one label or several: say which with "
             raise InputError(f"{cause}`tag_separator=''` or `tag_separator={mark!r}`", source)
-        elif source and (mark == "," or len(pieces) > len(alone.union(*split.values()))):
+        elif source and mark == ",":
             message = f"{source}: reading {example} as one label"
             warnings.warn(f"{message} (`tag_separator={mark!r}` splits it)", Notice, stacklevel=2)
     return marks
@@ -164,7 +164,8 @@ def named_in(value: Any) -> dict[str, Any]:
 def label_cell(labels: Sequence[str] | Mapping[str, Any], spaces_may_separate: bool = False) -> str:
     """One cell that is read back as these labels. The empty set is `[]`, not a blank."""
     is_plain = not any(
-        re.search(r'[;|,\n\r]|\S#[^#\s]|^[\[({<"#]|^set\(\)$', label)
+        re.search(r'[;|,\n\r]|\S#[^#\s]|^[\[({<"#]', label)
+        or list_or_dict(label) is not None
         or (label in ("0", "1") and len(labels) > 1)  # `0; 1` would be a vector
         or label in MISSING
         or label in NO_LABELS

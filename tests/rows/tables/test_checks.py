@@ -3,6 +3,7 @@
 import random
 import warnings
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -22,7 +23,7 @@ def notices(source, **options):
     return " ".join(str(notice.message) for notice in caught)
 
 
-@pytest.mark.parametrize("mark", ["/", "+", " & ", "::", " - ", "、", " and "])
+@pytest.mark.parametrize("mark", ["/", "+", " & ", "::", " - ", "、", " and ", "<br>"])
 def test_an_unknown_separator_is_asked_about_and_the_hint_works(mark):
     frame = FRAME.assign(tags=list(map(mark.join, SETS)))
     with pytest.raises(InputError, match="look like several labels") as caught:
@@ -30,6 +31,38 @@ def test_an_unknown_separator_is_asked_about_and_the_hint_works(mark):
     hinted = str(caught.value).partition("tag_separator='")[2].partition("'")[0]
     assert read_dataset(frame, tag_separator=hinted).labels == list(map(tuple, SETS))
     assert read_dataset(frame, tag_separator="").labels == [(cell,) for cell in frame.tags]
+
+
+def test_what_a_longer_separator_leaves_behind_is_asked_about():
+    frame = FRAME.assign(tags=list(map(";#".join, SETS)))
+    with pytest.raises(InputError, match="give `tag_separator=';#'`"):
+        read_dataset(frame)
+    assert read_dataset(frame, tag_separator=";#").labels == list(map(tuple, SETS))
+
+
+def test_no_note_gives_a_hint_that_the_question_contradicts():
+    cells = ["/".join(tags).replace("tax", "sales tax") for tags in SETS]
+    with warnings.catch_warnings(action="error"), pytest.raises(InputError, match="separator='/'"):
+        read_dataset(FRAME.assign(tags=cells))
+
+
+def test_a_few_names_in_many_orders_are_asked_about():
+    cells = [" ".join(random.Random(row).sample(TAGS, 3)).title() for row in range(60)]
+    with pytest.raises(InputError, match="give `tag_separator=' '`"):
+        read_dataset(FRAME.assign(tags=cells))
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ['c("a", "b c")', "a", "character(0)"],
+        [repr(np.array(tags, object)) for tags in (["a", "b c"], ["a"], [])],
+        list(map(repr, map(frozenset, [["a", "b c"], "a", ""]))),
+    ],
+)
+def test_printed_vectors_arrays_and_frozen_sets_are_lists(cells):
+    labels = read_dataset(FRAME[:3].assign(tags=cells)).labels
+    assert list(map(set, labels)) == [{"a", "b c"}, {"a"}, set()]
 
 
 def test_a_taxonomy_or_a_list_settles_it(tmp_path):
