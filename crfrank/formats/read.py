@@ -84,7 +84,7 @@ def read_dataset(
 
 def _without_rows(taxonomy: PathName, options: ReadOptions) -> Dataset:
     hierarchy = read_hierarchy(taxonomy, options.path_separator, options.encoding)
-    described = hierarchy.to_dict()
+    described = renamed_hierarchy(hierarchy, options.renames).to_dict()
     return Dataset(
         source_name(taxonomy),
         Instances(np.empty((0, 0), np.float32), texts=[]),
@@ -92,7 +92,7 @@ def _without_rows(taxonomy: PathName, options: ReadOptions) -> Dataset:
         labels=[],
         separator=hierarchy.separator,
         taxonomy=tuple(described),
-        schema=Schema(roles={role.TEXT: role.TEXT}),
+        schema=Schema(roles={role.TEXT: role.TEXT}, renames=dict(options.renames)),
         descriptions={path: text for path, text in described.items() if text},
     )
 

@@ -103,3 +103,9 @@ def test_mistakes_are_named(file):
         read_dataset(path, rename="Login:Access")
     with pytest.raises(InputError, match=r"names.txt:2: 'Bill' is renamed to both"):
         read_dataset(path, rename=file("names.txt", "Bill=a\nBill=b\n"))
+
+
+def test_a_taxonomy_without_rows_is_renamed_too(saved):
+    taxonomy = saved("labels.csv", "label,description\nPay,wants a bill\nLogin,\n")
+    data = read_dataset([], taxonomy=taxonomy, rename="Pay=Billing")
+    assert (data.taxonomy, data.descriptions) == (("Billing", "Login"), {"Billing": "wants a bill"})

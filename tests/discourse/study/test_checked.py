@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from crfrank import InputError, Notice, concordance, count_connectives, train_tagger
+from crfrank.discourse.study.checked import read_checked, with_whole_senses
 from crfrank.discourse.writers import write_tagged
 from tests.discourse.samples import CAUSE, CONJUNCTION, write_files
 
@@ -63,6 +64,12 @@ def test_a_sense_may_be_typed_by_its_last_steps(tagger):
         assert by_name(tagger, typed("cause"), depth=2) == by_name(tagger, whole, depth=2)
     with pytest.raises(InputError, match=r"'cause' where the tags have more steps.*`depth=2`"):
         by_name(tagger, typed("cause"))
+
+
+def test_a_short_sense_with_two_places_is_refused():
+    checked = read_checked(decided(sample=5))._replace(senses={1: ("goal",)})
+    with pytest.raises(InputError, match=r"'goal' may be A\.Goal or B\.Goal"):
+        with_whole_senses(checked, ["A.Goal", "B.Goal"], None)
 
 
 def test_deciding_every_use_gives_the_truth(tagger):
