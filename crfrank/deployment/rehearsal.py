@@ -56,15 +56,15 @@ def _rows_for(vectoriser: Vectoriser) -> Iterator[Instances]:
 
 def _rehearse_forest(own: Forest) -> None:
     """Which passes a row takes depends on its scores, and on what is known of it."""
-    free = Forest(["a", "b"], Taxonomy(), Allowable((), (), (1, 2)))
+    tiny = Forest(["a", "b"], Taxonomy(), Allowable((), (), (1, 2)))
     past_float32 = np.full((1, 2), 1000, np.float32)
     for known in (None, {"a": True}):
-        conditions = read_conditions(known, None, 1, free, free.labels, {})
-        posterior = Posterior(free, past_float32, np.zeros(2), conditions)
+        conditions = read_conditions(known, None, 1, tiny, tiny.labels, {})
+        posterior = Posterior(tiny, past_float32, np.zeros(2), conditions)
         posterior.mixed()
         posterior.ranked(2)
     offsets = np.zeros(own.n_constants - own.columns)
-    Posterior(own, np.zeros((1, own.columns), np.float32), offsets).own_marginals()
+    Posterior(own, np.zeros((1, own.columns), np.float32), offsets).mixed()
 
 
 def rehearse_everything() -> None:

@@ -38,7 +38,11 @@ def max_pass(
     An offset of -inf forbids its edge.
     """
     best = Best(np.empty(len(scores)), np.full((len(scores), most), UNUSED, np.int32))
-    _max_blocks(graph, new_tally(graph, conditions), scores, offsets.astype(np.float32), kept, best)
+    offsets = offsets.astype(np.float32)
+    if conditions is None and len(graph.free_sizes):
+        _max_free_sets(graph.free_sizes, graph.columns, scores, offsets, best)
+    else:
+        _max_blocks(graph, new_tally(graph, conditions), scores, offsets, kept, best)
     return best
 
 
@@ -99,6 +103,36 @@ def _max_blocks(
                     edge = int(choices[node, lane])
                     pending[waiting], pending[waiting + 1] = graph.left[edge], graph.right[edge]
                     waiting += 2
+
+
+@kernel
+def _max_free_sets(
+    sizes: np.ndarray, labels: int, scores: np.ndarray, offsets: np.ndarray, best: Best
+) -> None:
+    """The best set of a size has the highest scores. Ties go to later labels, as in the graph."""
+    most = sizes[-1]
+    highest, owners = np.empty(most + 1, np.float32), np.empty(most + 1, np.int64)
+    for row in range(len(scores)):
+        found, lowest = 0, np.float32(-np.inf)
+        for label in range(labels - 1, -1, -1):
+            score = scores[row, np.uint64(label)]
+            if score > lowest or found < most:
+                place = found
+                while place and highest[place - 1] < score:
+                    highest[place], owners[place] = highest[place - 1], owners[place - 1]
+                    place -= 1
+                highest[place], owners[place] = score, label
+                found = min(found + 1, most)
+                lowest = highest[found - 1]
+        best.scores[row], chosen, total, taken = -np.inf, sizes[0], 0.0, 0
+        for place, size in enumerate(sizes):
+            while taken < size:
+                total += highest[taken]
+                taken += 1
+            if total + offsets[place] > best.scores[row]:
+                best.scores[row], chosen = total + offsets[place], size
+        for place in range(chosen):
+            _insert(best.terminals[row], place, owners[place])
 
 
 @kernel

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from crfrank.forest.best import max_pass
 from crfrank.forest.combinations import Allowable
 from crfrank.forest.forest import Forest
 from crfrank.forest.sums import sum_pass
@@ -48,3 +49,19 @@ def test_the_sums_equal_those_of_the_graph(asked, spread, monkeypatch):
     assert len(forest.graph.free_sizes)
     for found, wanted in zip(quick, general, strict=True):
         assert found == pytest.approx(wanted, rel=1e-4, abs=1e-4)
+
+
+@pytest.mark.parametrize("sizes", [(0, 2, 3, 9), (1,), (4, 23)])
+@pytest.mark.parametrize("levels", [1, 3, 10_000])
+def test_the_best_sets_equal_those_of_the_graph_even_in_ties(sizes, levels, monkeypatch):
+    monkeypatch.setattr("crfrank.forest.forest._MANY_LABELS", 1)
+    graph, random = free_forest(23, sizes).graph, np.random.default_rng(levels)
+    scores = (random.integers(levels, size=(70, 23)) - levels * 3 // 4).astype(np.float32)
+    for allowed in (sizes, sizes[-1:], sizes[:1]):
+        offsets = np.where(np.isin(sizes, allowed), random.integers(2, size=len(sizes)), -np.inf)
+        quick, general = (
+            max_pass(each, scores, offsets, 23, sizes[-1])
+            for each in (graph, graph._replace(free_sizes=np.empty(0, int)))
+        )
+        assert np.array_equal(quick.scores, general.scores)
+        assert np.array_equal(quick.terminals, general.terminals)
