@@ -100,7 +100,7 @@ class SVMperf:
         searches = {column: self._search(rows, yes) for column, yes in positives.items()}
         unfinished = searches
         for step in range(1, self.max_steps + 1):
-            _cut(rows.matrix, list(unfinished.values()))
+            _add_constraints(rows.matrix, list(unfinished.values()))
             fitted.steps[list(unfinished)] = step
             unfinished = {key: pair for key, pair in unfinished.items() if not pair[1].converged}
             if not unfinished or self._abandoned.is_set():
@@ -120,7 +120,7 @@ class SVMperf:
         return F1Loss(positive, weights, unit), CuttingPlanes(len(rows.features) + 1, C, self.tol)
 
 
-def _cut(matrix: Matrix, searches: Sequence[tuple[F1Loss, CuttingPlanes]]) -> None:
+def _add_constraints(matrix: Matrix, searches: Sequence[tuple[F1Loss, CuttingPlanes]]) -> None:
     """Give each search its most violated constraint. The last weight is of a constant feature."""
     height, width = matrix.shape
     probes = np.zeros((width + 1, padded(len(searches))), np.float32)

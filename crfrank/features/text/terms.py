@@ -29,7 +29,7 @@ _IDF_STEP = 1 / 32  # that of n-grams is rounded to it, so that a model file has
 
 
 class TextSettings(NamedTuple):
-    """How texts are cut and weighted. A model keeps those that it was trained with."""
+    """How texts are tokenised and weighted. A model keeps those that it was trained with."""
 
     ngram_lengths: tuple[int, ...] = (3, 4)
     all_marks: bool = True  # whether the combining marks of every script stay in their word

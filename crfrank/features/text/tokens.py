@@ -45,7 +45,8 @@ def tokenise(texts: Strings, all_marks: bool = True) -> Strings:
         texts = _with_normalised(texts, rows)
     most = len(texts.codes) + texts.size + 1
     starts, stops = np.empty(most, np.uint32), np.empty(most, np.uint32)
-    found = _cut(texts, _CHARACTERS, _LETTER | _MARK | _OTHER_MARK * all_marks, starts, stops)
+    inside_word = _LETTER | _MARK | _OTHER_MARK * all_marks
+    found = _find_tokens(texts, _CHARACTERS, inside_word, starts, stops)
     return Strings(texts.codes, starts[:found], stops[:found])
 
 
@@ -101,7 +102,7 @@ def _intersect_flags(texts: Strings, characters: np.ndarray, flags: np.ndarray) 
 
 
 @kernel
-def _cut(
+def _find_tokens(
     texts: Strings, characters: np.ndarray, inside_word: int, starts: np.ndarray, stops: np.ndarray
 ) -> int:
     """Put the texts in lower case, note where their tokens lie, and return how many there are."""
