@@ -91,9 +91,8 @@ class TidyPassage:
 
 
 def _tidied(match: re.Match[str]) -> str:
-    if match["hyphen"] or match[0].startswith(
-        ("\u00ad\n", "\u00ad\r")
-    ):  # a word goes on in the next line
+    goes_on_in_next_line = match["hyphen"] or match[0].startswith(("\u00ad\n", "\u00ad\r"))
+    if goes_on_in_next_line:
         return ""
     if match["space"] or match[0] in _INVISIBLE:
         return " " if match[0].strip(_INVISIBLE) else ""

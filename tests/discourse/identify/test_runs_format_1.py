@@ -3,6 +3,7 @@ import pytest
 
 from crfrank import CRFRanker, InputError, load
 from crfrank.discourse.lexicon import Lexicon
+from crfrank.discourse.tagger.provenance import Training
 from crfrank.discourse.text.syntax import Syntax
 from crfrank.encoder.vectors import Encoder
 from crfrank.models.saving import archive
@@ -23,7 +24,8 @@ def test_a_saved_model_scores_each_run_of_up_to_three_words_by_its_ends(tiny_enc
     }
     pipeline = {"syntax": Syntax("en").to_state(), "identifier": ["runs", identifier]}
     pipeline |= {"senses": None, "arguments": None}
-    archive.write_model(tmp_path / "model", "connectives", {"pipelines": [pipeline]})
+    state = {"pipelines": [pipeline], "training": Training().to_state(), "fingerprint": None}
+    archive.write_model(tmp_path / "model", "connectives", state)
     tagger, document = load(tmp_path / "model", language="fr"), plain("a b c d , e . f")
 
     [scored] = tagger.pipelines[0].identifier.score([document])

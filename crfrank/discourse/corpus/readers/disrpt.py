@@ -79,9 +79,8 @@ def _explicit_rows(
     _, header = next(lines, (1, []))
     if missing := [name for name in _COLUMNS if name not in header]:
         raise InputError(f"a .rels file has a column {missing[0]}, which this lacks", file, 1)
-    has_types = (
-        False  # files from before 2024 have no such column, and some later ones leave it empty
-    )
+    # Files from before 2024 have no column of types, and some later ones leave it empty.
+    has_types = False
     is_mismatched = {}  # by line
     for number, cells in lines:
         if not any(map(str.strip, cells)):
