@@ -10,6 +10,7 @@ from scipy import sparse
 
 from crfrank.discourse.arguments.candidates import Candidates, Choice, Layouts
 from crfrank.discourse.arguments.rules import within_reach
+from crfrank.discourse.lexicon.taxonomies import LOOKING_BACK
 from crfrank.discourse.text.document import Document, Relation, Tokens, has_parse, is_word
 from crfrank.models.crf import CRFRanker
 from crfrank.rows.instances import Instances
@@ -31,6 +32,7 @@ class ArgumentRanker:
 
     arg1: Weights
     arg2: Weights
+    follows_senses: bool = True  # whether `arg1` must agree with the direction of the first sense
 
     @classmethod
     def fit(
@@ -65,15 +67,18 @@ class ArgumentRanker:
         arg1, arg2, _ = candidates.by_rules
         if words := _best(candidates.for_arg2(), self.arg2):
             arg2 = _with_punctuation(candidates, words)
-            arg1 = _with_punctuation(candidates, _best(candidates.for_arg1(words), self.arg1))
+            choice, start = candidates.for_arg1(words), candidates.connective[0]
+            if self.follows_senses and start < words[0] and _looks_back(relation):
+                choice = _starting_before(choice, start)
+            arg1 = _with_punctuation(candidates, _best(choice, self.arg1))
         arg1, arg2 = (tuple(token + offset for token in own) for own in (arg1, arg2))
         return replace(relation, arg1=arg1, arg2=arg2)
 
     def to_state(self) -> State:
-        return {
-            name: {"features": list(own), "weights": np.array(list(own.values()), np.float32)}
-            for name, own in vars(self).items()
-        }
+        def saved(own: Weights) -> State:
+            return {"features": list(own), "weights": np.array(list(own.values()), np.float32)}
+
+        return vars(self) | {"arg1": saved(self.arg1), "arg2": saved(self.arg2)}
 
     @classmethod
     def from_state(cls, state: State) -> Self:
@@ -83,7 +88,7 @@ class ArgumentRanker:
             expect(np.isfinite(values).all(), "weights of the arguments")
             return dict(zip(names, values.tolist(), strict=True))
 
-        return cls(weights(state["arg1"]), weights(state["arg2"]))
+        return cls(weights(state["arg1"]), weights(state["arg2"]), bool(state["follows_senses"]))
 
 
 class _Comparisons:
@@ -158,6 +163,16 @@ def _closest(choice: Choice, gold: list[int]) -> list[int]:
     wanted = set(gold)
     spans = (span.words for span in choice.candidates if not wanted.isdisjoint(span.words))
     return list(min(spans, key=lambda words: len(wanted.symmetric_difference(words)), default=()))
+
+
+def _looks_back(relation: Relation) -> bool:
+    return bool(relation.senses) and relation.senses[0].endswith(LOOKING_BACK)
+
+
+def _starting_before(choice: Choice, token: int) -> Choice:
+    """The choice among those spans, if there are any."""
+    earlier = [span for span in choice.candidates if span.words[0] < token]
+    return choice._replace(candidates=earlier or choice.candidates)
 
 
 def _best(choice: Choice, weights: Weights) -> Sequence[int]:

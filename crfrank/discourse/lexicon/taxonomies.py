@@ -67,6 +67,8 @@ SUBORDINATING = (
     *("Arg1-as-denier", "Arg2-as-cond", "Arg2-as-negCond", "Arg2-as-goal"),
     *("Succession", "Synchronous"),
 )
+# How those of "therefore", "however" and "instead" end. They refer to what has been said.
+LOOKING_BACK = ("Result", "Arg2-as-denier", "Arg1-as-cond", "Arg1-as-negCond", "Arg2-as-subst")
 
 TAXONOMIES = {"pdtb3": PDTB3, "pdtb2": PDTB2, "versley": VERSLEY}
 

@@ -59,7 +59,8 @@ def _pipeline_from_2(state: State) -> State:
     if kind == "joint":
         identifier = {**identifier, "senses": _senses_from_2(identifier["senses"])}
     senses = state["senses"] and _senses_from_2(state["senses"])
-    return {**state, "identifier": [kind, identifier], "senses": senses}
+    arguments = state["arguments"] and {**state["arguments"], "follows_senses": False}
+    return {**state, "identifier": [kind, identifier], "senses": senses, "arguments": arguments}
 
 
 def _senses_from_2(state: State) -> State:
