@@ -17,6 +17,7 @@ from crfrank.errors import InputError, import_extra
 from crfrank.runtime import cache, limits
 from crfrank.runtime.jobs import batches
 from crfrank.runtime.progress import track
+from crfrank.runtime.workers import blas_on_one_thread
 
 Doc = Any  # spaCy's
 Columns = dict[str, Any]  # fields of a Document
@@ -132,7 +133,9 @@ class Parser:
     def _pipe(self, docs: Iterable[Doc]) -> Iterator[Doc]:
         """spaCy batches by the number of texts; batching by tokens bounds the memory."""
         for batch in batches(docs, len, _BATCH_TOKENS):
-            yield from self.nlp.pipe(batch, batch_size=len(batch))
+            with blas_on_one_thread():  # the products are small, and workers parse side by side
+                parsed = list(self.nlp.pipe(batch, batch_size=len(batch)))
+            yield from parsed
 
 
 def syntax_of(docs: Iterable[Doc]) -> Columns:
@@ -157,8 +160,11 @@ def _is_folder(name: str) -> bool:
 
 @lru_cache(maxsize=2)
 def _load(name: str, _version: str) -> Any:
+    spacy, thinc = import_extra("spacy", "text"), import_extra("thinc.api", "text")
     try:
-        return import_extra("spacy", "text").load(name, exclude=_UNUSED_COMPONENTS)
+        # NumPy's BLAS knows newer processors than spaCy's own, and is up to three times as fast.
+        with thinc.use_ops("numpy", use_blis=False):
+            return spacy.load(name, exclude=_UNUSED_COMPONENTS)
     except (OSError, ValueError) as error:
         raise InputError(f"spaCy cannot load {name}: {str(error).strip()}") from error
 
