@@ -24,7 +24,6 @@ from crfrank.discourse.training import new_tagger
 
 # Chosen on the written data and on one half of the real uses: see docs/results.md.
 _VECTORS = Recipe((8 / 12,), (Pool("connective", 1.5, 256, 64),), reach=24, from_arg1=True)
-_WRITTEN_SHARE = 0.7  # the vectors tell senses apart well enough to give the rarer one more often
 # Pairs of words and productions take the most time, and gain nothing here.
 _SENSE_GROUPS = tuple(group for group in DEFAULT if group not in ("pairs", "productions"))
 _WRITTEN_LANGUAGES = ("de", "en")
@@ -75,9 +74,7 @@ class OneLanguage(NamedTuple):
         senses = SenseModel(SenseFeatures(_SENSE_GROUPS))
         if self.encoder:
             recipe = _VECTORS._replace(forms=self.encoded)
-            senses = replace(
-                senses, encoder=self.encoder, recipe=recipe, written_share=_WRITTEN_SHARE
-            )
+            senses = replace(senses, encoder=self.encoder, recipe=recipe)
         return ConnectiveTagger(CandidateIdentifier(lexicon=lexicon), senses)
 
 

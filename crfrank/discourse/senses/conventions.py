@@ -5,7 +5,7 @@ examples of rare senses than any text has.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import geometric_mean
 from typing import Self
@@ -21,7 +21,7 @@ from crfrank.rows.named_features import from_named_features
 from crfrank.runtime.state import State, checked_strings
 
 # Chosen on one half of the real uses: see docs/results.md.
-WRITTEN_SHARE = 0.3  # of the mixture of shares that the written rows are weighted towards
+_WRITTEN_SHARE = 0.3  # of the mixture of shares that the written rows are weighted towards
 _INTERCEPT = 2.5  # the value of a source's features
 _SEVERAL = 0.5  # the factor for rows with several senses, whose natural share no corpus gives
 
@@ -63,11 +63,12 @@ def oversampling_weights(
     occurrences: Sequence[Occurrence],
     gold: Sequence[LabelSet],
     prior: SenseCounts,
-    written_share: float = WRITTEN_SHARE,
+    encoded: Collection[str] = (),
 ) -> np.ndarray:
     """Weights that move each form's written senses towards their shares in corpus and lexicon.
 
-    The weights of a form's written rows have the mean 1. All other rows get 1.
+    The weights of a form's written rows have the mean 1. All other rows get 1. The `encoded`
+    forms keep their even shares, since vectors tell their senses apart.
     """
     written: defaultdict[str, list[int]] = defaultdict(list)
     natural: defaultdict[str, list[LabelSet]] = defaultdict(list)
@@ -80,6 +81,7 @@ def oversampling_weights(
     for form, rows in written.items():
         found = _shares([gold[row] for row in rows], {})
         wanted = _shares(natural[form], prior.get(form, {}))
+        written_share = 1 if form in encoded else _WRITTEN_SHARE
         ratios = {
             sense: written_share + (1 - written_share) * wanted.get(sense, 0) / share
             for sense, share in found.items()

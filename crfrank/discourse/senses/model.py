@@ -19,7 +19,7 @@ from crfrank.discourse.features.groups import side_by_side
 from crfrank.discourse.features.vectors import SENSES, EncoderFeatures, Mention, Recipe
 from crfrank.discourse.lexicon import Lexicon
 from crfrank.discourse.lexicon.taxonomies import taxonomy_of
-from crfrank.discourse.senses.conventions import WRITTEN_SHARE, Conventions, oversampling_weights
+from crfrank.discourse.senses.conventions import Conventions, oversampling_weights
 from crfrank.discourse.senses.directions import Directions
 from crfrank.discourse.senses.features.catalogue import (
     SELECTION,
@@ -60,7 +60,6 @@ class SenseModel:
     recipe: Recipe = SENSES  # which of its vectors are used
     sense_counts: SenseCounts = field(default_factory=dict, repr=False)  # a lexicon's: the prior
     fine_tune: bool = False  # whether the encoder's top layers are trained too
-    written_share: float = WRITTEN_SHARE  # how far written senses keep their own, more even shares
     vectors: EncoderFeatures | None = field(default=None, init=False, repr=False)
     basic_rules: bool = field(default=False, init=False, repr=False)  # see `find_arguments`
     _conventions: Conventions = field(default=Conventions(), init=False, repr=False)
@@ -103,7 +102,7 @@ class SenseModel:
             )
             data = replace(data, instances=side_by_side(data.instances, dense))
         prior = self._prior(gold)
-        row_weights *= oversampling_weights(occurrences, gold, prior, self.written_share)
+        row_weights *= oversampling_weights(occurrences, gold, prior, self.recipe.forms)
         rows = WeightedRows(data.instances, gold, row_weights)
         rows = with_prior(rows, forms, prior, self.features)
         # In tuning, each row of the prior is a group of its own.
