@@ -14,16 +14,16 @@ _HELD_OUT_SHARE = 0.25
 
 def _prepare(problem: Problem) -> Fit:
     indicator = problem.indicator
-    # A Chinese character is about a word.
+    # Chinese has no spaces, and a character is about a word.
     is_chinese = (
         np.mean(["\u4e00" <= letter <= "\u9fff" for letter in "".join(problem.x[:99])]) > 0.5
     )
     lengths = (1, 3) if is_chinese else (2, 5)
 
     def fit() -> Predict:
-        words = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True)
+        words = [] if is_chinese else [TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True)]
         characters = TfidfVectorizer(analyzer="char_wb", ngram_range=lengths, sublinear_tf=True)
-        features = make_pipeline(make_union(words, characters), Normalizer())
+        features = make_pipeline(make_union(*words, characters), Normalizer())
         x = features.fit_transform(problem.x)
         order = np.random.default_rng(0).permutation(x.shape[0])
         held_out, train = np.split(order, [int(_HELD_OUT_SHARE * len(order))])
