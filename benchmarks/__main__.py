@@ -8,24 +8,22 @@ import warnings
 from time import perf_counter
 
 from benchmarks.manual import write_block
-from benchmarks.problems import FURTHER, LARGE, STANDARD, TEXTS
+from benchmarks.problems import LARGE, MATRICES, TEXTS
 from benchmarks.sections import (
     Settings,
     abstaining,
     annotation,
     cluster,
     commands,
+    few_rows,
     fitting,
     known_labels,
     machine,
-    methods,
     nonlinear,
     operating_points,
     prediction,
-    products,
     quality,
     reading,
-    scaling,
     texts,
 )
 from crfrank.errors import InputError, Notice
@@ -33,39 +31,31 @@ from crfrank.errors import InputError, Notice
 # What matters most comes first, and sections that share measurements follow each other.
 USUAL = (
     machine.machine,
+    few_rows.few,
+    few_rows.typos,
+    few_rows.names,
     texts.texts,
     fitting.fit,
     prediction.predict,
-    prediction.answers,
-    commands.deployment,
-    fitting.greedy,
     quality.tune,
     quality.forest,
-    quality.defaults,
     quality.calibration,
+    quality.defaults,
+    fitting.large,
+    texts.labels,
+    fitting.others,
+    commands.csv,
+    commands.deployment,
+    prediction.answers,
+    prediction.rules,
     nonlinear.hierarchies,
     nonlinear.trees,
     known_labels.unknown,
     known_labels.revealed,
-    prediction.rules,
     operating_points.precision,
-    abstaining.foreign,
-    fitting.crfsuite,
-    commands.startup,
-    fitting.convergence,
-    fitting.further,
-    scaling.threads,
-    scaling.growth,
-    products.products,
-    fitting.others,
-    methods.methods,
-    commands.commands,
-    quality.delicious,
-    fitting.large,
-    texts.labels,
-    commands.csv,
     operating_points.audit,
     operating_points.macro,
+    abstaining.foreign,
     abstaining.risk,
 )
 ON_REQUEST = (reading.reading, cluster.cluster, annotation.annotation, annotation.latency)
@@ -80,7 +70,7 @@ def parse_arguments() -> argparse.Namespace:
         "--sets",
         nargs="+",
         default=(),
-        choices=dict.fromkeys(STANDARD + TEXTS + FURTHER + LARGE),
+        choices=dict.fromkeys(MATRICES + TEXTS + LARGE),
         help="in place of the usual",
     )
     add("--cap", type=float, default=12, help="seconds for a slow peer on one set (default: 12)")

@@ -35,9 +35,7 @@ class Contender:
 
 
 def estimator(problem: Problem, kind: str = "CRFRanker", **options: Any) -> Any:
-    """At its defaults, except that it leaves the matrix as it is scaled for everyone."""
     taxonomy = problem.taxonomy
-    options = {"scale": False} | ({} if kind == "GreedyRanker" else {"adaptive": True}) | options
     if kind == "CRFRanker":
         options = {"kernel": "linear"} | options  # as the peers are
     return getattr(crfrank, kind)(
@@ -126,12 +124,6 @@ def _label_powerset(problem: Problem) -> Fit:
     return lambda: LabelPowerset(LinearSVC(), dense).fit(problem.x, indicator).predict
 
 
-def _default_crf(problem: Problem) -> Fit:
-    taxonomy = problem.taxonomy
-    model = crfrank.CRFRanker(separator=taxonomy.separator, taxonomy=taxonomy.declared or None)
-    return lambda: Ours(model.fit(problem.x, problem.labels))
-
-
 def after_tf_idf(peer: Contender) -> Contender:
     """The peer on texts, behind scikit-learn's default tf-idf."""
 
@@ -188,9 +180,7 @@ def prepare_fasttext(problem: Problem, epochs: int = 25) -> Callable[[], FastTex
 
 
 CRF = ours("crfrank")
-DEFAULT_CRF = Contender("crfrank", _default_crf)
 FOR_DICE, FOR_EQUAL = (ours(f"crfrank, tuned for {goal}", tune=goal) for goal in ("dice", "equal"))
-GREEDY = ours("GreedyRanker", "GreedyRanker")
 LIBMULTILABEL = Contender("LibMultiLabel", _libmultilabel)
 SCIKIT_LEARN = Contender("scikit-learn", _scikit_learn)
 # It reports an SVM's margin of 0 as the probability 1/e.

@@ -2,13 +2,12 @@
 
 import multiprocessing
 import signal
-import tracemalloc
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from statistics import geometric_mean
 from time import perf_counter
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from joblib import cpu_count
 
@@ -33,16 +32,6 @@ def timed_when_compiled(
     """As `timed`, after a first call that compiles or loads its kernels."""
     call()
     return timed(call, budget, most)
-
-
-def peak_megabytes(call: Callable[[], Any]) -> float:
-    """The most that Python, NumPy and numba allocate at once during the call."""
-    tracemalloc.start()
-    try:
-        call()
-        return tracemalloc.get_traced_memory()[1] / 1e6
-    finally:
-        tracemalloc.stop()
 
 
 def resident_megabytes(field: str) -> float:

@@ -81,10 +81,6 @@ class Problem:
         pairs = zip(predicted, self.test_labels, strict=True)
         return calibration_error(chances, [set(given) == set(gold) for given, gold in pairs])
 
-    def unseen_share(self, predicted: Sequence[LabelSet]) -> float:
-        seen = set(map(frozenset, self.labels))
-        return float(np.mean([frozenset(labels) not in seen for labels in predicted]))
-
 
 @cache
 def load(name: str) -> Problem:

@@ -5,11 +5,11 @@ import warnings
 from functools import cache
 from typing import NamedTuple
 
-from benchmarks.contenders import Contender, Ours, Predict, estimator
-from benchmarks.generated import dense_rows, sparse_rows, tagged_texts
+from benchmarks.contenders import Contender, Ours, Predict
 from benchmarks.measure import Seconds, deadline, isolated, resident_megabytes, timed
-from benchmarks.problems import Problem, hold_out, load
+from benchmarks.problems import Problem, load
 from crfrank import CRFRanker
+from crfrank.deployment.rehearsal import rehearse_everything
 
 
 class Trial(NamedTuple):
@@ -18,7 +18,6 @@ class Trial(NamedTuple):
     single: float  # seconds to predict one row
     dice: float
     equal: float
-    unseen: float  # the share of predicted sets that no training row has
     megabytes: int  # the most memory that fitting added to the process
     calibration: float | None  # the error of the top set's probability, for the CRF
 
@@ -45,7 +44,7 @@ def run_trial(contender: Contender, problem: Problem, cap: float | None = None) 
         row = problem.test_x[:1]
         single, _ = timed(lambda: predict(row), 0.05, most=200)
         sets = problem.sets_of(predicted)
-        scores = (*problem.score(sets), problem.unseen_share(sets), added)
+        scores = (*problem.score(sets), added)
         return Trial(Seconds(fit_seconds), batch, single, *scores, _calibration(predict, problem))
 
     load_kernels()
@@ -66,12 +65,4 @@ def _calibration(predict: Predict, problem: Problem) -> float | None:
 @cache
 def load_kernels() -> None:
     """Compile or load the kernels in this process, from which every measurement forks."""
-    texts = tagged_texts(3000, 1000)
-    CRFRanker().fit(texts).rank(texts[:5], 2)
-    for dataset in (sparse_rows(300, (3, 2), features=300), dense_rows(300, 8)):
-        problem = hold_out("warm-up", dataset)
-        for model in (estimator(problem), estimator(problem, tune="dice")):
-            model.fit(problem.x, problem.labels).predict(problem.test_x[:5])
-        model.rank(problem.test_x[:5], 2)
-        for kind in ("GreedyRanker", "OneVsAll"):
-            estimator(problem, kind).fit(problem.x, problem.labels)
+    rehearse_everything()

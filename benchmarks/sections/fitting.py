@@ -3,17 +3,15 @@
 from collections.abc import Iterator, Sequence
 
 from benchmarks import contenders
-from benchmarks.contenders import CRF, GREEDY, LIBMULTILABEL, NAPKINXC, SCIKIT_LEARN, Contender
-from benchmarks.crfsuite import ITERATIONS, fit_whole_sets
+from benchmarks.contenders import CRF, LIBMULTILABEL, NAPKINXC, Contender
 from benchmarks.measure import Ratio, Seconds, mean_ratio
-from benchmarks.problems import FURTHER, LARGE, STANDARD, load
+from benchmarks.problems import LARGE, MATRICES, load
 from benchmarks.sections import Settings
 from benchmarks.trials import Trial, trial
 from crfrank.reports.tables import Table
 
 ACCURACY = "Dice / equal"
-CONVERGED = contenders.ours("crfrank, converged", tol=1e-8)
-_PATIENCE = 2.5
+_PATIENCE = 4
 OTHER_MODELS = {
     contenders.LABEL_TREE: ("bibtex", "goemotions"),
     contenders.HICLASS: ("imclef07a",),
@@ -22,15 +20,11 @@ OTHER_MODELS = {
 
 
 def fit(settings: Settings) -> Iterator[Table]:
-    yield _against_one_vs_all(settings.among(STANDARD), (LIBMULTILABEL, SCIKIT_LEARN, NAPKINXC))
-
-
-def further(settings: Settings) -> Iterator[Table]:
-    yield _against_one_vs_all(settings.among(FURTHER), (LIBMULTILABEL, SCIKIT_LEARN), settings.cap)
+    yield _against_one_vs_all(settings.among(MATRICES), (LIBMULTILABEL, NAPKINXC))
 
 
 def large(settings: Settings) -> Iterator[Table]:
-    yield _against_one_vs_all(settings.among(LARGE), (LIBMULTILABEL,), settings.cap)
+    yield _against_one_vs_all(settings.among(LARGE), (LIBMULTILABEL, NAPKINXC), settings.cap)
 
 
 def _against_one_vs_all(
@@ -57,51 +51,6 @@ def _against_one_vs_all(
         rows,
         f"Geometric mean {mean_ratio(ratios):}, worst set {min(ratios):}."
         + " Where a peer was stopped, the speed-up is a lower bound." * stopped,
-    )
-
-
-def convergence(settings: Settings) -> Iterator[Table]:
-    rows = []
-    for name in settings.among(STANDARD):
-        own, exact = trial(CRF, name), trial(CONVERGED, name)
-        rows.append([name, own.fit, own.dice, exact.fit, exact.dice, own.dice - exact.dice])
-    yield Table(
-        "The default stopping rule, against tol=1e-8",
-        ["Set", "Default, s", "Dice", "Converged, s", "Dice", "Difference"],
-        rows,
-        f"Largest difference {max(abs(row[-1]) for row in rows):.4f}.",
-    )
-
-
-def crfsuite(settings: Settings) -> Iterator[Table]:
-    rows, measured, projected = [], [], []
-    for name in settings.among(STANDARD):
-        own, peer = trial(CRF, name), fit_whole_sets(load(name), settings.cap)
-        measured.append(Ratio(peer.seconds / own.fit))
-        projected.append(Ratio(peer.projected / own.fit))
-        theirs = [peer.seconds, peer.iterations, peer.accuracy or "stopped"]
-        rows.append([name, own.fit, own.accuracy, *theirs, measured[-1], projected[-1]])
-    peer_headers = ["CRFsuite, s", "Iterations", ACCURACY]
-    yield Table(
-        "Fit, against sklearn-crfsuite on whole sets",
-        ["Set", "crfrank, s", ACCURACY, *peer_headers, "Speed-up, at least", "Projected"],
-        rows,
-        f"Geometric mean: at least {mean_ratio(measured):} with the peer stopped at "
-        f"{settings.cap:g} s; {mean_ratio(projected):} if the stopped fits went on to "
-        f"{ITERATIONS} iterations at the same pace.",
-    )
-
-
-def greedy(settings: Settings) -> Iterator[Table]:
-    rows = [
-        [name, *_side_by_side(trial(GREEDY, name), trial(SCIKIT_LEARN, name))]
-        for name in settings.among(STANDARD)
-    ]
-    yield Table(
-        "GreedyRanker, against scikit-learn's one-vs-rest LinearSVC",
-        ["Set", "Greedy, s", ACCURACY, "scikit-learn, s", ACCURACY, "Speed-up"],
-        rows,
-        f"Geometric mean {mean_ratio(row[-1] for row in rows):}.",
     )
 
 

@@ -17,7 +17,7 @@ PEERS = (
     "scikit-learn",
     "libmultilabel",
     "napkinxc",
-    "sklearn-crfsuite",
+    "fasttext",
     "hiclass",
     "scikit-multilearn-ng",
     "cleanlab",

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.contenders import CRF, SCIKIT_LEARN, fasttext_line, prepare_fasttext
+from benchmarks.contenders import CRF, SCIKIT_LEARN, estimator, fasttext_line, prepare_fasttext
 from benchmarks.measure import Ratio, Seconds, mean_ratio, timed_when_compiled
 from benchmarks.problems import STANDARD, TEXTS, Problem, load, load_texts
 from benchmarks.sections import Settings
@@ -90,8 +90,7 @@ def rules(settings: Settings) -> Iterator[Table]:
 
 
 def _default_fit(problem: Problem, **options: Any) -> CRFRanker:
-    model = CRFRanker(separator=problem.taxonomy.separator, **options)
-    return model.fit(problem.x, problem.labels)
+    return estimator(problem, **options).fit(problem.x, problem.labels)
 
 
 def _pairs_never_seen(problem: Problem) -> list[tuple[str, str]]:

@@ -21,7 +21,6 @@ EVERY_SET = (
     *dict.fromkeys(STANDARD + TEXTS),
     *("emotions", "delicious", "enron_corr", "imclef07a", "diatoms", "cellcycle_fun", "eisen_fun"),
 )
-BY_EXPECTED_DICE = ours("crfrank, decoding for Dice", decode="dice")
 
 
 def tune(settings: Settings) -> Iterator[Table]:
@@ -102,22 +101,6 @@ def defaults(settings: Settings) -> Iterator[Table]:
         rows,
         f"At worst the default has {shares[lowest]:.0%} of the tuned Dice ({lowest}), and "
         f"{gaps[widest]:.3f} less in equal ({widest}).",
-    )
-
-
-def delicious(settings: Settings) -> Iterator[Table]:
-    problem, rows = load("delicious"), []
-    for contender in (CRF, BY_EXPECTED_DICE, FOR_DICE):
-        result = trial(contender, "delicious")
-        rows.append([contender.name, result.fit, result.dice, result.unseen])
-    svm = isolated(partial(tune_svm, problem))
-    rows.append(["tuned one-vs-all SVM", svm.seconds, svm.dice, None])
-    yield Table(
-        "delicious: 983 labels, and nearly every set new",
-        ["Model", "Seconds", "Dice", "Predicted sets unseen in training"],
-        rows,
-        f"{problem.unseen_share(problem.test_labels):.0%} of the test sets are unseen in training. "
-        "Both are tuned on one held-out third.",
     )
 
 

@@ -48,6 +48,12 @@ class TrainingSet(NamedTuple):
     def features(self, rows: np.ndarray) -> FeatureRows:
         return FeatureRows(self.rows.x[rows], None if self.matches is None else self.matches[rows])
 
+    def sample(self, size: int, seed: int) -> "TrainingSet":
+        """So many of the rows, and all the examples."""
+        drawn = np.sort(np.random.default_rng(seed).permutation(self.size)[:size])
+        rows = np.append(drawn, np.arange(self.size, len(self.rows)))
+        return self._replace(rows=self.rows[rows], matches=self.features(rows).matches)
+
     def typical_rows(self) -> FeatureRows:
         return self.features(np.arange(0, self.size, -(-self.size // SAMPLED_ROWS)))
 
