@@ -100,7 +100,8 @@ def make_plan(
         return Plan.folds(data, folds, seed)
     test = test.primary_only(taxonomy) if primary else test
     _check_features(data, test)
-    unknown_labels(set().union(*set(data.gold)), test, taxonomy)
+    by_name = taxonomy.declared if data.instances.texts is not None else ()  # these need no row
+    unknown_labels(set(by_name).union(*set(data.gold)), test, taxonomy)
     return Plan.holdout(data, test, seed)
 
 

@@ -56,7 +56,7 @@ def by_doubt(
         labels=[sets[row] for row in rows],
         unknown=None,
         separator=separator,
-        taxonomy=task.declared or None,
+        taxonomy=task.declared,
         descriptions=task.descriptions,
     )
     return {rows[found.row]: found for found in audit(task.ranker(), data).rows}

@@ -102,6 +102,14 @@ def test_a_declared_label_is_judged_where_the_other_folds_have_no_row_of_it(tmp_
     assert disputed == [(("Shipping",), ("Login",))]
 
 
+@pytest.mark.filterwarnings("error::crfrank.Notice")
+def test_a_declared_label_that_only_test_rows_have_is_no_certain_miss(tmp_path):
+    lines = [f"{word} w{n},{name}" for n in range(20) for name, word in WORDS.items()]
+    (tmp_path / "rows.csv").write_text("\n".join(["text,tags", *lines, "my parcel,Parcel"]))
+    data, model = read_dataset(tmp_path / "rows.csv"), CRFRanker(taxonomy=[*WORDS, "Parcel"])
+    assert cross_validate(model, data[:-1], test=data[-1:]).predicted == [("Parcel",)]
+
+
 @pytest.mark.parametrize("options", [("--to", "html"), ("-o", "audit.arff")])
 def test_an_output_that_cannot_be_written_is_refused_before_reading(run, options):
     done = run("audit", "absent.jsonl", *options)
