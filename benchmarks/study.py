@@ -26,6 +26,7 @@ from crfrank.discourse.study.statistics import (
     rate_ratio,
     trend,
 )
+from crfrank.discourse.study.tallies import sense_probabilities
 from crfrank.discourse.text.document import Document
 from crfrank.discourse.text.tokenising import count_words
 from crfrank.discourse.training import new_tagger
@@ -155,16 +156,37 @@ def tables(corpora: dict[str, Uses]) -> list[Table]:
     ]
 
 
+def expected_table(documents: Sequence[Document]) -> Table:
+    """Whether the sums of `count --expected` come nearer to the annotation than the counts."""
+    true = Counter(sense for d in documents for r in d.relations for sense in r.senses)
+    counted, expected = Counter[str](), Counter[str]()
+    for fold in range(FOLDS):
+        training = [document for at, document in enumerate(documents) if at % FOLDS != fold]
+        for tagged in new_tagger(documents).fit(training).tag(documents[fold::FOLDS], top=1):
+            for mark in marks_of(Piece("", tagged, 0)).connectives:
+                counted.update(mark.senses)
+                expected.update(sense_probabilities(mark))
+    rare = [sense for sense, uses in true.items() if uses < RARE]
+    errors = [sum(abs(own[s] - true[s]) for s in {*true, *own}) for own in (counted, expected)]
+    totals = [sum(own[sense] for sense in rare) for own in (true, counted, expected)]
+    rows = [
+        ["Absolute error, summed over the senses", *map(round, errors)],
+        [f"Total of the {len(rare)} rare senses (annotated: {totals[0]})", *map(round, totals[1:])],
+    ]
+    return Table("", [f"PCC, with {true.total():,} annotated senses", "Counted", "Expected"], rows)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.study", description=__doc__)
     parser.add_argument("--write", action="store_true", help="also put the tables into docs/")
     write = parser.parse_args().write
     warnings.simplefilter("ignore", Notice)
     found = tables({name: frequent_uses(*out_of_fold(c)) for name, c in CORPORA.items()})
-    text = "\n\n".join(table.render("markdown") for table in found)
-    print(text)
-    if write:
-        write_block("study", text)
+    for block, own in {"study": found, "expected": [expected_table(load_corpus("pcc"))]}.items():
+        text = "\n\n".join(table.render("markdown") for table in own)
+        print(text, end="\n\n")
+        if write:
+            write_block(block, text)
 
 
 if __name__ == "__main__":
