@@ -19,8 +19,11 @@ pytestmark = pytest.mark.filterwarnings("ignore::crfrank.Notice")
 
 
 class Arbitrary(dict):
+    def __init__(self, seed=""):
+        self.seed = seed
+
     def get(self, feature, default):
-        return crc32(feature.encode()) / 2**31 - 1
+        return crc32(f"{self.seed}{feature}".encode()) / 2**31 - 1
 
 
 @pytest.fixture
@@ -63,12 +66,8 @@ def test_documents_without_weight_teach_nothing(corpus):
 
 @pytest.mark.parametrize("seed", range(8))
 def test_whatever_the_weights_a_pair_has_a_clause_for_each_part(parsed, seed):
-    class Shifted(Arbitrary):
-        def get(self, feature, default):
-            return super().get(f"{seed}{feature}", default)
-
     document = replace(parsed("comparatives"), relations=[Relation((3, 8))])
-    (found,) = ArgumentRanker(Shifted(), Shifted()).predict(document).relations
+    (found,) = ArgumentRanker(Arbitrary(seed), Arbitrary(seed)).predict(document).relations
     assert "länger" in document.quote(found.arg2)
     assert "müder" in document.quote(found.arg1)
 
@@ -98,3 +97,16 @@ def test_any_tree_gives_ascending_and_disjoint_arguments(drawn):
     tokens = [*found.arg1, *found.arg2, *connective]
     assert len(set(tokens).intersection(range(len(document)))) == len(tokens)
     assert [list(found.arg1), list(found.arg2)] == [sorted(found.arg1), sorted(found.arg2)]
+
+
+def test_the_cause_of_a_result_is_not_sought_after_it():
+    syntax = {"heads": [1, -1, 1, 8, 5, 8, 8, 8, -1], "deprels": ["dep"] * 9, "upos": ["X"] * 9}
+    document = plain("It rained . So hungry owls , they left", **syntax)
+    document = replace(document, relations=[Relation((3,), ("Contingency.Cause.Result",))])
+
+    def arg1_starts(follows_senses):
+        rankers = (ArgumentRanker(Arbitrary(n), Arbitrary(n), follows_senses) for n in range(30))
+        found = (ranker.predict(document).relations[0] for ranker in rankers)
+        return {relation.arg1[0] for relation in found}
+
+    assert arg1_starts(True) == {0} < arg1_starts(False)

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crfrank.discourse.identify.candidates import Matcher, resolve_overlaps
+from crfrank.discourse.identify.candidates import Matcher, resolve_overlaps, without_stray_pairs
 from crfrank.discourse.text.document import Relation
 from tests.discourse.samples import plain
 
@@ -54,3 +54,23 @@ def test_the_more_probable_reading_takes_its_tokens():
     scored = {(0,): 0.6, (0, 3): 0.9, (3, 4): 0.8, (4,): 0.7, (1,): 0.51, (2,): 0.5}
     chosen = resolve_overlaps([Relation(t, probability=p) for t, p in scored.items()], 0.5)
     assert [relation.connective for relation in chosen] == [(0, 3), (1,), (4,)]
+
+
+def test_a_longer_reading_can_go_first_but_a_rejected_one_takes_nothing():
+    scored = {(0,): 0.9, (0, 1): 0.6, (3, 5): 0.4, (5,): 0.7}
+    candidates = [Relation(tokens, probability=p) for tokens, p in scored.items()]
+    chosen = resolve_overlaps(candidates, 0.5, longest_first=True)
+    assert [relation.connective for relation in chosen] == [(0, 1), (5,)]
+
+
+@pytest.mark.parametrize(
+    ("text", "pairs"),
+    [
+        ("zwar gut . aber teuer", [(0, 3)]),
+        ("zwar gut aber alt . aber teuer", [(0, 2)]),
+        ("und zwar gut . aber teuer", [(0, 1)]),
+    ],
+)
+def test_a_pair_leaves_its_sentence_only_if_its_first_part_is_free(text, pairs):
+    document = plain(text)
+    assert without_stray_pairs(document, Matcher(["zwar … aber", "und zwar"])(document)) == pairs

@@ -35,3 +35,4 @@ def test_written_rows_are_weighted_towards_the_shares_of_corpus_and_lexicon():
     weights = oversampling_weights(occurrences, gold, {"as": {"A": 2, "B": 1}})
     # A has 0.5 of the written rows and 0.9 elsewhere, so it gets 0.3 * 0.5 + 0.7 * 0.9.
     assert weights.tolist() == pytest.approx([2 * 0.78, 2 * 0.22, *[1] * 7])
+    assert oversampling_weights(occurrences, gold, {}, encoded=["as"]).tolist() == [1] * 9

@@ -38,3 +38,10 @@ def test_a_long_paragraph_is_cut_between_sentences():
     spans = list(passages(text))
     assert "".join(text[start:end] for start, end in spans) == text
     assert all(end - start <= LONGEST_PASSAGE and text[end - 2] == "." for start, end in spans)
+
+
+def test_a_word_goes_on_after_a_hyphen_at_the_end_of_a_line():
+    text = "ob-\r\nwohl Ein-\nund Ausfuhr"
+    document = tokenise("text", text)
+    assert (document.words[0], text[slice(*document.spans[0])]) == ("obwohl", "ob-\r\nwohl")
+    assert document.words[-2:] == ["und", "Ausfuhr"]

@@ -109,6 +109,17 @@ def test_conll2016_keeps_a_parse(tagger, tmp_path):
         assert [getattr(d, field) for d in read] == [getattr(d, field) for d in given]
 
 
+def test_conll2016_is_tagged_in_the_tasks_own_tokens(tagger, tmp_path):
+    task = write_files(tmp_path / "task", {"in.conllu": invented_conllu(2)})
+    write_tagged(tagger, task / "in.conllu", task / "data", to="conll2016")
+    write_tagged(tagger, task / "data", tmp_path / "out", to="conll2016")
+    given, found = (load_corpus(folder) for folder in (task / "data", tmp_path / "out"))
+    assert [(d.name, d.words, d.heads) for d in found] == [
+        (d.name, d.words, d.heads) for d in given
+    ]
+    assert readings(found) == readings(given) != []
+
+
 def test_disrpt_has_units_in_text_order_and_bare_marks(tmp_path):
     folder = save("rels", tmp_path / "out")
     header, first, second = (folder / "out.rels").read_text("utf-8").splitlines()
@@ -152,6 +163,23 @@ def test_rows_of_rels_find_their_own_connective_among_nested_ones(tmp_path):
     text = "It rang but when it rained we also left because tired"
     (read,) = load_corpus(save("rels", tmp_path / "out", text, relations), TOKENS)
     assert read.relations == relations
+
+
+def test_arg2_of_rels_is_the_unit_with_the_connective_whatever_dir_says(tmp_path):
+    relations = [
+        Relation((0,), (CAUSE,), (4, 5), (1, 2)),
+        Relation((3,), ("Contingency.Cause.Result",), (0, 1, 2), (4, 5)),
+    ]
+    file = save("rels", tmp_path / "out", "Because it rained so we stayed", relations) / "out.rels"
+    file.write_text(file.read_text().replace("1>2", "1<2"))
+    assert load_corpus(file, TOKENS)[0].relations == relations
+
+
+def test_rels_without_types_give_a_note(tmp_path):
+    file = save("rels", tmp_path / "out") / "out.rels"
+    file.write_text(file.read_text("utf-8").replace("\texplicit\t", "\t_\t"), "utf-8")
+    with pytest.warns(Notice, match="does not say which relations are explicit"):
+        load_corpus(file, TOKENS)
 
 
 @pytest.mark.parametrize(
