@@ -122,8 +122,8 @@ class Trainer:
             term, constants, likelihood.columns, learner.adaptive, workers, vetoes
         )
 
-    def fit(self, penalty: Penalty, start: Fit | None = None) -> Fit:
-        fit = self.problem.fit(penalty, self.tol, self.max_iter, start)
+    def fit(self, penalty: Penalty, start: Fit | None = None, steps: int | None = None) -> Fit:
+        fit = self.problem.fit(penalty, self.tol, steps or self.max_iter, start)
         rows, intercepts = self.label_rows, fit.constants[: len(self.label_rows)]
         if 0 < np.count_nonzero(rows) < len(rows):
             # A label without rows has no finite optimum. It gets less than the rarest have.

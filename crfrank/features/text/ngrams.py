@@ -7,18 +7,19 @@ import numpy as np
 from crfrank.features.text.strings import Strings
 from crfrank.runtime.compiling import kernel
 
-_SPACE = ord(" ")
+_SPACE, _ZERO, _NINE = map(ord, " 09")
 _LONGEST_WORD = 200  # letters; the rest of a blob of base64 has no n-grams
 
 
 def ngrams(
-    words: Strings, lengths: Sequence[int], whole: bool = False
+    words: Strings, lengths: Sequence[int], whole: bool = False, codes_too: bool = True
 ) -> tuple[Strings, np.ndarray]:
     """The n-grams of all words, and where each word's begin among them.
 
     One that would hold both spaces is left out, as the word itself says as much, unless `whole`.
+    Without `codes_too`, words that are half digits or more have none: they are alike by chance.
     """
-    codes, starts, stops, firsts = _cut_ngrams(words, np.array(lengths, np.int64), whole)
+    codes, starts, stops, firsts = _cut_ngrams(words, np.array(lengths, np.int64), whole, codes_too)
     return Strings(codes, starts, stops), firsts
 
 
@@ -28,7 +29,9 @@ def written(ngram: str) -> str:
 
 
 @kernel
-def _cut_ngrams(words: Strings, lengths: np.ndarray, whole: bool) -> tuple[np.ndarray, ...]:
+def _cut_ngrams(
+    words: Strings, lengths: np.ndarray, whole: bool, codes_too: bool
+) -> tuple[np.ndarray, ...]:
     size = 0
     for word in range(len(words.starts)):
         size += min(np.int64(words.stops[word] - words.starts[word]).item(), _LONGEST_WORD) + 2
@@ -40,10 +43,12 @@ def _cut_ngrams(words: Strings, lengths: np.ndarray, whole: bool) -> tuple[np.nd
         letters = min(np.int64(words.stops[word] - words.starts[word]).item(), _LONGEST_WORD)
         padded = letters + 2
         codes[start] = codes[start + padded - 1] = _SPACE
+        digits = 0
         for letter in range(letters):
-            codes[start + 1 + letter] = words.codes[words.starts[word] + letter]
+            code = codes[start + 1 + letter] = words.codes[words.starts[word] + letter]
+            digits += _ZERO <= code <= _NINE
         for length in lengths:
-            if padded + whole > length:
+            if padded + whole > length and (codes_too or 2 * digits < letters):
                 for first in range(start, start + padded - length + 1):
                     starts[count], stops[count] = first, first + length
                     count += 1

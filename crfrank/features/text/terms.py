@@ -17,8 +17,16 @@ from crfrank.features.text.counting import Frequencies, count_terms
 from crfrank.features.text.ngrams import ngrams, written
 from crfrank.features.text.strings import Strings, batches
 from crfrank.features.text.tokens import tokenise
-from crfrank.features.text.vocabulary import UNKNOWN, Vocabulary, distinct_pairs, distinct_strings
+from crfrank.features.text.vocabulary import (
+    UNKNOWN,
+    KnownPairs,
+    Vocabulary,
+    distinct_pairs,
+    distinct_strings,
+)
+from crfrank.features.text.weighting import normalise_rows, spell_words
 from crfrank.learn.factored import Factored
+from crfrank.learn.products import Entries
 from crfrank.runtime.state import State, checked_array, expect
 from crfrank.runtime.workers import Workers
 
@@ -36,6 +44,10 @@ class TextSettings(NamedTuple):
     # Whether repeats and a text's length are counted word by word, with the unknown words. If not,
     # they are counted over the known features.
     by_word: bool = True
+    codes_too: bool = False  # whether words that are half digits or more have n-grams
+
+    def ngrams_of(self, words: Strings) -> tuple[Strings, np.ndarray]:
+        return ngrams(words, self.ngram_lengths, codes_too=self.codes_too)
 
 
 class Tokens(NamedTuple):
@@ -137,7 +149,7 @@ class TextFeatures:
         cls, terms: TermCounts, settings: TextSettings
     ) -> tuple["TextFeatures", tuple[np.ndarray, np.ndarray]]:
         """Also the numbers of the words' n-grams, and where each word's begin."""
-        spelled, firsts = ngrams(terms.words, settings.ngram_lengths)
+        spelled, firsts = settings.ngrams_of(terms.words)
         distinct, numbers = distinct_strings(spelled)
         total, of_words = terms.total_weight, terms.word_totals.weight
 
@@ -174,13 +186,13 @@ class TextFeatures:
         known_words, _, known_bigrams = self._vocabularies
         tokens = Tokens.of(texts, workers, self.settings.all_marks)
         words = known_words.find(tokens.words)
-        bigrams = known_bigrams.find(_pairs(words.take(tokens.numbers), step=1))
+        bigrams = known_bigrams.find_neighbours(words.take(tokens.numbers))
         return self._rows(tokens, words, self._known_ngrams(tokens.words), bigrams, workers)
 
     def spellings(self) -> sparse.csr_array:
         """(words, columns): what each known word adds to a row, before the row is scaled."""
         own = np.arange(self.words.size, dtype=np.int32)
-        return self._spellings(own, self._known_ngrams(self.words))[0][1:]
+        return self._spellings(own, self._known_ngrams(self.words))[0]
 
     def word_idf(self, words: Strings) -> np.ndarray:
         numbers = self._vocabularies[0].find(words)
@@ -193,7 +205,7 @@ class TextFeatures:
         return int(np.count_nonzero(words > 0)), int(np.count_nonzero(words))
 
     def _known_ngrams(self, words: Strings) -> tuple[np.ndarray, np.ndarray]:
-        spelled, firsts = ngrams(words, self.settings.ngram_lengths)
+        spelled, firsts = self.settings.ngrams_of(words)
         return self._vocabularies[1].find(spelled), firsts
 
     def _rows(
@@ -210,45 +222,37 @@ class TextFeatures:
         in_columns = np.where(bigrams < 0, bigrams, bigrams + first_bigram)
         pairs = count_terms(in_columns, tokens.bounds, len(self), workers)
         counts = count_terms(tokens.numbers - 1, tokens.bounds, len(words) - 1, workers)
-        matrix = Factored(pairs, counts, spellings[1:])
+        matrix = Factored(pairs, counts, spellings)
         if not self.settings.by_word:
             matrix.spellings.data[:] = 1
             matrix = Factored(
                 matrix.expanded(), counts, sparse.csr_array(matrix.spellings.shape, dtype="f4")
             )
-        for part in (matrix.direct, counts):
-            part.data[:] = 1 + np.log(part.data)
-        matrix.direct.data *= self.idf.take(matrix.direct.indices)
-        lengths = _row_sums(matrix.direct, np.square(matrix.direct.data))
-        if self.settings.by_word:
-            lengths += _row_sums(counts, np.square(counts.data) * squares[1:].take(counts.indices))
-        shrink = (1 / np.sqrt(np.where(lengths > 0, lengths, 1))).astype(np.float32)
-        for part in (matrix.direct, counts):
-            part.data *= shrink.repeat(np.diff(part.indptr))
+            squares[:] = 0
+        every_row = slice(0, counts.shape[0])
+        direct, by_word = (Entries.of(part, every_row) for part in (matrix.direct, counts))
+        normalise_rows(direct, self.idf, by_word, squares)
         return TextRows(matrix, tokens.words.chosen(slice(1, None)))
 
     def _spellings(
         self, words: np.ndarray, spelled: tuple[np.ndarray, np.ndarray]
     ) -> tuple[sparse.csr_array, np.ndarray]:
         """Each word's columns with their idf, and its squared length with what is unknown."""
-        numbers, firsts = spelled
-        starts = firsts + np.arange(len(firsts))
-        in_columns = np.where(numbers < 0, numbers, numbers + (self.words.size - 1))
-        columns = np.insert(in_columns, firsts[:-1], words - 1)
-        is_known = columns >= 0
-        idf = np.full(len(columns), _NGRAM_WEIGHT * self.unknown_idf, np.float32)
-        idf[starts[:-1]] = self.unknown_idf
-        columns = columns[is_known]
-        idf[is_known] = known_idf = self.idf.take(columns)
-        ends = np.append(0, is_known.cumsum()).take(starts)
-        return csr_rows(known_idf, columns, ends, len(self)), np.add.reduceat(
-            idf * idf, starts[:-1]
+        (numbers, firsts), most = spelled, len(words) + len(spelled[0])
+        entries = Entries(
+            np.zeros(len(words), np.int64), np.empty(most, "i4"), np.empty(most, "f4")
         )
+        squares = np.empty(len(words) - 1, np.float32)
+        unknown = self.unknown_idf, _NGRAM_WEIGHT * self.unknown_idf
+        spell_words(
+            words, numbers, firsts, self.words.size - 1, self.idf, unknown, entries, squares
+        )
+        ends, columns, idf = entries
+        return csr_rows(idf[: ends[-1]], columns[: ends[-1]], ends, len(self)), squares
 
     @cached_property
-    def _vocabularies(self) -> tuple[Vocabulary, Vocabulary, Vocabulary]:
-        bigrams = _pairs(self.bigrams.ravel(), step=2)
-        return Vocabulary(self.words), Vocabulary(self.ngrams), Vocabulary(bigrams)
+    def _vocabularies(self) -> tuple[Vocabulary, Vocabulary, KnownPairs]:
+        return Vocabulary(self.words), Vocabulary(self.ngrams), KnownPairs(self.bigrams)
 
     def to_state(self) -> State:
         levels, idf = np.unique(self.idf, return_inverse=True)  # terms of one frequency share it
@@ -280,30 +284,18 @@ class TextFeatures:
         )
         sizes = [words.size, spelled.size, len(bigrams)]
         idf = levels[_checked_numbers(state, "idf", (sum(sizes) - 1,), below=len(levels))]
-        lengths, all_marks, by_word = TextSettings(**state["settings"])
+        lengths, *switches = TextSettings(**state["settings"])
         expect(len(lengths) < 10 and all(type(n) is int and 2 < n < 10 for n in lengths), "n-grams")
-        settings = TextSettings(tuple(lengths), bool(all_marks), bool(by_word))
+        settings = TextSettings(tuple(lengths), *map(bool, switches))
         features = cls(words, spelled, bigrams, idf, unknown_idf, settings)
-        expect([known.strings.size for known in features._vocabularies] == sizes, "repeated terms")
+        expect([known.size for known in features._vocabularies] == sizes, "repeated terms")
         return features
-
-
-def _row_sums(matrix: sparse.csr_array, values: np.ndarray) -> np.ndarray:
-    """Of one value for each of the matrix's entries."""
-    rows = np.arange(matrix.shape[0]).repeat(np.diff(matrix.indptr))
-    return np.bincount(rows, values, matrix.shape[0]).astype(np.float64)
 
 
 def _united(parts: Sequence[Strings]) -> tuple[Strings, list[np.ndarray]]:
     """The distinct strings of all parts, and for each part the numbers of its own."""
     strings, numbers = distinct_strings(Strings.joined(parts))
     return strings, np.split(numbers, np.cumsum([part.size for part in parts[:-1]], dtype=int))
-
-
-def _pairs(numbers: np.ndarray, step: int) -> Strings:
-    """Neighbouring numbers as strings of length two, so that a `Vocabulary` can hold them."""
-    starts = np.arange(0, len(numbers) - 1, step, dtype=np.uint32)
-    return Strings(numbers.view(np.uint32), starts, starts + 2)
 
 
 def _places(kept: np.ndarray, n_terms: int) -> np.ndarray:

@@ -22,11 +22,30 @@ class Vocabulary:
             room.codes[:length].copy(), room.starts[:size].copy(), room.stops[:size].copy()
         )
 
+    @property
+    def size(self) -> int:
+        return self.strings.size
+
     def find(self, strings: Strings) -> np.ndarray:
         """The number of each string, or `UNKNOWN`."""
         numbers = np.empty(strings.size, np.int32)
         _find(strings, self.strings, self._slots, numbers)
         return numbers
+
+
+class KnownPairs:
+    """Pairs of numbers in a hash table. A slot holds the pair itself, so a search reads no more."""
+
+    def __init__(self, pairs: np.ndarray) -> None:
+        """`pairs` is int32 (pairs, 2), and not negative."""
+        self._slots = np.full((2 << len(pairs).bit_length(), 3), UNKNOWN, np.int32)
+        self.size = _add_pairs(pairs, self._slots)  # of the distinct ones
+
+    def find_neighbours(self, numbers: np.ndarray) -> np.ndarray:
+        """The place among the pairs of each int32 number with the next, or `UNKNOWN`."""
+        places = np.empty(len(numbers) - 1, np.int32)
+        _find_pairs(numbers, self._slots, places)
+        return places
 
 
 def distinct_strings(strings: Strings) -> tuple[Strings, np.ndarray]:
@@ -97,6 +116,32 @@ def _find(strings: Strings, known: Strings, slots: np.ndarray, numbers: np.ndarr
         while slots[slot] != UNKNOWN and _differ(strings, which, known, slots[slot]):
             slot = _next_slot(slot, slots)
         numbers[which] = slots[slot]
+
+
+@inlined
+def _pair_slot(first: int, second: int, slots: np.ndarray) -> np.uint32:
+    """The one that has the pair, or else a free one."""
+    hashed = (np.uint64(first) * _MULTIPLIER + np.uint64(second)) * _MULTIPLIER
+    slot = np.uint32(hashed >> np.uint64(32) & np.uint64(len(slots) - 1))
+    while (slots[slot, 2] != UNKNOWN) & ((slots[slot, 0] != first) | (slots[slot, 1] != second)):
+        slot = _next_slot(slot, slots)
+    return slot
+
+
+@kernel
+def _add_pairs(pairs: np.ndarray, slots: np.ndarray) -> int:
+    distinct = 0
+    for place in range(len(pairs)):
+        slot = _pair_slot(pairs[place, 0], pairs[place, 1], slots)
+        distinct += slots[slot, 2] == UNKNOWN
+        slots[slot, 0], slots[slot, 1], slots[slot, 2] = pairs[place, 0], pairs[place, 1], place
+    return distinct
+
+
+@kernel
+def _find_pairs(numbers: np.ndarray, slots: np.ndarray, places: np.ndarray) -> None:
+    for at in range(len(places)):
+        places[at] = slots[_pair_slot(numbers[at], numbers[at + 1], slots), 2]
 
 
 @kernel

@@ -50,7 +50,7 @@ def _terms(state: State) -> State:
         **{key: part for key, part in state.items() if key != "stems"},
         "ngrams": Strings.of([f" {stem}" for stem in stems]).to_lines(),
         "unknown_idf": 0.0,
-        "settings": {"ngram_lengths": [5], "all_marks": False, "by_word": False},
+        "settings": {"ngram_lengths": [5], "all_marks": False, "by_word": False, "codes_too": True},
     }
 
 

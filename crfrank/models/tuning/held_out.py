@@ -48,12 +48,6 @@ class TrainingSet(NamedTuple):
     def features(self, rows: np.ndarray) -> FeatureRows:
         return FeatureRows(self.rows.x[rows], None if self.matches is None else self.matches[rows])
 
-    def sample(self, size: int, seed: int) -> "TrainingSet":
-        """So many of the rows, and all the examples."""
-        drawn = np.sort(np.random.default_rng(seed).permutation(self.size)[:size])
-        rows = np.append(drawn, np.arange(self.size, len(self.rows)))
-        return self._replace(rows=self.rows[rows], matches=self.features(rows).matches)
-
     def typical_rows(self) -> FeatureRows:
         return self.features(np.arange(0, self.size, -(-self.size // SAMPLED_ROWS)))
 
@@ -125,15 +119,16 @@ class HeldOut:
     def folds(self) -> list[Fold]:
         return list(map(self._fold, first_splits(self.splits, self.enough)))
 
-    def trial(self, penalty: Penalty, near: Trial | None = None) -> Trial:
-        """Its fits start from those of a `near` one."""
+    def trial(self, penalty: Penalty, near: Trial | None = None, steps: int | None = None) -> Trial:
+        """Its fits start from those of a `near` one, and take at most so many `steps`."""
         likelihood = self.learner.likelihood
         shared = near.shared if near else SharedWeights.prior(len(likelihood.sizes))
         if not self.folds:
             return Trial(penalty, [], shared, 0.0)
         starts: Sequence[Fit | None] = near.fits if near else [None] * len(self.folds)
         fits = [
-            fold.trainer.fit(penalty, start) for fold, start in zip(self.folds, starts, strict=True)
+            fold.trainer.fit(penalty, start, steps)
+            for fold, start in zip(self.folds, starts, strict=True)
         ]
         parts = list(map(self._scores, self.folds, fits, self._judges))
         return Trial(penalty, fits, *fit_shared(parts, self._size_rows, shared, self.workers))

@@ -23,7 +23,7 @@ TuningMetric = Literal["dice", "equal", "micro_f1", "macro_f1"]
 TUNING_METRICS = get_args(TuningMetric)
 # From what suits noisy tags to what suits clean intents: (l2, adaptivity).
 LADDER = (0.5, 1.0), (0.05, 0.6), (0.03, 0.0)
-_LADDER_ROWS = 10_000  # show the best of those, where there are several times as many
+_PROBE_STEPS = 4  # from the fit before, which show whether the next of those is better
 # Once so many rows are held out, further folds are skipped. Rare labels' cuts need more.
 ENOUGH_ROWS, ENOUGH_ROWS_FOR_CUTS = 3000, 30_000
 _MOST_ROWS, _MOST_SCORES = 20_000, 50_000_000  # of a fold, in judging one setting
@@ -115,20 +115,16 @@ class Tuner:
 
     def likeliest(self) -> Penalty:
         """Down the goal's penalties, for as long as the held-out loss falls."""
-        own = held_out = self.held_out
-        if len(self.goal.penalties) == 1 or not own.splits:
+        if len(self.goal.penalties) == 1 or not self.held_out.folds:
             return self.goal.first_guess
-        if own.data.size > 3 * _LADDER_ROWS:
-            sample = own.data.sample(_LADDER_ROWS, own.seed)
-            held_out = HeldOut(own.learner, sample, own.seed, own.workers)
-        best = None
-        for penalty in track(self.goal.penalties, "Tuning"):
-            trial = held_out.trial(penalty, best)
-            if best and trial.loss >= best.loss:
+        first, *others = self.goal.penalties
+        best = whole = self._trial(first)
+        for penalty in track(others, "Tuning"):
+            trial = self.held_out.trial(penalty, best, _PROBE_STEPS)
+            if trial.loss >= best.loss:
                 break
             best = trial
-        assert best
-        self._best = best if held_out is own else None
+        self._best = whole if best is whole else self.held_out.trial(best.penalty, best)
         return best.penalty
 
     def rate(self, penalties: list[Penalty]) -> list[float]:

@@ -54,10 +54,15 @@ ENGLISH_CASES = {
     "The trial was halted because of safety concerns.": {},
 }
 # Where arg2 is the connective's own clause, these words cannot have these senses.
-SUBORDINATORS = """weil da wenn falls obwohl obgleich wenngleich indem nachdem trotz wegen statt
-    because if although though unless after since by despite""".split()
-ADVERBIALS = """deshalb daher also dennoch trotzdem aber jedoch dann sondern
-    therefore thus so however but yet then instead""".split()
+SUBORDINATORS = (
+    *("weil", "da", "wenn", "falls", "obwohl", "obgleich", "wenngleich", "indem", "nachdem"),
+    *("trotz", "wegen", "statt", "because", "if", "although", "though", "unless", "after"),
+    *("since", "by", "despite"),
+)
+ADVERBIALS = (
+    *("deshalb", "daher", "also", "dennoch", "trotzdem", "aber", "jedoch", "dann", "sondern"),
+    *("therefore", "thus", "so", "however", "but", "yet", "then", "instead"),
+)
 OF_SUBORDINATORS = (ALTHOUGH, IF, "Arg2-as-negCond", "Succession", "Arg1-as-subst")
 OF_ADVERBIALS = (NEVERTHELESS, RESULT, "Arg1-as-cond", "Arg1-as-negCond", "Arg2-as-subst")
 
@@ -119,7 +124,7 @@ def test_directions_agree_with_the_arguments_in_whole_corpora(taggers, language)
         )
         if form != "so" and any(sense.endswith(impossible) for sense in relation.senses):
             return True
-        # A word such as "therefore" that opens arg2 has arg1 before it, unless the text starts there.
+        # A "therefore" that opens arg2 has arg1 before it, unless the text starts there.
         opens = document.sentence_of(start) > 0 and relation.arg2 and start < relation.arg2[0]
         follows = relation.arg1 and relation.arg1[0] > start
         return opens and follows and relation.senses[0].endswith(OF_ADVERBIALS)

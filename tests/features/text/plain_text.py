@@ -22,6 +22,8 @@ def plain_tokens(text):
 
 def plain_ngrams(word):
     padded = f" {word[:200]} "
+    if 2 * len(re.findall("[0-9]", padded)) >= len(word[:200]):
+        return []
     return [
         padded[at : at + n] for n in (3, 4) if n < len(padded) for at in range(len(padded) - n + 1)
     ]
@@ -45,6 +47,7 @@ PROSE = [
     "half \ud83d of \ude00\ud83d a pair \ud83d\ude00",
     "rock'n'roll 'tis a''b it' <> * abcd* snake_case \0 nul\0",
     "ฉันต้องการเงินคืน שָׁלוֹם می\u200cخواهم",
+    "Order 48213 of 2024, e11 ps5 10mg b2b 4k",
     "",
     " \t\r\n\x1c\x85\u2000\u3000",
 ]
