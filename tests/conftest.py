@@ -7,6 +7,8 @@ import pytest
 from hypothesis import settings
 
 from crfrank.cli import main
+from crfrank.features.text.terms import TextSettings
+from crfrank.features.vectoriser import Vectoriser
 
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
@@ -62,6 +64,12 @@ def tiny_encoder(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("CRFRANK_CACHE", str(tmp_path_factory.mktemp("cache")))
         yield str(folder)
+
+
+@pytest.fixture
+def no_ngrams(monkeypatch):
+    """Leaves the letters of a word to the encoder."""
+    monkeypatch.setattr(Vectoriser, "_text_settings", TextSettings(ngram_lengths=()))
 
 
 @pytest.fixture(scope="session")

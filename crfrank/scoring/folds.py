@@ -102,12 +102,13 @@ def _place_groups(
     fold_of_group = np.empty(len(sizes), np.intp)
     # Without the jitter, groups of distinct sizes would fall the same way under every seed.
     order = np.argsort(-sizes * random.uniform(1, 2, len(sizes)))
-    placed, dealt = np.split(order, [min(np.count_nonzero(sizes > 1), _MOST_PLACED)])
+    placed, dealt = np.split(order, [min(int((sizes > 1).sum()), _MOST_PLACED)])
     for group in placed:
         held = by_group[starts[group] : starts[group] + sizes[group]]
         fold = fold_of_group[group] = np.argmin(shares[held].sum(axis=0) / len(held) + filled)
         np.add.at(shares[:, fold], held, 1 / totals[held])
         filled[fold] += len(held) / len(strata)
     kinds = sizes[dealt] * len(totals) + by_group[starts[dealt]]
-    fold_of_group[dealt] = _deal_rows(kinds, n_folds, random)
+    emptiest_first = np.argsort(filled, kind="stable")
+    fold_of_group[dealt] = emptiest_first[_deal_rows(kinds, n_folds, random)]
     return fold_of_group

@@ -146,7 +146,7 @@ def test_another_tag_set_is_refused_unless_it_is_set_aside(connectives, folder):
         ("tag model text.txt -o model", "also an input"),
         ("train corpus.conllu -o corpus.conllu", "also an input"),
         ("train corpus.conllu --lexicon lexicon.xml -o lexicon.xml", "also an input"),
-        ("cv corpus.conllu --report corpus.conllu", "also an input"),
+        ("cv corpus.conllu --report corpus.conllu", "must end in .html"),
         ("tag model text.txt -o x.ann", "not .ann"),
         ("tag model text.txt -o x.ann.gz", "not .ann"),
         ("tag model text.txt -o x.PDF", "not .pdf"),

@@ -2,7 +2,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from crfrank.errors import InputError
@@ -12,6 +12,7 @@ SETS = [("a",)] * 300 + [("a", "b")] * 50 + [("b", "a")] * 40 + [()] * 10
 
 
 @given(st.lists(st.integers(0, 8), min_size=2).filter(lambda g: len(set(g)) > 1), st.integers(2, 6))
+@example([0, 0, 1], 2)
 def test_every_row_is_tested_once_and_groups_stay_whole(groups, n_folds):
     folds = make_folds([(str(row % 3),) for row in range(len(groups))], n_folds, groups=groups)
     assert len(folds) == min(n_folds, len(set(groups)))

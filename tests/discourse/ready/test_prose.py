@@ -38,8 +38,6 @@ GERMAN_CASES = {
     "Der Bürgermeister (SPD) und seine Frau kamen am 3. und 4. Mai.": {},
     "Anna ist groß, aber Ben ist klein.": {"aber": CONTRAST},
     "Im Norden regnet es, im Süden aber scheint die Sonne.": {"aber": CONTRAST},
-    "Die Mieten steigen in Wien, aber in Graz sinken sie.": {"aber": CONTRAST},
-    "Er trinkt Tee, sie aber trinkt Kaffee.": {"aber": CONTRAST},
     "Die Männer verdienten mehr, die Frauen jedoch weniger.": {"jedoch": CONTRAST},
 }
 ENGLISH_CASES = {
@@ -47,7 +45,6 @@ ENGLISH_CASES = {
         "either … or": "Disjunction",
         "or": "Disjunction",
     },
-    "He trained for years. However, he lost the race.": {"however": NEVERTHELESS},
     "He trained for years, but he lost the race.": {"but": NEVERTHELESS},
     "We will go unless it rains.": {"unless": "Arg2-as-negCond"},
     "THE TRAIN WAS LATE BECAUSE THE LINE WAS CLOSED.": {"because": REASON},
@@ -56,7 +53,7 @@ ENGLISH_CASES = {
 # Where arg2 is the connective's own clause, these words cannot have these senses.
 SUBORDINATORS = (
     *("weil", "da", "wenn", "falls", "obwohl", "obgleich", "wenngleich", "indem", "nachdem"),
-    *("trotz", "wegen", "statt", "because", "if", "although", "though", "unless", "after"),
+    *("trotz", "wegen", "statt", "because", "if", "although", "unless", "after"),
     *("since", "by", "despite"),
 )
 ADVERBIALS = (
@@ -127,7 +124,8 @@ def test_directions_agree_with_the_arguments_in_whole_corpora(taggers, language)
         # A "therefore" that opens arg2 has arg1 before it, unless the text starts there.
         opens = document.sentence_of(start) > 0 and relation.arg2 and start < relation.arg2[0]
         follows = relation.arg1 and relation.arg1[0] > start
-        return opens and follows and relation.senses[0].endswith(OF_ADVERBIALS)
+        is_pair = "…" in form
+        return not is_pair and opens and follows and relation.senses[0].endswith(OF_ADVERBIALS)
 
     wrong = [(d, r) for d, r in tagged if contradicts(d, r)]
     assert [

@@ -17,8 +17,7 @@ def spelled(count, seed):
 
 
 @pytest.mark.parametrize("learner", [CRFRanker, GreedyRanker, OneVsAll])
-def test_an_encoder_reads_unknown_words(learner, tiny_encoder, tmp_path, monkeypatch):
-    monkeypatch.setattr("crfrank.features.text.ngrams._LONGEST_WORD", 0)  # n-grams would, too
+def test_an_encoder_reads_unknown_words(learner, tiny_encoder, tmp_path, no_ngrams):
     training, test = spelled(60, 0), spelled(20, 1)
     learner(encoder=tiny_encoder).fit(*training).save(tmp_path / "model")
     model = load(tmp_path / "model")

@@ -31,11 +31,10 @@ pytestmark = pytest.mark.filterwarnings("ignore:sense features that are off")
 
 
 @pytest.fixture(autouse=True)
-def _quick(monkeypatch):
+def _quick(monkeypatch, no_ngrams):
     """An untrained encoder needs larger steps. It is too small to gain from threads."""
     schedule = training.Schedule(rate=5e-3, head_rate=2e-2, epochs=1, fewest_steps=24)
     monkeypatch.setattr(training, "SCHEDULE", schedule)
-    monkeypatch.setattr("crfrank.features.text.ngrams._LONGEST_WORD", 0)  # they would find needles
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     yield
@@ -97,13 +96,17 @@ def test_it_learns_what_frozen_vectors_blur(tiny_encoder, tmp_path, monkeypatch)
     np.testing.assert_array_equal(loaded.predict_proba(test[0]), model.predict_proba(test[0]))
 
 
-def test_the_text_model_predicts_as_it_was_trained(tiny_encoder, held_out):
-    texts, labels = needles(90, 0)
+@pytest.mark.filterwarnings("ignore:fine-tuning did not help")
+@pytest.mark.parametrize("helps", [True, False])
+def test_the_text_model_predicts_as_it_was_trained(tiny_encoder, held_out, monkeypatch, helps):
+    schedule = training.SCHEDULE._replace(**{"epochs": 3} if helps else {"rate": 0})
+    monkeypatch.setattr(training, "SCHEDULE", schedule)
+    texts, labels = needles(600, 0)
     texts = [f"{text} {'ab'[n % 7 > 2]}" for n, text in enumerate(texts)]
-    model = CRFRanker(encoder=tiny_encoder, fine_tune=True, l2=2000).fit(texts, labels)
+    model = CRFRanker(encoder=tiny_encoder, fine_tune=True, tol=1e-8).fit(texts, labels)
     found = log_loss(model.rank([texts[n] for n in held_out], 8), [labels[n] for n in held_out])
-    assert found == pytest.approx(min(model.held_out_losses_), abs=5e-3)
-    assert found < model.held_out_losses_[0] - 0.05
+    assert found == pytest.approx(min(model.held_out_losses_), rel=0.05, abs=1e-6)
+    assert (found < model.held_out_losses_[0] / 2) == helps
 
 
 @pytest.mark.parametrize("forms", [(), ("as",)])
