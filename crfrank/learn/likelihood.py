@@ -19,6 +19,7 @@ from crfrank.runtime.workers import Workers
 _NO_PENALTY = 1e-9  # keeps an intercept finite where the data would push it without end
 _SLIGHT_PENALTY = 0.05  # leaves an unseen size the probability of a fraction of one row
 _COMBINATION_PENALTY = 1.0  # on a combination's own intercept
+_COMBINATION_VARIANCE = 1 / 3  # a combination mostly follows from its labels
 _LEAST_LOG_SUM = -35
 
 
@@ -135,7 +136,8 @@ def forest_constants(forest: Forest, counts: Mapping[LabelSet, float]) -> Consta
     # Features explain a row's labels much better than how many it has.
     left = np.full(forest.n_constants, 0.1)
     left[sizes] = 0.4
-    return Constants(start, penalties, seen, curvatures, left)
+    variances = np.where(np.arange(forest.columns) < labels, 1, _COMBINATION_VARIANCE)
+    return Constants(start, penalties, seen, curvatures, left, variances)
 
 
 def _spread_over(sizes: Sequence[int], expected: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -28,6 +28,7 @@ class Constants(NamedTuple):
     counts: np.ndarray  # the weight of the rows that have each
     curvatures: np.ndarray  # the loss's second derivative in each, at weights of zero
     curvature_shares: np.ndarray | float = 0.1  # how much of that is left near the optimum
+    variances: np.ndarray | float = 1.0  # of each column's weights, under the adaptive penalty
 
 
 class Fit(NamedTuple):
@@ -69,7 +70,7 @@ class LinearProblem:
         if not adaptive:
             self._use(uniform_prior(term.moments, curvatures))
             return
-        self._evidence = term.moments, term.cooccurrences(), counts, curvatures
+        self._evidence = term.moments, term.cooccurrences(), counts, curvatures, constants.variances
         self._looks_for_vetoes = vetoes is None and not term.moments.is_dense
         self._use(adaptive_prior(*self._evidence, vetoes))
 
@@ -140,7 +141,7 @@ class _Objective:
         diagonal = problem.prior.curvatures + max(self.l2, 1e-6) * self.precisions
         # A weight that does not exist has the scale 0, so no step moves it.
         np.divide(self.precisions > 0, diagonal + np.float32(1e-20), out=scales[: self.layout.size])
-        _, penalties, _, curvatures, shares = problem.constants
+        _, penalties, _, curvatures, shares, _ = problem.constants
         scales[self.at_constants] = 1 / (shares * curvatures + penalties + 1e-6)
         return scales
 

@@ -66,6 +66,7 @@ def adaptive_prior(
     cooccurrences: sparse.csr_array,
     counts: np.ndarray,
     curvatures: np.ndarray,
+    variances: np.ndarray | float = 1.0,
     vetoes: sparse.csr_array | None = None,
 ) -> Prior:
     """`counts` and `curvatures` are those of the columns' intercepts.
@@ -90,10 +91,12 @@ def adaptive_prior(
         )
     gradients = sums - layout.outer(tests.means, tests.counts)
     z = gradients * layout.outer(per_feature, per_column)
-    variance = 1.0
+    variances = np.broadcast_to(variances, columns)
     if moments.is_dense:
         by_column = layout.parts(z)[0]
-        variance = _size_factor(moments) * _signal_factor(by_column[:, :columns], curvatures)
+        variances = (
+            variances * _size_factor(moments) * _signal_factor(by_column[:, :columns], curvatures)
+        )
         # Where every feature is informative, as in dense vectors, only those that stand out gain.
         by_column /= np.maximum(np.abs(by_column).mean(axis=0) / _NOISE, 1)
     # In a long text, every rare word has a high z-score for the text's rare labels. Only those
@@ -102,7 +105,7 @@ def adaptive_prior(
     gains = np.minimum(1 + np.square(z / np.float32(_DOUBLING_Z)), ceilings)
     if vetoes is not None and vetoes.nnz:
         gains[Weights.from_sparse(sparse.csr_array(vetoes.T)).in_layout(layout) > 0] = _VETO_GAIN
-    exists /= np.float32(variance)
+    exists *= layout.outer(np.ones_like(per_feature), 1 / variances)
     return Prior(layout, exists, gains, _curvatures(layout, moments, curvatures, sums))
 
 
