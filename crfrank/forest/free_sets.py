@@ -57,18 +57,20 @@ def sum_free_sets(
     labels, powers = len(constants) - len(sizes), sizes[-1] + 1
     steps = -(-labels // STRANDS)
     scratch = _Scratch(
-        np.empty((steps, STRANDS), np.float32),
-        np.full((steps + 1, powers, STRANDS), FLOOR, np.float32),
-        np.empty((powers, STRANDS), np.float32),
+        _aligned(steps).reshape((steps, STRANDS)),
+        _aligned((steps + 1) * powers).reshape((steps + 1, powers, STRANDS)),
+        _aligned(powers).reshape((powers, STRANDS)),
         np.empty((_LEVELS + 1, powers, 2 * STRANDS)),
         np.empty((powers, STRANDS)),
     )
     scratch.prefixes[:, 0], sums.totals[:] = 1, 0
     factors, intercepts = scratch.factors.reshape(-1), constants[:labels].astype(np.float32)
+    totals = sums.totals
     of_size, coefficients = np.exp(constants[labels:]), scratch.products[_LEVELS, :, 0]
     for row in range(len(scores)):
-        for label in range(labels):
-            factors[label] = scores[row, label] + intercepts[label]
+        own_scores, flows = scores[row], sums.flows[row]
+        for label in range(np.uint64(labels)):  # unsigned, so that the loop is vectorised
+            factors[label] = own_scores[label] + intercepts[label]
         factors[labels:] = -np.inf
         _multiply_labels(scratch)
         _multiply_strands(scratch)
@@ -90,11 +92,20 @@ def sum_free_sets(
         for label in gold.nodes[gold.starts[row] : gold.starts[row + 1]]:
             sums.losses[row] -= scores[row, label] + constants[label]
             factors[label] -= weights[row]
-        for label in range(labels):
-            sums.flows[row, label] = factors[label]
-            sums.totals[label] += factors[label]
+        for label in range(np.uint64(labels)):
+            flows[label] = factors[label]
+        for label in range(np.uint64(labels)):
+            totals[label] += factors[label]
         for place in range(len(sizes)):
             sums.totals[labels + place] += size_flows[row, place]
+
+
+@kernel
+def _aligned(vectors: int) -> np.ndarray:
+    """Room for so many vectors of lanes, none of which straddles two cache lines."""
+    room = np.full((vectors + 1) * STRANDS, FLOOR, np.float32)
+    first = -np.int64(room.ctypes.data) // room.itemsize % STRANDS
+    return room[first : first + vectors * STRANDS]
 
 
 @inlined
