@@ -162,7 +162,7 @@ class FastText:
         ]
 
 
-def prepare_fasttext(problem: Problem, epochs: int = 25) -> Callable[[], FastText]:
+def prepare_fasttext(problem: Problem) -> Callable[[], FastText]:
     """With the multi-label settings of its tutorial."""
     path, names = Path(mkdtemp()) / "rows.txt", problem.binarizer.classes_
     with path.open("w", encoding="utf-8") as stream:
@@ -170,7 +170,7 @@ def prepare_fasttext(problem: Problem, epochs: int = 25) -> Callable[[], FastTex
             print(*(f"__label__{number}" for number in numbers), fasttext_line(text), file=stream)
 
     def fit() -> FastText:
-        settings = {"lr": 0.5, "epoch": epochs, "wordNgrams": 2, "bucket": 200_000, "dim": 50}
+        settings = {"lr": 0.5, "epoch": 25, "wordNgrams": 2, "bucket": 200_000, "dim": 50}
         model = fasttext.train_supervised(
             str(path), loss="ova", thread=CORES, verbose=0, **settings
         )

@@ -65,4 +65,5 @@ def _calibration(predict: Predict, problem: Problem) -> float | None:
 @cache
 def load_kernels() -> None:
     """Compile or load the kernels in this process, from which every measurement forks."""
-    rehearse_everything()
+    with warnings.catch_warnings(action="ignore"):
+        rehearse_everything()

@@ -15,7 +15,6 @@ from benchmarks.trials import trial
 from crfrank import CRFRanker
 from crfrank.reports.tables import Table
 
-FASTTEXT_EPOCHS = 3  # they change its weights, but not the work of a prediction
 SINGLE_TEXTS = 100
 
 
@@ -45,7 +44,7 @@ def answers(settings: Settings) -> Iterator[Table]:
     for name in settings.among(TEXTS):
         problem = load_texts(name)
         texts, lines = problem.test_x, list(map(fasttext_line, problem.test_x))
-        model, peer = _default_fit(problem), prepare_fasttext(problem, FASTTEXT_EPOCHS)()
+        peer, model = prepare_fasttext(problem)(), _default_fit(problem)
         own, theirs = (_milliseconds(predict, [texts]) for predict in (model.predict, peer))
         prepared = _milliseconds(peer.of_lines, [lines])
         alone = _milliseconds(model.set_params(n_jobs=1).predict, [texts])
