@@ -49,14 +49,14 @@ def deployment(settings: Settings) -> Iterator[Table]:
             *own, repeats=5, **cache, NUMBA_CPU_NAME="generic"
         ),
         "crfrank predict": _seconds(*CRFRANK, "predict", model, text, repeats=5, **cache),
-        "Python, without `compile`": _seconds(*own, NUMBA_CACHE_DIR=str(folder / "empty")),
+        "Python, not compiled ahead": _seconds(*own, NUMBA_CACHE_DIR=str(folder / "empty")),
     }
     yield Table(
         "A new process that loads a model of GoEmotions, answers for one text, and ends",
         ["Process", "Seconds", "Speed-up"],
         [[name, seconds, Ratio(theirs / seconds)] for name, seconds in times.items()],
         f"Against {theirs:} s for scikit-learn's tf-idf and SVMs, without pandas. "
-        f"`crfrank compile` on this model takes {compiling:} s.",
+        f"Compiling ahead for this model takes {compiling:} s.",
     )
 
 

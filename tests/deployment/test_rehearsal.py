@@ -105,7 +105,11 @@ def left_out_of_everything():
     for X in forms_of(NUMBERS)[1:]:
         crfrank.CRFRanker().fit(X, SETS)
     # Only other kernels call these, and their code holds them.
-    inner = {"crfrank.forest.blocks.new_block", "crfrank.forest.sums._factors"}
+    inner = {
+        "crfrank.forest.blocks.new_block",
+        "crfrank.forest.free_sets._aligned",
+        "crfrank.forest.sums._factors",
+    }
     return [name for name in before.keys() - inner if not before[name]] + grown_since(before)
 
 
