@@ -27,6 +27,7 @@ senses: $(call extras,text)
 	$(BIN)/python -m crfrank connectives cv pcc
 	$(BIN)/python -m crfrank connectives cv pcc --extra written:de
 	$(BIN)/python -m crfrank connectives cv pcc --lexicon none
+	$(BIN)/python -m crfrank connectives cv gum:train --folds 4
 	$(BIN)/python -m crfrank connectives cv gum:train --test gum:dev --extra written:en
 	$(BIN)/python -m crfrank connectives cv gum:train --test gum:dev
 	$(BIN)/python -m crfrank connectives cv gum:train --test gum:dev --raw-text

@@ -81,7 +81,7 @@ def rules(settings: Settings) -> Iterator[Table]:
         ratios = (f"{Ratio(seconds / cells[0][0]):}, {kind}" for seconds, kind in cells[1:])
         rows.append([name, Seconds(cells[0][0]), *ratios])
     yield Table(
-        "Training with `never` rules: the time to that without, and the combinations",
+        "Training with rules against pairs: the time to that without, and the combinations",
         ["Set", "Seconds without", *(f"{count:,} rules" for count in counts[1:])],
         rows,
         "The rules are random pairs of classes that no training row has.",
