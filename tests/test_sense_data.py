@@ -28,7 +28,7 @@ def test_the_published_agreement_is_that_of_the_files():
         assert f"| {uses:,} | " + " | ".join(f"{s:.3f}"[1:] for s in scores) in page
 
 
-def test_no_document_has_real_uses_in_both_halves():
+def test_no_document_has_real_uses_in_both_halves(corpora):
     halves = defaultdict(set)
     for use in read_uses():
         if not use.file.endswith(".conllu"):  # a treebank's file holds many documents
