@@ -152,9 +152,20 @@ class CandidateIdentifier(Identifier):
         ]
         scored = dict(zip(candidates, self.probabilities(candidates, found).tolist(), strict=True))
         return [
-            [Relation(tokens, probability=scored.get((d, tokens), 0.0)) for tokens in found[d]]
-            for d in documents
+            self._relations(d, {t: scored.get((d, t), 0.0) for t in found[d]}) for d in documents
         ]
+
+    def _relations(self, document: Document, scored: dict[Tokens, float]) -> list[Relation]:
+        """Where *wenn* is a connective, so is a *selbst wenn* that is listed as unambiguous."""
+
+        def probability(tokens: Tokens) -> float:
+            if self.longest_first and 1 < len(tokens) == tokens[-1] - tokens[0] + 1:
+                entry = self.lexicon.entries.get(document.form(tokens))
+                if entry and entry.unambiguous:
+                    return max(scored[tokens], *(scored.get((token,), 0.0) for token in tokens))
+            return scored[tokens]
+
+        return [Relation(tokens, probability=probability(tokens)) for tokens in scored]
 
     def probabilities(
         self, candidates: Sequence[Candidate], found: CandidatesByDocument

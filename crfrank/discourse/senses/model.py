@@ -20,7 +20,7 @@ from crfrank.discourse.features.vectors import SENSES, EncoderFeatures, Mention,
 from crfrank.discourse.lexicon import Lexicon
 from crfrank.discourse.lexicon.taxonomies import taxonomy_of
 from crfrank.discourse.senses.conventions import Conventions, oversampling_weights
-from crfrank.discourse.senses.directions import Directions
+from crfrank.discourse.senses.directions import Directions, Use
 from crfrank.discourse.senses.features.catalogue import (
     SELECTION,
     Selected,
@@ -90,8 +90,9 @@ class SenseModel:
         data = self._dataset(documents, occurrences)
         mentions, forms = _mentions(occurrences), [o.form for o in occurrences]
         written = [o.document.source == WRITTEN and self.features.knows_words for o in occurrences]
-        self._directions = Directions.of(compress(zip(forms, data.gold, strict=True), written))
-        gold = list(map(self._directions.turned_set, forms, data.gold))
+        uses = [occurrence.use for occurrence in occurrences]
+        self._directions = Directions.of(compress(zip(uses, data.gold, strict=True), written))
+        gold = list(map(self._directions.turned_set, uses, data.gold))
         # A row in the wrong direction is left out, since its class is doubtful too.
         row_weights = row_weights * np.array(
             [a == b for a, b in zip(gold, data.gold, strict=True)], float
@@ -262,7 +263,7 @@ class SenseModel:
     def _prior(self, gold: Sequence[LabelSet]) -> SenseCounts:
         counts = self.sense_counts if self.features.uses_lexicon else {}
         prior = in_corpus_terms({form: c for form, c in counts.items() if self.covers(form)}, gold)
-        turned = {form: self._directions.turned_shares(form, own) for form, own in prior.items()}
+        turned = {f: self._directions.turned_shares(Use(f), own) for f, own in prior.items()}
         return {form: {s: n for s, n in own.items() if n} for form, own in turned.items()}
 
     def _directed(self, occurrences: Sequence[Occurrence], top: int) -> list[Prediction]:
@@ -271,7 +272,7 @@ class SenseModel:
         if not self._directions.fixed:
             return self._predictions(instances, top)
         rows = self._predictions(instances, max(top, 1) + _SPARE_SETS)
-        turned = map(self._directions.turned_prediction, (o.form for o in occurrences), rows)
+        turned = map(self._directions.turned_prediction, (o.use for o in occurrences), rows)
         return [row._replace(ranked=row.ranked[:top]) for row in turned]
 
     def _predictions(self, instances: Instances, top: int) -> list[Prediction]:

@@ -2,8 +2,15 @@
 
 from dataclasses import dataclass
 
-from crfrank.discourse.arguments.rules import Arguments, Link, find_arguments, within_reach
+from crfrank.discourse.arguments.rules import (
+    EMBEDDING,
+    Arguments,
+    Link,
+    find_arguments,
+    within_reach,
+)
 from crfrank.discourse.senses.clauses import Clause
+from crfrank.discourse.senses.directions import Use
 from crfrank.discourse.text.document import Document, Relation, Tokens
 
 
@@ -42,6 +49,14 @@ class Occurrence:
     @property
     def form(self) -> str:
         return self.document.form(self.connective) if self.connective else ""
+
+    @property
+    def use(self) -> Use:
+        if self.link == "none":
+            return Use(self.form)
+        # Before a clause without a verb, a conjunction is tagged rightly but attached anyhow.
+        is_conjunction = self.document.upos[self.connective[0]] == "SCONJ"
+        return Use(self.form, self.link in EMBEDDING or is_conjunction)
 
     @property
     def arguments(self) -> tuple[tuple[str, Clause], tuple[str, Clause]]:

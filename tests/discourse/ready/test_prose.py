@@ -22,10 +22,13 @@ GERMAN_CASES = {
         "aber": NEVERTHELESS,
     },
     "Selbst wenn es regnet, gehen wir.": {"selbst wenn": ALTHOUGH},
+    "Selbst wenn mein Herz für ihn schlüge, ginge ich nicht.": {"selbst wenn": ALTHOUGH},
     "Die Nachfrage ist gesunken, weshalb das Werk geschlossen wird.": {"weshalb": RESULT},
     "Das ist auch der Grund, weshalb viele Experten warnen.": {},
     "Wiewohl er müde war, las er weiter.": {"wiewohl": ALTHOUGH},
     "Er las weiter, wenngleich er müde war.": {"wenngleich": ALTHOUGH},
+    "Seitdem er in Bonn wohnt, fährt er Rad.": {"seitdem": "Succession"},
+    "Er zog nach Bonn. Seitdem fährt er Rad.": {"seitdem": "Precedence"},
     "Infolge des Sturms fielen die Züge aus.": {"infolge": REASON},
     "Wenn es regnet, dann bleiben wir zu Hause.": {"wenn … dann": IF},
     "Falls es regnet, dann bleiben wir.": {"falls … dann": IF},
@@ -46,6 +49,9 @@ ENGLISH_CASES = {
         "or": "Disjunction",
     },
     "He trained for years, but he lost the race.": {"but": NEVERTHELESS},
+    "The effect, though not directly measured, is likely to be small.": {"though": ALTHOUGH},
+    "The plan worked, though it cost more than we had hoped.": {"though": ALTHOUGH},
+    "The room was small. I liked it, though.": {"though": NEVERTHELESS},
     "We will go unless it rains.": {"unless": "Arg2-as-negCond"},
     "THE TRAIN WAS LATE BECAUSE THE LINE WAS CLOSED.": {"because": REASON},
     "The trial was halted because of safety concerns.": {},
@@ -60,6 +66,7 @@ ADVERBIALS = (
     *("deshalb", "daher", "also", "dennoch", "trotzdem", "aber", "jedoch", "dann", "sondern"),
     *("therefore", "thus", "so", "however", "but", "yet", "then", "instead"),
 )
+OF_BOTH_KINDS = ("though", "seitdem")
 OF_SUBORDINATORS = (ALTHOUGH, IF, "Arg2-as-negCond", "Succession", "Arg1-as-subst")
 OF_ADVERBIALS = (NEVERTHELESS, RESULT, "Arg1-as-cond", "Arg1-as-negCond", "Arg2-as-subst")
 
@@ -89,6 +96,22 @@ def test_connectives_and_senses(taggers, language, text, expected):
     assert found == list(expected.items())
 
 
+@pytest.mark.filterwarnings("ignore::crfrank.Notice")
+def test_the_encoder_tells_contrast_from_concession(corpora, pipelines, monkeypatch, tmp_path):
+    pytest.importorskip("transformers", reason="needs the encoder extra")
+    monkeypatch.setattr(ready, "cache_file", lambda: tmp_path / "cache")
+    monkeypatch.setitem(READY, "en", READY["en"]._replace(corpus="gum:dev"))
+    tagger = load("en")
+    expected = {
+        "He trained for years. However, he lost the race.": NEVERTHELESS,
+        "Cats sleep all day. Dogs, however, like to play.": CONTRAST,
+        "The shop is tiny, but it sells everything.": NEVERTHELESS,
+        "Ann likes tea, but Ben likes coffee.": CONTRAST,
+    }
+    found = {text: tagger.tag_text(text).relations[0].senses[0] for text in expected}
+    assert {text: sense.split(".")[-1] for text, sense in found.items()} == expected
+
+
 @pytest.mark.parametrize("pair", ["Wenn … dann", "Falls … dann", "Wenn … so"])
 def test_a_pair_has_the_arguments_of_its_first_word(taggers, pair):
     tagged = taggers["de"].tag_text(pair.replace("…", "es regnet,") + " bleiben wir zu Hause.")
@@ -116,9 +139,9 @@ def test_directions_agree_with_the_arguments_in_whole_corpora(taggers, language)
 
     def contradicts(document, relation):
         form, start = document.form(relation.connective), relation.connective[0]
-        impossible = OF_ADVERBIALS * (form in SUBORDINATORS) + OF_SUBORDINATORS * (
-            form in ADVERBIALS
-        )
+        tag = document.upos[start] if form in OF_BOTH_KINDS else None
+        impossible = OF_ADVERBIALS * (form in SUBORDINATORS or tag == "SCONJ")
+        impossible += OF_SUBORDINATORS * (form in ADVERBIALS or tag == "ADV")
         if form != "so" and any(sense.endswith(impossible) for sense in relation.senses):
             return True
         # A "therefore" that opens arg2 has arg1 before it, unless the text starts there.
