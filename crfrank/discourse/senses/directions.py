@@ -55,12 +55,12 @@ class Directions:
         for use, counts in seen.items():
             of_form = seen[Use(use.form)]
             if use.subordinates is None:
-                senses = [sense for sense in counts if opposite(sense) not in counts]
+                own = [sense for sense in counts if opposite(sense) not in counts]
             else:
                 two_way = [sense for sense in counts if opposite(sense) in of_form]
-                senses = [s for s in two_way if counts[s] >= _MAJORITY * counts[opposite(s)]]
-            if senses:
-                fixed[use.keys[-1]] = frozenset(senses)
+                own = [s for s in two_way if counts[s] >= _MAJORITY * counts[opposite(s)]]
+            if own:
+                fixed[use.keys[-1]] = frozenset(own)
         return cls(fixed)
 
     def turned(self, use: Use, sense: str) -> str:
