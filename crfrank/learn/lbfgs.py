@@ -24,6 +24,8 @@ _FEW_PAIRS, _MANY_PAIRS, _SHORT = 3, 12, 32_768  # a long history is cheap for s
 _SUFFICIENT_DECREASE = 1e-4
 _MOST_BACKTRACKS = 20
 _FIRST_GAIN = 0.5  # the most of the value that a step without history may expect to remove
+# A likelihood gets flatter on the way down. So steps are bolder while each gains this share of it.
+_BOLDNESS, _STEEP = 1.5, 1e-4
 _WINDOW = 2  # steps over which progress is averaged
 _NEAR_ZERO = 0.25  # of the first value: on separable data a relative gain never gets small
 _PATIENCE = 20  # stop after this many steps whose gain is within float32 rounding
@@ -34,37 +36,54 @@ class Minimum(NamedTuple):
     value: float
     steps: int
     converged: bool
+    step_scale: float = 1.0  # by which the `scales` had to be multiplied in the end
 
 
-def minimise(
-    objective: Objective,
-    point: np.ndarray,
-    scales: np.ndarray,
-    workers: Workers,
-    tol: float,
-    max_steps: int,
-    l1: np.ndarray | None = None,
-) -> Minimum:
-    """Move `point` to the minimum of `objective + l1 · |point|`.
+class Search:
+    """Moves `point` to the minimum of `objective + l1 · |point|`.
 
-    `scales` estimate the inverse of the Hessian's diagonal. The search has converged when steps
-    are expected to lower the value by less than `tol` of it.
+    `scales` estimate the inverse of the Hessian's diagonal. `step_scale` is that of the search
+    that led to this point.
     """
-    search = (_LBFGS if l1 is None else _OWLQN)(objective, point, scales, workers, l1)
-    expected_gains: list[float] = []
-    values = [search.value]
-    first_value = max(search.value, 1.0)
-    for step in track(range(max_steps), "Fitting", total=0):
-        slope = search.choose_direction()
-        expected_gains.append(-slope / 2)
-        enough = tol * max(search.value, _NEAR_ZERO * first_value)
-        near = step >= _WINDOW and sum(expected_gains[-_WINDOW:]) <= _WINDOW * enough
-        stalled = step >= _PATIENCE and values[-_PATIENCE] - values[-1] < _ROUNDING * first_value
-        if slope >= 0 or near or stalled:
-            return Minimum(search.value, step, True)
-        search.line_search(slope)
-        values.append(search.value)
-    return Minimum(search.value, max_steps, False)
+
+    def __init__(
+        self,
+        objective: Objective,
+        point: np.ndarray,
+        scales: np.ndarray,
+        workers: Workers,
+        l1: np.ndarray | None = None,
+        step_scale: float = 1.0,
+    ) -> None:
+        self._lbfgs = (_LBFGS if l1 is None else _OWLQN)(objective, point, scales, workers, l1)
+        self._lbfgs.step_scale = step_scale
+        self._values: list[float] = []
+        self._expected_gains: list[float] = []
+        self._look_ahead()
+
+    def run(self, tol: float, max_steps: int) -> Minimum:
+        """Until steps are expected to lower the value by less than `tol` of it. It can go on."""
+        lbfgs, values = self._lbfgs, self._values
+        for _ in track(range(max_steps - len(values) + 1), "Fitting", total=0):
+            if self._has_converged(tol):
+                break
+            lbfgs.line_search(self._slope)
+            self._look_ahead()
+        return Minimum(lbfgs.value, len(values) - 1, self._has_converged(tol), lbfgs.step_scale)
+
+    def _look_ahead(self) -> None:
+        value, values = self._lbfgs.value, self._values
+        boldness = _BOLDNESS if values and values[-1] - value > _STEEP * value else 1.0
+        self._slope = self._lbfgs.choose_direction(boldness)
+        values.append(value)
+        self._expected_gains.append(-self._slope / (2 * boldness))
+
+    def _has_converged(self, tol: float) -> bool:
+        values, steps, first = self._values, len(self._values) - 1, max(self._values[0], 1.0)
+        enough = tol * max(values[-1], _NEAR_ZERO * first)
+        near = steps >= _WINDOW and sum(self._expected_gains[-_WINDOW:]) <= _WINDOW * enough
+        stalled = steps >= _PATIENCE and values[-_PATIENCE] - values[-1] < _ROUNDING * first
+        return self._slope >= 0 or near or stalled
 
 
 class _LBFGS:
@@ -77,7 +96,7 @@ class _LBFGS:
         l1: np.ndarray | None,
     ) -> None:
         self.objective, self.point, self.scales, self.workers = objective, point, scales, workers
-        self.l1 = l1
+        self.l1, self.step_scale = l1, 1.0
         pairs = _MANY_PAIRS if len(point) <= _SHORT else _FEW_PAIRS
         self.tasks = even_tasks(len(point), len(point) * 8 * pairs, _RUN)
         self.history = aligned_zeros(pairs, 2, len(point))  # a step, and its change of gradient
@@ -90,7 +109,7 @@ class _LBFGS:
         )  # the direction, from the history and the gradient
         self.value = self._evaluate()
 
-    def choose_direction(self) -> float:
+    def choose_direction(self, boldness: float) -> float:
         """Learn from the last step and choose the next. Returns the slope along it."""
         subgradient = self._subgradient()
         slots = np.array(self.slots, np.int64)
@@ -103,10 +122,14 @@ class _LBFGS:
             newest = self.slots[-1]
             self.curvatures[:, newest] = products[:-1, 0]
             self.overlaps[:, newest] = self.overlaps[newest] = products[:-1, 1]
-            if not self.curvatures[newest, newest] > 0 < self.overlaps[newest, newest]:
+            if self.curvatures[newest, newest] > 0 < self.overlaps[newest, newest]:
+                self.step_scale = self.curvatures[newest, newest] / self.overlaps[newest, newest]
+            else:
                 self.slots.pop()
-        slots = np.array(self.slots, np.int64)
-        slope = _two_loops(self.curvatures, self.overlaps, products, slots, self.coefficients)
+        slots, scale = np.array(self.slots, np.int64), self.step_scale * boldness
+        slope = _two_loops(
+            self.curvatures, self.overlaps, products, slots, scale, self.coefficients
+        )
         if not self.slots and -slope > _FIRST_GAIN * self.value > 0:
             self.coefficients *= _FIRST_GAIN * self.value / -slope
             return -_FIRST_GAIN * self.value
@@ -219,11 +242,11 @@ def _two_loops(
     overlaps: np.ndarray,
     products: np.ndarray,
     slots: np.ndarray,
+    scale: float,
     coefficients: np.ndarray,
 ) -> float:
     """Write how much of each step, each scaled change and the scaled gradient the direction has."""
     count = len(slots)
-    scale = curvatures[slots[-1], slots[-1]] / overlaps[slots[-1], slots[-1]] if count else 1.0
     alphas = np.zeros(len(curvatures))
     for i in range(count - 1, -1, -1):
         total = products[slots[i], 2]

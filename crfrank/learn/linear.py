@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from crfrank.learn.lbfgs import UNIT, minimise
+from crfrank.learn.lbfgs import UNIT, Search
 from crfrank.learn.products import Design
 from crfrank.learn.relevance import Prior, adaptive_prior, find_vetoes, uniform_prior
 from crfrank.learn.terms import DataTerm
@@ -18,6 +18,8 @@ from crfrank.learn.weights import Weights
 from crfrank.runtime.compiling import kernel
 from crfrank.runtime.lanes import aligned_zeros
 from crfrank.runtime.workers import Workers, blas_on_one_thread, even_tasks
+
+_VETO_TOL = 0.01  # a rough fit shows the vetoes
 
 
 class Constants(NamedTuple):
@@ -31,18 +33,20 @@ class Constants(NamedTuple):
     variances: np.ndarray | float = 1.0  # of each column's weights, under the adaptive penalty
 
 
+class Penalty(NamedTuple):
+    l2: float
+    l1: float = 0.0
+    adaptivity: float = 1.0  # from 0 to 1: how far the variances follow the evidence
+
+
 class Fit(NamedTuple):
     weights: Weights
     constants: np.ndarray  # float64
     value: float
     steps: int
     converged: bool
-
-
-class Penalty(NamedTuple):
-    l2: float
-    l1: float = 0.0
-    adaptivity: float = 1.0  # from 0 to 1: how far the variances follow the evidence
+    step_scale: float = 1.0  # these two help a fit that starts from this one
+    penalty: Penalty | None = None
 
 
 class LinearProblem:
@@ -79,32 +83,33 @@ class LinearProblem:
 
     def fit(self, penalty: Penalty, tol: float, max_steps: int, start: Fit | None = None) -> Fit:
         """The first fit also looks for vetoes, unless they were given, and goes on with them."""
-        fit = self._fit(penalty, tol, max_steps, start)
-        if self._looks_for_vetoes:
-            self._looks_for_vetoes = False
-            self.vetoes = find_vetoes(*self._evidence[:2], self.loss.false_alarms())
-            if self.vetoes.nnz and fit.converged:
-                self._use(adaptive_prior(*self._evidence, self.vetoes))
-                again = self._fit(penalty, tol, max_steps, fit)
-                return again._replace(steps=fit.steps + again.steps)
-        return fit
-
-    def _fit(self, penalty: Penalty, tol: float, max_steps: int, start: Fit | None) -> Fit:
-        objective = _Objective(self, penalty)
         with blas_on_one_thread():
-            point = objective.pack(start)
-            minimum = minimise(
-                objective,
-                point,
-                objective.scales(),
-                self.workers,
-                tol,
-                max_steps,
-                objective.l1(penalty.l1),
-            )
-            constants = objective.constants(point)
-        weights = Weights(self.layout, point).with_columns(self.columns)
-        return Fit(weights, constants, *minimum)
+            fitting, steps = _Fitting(self, penalty, start), 0
+            if self._looks_for_vetoes:
+                self._looks_for_vetoes = False
+                rough = fitting.run(max(tol, _VETO_TOL), max_steps)
+                self.vetoes, gain = find_vetoes(*self._evidence[:2], self.loss.false_alarms())
+                if rough.converged and gain > tol * rough.value:
+                    del fitting  # to make room for the next
+                    self._use(adaptive_prior(*self._evidence, self.vetoes))
+                    fitting, steps = _Fitting(self, penalty, rough), rough.steps
+            fit = fitting.run(tol, max_steps - steps)
+        return fit._replace(steps=steps + fit.steps)
+
+
+class _Fitting:
+    """A search under one penalty."""
+
+    def __init__(self, problem: LinearProblem, penalty: Penalty, start: Fit | None) -> None:
+        self.objective = objective = _Objective(problem, penalty)
+        self.point, step_scale = objective.pack(start), start.step_scale if start else 1.0
+        scales, l1 = objective.scales(), objective.l1(penalty.l1)
+        self.search = Search(objective, self.point, scales, problem.workers, l1, step_scale)
+
+    def run(self, tol: float, max_steps: int) -> Fit:
+        minimum, objective = self.search.run(tol, max_steps), self.objective
+        weights = Weights(objective.layout, self.point).with_columns(objective.problem.columns)
+        return Fit(weights, objective.constants(self.point), *minimum, objective.penalty)
 
 
 class _Objective:
@@ -116,6 +121,7 @@ class _Objective:
 
     def __init__(self, problem: LinearProblem, penalty: Penalty) -> None:
         self.problem, self.layout, self.l2 = problem, problem.layout, np.float32(penalty.l2)
+        self.penalty = penalty
         self.precisions = problem.prior.precisions(penalty.adaptivity)
         self.at_constants = slice(self.layout.size, self.layout.size + len(problem.constants.start))
         self.length = -(-self.at_constants.stop // UNIT) * UNIT
@@ -123,12 +129,18 @@ class _Objective:
         self.tasks = even_tasks(self.layout.size, self.layout.size * 16, UNIT)
 
     def pack(self, start: Fit | None) -> np.ndarray:
-        point = aligned_zeros(self.length)
+        point, prior = aligned_zeros(self.length), self.problem.prior
         constants = point[self.at_constants]
         constants[:] = self.problem.constants.start if start is None else start.constants
         if start is not None:
             point[: self.layout.size] = start.weights.in_layout(self.layout) * (self.precisions > 0)
             constants[: self.problem.columns] += self._shifts(point)
+            if start.penalty and start.penalty != self.penalty:
+                # Halfway, in logarithms, to where each weight would go if the others stayed.
+                before = self._diagonal(start.penalty, prior.precisions(start.penalty.adaptivity))
+                point[: self.layout.size] *= np.sqrt(
+                    before / self._diagonal(self.penalty, self.precisions)
+                )
         return point
 
     def constants(self, point: np.ndarray) -> np.ndarray:
@@ -138,9 +150,9 @@ class _Objective:
 
     def scales(self) -> np.ndarray:
         problem, scales = self.problem, aligned_zeros(self.length)
-        diagonal = problem.prior.curvatures + max(self.l2, 1e-6) * self.precisions
+        diagonal = self._diagonal(self.penalty, self.precisions)
         # A weight that does not exist has the scale 0, so no step moves it.
-        np.divide(self.precisions > 0, diagonal + np.float32(1e-20), out=scales[: self.layout.size])
+        np.divide(self.precisions > 0, diagonal, out=scales[: self.layout.size])
         _, penalties, _, curvatures, shares, _ = problem.constants
         scales[self.at_constants] = 1 / (shares * curvatures + penalties + 1e-6)
         return scales
@@ -166,6 +178,11 @@ class _Objective:
             self.tasks,
         )
         return loss + (sum(squares) + penalty_gradient @ constants) / 2
+
+    def _diagonal(self, penalty: Penalty, precisions: np.ndarray) -> np.ndarray:
+        """Roughly that of the Hessian, for the weights."""
+        of_penalty = np.float32(max(penalty.l2, 1e-6)) * precisions
+        return self.problem.prior.curvatures + of_penalty + np.float32(1e-20)
 
     def _shifts(self, point: np.ndarray) -> np.ndarray:
         shifts = np.empty((1, self.layout.columns), np.float32)

@@ -41,7 +41,8 @@ class Prior(NamedTuple):
 
     def precisions(self, adaptivity: float) -> np.ndarray:
         """The inverse of each variance, which grows with the gain to this power."""
-        return self.shared_precisions / self.gains ** np.float32(adaptivity)
+        # numpy vectorises these two functions, but not powers.
+        return self.shared_precisions * np.exp(np.log(self.gains) * np.float32(-adaptivity))
 
 
 class _ScoreTests(NamedTuple):
@@ -111,11 +112,12 @@ def adaptive_prior(
 
 def find_vetoes(
     moments: Moments, cooccurrences: sparse.csr_array, false_alarms: sparse.csr_array
-) -> sparse.csr_array:
+) -> tuple[sparse.csr_array, float]:
     """(columns, features): where a feature rules a label out, which shows only in a fitted model.
 
     Its rows must have the label wrongly expected a few times more than they have it. Noisy rows
-    always show some of those, so there are none unless the clearest is beyond chance.
+    always show some of those, so there are none unless the clearest is beyond chance. Those that
+    are have so many wrong rows as the second result says, which is about the loss that they cause.
     """
     one_row = (
         np.sqrt(moments.squares / np.maximum(moments.counts, 1)) * moments.weight / moments.rows
@@ -123,10 +125,11 @@ def find_vetoes(
     per_row = np.divide(1, one_row, out=np.zeros(len(one_row), np.float32), where=moments.means > 0)
     vetoes, columns = false_alarms.copy(), slice(0, false_alarms.shape[0])
     found = Entries.of(vetoes, columns)
-    clearest = _mark_vetoes(found, Entries.of(cooccurrences, columns), per_row)
-    vetoes.data = found.values * (clearest > _VETO_CHANCE * np.log1p(cooccurrences.nnz))
+    chance = _VETO_CHANCE * np.log1p(cooccurrences.nnz)
+    wrong_rows = _mark_vetoes(found, Entries.of(cooccurrences, columns), per_row, chance)
+    vetoes.data = found.values * (wrong_rows > 0)
     vetoes.eliminate_zeros()
-    return vetoes
+    return vetoes, wrong_rows
 
 
 def _selected(
@@ -182,9 +185,9 @@ def _curvatures(
     per_sum = np.divide(1, moments.sums, out=np.zeros(len(present)), where=is_count)
     every_column = np.ones(len(of_intercepts))
     shares = np.clip(sums * layout.outer(per_sum, every_column), 0, 1)
-    shares *= np.maximum(1 - shares, 0.3)
+    shares *= np.maximum(1 - shares, 0.1)
     shares *= layout.outer(moments.squares, 0.75 * _CURVATURE_SHARE * every_column)
-    at_zero = moments.variances * np.where(is_count, np.float32(0.25), np.float32(1))
+    at_zero = moments.variances * np.where(is_count, np.float32(1.25), np.float32(1))
     return shares + layout.outer(at_zero, _CURVATURE_SHARE * of_intercepts)
 
 
@@ -244,9 +247,11 @@ def _select(
 
 
 @kernel
-def _mark_vetoes(false_alarms: Entries, cooccurrences: Entries, per_row: np.ndarray) -> float:
-    """Turn each of the `false_alarms` into 1 for a veto, or 0. Returns the vetoes' largest z²."""
-    totals, clearest = np.zeros(len(per_row), np.float32), 0.0
+def _mark_vetoes(
+    false_alarms: Entries, cooccurrences: Entries, per_row: np.ndarray, chance: float
+) -> float:
+    """Turn each of the `false_alarms` into 1 for a veto, or 0. Returns the clear ones' rows."""
+    totals, wrong_rows = np.zeros(len(per_row), np.float32), 0.0
     for column in range(len(false_alarms.starts) - 1):
         own = range(cooccurrences.starts[column], cooccurrences.starts[column + 1])
         for entry in own:
@@ -256,11 +261,11 @@ def _mark_vetoes(false_alarms: Entries, cooccurrences: Entries, per_row: np.ndar
             wrong = false_alarms.values[entry] * per_row[feature]
             right = abs(totals[feature]) * per_row[feature]
             false_alarms.values[entry] = wrong - right > _VETO_ROWS
-            if false_alarms.values[entry]:
-                clearest = max(clearest, (wrong - right) ** 2 / (wrong + right))
+            if false_alarms.values[entry] and (wrong - right) ** 2 > chance * (wrong + right):
+                wrong_rows += wrong - right
         for entry in own:
             totals[cooccurrences.indices[entry]] = 0
-    return clearest
+    return wrong_rows
 
 
 @kernel

@@ -12,7 +12,7 @@ import numpy as np
 import scipy
 from scipy import sparse
 
-from crfrank.learn.lbfgs import UNIT, minimise
+from crfrank.learn.lbfgs import UNIT, Search
 from crfrank.learn.linear import Fit
 from crfrank.learn.terms import RowLoss
 from crfrank.runtime.lanes import aligned_zeros
@@ -162,7 +162,7 @@ def fit_shared(
 
         point = aligned_zeros(-(-len(origin) // UNIT) * UNIT)
         scales = aligned_zeros(len(point)) + np.float32(1)
-        minimum = minimise(objective, point, scales, workers, _TOL, _MOST_STEPS)
+        minimum = Search(objective, point, scales, workers).run(_TOL, _MOST_STEPS)
     return SharedWeights.from_vector(origin + basis @ point[: len(origin)]), minimum.value
 
 

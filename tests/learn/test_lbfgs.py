@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from crfrank.learn.lbfgs import minimise
+from crfrank.learn.lbfgs import Search
 from crfrank.runtime.workers import Workers
 
 
@@ -22,7 +22,7 @@ def quadratic(seed, size=64):
 def test_it_finds_the_least_squares_solution(seed):
     factor, targets, objective, scales = quadratic(seed)
     point = np.zeros(64, np.float32)
-    outcome = minimise(objective, point, scales, Workers(1), 1e-10, 100)
+    outcome = Search(objective, point, scales, Workers(1)).run(1e-10, 100)
     assert outcome.converged
     assert point == pytest.approx(np.linalg.lstsq(factor, targets)[0], abs=1e-3)
 
@@ -33,7 +33,7 @@ def test_with_l1_it_finds_the_lasso(seed):
 
     factor, targets, objective, scales = quadratic(seed)
     point = np.zeros(64, np.float32)
-    minimise(objective, point, scales, Workers(1), 1e-10, 300, np.full(64, 20, np.float32))
+    Search(objective, point, scales, Workers(1), np.full(64, 20, np.float32)).run(1e-10, 300)
     lasso = Lasso(20 / len(targets), fit_intercept=False, tol=1e-10).fit(factor, targets)
     assert point == pytest.approx(lasso.coef_, abs=1e-3)
     assert np.array_equal(point == 0, lasso.coef_ == 0)
@@ -41,4 +41,16 @@ def test_with_l1_it_finds_the_lasso(seed):
 
 def test_too_few_steps_are_reported():
     _, _, objective, scales = quadratic(0)
-    assert not minimise(objective, np.zeros(64, np.float32), scales, Workers(1), 1e-9, 2).converged
+    assert (
+        not Search(objective, np.zeros(64, np.float32), scales, Workers(1)).run(1e-9, 2).converged
+    )
+
+
+def test_a_search_that_goes_on_ends_where_an_unbroken_one_does():
+    *_, objective, scales = quadratic(0)
+    whole, broken = np.zeros((2, 64), np.float32)
+    expected = Search(objective, whole, scales, Workers(1)).run(1e-6, 100)
+    search = Search(objective, broken, scales, Workers(1))
+    assert search.run(1e-6, 3).steps == 3 < expected.steps
+    assert search.run(1e-6, 100) == expected
+    assert (whole == broken).all()

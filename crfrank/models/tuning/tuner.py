@@ -124,7 +124,9 @@ class Tuner:
             if trial.loss >= best.loss:
                 break
             best = trial
-        self._best = whole if best is whole else self.held_out.trial(best.penalty, best)
+        # The shared weights hardly change in further steps, but cuts and scores do.
+        is_final = best is whole or not (self.goal.metric or self.goal.precision)
+        self._best = best if is_final else self.held_out.trial(best.penalty, best)
         return best.penalty
 
     def rate(self, penalties: list[Penalty]) -> list[float]:
