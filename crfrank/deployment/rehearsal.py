@@ -86,7 +86,8 @@ def _fits() -> Iterator[tuple[Any, Any, Any]]:
     yield crfrank.CRFRanker(degree=2, l1=0.1), dense, y
     yield crfrank.GreedyRanker(), dense, y
     many = [[f"label {row}"] for row in range(600)]
-    yield crfrank.CRFRanker(combinations="open", max_iter=2), sparse.eye_array(600), many
+    for rows in (sparse.eye_array(600), random.random((600, 2))):
+        yield crfrank.CRFRanker(combinations="open", max_iter=2), rows, many
 
 
 def main(path: str | None = None, encoder: str | None = None) -> None:

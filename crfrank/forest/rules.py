@@ -28,6 +28,8 @@ class Rules:
 
     def broken_by(self, classes: Collection[str], unknown: Collection[str] = ()) -> str | None:
         """A rule that a set with these classes breaks, whichever `unknown` ones are added."""
+        if not self:
+            return None
         needed = self.needed_by(classes)
         for first in sorted(needed):
             for second in self._required.get(first, ()):

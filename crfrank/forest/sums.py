@@ -17,8 +17,9 @@ from crfrank.forest.conditions import (
     if_usable,
     new_tally,
 )
-from crfrank.forest.free_sets import CEILING, FLOOR, NEGLIGIBLE, sum_free_sets
+from crfrank.forest.free_sets import sum_free_sets
 from crfrank.forest.graph import NO_OFFSET, Graph
+from crfrank.forest.polynomials import CEILING, FLOOR, NEGLIGIBLE
 from crfrank.runtime.compiling import inlined, kernel
 from crfrank.runtime.lanes import (
     add_lanes,

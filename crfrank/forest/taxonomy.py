@@ -69,7 +69,7 @@ class Taxonomy:
 
     def nodes(self, labels: Iterable[str]) -> set[LabelPath]:
         """The places of these labels and of all their ancestors."""
-        return {place for label in labels for place in lineage(self.path(label))}
+        return set().union(*map(self._places_of, labels))
 
     def name(self, path: LabelPath) -> str:
         """How a node is written, whether or not it occurs as a label."""
@@ -94,7 +94,7 @@ class Taxonomy:
 
     def above(self, labels: Iterable[str]) -> set[LabelPath]:
         """The places that have one of the labels below them."""
-        return {place for label in labels for place in lineage(self.path(label)[:-1])}
+        return set().union(*map(self._places_above, labels))
 
     def settle_unknown(self, sets: Sequence[LabelSet], labels: Iterable[str]) -> list[LabelSet]:
         """The sets with nothing unknown below an inner one of the `labels` that they lack.
@@ -145,6 +145,14 @@ class Taxonomy:
     @cached_property
     def _class_of(self) -> Callable[[str], str]:
         return cache(lambda label: self.path(label)[0])
+
+    @cached_property
+    def _places_of(self) -> Callable[[str], list[LabelPath]]:
+        return cache(lambda label: lineage(self.path(label)))
+
+    @cached_property
+    def _places_above(self) -> Callable[[str], list[LabelPath]]:
+        return cache(lambda label: self._places_of(label)[:-1])
 
     def __reduce__(self) -> tuple[type["Taxonomy"], tuple[str | None, tuple[str, ...]]]:
         return Taxonomy, (self.separator, self.declared)  # without the caches

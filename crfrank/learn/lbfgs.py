@@ -23,13 +23,14 @@ _RUN = 1024  # numbers of each vector that are worked on together, in the neares
 _FEW_PAIRS, _MANY_PAIRS, _SHORT = 3, 12, 32_768  # a long history is cheap for short vectors
 _SUFFICIENT_DECREASE = 1e-4
 _MOST_BACKTRACKS = 20
-_FIRST_GAIN = 0.5  # the most of the value that a step without history may expect to remove
+# The most of the value that a step's slope may promise to remove, without a history and with one.
+_FIRST_GAIN, _LATER_GAIN = 0.5, 0.7
 # A likelihood gets flatter on the way down. So steps are bolder while each gains this share of it.
 _BOLDNESS, _STEEP = 1.5, 1e-4
 _WINDOW = 2  # steps over which progress is averaged
 _NEAR_ZERO = 0.25  # of the first value: on separable data a relative gain never gets small
 _PATIENCE = 20  # stop after this many steps whose gain is within float32 rounding
-_ROUNDING = 2e-7  # relative noise of a value that is summed from float32 terms
+_ROUNDING, _WORST_ROUNDING = 2e-7, 1e-4  # relative noise of a value that is summed from float32 terms
 
 
 class Minimum(NamedTuple):
@@ -67,13 +68,13 @@ class Search:
         for _ in track(range(max_steps - len(values) + 1), "Fitting", total=0):
             if self._has_converged(tol):
                 break
-            lbfgs.line_search(self._slope)
-            self._look_ahead()
+            self._look_ahead(was_too_long=not lbfgs.line_search(self._slope))
         return Minimum(lbfgs.value, len(values) - 1, self._has_converged(tol), lbfgs.step_scale)
 
-    def _look_ahead(self) -> None:
+    def _look_ahead(self, was_too_long: bool = False) -> None:
         value, values = self._lbfgs.value, self._values
-        boldness = _BOLDNESS if values and values[-1] - value > _STEEP * value else 1.0
+        is_steep = values and values[-1] - value > _STEEP * value
+        boldness = _BOLDNESS if is_steep and not was_too_long else 1.0
         self._slope = self._lbfgs.choose_direction(boldness)
         values.append(value)
         self._expected_gains.append(-self._slope / (2 * boldness))
@@ -130,13 +131,14 @@ class _LBFGS:
         slope = _two_loops(
             self.curvatures, self.overlaps, products, slots, scale, self.coefficients
         )
-        if not self.slots and -slope > _FIRST_GAIN * self.value > 0:
-            self.coefficients *= _FIRST_GAIN * self.value / -slope
-            return -_FIRST_GAIN * self.value
+        most = (_LATER_GAIN if self.slots else _FIRST_GAIN) * self.value
+        if -slope > most > 0:
+            self.coefficients *= most / -slope
+            return -most
         return slope
 
-    def line_search(self, slope: float) -> None:
-        """Take the step, shortened until it lowers the value enough, or else start afresh."""
+    def line_search(self, slope: float) -> bool:
+        """Take the step, shortened until it lowers the value enough. True if it was whole."""
         used = np.array(self.slots, np.int64)
         free = [slot for slot in range(len(self.history)) if slot not in self.slots]
         slot = free[0] if free else self.slots.pop(0)
@@ -144,11 +146,11 @@ class _LBFGS:
         self._take_step(used, slot)
         self.gradient, self.previous = self.previous, self.gradient
         step, start = self.history[slot]
-        for _ in range(_MOST_BACKTRACKS):
+        for backtracks in range(_MOST_BACKTRACKS):
             value = self._evaluate()
-            if value <= self.value + _SUFFICIENT_DECREASE * slope + _ROUNDING * abs(self.value):
+            if self._is_lower(value, slope, step):
                 self.value = value
-                return
+                return not backtracks
             # The minimum of the parabola through both values, within safe bounds.
             share = slope / (2 * (slope + self.value - value)) if np.isfinite(value) else 0.1
             share = min(max(share, 0.1), 0.5)
@@ -159,6 +161,14 @@ class _LBFGS:
         self.point[:] = start
         self.slots.clear()
         self.value = self._evaluate()
+        return False
+
+    def _is_lower(self, value: float, slope: float, step: np.ndarray) -> bool:
+        """Where rounding may hide the gain, the slope at the step's end shows it."""
+        rise, size = value - self.value, abs(self.value)
+        if rise <= _SUFFICIENT_DECREASE * slope + _ROUNDING * size:
+            return True
+        return rise < _WORST_ROUNDING * size and bool(self._subgradient() @ step < -0.8 * slope)
 
     def _take_step(self, used: np.ndarray, slot: int) -> None:
         vectors = self.history, self.scales, self._subgradient(), self.point

@@ -12,8 +12,9 @@ from crfrank.forest.partial import Estimates, any_partial, unknown_in
 from crfrank.forest.sums import Sums, sum_pass
 from crfrank.forest.taxonomy import LabelSet
 from crfrank.learn.linear import Constants
+from crfrank.learn.listed import FreeSetsTerm
 from crfrank.learn.products import Rows
-from crfrank.learn.terms import MatrixTerm
+from crfrank.learn.terms import MatrixTerm, Totals
 from crfrank.runtime.workers import Workers
 
 _NO_PENALTY = 1e-9  # keeps an intercept finite where the data would push it without end
@@ -33,7 +34,8 @@ def likelihood_term(
     """Σ weight · -log P(set | row)."""
     loss = SetLikelihood(forest, sets, row_weights)
     cost = (6 * len(forest.graph.left) + 20 * forest.columns) * (3 if loss.partial else 1)
-    return MatrixTerm(matrix, row_weights, forest.targets(loss.present), loss, cost, workers)
+    kind = FreeSetsTerm if len(forest.graph.free_sizes) and not loss.partial else MatrixTerm
+    return kind(matrix, row_weights, forest.targets(loss.present), loss, cost, workers)
 
 
 class SetLikelihood:
@@ -58,11 +60,17 @@ class SetLikelihood:
         sums = sum_pass(*query, out=residuals)
         if self.partial:
             self.partial.subtract(rows, scores, constants, weights, sums)
-        loss = sums.losses @ self.row_weights[rows]
+        return self.less_observed(
+            rows, sums.losses @ self.row_weights[rows], sums.totals, constants
+        )
+
+    def less_observed(
+        self, rows: slice, loss: float, totals: np.ndarray, constants: np.ndarray
+    ) -> Totals:
+        """The offsets that all rows observed are counted once, with the first."""
         if rows.start:
-            return loss, sums.totals
-        # What all rows observed is counted once.
-        return loss - self.observed @ constants, sums.totals - self.observed
+            return loss, totals
+        return loss - self.observed @ constants, totals - self.observed
 
 
 class _PartialRows:

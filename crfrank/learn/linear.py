@@ -70,13 +70,14 @@ class LinearProblem:
         )
         self.columns = columns
         counts, curvatures = constants.counts[:columns], constants.curvatures[:columns]
-        self.vetoes, self._looks_for_vetoes = vetoes, False
+        self.vetoes, self._evidence = vetoes, None
         if not adaptive:
             self._use(uniform_prior(term.moments, curvatures))
             return
-        self._evidence = term.moments, term.cooccurrences(), counts, curvatures, constants.variances
-        self._looks_for_vetoes = vetoes is None and not term.moments.is_dense
-        self._use(adaptive_prior(*self._evidence, vetoes))
+        evidence = term.moments, term.cooccurrences(), counts, curvatures, constants.variances
+        self._use(adaptive_prior(*evidence, vetoes))
+        if vetoes is None and not term.moments.is_dense:
+            self._evidence = evidence  # it is large, and kept only until the vetoes are known
 
     def _use(self, prior: Prior) -> None:
         self.prior, self.layout, self.loss = prior, prior.layout, self.term.loss(prior.layout)
@@ -85,14 +86,14 @@ class LinearProblem:
         """The first fit also looks for vetoes, unless they were given, and goes on with them."""
         with blas_on_one_thread():
             fitting, steps = _Fitting(self, penalty, start), 0
-            if self._looks_for_vetoes:
-                self._looks_for_vetoes = False
+            if self._evidence:
                 rough = fitting.run(max(tol, _VETO_TOL), max_steps)
                 self.vetoes, gain = find_vetoes(*self._evidence[:2], self.loss.false_alarms())
                 if rough.converged and gain > tol * rough.value:
                     del fitting  # to make room for the next
                     self._use(adaptive_prior(*self._evidence, self.vetoes))
                     fitting, steps = _Fitting(self, penalty, rough), rough.steps
+                self._evidence = None
             fit = fitting.run(tol, max_steps - steps)
         return fit._replace(steps=steps + fit.steps)
 

@@ -15,14 +15,20 @@ Matrix: TypeAlias = np.ndarray | sparse.csr_array  # float32; if dense, in C ord
 Rows: TypeAlias = Matrix | Factored  # whatever the products take
 TAIL_COST = 16  # of a weight in the tail, in multiply-adds of a full row
 STRIP = 8  # a width that is a multiple of this runs wholly in vector registers
+_MANY_COLUMNS = 500
 _AHEAD = 8  # entries
-_ENTRY_COST, _MOST_WORD_SCORES = 24, 2**22
+_ENTRY_COST, MOST_WORD_SCORES = 24, 2**22
 
 
 def padded(width: int) -> int:
     """Wide rows fill whole cache lines; the narrowest gain nothing from padding."""
     step = 1 if width <= 2 else STRIP if width <= 48 else 2 * STRIP
     return -(-width // step) * step
+
+
+def lists_few(weights_a_row: float, columns: int) -> bool:
+    """Whether rows reach so few weights that `listed.py` is quicker than full rows of scores."""
+    return columns >= _MANY_COLUMNS and weights_a_row < columns / 4
 
 
 def expanded(matrix: Rows) -> Matrix:
@@ -63,6 +69,14 @@ class Entries(NamedTuple):
         )
 
 
+class Tail(NamedTuple):
+    """The entries of some rows whose features have their weights in the tail."""
+
+    starts: np.ndarray  # int64 (rows + 1,)
+    spans: np.ndarray  # uint32 (entries, 2): where each one's weights begin and end
+    values: np.ndarray  # float32
+
+
 class Design:
     """Some rows of a matrix, laid out for products with weights of one layout.
 
@@ -82,7 +96,8 @@ class Design:
             raise ValueError(f"cannot multiply {matrix.shape} by {layout.features} rows of weights")
         rows = rows or slice(0, matrix.shape[0])
         self.layout, self._height = layout, rows.stop - rows.start
-        self._dense = self._tail = None
+        self._dense = None
+        self._tail: Tail | None = None
         self._words: tuple[FrequentWords, Entries] | None = None
         if isinstance(matrix, np.ndarray):
             if layout.is_dense:
@@ -100,6 +115,10 @@ class Design:
 
     def __len__(self) -> int:
         return self._height
+
+    def tail(self, rows: slice) -> Tail:
+        assert self._tail is not None
+        return self._tail._replace(starts=self._tail.starts[rows.start : rows.stop + 1])
 
     def multiply(
         self, rows: slice, weights: np.ndarray, out: np.ndarray, of_words: np.ndarray | None = None
@@ -137,8 +156,7 @@ class Design:
             of_words = words.part(vector) if of_words is None else of_words
             _full_product(starts[bounds], indices, values, of_words, by_row, transposed, True)
         if self._tail is not None:
-            starts, spans, values = self._tail
-            _tail_product(starts[bounds], spans, values, layout.indices, tail, by_row, transposed)
+            _tail_product(*self.tail(rows), layout.indices, tail, by_row, transposed)
 
 
 class FrequentWords:
@@ -147,7 +165,10 @@ class FrequentWords:
     A vector of `size` numbers holds the weights, and after them a full row for each of these words.
     """
 
-    def __init__(self, matrix: Rows, layout: Layout, rows: slice | None = None) -> None:
+    def __init__(
+        self, matrix: Rows, layout: Layout, rows: slice | None = None, most: int = MOST_WORD_SCORES
+    ) -> None:
+        """They have at `most` so many scores."""
         self.layout, self.frequent = layout, np.empty(0, np.intp)
         if isinstance(matrix, Factored):
             own = Entries.of(matrix.words, rows or slice(0, matrix.shape[0]))
@@ -157,7 +178,7 @@ class FrequentWords:
                 counts, spellings, layout.row_of_feature, layout.starts, layout.columns, savings
             )
             worth = np.flatnonzero(savings > 0)
-            best = np.argsort(-savings[worth], kind="stable")[: _MOST_WORD_SCORES // layout.columns]
+            best = np.argsort(-savings[worth], kind="stable")[: most // layout.columns]
             self.frequent, self.places = worth[best], np.full(len(counts), -1, np.int32)
             self.places[self.frequent] = np.arange(len(best))
             self.saving = savings[self.frequent].sum()
@@ -262,11 +283,13 @@ def _spell_out(
         spelled.starts[row + 1], kept.starts[row + 1] = end, kept_end
 
 
-def _split(entries: Entries, layout: Layout) -> tuple[Entries, tuple[np.ndarray, ...]]:
-    """The head's indices are full rows; those of the tail are where a span begins and ends."""
+def _split(entries: Entries, layout: Layout) -> tuple[Entries, Tail]:
+    """The head's indices are full rows."""
     room, rows = entries.starts[-1] - entries.starts[0] + 1, len(entries.starts)
     head = _room(rows, room)
-    tail = np.zeros(rows, np.int64), np.empty((room, 2), np.uint32), np.empty(room, np.float32)
+    tail = Tail(
+        np.zeros(rows, np.int64), np.empty((room, 2), np.uint32), np.empty(room, np.float32)
+    )
     _split_rows(*entries, layout.row_of_feature, layout.starts, *head, *tail)
     return head, tail
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from crfrank.learn.products import TAIL_COST, Entries, padded
+from crfrank.learn.products import TAIL_COST, Entries, lists_few, padded
 from crfrank.learn.terms import Moments
 from crfrank.learn.weights import Layout, Weights
 from crfrank.runtime import limits
@@ -163,6 +163,7 @@ def _sparse_layout(moments: Moments, selected: Entries) -> tuple[Layout, np.ndar
     n_selected = np.bincount(selected.indices[: selected.starts[-1]], minlength=len(rows))
     as_tail = n_selected * (TAIL_COST * rows + _WEIGHT_COST) + _SPAN_COST * rows
     is_full = (columns * (rows + _WEIGHT_COST) <= as_tail) & (n_selected > 0)
+    is_full &= not lists_few(rows @ n_selected / moments.rows, columns)
     starts = np.append(0, np.cumsum(n_selected * ~is_full))
     layout = Layout(columns, np.flatnonzero(is_full), starts, np.empty(starts[-1], np.int32))
     limits.check_weights(layout.size, _BYTES_PER_WEIGHT)

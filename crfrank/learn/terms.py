@@ -5,24 +5,35 @@ Terms and their statistics add up over rows, which is all that training on shard
 
 from collections.abc import Callable
 from functools import cached_property, partial
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple, Protocol
 
 import numpy as np
 from scipy import sparse
 
 from crfrank.learn.factored import Factored
-from crfrank.learn.products import STRIP, TAIL_COST, Design, Entries, FrequentWords, Rows
+from crfrank.learn.products import (
+    MOST_WORD_SCORES,
+    STRIP,
+    TAIL_COST,
+    Design,
+    Entries,
+    FrequentWords,
+    Rows,
+)
 from crfrank.learn.weights import Layout
 from crfrank.runtime.compiling import kernel
 from crfrank.runtime.lanes import aligned_zeros
+from crfrank.runtime.ordered_sum import OrderedSum
 from crfrank.runtime.workers import Workers, even_tasks
 
+Totals = tuple[float, np.ndarray]  # a loss, and its gradient in the constants
+Alarms = tuple[np.ndarray, np.ndarray, np.ndarray]  # large residuals, their columns and their rows
 # Given some rows, their scores and the constants: writes the scores' derivatives into its last
 # argument, and returns the loss and the constants' gradient. All count each row by its weight.
-RowLoss = Callable[[slice, np.ndarray, np.ndarray, np.ndarray], tuple[float, np.ndarray]]
+RowLoss = Callable[[slice, np.ndarray, np.ndarray, np.ndarray], Totals]
 
-_BATCH_SCORES, _FEWEST_BATCH_ROWS = 2**17, 256  # scores exist for one batch of rows at a time
+_BATCH_SCORES, _FEWEST_BATCH_ROWS = 2**17, 64  # scores exist for one batch of rows at a time
 _LEAST_ALARM = 0.1
 _COPY_COST = 100  # a task must do this many multiply-adds for each weight in its own gradient
 
@@ -74,9 +85,7 @@ class Moments(NamedTuple):
 
 
 class Loss(Protocol):
-    def __call__(
-        self, weights: np.ndarray, constants: np.ndarray, gradient: np.ndarray
-    ) -> tuple[float, np.ndarray]:
+    def __call__(self, weights: np.ndarray, constants: np.ndarray, gradient: np.ndarray) -> Totals:
         """Write the weights' gradient, and return the loss and the constants' gradient."""
 
     def false_alarms(self) -> sparse.csr_array:
@@ -131,97 +140,83 @@ class MatrixTerm:
         return parts[0] if len(parts) == 1 else sparse.vstack(parts, "csr")
 
     def loss(self, layout: Layout) -> Loss:
-        return _MatrixLoss(self, layout)
+        return MatrixLoss(self, layout, self.row_cost)
 
 
-class _MatrixLoss:
-    """Each task has a gradient of its own. They are added in order, whichever is done first."""
+class MatrixLoss:
+    """The rows are shared out among tasks, each of which adds to a gradient of its own."""
 
-    def __init__(self, term: MatrixTerm, layout: Layout) -> None:
+    def __init__(
+        self, term: MatrixTerm, layout: Layout, row_cost: int, shares_words: bool = True
+    ) -> None:
         self.term, self.layout, moments = term, layout, term.moments
-        self.words = words = FrequentWords(term.matrix, layout)
+        self.words = words = FrequentWords(
+            term.matrix, layout, None, shares_words * MOST_WORD_SCORES
+        )
         products = moments.counts[layout.full].sum() * max(layout.columns, STRIP)
         products /= 4 if isinstance(term.matrix, np.ndarray) else 1
         products += TAIL_COST * (moments.counts * np.diff(layout.starts)).sum()
         products = max(products - words.saving, products / 8) if len(words) else products
-        work = 2 * products + moments.rows * term.row_cost
+        work = 2 * products + moments.rows * row_cost
         self.tasks = even_tasks(moments.rows, work, 32, overhead=_COPY_COST * words.size)
         self.designs = term.workers.run(
             lambda rows: Design(term.matrix, layout, rows, words), self.tasks
         )
         self.word_tasks = even_tasks(len(words), 0, fewest=len(self.tasks)) if len(words) else []
-        # Without words, the first task works on the optimiser's own vectors.
-        self.weights = aligned_zeros(words.size) if len(words) else None
-        self.gradients = [aligned_zeros(words.size) for _ in self.tasks[0 if len(words) else 1 :]]
+        # Without words, the tasks work on the optimiser's own vectors.
+        self._extended = aligned_zeros(2, words.size) if len(words) else None
+        self._sum = OrderedSum(term.workers, words.size, len(self.tasks))
         height = max(_BATCH_SCORES // layout.columns // 32 * 32, _FEWEST_BATCH_ROWS)
         self.height = min(height, max(map(len, self.designs)))
         self._idle_buffers: list[np.ndarray] = []
 
-    def __call__(
-        self, weights: np.ndarray, constants: np.ndarray, gradient: np.ndarray
-    ) -> tuple[float, np.ndarray]:
-        workers, words, size = self.term.workers, self.words, self.layout.size
-        first, *others = gradients = self.gradients if len(words) else [gradient, *self.gradients]
-        if (extended := self.weights) is not None:
-            extended[:size], weights = weights, extended
-            workers.run(partial(words.score, extended), self.word_tasks)
-
-        def add_up(start: int, stop: int) -> None:
-            def add(part: slice) -> None:
-                for other in others:
-                    first[start:stop][part] += other[start:stop][part]
-
-            workers.run(add, even_tasks(stop - start, 8 * (stop - start) * len(others)))
-
-        def run(task: int) -> tuple[float, np.ndarray]:
-            design, first_row, own = self.designs[task], self.tasks[task].start, gradients[task]
-            own.fill(0)
-
-            def add(rows: slice, residuals: np.ndarray) -> None:
-                design.add_transposed(
-                    slice(rows.start - first_row, rows.stop - first_row), residuals, own
-                )
-
-            return self._run(task, weights, constants, add)
-
-        self._last, results = (weights, constants), workers.run(run, range(len(gradients)))
-        if len(words):
-            add_up(size, words.size)
-            pairs = list(zip(self.word_tasks, gradients, strict=False))
-            workers.run(lambda pair: words.pass_on(first, *pair), pairs)
-        add_up(0, size)
-        if len(words):
-            gradient[:] = first[:size]
+    def __call__(self, weights: np.ndarray, constants: np.ndarray, gradient: np.ndarray) -> Totals:
+        words, size, total = self.words, self.layout.size, gradient
+        if self._extended is not None:
+            self._extended[0, :size] = weights
+            weights, total = self._extended
+            self.term.workers.run(partial(words.score, weights), self.word_tasks)
+        self.point = weights, constants
+        total.fill(0)
+        results = self._sum.add(self.add_gradient, range(len(self.tasks)), total)
+        if self._extended is not None:
+            gradient[:] = total[:size]
+            self._sum.add(partial(words.pass_on, total), self.word_tasks, gradient)
         losses, constant_gradients = zip(*results, strict=True)
         return sum(losses), sum(constant_gradients[1:], constant_gradients[0])
 
+    def add_gradient(self, task: int, gradient: np.ndarray) -> Totals:
+        design, first = self.designs[task], self.tasks[task].start
+
+        def add(rows: slice, residuals: np.ndarray) -> None:
+            design.add_transposed(slice(rows.start - first, rows.stop - first), residuals, gradient)
+
+        return self._run(task, add)
+
     def false_alarms(self) -> sparse.csr_array:
-        found: list[tuple[np.ndarray, ...]] = []
-        columns = self.term.targets.shape[1]
-
-        def record(rows: slice, residuals: np.ndarray) -> None:
-            at_row, at_column = np.nonzero(
-                residuals[:, :columns]
-                > _LEAST_ALARM * self.term.row_weights[rows, None].astype(np.float32)
-            )
-            found.append((residuals[at_row, at_column], at_column, at_row + rows.start))
-
-        self.term.workers.run(
-            lambda task: self._run(task, *self._last, record), range(len(self.tasks))
-        )
+        found = chain.from_iterable(self.term.workers.run(self.alarms, range(len(self.tasks))))
         values, *places = map(np.concatenate, zip(*found, strict=True))
         by_column = sparse.csr_array((values, places), self.term.targets.shape[::-1])
         return _product(by_column, self.term.matrix)
 
-    def _run(
-        self,
-        task: int,
-        weights: np.ndarray,
-        constants: np.ndarray,
-        use: Callable[[slice, np.ndarray], None],
-    ) -> tuple[float, np.ndarray]:
+    def alarms(self, task: int) -> list[Alarms]:
+        found, columns = [], self.term.targets.shape[1]
+
+        def record(rows: slice, residuals: np.ndarray) -> None:
+            places = np.flatnonzero(residuals[:, :columns] > self.least_alarms[rows, None])
+            at_row, at_column = np.divmod(places, columns)
+            found.append((residuals[at_row, at_column], at_column, at_row + rows.start))
+
+        self._run(task, record)
+        return found
+
+    @cached_property
+    def least_alarms(self) -> np.ndarray:
+        return (_LEAST_ALARM * self.term.row_weights).astype(np.float32)
+
+    def _run(self, task: int, use: Callable[[slice, np.ndarray], None]) -> Totals:
         """`use` gets the rows and residuals of each batch."""
-        design, first = self.designs[task], self.tasks[task].start
+        design, first, (weights, constants) = self.designs[task], self.tasks[task].start, self.point
         try:
             buffers = self._idle_buffers.pop()
         except IndexError:

@@ -140,6 +140,8 @@ class Ranker:
         self._fit(rows)
         self.provenance_ = Provenance.now(data.source if data else None, len(rows))
         rule, precision = RiskRule(risk) if risk else None, getattr(self, "precision", None)
+        if reads_names and rows.groups is None:  # no row is a copy, so none need be sought again
+            rows = replace(rows, groups=list(range(len(rows))))
         self._safeguards = Safeguards(self._fit_familiarity(rows), rule, bool(precision))
         self._fitted = True
         if risk and held:

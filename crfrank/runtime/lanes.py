@@ -37,8 +37,16 @@ class _InRegisters(models.PrimitiveModel):
 
 def aligned_zeros(*shape: int) -> np.ndarray:
     """A float32 array that starts on a cache line, so that no load straddles two."""
+    return _aligned(np.zeros, shape)
+
+
+def aligned_empty(*shape: int) -> np.ndarray:
+    return _aligned(np.empty, shape)
+
+
+def _aligned(allocate: Callable[..., np.ndarray], shape: tuple[int, ...]) -> np.ndarray:
     size = math.prod(shape)
-    spare = np.zeros(size + _CACHE_LINE, np.float32)
+    spare = allocate(size + _CACHE_LINE, np.float32)
     start = -spare.ctypes.data // spare.itemsize % _CACHE_LINE
     return spare[start : start + size].reshape(shape)
 
@@ -200,6 +208,24 @@ def if_greater(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
         return builder.select(builder.fcmp_ordered(">", left, right), then, otherwise)
 
     return _lane_by_lane(emit, left, right, then, otherwise)
+
+
+@intrinsic
+def greater_bits(_: Any, lanes: Any, number: Any) -> Any:
+    """An integer with a bit for each lane, which is set where the lane exceeds the number."""
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        limit = _as_lanes(context, builder, values[1], number, lanes)
+        bits = builder.bitcast(builder.fcmp_ordered(">", values[0], limit), ir.IntType(lanes.width))
+        return builder.zext(bits, ir.IntType(64))
+
+    return types.int64(lanes, number), generate
+
+
+@intrinsic
+def lowest_bit(_: Any, bits: Any) -> Any:
+    """The place of the lowest bit that is set. There must be one."""
+    return bits(bits), lambda _, builder, __, values: builder.cttz(values[0], ir.IntType(1)(1))
 
 
 @intrinsic

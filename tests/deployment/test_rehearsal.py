@@ -107,7 +107,6 @@ def left_out_of_everything():
     # Only other kernels call these, and their code holds them.
     inner = {
         "crfrank.forest.blocks.new_block",
-        "crfrank.forest.free_sets._aligned",
         "crfrank.forest.sums._factors",
     }
     return [name for name in before.keys() - inner if not before[name]] + grown_since(before)

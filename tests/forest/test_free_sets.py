@@ -65,3 +65,34 @@ def test_the_best_sets_equal_those_of_the_graph_even_in_ties(sizes, levels, monk
         )
         assert np.array_equal(quick.scores, general.scores)
         assert np.array_equal(quick.terminals, general.terminals)
+
+
+@pytest.mark.parametrize(("labels", "largest"), [(500, 1), (3001, 5), (4000, 40)])
+@pytest.mark.parametrize(("level", "spread"), [(-9, 0), (-9, 1), (-12, 3), (-30, 8), (3, 0.3)])
+def test_many_faint_labels_lose_no_digits(labels, largest, level, spread):
+    """The oracle multiplies the polynomial out in float64, with each label and without it."""
+    sizes, random = np.arange(largest + 1), np.random.default_rng(labels)
+    graph = free_forest(labels, tuple(sizes.tolist())).graph
+    scores = (level + spread * random.normal(size=(1, labels))).astype(np.float32)
+    scores[0, :3] += 10
+    factors = np.exp(scores[0].astype(float))
+
+    def product(factors):
+        coefficients = np.eye(largest + 1)[0]
+        for factor in factors:
+            coefficients[1:] += factor * coefficients[:-1]
+        return coefficients
+
+    whole = product(factors)
+    offsets = -np.log(whole + 1e-280)  # every size that float64 holds is equally probable
+    chosen = [0, *np.argsort(-factors)[[5, 50, 400, -1]]]
+    z = whole @ np.exp(offsets)
+    wanted = [
+        factors[i] * product(np.delete(factors, i))[:-1] @ np.exp(offsets[1:]) for i in chosen
+    ]
+
+    constants, every_label = np.append(np.zeros(labels), offsets), np.arange(labels, dtype="u4")
+    sums = sum_pass(graph, scores, constants, every_label)
+
+    assert sums.losses[0] == pytest.approx(np.log(z), abs=2e-5)
+    assert sums.flows[0, chosen] == pytest.approx(np.array(wanted) / z, rel=3e-5, abs=1e-12)
