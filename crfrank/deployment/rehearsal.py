@@ -63,6 +63,7 @@ def _rehearse_forest(own: Forest) -> None:
         posterior = Posterior(tiny, past_float32, np.zeros(2), conditions)
         posterior.mixed()
         posterior.ranked(2)
+        posterior.marginals(["a", "no label"])
     offsets = np.zeros(own.n_constants - own.columns)
     Posterior(own, np.zeros((1, own.columns), np.float32), offsets).mixed()
 

@@ -17,6 +17,8 @@ from crfrank.runtime.workers import unlocked_property
 Ranking = list[tuple[LabelSet, float]]
 
 _LIKELY = 0.1  # a set this probable is worth predicting for the chance of an exact match
+_FEW_SIZES = 5  # trying so many costs less than a tight ceiling for each
+_ROUNDING = 1e-4  # relative, of float32 flows: a ceiling must not fall short by it
 _NO_NODES = np.empty(0, np.uint32)
 
 
@@ -121,27 +123,50 @@ class Posterior:
 
     def _best_dice(self, of_sizes: np.ndarray) -> Best:
         """A set of k labels expects Σ 2 P(label, size) / (k + size), over its labels and sizes."""
-        forest, scores, sizes = self.forest, self.scores, self._sizes
-        labels = np.arange(len(forest.labels), dtype=np.uint32)
-        best = Best(np.full(len(scores), -1.0), np.full((len(scores), sizes[-1]), UNUSED, np.int32))
+        sizes, rows = self._sizes, len(self.scores)
+        best = Best(np.full(rows, -1.0), np.full((rows, sizes[-1]), UNUSED, np.int32))
         if sizes[0] == 0:
             best.scores[:] = of_sizes[:, 0]
-        offsets = np.zeros(len(self.offsets))
-        for k in sizes[sizes > 0]:
-            gains = (2 / (sizes + k)).astype(np.float32)
-            # Only rows in which k labels could win if they were always right.
-            candidates = np.flatnonzero(of_sizes @ (gains * np.minimum(sizes, k)) > best.scores)
-            if not len(candidates):
-                continue
-            rewards = np.zeros((len(candidates), forest.columns), np.float32)
-            own = self.rows(candidates)
-            own._sums(labels, gains=gains, out=rewards)
-            offsets[: len(sizes)] = np.where(sizes == k, 0, -np.inf)
-            challenger = own._max(rewards, offsets)
-            wins = challenger.scores > best.scores[candidates]
-            best.scores[candidates[wins]] = challenger.scores[wins]
-            best.terminals[candidates[wins]] = challenger.terminals[wins]
+        ks, offsets = sizes[sizes > 0], np.zeros(len(self.offsets))
+        if not len(ks):
+            return best
+        ceilings = self._dice_ceilings(of_sizes, ks)
+        # Each row tries its most promising size first. That rules out most of the others.
+        is_first = ceilings.argmax(axis=1)[:, None] == np.arange(len(ks))
+        best_sizes = np.zeros(rows, np.int64)
+        for is_due in (is_first, ~is_first):
+            for place in np.flatnonzero((is_due & (ceilings >= best.scores[:, None])).any(axis=0)):
+                k, ceiling = ks[place], ceilings[:, place]
+                candidates = np.flatnonzero(is_due[:, place] & (ceiling >= best.scores))
+                if not len(candidates):
+                    continue
+                own, offsets[: len(sizes)] = self.rows(candidates), np.where(sizes == k, 0, -np.inf)
+                scores, terminals = own._max(own._rewards(2 / (sizes + k)), offsets)
+                lead = scores - best.scores[candidates]
+                wins = (lead > 0) | ((lead == 0) & (k < best_sizes[candidates]))
+                won = candidates[wins]
+                best.scores[won], best.terminals[won] = scores[wins], terminals[wins]
+                best_sizes[won] = k
         return best
+
+    def _dice_ceilings(self, of_sizes: np.ndarray, ks: np.ndarray) -> np.ndarray:
+        """(rows, ks): an expected Dice that no set of k labels exceeds."""
+        sizes = self._sizes[:, None]
+        if len(ks) <= _FEW_SIZES:  # as if its labels were always right
+            return of_sizes @ (2 * np.minimum(sizes, ks) / (sizes + ks))
+        # A label's share at k is concave in those that it has at k = 1 and in the limit (Jensen).
+        present, alone = (
+            _sums_of_highest(self._rewards(gains), ks) + 1e-30
+            for gains in (np.ones(len(sizes)), 2 / (self._sizes + 1))
+        )
+        return (1 + _ROUNDING) / ((ks - 1) / (2 * present) + 1 / alone)
+
+    def _rewards(self, gains: np.ndarray) -> np.ndarray:
+        """(rows, columns): for each label Σ gain · P(label, size), over the sizes."""
+        rewards = np.zeros((len(self.scores), self.forest.columns), np.float32)
+        labels = np.arange(len(self.forest.labels), dtype=np.uint32)
+        self._sums(labels, gains=gains.astype(np.float32), out=rewards)
+        return rewards
 
     def _max(self, scores: np.ndarray, offsets: np.ndarray) -> Best:
         shape = len(self.forest.labels), self.forest.sizes[-1]
@@ -181,3 +206,9 @@ class Posterior:
             for key in set(keys)
         }
         return list(map(names.__getitem__, keys))
+
+
+def _sums_of_highest(values: np.ndarray, ks: np.ndarray) -> np.ndarray:
+    """(rows, ks). The values are reordered."""
+    values.partition(-ks[-1], axis=1)
+    return np.sort(values[:, -ks[-1] :])[:, ::-1].cumsum(axis=1, dtype=np.float64)[:, ks - 1]

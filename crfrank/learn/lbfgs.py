@@ -30,7 +30,7 @@ _BOLDNESS, _STEEP = 1.5, 1e-4
 _WINDOW = 2  # steps over which progress is averaged
 _NEAR_ZERO = 0.25  # of the first value: on separable data a relative gain never gets small
 _PATIENCE = 20  # stop after this many steps whose gain is within float32 rounding
-_ROUNDING, _WORST_ROUNDING = 2e-7, 1e-4  # relative noise of a value that is summed from float32 terms
+_ROUNDING, _WORST_ROUNDING = 2e-7, 1e-4  # relative noise of a sum of float32 terms
 
 
 class Minimum(NamedTuple):

@@ -142,9 +142,10 @@ def _selected(
     columns = slice(0, len(tests.counts))
     vetoes = sparse.csr_array(cooccurrences.shape) if vetoes is None else vetoes
     # A frequent feature has a large gradient also for a frequent label that it never occurs with.
-    falling = np.argsort(-np.abs(tests.means), kind="stable").astype(np.int32)
-    least_means = np.sqrt(least) / np.maximum(tests.counts, 1e-9)
-    frequent = np.searchsorted(-np.abs(tests.means[falling]), -least_means)
+    means, least_means = np.abs(tests.means), np.sqrt(least) / np.maximum(tests.counts, 1e-9)
+    falling = np.flatnonzero(means > least_means.min()).astype(np.int32)
+    falling = falling[np.argsort(-means[falling], kind="stable")]
+    frequent = np.searchsorted(-means[falling], -least_means)
     most = cooccurrences.nnz + vetoes.nnz + frequent.sum()
     selected = Entries(
         np.zeros(columns.stop + 1, np.int64), np.empty(most, np.int32), np.empty(most, np.float32)
@@ -228,7 +229,7 @@ def _select(
     selected: Entries,
 ) -> None:
     """A column also tests its first `frequent` features in the order `falling`."""
-    last_vetoes, last_tested = np.full((2, len(falling)), -1, np.int32)
+    last_vetoes, last_tested = np.full((2, len(tests.means)), -1, np.int32)
     end = 0
     for column in range(len(frequent)):
         own_vetoes = vetoes.indices[vetoes.starts[column] : vetoes.starts[column + 1]]

@@ -128,7 +128,10 @@ class MatrixTerm:
     def cooccurrences(self) -> sparse.csr_array:
         by_column = sparse.csr_array(self.targets.T)
         by_column.data = (by_column.data * self.row_weights[by_column.indices]).astype(np.float32)
-        # Frequent columns cost most, so the parts get equally many of Y's entries.
+        return self.times_left(by_column)
+
+    def times_left(self, by_column: sparse.csr_array) -> sparse.csr_array:
+        """`by_column @ matrix`. Frequent columns cost most, so tasks get equally many entries."""
         tasks = even_tasks(
             by_column.nnz, 20 * by_column.nnz * self.matrix.size / len(self.row_weights)
         )
@@ -197,7 +200,7 @@ class MatrixLoss:
         found = chain.from_iterable(self.term.workers.run(self.alarms, range(len(self.tasks))))
         values, *places = map(np.concatenate, zip(*found, strict=True))
         by_column = sparse.csr_array((values, places), self.term.targets.shape[::-1])
-        return _product(by_column, self.term.matrix)
+        return self.term.times_left(by_column)
 
     def alarms(self, task: int) -> list[Alarms]:
         found, columns = [], self.term.targets.shape[1]

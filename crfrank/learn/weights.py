@@ -6,10 +6,12 @@ features, the *tail*, have weights for a few columns each, listed as in a CSR ma
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
+from crfrank.runtime.compiling import kernel
 from crfrank.runtime.state import State, checked_array, expect
 
 LARGEST_WEIGHT = 1e15
@@ -55,13 +57,11 @@ class Layout:
 
     def outer(self, per_feature: np.ndarray, per_column: np.ndarray) -> np.ndarray:
         """For each weight, its feature's number times its column's. Absent columns count as 0."""
-        per_feature = per_feature.astype(np.float32, copy=False)
+        per_feature = np.require(per_feature, np.float32, ["C", "W"])
         factors = np.zeros(self.columns, np.float32)
         factors[: len(per_column)] = per_column
         products = np.empty(self.size, np.float32)
-        rows, tail = self.parts(products)
-        np.multiply(per_feature[self.full, None], factors, out=rows)
-        np.multiply(np.repeat(per_feature, np.diff(self.starts)), factors[self.indices], out=tail)
+        _outer(per_feature, factors, self.full, self.starts, self.indices, products)
         return products
 
 
@@ -111,10 +111,12 @@ class Weights:
         """The values of that layout's weights, for the same features and no fewer columns."""
         if layout.starts is self.layout.starts:
             return self.with_columns(layout.columns).values
-        matrix = self.with_columns(layout.columns).matrix
-        features = np.repeat(np.arange(layout.features), np.diff(layout.starts))
-        tail = matrix[features, layout.indices] if len(features) else ()
-        return np.concatenate([matrix[layout.full].toarray().ravel(), tail], dtype=np.float32)
+        values, own = np.zeros(layout.size, np.float32), self.layout
+        if own.features != layout.features or own.columns > layout.columns:
+            raise ValueError(f"weights of {own.features} features do not fit this layout")
+        source, target = _Stored.of(own, self.values), _Stored.of(layout, values)
+        _copy_weights(source, target, np.zeros(layout.columns, np.float32))
+        return values
 
     def to_state(self) -> State:
         layout = self.layout
@@ -140,3 +142,53 @@ class Weights:
 
 def _index_type(columns: int) -> np.dtype:
     return np.min_scalar_type(columns)
+
+
+@kernel
+def _outer(
+    per_feature: np.ndarray,
+    per_column: np.ndarray,
+    full: np.ndarray,
+    starts: np.ndarray,
+    columns: np.ndarray,
+    products: np.ndarray,
+) -> None:
+    width, tail = len(per_column), products[len(full) * len(per_column) :]
+    for row, feature in enumerate(full):
+        own = products[row * width : (row + 1) * width]
+        for column in range(np.uint64(width)):
+            own[column] = per_feature[feature] * per_column[column]
+    for feature in range(len(starts) - 1):
+        for place in range(np.uint64(starts[feature]), np.uint64(starts[feature + 1])):
+            tail[place] = per_feature[feature] * per_column[np.uint32(columns[place])]
+
+
+class _Stored(NamedTuple):
+    row_of_feature: np.ndarray
+    starts: np.ndarray
+    columns: np.ndarray
+    full: np.ndarray
+    tail: np.ndarray
+
+    @classmethod
+    def of(cls, layout: Layout, values: np.ndarray) -> "_Stored":
+        return cls(layout.row_of_feature, layout.starts, layout.indices, *layout.parts(values))
+
+
+@kernel
+def _copy_weights(source: _Stored, target: _Stored, zeros: np.ndarray) -> None:
+    """One feature after another is spread out as a full row, and picked from there."""
+    for feature, row in enumerate(source.row_of_feature):
+        places, spread = range(source.starts[feature], source.starts[feature + 1]), zeros
+        if target.row_of_feature[feature] >= 0:
+            spread = target.full[target.row_of_feature[feature]]
+        for column in range(source.full.shape[1] * (row >= 0)):
+            spread[column] = source.full[row, column]
+        for place in places:
+            spread[source.columns[place]] = source.tail[place]
+        for place in range(target.starts[feature], target.starts[feature + 1]):
+            target.tail[place] = spread[target.columns[place]]
+        for column in range(source.full.shape[1] * (row >= 0)):
+            zeros[column] = 0
+        for place in places:
+            zeros[source.columns[place]] = 0

@@ -3,8 +3,11 @@ from itertools import product
 import numpy as np
 import pytest
 
+from crfrank.forest.combinations import Allowable
+from crfrank.forest.forest import Forest
 from crfrank.forest.known import Known
 from crfrank.forest.posterior import Posterior
+from crfrank.forest.taxonomy import Taxonomy
 from crfrank.scoring.bias import BiasChoices
 from tests import oracle
 
@@ -68,3 +71,18 @@ def test_the_mixed_decoder_takes_the_most_probable_set_where_that_is_likely(case
     choices = zip(tables, posterior.best_expected_dice(), strict=True)
     expected = [max(t, key=t.get) if max(t.values()) >= 0.1 else other for t, other in choices]
     assert posterior.mixed() == expected
+
+
+@pytest.mark.parametrize("sizes", [range(9), (2, 3, 4, 5, 7, 8)])
+@pytest.mark.parametrize("spread", [0.3, 3, 30])
+def test_no_size_is_ruled_out_that_has_the_best_expected_dice(sizes, spread):
+    forest = Forest(list("abcdefgh"), Taxonomy(), Allowable((), (), tuple(sizes)))
+    random = np.random.default_rng(0)
+    scores = random.normal(random.normal(size=(40, 1)), spread, (40, 8)).astype(np.float32)
+    offsets = 2 * random.normal(size=len(sizes))
+    sets = list(oracle.probabilities(forest, scores[0], offsets))
+    dice = np.array([[oracle.dice(y, gold) for gold in sets] for y in sets])
+    found = Posterior(forest, scores, offsets).best_expected_dice()
+    for row, labels in zip(scores, found, strict=True):
+        expected = dice @ list(oracle.probabilities(forest, row, offsets).values())
+        assert expected[sets.index(labels)] == pytest.approx(expected.max(), abs=1e-5)

@@ -78,7 +78,8 @@ class Cloud:
 def _standardised(values: np.ndarray, centre: np.ndarray, unit: np.ndarray) -> np.ndarray:
     with np.errstate(over="ignore"):
         standard = np.clip((values - centre) / unit, -1e15, 1e15).astype(np.float32)
-    return np.arcsinh(np.nan_to_num(standard, copy=False))
+    size = np.abs(np.nan_to_num(standard, copy=False))
+    return np.copysign(np.log(size + np.sqrt(size * size + 1)), standard)  # arcsinh, but vectorised
 
 
 def _main_directions(rows: np.ndarray) -> np.ndarray:
