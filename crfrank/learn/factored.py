@@ -15,6 +15,14 @@ class Factored:
     words: sparse.csr_array  # float32 (rows, words)
     spellings: sparse.csr_array  # float32 (words, features)
 
+    @classmethod
+    def without_words(cls, matrix: sparse.csr_array) -> "Factored":
+        rows, features = matrix.shape
+        words, spellings = ((rows, 0), (0, features))
+        return cls(
+            matrix, *(sparse.csr_array(own, dtype=matrix.dtype) for own in (words, spellings))
+        )
+
     @property
     def shape(self) -> tuple[int, int]:
         return self.direct.shape
@@ -26,10 +34,6 @@ class Factored:
 
     def __getitem__(self, rows: Any) -> "Factored":
         return Factored(self.direct[rows], self.words[rows], self.spellings)
-
-    def times_left(self, left: sparse.csr_array) -> sparse.csr_array:
-        """`left @ self`."""
-        return left @ self.direct + (left @ self.words) @ self.spellings
 
     def expanded(self) -> sparse.csr_array:
         return self.direct + self.words @ self.spellings

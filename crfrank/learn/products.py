@@ -61,11 +61,19 @@ class Entries(NamedTuple):
     values: np.ndarray  # float32
 
     @classmethod
-    def of(cls, matrix: sparse.csr_array, rows: slice) -> "Entries":
+    def of(cls, matrix: sparse.csr_array, rows: slice | None = None) -> "Entries":
+        rows = rows or slice(0, matrix.shape[0])
         return cls(
             matrix.indptr[rows.start : rows.stop + 1].astype(np.int64, copy=False),
             np.require(matrix.indices, np.int32, ["C", "W"]),
             np.require(matrix.data, np.float32, ["C", "W"]),
+        )
+
+    @classmethod
+    def room(cls, starts: int, entries: int) -> "Entries":
+        """For a kernel to fill."""
+        return cls(
+            np.zeros(starts, np.int64), np.empty(entries, np.int32), np.empty(entries, np.float32)
         )
 
 
@@ -171,9 +179,9 @@ class FrequentWords:
         """They have at `most` so many scores."""
         self.layout, self.frequent = layout, np.empty(0, np.intp)
         if isinstance(matrix, Factored):
-            own = Entries.of(matrix.words, rows or slice(0, matrix.shape[0]))
+            own = Entries.of(matrix.words, rows)
             counts = np.bincount(own.indices[own.starts[0] : own.starts[-1]])
-            savings, spellings = np.zeros(len(counts)), _all_entries(matrix.spellings)
+            savings, spellings = np.zeros(len(counts)), Entries.of(matrix.spellings)
             _count_savings(
                 counts, spellings, layout.row_of_feature, layout.starts, layout.columns, savings
             )
@@ -213,25 +221,15 @@ def _spelled_out(matrix: Factored, rows: slice, frequent: FrequentWords) -> tupl
     """The rows with the features of their rare words, and their entries of the frequent ones."""
     direct, words = Entries.of(matrix.direct, rows), Entries.of(matrix.words, rows)
     spellings, own = (
-        _all_entries(matrix.spellings),
+        Entries.of(matrix.spellings),
         words.indices[words.starts[0] : words.starts[-1]],
     )
     rare = own[frequent.places.take(own) < 0]
     entries = (spellings.starts.take(rare + 1) - spellings.starts.take(rare)).sum()
-    spelled = _room(len(direct.starts), direct.starts[-1] - direct.starts[0] + entries)
-    kept = _room(len(direct.starts), len(own) - len(rare))
+    spelled = Entries.room(len(direct.starts), direct.starts[-1] - direct.starts[0] + entries)
+    kept = Entries.room(len(direct.starts), len(own) - len(rare))
     _spell_out(direct, words, spellings, frequent.places, spelled, kept)
     return spelled, kept
-
-
-def _all_entries(matrix: sparse.csr_array) -> Entries:
-    return Entries.of(matrix, slice(0, matrix.shape[0]))
-
-
-def _room(starts: int, entries: int) -> Entries:
-    return Entries(
-        np.zeros(starts, np.int64), np.empty(entries, np.int32), np.empty(entries, np.float32)
-    )
 
 
 @kernel
@@ -286,7 +284,7 @@ def _spell_out(
 def _split(entries: Entries, layout: Layout) -> tuple[Entries, Tail]:
     """The head's indices are full rows."""
     room, rows = entries.starts[-1] - entries.starts[0] + 1, len(entries.starts)
-    head = _room(rows, room)
+    head = Entries.room(rows, room)
     tail = Tail(
         np.zeros(rows, np.int64), np.empty((room, 2), np.uint32), np.empty(room, np.float32)
     )

@@ -123,10 +123,10 @@ def find_vetoes(
         np.sqrt(moments.squares / np.maximum(moments.counts, 1)) * moments.weight / moments.rows
     )
     per_row = np.divide(1, one_row, out=np.zeros(len(one_row), np.float32), where=moments.means > 0)
-    vetoes, columns = false_alarms.copy(), slice(0, false_alarms.shape[0])
-    found = Entries.of(vetoes, columns)
+    vetoes = false_alarms.copy()
+    found = Entries.of(vetoes)
     chance = _VETO_CHANCE * np.log1p(cooccurrences.nnz)
-    wrong_rows = _mark_vetoes(found, Entries.of(cooccurrences, columns), per_row, chance)
+    wrong_rows = _mark_vetoes(found, Entries.of(cooccurrences), per_row, chance)
     vetoes.data = found.values * (wrong_rows > 0)
     vetoes.eliminate_zeros()
     return vetoes, wrong_rows
@@ -139,7 +139,6 @@ def _selected(
     least: float,
 ) -> Entries:
     """For each column, the features that get a weight, with their entries of YᵀX."""
-    columns = slice(0, len(tests.counts))
     vetoes = sparse.csr_array(cooccurrences.shape) if vetoes is None else vetoes
     # A frequent feature has a large gradient also for a frequent label that it never occurs with.
     means, least_means = np.abs(tests.means), np.sqrt(least) / np.maximum(tests.counts, 1e-9)
@@ -147,10 +146,8 @@ def _selected(
     falling = falling[np.argsort(-means[falling], kind="stable")]
     frequent = np.searchsorted(-means[falling], -least_means)
     most = cooccurrences.nnz + vetoes.nnz + frequent.sum()
-    selected = Entries(
-        np.zeros(columns.stop + 1, np.int64), np.empty(most, np.int32), np.empty(most, np.float32)
-    )
-    given = Entries.of(cooccurrences, columns), Entries.of(vetoes, columns)
+    selected = Entries.room(len(tests.counts) + 1, most)
+    given = Entries.of(cooccurrences), Entries.of(vetoes)
     _select(*given, falling, frequent, tests, least, selected)
     return selected
 

@@ -5,12 +5,13 @@ Terms and their statistics add up over rows, which is all that training on shard
 
 from collections.abc import Callable
 from functools import cached_property, partial
-from itertools import chain, pairwise
+from itertools import chain
 from typing import NamedTuple, Protocol
 
 import numpy as np
 from scipy import sparse
 
+from crfrank.learn.cooccurrences import cooccurrences
 from crfrank.learn.factored import Factored
 from crfrank.learn.products import (
     MOST_WORD_SCORES,
@@ -56,16 +57,14 @@ class Moments(NamedTuple):
             _add_dense_moments(matrix, row_weights, sums)
         else:
             sums = np.zeros((matrix.shape[1], 3)).T
-            _add_sparse_moments(
-                *Entries.of(matrix, slice(0, len(row_weights))), row_weights, sums.T
-            )
+            _add_sparse_moments(*Entries.of(matrix), row_weights, sums.T)
         return cls(len(row_weights), float(row_weights.sum()), *sums)
 
     @classmethod
     def _of_factored(cls, matrix: Factored, row_weights: np.ndarray) -> "Moments":
         """Counts and squares are as if no two words of a row shared a feature."""
         total, words = cls.of(matrix.direct, row_weights), cls.of(matrix.words, row_weights)
-        spellings = Entries.of(matrix.spellings, slice(0, len(words.counts)))
+        spellings = Entries.of(matrix.spellings)
         _add_spelled_moments(spellings, *words[2:], *total[2:])
         np.minimum(total.counts, total.rows, out=total.counts)
         return total
@@ -128,19 +127,7 @@ class MatrixTerm:
     def cooccurrences(self) -> sparse.csr_array:
         by_column = sparse.csr_array(self.targets.T)
         by_column.data = (by_column.data * self.row_weights[by_column.indices]).astype(np.float32)
-        return self.times_left(by_column)
-
-    def times_left(self, by_column: sparse.csr_array) -> sparse.csr_array:
-        """`by_column @ matrix`. Frequent columns cost most, so tasks get equally many entries."""
-        tasks = even_tasks(
-            by_column.nnz, 20 * by_column.nnz * self.matrix.size / len(self.row_weights)
-        )
-        firsts = np.searchsorted(by_column.indptr, [part.start for part in tasks]).tolist()
-        parts = self.workers.run(
-            lambda ends: _product(by_column[slice(*ends)], self.matrix),
-            list(pairwise([*firsts, by_column.shape[0]])),
-        )
-        return parts[0] if len(parts) == 1 else sparse.vstack(parts, "csr")
+        return cooccurrences(by_column, self.matrix, self.workers)
 
     def loss(self, layout: Layout) -> Loss:
         return MatrixLoss(self, layout, self.row_cost)
@@ -200,7 +187,7 @@ class MatrixLoss:
         found = chain.from_iterable(self.term.workers.run(self.alarms, range(len(self.tasks))))
         values, *places = map(np.concatenate, zip(*found, strict=True))
         by_column = sparse.csr_array((values, places), self.term.targets.shape[::-1])
-        return self.term.times_left(by_column)
+        return cooccurrences(by_column, self.term.matrix, self.term.workers)
 
     def alarms(self, task: int) -> list[Alarms]:
         found, columns = [], self.term.targets.shape[1]
@@ -236,12 +223,6 @@ class MatrixLoss:
             constant_gradient += own_gradient
         self._idle_buffers.append(buffers)
         return loss, constant_gradient
-
-
-def _product(left: sparse.csr_array, matrix: Rows) -> sparse.csr_array:
-    return (
-        matrix.times_left(left) if isinstance(matrix, Factored) else sparse.csr_array(left @ matrix)
-    )
 
 
 @kernel

@@ -43,7 +43,7 @@ from crfrank.models.tuning.tuner import (
 )
 from crfrank.models.warm_start import carried_over
 from crfrank.rows.instances import Instances
-from crfrank.runtime.workers import Workers
+from crfrank.runtime.workers import Workers, blas_on_one_thread
 
 _MOST_SINGLETONS = 0.25  # past this share of rows with a unique label set, "auto" decodes "mixed"
 _GROWTH = 1.25
@@ -161,7 +161,7 @@ class CRFRanker(FittedCRF, PenalisedRanker, Estimator):
         candidates = self._candidate_features(rows, names)
         datasets = [self._training_set(rows, names, *candidate) for candidate in candidates]
         learner, goal = self._learner(ForestLikelihood(forest)), self._own_goal()
-        with Workers(self.n_jobs) as workers:
+        with Workers(self.n_jobs) as workers, blas_on_one_thread():
             chosen, choices = 0, Choices(goal.first_guess)
             if recent := self._recent_choices(goal, forest, datasets[0]):
                 choices = recent

@@ -20,7 +20,7 @@ from crfrank.models.tuning.threshold_tuner import ThresholdTuner
 from crfrank.models.tuning.tuner import Choices, TuningMetric, choose_among
 from crfrank.rows.instances import Instances
 from crfrank.runtime.state import State
-from crfrank.runtime.workers import Workers
+from crfrank.runtime.workers import Workers, blas_on_one_thread
 
 Result = TypeVar("Result")
 
@@ -106,7 +106,7 @@ class OneVsAll(PenalisedRanker, Estimator):
         data = self._training_set(rows, names, vectoriser, training)
         learner, goal = self._learner(IndependentLikelihood(self._labels)), self._goal()
         given, choices = Cuts.like(counts, float(self.threshold)), Choices(goal.first_guess)
-        with Workers(self.n_jobs) as workers:
+        with Workers(self.n_jobs) as workers, blas_on_one_thread():
             if self._has_text or self.tune or self.precision:
                 _, choices = choose_among(
                     [ThresholdTuner(given, learner, data, goal, self.random_state, workers)]

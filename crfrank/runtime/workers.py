@@ -106,7 +106,10 @@ _blas_users: list[Any] = []
 
 @contextmanager
 def blas_on_one_thread(needed: bool = True) -> Iterator[None]:
-    """Keep BLAS from starting threads beside ours. The setting is global, so fits share it."""
+    """Keep BLAS from waking threads beside ours: after one call they spin for a tenth of a second.
+
+    The setting is global, so fits share it.
+    """
     if not needed:
         yield
         return

@@ -139,7 +139,7 @@ class NameMatcher:
         by_word = csr_rows(np.ones(spelled.size, "f4"), known.numbers, firsts, known.strings.size)
         by_trigram = by_word.T.tocsr()
         by_trigram.sum_duplicates()
-        return known, Entries.of(by_trigram, slice(0, known.strings.size)), np.diff(firsts)
+        return known, Entries.of(by_trigram), np.diff(firsts)
 
     @cached_property
     def _weights(self) -> tuple[Entries, np.ndarray]:
@@ -156,9 +156,7 @@ class NameMatcher:
             lengths = np.sqrt((weighted * weighted).sum(axis=1))
             parts.append(weighted / np.maximum(lengths, 1e-9)[:, None])
         by_word = sparse.csr_array(sparse.vstack(parts).T)
-        return Entries.of(by_word, slice(0, len(self.idf))), np.diff(
-            has.indptr[: labels + 1]
-        ).astype(np.int64)
+        return Entries.of(by_word), np.diff(has.indptr[: labels + 1]).astype(np.int64)
 
     def to_state(self) -> State:
         names, descriptions = zip(*self.labels, strict=True)

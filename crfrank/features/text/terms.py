@@ -229,8 +229,7 @@ class TextFeatures:
                 matrix.expanded(), counts, sparse.csr_array(matrix.spellings.shape, dtype="f4")
             )
             squares[:] = 0
-        every_row = slice(0, counts.shape[0])
-        direct, by_word = (Entries.of(part, every_row) for part in (matrix.direct, counts))
+        direct, by_word = (Entries.of(part) for part in (matrix.direct, counts))
         normalise_rows(direct, self.idf, by_word, squares)
         return TextRows(matrix, tokens.words.chosen(slice(1, None)))
 
