@@ -97,6 +97,12 @@ class LinearProblem:
             fit = fitting.run(tol, max_steps - steps)
         return fit._replace(steps=steps + fit.steps)
 
+    def rescaled(self, fit: Fit, penalty: Penalty) -> Fit:
+        """A guess at the fit under another penalty, which takes no pass over the rows."""
+        objective = _Objective(self, penalty)
+        weights, constants = objective.unpack(objective.pack(fit))
+        return fit._replace(weights=weights, constants=constants, penalty=penalty)
+
 
 class _Fitting:
     """A search under one penalty."""
@@ -109,8 +115,8 @@ class _Fitting:
 
     def run(self, tol: float, max_steps: int) -> Fit:
         minimum, objective = self.search.run(tol, max_steps), self.objective
-        weights = Weights(objective.layout, self.point).with_columns(objective.problem.columns)
-        return Fit(weights, objective.constants(self.point), *minimum, objective.penalty)
+        weights, constants = objective.unpack(self.point)
+        return Fit(weights, constants, *minimum, objective.penalty)
 
 
 class _Objective:
@@ -143,6 +149,9 @@ class _Objective:
                     before / self._diagonal(self.penalty, self.precisions)
                 )
         return point
+
+    def unpack(self, point: np.ndarray) -> tuple[Weights, np.ndarray]:
+        return Weights(self.layout, point).with_columns(self.problem.columns), self.constants(point)
 
     def constants(self, point: np.ndarray) -> np.ndarray:
         constants = point[self.at_constants].astype(np.float64)

@@ -57,6 +57,18 @@ def test_held_out_rows_choose_the_penalty_unless_it_is_given(learner):
     assert learner(l2=2, tune=None).fit(texts, clean).l2_ == 2
 
 
+@pytest.mark.parametrize("options", [{}, {"l2": 0.1}, {"adaptive": False}])
+@pytest.mark.parametrize("right", [1, 0.4])
+def test_a_guess_at_the_next_penalty_changes_no_choice(options, right, monkeypatch):
+    texts, clean = vetoed(1500, 30, 1, 0)
+    random = np.random.default_rng(0)
+    y = [own if random.random() < right else clean[random.integers(1500)] for own in clean]
+    quick = CRFRanker(**options).fit(texts, y)
+    monkeypatch.setattr("crfrank.models.tuning.tuner._PROMISING", -np.inf)
+    thorough = CRFRanker(**options).fit(texts, y)
+    assert (quick.l2_, quick.adaptive_) == (thorough.l2_, thorough.adaptive_)
+
+
 def test_labels_that_are_noise_get_no_confidence():
     texts, _ = vetoed(500, 100, 20, 0)
     y = np.random.default_rng(0).choice(["p1", "p2", "p3", "p4"], 300)

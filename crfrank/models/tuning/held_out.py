@@ -130,8 +130,13 @@ class HeldOut:
             fold.trainer.fit(penalty, start, steps)
             for fold, start in zip(self.folds, starts, strict=True)
         ]
-        parts = list(map(self._scores, self.folds, fits, self._judges))
-        return Trial(penalty, fits, *fit_shared(parts, self._size_rows, shared, self.workers))
+        return self._judged(penalty, fits, shared)
+
+    def guess(self, penalty: Penalty, near: Trial) -> Trial:
+        """The fits of a `near` trial, only rescaled."""
+        pairs = zip(self.folds, near.fits, strict=True)
+        fits = [fold.trainer.problem.rescaled(fit, penalty) for fold, fit in pairs]
+        return self._judged(penalty, fits, near.shared)
 
     def solutions(
         self, trial: Trial, enough: int = 0
@@ -154,6 +159,10 @@ class HeldOut:
         """Those that any fold has found."""
         found = [own for fold in self.folds if (own := fold.trainer.problem.vetoes) is not None]
         return reduce(add, found) if found else None
+
+    def _judged(self, penalty: Penalty, fits: list[Fit], start: SharedWeights) -> Trial:
+        parts = list(map(self._scores, self.folds, fits, self._judges))
+        return Trial(penalty, fits, *fit_shared(parts, self._size_rows, start, self.workers))
 
     def _fold(self, split: Split) -> Fold:
         (train, test), data = split, self.data

@@ -24,6 +24,7 @@ TUNING_METRICS = get_args(TuningMetric)
 # From what suits noisy tags to what suits clean intents: (l2, adaptivity).
 LADDER = (0.5, 1.0), (0.05, 0.6), (0.03, 0.0)
 _PROBE_STEPS = 4  # from the fit before, which show whether the next of those is better
+_PROMISING = 0.005  # of the held-out loss: what a guess at the second must gain, to be probed
 # Once so many rows are held out, further folds are skipped. Rare labels' cuts need more.
 ENOUGH_ROWS, ENOUGH_ROWS_FOR_CUTS = 3000, 30_000
 _MOST_ROWS, _MOST_SCORES = 20_000, 50_000_000  # of a fold, in judging one setting
@@ -118,12 +119,17 @@ class Tuner:
         if len(self.goal.penalties) == 1 or not self.held_out.folds:
             return self.goal.first_guess
         first, *others = self.goal.penalties
-        best = whole = self._trial(first)
+        best = whole = start = self._trial(first)
+        # Noisy rows show without a step that lighter penalties fail, unless one column is fixed.
+        if others[0].l2 < first.l2 and others[0].adaptivity < first.adaptivity:
+            start = self.held_out.guess(others[0], whole)
+            if start.loss > (1 - _PROMISING) * whole.loss:
+                others = []
         for penalty in track(others, "Tuning"):
-            trial = self.held_out.trial(penalty, best, _PROBE_STEPS)
+            trial = self.held_out.trial(penalty, start, _PROBE_STEPS)
             if trial.loss >= best.loss:
                 break
-            best = trial
+            best = start = trial
         # The shared weights hardly change in further steps, but cuts and scores do.
         is_final = best is whole or not (self.goal.metric or self.goal.precision)
         self._best = best if is_final else self.held_out.trial(best.penalty, best)
