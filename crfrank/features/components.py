@@ -28,7 +28,7 @@ class Components:
         """At most `most` components. If all were kept, rows would typically have this `length`."""
         weights = weights * vectors.any(axis=1)
         shares = (weights / (weights.sum() or 1)).astype(np.float32)
-        with blas_on_one_thread(True):  # sums must not depend on the number of threads
+        with blas_on_one_thread():  # sums must not depend on the number of threads
             mean = shares @ vectors
             centred = (vectors - mean) * np.sqrt(shares)[:, None]
             covariance = (centred.T @ centred).astype(np.float64)
@@ -44,7 +44,7 @@ class Components:
 
     def __call__(self, vectors: np.ndarray) -> np.ndarray:
         """A vector of zeros stands for no text, and stays zeros."""
-        with blas_on_one_thread(True):
+        with blas_on_one_thread():
             return ((vectors - self.mean) @ self.basis) * vectors.any(axis=1, keepdims=True)
 
     def to_state(self) -> State:

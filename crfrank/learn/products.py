@@ -10,12 +10,14 @@ from crfrank.learn.factored import Factored
 from crfrank.learn.weights import Layout, Weights
 from crfrank.runtime.compiling import inlined, kernel
 from crfrank.runtime.lanes import count_lanes, filled, load, prefetch, store
+from crfrank.runtime.workers import blas_on_one_thread
 
 Matrix: TypeAlias = np.ndarray | sparse.csr_array  # float32; if dense, in C order
 Rows: TypeAlias = Matrix | Factored  # whatever the products take
 TAIL_COST = 16  # of a weight in the tail, in multiply-adds of a full row
 STRIP = 8  # a width that is a multiple of this runs wholly in vector registers
 _MANY_COLUMNS = 500
+_SMALL = 2**18  # multiply-adds, up to which OpenBLAS stays on one thread by itself
 _AHEAD = 8  # entries
 _ENTRY_COST, MOST_WORD_SCORES = 24, 2**22
 
@@ -49,7 +51,10 @@ def times(matrix: Rows, weights: Weights, rows: slice | None = None) -> np.ndarr
     words = FrequentWords(matrix, weights.layout, rows)
     design = Design(matrix, weights.layout, rows, words)
     product = np.empty((len(design), weights.layout.columns), np.float32)
-    design.multiply(slice(0, len(design)), weights.values, product, words.scores(weights.values))
+    wakes_blas = isinstance(matrix, np.ndarray) and len(design) * weights.layout.size > _SMALL
+    with blas_on_one_thread(wakes_blas):
+        of_words = words.scores(weights.values)
+        design.multiply(slice(0, len(design)), weights.values, product, of_words)
     return product
 
 
