@@ -167,7 +167,9 @@ def prepare_fasttext(problem: Problem) -> Callable[[], FastText]:
     """With the multi-label settings of its tutorial."""
     path, names = Path(mkdtemp()) / "rows.txt", problem.binarizer.classes_
     with path.open("w", encoding="utf-8") as stream:
-        for numbers, text in zip(problem.numbers, problem.x, strict=True):
+        # It learns in the order of the file, and some sets are sorted by label.
+        for row in np.random.default_rng(0).permutation(len(problem.x)):
+            numbers, text = problem.numbers[row], problem.x[row]
             print(*(f"__label__{number}" for number in numbers), fasttext_line(text), file=stream)
 
     def fit() -> FastText:
