@@ -8,7 +8,7 @@ from itertools import pairwise
 from threading import Lock
 from typing import Any, Self, TypeVar
 
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import OpenBLASController, ThreadpoolController
 
 from crfrank.errors import InputError
 
@@ -115,6 +115,8 @@ def blas_on_one_thread(needed: bool = True) -> Iterator[None]:
         return
     with _blas_lock:
         _blas_users.append(_blas_users[0] if _blas_users else _libraries().limit(limits=1))
+        # threadpoolctl lets only the thread that set a limit change it, until that gives it up.
+        OpenBLASController.clear_controlling_thread()
     try:
         yield
     finally:
@@ -122,6 +124,7 @@ def blas_on_one_thread(needed: bool = True) -> Iterator[None]:
             limit = _blas_users.pop()
             if not _blas_users:
                 limit.restore_original_limits()
+                OpenBLASController.clear_controlling_thread()
 
 
 @cache
