@@ -18,10 +18,8 @@ class Factored:
     @classmethod
     def without_words(cls, matrix: sparse.csr_array) -> "Factored":
         rows, features = matrix.shape
-        words, spellings = ((rows, 0), (0, features))
-        return cls(
-            matrix, *(sparse.csr_array(own, dtype=matrix.dtype) for own in (words, spellings))
-        )
+        words = sparse.csr_array((rows, 0), dtype=matrix.dtype)
+        return cls(matrix, words, sparse.csr_array((0, features), dtype=matrix.dtype))
 
     @property
     def shape(self) -> tuple[int, int]:

@@ -229,7 +229,7 @@ class TextFeatures:
                 matrix.expanded(), counts, sparse.csr_array(matrix.spellings.shape, dtype="f4")
             )
             squares[:] = 0
-        direct, by_word = (Entries.of(part) for part in (matrix.direct, counts))
+        direct, by_word = Entries.of(matrix.direct), Entries.of(counts)
         normalise_rows(direct, self.idf, by_word, squares)
         return TextRows(matrix, tokens.words.chosen(slice(1, None)))
 
@@ -238,9 +238,7 @@ class TextFeatures:
     ) -> tuple[sparse.csr_array, np.ndarray]:
         """Each word's columns with their idf, and its squared length with what is unknown."""
         (numbers, firsts), most = spelled, len(words) + len(spelled[0])
-        entries = Entries(
-            np.zeros(len(words), np.int64), np.empty(most, "i4"), np.empty(most, "f4")
-        )
+        entries = Entries.room(len(words), most)
         squares = np.empty(len(words) - 1, np.float32)
         unknown = self.unknown_idf, _NGRAM_WEIGHT * self.unknown_idf
         spell_words(

@@ -120,7 +120,8 @@ class Tuner:
             return self.goal.first_guess
         first, *others = self.goal.penalties
         best = whole = start = self._trial(first)
-        # Noisy rows show without a step that lighter penalties fail, unless one column is fixed.
+        # On noisy rows a guess shows that lighter penalties fail. It misleads if the user has
+        # fixed l2 or the adaptivity.
         if others[0].l2 < first.l2 and others[0].adaptivity < first.adaptivity:
             start = self.held_out.guess(others[0], whole)
             if start.loss > (1 - _PROMISING) * whole.loss:
